@@ -1,0 +1,1 @@
+"""Drives the real client against a mock API."""

@@ -1,0 +1,1 @@
+"""What the client does. These call no donewatch command, so they can be recorded."""

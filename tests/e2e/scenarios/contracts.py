@@ -1,0 +1,151 @@
+"""Contracts: what the model says counts for nothing, what it leaves behind decides."""
+
+from __future__ import annotations
+
+from rig.driver import Session
+from rig.mock_api import Reply, say
+from rig.registry import scenario
+from rig.steps import (
+    BAD_CONTRACT,
+    CHECK_FAILED,
+    DEFAULT_CHECKS,
+    NO_CHANGES,
+    TURN_OVER,
+    VERIFIED,
+    WORKING,
+    plain_turn,
+    turn_ends,
+    working_at,
+    write,
+)
+
+MINIMAL = "donewatch install --minimal"
+PROMPT = "done:export Export the orders"
+WRITTEN = "orders are written"
+HEADER = "header is right"
+CHECKS = f"""
+[[check]]
+name = "{WRITTEN}"
+kind = "changed"
+paths = ["out/**"]
+
+[[check]]
+name = "{HEADER}"
+kind = "command"
+run = "grep -qx id,total out/orders.csv"
+"""
+
+
+def start_with(s: Session, task: str, contract: str = CHECKS) -> None:
+    s.box.write(f".donewatch/{task}.toml", contract)
+    s.run("donewatch allow")
+    s.start("--permission-mode", "acceptEdits")
+
+
+def export(s: Session, header: str = "id,total") -> Reply:
+    return write(s, "out/orders.csv", f"{header}\n1,9.50\n")
+
+
+def assert_results(s: Session, written: str, header: str) -> None:
+    results = {check["name"]: check["result"] for check in s.status()["checks"]}
+    assert results == {WRITTEN: written, HEADER: header}, results
+
+
+def complete_export(s: Session) -> None:
+    s.model(export(s), say("Exported.").held("answer"))
+    start_with(s, "export")
+    s.prompt(PROMPT)
+    working_at(s, "answer")
+    turn_ends(s, "Exported.", VERIFIED)
+
+
+@scenario(smoke=True)
+def contract_nothing_done(s: Session) -> None:
+    """The model says that it is done, and wrote nothing."""
+    start_with(s, "export")
+    plain_turn(s, PROMPT, "All done.", CHECK_FAILED)
+    assert_results(s, "failed", "skipped")
+
+
+@scenario(smoke=True)
+def contract_verified(s: Session) -> None:
+    """The work is done; a new prompt, which names no task, voids that."""
+    complete_export(s)
+    assert_results(s, "passed", "passed")
+    plain_turn(s, "Export the refunds too", "All done.", TURN_OVER)
+
+
+@scenario
+def contract_asked_again(s: Session) -> None:
+    """Old edits do not pass a new request for the same task."""
+    complete_export(s)
+    plain_turn(s, "done:export Add the new orders", "All done.", CHECK_FAILED)
+
+
+@scenario(smoke=True)
+def contract_gate_fixed(s: Session) -> None:
+    """The gate sends the failure back, and the model mends it."""
+    s.model(say("All done."), export(s).held("fix"), say("Exported."))
+    start_with(s, "export", f'on_missing = "block"\n{CHECKS}')
+    s.prompt(PROMPT)
+    s.reached("fix")
+    before, after = s.api.requests()
+    assert WRITTEN not in before
+    assert WRITTEN in after, "the model was not told which check failed"
+    working_at(s, "fix")
+    turn_ends(s, "Exported.", VERIFIED)
+
+
+@scenario
+def contract_gate_released(s: Session) -> None:
+    """A check that never passes blocks max_blocks times, tool calls between or not."""
+    s.model(
+        export(s, "id"),
+        say("First try."),
+        export(s, "total"),
+        say("Second try."),
+        say("Third try."),
+    )
+    start_with(s, "export", f'on_missing = "block"\nmax_blocks = 2\n{CHECKS}')
+    s.prompt(PROMPT)
+    turn_ends(s, "Third try.", CHECK_FAILED)
+    assert_results(s, "passed", "failed")
+    blocked = [
+        hook["stop_hook_active"] for hook in s.capture.hooks if hook["hook_event_name"] == "Stop"
+    ]
+    assert blocked == [False, True, True], blocked
+
+
+@scenario
+def contract_unknown_task(s: Session) -> None:
+    """A mistyped task is pointed out before the model has said a word."""
+    s.model(say("All done.").held("answer"))
+    start_with(s, "export")
+    s.prompt("done:nosuch Export the orders")
+    s.reached("answer")
+    s.see("UserPromptSubmit says")  # how the client shows a hook's systemMessage
+    s.expect(WORKING)
+    s.release("answer")
+    turn_ends(s, "All done.", BAD_CONTRACT)
+
+
+# With the core events alone nothing is heard before Stop, so these have no earlier checkpoint.
+
+
+@scenario(setup=MINIMAL)
+def contract_minimal_nothing_done(s: Session) -> None:
+    """Under the default contract, a turn that changed nothing is not complete."""
+    s.model(say("All done."))
+    start_with(s, "default")
+    s.prompt("Export the orders")
+    turn_ends(s, "All done.", NO_CHANGES)
+
+
+@scenario(setup=MINIMAL)
+def contract_minimal_work_done(s: Session) -> None:
+    """The default contract passes, though no prompt hook took a baseline."""
+    s.model(export(s), say("Exported."))
+    start_with(s, "default")
+    s.prompt("Export the orders")
+    turn_ends(s, "Exported.", DEFAULT_CHECKS)
+    assert_results(s, "passed", "passed")
