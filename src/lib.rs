@@ -1,1 +1,8 @@
-
+#![allow(dead_code, unused_imports)]
+mod claude;
+mod config;
+mod contract;
+mod journal;
+mod process;
+mod record;
+mod state;

@@ -1,0 +1,14 @@
+//! All that knows the client: its payloads, environment, status file, transcripts' names and settings.
+
+pub mod environment;
+pub mod hooks;
+mod labels;
+mod normalize;
+mod payload;
+pub mod settings;
+mod status_file;
+
+pub use labels::{Label, Labels};
+pub use normalize::normalize;
+pub use payload::Payload;
+pub use status_file::{StatusFile, activity};

@@ -1,0 +1,8 @@
+//! The client's settings files, of which donewatch owns its hook entries and nothing else.
+
+mod document;
+mod entries;
+mod file;
+
+pub use entries::{HOOK_PROGRAM, Installed};
+pub use file::{Scope, SettingsFile, stop_timeout};

@@ -1,0 +1,61 @@
+//! The client's `sessions/<pid>.json`. It is undocumented, so anything unexpected reads as "no file".
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::record::{Activity, Millis, ProcessId};
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StatusFile {
+    pub session_id: String,
+    pub cwd: Option<PathBuf>,
+    proc_start: Option<Value>,
+    status: Option<String>,
+    waiting_for: Option<String>,
+    status_updated_at: Option<f64>,
+}
+
+impl StatusFile {
+    pub fn folder(config_dir: &Path) -> PathBuf {
+        config_dir.join("sessions")
+    }
+
+    pub fn read(path: &Path) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+    }
+
+    pub fn path(config_dir: &Path, process: ProcessId) -> PathBuf {
+        Self::folder(config_dir).join(format!("{}.json", process.pid))
+    }
+
+    /// A killed client leaves its file behind, and its pid goes to another process.
+    pub fn is_of(&self, process: ProcessId) -> bool {
+        let start = self.proc_start.as_ref().and_then(|start| start.as_u64().or_else(|| start.as_str()?.parse().ok()));
+        // Only on Linux is the form of this field known.
+        !cfg!(target_os = "linux") || start.is_none_or(|start| start == process.start)
+    }
+
+    pub fn activity(&self) -> Option<Activity> {
+        activity(self.status.as_deref(), self.waiting_for.as_deref())
+    }
+
+    /// In Unix time.
+    pub fn changed_at(&self) -> Option<Millis> {
+        self.status_updated_at.map(|at| at as Millis)
+    }
+}
+
+pub fn activity(status: Option<&str>, waiting_for: Option<&str>) -> Option<Activity> {
+    Some(match (status?, waiting_for) {
+        ("busy", _) => Activity::Busy,
+        ("shell", _) => Activity::Shell,
+        ("idle", _) => Activity::Idle,
+        ("waiting", Some("dialog open")) => Activity::Menu,
+        ("waiting", Some("input needed")) => Activity::Question,
+        ("waiting", _) => Activity::Permission,
+        _ => return None,
+    })
+}

@@ -1,0 +1,14 @@
+//! Where things live, the user's settings, and the reading of TOML that people type.
+
+mod duration;
+pub mod files;
+mod places;
+mod settings;
+mod source;
+mod stored_path;
+
+pub use duration::{Span, parse_duration};
+pub use places::{config_file, home_dir, state_dir, variable};
+pub use settings::Settings;
+pub use source::{Flaw, Source, nearest};
+pub use stored_path::StoredPath;

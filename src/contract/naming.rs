@@ -1,0 +1,111 @@
+//! Finds `done:<task> key=value` in a prompt.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::variable;
+
+const MARK: &str = "done:";
+const MAX_NAME: usize = 64;
+const MAX_NAMINGS: usize = 8;
+const MAX_ARGUMENTS: usize = 32;
+const MAX_VALUE: usize = 4096;
+
+/// By the end of their variables' names: upper case, with `_` for `-`.
+pub type Arguments = BTreeMap<String, String>;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Naming {
+    pub task: String,
+    pub arguments: Arguments,
+}
+
+/// Such a name cannot lead out of a folder.
+pub(super) fn is_task_name(name: &str) -> bool {
+    name.len() <= MAX_NAME * 4 && name.starts_with(char::is_alphanumeric) && name.chars().all(is_name_char)
+}
+
+fn is_name_char(it: char) -> bool {
+    it.is_alphanumeric() || matches!(it, '-' | '_' | '.')
+}
+
+impl Naming {
+    pub fn of(task: &str) -> Self {
+        Self { task: task.to_owned(), arguments: Arguments::new() }
+    }
+
+    /// Pasted code can hold a `done:true`, so the caller takes the first that names a contract.
+    pub fn all_in(prompt: &str) -> Vec<Self> {
+        let after_mark = |(colon, _): (usize, &str)| {
+            let (before, mark) = prompt[..=colon].split_at_checked((colon + 1).checked_sub(MARK.len())?)?;
+            let before = before.trim_end_matches(['(', '[', '`', '"', '\'', '*']);
+            let starts_a_word = before.chars().next_back().is_none_or(char::is_whitespace);
+            (starts_a_word && mark.eq_ignore_ascii_case(MARK)).then(|| &prompt[colon + 1..])
+        };
+        prompt.match_indices(':').filter_map(after_mark).filter_map(Self::at_start_of).take(MAX_NAMINGS).collect()
+    }
+
+    /// `DONEWATCH_TASK`, which may carry arguments too.
+    pub fn from_environment() -> Option<Self> {
+        let value = variable("DONEWATCH_TASK")?.to_string_lossy().into_owned();
+        let text = value.trim();
+        Some(Self::at_start_of(text.strip_prefix(MARK).unwrap_or(text)).unwrap_or_else(|| Self::of(text)))
+    }
+
+    pub fn at_start_of(text: &str) -> Option<Self> {
+        let word = text.split(|it| !is_name_char(it)).next()?;
+        let task = word.trim_end_matches('.');
+        let mut naming = Some(Self::of(task)).filter(|_| is_task_name(task))?;
+        let mut rest = &text[task.len()..];
+        while naming.arguments.len() < MAX_ARGUMENTS
+            && let Some((key, value, after)) = next_argument(rest)
+        {
+            naming.arguments.insert(key.to_ascii_uppercase().replace('-', "_"), value.to_owned());
+            rest = after;
+        }
+        Some(naming)
+    }
+}
+
+fn next_argument(text: &str) -> Option<(&str, &str, &str)> {
+    let text = text.strip_prefix([' ', '\t'])?.trim_start_matches([' ', '\t']);
+    let key = text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_' && it != '-').next()?;
+    let text = text[key.len()..].strip_prefix('=').filter(|_| key.starts_with(|it: char| it.is_ascii_alphabetic()))?;
+    let quoted = ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.split_once(quote));
+    let (value, rest) = quoted.unwrap_or_else(|| {
+        let word = text.split(char::is_whitespace).next().unwrap_or_default();
+        // The end of a sentence is not part of the value.
+        let value = word.strip_suffix(['.', ',']).filter(|it| it.ends_with(char::is_alphanumeric)).unwrap_or(word);
+        (value, &text[word.len()..])
+    });
+    (key.len() <= MAX_NAME && value.len() <= MAX_VALUE && !value.contains('\0')).then_some((key, value, rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(prompt: &str) -> String {
+        let shown = |naming: Naming| {
+            naming.arguments.iter().fold(naming.task, |text, (key, value)| format!("{text} {key}=<{value}>"))
+        };
+        Naming::all_in(prompt).into_iter().map(shown).collect::<Vec<_>>().join("; ")
+    }
+
+    #[test]
+    fn a_task_is_named_as_people_type_it() {
+        for (prompt, want) in [
+            ("done:export", "export"),
+            ("Export the orders, done:export.", "export"),
+            ("Go (`Done:export-v2`), é:", "export-v2"),
+            ("done:bugfix test=r9001 dry-run=no please x=1", "bugfix DRY_RUN=<no> TEST=<r9001>"),
+            ("done:bugfix test=r9001. Thanks", "bugfix TEST=<r9001>"),
+            ("done:docs page=\"a b.md\" x=$(id);", "docs PAGE=<a b.md> X=<$(id);>"),
+            ("done:a\nkey=value done:b", "a; b"),
+            ("undone:x done: y {done:true} done:../x", ""),
+        ] {
+            assert_eq!(found(prompt), want, "{prompt}");
+        }
+    }
+}

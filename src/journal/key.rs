@@ -1,0 +1,59 @@
+//! The random local key that every stored id is hashed with.
+
+use std::path::PathBuf;
+use std::{fs, io};
+
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+
+use super::Store;
+use crate::config::files::{if_present, stage};
+use crate::record::{SessionId, Tag};
+
+#[derive(Clone)]
+pub struct Key([u8; 32]);
+
+impl Key {
+    /// For a replay, which stores nothing.
+    pub const BLANK: Self = Self([0; 32]);
+
+    fn hash<const N: usize>(&self, raw: &str) -> [u8; N] {
+        let mac = Hmac::<Sha256>::new_from_slice(&self.0).expect("HMAC takes a key of any length");
+        let digest = mac.chain_update(raw).finalize().into_bytes();
+        std::array::from_fn(|index| digest[index])
+    }
+
+    pub fn session(&self, raw: &str) -> SessionId {
+        SessionId(u64::from_be_bytes(self.hash(raw)))
+    }
+
+    pub fn tag(&self, raw: &str) -> Tag {
+        Tag(u32::from_be_bytes(self.hash(raw)))
+    }
+}
+
+impl Store {
+    fn key_file(&self) -> PathBuf {
+        self.root().join("key")
+    }
+
+    /// None until the first event, and where the file is damaged.
+    pub fn key(&self) -> io::Result<Option<Key>> {
+        Ok(if_present(fs::read(self.key_file()))?.and_then(|bytes| bytes.try_into().ok()).map(Key))
+    }
+
+    /// Of many that race here, the first to get the lock makes the key, and it appears whole.
+    pub fn key_or_create(&self) -> io::Result<Key> {
+        if let Some(key) = self.key()? {
+            return Ok(key);
+        }
+        let _lock = self.lock_within("key", std::time::Duration::from_secs(5))?.ok_or(io::ErrorKind::TimedOut)?;
+        if let Some(key) = self.key()? {
+            return Ok(key);
+        }
+        let mut bytes = [0; 32];
+        getrandom::fill(&mut bytes).map_err(|_| io::ErrorKind::Unsupported)?;
+        stage(&self.key_file(), &bytes)?.persist(self.key_file())?;
+        Ok(Key(bytes))
+    }
+}

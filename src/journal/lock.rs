@@ -1,0 +1,44 @@
+//! Named locks. The system releases one when its holder dies, so none is ever stale.
+
+use std::fs::{File, TryLockError};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use super::Store;
+use crate::config::files::open_for_append;
+
+/// Held until it is dropped, and by any child that inherits the file.
+pub struct Lock(pub File);
+
+impl Store {
+    pub fn try_lock(&self, name: &str) -> io::Result<Option<Lock>> {
+        let file = open_for_append(&self.root().join("locks").join(name))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lock(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    /// Waits for any one of the locks, until `gives_up` says so.
+    pub fn lock_any(&self, names: &[String], gives_up: &dyn Fn() -> bool) -> io::Result<Option<Lock>> {
+        let mut pause = Duration::from_millis(1);
+        loop {
+            for name in names {
+                if let Some(lock) = self.try_lock(name)? {
+                    return Ok(Some(lock));
+                }
+            }
+            if gives_up() {
+                return Ok(None);
+            }
+            thread::sleep(pause);
+            pause = (pause * 2).min(Duration::from_millis(25));
+        }
+    }
+
+    pub fn lock_within(&self, name: &str, patience: Duration) -> io::Result<Option<Lock>> {
+        let started = Instant::now();
+        self.lock_any(&[name.to_owned()], &|| started.elapsed() >= patience)
+    }
+}

@@ -1,0 +1,19 @@
+//! Starting the other binary, and letting a child outlive its caller.
+
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::{env, io};
+
+/// The two binaries are installed side by side.
+pub fn sibling(name: &str) -> io::Result<PathBuf> {
+    Ok(env::current_exe()?.canonicalize()?.with_file_name(name))
+}
+
+/// The child holds none of the caller's pipes, folder or terminal, so nobody waits for it.
+pub fn detach(command: &mut Command, stdin: Stdio) -> io::Result<Child> {
+    command.current_dir("/").stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null());
+    // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    command.spawn()
+}

@@ -1,0 +1,24 @@
+//! Which process a pid is, and whether that same process still lives.
+
+use super::system;
+use crate::record::{Millis, ProcessId, Stamp};
+
+pub fn identify(pid: u32) -> Option<ProcessId> {
+    Some(ProcessId { pid, start: system::start_of(pid).ok()??, ns: system::pid_namespace() })
+}
+
+/// None where this process cannot tell, as for one in another container.
+pub fn is_alive(process: ProcessId, boot: u32) -> Option<bool> {
+    if boot != system::boot() {
+        return Some(false);
+    }
+    if process.ns != system::pid_namespace() {
+        return None;
+    }
+    Some(system::start_of(process.pid).ok()? == Some(process.start))
+}
+
+/// In Unix time.
+pub fn started_at(process: ProcessId, boot: u32, now: Stamp) -> Option<Millis> {
+    system::start_as_wall(process.start, now).filter(|_| boot == now.boot)
+}

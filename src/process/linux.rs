@@ -1,0 +1,51 @@
+//! What only Linux answers this way.
+
+use std::os::unix::fs::MetadataExt;
+use std::sync::LazyLock;
+use std::{fs, io};
+
+use procfs::FromRead;
+use procfs::process::Stat;
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::record::{Millis, Stamp};
+
+fn read_clock(clock: ClockId) -> Millis {
+    let time = clock_gettime(clock);
+    time.tv_sec * 1_000 + time.tv_nsec / 1_000_000
+}
+
+/// This clock stands still while the machine is suspended.
+pub fn awake() -> Millis {
+    read_clock(ClockId::Monotonic)
+}
+
+pub fn boot() -> u32 {
+    static BOOT: LazyLock<Option<u32>> = LazyLock::new(|| {
+        let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+        u32::from_str_radix(id.get(..8)?, 16).ok()
+    });
+    BOOT.unwrap_or_default()
+}
+
+pub fn pid_namespace() -> u64 {
+    fs::metadata("/proc/self/ns/pid").map_or(0, |namespace| namespace.ino())
+}
+
+/// None for a process that is gone, or a zombie.
+pub fn start_of(pid: u32) -> io::Result<Option<u64>> {
+    match fs::read(format!("/proc/{pid}/stat")) {
+        Ok(line) => {
+            let stat = Stat::from_read(line.as_slice()).map_err(|_| io::ErrorKind::InvalidData)?;
+            Ok((!matches!(stat.state, 'Z' | 'X')).then_some(stat.starttime))
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// Rounded up to a whole tick, so that nothing written before the start seems to come after it.
+pub fn start_as_wall(start: u64, now: Stamp) -> Option<Millis> {
+    let after_boot = Millis::try_from((start + 1) * 1_000 / rustix::param::clock_ticks_per_second()).ok()?;
+    Some(now.wall - read_clock(ClockId::Boottime) + after_boot)
+}

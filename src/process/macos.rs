@@ -1,0 +1,54 @@
+//! What only macOS answers this way.
+
+use std::mem::MaybeUninit;
+use std::{io, ptr};
+
+use crate::record::{Millis, Stamp};
+
+/// Unlike `CLOCK_MONOTONIC` here, this clock stands still while the machine sleeps.
+pub fn awake() -> Millis {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is a valid place for the answer.
+    unsafe { libc::clock_gettime(libc::CLOCK_UPTIME_RAW, &raw mut time) };
+    time.tv_sec * 1_000 + time.tv_nsec / 1_000_000
+}
+
+pub fn boot() -> u32 {
+    let mut id = [0_u8; 40];
+    let mut length = id.len();
+    // SAFETY: the name ends in NUL, and `length` is the size of `id`.
+    unsafe {
+        libc::sysctlbyname(
+            c"kern.bootsessionuuid".as_ptr(),
+            id.as_mut_ptr().cast(),
+            &raw mut length,
+            ptr::null_mut(),
+            0,
+        )
+    };
+    const_hex::decode_to_array(&id[..8]).map_or(0, u32::from_be_bytes)
+}
+
+pub fn pid_namespace() -> u64 {
+    0
+}
+
+/// None for a process that is gone, or a zombie.
+pub fn start_of(pid: u32) -> io::Result<Option<u64>> {
+    let mut info = MaybeUninit::<libc::proc_bsdinfo>::zeroed();
+    let size = size_of::<libc::proc_bsdinfo>() as libc::c_int;
+    // SAFETY: the buffer has `size` bytes.
+    let filled =
+        unsafe { libc::proc_pidinfo(pid.cast_signed(), libc::PROC_PIDTBSDINFO, 0, info.as_mut_ptr().cast(), size) };
+    if filled != size {
+        let error = io::Error::last_os_error();
+        return if error.raw_os_error() == Some(libc::ESRCH) { Ok(None) } else { Err(error) };
+    }
+    // SAFETY: the struct holds only integers, and the call filled it.
+    let info = unsafe { info.assume_init() };
+    Ok((info.pbi_status != libc::SZOMB).then_some(info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec))
+}
+
+pub fn start_as_wall(start: u64, _now: Stamp) -> Option<Millis> {
+    Millis::try_from(start.div_ceil(1_000)).ok()
+}

@@ -1,0 +1,20 @@
+//! The operating system: clocks, process identity, children in groups of their own, and git.
+
+mod clock;
+mod detach;
+mod git;
+mod group;
+mod identity;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod system;
+mod tail;
+mod work_tree;
+
+pub use clock::now;
+pub use detach::{detach, sibling};
+pub use git::Git;
+pub use group::{Ending, Group, Job, Stream};
+pub use identity::{identify, is_alive, started_at};
+pub use tail::Tail;
+pub use work_tree::WorkTree;

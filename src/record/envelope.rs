@@ -1,0 +1,185 @@
+//! What is kept of one hook event. This is an allowlist: no field can hold free text.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr};
+
+use super::{Millis, ProcessId, Tag, is_default};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Envelope {
+    pub event: Event,
+    /// The subagent that fired it; none for the main turn.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub agent: Option<Tag>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tool: Option<Tool>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error: Option<ErrorClass>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub notice: Option<Notice>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: Option<StartSource>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub prompt: Option<Prompt>,
+    /// Absent is not zero: the client did not say.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tasks: Option<Tasks>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub wakeups: Option<Vec<Wakeup>>,
+    /// A Stop that follows one that a hook blocked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub continued: bool,
+    /// A compaction that the user asked for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub manual: bool,
+    /// A binding is on its way: the prompt names a task, or a contract may apply at this Stop.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub binds: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unattended: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub process: Option<ProcessId>,
+}
+
+impl Envelope {
+    pub fn bare(event: Event) -> Self {
+        Self {
+            event,
+            agent: None,
+            tool: None,
+            error: None,
+            notice: None,
+            source: None,
+            prompt: None,
+            tasks: None,
+            wakeups: None,
+            continued: false,
+            manual: false,
+            binds: false,
+            unattended: false,
+            process: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString)]
+#[cfg_attr(test, derive(strum::VariantArray))]
+pub enum Event {
+    SessionStart,
+    UserPromptSubmit,
+    PreToolUse,
+    PostToolUse,
+    PostToolUseFailure,
+    PostToolBatch,
+    PermissionRequest,
+    Notification,
+    Elicitation,
+    ElicitationResult,
+    Interrupt,
+    Stop,
+    StopFailure,
+    SubagentStop,
+    PreCompact,
+    SessionEnd,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, EnumString, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ErrorClass {
+    RateLimit,
+    ServerError,
+    AuthenticationFailed,
+    BillingError,
+    ModelNotFound,
+    MaxOutputTokens,
+    InvalidRequest,
+    Unknown,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Notice {
+    PermissionPrompt,
+    IdlePrompt,
+    ElicitationDialog,
+    ElicitationResponse,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum StartSource {
+    Startup,
+    Resume,
+    Clear,
+    Compact,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prompt {
+    TaskNotification,
+    /// Typed, or a scheduled wake-up: only its match with a `Wakeup` tells which.
+    Text(Tag),
+}
+
+/// Background tasks that still run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tasks {
+    pub shell: u32,
+    pub subagent: u32,
+    pub monitor: u32,
+    pub other: u32,
+}
+
+impl Tasks {
+    pub fn any(self) -> bool {
+        self != Self::default()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wakeup {
+    /// Unix time.
+    pub due: Option<Millis>,
+    pub recurring: bool,
+    pub prompt: Option<Tag>,
+}
+
+/// A tool's name, if it is a short identifier, and `other` if not.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "String")]
+pub struct Tool(String);
+
+impl Tool {
+    const MAX_LEN: usize = 96;
+
+    pub fn asks_a_question(&self) -> bool {
+        self.0 == "AskUserQuestion"
+    }
+}
+
+impl From<String> for Tool {
+    fn from(name: String) -> Self {
+        let is_identifier = (1..=Self::MAX_LEN).contains(&name.len())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
+        Self(if is_identifier { name } else { "other".into() })
+    }
+}
+
+impl fmt::Display for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

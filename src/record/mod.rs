@@ -1,0 +1,58 @@
+//! The shared vocabulary: everything that a journal can hold.
+//! These types are the stored format. Add optional fields; never rename or remove one.
+
+mod envelope;
+mod id;
+mod outcome;
+mod presence;
+mod stamp;
+
+use serde::{Deserialize, Serialize};
+
+pub use envelope::{Envelope, ErrorClass, Event, Notice, Prompt, StartSource, Tasks, Tool, Wakeup};
+pub use id::{SessionId, Tag, sha256_hex};
+pub use outcome::{Binding, BindingProblem, CheckOutcome, CheckResult, DEFAULT_TASK, Policy, Verdict, Verifier};
+pub use presence::{Activity, Presence, ProcessId};
+pub use stamp::{Millis, Stamp, millis};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+/// One line of a journal.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    #[serde(rename = "v")]
+    pub version: u32,
+    pub at: Stamp,
+    pub body: Body,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Body {
+    Event(Envelope),
+    Presence(Presence),
+    Binding(Binding),
+    Verifier(Verifier),
+    Verdict(Verdict),
+}
+
+impl Record {
+    pub fn new(at: Stamp, body: Body) -> Self {
+        Self { version: FORMAT_VERSION, at, body }
+    }
+}
+
+/// What a reader makes of one line.
+#[derive(Debug, Clone, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "nearly every line is a record, and is folded at once")]
+pub enum Line {
+    Record(Record),
+    /// Cut short or garbled: some record is lost here.
+    Torn,
+    /// Written in a format that this release does not know.
+    UnknownVersion,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,115 @@
+//! What a session promised (its binding) and what was found (its verdicts).
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use super::{Millis, ProcessId, is_default};
+
+/// The contract that applies where a prompt names none.
+pub const DEFAULT_TASK: &str = "default";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Binding {
+    /// Names one piece of work. It stays the same for as long as the baseline does.
+    pub id: u64,
+    /// None when no contract has the name: it is then prompt text, which is never stored.
+    pub task: Option<String>,
+    /// SHA-256 of the contract and all that it refers to.
+    pub contract: Option<String>,
+    pub policy: Policy,
+    #[serde(skip_serializing_if = "is_default")]
+    pub problem: Option<BindingProblem>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_arguments: bool,
+}
+
+impl Binding {
+    pub fn is_default(&self) -> bool {
+        self.task.as_deref() == Some(DEFAULT_TASK)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BindingProblem {
+    NotApproved,
+    BadContract,
+}
+
+/// The part of a contract that the state depends on, so that a journal replays by itself.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Policy {
+    #[serde(skip_serializing_if = "is_default")]
+    pub lease: Option<Millis>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub background_lease: Option<Millis>,
+    /// `wait_for_background = false`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignores_background: bool,
+}
+
+/// A verifier took up the session, or was found dead.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Verifier {
+    pub process: Option<ProcessId>,
+    pub alive: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Verdict {
+    /// How many lines of the journal its verifier had read. This names the Stop that it judges.
+    pub follows: u64,
+    /// Digest of the changes that it saw.
+    pub tree: Option<String>,
+    pub checks: Vec<CheckResult>,
+    /// Under the default contract nothing had changed, so nothing ran.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_changes: bool,
+    /// An unapproved edit of the contract stood at the time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub contract_changed: bool,
+    /// The gate returned the failure to the agent, so the turn goes on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sent_back: bool,
+}
+
+impl Verdict {
+    pub fn failed(&self) -> impl Iterator<Item = &str> {
+        self.checks.iter().filter(|check| check.result == CheckOutcome::Failed).map(|check| check.name.as_str())
+    }
+
+    /// A verdict of no checks proves nothing.
+    pub fn all_passed(&self) -> bool {
+        !self.checks.is_empty() && self.checks.iter().all(|check| check.result == CheckOutcome::Passed)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub name: String,
+    pub result: CheckOutcome,
+    #[serde(default)]
+    pub exit: Option<i32>,
+    /// When it was observed, in Unix time.
+    #[serde(default)]
+    pub at: Option<Millis>,
+    #[serde(default)]
+    pub duration_ms: Option<Millis>,
+    /// SHA-256 of what was observed.
+    #[serde(default)]
+    pub digest: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CheckOutcome {
+    Passed,
+    Failed,
+    Skipped,
+    /// It could not be judged, which is never a pass.
+    Error,
+}

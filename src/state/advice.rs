@@ -1,0 +1,86 @@
+//! The next safe action for each state. None of them approves, retries or restarts by itself.
+
+use std::time::Duration;
+
+use super::{Reason, Session, Status};
+use crate::record::{CheckOutcome, ErrorClass, Stamp};
+
+pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> String {
+    let task = session.binding().and_then(|binding| binding.task.as_deref());
+    let tool = status.tool.as_ref().map_or_else(|| "a tool".to_owned(), ToString::to_string);
+    let Some(reason) = status.reason else { return "nothing: it is working".into() };
+    match reason {
+        Reason::Permission => format!("approve or deny {tool} in the session"),
+        Reason::Question => "answer its question in the session".into(),
+        Reason::Interrupted => "your turn: you interrupted it".into(),
+        Reason::Api(class) => after_api_error(class).into(),
+        Reason::Crashed => "resume the session: its process is gone".into(),
+        Reason::Tasks => format!("wait for {}; do not restart it", pending_work(session, now)),
+        Reason::Wakeup => format!("wait for {}", pending_work(session, now)),
+        Reason::Background => format!("look at {}; do not restart it", pending_work(session, now)),
+        Reason::Silent => "look at the session, then nudge it once".into(),
+        Reason::Tool => format!("see whether {tool} hangs, then nudge it once"),
+        Reason::Verifying => "nothing: the checks are running".into(),
+        Reason::NotApproved => {
+            format!("read the contract, then run `donewatch allow {}` and prompt again", task.unwrap_or_default())
+        }
+        Reason::BadContract => match task {
+            Some(task) => format!("fix the contract: `donewatch allow {task}` shows the error"),
+            None => "name a task that has a contract in .donewatch/".into(),
+        },
+        Reason::ContractChanged => {
+            format!("review the edit to contract {}: revert it, or `donewatch allow` it", task.unwrap_or_default())
+        }
+        Reason::Contradictory => "check the work again with `donewatch verify --session`".into(),
+        Reason::CheckFailed => format!("keep the work and fix {}", checks(session, CheckOutcome::Failed)),
+        Reason::Verified => "close the task: its checks passed".into(),
+        Reason::DefaultChecks => "review the work: the default checks passed".into(),
+        Reason::NoPrompt => "nothing: it has had no prompt".into(),
+        Reason::EndedMidTurn => "resume it: the work was cut short".into(),
+        Reason::OutcomeUnknown if !session.is_open() => "review the work (unchecked)".into(),
+        Reason::OutcomeUnknown | Reason::NoChanges => "your turn (unchecked)".into(),
+        Reason::CheckError if session.verdict().is_some() => {
+            format!("see why {} could not run, then verify again", checks(session, CheckOutcome::Error))
+        }
+        Reason::CheckError => "the checks did not finish: run `donewatch verify --session`".into(),
+    }
+}
+
+fn after_api_error(class: ErrorClass) -> &'static str {
+    match class {
+        ErrorClass::RateLimit => "wait for the limit to reset, then retry",
+        ErrorClass::ServerError => "back off, then retry",
+        ErrorClass::AuthenticationFailed => "log in again or fix the API key",
+        ErrorClass::BillingError => "check the account's billing",
+        ErrorClass::ModelNotFound => "choose a model that exists",
+        ErrorClass::MaxOutputTokens => "ask it to go on in smaller steps",
+        ErrorClass::InvalidRequest => "read the error in the session; /compact if the prompt is too long",
+        ErrorClass::Unknown | ErrorClass::Other => "read the error in the session",
+    }
+}
+
+fn checks(session: &Session, outcome: CheckOutcome) -> String {
+    let all = session.verdict().into_iter().flat_map(|verdict| &verdict.checks);
+    let names: Vec<_> = all.filter(|check| check.result == outcome).map(|it| format!("\"{}\"", it.name)).collect();
+    if names.is_empty() { "the checks".into() } else { names.join(", ") }
+}
+
+fn pending_work(session: &Session, now: Stamp) -> String {
+    if session.awaits_tasks() {
+        let tasks = session.background.tasks;
+        let kinds =
+            [(tasks.shell, "command"), (tasks.subagent, "subagent"), (tasks.monitor, "monitor"), (tasks.other, "task")];
+        let counted = kinds.iter().filter(|(count, _)| *count > 0);
+        let named =
+            counted.map(|(count, kind)| format!("{count} background {kind}{}", if *count > 1 { "s" } else { "" }));
+        return named.collect::<Vec<_>>().join(" and ");
+    }
+    match session.background.next_wakeup(session.has_usable_contract()).and_then(|wakeup| wakeup.due) {
+        Some(due) if due > now.wall => {
+            let minutes = due.abs_diff(now.wall).div_ceil(60_000);
+            format!("its wake-up in {}", humantime::format_duration(Duration::from_secs(minutes * 60)))
+        }
+        Some(_) => "its overdue wake-up".into(),
+        None => "its wake-up".into(),
+    }
+}

@@ -1,0 +1,50 @@
+//! Work that outlives a turn: background tasks and scheduled wake-ups.
+
+use crate::record::{Envelope, Millis, Policy, Stamp, Tag, Tasks, Wakeup};
+
+/// A wake-up may fire this much before the time that the client gave for it.
+const EARLY: Millis = 5_000;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Background {
+    pub tasks: Tasks,
+    wakeups: Vec<Wakeup>,
+    /// The last Stop had no list of tasks.
+    pub unlisted: bool,
+    /// Awaited work was stopped, and no request has come since.
+    pub cut_short: bool,
+}
+
+impl Background {
+    /// An absent list is not an empty one: what was known still holds.
+    pub fn on_stop(&mut self, envelope: &Envelope) {
+        self.unlisted = envelope.tasks.is_none();
+        self.tasks = envelope.tasks.unwrap_or(self.tasks);
+        if let Some(wakeups) = &envelope.wakeups {
+            self.wakeups.clone_from(wakeups);
+        }
+        self.cut_short = false;
+    }
+
+    pub fn forget(&mut self) {
+        self.tasks = Tasks::default();
+        self.wakeups.clear();
+    }
+
+    /// A contract can waive a dev server. It cannot waive a subagent, which may still write files.
+    pub fn awaits_tasks(&self, policy: Policy) -> bool {
+        if policy.ignores_background { self.tasks.subagent > 0 } else { self.tasks.any() }
+    }
+
+    /// A recurring wake-up never ends, so a contract does not wait for one.
+    pub fn next_wakeup(&self, under_contract: bool) -> Option<&Wakeup> {
+        let awaited = self.wakeups.iter().filter(|wakeup| !(under_contract && wakeup.recurring));
+        awaited.min_by_key(|wakeup| wakeup.due.unwrap_or(Millis::MAX))
+    }
+
+    /// Whether a prompt is a wake-up that has come due. Nothing else marks one.
+    pub fn is_due(&self, text: Tag, now: Stamp) -> bool {
+        let has_come = |wakeup: &Wakeup| wakeup.due.is_none_or(|due| now.wall >= due.saturating_sub(EARLY));
+        self.wakeups.iter().any(|wakeup| wakeup.prompt == Some(text) && has_come(wakeup))
+    }
+}

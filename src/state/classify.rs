@@ -1,0 +1,169 @@
+//! The state table of docs/states.md, row by row. The first match wins.
+
+use super::dialogs::Kind;
+use super::session::{End, Session, Turn};
+use super::{Mark, Reason, State, Status, advice};
+use crate::record::{BindingProblem, Millis, Stamp, Tool};
+
+/// How long silence may last, where the contract does not say.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Leases {
+    pub turn: Millis,
+    pub background: Millis,
+}
+
+impl Default for Leases {
+    fn default() -> Self {
+        Self { turn: 15 * 60_000, background: 60 * 60_000 }
+    }
+}
+
+struct Match {
+    row: u8,
+    state: State,
+    reason: Option<Reason>,
+    began: Mark,
+    tool: Option<Tool>,
+}
+
+fn row(row: u8, state: State, reason: Reason, began: Mark) -> Match {
+    Match { row, state, reason: Some(reason), began, tool: None }
+}
+
+fn later(mark: Mark, span: Millis) -> Mark {
+    Mark { at: mark.at.plus(span), ..mark }
+}
+
+pub fn classify(session: &Session, now: Stamp, defaults: Leases) -> Status {
+    let mut session = session.clone();
+    session.settle(now);
+    let policy = session.policy();
+    let leases = Leases {
+        turn: policy.lease.unwrap_or(defaults.turn),
+        background: policy.background_lease.unwrap_or(defaults.background),
+    };
+    let table = Table { session: &session, now, leases };
+    let found = table.lifecycle().or_else(|| table.distrust()).unwrap_or_else(|| table.outcome());
+    let mut status = Status {
+        state: found.state,
+        reason: found.reason,
+        row: found.row,
+        since: found.began.at,
+        episode: found.began.line,
+        tool: found.tool,
+        notes: session.notes(),
+        next_action: String::new(),
+    };
+    status.next_action = advice::next_action(&status, &session, now);
+    status
+}
+
+struct Table<'a> {
+    session: &'a Session,
+    now: Stamp,
+    leases: Leases,
+}
+
+impl Table<'_> {
+    /// Rows 1 to 7: why the session is quiet, if it is.
+    fn lifecycle(&self) -> Option<Match> {
+        let session = self.session;
+        let open = session.is_open();
+        if let Some(dialog) = session.dialogs.oldest().filter(|_| open) {
+            let reason = if dialog.kind == Kind::Question { Reason::Question } else { Reason::Permission };
+            return Some(Match { tool: dialog.tool().cloned(), ..row(1, State::WaitingHuman, reason, dialog.opened) });
+        }
+        if let Turn::Failed(class) = session.turn {
+            return Some(row(2, State::Failed, Reason::Api(class), session.turn_mark));
+        }
+        if let Some(End::Died(death)) = session.end
+            && (session.turn == Turn::Running || session.awaits_tasks())
+        {
+            return Some(row(3, State::Failed, Reason::Crashed, Mark { at: session.life.at, ..death }));
+        }
+        let verifying = session.is_verifying(self.now);
+        // A gate keeps the client busy for as long as its checks run.
+        let mid_turn = session.turn == Turn::Running || (session.is_busy_between_turns(self.now) && !verifying);
+        if open && mid_turn {
+            return Some(self.mid_turn());
+        }
+        if open && session.turn == Turn::Interrupted {
+            return Some(row(4, State::WaitingHuman, Reason::Interrupted, session.turn_mark));
+        }
+        if open && session.awaits_background() {
+            return Some(self.background());
+        }
+        verifying.then(|| row(7, State::Working, Reason::Verifying, session.turn_mark))
+    }
+
+    fn background(&self) -> Match {
+        let session = self.session;
+        let stop = session.turn_mark;
+        let (reason, allowance) = match session.background.next_wakeup(session.has_usable_contract()) {
+            Some(wakeup) if !session.awaits_tasks() => {
+                let until_due = wakeup.due.map(|due| due.saturating_sub(stop.at.wall).max(0));
+                (Reason::Wakeup, until_due.map_or(Millis::MAX, |wait| wait.saturating_add(self.leases.turn)))
+            }
+            _ => (Reason::Tasks, self.leases.background),
+        };
+        if self.now.awake_since(stop.at) > allowance {
+            row(5, State::Stalled, Reason::Background, later(stop, allowance))
+        } else {
+            row(5, State::WaitingBackground, reason, stop)
+        }
+    }
+
+    fn mid_turn(&self) -> Match {
+        let session = self.session;
+        let running = session.dialogs.running_tool();
+        let tool = running.cloned().flatten();
+        if self.now.awake_since(session.life.at) <= self.leases.turn {
+            return Match { row: 6, state: State::Working, reason: None, began: session.turn_mark, tool };
+        }
+        let reason = if running.is_some() { Reason::Tool } else { Reason::Silent };
+        Match { tool, ..row(6, State::Stalled, reason, later(session.life, self.leases.turn)) }
+    }
+
+    /// Row 8.
+    fn distrust(&self) -> Option<Match> {
+        let (session, evidence) = (self.session, &self.session.evidence);
+        let no_checks = session.verdict().is_some_and(|verdict| verdict.checks.is_empty() && !verdict.no_changes);
+        let reason = match session.binding().and_then(|binding| binding.problem) {
+            Some(BindingProblem::NotApproved) => Reason::NotApproved,
+            Some(BindingProblem::BadContract) => Reason::BadContract,
+            None if no_checks => Reason::BadContract,
+            None if evidence.contract_changed() => Reason::ContractChanged,
+            None if evidence.contradicted || evidence.unreadable => Reason::Contradictory,
+            None => return None,
+        };
+        Some(row(8, State::Uncertain, reason, session.turn_mark))
+    }
+
+    /// Rows 9 to 11.
+    fn outcome(&self) -> Match {
+        let (session, evidence) = (self.session, &self.session.evidence);
+        let uncertain = |reason| row(11, State::Uncertain, reason, session.turn_mark);
+        if let (Some((_, judged)), Some((failed, line))) = (&evidence.verdict, &evidence.failing)
+            && !failed.is_empty()
+        {
+            return row(9, State::OutcomeMissing, Reason::CheckFailed, Mark { line: *line, at: judged.at });
+        }
+        match session.turn {
+            Turn::NotStarted => return uncertain(Reason::NoPrompt),
+            Turn::Stopped => {}
+            _ => return uncertain(Reason::EndedMidTurn),
+        }
+        let Some(binding) = session.binding() else {
+            return uncertain(Reason::OutcomeUnknown);
+        };
+        match &evidence.verdict {
+            Some((verdict, _)) if verdict.no_changes => uncertain(Reason::NoChanges),
+            _ if session.was_cut_short() => uncertain(Reason::EndedMidTurn),
+            Some((verdict, judged)) if verdict.all_passed() => {
+                let reason = if binding.is_default() { Reason::DefaultChecks } else { Reason::Verified };
+                row(10, State::Complete, reason, Mark { at: judged.at, ..session.turn_mark })
+            }
+            _ => uncertain(Reason::CheckError),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Which dialogs are open. No hook fires on approval and a request names no call,
+//! so a dialog stays open until something proves that it cannot be.
+
+use std::collections::BTreeMap;
+
+use super::Mark;
+use crate::record::{Envelope, Event, Millis, Tag, Tool};
+
+/// Two reports of a dialog this close together are one dialog.
+const ECHO: Millis = 1_000;
+
+/// None is the main agent.
+type Agent = Option<Tag>;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Permission,
+    Question,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Owner {
+    Call(Agent, Option<Tool>),
+    Elicitation(Agent),
+    /// Known only from a notification or the status file.
+    Unknown,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Dialog {
+    pub kind: Kind,
+    pub opened: Mark,
+    owner: Owner,
+}
+
+impl Dialog {
+    pub fn tool(&self) -> Option<&Tool> {
+        match &self.owner {
+            Owner::Call(_, tool) => tool.as_ref(),
+            _ => None,
+        }
+    }
+
+    fn belongs_to(&self, agent: Agent) -> bool {
+        matches!(self.owner, Owner::Call(owner, _) | Owner::Elicitation(owner) if owner == agent)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Dialogs {
+    open: Vec<Dialog>,
+    calls: BTreeMap<(Agent, Option<Tool>), u32>,
+    /// When one was last closed, in Unix time.
+    pub closed_at: Millis,
+    answered_at: Option<Millis>,
+}
+
+impl Dialogs {
+    pub fn oldest(&self) -> Option<&Dialog> {
+        self.open.first()
+    }
+
+    /// A tool that the main agent waits for.
+    pub fn running_tool(&self) -> Option<&Option<Tool>> {
+        self.calls.keys().find(|(agent, _)| agent.is_none()).map(|(_, tool)| tool)
+    }
+
+    pub fn call_started(&mut self, agent: Agent, tool: Option<Tool>) {
+        *self.calls.entry((agent, tool)).or_default() += 1;
+    }
+
+    pub fn call_ended(&mut self, agent: Agent, tool: &Option<Tool>, mid_turn: bool, mark: Mark) {
+        let call = (agent, tool.clone());
+        if let Some(count @ 2..) = self.calls.get_mut(&call) {
+            *count -= 1;
+            return;
+        }
+        self.calls.remove(&call);
+        let owner = Owner::Call(call.0, call.1);
+        self.close(mark, |dialog| dialog.owner == owner);
+        self.close_unowned(agent, mid_turn, mark);
+    }
+
+    /// The agent's batch or turn is over, and with it all its calls.
+    pub fn agent_rested(&mut self, agent: Agent, mid_turn: bool, mark: Mark) {
+        self.calls.retain(|(caller, _), _| *caller != agent);
+        self.close(mark, |dialog| dialog.belongs_to(agent));
+        self.close_unowned(agent, mid_turn, mark);
+    }
+
+    fn close_unowned(&mut self, agent: Agent, mid_turn: bool, mark: Mark) {
+        let could_be_the_main_agents = agent.is_some() && mid_turn;
+        if self.calls.is_empty() && !could_be_the_main_agents {
+            self.close(mark, |dialog| dialog.owner == Owner::Unknown);
+        }
+    }
+
+    pub fn announce(&mut self, envelope: &Envelope, mark: Mark) {
+        let agent = envelope.agent;
+        let (kind, owner) = match (envelope.event, &envelope.tool) {
+            (Event::Elicitation, _) => (Kind::Question, Owner::Elicitation(agent)),
+            (_, Some(tool)) if tool.asks_a_question() => (Kind::Question, Owner::Call(agent, Some(tool.clone()))),
+            (_, tool) => (Kind::Permission, Owner::Call(agent, tool.clone())),
+        };
+        let echo = self.open.iter().find(|it| it.owner == Owner::Unknown && mark.at.wall_since(it.opened.at) < ECHO);
+        let opened = echo.map_or(mark, |dialog| dialog.opened);
+        // Without tool events nothing else closes an agent's last dialog, and an agent asks in turn.
+        let asks_in_turn = !self.calls.keys().any(|(caller, _)| *caller == agent);
+        self.open
+            .retain(|it| it.owner != Owner::Unknown && it.owner != owner && !(asks_in_turn && it.belongs_to(agent)));
+        self.open.push(Dialog { kind, opened, owner });
+    }
+
+    /// A notification. It opens a dialog where none is known, unless one was answered as it fired.
+    pub fn remind(&mut self, kind: Kind, mark: Mark) -> bool {
+        let just_answered = self.answered_at.is_some_and(|wall| mark.at.wall.abs_diff(wall) < ECHO.unsigned_abs());
+        !just_answered && self.open_unowned(kind, mark)
+    }
+
+    pub fn open_unowned(&mut self, kind: Kind, opened: Mark) -> bool {
+        let none_known = self.open.is_empty();
+        if none_known {
+            self.open.push(Dialog { kind, opened, owner: Owner::Unknown });
+        }
+        none_known
+    }
+
+    pub fn elicitation_answered(&mut self, agent: Agent, mark: Mark) {
+        self.close(mark, |dialog| dialog.owner == Owner::Elicitation(agent));
+        self.question_answered(mark);
+    }
+
+    pub fn question_answered(&mut self, mark: Mark) {
+        self.close(mark, |dialog| dialog.owner == Owner::Unknown && dialog.kind == Kind::Question);
+    }
+
+    /// The status file stopped saying `waiting` at `mark`: that answers what opened before `wall`.
+    pub fn answered_before(&mut self, wall: Millis, mark: Mark) {
+        if self.close(mark, |dialog| dialog.opened.at.wall < wall) {
+            self.answered_at = Some(mark.at.wall);
+        }
+    }
+
+    pub fn close_dialogs(&mut self, mark: Mark) {
+        self.close(mark, |_| true);
+    }
+
+    pub fn close_all(&mut self, mark: Mark) {
+        self.calls.clear();
+        self.close_dialogs(mark);
+    }
+
+    fn close(&mut self, mark: Mark, is_closed: impl Fn(&Dialog) -> bool) -> bool {
+        let before = self.open.len();
+        self.open.retain(|dialog| !is_closed(dialog));
+        let closed_one = self.open.len() < before;
+        if closed_one {
+            self.closed_at = mark.at.wall;
+        }
+        closed_one
+    }
+}

@@ -1,0 +1,108 @@
+//! The binding and the verdict. A verdict stands only while nothing has happened that could change the files.
+
+use super::Mark;
+use crate::record::{Binding, Verdict, Verifier};
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Evidence {
+    pub binding: Option<Binding>,
+    /// Set aside by a prompt that names a task, until a new binding says which.
+    pub suspended: Option<Binding>,
+    pub expects_binding: bool,
+    pub spent: bool,
+    pub verdict: Option<(Verdict, Mark)>,
+    pub verifier: Option<(Verifier, Mark)>,
+    /// The latest thing that voids earlier verdicts.
+    pub voided: Mark,
+    /// The latest Stop or SessionEnd, at which the hook starts a verifier.
+    pub requested: Option<Mark>,
+    first_request: Option<u64>,
+    /// The checks that last failed, and the line since which exactly those have.
+    pub failing: Option<(Vec<String>, u64)>,
+    pub blocks: u32,
+    pub contract_changed_now: Option<bool>,
+    /// A record is missing or out of place, so the standing verdict may not be the last word.
+    pub contradicted: bool,
+    lost_line: u64,
+    pub unreadable: bool,
+}
+
+impl Evidence {
+    pub fn void(&mut self, mark: Mark) {
+        self.voided = mark;
+        self.verdict = None;
+        self.verifier = None;
+        self.requested = None;
+    }
+
+    pub fn request(&mut self, mark: Mark) {
+        self.requested = Some(mark);
+        self.first_request.get_or_insert(mark.line);
+    }
+
+    /// A typed prompt. Old edits never pass a new request, so delivered work gives up its binding.
+    pub fn new_request(&mut self, delivered: bool, names_task: bool) {
+        if delivered {
+            (self.binding, self.suspended) = (None, None);
+        } else if names_task {
+            self.suspended = self.binding.take().or(self.suspended.take());
+        }
+        self.blocks = 0;
+        self.contradicted = false;
+    }
+
+    pub fn bind(&mut self, binding: Binding, mark: Mark) {
+        let previous = self.binding.take().or(self.suspended.take());
+        if previous.is_none_or(|previous| previous.id != binding.id) {
+            self.failing = None;
+        }
+        self.binding = Some(binding);
+        (self.expects_binding, self.spent) = (false, false);
+        // Under a minimal install the binding follows the Stop, whose verifier is still to come.
+        let (requested, verifier) = (self.requested, self.verifier);
+        self.void(mark);
+        (self.requested, self.verifier) = (requested.map(|_| mark), verifier);
+    }
+
+    pub fn on_verifier(&mut self, verifier: Verifier, mark: Mark) {
+        let is_the_current_one = self.verifier.is_some_and(|(current, _)| current.process == verifier.process);
+        if verifier.alive || is_the_current_one {
+            self.verifier = Some((verifier, mark));
+        }
+        if verifier.alive {
+            self.verdict = None;
+        }
+    }
+
+    /// Returns whether the verdict stands.
+    pub fn on_verdict(&mut self, verdict: &Verdict, judgeable: bool, mark: Mark) -> bool {
+        let follows_a_stop = self.first_request.is_some_and(|line| (line..mark.line).contains(&verdict.follows));
+        if !follows_a_stop {
+            self.contradicted = true;
+            return false;
+        }
+        if verdict.follows < self.voided.line || !judgeable || self.binding.is_none() {
+            return false;
+        }
+        let failed: Vec<String> = verdict.failed().map(str::to_owned).collect();
+        if self.failing.as_ref().is_none_or(|(names, _)| *names != failed) {
+            self.failing = Some((failed, mark.line));
+        }
+        self.blocks = self.blocks.saturating_add(verdict.sent_back.into());
+        self.contradicted &= verdict.follows < self.lost_line;
+        self.verifier = None;
+        self.verdict = Some((verdict.clone(), mark));
+        true
+    }
+
+    /// The lost record may have been a prompt, so only a verdict begun after it can be trusted.
+    pub fn lose_a_record(&mut self, line: u64) {
+        self.contradicted |= self.binding.is_some();
+        self.lost_line = line;
+    }
+
+    pub fn contract_changed(&self) -> bool {
+        let at_verdict = self.verdict.as_ref().is_some_and(|(verdict, _)| verdict.contract_changed);
+        self.contract_changed_now.unwrap_or(at_verdict)
+    }
+}

@@ -1,0 +1,29 @@
+//! Turns a session's records into its current state.
+//! No I/O and no clock: callers pass `now`, so any journal replays to the same answer.
+
+mod advice;
+mod background;
+mod classify;
+mod dialogs;
+mod events;
+mod evidence;
+mod notes;
+mod presence;
+mod session;
+mod status;
+
+pub use classify::{Leases, classify};
+pub use session::Session;
+pub use status::{Reason, State, Status};
+
+use crate::record::Stamp;
+
+/// A point in a journal. The line number is what stays put when clocks do not.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Mark {
+    pub line: u64,
+    pub at: Stamp,
+}
+
+#[cfg(test)]
+mod tests;

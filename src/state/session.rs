@@ -1,0 +1,229 @@
+//! The fold: all that a session's records add up to.
+
+use super::Mark;
+use super::background::Background;
+use super::dialogs::Dialogs;
+use super::evidence::Evidence;
+use super::notes::Tally;
+use crate::record::{Binding, Body, ErrorClass, Line, Millis, Policy, Presence, ProcessId, Record, Stamp, Verdict};
+
+/// The hook journals a Stop before its verifier can announce itself.
+const VERIFIER_START: Millis = 5_000;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) enum Turn {
+    #[default]
+    NotStarted,
+    Running,
+    Stopped,
+    Interrupted,
+    Failed(ErrorClass),
+    /// It was running when its process went, and the session has been reopened since.
+    Cut,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum End {
+    Announced(Mark),
+    Died(Mark),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Session {
+    /// The latest line.
+    pub(super) head: Mark,
+    pub(super) turn: Turn,
+    /// Where `turn` took its value.
+    pub(super) turn_mark: Mark,
+    /// The latest sign of life.
+    pub(super) life: Mark,
+    pub(super) end: Option<End>,
+    /// With the boot in which it was seen.
+    pub(super) process: Option<(ProcessId, u32)>,
+    pub(super) unattended: bool,
+    pub(super) presence: Option<Presence>,
+    /// False under a minimal install, where turns begin unannounced.
+    pub(super) hears_prompts: bool,
+    pub(super) prompt_was_typed: bool,
+    pub(super) compacting_by_hand: bool,
+    pub(super) dialogs: Dialogs,
+    pub(super) background: Background,
+    pub(super) evidence: Evidence,
+    pub(super) tally: Tally,
+}
+
+impl Session {
+    pub fn apply(&mut self, line: &Line) {
+        match line {
+            Line::Record(record) => self.apply_record(record),
+            Line::Torn => {
+                self.head.line += 1;
+                self.tally.torn_lines += 1;
+                self.evidence.lose_a_record(self.head.line);
+            }
+            Line::UnknownVersion => {
+                self.head.line += 1;
+                self.evidence.unreadable = true;
+            }
+        }
+    }
+
+    pub fn apply_record(&mut self, record: &Record) {
+        self.settle(record.at);
+        self.head = Mark { line: self.head.line + 1, at: record.at };
+        if self.head.line == 1 {
+            (self.turn_mark, self.life) = (self.head, self.head);
+        }
+        match &record.body {
+            Body::Event(envelope) => self.on_event(envelope),
+            Body::Presence(presence) => self.on_presence(*presence),
+            Body::Binding(binding) => self.evidence.bind(binding.clone(), self.head),
+            Body::Verifier(verifier) => self.evidence.on_verifier(*verifier, self.head),
+            Body::Verdict(verdict) => self.on_verdict(verdict),
+        }
+    }
+
+    fn on_verdict(&mut self, verdict: &Verdict) {
+        let judgeable = self.turn == Turn::Stopped || matches!(self.end, Some(End::Announced(_)));
+        if self.evidence.on_verdict(verdict, judgeable, self.head) {
+            self.life = self.head;
+            if verdict.sent_back && self.is_open() {
+                self.start_turn(self.head);
+            }
+        }
+    }
+
+    pub(super) fn set_turn(&mut self, turn: Turn, mark: Mark) {
+        (self.turn, self.turn_mark) = (turn, mark);
+        self.compacting_by_hand = false;
+    }
+
+    pub(super) fn start_turn(&mut self, mark: Mark) {
+        if self.turn != Turn::Running {
+            self.set_turn(Turn::Running, mark);
+        }
+        self.life = mark;
+        self.evidence.void(mark);
+    }
+
+    /// Laid over the journal by a reader who has just looked at the contract's file.
+    pub fn observe_contract(&mut self, changed: bool) {
+        self.evidence.contract_changed_now = Some(changed);
+    }
+
+    pub fn lines(&self) -> u64 {
+        self.head.line
+    }
+
+    pub fn last_record_at(&self) -> Stamp {
+        self.head.at
+    }
+
+    /// Not ended, and not known to be dead.
+    pub fn is_open(&self) -> bool {
+        self.end.is_none()
+    }
+
+    pub fn is_unattended(&self) -> bool {
+        self.unattended
+    }
+
+    pub fn hears_prompts(&self) -> bool {
+        self.hears_prompts
+    }
+
+    /// False for a task notification or a scheduled wake-up.
+    pub fn prompt_was_typed(&self) -> bool {
+        self.prompt_was_typed
+    }
+
+    /// The client's process, and the boot in which it ran.
+    pub fn process(&self) -> Option<(ProcessId, u32)> {
+        self.process
+    }
+
+    pub fn presence(&self) -> Option<Presence> {
+        self.presence
+    }
+
+    pub fn binding(&self) -> Option<&Binding> {
+        self.evidence.binding.as_ref()
+    }
+
+    /// The binding of unfinished work, which a prompt that names the same task takes up again.
+    pub fn unfinished_binding(&self) -> Option<&Binding> {
+        self.binding().or(self.evidence.suspended.as_ref())
+    }
+
+    /// Under a minimal install: the bound work was delivered, and a later turn has ended since.
+    pub fn binding_is_spent(&self) -> bool {
+        self.evidence.spent
+    }
+
+    pub(super) fn policy(&self) -> Policy {
+        self.binding().map(|binding| binding.policy).unwrap_or_default()
+    }
+
+    pub fn has_usable_contract(&self) -> bool {
+        self.binding().is_some_and(|binding| binding.problem.is_none())
+    }
+
+    /// The verdict that nothing has voided.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.evidence.verdict.as_ref().map(|(verdict, _)| verdict)
+    }
+
+    /// Whether something since line `follows` would void a verdict that began there.
+    pub fn moved_on_since(&self, follows: u64) -> Option<Stamp> {
+        (self.evidence.voided.line > follows).then_some(self.evidence.voided.at)
+    }
+
+    /// How often the gate has blocked since the last typed prompt.
+    pub fn blocks(&self) -> u32 {
+        self.evidence.blocks
+    }
+
+    /// The verifier that has announced itself and is not known to be dead, with its boot.
+    pub fn verifier(&self) -> Option<(Option<ProcessId>, u32)> {
+        self.evidence.verifier.filter(|(verifier, _)| verifier.alive).map(|(it, mark)| (it.process, mark.at.boot))
+    }
+
+    /// Whether the checks could judge the session as it stands.
+    pub fn is_judgeable(&self) -> bool {
+        let at_rest = match self.end {
+            Some(End::Announced(_)) => !matches!(self.turn, Turn::NotStarted | Turn::Failed(_)),
+            _ => self.turn == Turn::Stopped && !self.awaits_background() && self.dialogs.oldest().is_none(),
+        };
+        at_rest && self.has_usable_contract()
+    }
+
+    pub(super) fn is_verifying(&self, now: Stamp) -> bool {
+        let expects_binding = self.evidence.expects_binding && self.turn == Turn::Stopped;
+        let starting = (self.is_judgeable() || expects_binding)
+            && self.verdict().is_none()
+            && self.evidence.verifier.is_none()
+            && self.evidence.requested.is_some_and(|request| now.awake_since(request.at) < VERIFIER_START);
+        starting || self.verifier().is_some()
+    }
+
+    pub(super) fn awaits_background(&self) -> bool {
+        self.awaits_tasks() || self.background.next_wakeup(self.has_usable_contract()).is_some()
+    }
+
+    pub(super) fn awaits_tasks(&self) -> bool {
+        self.background.awaits_tasks(self.policy())
+    }
+
+    /// Whether work that the contract waits for was stopped before it could report.
+    pub(super) fn was_cut_short(&self) -> bool {
+        self.background.cut_short || (!self.is_open() && self.awaits_background())
+    }
+
+    /// The bound work has been judged and nothing is owed, so the next request is new work.
+    pub(super) fn is_delivered(&self) -> bool {
+        self.turn == Turn::Stopped
+            && !self.awaits_background()
+            && !self.was_cut_short()
+            && self.verdict().is_some_and(|verdict| verdict.all_passed() || verdict.no_changes)
+    }
+}
