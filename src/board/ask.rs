@@ -1,0 +1,185 @@
+//! An ask: its fields, the rules they obey, and the ways it is settled.
+//! No I/O and no clock. Times are Unix milliseconds.
+
+use std::fmt;
+
+use super::error::{Refusal, Result, invalid, require};
+use super::id::{AskId, TaskId};
+use super::json::Json;
+use super::name::check_actor_name;
+use super::record::{Record, SCHEMA_VERSION, check_schema, field};
+use super::text::check_text;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AskState {
+    Open,
+    Answered,
+    Declined,
+    Timeout,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ask {
+    pub id: AskId,
+    pub from: String,
+    pub to: String,
+    pub question: String,
+    pub about: Option<TaskId>,
+    pub state: AskState,
+    pub created_at: f64,
+    pub expires_at: f64,
+    pub answer: Option<String>,
+    pub reason: Option<String>,
+    pub settled_at: Option<f64>,
+    json: Json,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct NewAsk<'a> {
+    pub from: &'a str,
+    pub to: &'a str,
+    pub question: &'a str,
+    pub about: Option<&'a TaskId>,
+    pub ttl_seconds: f64,
+}
+
+impl Ask {
+    pub(super) fn new(id: &AskId, new: NewAsk<'_>, now: f64) -> Result<Self> {
+        require(new.from != new.to, "An ask must target another actor.")?;
+        let mut fields = vec![
+            ("schemaVersion", SCHEMA_VERSION.into()),
+            ("id", id.as_str().into()),
+            ("from", new.from.into()),
+            ("to", new.to.into()),
+            ("question", new.question.into()),
+        ];
+        fields.extend(new.about.map(|task| ("aboutTask", task.as_str().into())));
+        fields.extend([
+            ("state", AskState::Open.as_str().into()),
+            ("createdAt", now.into()),
+            ("expiresAt", (now + new.ttl_seconds * 1000.0).into()),
+            ("answer", Json::Null),
+            ("reason", Json::Null),
+            ("settledAt", Json::Null),
+        ]);
+        Self::from_json(Json::object(fields))
+    }
+
+    /// The ask as it stands at `now`. Expiry is never stored: the file stays `open`.
+    pub(super) fn at(self, now: f64) -> Self {
+        if self.state != AskState::Open || now < self.expires_at {
+            return self;
+        }
+        let state = AskState::Timeout;
+        let json = self.json.with([("state", state.as_str().into()), ("settledAt", self.expires_at.into())]);
+        Self { state, settled_at: Some(self.expires_at), json, ..self }
+    }
+
+    pub(super) fn answered(self, actor: &str, answer: &str, now: f64) -> Result<Self> {
+        self.settled(actor, AskState::Answered, ("answer", answer.into()), now)
+    }
+
+    pub(super) fn declined(self, actor: &str, reason: &str, now: f64) -> Result<Self> {
+        self.settled(actor, AskState::Declined, ("reason", reason.into()), now)
+    }
+
+    fn settled(self, actor: &str, state: AskState, reply: (&str, Json), now: f64) -> Result<Self> {
+        let ask = self.at(now);
+        if ask.to != actor {
+            return Err(Refusal::AddressedToAnother { id: ask.id, to: ask.to }.into());
+        }
+        if ask.state != AskState::Open {
+            return Err(Refusal::AlreadySettled { id: ask.id, state: ask.state }.into());
+        }
+        Self::from_json(ask.json.with([("state", state.as_str().into()), reply, ("settledAt", now.into())]))
+    }
+
+    fn check_result_fits_state(&self) -> Result<()> {
+        for (name, text) in [("answer", &self.answer), ("reason", &self.reason)] {
+            // The empty string is reported below, as a result that is missing or out of place.
+            text.iter().filter(|text| !text.is_empty()).try_for_each(|text| check_text(name, text))?;
+        }
+        let result = (self.answer.as_deref(), self.reason.as_deref(), self.settled_at);
+        match (self.state, result) {
+            (AskState::Open, (None, None, None)) | (AskState::Timeout, (None, None, Some(_))) => Ok(()),
+            (AskState::Answered, (Some(text), None, Some(_))) | (AskState::Declined, (None, Some(text), Some(_)))
+                if !text.is_empty() =>
+            {
+                Ok(())
+            }
+            (AskState::Open, _) => Err(invalid("An open ask cannot contain a result.")),
+            (AskState::Answered, _) => Err(invalid("An answered ask requires answer and settledAt.")),
+            (AskState::Declined, _) => Err(invalid("A declined ask requires reason and settledAt.")),
+            (AskState::Timeout, _) => Err(invalid("A timed-out ask requires settledAt and no result.")),
+        }
+    }
+}
+
+impl Record for Ask {
+    type Id = AskId;
+    const KIND: &str = "Ask";
+    const FOLDER: &str = "asks";
+
+    fn from_json(json: Json) -> Result<Self> {
+        check_schema::<Self>(&json)?;
+        let id = field(&json, "id", Json::as_text, "Ask id must be text.")?.parse()?;
+        let actor = |key| field(&json, key, Json::as_text, "Ask actors must be names.");
+        let (from, to) = (actor("from")?, actor("to")?);
+        check_actor_name(&from)?;
+        check_actor_name(&to)?;
+
+        let question = field(&json, "question", Json::as_text, "Ask question must be text.")?;
+        check_text("question", &question)?;
+        let about = match json.get("aboutTask") {
+            Some(_) => Some(field(&json, "aboutTask", Json::as_text, "Ask aboutTask must be a task id.")?.parse()?),
+            None => None,
+        };
+        let state = field(&json, "state", AskState::from_json, "Invalid ask state.")?;
+
+        let time = |key| field(&json, key, Json::as_finite, "Ask timestamps must be finite numbers.");
+        let (created_at, expires_at) = (time("createdAt")?, time("expiresAt")?);
+        require(expires_at > created_at, "Ask expiresAt must follow createdAt.")?;
+
+        let text_or_null = |it: &Json| it.nullable(Json::as_text);
+        let time_or_null = |it: &Json| it.nullable(Json::as_finite);
+        let answer = field(&json, "answer", text_or_null, "Ask answer must be text or null.")?;
+        let reason = field(&json, "reason", text_or_null, "Ask reason must be text or null.")?;
+        let settled_at = field(&json, "settledAt", time_or_null, "Ask settledAt must be a finite number or null.")?;
+        require(settled_at.is_none_or(|time| time >= created_at), "Ask settledAt precedes createdAt.")?;
+
+        let ask =
+            Self { id, from, to, question, about, state, created_at, expires_at, answer, reason, settled_at, json };
+        ask.check_result_fits_state()?;
+        Ok(ask)
+    }
+
+    fn json(&self) -> &Json {
+        &self.json
+    }
+
+    fn id(&self) -> &AskId {
+        &self.id
+    }
+}
+
+impl AskState {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Answered => "answered",
+            Self::Declined => "declined",
+            Self::Timeout => "timeout",
+        }
+    }
+
+    fn from_json(json: &Json) -> Option<Self> {
+        let word = json.as_text()?;
+        [Self::Open, Self::Answered, Self::Declined, Self::Timeout].into_iter().find(|state| state.as_str() == word)
+    }
+}
+
+impl fmt::Display for AskState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}

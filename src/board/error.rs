@@ -1,0 +1,50 @@
+//! What can go wrong on a board. Scripts match on these messages, so they are `qwen board`'s.
+
+use std::io;
+
+use super::ask::AskState;
+use super::id::{AskId, TaskId};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A name, id, text or time that the format does not allow. Nothing was written.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{kind} \"{id}\" not found.")]
+    NotFound { kind: &'static str, id: String },
+    /// The file is there but breaks a rule of the format. It is left as it is.
+    #[error("{0}")]
+    Malformed(String),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("Lock file is already being held")]
+    LockBusy,
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// A sound record whose state does not allow the verb.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("Task \"{id}\" is already completed.")]
+    AlreadyCompleted { id: TaskId },
+    #[error("Task \"{id}\" is already claimed by \"{}\".", owner.as_deref().unwrap_or("null"))]
+    AlreadyClaimed { id: TaskId, owner: Option<String> },
+    #[error("Task \"{id}\" is not in progress for \"{actor}\".")]
+    NotInProgress { id: TaskId, actor: String },
+    #[error("Ask \"{id}\" is addressed to \"{to}\".")]
+    AddressedToAnother { id: AskId, to: String },
+    #[error("Ask \"{id}\" is already {state}.")]
+    AlreadySettled { id: AskId, state: AskState },
+}
+
+/// Fails with `message` unless `rule` holds.
+pub(super) fn require(rule: bool, message: &str) -> Result<()> {
+    if rule { Ok(()) } else { Err(invalid(message)) }
+}
+
+pub(super) fn invalid(message: impl Into<String>) -> Error {
+    Error::Invalid(message.into())
+}

@@ -1,0 +1,27 @@
+//! The Agent Board format: tasks and asks kept as JSON files, shared with Qwen Code's `qwen board`.
+//! Both programs may work on one board at once, so files, locks and messages follow its 0.24.4.
+//! Imports nothing else of this crate.
+
+mod ask;
+mod error;
+mod home;
+mod id;
+mod json;
+mod json_string;
+mod lock;
+mod name;
+mod record;
+mod render;
+mod store;
+mod task;
+mod text;
+mod verbs;
+
+pub use ask::{Ask, AskState, NewAsk};
+pub use error::{Error, Result};
+pub use home::find_home;
+pub use id::{AskId, TaskId};
+pub use name::{check_actor_name, check_board_name};
+pub use render::{one_line, printable};
+pub use task::{NewTask, Task};
+pub use verbs::Board;

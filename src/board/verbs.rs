@@ -1,0 +1,136 @@
+//! What an actor can do on a board. Arguments are checked before the disk is touched,
+//! and the clock is read after a lock is won, so that a record's times follow the order of its changes.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use super::ask::{Ask, AskState, NewAsk};
+use super::error::{Error, Result};
+use super::id::{AskId, TaskId};
+use super::name::{check_actor_name, check_board_name};
+use super::record::Record;
+use super::store::{Store, not_found};
+use super::task::{NewTask, Task};
+use super::text::check_text;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const MILLISECONDS_PER_DAY: f64 = 86_400_000.0;
+
+#[derive(Debug, Clone)]
+pub struct Board {
+    /// As typed; the folder is in lower case.
+    name: String,
+    pub(super) store: Store,
+}
+
+/// A board's sound records, oldest first.
+pub struct Snapshot {
+    pub board: String,
+    pub tasks: Vec<Task>,
+    pub asks: Vec<Ask>,
+}
+
+pub struct Pruned {
+    pub asks: Vec<AskId>,
+    pub tasks: Vec<TaskId>,
+}
+
+impl Board {
+    /// Touches nothing: a board's folders are made along with its first record.
+    pub fn open(home: &Path, name: &str) -> Result<Self> {
+        check_board_name(name)?;
+        Ok(Self { name: name.to_owned(), store: Store::new(home, name) })
+    }
+
+    /// The whole board, or the tasks that `actor` owns and the asks from or to it.
+    pub fn show(&self, actor: Option<&str>) -> Result<Snapshot> {
+        let mut tasks = self.store.read_all::<Task>()?;
+        let mut asks: Vec<_> = self.store.read_all::<Ask>()?.into_iter().map(|ask| ask.at(now())).collect();
+        if let Some(actor) = actor {
+            tasks.retain(|task| task.is_owned_by(actor));
+            asks.retain(|ask| ask.from == actor || ask.to == actor);
+        }
+        tasks.sort_by(|a, b| a.created_at.total_cmp(&b.created_at));
+        asks.sort_by(|a, b| a.created_at.total_cmp(&b.created_at));
+        Ok(Snapshot { board: self.name.clone(), tasks, asks })
+    }
+
+    pub fn create_task(&self, new: NewTask<'_>) -> Result<Task> {
+        self.create(Task::new(&TaskId::random()?, new, now())?)
+    }
+
+    /// The owner may repeat a claim.
+    pub fn claim(&self, id: &TaskId, actor: &str) -> Result<Task> {
+        check_actor_name(actor)?;
+        self.store.update(id, |task: Task| task.claimed(actor, now()))
+    }
+
+    pub fn done(&self, id: &TaskId, actor: &str, note: Option<&str>) -> Result<Task> {
+        check_actor_name(actor)?;
+        note.map_or(Ok(()), |note| check_text("note", note))?;
+        self.store.update(id, |task: Task| task.completed(actor, note, now()))
+    }
+
+    pub fn create_ask(&self, new: NewAsk<'_>) -> Result<Ask> {
+        self.create(Ask::new(&AskId::random()?, new, now())?)
+    }
+
+    /// The ask as it stands now: one that has expired is `Timeout`.
+    pub fn ask(&self, id: &AskId) -> Result<Option<Ask>> {
+        Ok(self.store.read::<Ask>(id)?.map(|ask| ask.at(now())))
+    }
+
+    /// The ask once it is settled, or still open once `patience` has run out.
+    pub fn wait_for_reply(&self, id: &AskId, patience: Duration) -> Result<Ask> {
+        let start = Instant::now();
+        loop {
+            let ask = match self.ask(id) {
+                Ok(Some(ask)) => ask,
+                Ok(None) | Err(Error::Malformed(_)) => return Err(not_found::<Ask>(id)),
+                Err(error) => return Err(error),
+            };
+            let remaining = patience.saturating_sub(start.elapsed());
+            if ask.state != AskState::Open || remaining.is_zero() {
+                return Ok(ask);
+            }
+            thread::sleep(remaining.min(POLL_INTERVAL));
+        }
+    }
+
+    pub fn answer(&self, id: &AskId, actor: &str, answer: &str) -> Result<Ask> {
+        check_actor_name(actor)?;
+        check_text("answer", answer)?;
+        self.store.update(id, |ask: Ask| ask.answered(actor, answer, now()))
+    }
+
+    pub fn decline(&self, id: &AskId, actor: &str, reason: &str) -> Result<Ask> {
+        check_actor_name(actor)?;
+        check_text("reason", reason)?;
+        self.store.update(id, |ask: Ask| ask.declined(actor, reason, now()))
+    }
+
+    /// Removes everyone's records that were settled at least `days` ago.
+    pub fn prune(&self, days: f64) -> Result<Pruned> {
+        let now = now();
+        let is_old = |settled_at: Option<f64>| settled_at.is_some_and(|time| now - time >= days * MILLISECONDS_PER_DAY);
+        // A busy ask does not spare the tasks.
+        let asks = self.store.remove_where(|ask: Ask| is_old(ask.at(now).settled_at));
+        let tasks = self.store.remove_where(|task: Task| is_old(task.completed_at()));
+        Ok(Pruned { asks: asks?, tasks: tasks? })
+    }
+
+    fn create<R: Record>(&self, record: R) -> Result<R> {
+        if !self.store.create(&record)? {
+            let message = format!("{} \"{}\" already exists.", R::KIND, record.id());
+            return Err(io::Error::new(ErrorKind::AlreadyExists, message).into());
+        }
+        Ok(record)
+    }
+}
+
+/// Whole Unix milliseconds.
+pub(super) fn now() -> f64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as f64
+}
