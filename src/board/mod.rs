@@ -6,6 +6,7 @@ mod ask;
 mod error;
 mod home;
 mod id;
+mod idempotent;
 mod json;
 mod json_string;
 mod lock;
