@@ -1,8 +1,19 @@
+//! donewatch tells you which Claude Code sessions need you, and which are really done.
+//!
+//! The library exists so that the two binaries can share code. Its interface is the command line.
 #![allow(dead_code, unused_imports)]
+
+mod board;
 mod claude;
+mod cli;
 mod config;
 mod contract;
+mod hook;
 mod journal;
 mod process;
 mod record;
 mod state;
+mod verify;
+
+pub use cli::main;
+pub use hook::hook_main;

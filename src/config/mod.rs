@@ -1,5 +1,6 @@
 //! Where things live, the user's settings, and the reading of TOML that people type.
 
+mod command_line;
 mod duration;
 pub mod files;
 mod places;
@@ -7,6 +8,7 @@ mod settings;
 mod source;
 mod stored_path;
 
+pub use command_line::CommandLine;
 pub use duration::{Span, parse_duration};
 pub use places::{config_file, home_dir, state_dir, variable};
 pub use settings::Settings;

@@ -1,0 +1,3 @@
+fn main() {
+    donewatch::hook_main();
+}

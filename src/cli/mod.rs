@@ -1,0 +1,54 @@
+//! The command line: one thin file per command, which gathers input, calls the library and prints.
+
+mod board;
+mod exit;
+mod output;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use exit::Exit;
+
+/// Tells you which Claude Code sessions need you, and which are really done.
+#[derive(Parser)]
+#[command(name = "donewatch", version, after_help = "Example:\n  donewatch install && donewatch status")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Board(board::Args),
+}
+
+impl Command {
+    fn run(self) -> Result<ExitCode> {
+        let exit: Exit = match self {
+            Self::Board(args) => return Ok(board::run(args)),
+        };
+        Ok(exit.into())
+    }
+}
+
+/// The `donewatch` binary.
+pub fn main() -> ExitCode {
+    match Cli::try_parse() {
+        Ok(cli) => cli.command.run().unwrap_or_else(|error| {
+            output::remark(format_args!("error: {error:#}"));
+            Exit::BAD_CALL.into()
+        }),
+        Err(usage) => {
+            let _ = usage.print();
+            // To the board's callers, 2 means that an ask was declined.
+            let is_board = std::env::args_os().nth(1).is_some_and(|command| command == "board");
+            match (usage.use_stderr(), is_board) {
+                (false, _) => Exit::SUCCESS.into(),
+                (true, true) => Exit::UNMET.into(),
+                (true, false) => Exit::BAD_CALL.into(),
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A command as a person writes it in a TOML file.
+
+use std::fmt;
+use std::process::Command;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A line for `sh`, or a program and its arguments, which no shell reads.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(try_from = "Written")]
+#[schemars(with = "Written")]
+pub struct CommandLine(Written);
+
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "write a shell line in quotes, or a list such as [\"cargo\", \"test\"]")]
+enum Written {
+    Shell(String),
+    Words(Vec<String>),
+}
+
+impl TryFrom<Written> for CommandLine {
+    type Error = &'static str;
+
+    fn try_from(written: Written) -> Result<Self, Self::Error> {
+        let line = Self(written);
+        if line.words().is_empty() { Err("the command is empty: write one") } else { Ok(line) }
+    }
+}
+
+impl CommandLine {
+    pub fn command(&self) -> Command {
+        let (program, arguments) = match &self.0 {
+            Written::Shell(line) => ("/bin/sh", vec!["-c", line]),
+            Written::Words(words) => (words[0].as_str(), words[1..].iter().map(String::as_str).collect()),
+        };
+        let mut command = Command::new(program);
+        command.args(arguments);
+        command
+    }
+
+    /// Split roughly as a shell would, with nothing expanded.
+    pub fn words(&self) -> Vec<String> {
+        match &self.0 {
+            Written::Shell(line) => {
+                shlex::split(line).unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect())
+            }
+            Written::Words(words) => words.clone(),
+        }
+    }
+}
+
+impl fmt::Display for CommandLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Written::Shell(line) => f.write_str(line.trim()),
+            Written::Words(words) => {
+                f.write_str(&shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" ")))
+            }
+        }
+    }
+}

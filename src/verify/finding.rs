@@ -1,0 +1,55 @@
+//! What one check found.
+
+use crate::record::CheckOutcome;
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub outcome: CheckOutcome,
+    pub found: String,
+    pub exit: Option<i32>,
+    /// The end of a command's output.
+    pub tail: Option<String>,
+    /// SHA-256 of what was observed. Left out, it is that of the outputs read, or else of `found`.
+    pub digest: Option<String>,
+}
+
+impl Finding {
+    pub fn new(outcome: CheckOutcome, found: impl Into<String>) -> Self {
+        Self { outcome, found: found.into(), exit: None, tail: None, digest: None }
+    }
+
+    pub fn passed(found: impl Into<String>) -> Self {
+        Self::new(CheckOutcome::Passed, found)
+    }
+}
+
+/// The check was judged, and this is what is wrong with the work.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unmet(pub String);
+
+impl From<anyhow::Error> for Finding {
+    fn from(error: anyhow::Error) -> Self {
+        let outcome = if error.is::<Unmet>() { CheckOutcome::Failed } else { CheckOutcome::Error };
+        Self::new(outcome, format!("{error:#}"))
+    }
+}
+
+/// Fails the check unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($found:tt)+) => {
+        anyhow::ensure!($condition, $crate::verify::finding::Unmet(format!($($found)+)))
+    };
+}
+pub(super) use require;
+
+/// The first few, and how many more there are.
+pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 5;
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}

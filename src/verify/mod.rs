@@ -1,0 +1,1 @@
+//! Binds a session to a contract, takes its baseline, and judges the work.

@@ -1,0 +1,5 @@
+//! The two binaries, as their users run them.
+
+mod board;
+mod board_qwen;
+mod sandbox;
