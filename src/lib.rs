@@ -12,8 +12,11 @@ mod hook;
 mod journal;
 mod process;
 mod record;
+mod replay;
 mod state;
+mod survey;
 mod verify;
+mod view;
 
 pub use cli::main;
 pub use hook::hook_main;

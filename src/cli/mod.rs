@@ -2,7 +2,11 @@
 
 mod board;
 mod exit;
+mod install;
 mod output;
+mod replay;
+mod status;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -21,12 +25,22 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Install(install::Install),
+    Uninstall(install::Uninstall),
+    Status(status::Args),
+    Wait(wait::Args),
+    Replay(replay::Args),
     Board(board::Args),
 }
 
 impl Command {
     fn run(self) -> Result<ExitCode> {
         let exit: Exit = match self {
+            Self::Install(args) => install::install(args)?,
+            Self::Uninstall(args) => install::uninstall(args)?,
+            Self::Status(args) => status::run(args)?,
+            Self::Wait(args) => wait::run(args)?,
+            Self::Replay(args) => replay::run(args)?,
             Self::Board(args) => return Ok(board::run(args)),
         };
         Ok(exit.into())

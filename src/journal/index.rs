@@ -4,11 +4,20 @@
 use std::path::PathBuf;
 use std::{fs, io};
 
+use indexmap::IndexSet;
+
 use super::Store;
 use crate::config::files::{create_folder, if_present, names_in, open_for_append};
+use crate::process::now;
 use crate::record::{Millis, SessionId};
 
-pub const RECENTLY_ENDED: usize = 10;
+const RECENTLY_ENDED: usize = 10;
+
+/// More than are shown, since a session that is resumed leaves the list.
+const KEPT: usize = 2 * RECENTLY_ENDED;
+
+/// A watcher that starts late must still find a session that has just ended.
+const KEPT_FOR: Millis = 60 * 60_000;
 
 impl Store {
     fn open_marker(&self, id: SessionId) -> PathBuf {
@@ -29,32 +38,42 @@ impl Store {
         if fs::metadata(self.journal(id)).is_ok_and(|journal| journal.len() > length) {
             self.mark_open(id)?;
         }
-        Ok(())
+        self.ended_sessions().map(drop)
     }
 
     pub fn open_sessions(&self) -> io::Result<Vec<SessionId>> {
         Ok(names_in(&self.root().join("open"))?.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
-    /// The newest first. A session that was resumed and ended again has several markers.
-    fn ended_markers(&self) -> io::Result<Vec<(SessionId, String)>> {
-        let mut names = names_in(&self.root().join("ended"))?;
+    /// The newest first: all of the last hour, and a few more. The markers of the rest are removed.
+    pub fn ended_sessions(&self) -> io::Result<Vec<SessionId>> {
+        let folder = self.root().join("ended");
+        let mut names = names_in(&folder)?;
         names.sort_unstable_by(|a, b| b.cmp(a));
-        Ok(names.into_iter().filter_map(|name| Some((name.get(16..32)?.parse().ok()?, name))).collect())
+        let (now, mut kept) = (now().wall, IndexSet::new());
+        for name in &names {
+            let Some((at, id)) = parse_ended(name) else { continue };
+            let is_wanted = kept.len() < KEPT || now.saturating_sub(at) < KEPT_FOR;
+            // A session that was resumed and ended again has an older marker too.
+            if !(is_wanted && kept.insert(id)) {
+                let _ = fs::remove_file(folder.join(name));
+            }
+        }
+        Ok(kept.into_iter().collect())
     }
 
     pub fn recently_ended(&self) -> io::Result<Vec<SessionId>> {
-        let mut recent = Vec::new();
-        for (id, _) in self.ended_markers()? {
-            if recent.len() < RECENTLY_ENDED && !recent.contains(&id) && !self.open_marker(id).exists() {
-                recent.push(id);
-            }
-        }
-        Ok(recent)
+        let still_ended = self.ended_sessions()?.into_iter().filter(|&id| !self.open_marker(id).exists());
+        Ok(still_ended.take(RECENTLY_ENDED).collect())
     }
 
     pub fn all_sessions(&self) -> io::Result<Vec<SessionId>> {
         let names = names_in(&self.root().join("journal"))?;
         Ok(names.iter().filter_map(|name| name.strip_suffix(".jsonl")?.parse().ok()).collect())
     }
+}
+
+fn parse_ended(name: &str) -> Option<(Millis, SessionId)> {
+    let (at, id) = name.rsplit_once('-')?;
+    Some((at.parse().ok()?, id.parse().ok()?))
 }

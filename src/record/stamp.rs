@@ -41,9 +41,10 @@ impl Stamp {
         Self { wall: self.wall.saturating_add(span), awake: self.awake.saturating_add(span), ..self }
     }
 
-    /// The moment at which the wall clock read `wall`, or this one if that lies ahead.
-    pub fn rewound_to(self, wall: Millis) -> Self {
-        self.plus(wall.saturating_sub(self.wall).min(0))
+    /// The moment at which the wall clock read `wall`. Where the machine slept between this stamp and `now`,
+    /// its awake time is the latest that it can have been, so that no lease runs out early.
+    pub fn carried_to(self, wall: Millis, now: Stamp) -> Self {
+        Self { wall, boot: now.boot, awake: self.plus(wall.saturating_sub(self.wall)).awake.min(now.awake) }
     }
 
     pub fn rfc3339(self) -> String {

@@ -1,0 +1,84 @@
+//! `donewatch install` and `uninstall`: the hook's entries in one of the client's settings files.
+
+use std::env;
+
+use anyhow::Result;
+
+use super::exit::Exit;
+use super::output;
+use crate::claude::hooks::{FIRST_WITH_INTERRUPT, client_version, registrations};
+use crate::claude::settings::{Scope, SettingsFile, hook_program};
+use crate::view::plain;
+
+/// Register the hook in Claude Code's settings
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  donewatch install\n  donewatch install --local --minimal")]
+pub struct Install {
+    /// Only the six core events: fewer hook runs, and less exact states
+    #[arg(long)]
+    minimal: bool,
+    #[command(flatten)]
+    place: Place,
+}
+
+/// Remove the hook from Claude Code's settings
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  donewatch uninstall")]
+pub struct Uninstall {
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(clap::Args)]
+#[group(multiple = false)]
+struct Place {
+    /// In this folder's .claude/settings.json, instead of your user settings
+    #[arg(long)]
+    project: bool,
+    /// In this folder's .claude/settings.local.json, which is not committed
+    #[arg(long)]
+    local: bool,
+}
+
+impl Place {
+    fn file(&self) -> Result<(SettingsFile, String)> {
+        let scope = match self {
+            Self { project: true, .. } => Scope::Project,
+            Self { local: true, .. } => Scope::Local,
+            _ => Scope::User,
+        };
+        let file = SettingsFile::of(scope, &env::current_dir()?)?;
+        let name = plain(&file.path.to_string_lossy());
+        Ok((file, name))
+    }
+}
+
+pub fn install(args: Install) -> Result<Exit> {
+    let (file, name) = args.place.file()?;
+    let program = hook_program()?;
+    let client = if args.minimal { None } else { client_version("claude") };
+    let wanted = registrations(args.minimal, client);
+    output::print(match file.install(&program, &wanted)? {
+        true => format!("Registered {} events in {name}. New sessions appear in `donewatch status`.", wanted.len()),
+        false => format!("Already installed in {name}."),
+    })?;
+    if !args.minimal && client < Some(FIRST_WITH_INTERRUPT) {
+        let version = FIRST_WITH_INTERRUPT.map(|number| number.to_string()).join(".");
+        output::remark(format_args!(
+            "note: Interrupt is left out, as no `claude` {version} or later is on the PATH; install again once one is"
+        ));
+    }
+    if args.place.project {
+        output::remark("note: the entries name this machine's path to the hook; --local keeps them out of a commit");
+    }
+    Ok(Exit::SUCCESS)
+}
+
+pub fn uninstall(args: Uninstall) -> Result<Exit> {
+    let (file, name) = args.place.file()?;
+    output::print(match file.uninstall()? {
+        true => format!("Removed the hook from {name}."),
+        false => format!("The hook is not in {name}."),
+    })?;
+    Ok(Exit::SUCCESS)
+}

@@ -1,0 +1,43 @@
+//! `donewatch wait`: blocks until a session is at rest, and exits with its state.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::exit::Exit;
+use super::output;
+use crate::config::{Settings, parse_duration};
+use crate::journal::{Follower, Store};
+use crate::state::State;
+use crate::survey::Survey;
+use crate::view::plain;
+
+/// Wait until a session no longer works, and exit with its state
+#[derive(clap::Args)]
+#[command(after_help = "\
+Exit codes:
+  0 complete, 1 outcome_missing, 2 bad call, 3 uncertain, 4 failed, 5 stalled,
+  6 waiting_human, 7 still going when the time ran out
+
+Example:
+  donewatch wait 3fa9 --timeout 30m && git push")]
+pub struct Args {
+    /// Its hash or the client's id, or the start of either
+    session: String,
+    /// Give up after this long, such as 90s or 2h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    timeout: Option<Duration>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let survey = Survey::new(Store::locate()?, Settings::load()?.leases())?;
+    let sighting = survey.wait(&mut Follower::new(survey.find(&args.session)?), args.timeout)?;
+    let status = &sighting.status;
+    if sighting.is_at_rest() {
+        output::print(format_args!("{}: {}", status.name(), plain(&status.next_action)))?;
+        Ok(status.state.into())
+    } else {
+        output::print(format_args!("{}: the time ran out", status.name()))?;
+        Ok(State::Working.into())
+    }
+}

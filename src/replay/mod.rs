@@ -1,0 +1,77 @@
+//! Plays a recorded file through the same normalizer and classifier as live events. It stores nothing.
+
+mod line;
+mod reader;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+pub use line::{Expectation, parse_time};
+pub use reader::{Action, Reader, Step};
+
+use crate::claude::Label;
+use crate::journal::Key;
+use crate::record::{Millis, Stamp};
+use crate::state::{Leases, Session, Status, classify};
+use crate::survey::Sighting;
+
+/// Seven sessions in seven states.
+pub const EXAMPLE: &str = include_str!("../../fixtures/seven-sessions.jsonl");
+
+pub struct Replay {
+    leases: Leases,
+    /// Where it is given, later steps are ignored.
+    until: Option<Millis>,
+    latest: Option<Millis>,
+    sessions: BTreeMap<String, Session>,
+}
+
+/// An `expect` line that did not hold.
+pub struct Miss {
+    line: u64,
+    session: String,
+    expected: Expectation,
+    found: Option<Status>,
+}
+
+impl Replay {
+    pub fn new(leases: Leases, until: Option<Millis>) -> Self {
+        Self { leases, until, latest: None, sessions: BTreeMap::new() }
+    }
+
+    pub fn play(&mut self, step: Step) -> Option<Miss> {
+        if self.until.is_some_and(|until| step.at.wall > until) {
+            return None;
+        }
+        self.latest = self.latest.max(Some(step.at.wall));
+        match step.action {
+            Action::Append(records) => {
+                for record in records {
+                    self.sessions.entry(step.session.clone()).or_default().apply_record(&record);
+                }
+                None
+            }
+            Action::Expect(expected) => {
+                let found = self.sessions.get(&step.session).map(|session| classify(session, step.at, self.leases));
+                let is_met = found.as_ref().is_some_and(|status| expected.is_met_by(status));
+                (!is_met).then_some(Miss { line: step.line, session: step.session, expected, found })
+            }
+        }
+    }
+
+    pub fn finish(self) -> Vec<Sighting> {
+        let now = Stamp::from_wall(self.until.or(self.latest).unwrap_or_default());
+        let sight = |(name, session): (String, Session)| Sighting {
+            label: Some(Label { project: name.clone(), client_id: name.clone(), folder: None }),
+            ..Sighting::new(Key::BLANK.session(&name), session, now, self.leases)
+        };
+        self.sessions.into_iter().map(sight).collect()
+    }
+}
+
+impl fmt::Display for Miss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let found = self.found.as_ref().map_or_else(|| "no such session".into(), Status::name);
+        write!(f, "line {}: expected {} to be {}, found {found}", self.line, self.session, self.expected)
+    }
+}

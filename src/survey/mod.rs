@@ -1,0 +1,70 @@
+//! What is true of sessions now: their journals, with what no hook says laid over them.
+//! Nothing here appends to a journal.
+
+mod find;
+mod observe;
+mod sighting;
+mod wait;
+
+use std::io;
+use std::path::PathBuf;
+
+pub use sighting::{Sighting, sort_by_need};
+
+use crate::claude::Labels;
+use crate::claude::environment::config_dir;
+use crate::journal::{Follower, Store};
+use crate::record::SessionId;
+use crate::state::Leases;
+
+pub struct Survey {
+    pub store: Store,
+    pub leases: Leases,
+    client_folder: PathBuf,
+}
+
+impl Survey {
+    pub fn new(store: Store, leases: Leases) -> io::Result<Self> {
+        Ok(Self { store, leases, client_folder: config_dir()? })
+    }
+
+    /// The open sessions and those that ended last. One that is found dead is among them at least once.
+    pub fn current(&self) -> io::Result<Vec<Sighting>> {
+        let mut sightings = Vec::new();
+        let listed_open = self.store.open_sessions()?;
+        for &id in &listed_open {
+            let mut follower = Follower::new(id);
+            let sighting = self.look(&mut follower)?;
+            if !sighting.session.is_open() || follower.length() == 0 {
+                // The index only saves time, so one that cannot be written is no reason to fail.
+                let _ = self.store.retire(id, sighting.at.wall, follower.length());
+            }
+            sightings.push(sighting);
+        }
+        for id in self.store.recently_ended()?.into_iter().filter(|id| !listed_open.contains(id)) {
+            sightings.push(self.look(&mut Follower::new(id))?);
+        }
+        sightings.retain(|sighting| sighting.session.lines() > 0);
+        Ok(sightings)
+    }
+
+    pub fn all(&self) -> io::Result<Vec<Sighting>> {
+        self.labelled(&self.store.all_sessions()?)
+    }
+
+    /// Searches the client's history for the labels that no live status file gives.
+    pub fn labelled(&self, ids: &[SessionId]) -> io::Result<Vec<Sighting>> {
+        let mut sightings = ids.iter().map(|&id| self.look(&mut Follower::new(id))).collect::<io::Result<Vec<_>>>()?;
+        if sightings.iter().any(|sighting| sighting.label.is_none()) {
+            let mut labels = self.search_labels()?;
+            for sighting in sightings.iter_mut().filter(|sighting| sighting.label.is_none()) {
+                sighting.label = labels.0.remove(&sighting.id);
+            }
+        }
+        Ok(sightings)
+    }
+
+    fn search_labels(&self) -> io::Result<Labels> {
+        Ok(self.store.key()?.map(|key| Labels::search(&self.client_folder, &key)).unwrap_or_default())
+    }
+}

@@ -1,0 +1,41 @@
+//! Waits until a session has come to rest.
+
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use super::{Sighting, Survey};
+use crate::journal::Follower;
+use crate::state::Reason;
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// A Stop that another hook blocks shows only once the status file has stayed busy for 0.3 s.
+const CONFIRM: Duration = Duration::from_millis(400);
+
+impl Sighting {
+    /// An open session that has had no prompt has its work ahead of it.
+    pub fn is_at_rest(&self) -> bool {
+        let is_yet_to_begin = self.session.is_open() && self.status.reason == Some(Reason::NoPrompt);
+        !self.status.is_still_going() && !is_yet_to_begin
+    }
+}
+
+impl Survey {
+    /// The last sighting, which is at rest unless the time ran out.
+    pub fn wait(&self, follower: &mut Follower, timeout: Option<Duration>) -> io::Result<Sighting> {
+        let started = Instant::now();
+        let mut resting_since = None;
+        loop {
+            let sighting = self.look(follower)?;
+            resting_since = sighting.is_at_rest().then(|| resting_since.unwrap_or_else(Instant::now));
+            let is_over = match resting_since {
+                Some(since) => !sighting.session.is_open() || since.elapsed() >= CONFIRM,
+                None => timeout.is_some_and(|timeout| started.elapsed() >= timeout),
+            };
+            if is_over {
+                return Ok(sighting);
+            }
+            thread::sleep(POLL);
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! A session as `--json` gives it. Programs depend on these fields: add, but never rename or remove.
+
+use serde::Serialize;
+
+use crate::record::{CheckOutcome, CheckResult, Millis, SessionId, Stamp, Tool};
+use crate::state::{Reason, State};
+use crate::survey::Sighting;
+
+#[derive(Debug, Serialize)]
+pub struct Entry<'a> {
+    session: SessionId,
+    label: String,
+    state: State,
+    reason: Option<Reason>,
+    since: String,
+    task: Option<&'a str>,
+    checks: Vec<Check<'a>>,
+    usage: (),
+    next_action: &'a str,
+    notes: &'a [String],
+    tool: Option<&'a Tool>,
+    open: bool,
+    client_id: Option<&'a str>,
+}
+
+#[derive(Debug, Serialize)]
+struct Check<'a> {
+    name: &'a str,
+    result: CheckOutcome,
+    exit: Option<i32>,
+    at: Option<String>,
+    duration_ms: Option<Millis>,
+    digest: Option<&'a str>,
+}
+
+impl<'a> From<&'a Sighting> for Entry<'a> {
+    fn from(sighting: &'a Sighting) -> Self {
+        let Sighting { session, status, .. } = sighting;
+        Self {
+            session: sighting.id,
+            label: sighting.name(),
+            state: status.state,
+            reason: status.reason,
+            since: status.since.rfc3339(),
+            task: sighting.task(),
+            checks: session.verdict().into_iter().flat_map(|verdict| &verdict.checks).map(Check::from).collect(),
+            usage: (),
+            next_action: &status.next_action,
+            notes: &status.notes,
+            tool: status.tool.as_ref(),
+            open: session.is_open(),
+            client_id: sighting.label.as_ref().map(|label| label.client_id.as_str()),
+        }
+    }
+}
+
+impl<'a> From<&'a CheckResult> for Check<'a> {
+    fn from(check: &'a CheckResult) -> Self {
+        Self {
+            name: &check.name,
+            result: check.result,
+            exit: check.exit,
+            at: check.at.map(|wall| Stamp::from_wall(wall).rfc3339()),
+            duration_ms: check.duration_ms,
+            digest: check.digest.as_deref(),
+        }
+    }
+}

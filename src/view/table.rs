@@ -1,0 +1,124 @@
+//! The table of sessions. Where the terminal is too narrow for it, the next action goes below its row.
+
+use comfy_table::presets::NOTHING;
+use comfy_table::{Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentArrangement, Row, Table, Width};
+
+use super::text::{age, plain};
+use crate::state::{Reason, State, Status};
+use crate::survey::Sighting;
+
+const HEADINGS: [&str; 6] = ["SESSION", "LABEL", "STATE", "REASON", "FOR", "TASK"];
+const LABEL: usize = 1;
+const AGE: usize = 4;
+const TASK: usize = 5;
+
+const GAP: u16 = 2;
+/// With less room than this, the next action is hard to read beside its row.
+const ADVICE_WIDTH: u16 = 40;
+/// Puts the next action below the label.
+const INDENT: u16 = 10;
+
+/// None for a pipe.
+pub fn terminal_width() -> Option<u16> {
+    Table::new().width().filter(|&width| width > 0)
+}
+
+/// Without a width, each session is one line and nothing is cut. The printer drops colour where it is unwanted.
+pub fn table(sightings: &[Sighting], width: Option<u16>) -> String {
+    let facts = grid(sightings, None);
+    let facts_width = facts.column_max_content_widths().iter().fold(0_u16, |sum, it| sum.saturating_add(*it + GAP));
+    let lines: Vec<String> = match width {
+        None => grid(sightings, Some("; ")).lines().collect(),
+        Some(width) if width.saturating_sub(facts_width) >= ADVICE_WIDTH => {
+            fitted(grid(sightings, Some("\n")), width, &[HEADINGS.len()]).lines().collect()
+        }
+        Some(width) => stacked(sightings, facts, width),
+    };
+    lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n")
+}
+
+fn stacked(sightings: &[Sighting], mut facts: Table, width: u16) -> Vec<String> {
+    for row in facts.row_iter_mut() {
+        row.max_height(1);
+    }
+    let mut rows = fitted(facts, width, &[LABEL, TASK]).lines().collect::<Vec<_>>().into_iter();
+    let mut lines: Vec<_> = rows.next().into_iter().collect();
+    for (row, sighting) in rows.zip(sightings) {
+        let mut below = borderless();
+        below.add_row([Cell::new(advice(&sighting.status, "\n")).add_attribute(Attribute::Dim)]);
+        below.column_iter_mut().for_each(|column| _ = column.set_padding((INDENT, 0)));
+        lines.push(row);
+        lines.extend(fitted(below, width, &[0]).lines());
+    }
+    lines
+}
+
+fn borderless() -> Table {
+    let mut table = Table::new();
+    table.load_style(NOTHING).set_truncation_indicator("…").enforce_styling().style_text_only();
+    table
+}
+
+/// With a column for the next action, if there is a separator for its notes.
+fn grid(sightings: &[Sighting], separator: Option<&str>) -> Table {
+    let mut table = borderless();
+    let headings = HEADINGS.into_iter().chain(separator.map(|_| "NEXT"));
+    table.set_header(headings.map(|heading| Cell::new(heading).add_attribute(Attribute::Bold)));
+    for sighting in sightings {
+        let next = separator.map(|separator| Cell::new(advice(&sighting.status, separator)));
+        let cells = facts(sighting).into_iter().chain(next);
+        let fade = |cell: Cell| if sighting.is_history() { cell.add_attribute(Attribute::Dim) } else { cell };
+        table.add_row(Row::from(cells.map(fade)));
+    }
+    let last = table.column_count() - 1;
+    for column in table.column_iter_mut() {
+        column.set_padding((0, if column.index == last { 0 } else { GAP }));
+        if column.index == AGE {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table
+}
+
+/// Only the `flexible` columns give way, and never so far that a heading breaks.
+fn fitted(mut table: Table, width: u16, flexible: &[usize]) -> Table {
+    table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
+    for column in table.column_iter_mut() {
+        let least = ColumnConstraint::LowerBoundary(Width::Fixed(5 + column.padding_width()));
+        column.set_constraint(if flexible.contains(&column.index) { least } else { ColumnConstraint::ContentWidth });
+    }
+    table
+}
+
+fn facts(sighting: &Sighting) -> [Cell; HEADINGS.len()] {
+    let status = &sighting.status;
+    let or_dash = |text: Option<&str>| Cell::new(plain(text.unwrap_or("-")));
+    let state = Cell::new(status.state);
+    [
+        Cell::new(sighting.id.short()),
+        or_dash(sighting.project()),
+        colour(status).into_iter().fold(state, Cell::fg),
+        or_dash(status.reason.map(Reason::as_str)),
+        Cell::new(age(sighting.at.wall_since(status.since))),
+        or_dash(sighting.task()),
+    ]
+}
+
+fn advice(status: &Status, separator: &str) -> String {
+    let parts = [&status.next_action].into_iter().chain(&status.notes);
+    parts.map(|part| plain(part)).collect::<Vec<_>>().join(separator)
+}
+
+/// None for what is ordinary, so that colour means something.
+fn colour(status: &Status) -> Option<Color> {
+    if status.is_unchecked_turn() || matches!(status.reason, Some(Reason::NoPrompt | Reason::Interrupted)) {
+        return None;
+    }
+    Some(match status.state {
+        State::WaitingHuman => Color::DarkYellow,
+        State::Failed | State::OutcomeMissing => Color::DarkRed,
+        State::Stalled | State::Uncertain => Color::DarkMagenta,
+        State::Working | State::WaitingBackground => Color::DarkCyan,
+        State::Complete => Color::DarkGreen,
+    })
+}
