@@ -1,11 +1,15 @@
 //! The command line: one thin file per command, which gathers input, calls the library and prints.
 
+mod allow;
 mod board;
+mod errand;
 mod exit;
 mod install;
 mod output;
+mod progress;
 mod replay;
 mod status;
+mod verify;
 mod wait;
 
 use std::process::ExitCode;
@@ -27,10 +31,13 @@ struct Cli {
 enum Command {
     Install(install::Install),
     Uninstall(install::Uninstall),
+    Allow(allow::Args),
+    Verify(verify::Args),
     Status(status::Args),
     Wait(wait::Args),
     Replay(replay::Args),
     Board(board::Args),
+    Errand(errand::Args),
 }
 
 impl Command {
@@ -38,6 +45,9 @@ impl Command {
         let exit: Exit = match self {
             Self::Install(args) => install::install(args)?,
             Self::Uninstall(args) => install::uninstall(args)?,
+            Self::Allow(args) => allow::run(args)?,
+            Self::Verify(args) => verify::run(args)?,
+            Self::Errand(args) => errand::run(args)?,
             Self::Status(args) => status::run(args)?,
             Self::Wait(args) => wait::run(args)?,
             Self::Replay(args) => replay::run(args)?,

@@ -53,6 +53,17 @@ impl Naming {
         Some(Self::at_start_of(text.strip_prefix(MARK).unwrap_or(text)).unwrap_or_else(|| Self::of(text)))
     }
 
+    /// From `key=value` words of a command line.
+    pub fn with_arguments(task: &str, words: &[String]) -> anyhow::Result<Self> {
+        let argument = |word: &String| match word.split_once('=') {
+            Some((key, value)) if next_argument(&format!(" {key}=")).is_some() => {
+                Ok((variable_of(key), value.to_owned()))
+            }
+            _ => Err(anyhow::anyhow!("`{word}` is no argument: write key=value")),
+        };
+        Ok(Self { task: task.to_owned(), arguments: words.iter().map(argument).collect::<anyhow::Result<_>>()? })
+    }
+
     pub fn at_start_of(text: &str) -> Option<Self> {
         let word = text.split(|it| !is_name_char(it)).next()?;
         let task = word.trim_end_matches('.');
@@ -61,11 +72,15 @@ impl Naming {
         while naming.arguments.len() < MAX_ARGUMENTS
             && let Some((key, value, after)) = next_argument(rest)
         {
-            naming.arguments.insert(key.to_ascii_uppercase().replace('-', "_"), value.to_owned());
+            naming.arguments.insert(variable_of(key), value.to_owned());
             rest = after;
         }
         Some(naming)
     }
+}
+
+fn variable_of(key: &str) -> String {
+    key.to_ascii_uppercase().replace('-', "_")
 }
 
 fn next_argument(text: &str) -> Option<(&str, &str, &str)> {

@@ -9,7 +9,7 @@ use super::Frozen;
 use super::approval::repository_hash;
 use super::naming::is_task_name;
 use crate::config::files::names_in;
-use crate::config::{Source, config_file};
+use crate::config::{Source, config_file, nearest};
 use crate::process::{Git, WorkTree};
 
 const FOLDER: &str = ".donewatch";
@@ -70,6 +70,21 @@ impl Folders {
     pub fn spelling(&self, typed: &str) -> Option<String> {
         let tasks = self.tasks();
         tasks.get(typed).or_else(|| tasks.iter().find(|task| task.to_lowercase() == typed.to_lowercase())).cloned()
+    }
+
+    /// The task that a person means, who may have typed `done:export` or the file's path.
+    pub fn resolve(&self, typed: &str) -> Result<String> {
+        let name = typed.trim_start_matches("done:").trim_start_matches("./");
+        let name = name.trim_start_matches(".donewatch/").trim_end_matches(".toml");
+        self.spelling(name).with_context(|| {
+            let tasks = self.tasks();
+            let advice = match nearest(name, tasks.iter().map(String::as_str)) {
+                Some(task) => format!("did you mean `{task}`?"),
+                None if tasks.is_empty() => "`donewatch init` writes one".into(),
+                None => format!("name one of {}", Vec::from_iter(tasks.iter().cloned()).join(", ")),
+            };
+            format!("there is no contract {FOLDER}/{name}.toml: {advice}")
+        })
     }
 
     fn first(&self, mut paths: impl Iterator<Item = PathBuf>) -> Result<Option<Source>> {

@@ -1,1 +1,84 @@
-pub fn hook_main() {}
+//! `donewatch-hook`: appends one line to the journal, and calls its sibling for the few events that need more.
+//! It exits 0 whatever happens, and prints only what the sibling has to say to the client.
+
+mod errand;
+mod input;
+
+use std::borrow::Cow;
+use std::io::ErrorKind;
+
+pub use errand::{Call, Errand};
+use input::Input;
+
+use crate::claude::{Payload, environment, normalize};
+use crate::journal::{Flag, Store, log_fault};
+use crate::process::{identify, now};
+use crate::record::{Body, Event};
+
+/// What went wrong, in words that hold nothing of the payload.
+struct Fault(&'static str, Option<ErrorKind>);
+
+trait OrFault<T> {
+    fn or_fault(self, what: &'static str) -> Result<T, Fault>;
+}
+
+impl<T> OrFault<T> for std::io::Result<T> {
+    fn or_fault(self, what: &'static str) -> Result<T, Fault> {
+        self.map_err(|error| Fault(what, Some(error.kind())))
+    }
+}
+
+/// The `donewatch-hook` binary.
+pub fn hook_main() {
+    std::panic::set_hook(Box::new(|_| {
+        report(Fault("the hook panicked", None));
+        std::process::exit(0);
+    }));
+    // A limit on file size must come as an error, like a full disk, and not end the process.
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
+    if let Err(fault) = input::read().and_then(|input| receive(&input)) {
+        report(fault);
+    }
+}
+
+fn report(Fault(what, cause): Fault) {
+    if let Ok(store) = Store::locate() {
+        log_fault(&store, what, cause);
+    }
+}
+
+fn receive(input: &Input) -> Result<(), Fault> {
+    match Payload::parse(&input.bytes) {
+        (payload, Ok(())) => record(&payload),
+        (payload, Err(_)) if input.is_oversized => {
+            report(Fault("a payload was over the limit of 64 MiB, so only its head was read", None));
+            record(&payload)
+        }
+        _ => match String::from_utf8_lossy(&input.bytes) {
+            Cow::Owned(mended) => receive(&Input { bytes: mended.into_bytes(), is_oversized: false }),
+            Cow::Borrowed(_) => Err(Fault("the input was empty, cut off or no JSON object", None)),
+        },
+    }
+}
+
+fn record(payload: &Payload) -> Result<(), Fault> {
+    let store = Store::locate().or_fault("cannot find the state folder")?;
+    let raw_id = payload.session_id().ok_or(Fault("a payload had no session id", None))?;
+    let key = store.key_or_create().or_fault("cannot read or make the key")?;
+    let mut envelope = normalize(payload, &key).ok_or(Fault("a payload had no known event", None))?;
+    let (id, event) = (key.session(&raw_id), envelope.event);
+    envelope.unattended = environment::is_unattended();
+    envelope.process = environment::client_pid().and_then(identify);
+    let errand = Errand::after(&store, id, payload, &mut envelope);
+
+    if let Err(error) = store.append(id, Body::Event(envelope)) {
+        let _ = store.set_flag(id, Flag::Gap, true);
+        return Err(error).or_fault("cannot write to the journal");
+    }
+    let listed = match event {
+        Event::SessionEnd => store.mark_open(id).and_then(|()| store.retire(id, now().wall, u64::MAX)),
+        _ => store.mark_open(id),
+    };
+    errand.map_or(Ok(()), Errand::send).or_fault("cannot start donewatch, which must be beside the hook")?;
+    listed.or_fault("cannot list the session")
+}

@@ -39,6 +39,12 @@ impl WorkTree {
         }))
     }
 
+    /// The one that this process runs in.
+    pub fn current() -> std::io::Result<Self> {
+        Self::around(Path::new("."))
+            .ok_or_else(|| std::io::Error::other("the current folder is gone: change to another"))
+    }
+
     pub fn is_linked(&self) -> bool {
         self.root != self.repository
     }

@@ -8,6 +8,7 @@ use crate::journal::Follower;
 use crate::process::{is_alive, now};
 use crate::record::{Body, Millis, Presence, ProcessId, Record, SessionId, Stamp, Verifier};
 use crate::state::Session;
+use crate::verify::contract_changed;
 
 /// After this much silence, in awake time, a process that cannot be looked at counts as gone.
 const UNSEEN_FOR: Millis = 24 * 60 * 60_000;
@@ -38,6 +39,9 @@ impl Survey {
         let observed: Vec<_> = presence.into_iter().chain(dead_verifier(&session, at).map(Body::Verifier)).collect();
         for body in &observed {
             session.apply_record(&Record::new(at, body.clone()));
+        }
+        if let Some(changed) = session.binding().and_then(|binding| contract_changed(&self.store, id, binding)) {
+            session.observe_contract(changed);
         }
         Ok(Sighting { label: file.map(Into::into), observed, ..Sighting::new(id, session, at, self.leases) })
     }

@@ -5,7 +5,8 @@ use std::{io, thread};
 
 use super::{Sighting, Survey};
 use crate::journal::Follower;
-use crate::state::Reason;
+use crate::state::{Reason, State};
+use crate::verify::{Occasion, Verification, is_outdated};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -24,9 +25,19 @@ impl Survey {
     /// The last sighting, which is at rest unless the time ran out.
     pub fn wait(&self, follower: &mut Follower, timeout: Option<Duration>) -> io::Result<Sighting> {
         let started = Instant::now();
-        let mut resting_since = None;
+        let (mut resting_since, mut has_compared) = (None, false);
         loop {
             let sighting = self.look(follower)?;
+            // Once only: under a program that never stops writing, no verdict would ever be current.
+            if sighting.status.state == State::Complete
+                && !std::mem::replace(&mut has_compared, true)
+                && is_outdated(&self.store, sighting.id, &sighting.session)
+            {
+                Verification::new(&self.store, sighting.id, None, Occasion::Outdated)
+                    .run()
+                    .map_err(io::Error::other)?;
+                continue;
+            }
             resting_since = sighting.is_at_rest().then(|| resting_since.unwrap_or_else(Instant::now));
             let is_over = match resting_since {
                 Some(since) => !sighting.session.is_open() || since.elapsed() >= CONFIRM,

@@ -24,7 +24,7 @@ pub struct Entry<'a> {
 }
 
 #[derive(Debug, Serialize)]
-struct Check<'a> {
+pub(super) struct Check<'a> {
     name: &'a str,
     result: CheckOutcome,
     exit: Option<i32>,

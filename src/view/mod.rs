@@ -1,9 +1,10 @@
 //! Rendering: what was found, as text for a person or JSON for a program.
 
+pub mod checks;
 mod entry;
 mod table;
 mod text;
 
 pub use entry::Entry;
 pub use table::{table, terminal_width};
-pub use text::plain;
+pub use text::{markdown_text, plain};

@@ -9,6 +9,16 @@ pub fn plain(text: &str) -> String {
     spaced.filter(|&c| !c.is_control() && !turns_text_around(c)).collect()
 }
 
+/// A user's text that stays text in Markdown. The joiner keeps `@name` and `#12` from becoming links.
+pub fn markdown_text(text: &str) -> String {
+    let escaped = |c: char| match c {
+        '@' | '#' => format!("\\{c}\u{2060}"),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '$' => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    plain(text).chars().map(escaped).collect()
+}
+
 /// Rounded down to one unit, as in `45s`, `90m`, `5h` or `3d`.
 pub fn age(span: Millis) -> String {
     match span / 1_000 {

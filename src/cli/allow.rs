@@ -1,0 +1,63 @@
+//! `donewatch allow`: lets hooks use a repository's contracts as they now stand.
+
+use anyhow::{Context, Result, ensure};
+
+use super::exit::Exit;
+use super::output;
+use crate::claude::environment::is_inside_a_session;
+use crate::contract::{Folders, approve, load};
+use crate::journal::Store;
+use crate::process::WorkTree;
+use crate::verify::{Contract, timeout_mismatch};
+use crate::view::plain;
+
+/// Approve this repository's contracts, and print the commands that they run
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  donewatch allow\n  donewatch allow export")]
+pub struct Args {
+    /// Only this contract
+    task: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    ensure!(!is_inside_a_session(), "only a person approves a contract: run `donewatch allow` outside Claude Code");
+    let tree = WorkTree::current()?;
+    let shelf = Folders::of(&tree);
+    let tasks = match &args.task {
+        Some(task) => [shelf.resolve(task)?].into(),
+        None => shelf.tasks(),
+    };
+    let own = shelf.users_own.as_ref().map(|folder| format!(", or put one in {}", folder.display()));
+    ensure!(!tasks.is_empty(), "there is no contract in .donewatch/: run `donewatch init`{}", own.unwrap_or_default());
+    let mut exit = Exit::SUCCESS;
+    for task in tasks {
+        if let Err(error) = allow(&tree, &task) {
+            output::remark(format_args!("error: {error:#}"));
+            exit = Exit::BAD_CALL;
+        }
+    }
+    Ok(exit)
+}
+
+pub fn allow(tree: &WorkTree, task: &str) -> Result<()> {
+    let contract: Contract = load(&Folders::of(tree), task)?.context("the contract's file is gone")?;
+    let store = Store::locate()?;
+    approve(&store, tree, &contract.frozen.hash())
+        .with_context(|| format!("cannot write in {}", store.root().display()))?;
+    let description = contract.description.as_ref().map(|text| format!(": {}", plain(text)));
+    output::print(format_args!("Approved {task}{}", description.unwrap_or_default()))?;
+    for (check, line) in contract.checks.iter().filter_map(|check| Some((check, check.spec.command()?))) {
+        // Spelt out and not dropped: the user must see all that will run.
+        let spelt = |c: char| match c {
+            '\n' => "\n      ".to_owned(),
+            c if plain(&c.to_string()).is_empty() || c.is_control() => c.escape_default().to_string(),
+            c => c.to_string(),
+        };
+        let line: String = line.to_string().chars().map(spelt).collect();
+        output::print(format_args!("  \"{}\" runs: {line}", plain(&check.name)))?;
+    }
+    if let Some(mismatch) = timeout_mismatch(&contract, &tree.root) {
+        output::remark(format_args!("warning: {mismatch}"));
+    }
+    Ok(())
+}

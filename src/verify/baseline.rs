@@ -1,0 +1,166 @@
+//! Where a piece of work began in one work tree, and what checks have written there since.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use super::Contract;
+use super::outputs::{Fingerprints, fingerprints};
+use super::tree::{Changes, Content, Snapshot, Watch, modified_at};
+use crate::config::StoredPath;
+use crate::process::{Git, now};
+use crate::record::{Millis, sha256_hex};
+
+/// The folder to judge.
+pub struct Place {
+    pub root: PathBuf,
+    /// A private folder, for what git needs where `root` is no repository.
+    pub scratch: PathBuf,
+}
+
+impl Place {
+    fn git(&self) -> Result<Git> {
+        Git::at_any_folder(&self.root, &self.scratch)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Start {
+    At(Millis),
+    Unknown,
+    /// By hand, where nothing is asked about freshness.
+    Irrelevant,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Baseline {
+    start: Start,
+    /// Or why there is none.
+    snapshot: Result<Snapshot, String>,
+    /// The paths and globs whose files are all in `outputs`.
+    watched: Vec<String>,
+    outputs: Fingerprints,
+    files_by_checks: BTreeMap<StoredPath, Content>,
+    outputs_by_checks: Fingerprints,
+}
+
+/// The state of the work at one moment.
+pub struct Observation {
+    pub changes: Result<Changes>,
+    outputs: Fingerprints,
+}
+
+const UNKNOWN_START: &str = "it is not known when this session began: run `donewatch install` without --minimal";
+
+pub(super) fn outputs_of(contract: &Contract) -> Vec<String> {
+    contract.checks.iter().filter_map(|check| check.spec.output()).map(str::to_owned).collect()
+}
+
+impl Baseline {
+    fn new(start: Start, snapshot: Result<Snapshot>) -> Self {
+        Self {
+            start,
+            snapshot: snapshot.map_err(|error| format!("{error:#}")),
+            watched: Vec::new(),
+            outputs: Fingerprints::new(),
+            files_by_checks: BTreeMap::new(),
+            outputs_by_checks: Fingerprints::new(),
+        }
+    }
+
+    pub fn take(place: &Place, contract: &Contract) -> Self {
+        let (moment, watched) = (now().wall, outputs_of(contract));
+        let snapshot = with_watch(contract, |watch| Snapshot::take(&place.git()?, watch, moment));
+        Self { outputs: fingerprints(&place.root, &watched), watched, ..Self::new(Start::At(moment), snapshot) }
+    }
+
+    pub fn look_back(place: &Place, contract: &Contract, moment: Option<Millis>) -> Self {
+        let Some(moment) = moment else { return Self::new(Start::Unknown, Err(anyhow!(UNKNOWN_START))) };
+        Self::new(Start::At(moment), with_watch(contract, |watch| Snapshot::look_back(&place.git()?, watch, moment)))
+    }
+
+    /// Compares as a pull request does: with where HEAD left `revision`.
+    pub fn of_revision(place: &Place, revision: Option<&str>) -> Result<Self> {
+        let snapshot = match revision {
+            None => place.git().and_then(|git| git.commit("HEAD")),
+            Some(revision) => {
+                let git = place.git()?;
+                let commit = git.commit(revision)?;
+                let commit = commit.with_context(|| format!("`{revision}` names no commit here: fetch it first"))?;
+                let fork = git.answer(&["merge-base", &commit, "HEAD"])?;
+                let advice = "fetch the whole history, as with `git fetch --unshallow`";
+                Ok(Some(fork.with_context(|| format!("`{revision}` and HEAD share no commit: {advice}"))?))
+            }
+        };
+        Ok(Self::new(Start::Irrelevant, snapshot.map(Snapshot::of_commit)))
+    }
+
+    pub fn is_of_a_session(&self) -> bool {
+        !matches!(self.start, Start::Irrelevant)
+    }
+
+    pub fn observe(&self, place: &Place, contract: &Contract) -> Observation {
+        let changes = || {
+            let snapshot = self.snapshot.as_ref().map_err(|cause| anyhow!("there is no baseline: {cause}"))?;
+            let mut changes = Changes::since(snapshot, &place.git()?)?;
+            changes.files.retain(|path, change| self.files_by_checks.get(path) != Some(&change.now));
+            Ok(changes)
+        };
+        Observation { changes: changes(), outputs: fingerprints(&place.root, &outputs_of(contract)) }
+    }
+
+    /// Puts down to the checks whatever became different while they ran, and takes it out of `after`.
+    /// Returns whether the work's own files changed too, so that the checks saw something that is gone.
+    pub fn discount(&mut self, before: &Observation, after: &mut Observation) -> bool {
+        let written = after.outputs.iter().filter(|(path, now)| before.outputs.get(*path) != Some(now));
+        self.outputs_by_checks.extend(written.map(|(path, now)| (path.clone(), now.clone())));
+        let (Ok(before), Ok(after)) = (&before.changes, &mut after.changes) else { return false };
+        let written = after.files.extract_if(.., |path, _| !before.files.contains_key(path));
+        self.files_by_checks.extend(written.map(|(path, change)| (path, change.now)));
+        before.files.iter().any(|(path, change)| after.files.get(path).is_none_or(|after| after.now != change.now))
+    }
+
+    /// What an earlier run of the checks wrote is fresh only where a command has just had its turn to write it again.
+    pub fn is_fresh(&self, written: &str, path: &Path, follows_a_command: bool) -> Result<bool> {
+        let is_as_checks_left_it = self.outputs_by_checks.get(path).is_some_and(|it| !it.was_written_since(path));
+        Ok(match self.start {
+            Start::Irrelevant => true,
+            Start::Unknown => return Err(anyhow!(UNKNOWN_START)),
+            Start::At(_) if is_as_checks_left_it && !follows_a_command => false,
+            Start::At(_) if self.watched.iter().any(|watched| watched == written) => {
+                self.outputs.get(path).is_none_or(|earlier| earlier.was_written_since(path))
+            }
+            Start::At(moment) => modified_at(&fs_err::metadata(path)?) >= moment,
+        })
+    }
+}
+
+fn with_watch<T>(contract: &Contract, look: impl FnOnce(&Watch) -> T) -> T {
+    let specs = || contract.checks.iter().map(|check| &check.spec);
+    let globs = specs().filter_map(|spec| spec.patterns()).flat_map(|patterns| &patterns.included);
+    let named = globs.filter(|glob| glob.is_literal()).map(|glob| StoredPath(glob.text.clone().into())).collect();
+    let needs_lines =
+        |path: &Path| specs().any(|spec| spec.reads_lines() && spec.patterns().is_some_and(|it| it.matches(path)));
+    look(&Watch { named, needs_lines: &needs_lines })
+}
+
+impl Observation {
+    pub fn digest(&self) -> String {
+        let files = self.changes.iter().flat_map(|changes| &changes.files);
+        let files: Vec<_> = files.map(|(path, change)| (path, &change.now)).collect();
+        sha256_hex(serde_json::json!([files, self.outputs]).to_string())
+    }
+
+    /// A doubtful change is no reason to call a turn's work checked.
+    pub fn shows_no_work(&self, baseline: &Baseline, place: &Place, contract: &Contract) -> bool {
+        let is_written = |written: &String| {
+            let found = super::outputs::find(&place.root, written).unwrap_or_default();
+            found.iter().any(|output| baseline.is_fresh(written, &output.path, false).unwrap_or(true))
+        };
+        self.changes.as_ref().is_ok_and(|changes| changes.files.values().all(|change| change.is_doubtful))
+            && !outputs_of(contract).iter().any(is_written)
+    }
+}

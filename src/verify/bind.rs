@@ -1,0 +1,201 @@
+//! Decides which contract a session's work answers to, and where that work begins.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::baseline::{Baseline, Place};
+use super::task::{Edit, Task, TaskFolder};
+use super::{Contract, gate};
+use crate::config::StoredPath;
+use crate::contract::{Arguments, Folders, Naming, OnMissing, is_approved, load};
+use crate::journal::{Flag, Follower, Store};
+use crate::process::{WorkTree, now};
+use crate::record::{Binding, BindingProblem, Body, DEFAULT_TASK, Millis, SessionId};
+use crate::state::Session;
+
+/// A cancelled verifier needs a moment to end its commands and to note what they wrote.
+const HANDOVER: Duration = Duration::from_secs(5);
+
+/// Something that the user must hear at once.
+pub type Notice = Option<String>;
+
+pub(super) fn session_lock(id: SessionId) -> String {
+    format!("verify-{id}")
+}
+
+/// When the work began.
+#[derive(Clone, Copy)]
+pub(super) enum Beginning {
+    Now,
+    /// No prompt hook saw it. None where the time is unknown.
+    Earlier(Option<Millis>),
+}
+
+pub(super) struct Binder<'a> {
+    pub store: &'a Store,
+    pub id: SessionId,
+    pub session: &'a Session,
+    pub tree: WorkTree,
+    pub beginning: Beginning,
+}
+
+/// Called once the prompt is in the journal.
+pub fn bind_at_prompt(store: &Store, id: SessionId, cwd: &Path, named: &[Naming]) -> Result<Notice> {
+    let _lock = store.lock_within(&session_lock(id), HANDOVER)?;
+    let session = Follower::read(store, id)?.session;
+    if !session.prompt_was_typed() && session.binding().is_some() {
+        return Ok(None);
+    }
+    let tree = WorkTree::around(cwd).context("the session's folder is gone")?;
+    Binder { store, id, session: &session, tree, beginning: Beginning::Now }.bind(named, session.binding())
+}
+
+/// Binds to a contract that the user gave on the command line, which needs no approval.
+pub fn bind_to(
+    store: &Store,
+    id: SessionId,
+    tree: WorkTree,
+    contract: &Contract,
+    arguments: Arguments,
+    is_shelved: bool,
+) -> Result<()> {
+    let session = Follower::read(store, id)?.session;
+    Binder { store, id, session: &session, tree, beginning: Beginning::Now }.begin(contract, arguments, is_shelved)
+}
+
+impl Binder<'_> {
+    fn folder(&self) -> TaskFolder {
+        TaskFolder::of(self.store, self.id)
+    }
+
+    fn unfinished(&self) -> Option<&Binding> {
+        self.session.unfinished_binding().filter(|_| !self.session.binding_is_spent())
+    }
+
+    /// `standing` is the binding of work that goes on.
+    pub fn bind(&self, named: &[Naming], standing: Option<&Binding>) -> Result<Notice> {
+        let shelf = Folders::of(&self.tree);
+        if let Some(first) = named.first() {
+            return self.bind_named(named.iter().find(|it| shelf.spelling(&it.task).is_some()).unwrap_or(first));
+        }
+        match standing {
+            Some(binding) if binding.problem.is_none() => self.follow_approved_edit(binding).map(|()| None),
+            // Its problem may have been put right. Arguments were never stored, so such a task must be named again.
+            Some(Binding { task: Some(task), has_arguments: false, .. }) => {
+                self.bind_named(&Naming::of(task)).map(|_| None)
+            }
+            Some(_) => Ok(None),
+            None => match Naming::from_environment().or(shelf.has(DEFAULT_TASK).then(|| Naming::of(DEFAULT_TASK))) {
+                Some(naming) => self.bind_named(&naming),
+                None => self.set_flags(false, false).map(|()| None),
+            },
+        }
+    }
+
+    fn bind_named(&self, naming: &Naming) -> Result<Notice> {
+        let shelf = Folders::of(&self.tree);
+        let task = match shelf.resolve(&naming.task) {
+            Ok(task) => task,
+            Err(unknown) => {
+                self.refuse(None, naming, BindingProblem::BadContract)?;
+                return Ok(Some(format!("donewatch: this work will not be checked, since {unknown}")));
+            }
+        };
+        let unfinished = self.unfinished().and_then(|binding| self.folder().task(binding));
+        if let Some(same) = unfinished.filter(|it| it.frozen.task == task && it.arguments == naming.arguments) {
+            let contract = match same.edit(self.store) {
+                Edit::Approved(contract) => contract,
+                Edit::None | Edit::Unapproved => same.contract()?,
+            };
+            return self.freeze(same, &contract).map(|()| None);
+        }
+        let (problem, complaint) = match load(&shelf, &task).and_then(|it| it.context("its file is gone")) {
+            Ok(contract) if is_approved(self.store, &self.tree, &contract.frozen.hash()) => {
+                self.begin(&contract, naming.arguments.clone(), true)?;
+                return Ok(gate::timeout_mismatch(&contract, &self.tree.root).map(|it| format!("donewatch: {it}")));
+            }
+            Ok(_) => (
+                BindingProblem::NotApproved,
+                format!(
+                    "is not approved, so this work will not be checked. Read it, run `donewatch allow {task}` in a terminal, and prompt again."
+                ),
+            ),
+            Err(error) => {
+                (BindingProblem::BadContract, format!("has an error, so this work will not be checked.\n{error:#}"))
+            }
+        };
+        self.refuse(Some(&task), naming, problem)?;
+        Ok(Some(format!("donewatch: the contract \"{task}\" {complaint}")))
+    }
+
+    /// Keeps the id of unfinished work, so that a slip in a prompt does not cost that work its baseline.
+    fn refuse(&self, task: Option<&str>, naming: &Naming, problem: BindingProblem) -> Result<()> {
+        let binding = Binding {
+            id: self.unfinished().map_or_else(|| self.new_id(), |binding| binding.id),
+            task: task.map(str::to_owned),
+            problem: Some(problem),
+            has_arguments: !naming.arguments.is_empty(),
+            ..Binding::default()
+        };
+        self.set_flags(true, false)?;
+        Ok(self.store.append(self.id, Body::Binding(binding))?)
+    }
+
+    pub fn follow_approved_edit(&self, binding: &Binding) -> Result<()> {
+        let Some(task) = self.folder().task(binding) else { return Ok(()) };
+        match task.edit(self.store) {
+            Edit::Approved(contract) => self.freeze(task, &contract),
+            Edit::None | Edit::Unapproved => Ok(()),
+        }
+    }
+
+    /// The line that the binding will have, or near it: unique in the session, and the same in a replay.
+    fn new_id(&self) -> u64 {
+        self.session.lines() + 1
+    }
+
+    fn begin(&self, contract: &Contract, arguments: Arguments, is_shelved: bool) -> Result<()> {
+        let (folder, root) = (self.folder(), StoredPath(self.tree.root.clone()));
+        let place = folder.place(&root);
+        let (began, baseline) = match self.beginning {
+            Beginning::Now => (Some(now().wall), Baseline::take(&place, contract)),
+            Beginning::Earlier(moment) => (moment, self.baseline_since(&place, contract, moment)),
+        };
+        let (binding, repository) = (self.new_id(), StoredPath(self.tree.repository.clone()));
+        folder.forget_baselines()?;
+        folder.save_baselines(binding, &vec![(root.clone(), baseline)])?;
+        let frozen = contract.frozen.clone();
+        self.freeze(Task { binding, began, root, repository, frozen, arguments, is_shelved }, contract)
+    }
+
+    /// The one that was taken when the last work was delivered, if there is one.
+    fn baseline_since(&self, place: &Place, contract: &Contract, moment: Option<Millis>) -> Baseline {
+        let taken = self.folder().baselines(super::unannounced::NEXT).ok().filter(|_| self.session.binding_is_spent());
+        match taken.and_then(|mut taken| taken.pop()) {
+            Some((root, baseline)) if *root == place.root => baseline,
+            _ => Baseline::look_back(place, contract, moment),
+        }
+    }
+
+    fn freeze(&self, task: Task, contract: &Contract) -> Result<()> {
+        let task = Task { frozen: contract.frozen.clone(), ..task };
+        self.folder().save_task(&task)?;
+        self.set_flags(true, contract.on_missing == OnMissing::Block)?;
+        let binding = Binding {
+            id: task.binding,
+            task: Some(task.frozen.task.clone()),
+            contract: Some(task.frozen.hash()),
+            policy: contract.policy,
+            problem: None,
+            has_arguments: !task.arguments.is_empty(),
+        };
+        Ok(self.store.append(self.id, Body::Binding(binding))?)
+    }
+
+    fn set_flags(&self, is_bound: bool, is_gated: bool) -> Result<()> {
+        self.store.set_flag(self.id, Flag::Bound, is_bound)?;
+        Ok(self.store.set_flag(self.id, Flag::Gate, is_gated)?)
+    }
+}

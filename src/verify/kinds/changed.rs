@@ -1,0 +1,53 @@
+//! `changed`: the work touched the files that it was meant to.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Kind;
+use crate::verify::finding::{Finding, listed, require};
+use crate::verify::patterns::Patterns;
+use crate::verify::scene::Scene;
+
+/// Each glob matches a file whose content differs from the baseline.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Changed {
+    paths: Patterns,
+    /// One glob is enough.
+    #[serde(default)]
+    any: bool,
+    /// The changes must be committed too.
+    #[serde(default)]
+    committed: bool,
+}
+
+impl Kind for Changed {
+    fn expected(&self) -> String {
+        let which = match (self.paths.included.len(), self.any) {
+            (1, _) => "",
+            (_, true) => "one of ",
+            (_, false) => "each of ",
+        };
+        format!("a {}change in {which}{}", if self.committed { "committed " } else { "" }, self.paths)
+    }
+
+    fn judge(&self, scene: &Scene) -> Result<Finding> {
+        let mut changes = scene.changes(|path| self.paths.matches(path))?;
+        changes.retain(|(_, change)| !change.is_doubtful);
+        if self.committed {
+            let pending: Vec<_> = changes.iter().filter(|(_, change)| change.is_dirty).collect();
+            require!(pending.is_empty(), "not committed: {}", listed(pending.iter().map(|(path, _)| path.display())));
+            changes.retain(|(_, change)| change.is_committed);
+        }
+        let globs = self.paths.included.iter();
+        let unmet: Vec<_> = globs.filter(|glob| !changes.iter().any(|(path, _)| glob.matches(path))).collect();
+        let is_met = if self.any { !changes.is_empty() } else { unmet.is_empty() };
+        require!(is_met, "no change in {}", listed(unmet.iter().map(|glob| &glob.text)));
+        Ok(Finding::passed(format!("changed: {}", listed(changes.iter().map(|(path, _)| path.display())))))
+    }
+
+    fn patterns(&self) -> Option<&Patterns> {
+        Some(&self.paths)
+    }
+}

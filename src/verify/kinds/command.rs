@@ -1,0 +1,124 @@
+//! `command`: a program says so.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Kind;
+use crate::config::{CommandLine, Source, Span};
+use crate::contract::ReadFile;
+use crate::record::CheckOutcome;
+use crate::verify::expression::Expression;
+use crate::verify::finding::Finding;
+use crate::verify::runner::Launch;
+use crate::verify::scene::Scene;
+
+const DEFAULT_TIMEOUT: Span = Span::seconds(600);
+
+/// `output_matches` sees at least this much of a stream at once.
+const WINDOW: usize = 1 << 20;
+
+/// It exits 0 in time.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Command {
+    run: CommandLine,
+    /// Default: 10m.
+    timeout: Option<Span>,
+    /// A folder below the work tree's root, where it runs by default.
+    cwd: Option<String>,
+    /// Variables to add to its environment.
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    /// Its standard output or its standard error must match this too.
+    output_matches: Option<Expression>,
+    /// Commands with the same lock never run at once on this machine.
+    lock: Option<String>,
+    /// The scripts in .donewatch/ that it names, as they were approved.
+    #[serde(skip)]
+    scripts: Vec<(String, Source)>,
+}
+
+impl Kind for Command {
+    fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
+        let words = self.run.words();
+        let paths = words.iter().map(|word| word.trim_start_matches("./").trim_end_matches(';'));
+        for path in paths.filter(|path| path.starts_with(".donewatch/")) {
+            // A folder or a binary cannot be frozen, and is no more trusted than the rest of the tree.
+            self.scripts.extend(read(path).ok().flatten().map(|script| (path.to_owned(), script)));
+        }
+        Ok(())
+    }
+
+    fn expected(&self) -> String {
+        let output = self.output_matches.as_ref().map(|pattern| format!(" and prints {pattern}")).unwrap_or_default();
+        format!("`{}` exits 0{output}", self.run)
+    }
+
+    fn judge(&self, scene: &Scene) -> Result<Finding> {
+        for (path, approved) in &self.scripts {
+            let is_intact = Source::read(&scene.root().join(path))?.is_none_or(|now| now.text == approved.text);
+            ensure!(is_intact, "{path} is not as the contract had it, so it was not run");
+        }
+        let launch = Launch {
+            cwd: self.cwd.as_deref(),
+            env: self.env.iter().collect(),
+            lock: self.lock.as_deref(),
+            ..Launch::new(&self.run, self.time_limit())
+        };
+        let mut search =
+            self.output_matches.as_ref().map(|pattern| Search { pattern, streams: Default::default(), found: false });
+        let ran = scene.runner.run(launch, &mut |stream, chunk| {
+            search.iter_mut().for_each(|search| search.push(stream as usize, chunk));
+        })?;
+        let (outcome, found) = match (&ran.exit, search) {
+            (Err(cause), _) => (CheckOutcome::Error, format!("it {cause}")),
+            (Ok(0), Some(search)) if !search.has_matched() => {
+                (CheckOutcome::Failed, format!("exit 0, but its output does not match {}", search.pattern))
+            }
+            (Ok(0), _) => (CheckOutcome::Passed, "exit 0".into()),
+            (Ok(code), _) => (CheckOutcome::Failed, format!("exit {code}")),
+        };
+        Ok(Finding { outcome, found, exit: ran.exit.ok(), tail: Some(ran.tail), digest: Some(ran.digest) })
+    }
+
+    fn command(&self) -> Option<&CommandLine> {
+        Some(&self.run)
+    }
+
+    fn time_limit(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT).0
+    }
+}
+
+/// Looks for a pattern in output of any length, in bounded memory.
+struct Search<'a> {
+    pattern: &'a Expression,
+    streams: [Vec<u8>; 2],
+    found: bool,
+}
+
+impl Search<'_> {
+    fn push(&mut self, stream: usize, chunk: &[u8]) {
+        let text = &mut self.streams[stream];
+        text.extend_from_slice(chunk);
+        if text.len() > 2 * WINDOW {
+            // Cut at the ends of lines, so that `^` and `$` match nowhere else.
+            let line_start = |before: usize| text[..before].iter().rposition(|byte| *byte == b'\n').map(|end| end + 1);
+            self.found |= matches(self.pattern, &text[..line_start(text.len()).unwrap_or(text.len())]);
+            text.drain(..line_start(WINDOW).filter(|start| *start > WINDOW / 2).unwrap_or(WINDOW));
+        }
+    }
+
+    fn has_matched(&self) -> bool {
+        self.found || self.streams.iter().any(|text| matches(self.pattern, text))
+    }
+}
+
+/// Colour is no part of what a tool says.
+fn matches(pattern: &Expression, text: &[u8]) -> bool {
+    pattern.0.is_match(&anstream::adapter::strip_bytes(text).into_vec())
+}

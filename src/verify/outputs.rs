@@ -1,0 +1,93 @@
+//! Finds the files that a contract names as outputs, and tells whether they have been written since a moment.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use super::patterns::{Pattern, is_literal};
+use super::tree::LARGE_FILE;
+use crate::config::StoredPath;
+
+#[derive(Debug, Clone)]
+pub struct Output {
+    /// From the work tree's root, to show.
+    pub name: String,
+    pub path: PathBuf,
+}
+
+/// The regular files that a path or a glob names, ignored by git or not.
+pub fn find(root: &Path, written: &str) -> Result<Vec<Output>> {
+    let literal = root.join(written);
+    if literal.is_file() || is_literal(written) {
+        return Ok(Vec::from_iter(literal.is_file().then(|| Output { name: written.into(), path: literal })));
+    }
+    let pattern = Pattern::new(written).map_err(|error| anyhow!(error))?;
+    let parts = || pattern.text.split('/');
+    let start = parts().take_while(|part| is_literal(part)).collect::<Vec<_>>();
+    let depth = if written.contains("**") { usize::MAX } else { parts().count() - start.len() };
+    let walk = WalkDir::new(root.join(start.join("/"))).max_depth(depth).sort_by_file_name().into_iter();
+    // Another repository or worktree inside this one holds somebody else's files.
+    let is_ours = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0
+            || !entry.file_type().is_dir()
+            || !(entry.file_name() == ".git" || entry.path().join(".git").exists())
+    };
+    let output = |path: PathBuf| {
+        let name = path.strip_prefix(root).unwrap_or(&path).to_owned();
+        (pattern.matches(&name) && path.is_file()).then(|| Output { name: name.display().to_string(), path })
+    };
+    Ok(walk.filter_entry(is_ours).filter_map(|entry| output(entry.ok()?.into_path())).collect())
+}
+
+pub fn sha256_of_file(path: &Path) -> io::Result<String> {
+    let (mut reader, mut digest) = (BufReader::with_capacity(1 << 16, fs_err::File::open(path)?), Sha256::new());
+    loop {
+        let chunk = reader.fill_buf()?;
+        if chunk.is_empty() {
+            return Ok(const_hex::encode(digest.finalize()));
+        }
+        digest.update(chunk);
+        let length = chunk.len();
+        reader.consume(length);
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    /// Seconds and nanoseconds.
+    modified: (i64, i64),
+    size: u64,
+    sha256: Option<String>,
+}
+
+pub type Fingerprints = BTreeMap<StoredPath, Fingerprint>;
+
+impl Fingerprint {
+    pub fn of(path: &Path, reads_content: bool) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        let sha256 = (reads_content && file.len() <= LARGE_FILE).then(|| sha256_of_file(path).ok()).flatten();
+        Some(Self { modified: (file.mtime(), file.mtime_nsec()), size: file.len(), sha256 })
+    }
+
+    pub fn was_written_since(&self, path: &Path) -> bool {
+        Self::of(path, self.sha256.is_some())
+            .is_some_and(|now| now.modified > self.modified || (now.size, &now.sha256) != (self.size, &self.sha256))
+    }
+}
+
+/// The content is read only of a file that is named literally: a glob can match thousands.
+pub fn fingerprints(root: &Path, named: &[String]) -> Fingerprints {
+    let of_each = |written: &String| {
+        let (found, is_literal) = (find(root, written).unwrap_or_default(), is_literal(written));
+        found
+            .into_iter()
+            .filter_map(move |it| Some((StoredPath(it.path.clone()), Fingerprint::of(&it.path, is_literal)?)))
+    };
+    named.iter().flat_map(of_each).collect()
+}

@@ -1,0 +1,72 @@
+//! All that a run of the checks found. The journal gets only the `CheckResult`s: the rest may hold paths and output.
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::{CheckOutcome, CheckResult};
+use crate::state::{Reason, State};
+
+/// The client refuses a longer reason than 10,000 characters.
+const MAX_FEEDBACK: usize = 9_000;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Checked {
+    #[serde(flatten)]
+    pub result: CheckResult,
+    pub kind: String,
+    pub expected: String,
+    pub found: String,
+    /// The end of what a command printed, unless it passed.
+    pub output: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Report {
+    pub task: String,
+    /// Digest of the work that was judged.
+    pub tree: String,
+    pub no_changes: bool,
+    pub checks: Vec<Checked>,
+}
+
+impl Report {
+    pub fn results(&self) -> Vec<CheckResult> {
+        self.checks.iter().map(|check| check.result.clone()).collect()
+    }
+
+    pub fn with(&self, outcome: CheckOutcome) -> impl Iterator<Item = &Checked> {
+        self.checks.iter().filter(move |check| check.result.result == outcome)
+    }
+
+    /// What the checks alone say, with no session behind them.
+    pub fn state(&self) -> (State, Reason) {
+        if self.with(CheckOutcome::Failed).next().is_some() {
+            (State::OutcomeMissing, Reason::CheckFailed)
+        } else if !self.checks.is_empty() && self.with(CheckOutcome::Passed).count() == self.checks.len() {
+            (State::Complete, Reason::Verified)
+        } else {
+            (State::Uncertain, Reason::CheckError)
+        }
+    }
+
+    /// The failures, worded for the agent. Each has an equal share of the room, and its output keeps its end.
+    pub fn feedback(&self) -> String {
+        let share = MAX_FEEDBACK / self.with(CheckOutcome::Failed).count().max(1);
+        let mut text = format!(
+            "donewatch: the task \"{}\" is not done. Fix the work so that these checks pass; do not weaken them.",
+            self.task
+        );
+        for check in self.with(CheckOutcome::Failed) {
+            let head = format!(
+                "\n\nCheck \"{}\" failed.\nExpected: {}\nFound: {}",
+                check.result.name, check.expected, check.found
+            );
+            let head = &head[..head.floor_char_boundary(share)];
+            text.push_str(head);
+            const LEAD: &str = "\nEnd of its output:\n";
+            if let (Some(output), Some(room)) = (&check.output, share.checked_sub(head.len() + LEAD.len())) {
+                text.extend([LEAD, &output[output.ceil_char_boundary(output.len().saturating_sub(room))..]]);
+            }
+        }
+        text
+    }
+}

@@ -1,0 +1,118 @@
+//! The task folder of a bound session: the frozen contract, the baselines, and the last report.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::baseline::{Baseline, Place};
+use super::{Contract, Report};
+use crate::config::StoredPath;
+use crate::config::files::{if_present, names_in, read_json, write_json};
+use crate::contract::{Arguments, Folders, Frozen, is_approved, load};
+use crate::journal::Store;
+use crate::process::WorkTree;
+use crate::record::{Binding, Millis, SessionId, Verdict};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Task {
+    /// The id of the binding that it serves.
+    pub binding: u64,
+    /// In Unix time.
+    pub began: Option<Millis>,
+    /// The work tree that the session was bound in, or has stopped in since.
+    pub root: StoredPath,
+    pub repository: StoredPath,
+    pub frozen: Frozen,
+    pub arguments: Arguments,
+    /// False for a contract that came from the command line, which has no file to compare with.
+    pub is_shelved: bool,
+}
+
+/// One for each work tree that the session has stopped in.
+pub(super) type Baselines = Vec<(StoredPath, Baseline)>;
+
+impl Task {
+    pub fn tree(&self) -> WorkTree {
+        WorkTree { root: self.root.0.clone(), repository: self.repository.0.clone() }
+    }
+
+    pub fn contract(&self) -> Result<Contract> {
+        load(&self.frozen, &self.frozen.task)?.context("the task folder has lost its contract")
+    }
+
+    /// How the contract's file compares with the frozen one.
+    pub(super) fn edit(&self, store: &Store) -> Edit {
+        if !self.is_shelved {
+            return Edit::None;
+        }
+        let tree = self.tree();
+        match load(&Folders::of(&tree), &self.frozen.task) {
+            Ok(Some(now)) if now.frozen.hash() == self.frozen.hash() => Edit::None,
+            Ok(Some(now)) if is_approved(store, &tree, &now.frozen.hash()) => Edit::Approved(now),
+            // A worktree that was removed after the work took its copy along.
+            _ if !tree.root.exists() => Edit::None,
+            _ => Edit::Unapproved,
+        }
+    }
+}
+
+pub(super) enum Edit {
+    None,
+    Approved(Contract),
+    Unapproved,
+}
+
+pub struct TaskFolder(PathBuf);
+
+impl TaskFolder {
+    pub fn of(store: &Store, id: SessionId) -> Self {
+        Self(store.task_folder(id))
+    }
+
+    pub fn task(&self, binding: &Binding) -> Option<Task> {
+        read_json(&self.0.join("task.json")).ok().filter(|task: &Task| task.binding == binding.id)
+    }
+
+    pub(super) fn save_task(&self, task: &Task) -> io::Result<()> {
+        write_json(&self.0.join("task.json"), task)
+    }
+
+    pub(super) fn place(&self, root: &Path) -> Place {
+        Place { root: root.to_owned(), scratch: self.0.clone() }
+    }
+
+    /// Named by binding, so that a verifier that is late cannot overwrite those of newer work.
+    fn baselines_file(&self, binding: u64) -> PathBuf {
+        self.0.join(format!("baseline-{binding}.json"))
+    }
+
+    pub(super) fn baselines(&self, binding: u64) -> io::Result<Baselines> {
+        read_json(&self.baselines_file(binding))
+    }
+
+    pub(super) fn save_baselines(&self, binding: u64, baselines: &Baselines) -> io::Result<()> {
+        write_json(&self.baselines_file(binding), baselines)
+    }
+
+    pub(super) fn forget_baselines(&self) -> io::Result<()> {
+        let names = names_in(&self.0)?.into_iter().filter(|name| name.starts_with("baseline-"));
+        names.into_iter().try_for_each(|name| if_present(fs_err::remove_file(self.0.join(name))).map(drop))
+    }
+
+    /// The details behind a verdict, for as long as no later run has replaced them.
+    pub fn report(&self, verdict: &Verdict) -> Option<Report> {
+        read_json(&self.0.join("report.json")).ok().filter(|report: &Report| report.results() == verdict.checks)
+    }
+
+    pub(super) fn save_report(&self, report: &Report) -> io::Result<()> {
+        write_json(&self.0.join("report.json"), report)
+    }
+}
+
+/// Whether an unapproved edit of the bound contract stands. None where there is nothing to compare.
+pub fn contract_changed(store: &Store, id: SessionId, binding: &Binding) -> Option<bool> {
+    let task = TaskFolder::of(store, id).task(binding).filter(|_| binding.problem.is_none())?;
+    Some(matches!(task.edit(store), Edit::Unapproved))
+}

@@ -1,0 +1,98 @@
+//! Compares a work tree with a snapshot. The result is net: an edit that was undone is none.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::content::contents;
+use super::lines::Earlier;
+use super::listing::{self, Entry};
+use super::{Content, Snapshot, history};
+use crate::config::StoredPath;
+use crate::process::Git;
+
+#[derive(Debug, Clone)]
+pub struct Change {
+    pub now: Content,
+    pub(super) earlier: Earlier,
+    pub is_committed: bool,
+    /// It differs from HEAD.
+    pub is_dirty: bool,
+    /// It may be older than the work, so it can break a rule but never count as delivered.
+    pub is_doubtful: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Changes {
+    /// What `git diff` must compare with to show the work.
+    pub base: String,
+    pub files: BTreeMap<StoredPath, Change>,
+}
+
+impl Changes {
+    pub fn since(snapshot: &Snapshot, git: &Git) -> Result<Self> {
+        let status = listing::status(git)?;
+        let base = match (&status.head, snapshot.taken_at) {
+            (Some(head), Some(moment)) => history::base(git, snapshot.head.as_deref(), head, moment)?,
+            _ => snapshot.head.clone(),
+        };
+        let committed = listing::between(git, base.as_deref(), status.head.as_deref())?;
+        let unsettled: BTreeSet<_> =
+            status.dirty.keys().chain(snapshot.files.keys()).chain(snapshot.submodules.keys()).collect();
+        let on_disk = contents(git, unsettled.iter().copied())?;
+
+        let mut files = BTreeMap::new();
+        for path in committed.keys().chain(unsettled).collect::<BTreeSet<_>>() {
+            let entry = committed.get(path).or(status.dirty.get(path)).cloned().unwrap_or_default();
+            let is_dirty = status.dirty.contains_key(path);
+            let is_submodule = entry.is_submodule || snapshot.submodules.contains_key(path);
+            let now = on_disk.get(path).unwrap_or(&entry.new).clone();
+            let mut change = Change {
+                is_doubtful: snapshot.doubtful.get(path) == Some(&now),
+                now,
+                earlier: Earlier::Nothing,
+                is_committed: committed.contains_key(path) && !is_dirty,
+                is_dirty,
+            };
+            if is_submodule && git.root.join(path).join(".git").exists() {
+                files.extend(in_submodule(snapshot, git, path, &entry, change)?);
+                continue;
+            }
+            let before = snapshot.files.get(path).unwrap_or(&entry.old);
+            if *before != change.now {
+                change.earlier = match (snapshot.lines.get(path), entry.old.clone()) {
+                    (Some(lines), _) => Earlier::Lines(lines.clone()),
+                    (None, Some(id)) if before.is_some() && !is_submodule => Earlier::Blob(git.clone(), id),
+                    (None, _) => Earlier::Nothing,
+                };
+                files.insert(path.clone(), change);
+            }
+        }
+        Ok(Self { base: base.map_or_else(|| listing::empty_tree(git), Ok)?, files })
+    }
+}
+
+/// The files that differ inside it, and the submodule itself if its commit does.
+fn in_submodule(
+    outer: &Snapshot,
+    git: &Git,
+    path: &StoredPath,
+    entry: &Entry,
+    itself: Change,
+) -> Result<Vec<(StoredPath, Change)>> {
+    let git = Git::at(&git.root.join(path));
+    let snapshot = outer.submodules.get(path).cloned().unwrap_or_else(|| Snapshot::of_commit(entry.old.clone()));
+    let head = git.commit("HEAD")?;
+    let mut found = Vec::new();
+    // A shallow submodule may lack the commit that it was at.
+    if snapshot.head.as_ref().map_or(Ok(true), |start| git.commit(start).map(|it| it.is_some()))? {
+        for (inner, change) in Changes::since(&snapshot, &git)?.files {
+            let is_committed = change.is_committed && itself.is_committed;
+            found.push((StoredPath(path.join(&inner)), Change { is_committed, ..change }));
+        }
+    }
+    if head != snapshot.head {
+        found.push((path.clone(), Change { now: head, ..itself }));
+    }
+    Ok(found)
+}

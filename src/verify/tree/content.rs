@@ -1,0 +1,66 @@
+//! Names what a path holds, so that it can be compared with a commit or with an earlier look.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, Metadata};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+
+use anyhow::{Result, ensure};
+
+use crate::config::StoredPath;
+use crate::process::Git;
+use crate::record::{Millis, sha256_hex};
+
+/// A larger file is known by its size and time, since a prompt waits for the baseline.
+pub const LARGE_FILE: u64 = 32 << 20;
+const ATTEMPTS: usize = 3;
+
+/// None for no file. For an ordinary file, the id that git would give it.
+pub type Content = Option<String>;
+
+pub fn modified_at(file: &Metadata) -> Millis {
+    file.mtime() * 1000 + file.mtime_nsec() / 1_000_000
+}
+
+pub fn contents<'a>(
+    git: &Git,
+    paths: impl IntoIterator<Item = &'a StoredPath>,
+) -> Result<BTreeMap<StoredPath, Content>> {
+    let paths: Vec<_> = paths.into_iter().collect();
+    // A file can go between the look at it and git's reading of it.
+    (1..ATTEMPTS).fold(read(git, &paths), |result, _| result.or_else(|_| read(git, &paths)))
+}
+
+fn read(git: &Git, paths: &[&StoredPath]) -> Result<BTreeMap<StoredPath, Content>> {
+    let (mut contents, mut ordinary) = (BTreeMap::new(), Vec::new());
+    for &path in paths {
+        let place = git.root.join(path);
+        let content = match fs::symlink_metadata(&place) {
+            Err(_) => None,
+            Ok(file) if file.is_dir() => place.join(".git").exists().then(|| "repository".into()),
+            Ok(file) if file.is_symlink() => {
+                Some(format!("link {}", sha256_hex(fs_err::read_link(&place)?.as_os_str().as_bytes())))
+            }
+            Ok(file) if file.is_file() && file.len() <= LARGE_FILE && File::open(&place).is_ok() => {
+                ordinary.push(path);
+                continue;
+            }
+            Ok(file) => Some(format!("unread {} {}", file.len(), modified_at(&file))),
+        };
+        contents.insert(path.clone(), content);
+    }
+    if !ordinary.is_empty() {
+        let input = ordinary.iter().flat_map(|path| quoted(path)).collect();
+        let (_, output) = git.ask(&["-c", "core.safecrlf=false", "hash-object", "--stdin-paths"], input)?;
+        let ids: Vec<_> = String::from_utf8_lossy(&output).lines().map(|id| Some(id.to_owned())).collect();
+        ensure!(ids.len() == ordinary.len(), "git could not read every changed file in {}", git.root.display());
+        contents.extend(ordinary.into_iter().cloned().zip(ids));
+    }
+    Ok(contents)
+}
+
+/// `--stdin-paths` has no `-z`, but reads C quoting, which can spell any name.
+fn quoted(path: &StoredPath) -> Vec<u8> {
+    let octal: String = path.as_os_str().as_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
+    format!("\"{octal}\"\n").into_bytes()
+}

@@ -1,0 +1,13 @@
+//! What a work tree held when the work began, and what differs now. The user's index is only ever read.
+
+mod changes;
+mod content;
+mod history;
+mod lines;
+mod listing;
+mod snapshot;
+
+pub use changes::{Change, Changes};
+pub use content::{Content, LARGE_FILE, modified_at};
+pub use lines::added_lines;
+pub use snapshot::{Snapshot, Watch};

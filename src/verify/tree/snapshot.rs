@@ -1,0 +1,119 @@
+//! A work tree at one moment: its commit, and whatever differed from that commit.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::content::contents;
+use super::lines::{LineHash, hashed_lines};
+use super::{Content, history, listing, modified_at};
+use crate::config::StoredPath;
+use crate::process::Git;
+use crate::record::Millis;
+
+/// What a contract needs remembered beyond that.
+pub struct Watch<'a> {
+    /// Files that count even where git ignores them.
+    pub named: Vec<StoredPath>,
+    pub needs_lines: &'a dyn Fn(&Path) -> bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    pub(super) head: Option<String>,
+    /// From then on, commits that arrive from elsewhere are not work. With None, every commit is.
+    pub(super) taken_at: Option<Millis>,
+    pub(super) files: BTreeMap<StoredPath, Content>,
+    pub(super) lines: BTreeMap<StoredPath, Vec<LineHash>>,
+    pub(super) submodules: BTreeMap<StoredPath, Snapshot>,
+    /// Files that may have differed already, each as it was found. Only a look back leaves such doubt.
+    pub(super) doubtful: BTreeMap<StoredPath, Content>,
+}
+
+impl Snapshot {
+    pub fn of_commit(head: Option<String>) -> Self {
+        Self { head, ..Self::default() }
+    }
+
+    pub fn take(git: &Git, watch: &Watch, now: Millis) -> Result<Self> {
+        let status = listing::status(git)?;
+        let mut snapshot = Self { taken_at: Some(now), ..Self::of_commit(status.head) };
+        let mut paths: BTreeSet<_> = watch.named.iter().filter(|path| !git.root.join(path).is_dir()).cloned().collect();
+        for (path, entry) in status.dirty {
+            if entry.is_submodule {
+                snapshot.add_submodule(git, watch, path, |git, watch| Self::take(git, watch, now))?;
+            } else {
+                paths.insert(path);
+            }
+        }
+        snapshot.remember(git, watch, &paths)?;
+        Ok(snapshot)
+    }
+
+    /// Works out from the times of files and commits how the tree stood at a moment that nobody saw.
+    pub fn look_back(git: &Git, watch: &Watch, moment: Millis) -> Result<Self> {
+        let status = listing::status(git)?;
+        let head = if status.head.is_some() { history::head_at(git, moment)? } else { None };
+        let committed = listing::between(git, head.as_deref(), status.head.as_deref())?;
+        let ignored = listing::ignored(git, &watch.named)?;
+        let mut snapshot = Self { taken_at: Some(moment), ..Self::of_commit(head) };
+        let (mut older, mut doubtful) = (BTreeSet::new(), BTreeSet::new());
+        let absent = watch.named.iter().filter(|path| !git.root.join(path).exists());
+        let absent: Vec<_> =
+            absent.filter(|it| !status.dirty.contains_key(*it) && !committed.contains_key(*it)).collect();
+        snapshot.files.extend(ignored.iter().chain(absent).map(|path| (path.clone(), None)));
+        let ignored = ignored.into_iter().map(|path| (path, listing::Entry::default()));
+        for (path, entry) in committed.clone().into_iter().chain(status.dirty.clone()).chain(ignored) {
+            let place = git.root.join(&path);
+            if entry.is_submodule {
+                snapshot.add_submodule(git, watch, path, |git, watch| Self::look_back(git, watch, moment))?;
+                continue;
+            }
+            match place.symlink_metadata() {
+                Ok(file) if modified_at(&file) >= moment => false,
+                // A file that was moved keeps its time of writing.
+                Ok(file) if file.ctime() * 1000 + file.ctime_nsec() / 1_000_000 >= moment => doubtful.insert(path),
+                Ok(_) => older.insert(path),
+                Err(_) if !status.dirty.contains_key(&path) => false,
+                // Of a removal, only the folder's time is left.
+                Err(_) => match place.ancestors().find_map(|folder| folder.metadata().ok()) {
+                    Some(folder) if modified_at(&folder) < moment => older.insert(path),
+                    _ => doubtful.insert(path),
+                },
+            };
+        }
+        snapshot.remember(git, watch, &older)?;
+        snapshot.doubtful = contents(git, &doubtful)?;
+        Ok(snapshot)
+    }
+
+    fn remember(&mut self, git: &Git, watch: &Watch, paths: &BTreeSet<StoredPath>) -> Result<()> {
+        self.files.extend(contents(git, paths)?);
+        let wanted = paths.iter().filter(|path| (watch.needs_lines)(path));
+        self.lines = wanted.filter_map(|path| Some((path.clone(), hashed_lines(&git.root.join(path))?))).collect();
+        Ok(())
+    }
+
+    fn add_submodule(
+        &mut self,
+        git: &Git,
+        watch: &Watch,
+        path: StoredPath,
+        look: impl Fn(&Git, &Watch) -> Result<Self>,
+    ) -> Result<()> {
+        let root = git.root.join(&path);
+        if root.join(".git").exists() {
+            let watch = Watch { named: Vec::new(), needs_lines: &|inner| (watch.needs_lines)(&path.join(inner)) };
+            // To move a submodule to a newer commit is work.
+            let snapshot = Self { taken_at: None, ..look(&Git::at(&root), &watch)? };
+            self.submodules.insert(path, snapshot);
+        } else {
+            self.files.insert(path, None);
+        }
+        Ok(())
+    }
+}
