@@ -1,9 +1,10 @@
-//! The operating system: clocks, process identity, children in groups of their own, and git.
+//! The operating system: clocks, process identity, children in groups of their own, git and HTTP.
 
 mod clock;
 mod detach;
 mod git;
 mod group;
+mod http;
 mod identity;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
@@ -15,6 +16,7 @@ pub use clock::now;
 pub use detach::{detach, sibling};
 pub use git::Git;
 pub use group::{Ending, Group, Job, Stream};
+pub use http::Url;
 pub use identity::{identify, is_alive, started_at};
 pub use tail::Tail;
 pub use work_tree::WorkTree;

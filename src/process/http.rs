@@ -1,0 +1,62 @@
+//! The one way to make an HTTP request: within a time limit, and to the address given and no other.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use ureq::http::Uri;
+use ureq::{Agent, Proxy};
+
+/// An address that starts with http:// or https://.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub struct Url(Uri);
+
+impl TryFrom<String> for Url {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_web = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host() != Some("");
+        let uri = text.trim().parse().ok().filter(is_web);
+        uri.map(Self).ok_or("not a web address: write one like \"http://127.0.0.1:8080/path\"")
+    }
+}
+
+impl Url {
+    pub fn as_uri(&self) -> &Uri {
+        &self.0
+    }
+
+    /// An agent for this address. It follows no redirect, and takes any status for an answer.
+    pub fn agent(&self, timeout: Duration) -> Agent {
+        // This fails only if it has been done.
+        #[allow(deprecated, reason = "the provider with post-quantum keys is a large C build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        Agent::config_builder()
+            .timeout_global(Some(timeout))
+            .max_redirects(0)
+            .http_status_as_error(false)
+            .proxy(Proxy::try_from_env().filter(|_| !self.is_loopback()))
+            .user_agent(concat!("donewatch/", env!("CARGO_PKG_VERSION")))
+            .build()
+            .new_agent()
+    }
+
+    fn is_loopback(&self) -> bool {
+        let host = self.0.host().unwrap_or_default().to_ascii_lowercase();
+        let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+        address.is_ok_and(|it| it.is_loopback() || it.is_unspecified()) || host.rsplit('.').next() == Some("localhost")
+    }
+}
+
+/// Without a password or a query, which can hold a secret.
+impl fmt::Display for Url {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let host = self.0.authority().and_then(|it| it.as_str().rsplit('@').next()).unwrap_or_default();
+        let query = if self.0.query().is_some() { "?..." } else { "" };
+        write!(f, "{}://{host}{}{query}", self.0.scheme_str().unwrap_or_default(), self.0.path())
+    }
+}
