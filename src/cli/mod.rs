@@ -4,6 +4,7 @@ mod allow;
 mod board;
 mod errand;
 mod exit;
+mod init;
 mod install;
 mod output;
 mod progress;
@@ -31,6 +32,7 @@ struct Cli {
 enum Command {
     Install(install::Install),
     Uninstall(install::Uninstall),
+    Init(init::Args),
     Allow(allow::Args),
     Verify(verify::Args),
     Status(status::Args),
@@ -45,6 +47,7 @@ impl Command {
         let exit: Exit = match self {
             Self::Install(args) => install::install(args)?,
             Self::Uninstall(args) => install::uninstall(args)?,
+            Self::Init(args) => init::run(args)?,
             Self::Allow(args) => allow::run(args)?,
             Self::Verify(args) => verify::run(args)?,
             Self::Errand(args) => errand::run(args)?,

@@ -17,7 +17,7 @@ pub use approval::{approve, is_approved};
 pub use load::{ReadFile, load};
 pub use naming::{Arguments, Naming};
 pub use parse::Header;
-pub use shelf::{AtCommit, Folders, Shelf};
+pub use shelf::{AtCommit, FOLDER, Folders, Shelf};
 
 use crate::config::Source;
 use crate::record::{Policy, sha256_hex};

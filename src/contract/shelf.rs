@@ -12,7 +12,7 @@ use crate::config::files::names_in;
 use crate::config::{Source, config_file, nearest};
 use crate::process::{Git, WorkTree};
 
-const FOLDER: &str = ".donewatch";
+pub const FOLDER: &str = ".donewatch";
 
 pub trait Shelf {
     fn contract(&self, task: &str) -> Result<Option<Source>>;

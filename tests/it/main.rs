@@ -2,4 +2,7 @@
 
 mod board;
 mod board_qwen;
+mod kinds;
+mod recipes;
 mod sandbox;
+mod tables;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::de::ValueDeserializer;
 
 use super::finding::Finding;
-use super::patterns::Patterns;
+use super::patterns::{Pattern, Patterns};
 use super::scene::Scene;
 use crate::config::CommandLine;
 use crate::contract::{CheckSpec, ReadFile};
@@ -28,6 +28,7 @@ macro_rules! kinds {
             }
 
             fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
+                self.output().map(Pattern::new).transpose().map_err(anyhow::Error::msg)?;
                 Kind::prepare(self.as_mut(), read)
             }
         }
@@ -42,10 +43,27 @@ macro_rules! kinds {
 mod changed;
 mod command;
 mod diff;
+mod file;
+mod http;
+mod junit;
+mod markdown;
+mod rows;
 mod scope;
+mod table;
 mod unchanged;
 
-kinds![changed::Changed, scope::Scope, unchanged::Unchanged, diff::Diff, command::Command];
+kinds![
+    changed::Changed,
+    scope::Scope,
+    unchanged::Unchanged,
+    diff::Diff,
+    command::Command,
+    file::File,
+    markdown::Markdown,
+    table::Table,
+    junit::Junit,
+    http::Http,
+];
 
 /// The keys of a check, and how to judge them.
 pub trait Kind {

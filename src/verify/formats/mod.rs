@@ -1,0 +1,22 @@
+//! Readers of what a session delivers. A file that is malformed fails its check; one past a limit is not judged.
+
+mod delimited;
+mod dialect;
+mod document;
+mod json_rows;
+mod links;
+mod outline;
+mod schema;
+mod table;
+mod test_report;
+mod text;
+
+pub use dialect::Delimiter;
+pub use document::{Format, json_error};
+pub use json_rows::each_line;
+pub use links::Links;
+pub use outline::Outline;
+pub use schema::Schema;
+pub use table::{Place, each_row};
+pub use test_report::TestReport;
+pub use text::{counted, excerpt, is_blank, read_bytes, read_text, stream};
