@@ -42,9 +42,7 @@ impl Labels {
                 labels.insert(key.session(id), Label { project: project.into(), client_id: id.into(), folder: None });
             }
         }
-        let sessions = StatusFile::folder(config_dir);
-        let live = list(&sessions).into_iter().filter(|name| name.ends_with(".json"));
-        for file in live.filter_map(|name| StatusFile::read(&sessions.join(name))) {
+        for file in StatusFile::all(config_dir) {
             labels.insert(key.session(&file.session_id), file.into());
         }
         Self(labels)

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::config::files::names_in;
 use crate::record::{Activity, Millis, ProcessId};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StatusFile {
     pub session_id: String,
+    pub pid: Option<u32>,
     pub cwd: Option<PathBuf>,
     proc_start: Option<Value>,
     status: Option<String>,
@@ -25,6 +27,13 @@ impl StatusFile {
 
     pub fn read(path: &Path) -> Option<Self> {
         serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+    }
+
+    /// Of the clients that run, and of those that were killed.
+    pub fn all(config_dir: &Path) -> impl Iterator<Item = Self> {
+        let folder = Self::folder(config_dir);
+        let names = names_in(&folder).unwrap_or_default().into_iter().filter(|name| name.ends_with(".json"));
+        names.filter_map(move |name| Self::read(&folder.join(name)))
     }
 
     pub fn path(config_dir: &Path, process: ProcessId) -> PathBuf {

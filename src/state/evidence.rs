@@ -89,7 +89,7 @@ impl Evidence {
             self.failing = Some((failed, mark.line));
         }
         self.blocks = self.blocks.saturating_add(verdict.sent_back.into());
-        self.contradicted &= verdict.follows < self.lost_line;
+        self.contradicted = verdict.follows < self.lost_line;
         self.verifier = None;
         self.verdict = Some((verdict.clone(), mark));
         true

@@ -5,8 +5,10 @@ use std::io;
 use super::{Sighting, Survey};
 use crate::claude::StatusFile;
 use crate::journal::Follower;
-use crate::process::{is_alive, now};
-use crate::record::{Body, Millis, Presence, ProcessId, Record, SessionId, Stamp, Verifier};
+use crate::process::{identify, is_alive, now};
+use crate::record::{
+    Body, Envelope, Event, Millis, Presence, ProcessId, Record, SessionId, Stamp, StartSource, Verifier,
+};
 use crate::state::Session;
 use crate::verify::contract_changed;
 
@@ -34,16 +36,34 @@ impl Survey {
     fn observe(&self, follower: &Follower) -> io::Result<Sighting> {
         let (id, at) = (follower.id, now());
         let mut session = follower.session_with_losses(&self.store);
+        let mut observed = Vec::new();
+        let mut add = |session: &mut Session, body: Option<Body>| {
+            body.iter().for_each(|body| session.apply_record(&Record::new(at, body.clone())));
+            observed.extend(body);
+        };
+        let resumption = self.silent_resumption(id, &session)?;
+        add(&mut session, resumption.map(Body::Event));
         let file = self.status_file(id, &session)?;
-        let presence = new_presence(&session, file.as_ref(), at).map(Body::Presence);
-        let observed: Vec<_> = presence.into_iter().chain(dead_verifier(&session, at).map(Body::Verifier)).collect();
-        for body in &observed {
-            session.apply_record(&Record::new(at, body.clone()));
-        }
+        let (presence, verifier) = (new_presence(&session, file.as_ref(), at), dead_verifier(&session, at));
+        add(&mut session, presence.map(Body::Presence));
+        add(&mut session, verifier.map(Body::Verifier));
         if let Some(changed) = session.binding().and_then(|binding| contract_changed(&self.store, id, binding)) {
             session.observe_contract(changed);
         }
         Ok(Sighting { label: file.map(Into::into), observed, ..Sighting::new(id, session, at, self.leases) })
+    }
+
+    /// Under a minimal install no hook announces a resume, and the old verdict would stand while the work goes on.
+    fn silent_resumption(&self, id: SessionId, session: &Session) -> io::Result<Option<Envelope>> {
+        if session.is_open() || session.hears_prompts() || session.verdict().is_none() {
+            return Ok(None);
+        }
+        let (Some(key), Some((old, _))) = (self.store.key()?, session.process()) else { return Ok(None) };
+        let process = StatusFile::all(&self.client_folder)
+            .filter(|file| key.session(&file.session_id) == id)
+            .find_map(|file| identify(file.pid?).filter(|&process| process != old && file.is_of(process)));
+        let start = Envelope { source: Some(StartSource::Resume), process, ..Envelope::bare(Event::SessionStart) };
+        Ok(process.map(|_| start))
     }
 
     /// One process serves several sessions in turn, and its file speaks only of the latest.

@@ -122,3 +122,42 @@ fn colour(status: &Status) -> Option<Color> {
         State::Complete => Color::DarkGreen,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::claude::Label;
+    use crate::record::{Binding, Body, Envelope, ErrorClass, Event, Record, SessionId, Stamp};
+    use crate::state::{Leases, Session};
+
+    fn shown(project: &str, width: u16) -> Vec<String> {
+        let mut session = Session::default();
+        let failure = Envelope { error: Some(ErrorClass::InvalidRequest), ..Envelope::bare(Event::StopFailure) };
+        let binding = Binding { task: Some("export-orders".into()), ..Binding::default() };
+        for body in [Body::Binding(binding), Body::Event(Envelope::bare(Event::PreCompact)), Body::Event(failure)] {
+            session.apply_record(&Record::new(Stamp::default(), body));
+        }
+        let sighting = Sighting {
+            label: Some(Label { project: project.into(), client_id: String::new(), folder: None }),
+            ..Sighting::new(SessionId(0), session, Stamp::from_wall(180_000), Leases::default())
+        };
+        anstream::adapter::strip_str(&table(&[sighting], Some(width))).to_string().lines().map(Into::into).collect()
+    }
+
+    #[test]
+    fn the_next_action_is_beside_its_row_where_there_is_room_and_below_it_elsewhere() {
+        let action = "read the error in the session; /compact if the prompt is too long";
+        let row = "00000000  shop   failed  invalid_request   3m  export-orders";
+        assert_eq!(shown("shop", 160)[1], format!("{row}  {action}"));
+        assert_eq!(shown("shop", 80)[1..], [row, &format!("          {action}"), "          compacted once"]);
+    }
+
+    #[test]
+    fn no_line_is_wider_than_the_terminal_and_the_state_is_never_cut() {
+        for width in [60, 80, 100, 160] {
+            let lines = shown(&"a-long-name-".repeat(20), width);
+            assert!(lines.iter().all(|line| line.chars().count() <= width.into()), "{lines:#?}");
+            assert!(lines[1].contains("failed  invalid_request"), "{lines:#?}");
+        }
+    }
+}

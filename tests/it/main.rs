@@ -2,7 +2,11 @@
 
 mod board;
 mod board_qwen;
+mod install;
 mod kinds;
 mod recipes;
+mod replay;
 mod sandbox;
+mod sandbox;
+mod status;
 mod tables;

@@ -73,11 +73,10 @@ impl SettingsFile {
         if before.as_ref() == Some(&after) {
             return Ok(false);
         }
-        if let Some(before) = before
-            && self.installed()?.is_empty()
-            && without_entries(&after)?.as_ref() != Some(&before)
-        {
-            self.write(&self.backup(), &before)?;
+        let stripped = without_entries(&after)?;
+        match self.original()?.filter(|original| Some(original) != stripped.as_ref()) {
+            Some(original) => self.write(&self.backup(), &original)?,
+            None => drop(if_present(fs_err::remove_file(self.backup()))?),
         }
         self.write(&self.target()?, &after)?;
         Ok(true)
@@ -88,16 +87,23 @@ impl SettingsFile {
         if self.installed()?.is_empty() {
             return Ok(false);
         }
-        let stripped = without_entries(&self.read()?.unwrap_or_default()).with_context(|| self.refusal())?;
-        let backup = if_present(fs_err::read_to_string(self.backup()))?;
-        let original = backup.filter(|backup| entries::mean_the_same(backup, stripped.as_deref().unwrap_or_default()));
-        match original.or(stripped) {
+        match self.original()? {
             Some(text) => self.write(&self.target()?, &text)?,
             None if self.path.is_symlink() => self.write(&self.target()?, "{}\n")?,
             None => fs_err::remove_file(&self.path)?,
         }
         if_present(fs_err::remove_file(self.backup()))?;
         Ok(true)
+    }
+
+    /// The text as it would be had donewatch never been installed. None for no file.
+    fn original(&self) -> Result<Option<String>> {
+        if self.installed()?.is_empty() {
+            return self.read();
+        }
+        let stripped = without_entries(&self.read()?.unwrap_or_default()).with_context(|| self.refusal())?;
+        let backup = if_present(fs_err::read_to_string(self.backup()))?;
+        Ok(backup.filter(|backup| entries::mean_the_same(backup, stripped.as_deref().unwrap_or_default())).or(stripped))
     }
 
     /// The file behind any links, even one that does not exist yet.

@@ -1,0 +1,122 @@
+//! The fold and the classifier, on journals that are written by hand or at random.
+
+mod properties;
+mod rows;
+
+use super::{Leases, Session, Status, classify};
+use crate::record::{
+    Activity, Binding, Body, CheckOutcome, CheckResult, Envelope, Event, Line, Millis, Presence, Record, Stamp, Tasks,
+    Verdict,
+};
+
+const SECOND: Millis = 1_000;
+const MINUTE: Millis = 60 * SECOND;
+const HOUR: Millis = 60 * MINUTE;
+
+/// A session with a clock. Each record takes a second.
+#[derive(Clone)]
+struct Story {
+    session: Session,
+    now: Stamp,
+}
+
+fn task(name: &str) -> Binding {
+    Binding { task: Some(name.into()), ..Binding::default() }
+}
+
+fn checks(outcomes: &[CheckOutcome]) -> Vec<CheckResult> {
+    let check = |(index, &result)| CheckResult {
+        name: format!("check {index}"),
+        result,
+        exit: None,
+        at: None,
+        duration_ms: None,
+        digest: None,
+    };
+    outcomes.iter().enumerate().map(check).collect()
+}
+
+fn stop_with(tasks: Tasks) -> Envelope {
+    Envelope { tasks: Some(tasks), wakeups: Some(Vec::new()), ..Envelope::bare(Event::Stop) }
+}
+
+fn call(event: Event, tool: &str) -> Envelope {
+    Envelope { tool: Some(tool.to_owned().into()), ..Envelope::bare(event) }
+}
+
+impl Story {
+    fn new() -> Self {
+        Self { session: Session::default(), now: Stamp { wall: 1_800_000_000_000, boot: 7, awake: HOUR } }
+    }
+
+    fn prompted() -> Self {
+        Self::new().on(Event::UserPromptSubmit)
+    }
+
+    fn bound() -> Self {
+        Self::prompted().record(Body::Binding(task("export")))
+    }
+
+    fn line(mut self, line: &Line) -> Self {
+        self.session.apply(line);
+        self.after(SECOND)
+    }
+
+    fn record(self, body: Body) -> Self {
+        let record = Record::new(self.now, body);
+        self.line(&Line::Record(record))
+    }
+
+    fn event(self, envelope: Envelope) -> Self {
+        self.record(Body::Event(envelope))
+    }
+
+    fn on(self, event: Event) -> Self {
+        self.event(Envelope::bare(event))
+    }
+
+    fn stop(self) -> Self {
+        self.event(stop_with(Tasks::default()))
+    }
+
+    fn presence(self, alive: bool, activity: Option<Activity>) -> Self {
+        let since = self.now;
+        self.record(Body::Presence(Presence { alive, activity, since }))
+    }
+
+    fn shows(self, activity: Activity) -> Self {
+        self.presence(true, Some(activity))
+    }
+
+    fn dies(self) -> Self {
+        self.presence(false, None)
+    }
+
+    fn verdict(self, verdict: Verdict) -> Self {
+        let follows = self.session.lines();
+        self.record(Body::Verdict(Verdict { follows, ..verdict }))
+    }
+
+    fn judged(self, outcomes: &[CheckOutcome]) -> Self {
+        self.verdict(Verdict { checks: checks(outcomes), ..Verdict::default() })
+    }
+
+    fn after(self, span: Millis) -> Self {
+        Self { now: self.now.plus(span), ..self }
+    }
+
+    /// Only the wall clock moves, as in sleep.
+    fn clock_jumps(self, span: Millis) -> Self {
+        Self { now: Stamp { wall: self.now.wall.saturating_add(span), ..self.now }, ..self }
+    }
+
+    fn status(&self) -> Status {
+        classify(&self.session, self.now, Leases::default())
+    }
+
+    #[track_caller]
+    fn is(self, name: &str) -> Self {
+        assert_eq!(self.status().name(), name);
+        self
+    }
+}
