@@ -7,6 +7,5 @@ mod kinds;
 mod recipes;
 mod replay;
 mod sandbox;
-mod sandbox;
 mod status;
 mod tables;
