@@ -49,6 +49,27 @@ fn a_file_must_exist_and_hold_something() {
 }
 
 #[test]
+fn in_a_session_an_output_must_be_fresh_unless_its_check_says_otherwise() {
+    let report = "<testsuite><testcase/></testsuite>";
+    for (kind, content) in [("file", "a"), ("markdown", "a"), ("table", "id\n1"), ("junit", report)] {
+        for (keys, rewrites, want) in
+            [("", false, "outcome"), ("", true, "complete"), ("fresh = false", false, "complete")]
+        {
+            let sandbox = Sandbox::with_repository(&[("out", content)]);
+            sandbox.contract("it", &format!("[[check]]\nname = 'it'\nkind = '{kind}'\npath = 'out'\n{keys}"));
+            let session = sandbox.session("s");
+            session.prompt("done:it");
+            if rewrites {
+                sandbox.write("out", format!("{content}\n"));
+            }
+            session.stop();
+            let state = session.verdict();
+            assert!(state.starts_with(want), "{kind} {keys} {rewrites}: {state}");
+        }
+    }
+}
+
+#[test]
 fn a_file_must_have_its_size_digest_and_texts() {
     let sandbox = checking("file", "path = 'a'\nmin_bytes = 3");
     verify_with(&sandbox, "a", "ab").exits(1).says("has only 2 bytes");
@@ -126,6 +147,7 @@ fn keys_that_make_no_sense_are_a_bad_contract() {
         ("file", "path = 'a'\nsha256 = 'abc'", "64 hex digits"),
         ("file", "path = 'a'\ncontains = ''", "empty text"),
         ("file", "path = 'a'\nformat = 'jsno'", "did you mean `json`"),
+        ("file", "path = 'a[.txt'", "not a valid glob"),
         ("junit", "path = 'a'\nmin_tests = 0", "nonzero"),
         ("table", "path = 'a'\nrows = { sameas = 'b' }", "did you mean `same_as`"),
         ("table", "path = 'a'\nrows = { same_as = 'a' }", "the table itself"),

@@ -18,6 +18,7 @@ fn a_table_as_a_spreadsheet_saves_it_reads_as_a_clean_one() {
         "Orders, first quarter\nExported today\n\norder_id;café;x\n1;a;\n2;b;\n",
         "Orders,,\n,,\norder_id,café,\n1,a,\n2,b,\n",
         "order_id,café\n1,a,\n2,b,\n",
+        "order_id,café\n--,-\n1,2\n2,3\nTotal:,5\n\n",
         "sep=:\r\norder_id:café\r\n1:a,b\r\n2:c,d\r\n",
     ];
     let encoded = [utf16("order_id\tcafé\r\n1\ta\r\n2\tb\r\n"), b"order_id;caf\xe9\n1;\x80\n2;b\n".to_vec()];
@@ -36,6 +37,7 @@ fn a_table_with_a_corner_cut_fails_at_its_line() {
         (",\n,\n", "has no header"),
         ("order_id,café\n", "has 0 rows"),
         ("order_id,café\n1,a\n,\n", "has 1 row"),
+        ("order_id,café\n1,2\nTotal,2\n", "has 1 row"),
         ("order_id,tea\n1,a\n2,b\n", "no column \"café\" among \"order_id\", \"tea\""),
         ("order_id,café,Café,café\n1,a,a,a\n2,b,b,b\n", "two columns are called"),
         ("order_id,café\r\n1,\"a\r\nb\"\r\n\r\n2", "line 5 has 1 cell, and the header on line 1 has 2"),
@@ -77,6 +79,7 @@ fn json_rows_are_judged_as_a_table() {
     let sandbox = checking("table", "path = 'a.jsonl'\ncolumns = ['id']\nrows = 2");
     verify_with(&sandbox, "a.jsonl", "{\"id\": 1}\r\n\r\n{\"id\": 2}").exits(0);
     verify_with(&sandbox, "a.jsonl", "{\"id\": 1}\n{\"id\": 2").exits(1).says("line 2: not valid JSON");
+    verify_with(&sandbox, "a.jsonl", r#"[{"id": 1}, {"id": 2}]"#).exits(1).says("name the file .json");
 }
 
 #[test]

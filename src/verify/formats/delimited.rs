@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
+use std::mem;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -9,7 +10,7 @@ use csv::{ByteRecord, Reader};
 
 use super::dialect::{Dialect, fits, is_filled, names};
 use super::table::{VisitRow, is_same_name, missing_column};
-use super::text::RowLimit;
+use super::text::{RowLimit, decode};
 use super::{Delimiter, Place, counted, stream};
 use crate::verify::finding::{Unmet, require};
 
@@ -42,7 +43,14 @@ impl Delimited {
         let top = self.next(&mut header)?.ok_or(Unmet("has no header".into()))?;
         let names = names(&header);
         let indexes = columns.iter().map(|column| index_of(column, &names)).collect::<Result<Vec<_>>>()?;
-        while let Some(place) = self.next(&mut row)? {
+        let mut below = ByteRecord::new();
+        let mut upcoming = self.next(&mut below)?;
+        while let Some(place) = upcoming {
+            mem::swap(&mut row, &mut below);
+            upcoming = self.next(&mut below)?;
+            if upcoming.is_none() && is_totals(&row) {
+                break;
+            }
             let (found, wanted) = (row.len() as u64, names.len());
             require!(
                 fits(&row, &header),
@@ -77,6 +85,12 @@ impl Delimited {
     }
 }
 
+/// Counted as data, a last row of sums would make up for a row that is missing.
+fn is_totals(row: &ByteRecord) -> bool {
+    let label = decode(row.iter().find(|cell| !cell.trim_ascii().is_empty()).unwrap_or_default());
+    ["total", "totals", "grand total", "sum"].iter().any(|word| is_same_name(label.trim_end_matches(':'), word))
+}
+
 fn index_of(column: &str, names: &[String]) -> Result<usize> {
     let mut similar = (0..names.len()).filter(|&index| is_same_name(&names[index], column));
     let first = similar.next().ok_or_else(|| missing_column(column, names))?;
@@ -99,7 +113,7 @@ impl<R: Read> Read for LineFeeds<R> {
         let (count, mut kept) = (self.text.read(buffer)?, 0);
         for index in 0..count {
             let byte = buffer[index];
-            if !(std::mem::replace(&mut self.was_return, byte == b'\r') && byte == b'\n') {
+            if !(mem::replace(&mut self.was_return, byte == b'\r') && byte == b'\n') {
                 buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
                 kept += 1;
             }

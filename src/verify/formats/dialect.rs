@@ -52,9 +52,9 @@ fn width(row: &ByteRecord) -> usize {
     row.len() - row.iter().rev().take_while(|cell| cell.trim_ascii().is_empty()).count()
 }
 
-/// Separators alone are no content, even where another one is in use.
+/// A rule of dashes is no content, nor are separators, even where another one is in use.
 pub fn is_filled(row: &ByteRecord) -> bool {
-    row.as_slice().iter().any(|&byte| !byte.is_ascii_whitespace() && !USUAL.contains(&Delimiter(byte)))
+    row.as_slice().iter().any(|&byte| !byte.is_ascii_whitespace() && byte != b'-' && !USUAL.contains(&Delimiter(byte)))
 }
 
 pub fn fits(row: &ByteRecord, header: &ByteRecord) -> bool {

@@ -52,6 +52,7 @@ pub fn missing_column<S: AsRef<str>>(column: &str, present: impl IntoIterator<It
 
 fn cells_of<'a>(row: &'a Value, columns: &[&str]) -> Result<Vec<Cow<'a, [u8]>>> {
     require!(!row.is_null() && row.as_object().is_none_or(|it| !it.is_empty()), "the row is empty");
+    require!(!row[0].is_object(), "an array of rows counts as one row here: name the file .json");
     let cell = |&column: &&str| {
         let row = row.as_object().ok_or_else(|| Unmet(format!("{} is not an object", excerpt(&row.to_string()))))?;
         let similar = || row.iter().find(|(key, _)| is_same_name(key, column)).map(|(_, value)| value);
