@@ -13,10 +13,12 @@ mod journal;
 mod process;
 mod record;
 mod replay;
+mod route;
 mod state;
 mod survey;
 mod verify;
 mod view;
+mod watch;
 
 pub use cli::main;
 pub use hook::hook_main;

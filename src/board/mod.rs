@@ -24,5 +24,5 @@ pub use home::find_home;
 pub use id::{AskId, TaskId};
 pub use name::{check_actor_name, check_board_name};
 pub use render::{one_line, printable};
-pub use task::{NewTask, Task};
+pub use task::{NewTask, Task, TaskStatus};
 pub use verbs::Board;

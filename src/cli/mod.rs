@@ -1,9 +1,11 @@
 //! The command line: one thin file per command, which gathers input, calls the library and prints.
 
+mod ack;
 mod allow;
 mod board;
 mod errand;
 mod exit;
+mod gc;
 mod init;
 mod install;
 mod output;
@@ -12,6 +14,7 @@ mod replay;
 mod status;
 mod verify;
 mod wait;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -37,6 +40,9 @@ enum Command {
     Verify(verify::Args),
     Status(status::Args),
     Wait(wait::Args),
+    Ack(ack::Args),
+    Watch(watch::Args),
+    Gc(gc::Args),
     Replay(replay::Args),
     Board(board::Args),
     Errand(errand::Args),
@@ -53,6 +59,9 @@ impl Command {
             Self::Errand(args) => errand::run(args)?,
             Self::Status(args) => status::run(args)?,
             Self::Wait(args) => wait::run(args)?,
+            Self::Ack(args) => ack::run(args)?,
+            Self::Watch(args) => watch::run(args)?,
+            Self::Gc(args) => gc::run(args)?,
             Self::Replay(args) => replay::run(args)?,
             Self::Board(args) => return Ok(board::run(args)),
         };

@@ -11,12 +11,15 @@ use super::{output, status};
 use crate::config::parse_duration;
 use crate::record::{Millis, millis};
 use crate::replay::{EXAMPLE, Reader, Replay, parse_time};
+use crate::route::{Rehearsal, Route, Routes, Sending};
 use crate::state::Leases;
 use crate::view::plain;
 
-/// Classify the sessions of a recorded file; nothing is stored
+/// Classify the sessions of a recorded file
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  donewatch replay\n  donewatch replay --now 2026-12-01T11:40:00Z --lease 5m")]
+#[command(
+    after_help = "Example:\n  donewatch replay\n  donewatch replay --now 2026-12-01T11:40:00Z --lease 5m\n  donewatch replay --routes"
+)]
 pub struct Args {
     /// JSON Lines, or - for standard input [default: seven sessions in seven states]
     file: Option<PathBuf>,
@@ -26,6 +29,15 @@ pub struct Args {
     /// How long a turn may be silent before it is stalled [default: 15m]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     lease: Option<Duration>,
+    /// Print what the routes of config.toml would send, and send nothing
+    #[arg(long)]
+    routes: bool,
+    /// Put the final states on this board, as the board sink would
+    #[arg(long, value_name = "NAME", conflicts_with = "routes")]
+    board: Option<String>,
+    /// Who owns the board's tasks and is asked [default: the owner of a board route, else you]
+    #[arg(long, value_name = "NAME", requires = "board")]
+    owner: Option<String>,
     /// Print a JSON array
     #[arg(long)]
     json: bool,
@@ -38,15 +50,49 @@ pub fn run(args: Args) -> Result<Exit> {
         Some(path) => (path.display().to_string(), Box::new(fs_err::File::open(path)?)),
     };
     let default = Leases::default();
-    let mut replay = Replay::new(Leases { turn: args.lease.map_or(default.turn, millis), ..default }, args.now);
+    let leases = Leases { turn: args.lease.map_or(default.turn, millis), ..default };
+    let mut replay = Replay::new(leases, args.now);
+    let mut rehearsal = args.routes.then(Routes::load).transpose()?.map(|it| Rehearsal::new(it.in_force(true), leases));
+    let board = args.board.as_deref().map(|board| board_route(board, args.owner)).transpose()?;
     let mut reader = Reader::new(input);
     let mut exit = Exit::SUCCESS;
     while let Some(step) = reader.next_step().map_err(|error| anyhow!(plain(&format!("{origin}: {error:#}"))))? {
+        if let Some(rehearsal) = rehearsal.as_mut().filter(|_| args.now.is_none_or(|now| step.at.wall <= now)) {
+            rehearsal.play(&step);
+        }
         if let Some(miss) = replay.play(step) {
             output::remark(plain(&format!("{origin}: {miss}")));
             exit = Exit::UNMET;
         }
     }
-    status::list(replay.finish(), args.json, "No sessions: there was no event to replay.")?;
+    let sightings = replay.finish();
+    if let Some(route) = board {
+        for sighting in sightings.iter().filter(|sighting| route.concerns(sighting)) {
+            let sent = route.send(&route.message(sighting, [].into_iter()));
+            sent.map_err(|failure| anyhow!("{} is not on the board: {}", plain(&sighting.name()), failure.cause))?;
+        }
+    }
+    match rehearsal {
+        Some(rehearsal) => {
+            print_sendings(&rehearsal.finish(sightings.first().map(|it| it.at).unwrap_or_default()), args.json)?
+        }
+        None => status::list(sightings, args.json, "No sessions: there was no event to replay.")?,
+    }
     Ok(exit)
+}
+
+fn board_route(board: &str, owner: Option<String>) -> Result<Route> {
+    let written = Routes::load()?.in_force(false).into_iter().find(|route| route.kind == "board");
+    Route::to_board(board, owner.or(written.map(|route| route.owner.clone())).as_deref())
+}
+
+fn print_sendings(sendings: &[Sending], as_json: bool) -> io::Result<()> {
+    if as_json {
+        return output::print_json(&sendings);
+    }
+    for Sending { at, sink, message } in sendings {
+        let text = format!("{}. {}", message.title(), message.body().replace('\n', " ("));
+        output::print(format_args!("{at}  {sink:<7}  {})", plain(&text)))?;
+    }
+    if sendings.is_empty() { output::print("The routes would send nothing.") } else { Ok(()) }
 }

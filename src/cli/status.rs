@@ -8,6 +8,7 @@ use super::exit::Exit;
 use super::output;
 use crate::config::Settings;
 use crate::journal::Store;
+use crate::route::Routes;
 use crate::survey::{Sighting, Survey, sort_by_need};
 use crate::view::{self, Entry};
 
@@ -27,9 +28,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     // A slip in the settings must not hide a session that waits.
-    let settings = Settings::load().unwrap_or_else(|error| {
+    let settings = Routes::load().map(|config| config.settings).unwrap_or_else(|error| {
         output::remark(format_args!("warning: the settings are ignored: {error:#}"));
-        Settings::default()
+        Settings::load().unwrap_or_default()
     });
     let survey = Survey::new(Store::locate()?, settings.leases())?;
     let sightings = match &args.session {

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use crate::config::{Settings, parse_duration};
-use crate::journal::{Follower, Store};
+use crate::config::parse_duration;
+use crate::journal::Follower;
 use crate::state::State;
 use crate::survey::Survey;
 use crate::view::plain;
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let survey = Survey::new(Store::locate()?, Settings::load()?.leases())?;
+    let survey = Survey::locate()?;
     let sighting = survey.wait(&mut Follower::new(survey.find(&args.session)?), args.timeout)?;
     let status = &sighting.status;
     if sighting.is_at_rest() {

@@ -1,9 +1,11 @@
 //! The user's `config.toml`. Every key is optional, and so is the file.
 
 use std::num::NonZeroU32;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use toml::de::Deserializer;
 
 use super::{Flaw, Source, Span, config_file};
@@ -15,6 +17,10 @@ pub struct Settings {
     lease: Option<Span>,
     background_lease: Option<Span>,
     max_verifiers: Option<NonZeroU32>,
+    retention: Option<Span>,
+    /// The routes are read by the code that knows their sinks.
+    #[serde(rename = "route")]
+    _route: IgnoredAny,
 }
 
 impl Settings {
@@ -25,7 +31,7 @@ impl Settings {
         }
     }
 
-    fn parse(source: &Source) -> Result<Self, Flaw> {
+    pub fn parse(source: &Source) -> Result<Self, Flaw> {
         Ok(Self::deserialize(Deserializer::from(source.toml()?))?)
     }
 
@@ -35,6 +41,10 @@ impl Settings {
             turn: self.lease.map_or(default.turn, Span::millis),
             background: self.background_lease.map_or(default.background, Span::millis),
         }
+    }
+
+    pub fn retention(&self) -> Duration {
+        self.retention.unwrap_or(Span::seconds(30 * 86_400)).0
     }
 
     /// How many sessions may run commands of their contracts at once.

@@ -22,7 +22,7 @@ pub struct Source {
 }
 
 /// Something wrong at a place in a `Source`.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Flaw {
     pub span: Range<usize>,
     pub message: String,

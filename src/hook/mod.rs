@@ -14,6 +14,7 @@ use crate::claude::{Payload, environment, normalize};
 use crate::journal::{Flag, Store, log_fault};
 use crate::process::{identify, now};
 use crate::record::{Body, Event};
+use crate::watch::summon;
 
 /// What went wrong, in words that hold nothing of the payload.
 struct Fault(&'static str, Option<ErrorKind>);
@@ -79,6 +80,8 @@ fn record(payload: &Payload) -> Result<(), Fault> {
         Event::SessionEnd => store.mark_open(id).and_then(|()| store.retire(id, now().wall, u64::MAX)),
         _ => store.mark_open(id),
     };
+    let summoned = summon(&store);
     errand.map_or(Ok(()), Errand::send).or_fault("cannot start donewatch, which must be beside the hook")?;
+    summoned.or_fault("cannot start the watcher")?;
     listed.or_fault("cannot list the session")
 }

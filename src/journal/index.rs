@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use indexmap::IndexSet;
+use strum::VariantArray;
 
-use super::Store;
+use super::{Flag, Store, session_lock};
 use crate::config::files::{create_folder, if_present, names_in, open_for_append};
 use crate::process::now;
 use crate::record::{Millis, SessionId};
@@ -67,8 +68,21 @@ impl Store {
         Ok(still_ended.take(RECENTLY_ENDED).collect())
     }
 
+    /// Removes all that is stored of the session. The journal goes last, so that a removal cut short is taken up again.
+    pub fn forget(&self, id: SessionId) -> io::Result<()> {
+        if_present(fs_err::remove_dir_all(self.task_folder(id)))?;
+        Flag::VARIANTS.iter().try_for_each(|flag| self.set_flag(id, *flag, false))?;
+        let ended = self.root().join("ended");
+        let markers = names_in(&ended)?.into_iter().filter(|name| parse_ended(name).is_some_and(|(_, it)| it == id));
+        let own = [self.lock_file(&session_lock(id)), self.open_marker(id), self.journal(id)];
+        markers
+            .map(|name| ended.join(name))
+            .chain(own)
+            .try_for_each(|file| if_present(fs_err::remove_file(file)).map(drop))
+    }
+
     pub fn all_sessions(&self) -> io::Result<Vec<SessionId>> {
-        let names = names_in(&self.root().join("journal"))?;
+        let names = names_in(&self.journal_folder())?;
         Ok(names.iter().filter_map(|name| name.strip_suffix(".jsonl")?.parse().ok()).collect())
     }
 }

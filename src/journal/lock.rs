@@ -1,18 +1,29 @@
 //! Named locks. The system releases one when its holder dies, so none is ever stale.
 
 use std::fs::{File, TryLockError};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use super::Store;
 use crate::config::files::open_for_append;
+use crate::record::SessionId;
 
 /// Held until it is dropped, and by any child that inherits the file.
 pub struct Lock(pub File);
 
+/// Held by whoever binds or judges the session.
+pub fn session_lock(id: SessionId) -> String {
+    format!("verify-{id}")
+}
+
 impl Store {
+    pub(super) fn lock_file(&self, name: &str) -> PathBuf {
+        self.root().join("locks").join(name)
+    }
+
     pub fn try_lock(&self, name: &str) -> io::Result<Option<Lock>> {
-        let file = open_for_append(&self.root().join("locks").join(name))?;
+        let file = open_for_append(&self.lock_file(name))?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Lock(file))),
             Err(TryLockError::WouldBlock) => Ok(None),

@@ -10,5 +10,5 @@ mod store;
 pub use fault_log::log_fault;
 pub use follower::Follower;
 pub use key::Key;
-pub use lock::Lock;
+pub use lock::{Lock, session_lock};
 pub use store::{Flag, Store};

@@ -38,8 +38,12 @@ impl Store {
         &self.root
     }
 
+    pub fn journal_folder(&self) -> PathBuf {
+        self.root.join("journal")
+    }
+
     pub fn journal(&self, id: SessionId) -> PathBuf {
-        self.root.join(format!("journal/{id}.jsonl"))
+        self.journal_folder().join(format!("{id}.jsonl"))
     }
 
     pub fn task_folder(&self, id: SessionId) -> PathBuf {

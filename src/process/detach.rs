@@ -1,4 +1,4 @@
-//! Starting the other binary, and letting a child outlive its caller.
+//! Finding programs, and letting a child outlive its caller.
 
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -8,6 +8,12 @@ use std::{env, io};
 /// The two binaries are installed side by side.
 pub fn sibling(name: &str) -> io::Result<PathBuf> {
     Ok(env::current_exe()?.canonicalize()?.with_file_name(name))
+}
+
+/// Each file of that name in a folder of the PATH.
+pub fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
+    let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    folders.into_iter().filter(|folder| folder.is_absolute()).map(move |it| it.join(name)).filter(|file| file.is_file())
 }
 
 /// The child holds none of the caller's pipes, folder or terminal, so nobody waits for it.

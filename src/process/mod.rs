@@ -13,7 +13,7 @@ mod tail;
 mod work_tree;
 
 pub use clock::now;
-pub use detach::{detach, sibling};
+pub use detach::{detach, on_path, sibling};
 pub use git::Git;
 pub use group::{Ending, Group, Job, Stream};
 pub use http::Url;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, IntoStaticStr};
+use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
 use super::{Millis, ProcessId, Tag, is_default};
 
@@ -85,7 +85,7 @@ pub enum Event {
     SessionEnd,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, EnumString, IntoStaticStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, EnumString, IntoStaticStr, EnumIter, Default)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ErrorClass {
@@ -96,6 +96,7 @@ pub enum ErrorClass {
     ModelNotFound,
     MaxOutputTokens,
     InvalidRequest,
+    #[default]
     Unknown,
     #[serde(other)]
     Other,

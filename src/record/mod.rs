@@ -1,6 +1,7 @@
 //! The shared vocabulary: everything that a journal can hold.
 //! These types are the stored format. Add optional fields; never rename or remove one.
 
+mod delivery;
 mod envelope;
 mod id;
 mod outcome;
@@ -9,6 +10,7 @@ mod stamp;
 
 use serde::{Deserialize, Serialize};
 
+pub use delivery::{Delivery, Handover, Hitch, Token};
 pub use envelope::{Envelope, ErrorClass, Event, Notice, Prompt, StartSource, Tasks, Tool, Wakeup};
 pub use id::{SessionId, Tag, sha256_hex};
 pub use outcome::{Binding, BindingProblem, CheckOutcome, CheckResult, DEFAULT_TASK, Policy, Verdict, Verifier};
@@ -34,6 +36,9 @@ pub enum Body {
     Binding(Binding),
     Verifier(Verifier),
     Verdict(Verdict),
+    Delivery(Delivery),
+    /// A person knows of this episode.
+    Ack(Token),
 }
 
 impl Record {
@@ -44,7 +49,6 @@ impl Record {
 
 /// What a reader makes of one line.
 #[derive(Debug, Clone, PartialEq)]
-#[expect(clippy::large_enum_variant, reason = "nearly every line is a record, and is folded at once")]
 pub enum Line {
     Record(Record),
     /// Cut short or garbled: some record is lost here.

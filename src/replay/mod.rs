@@ -61,12 +61,15 @@ impl Replay {
 
     pub fn finish(self) -> Vec<Sighting> {
         let now = Stamp::from_wall(self.until.or(self.latest).unwrap_or_default());
-        let sight = |(name, session): (String, Session)| Sighting {
-            label: Some(Label { project: name.clone(), client_id: name.clone(), folder: None }),
-            ..Sighting::new(Key::BLANK.session(&name), session, now, self.leases)
-        };
-        self.sessions.into_iter().map(sight).collect()
+        self.sessions.into_iter().map(|(name, session)| sight(name, session, now, self.leases)).collect()
     }
+}
+
+/// A replayed session goes by the file's own name for it.
+pub fn sight(name: String, session: Session, now: Stamp, leases: Leases) -> Sighting {
+    let id = Key::BLANK.session(&name);
+    let label = Some(Label { project: name.clone(), client_id: name, folder: None });
+    Sighting { label, ..Sighting::new(id, session, now, leases) }
 }
 
 impl fmt::Display for Miss {

@@ -26,8 +26,8 @@ struct Match {
     tool: Option<Tool>,
 }
 
-fn row(row: u8, state: State, reason: Reason, began: Mark) -> Match {
-    Match { row, state, reason: Some(reason), began, tool: None }
+fn row(row: u8, reason: Reason, began: Mark) -> Match {
+    Match { row, state: reason.state(), reason: Some(reason), began, tool: None }
 }
 
 fn later(mark: Mark, span: Millis) -> Mark {
@@ -54,6 +54,7 @@ pub fn classify(session: &Session, now: Stamp, defaults: Leases) -> Status {
         notes: session.notes(),
         next_action: String::new(),
     };
+    status.notes.extend(session.is_acknowledged(status.episode_token()).then(|| "acknowledged".into()));
     status.next_action = advice::next_action(&status, &session, now);
     status
 }
@@ -71,15 +72,15 @@ impl Table<'_> {
         let open = session.is_open();
         if let Some(dialog) = session.dialogs.oldest().filter(|_| open) {
             let reason = if dialog.kind == Kind::Question { Reason::Question } else { Reason::Permission };
-            return Some(Match { tool: dialog.tool().cloned(), ..row(1, State::WaitingHuman, reason, dialog.opened) });
+            return Some(Match { tool: dialog.tool().cloned(), ..row(1, reason, dialog.opened) });
         }
         if let Turn::Failed(class) = session.turn {
-            return Some(row(2, State::Failed, Reason::Api(class), session.turn_mark));
+            return Some(row(2, Reason::Api(class), session.failing_since.map_or(session.turn_mark, |(_, mark)| mark)));
         }
         if let Some(End::Died(death)) = session.end
             && (session.turn == Turn::Running || session.awaits_tasks())
         {
-            return Some(row(3, State::Failed, Reason::Crashed, Mark { at: session.life.at, ..death }));
+            return Some(row(3, Reason::Crashed, Mark { at: session.life.at, ..death }));
         }
         let verifying = session.is_verifying(self.now);
         // A gate keeps the client busy for as long as its checks run.
@@ -88,12 +89,12 @@ impl Table<'_> {
             return Some(self.mid_turn());
         }
         if open && session.turn == Turn::Interrupted {
-            return Some(row(4, State::WaitingHuman, Reason::Interrupted, session.turn_mark));
+            return Some(row(4, Reason::Interrupted, session.turn_mark));
         }
         if open && session.awaits_background() {
             return Some(self.background());
         }
-        verifying.then(|| row(7, State::Working, Reason::Verifying, session.turn_mark))
+        verifying.then(|| row(7, Reason::Verifying, session.turn_mark))
     }
 
     fn background(&self) -> Match {
@@ -107,9 +108,9 @@ impl Table<'_> {
             _ => (Reason::Tasks, self.leases.background),
         };
         if self.now.awake_since(stop.at) > allowance {
-            row(5, State::Stalled, Reason::Background, later(stop, allowance))
+            row(5, Reason::Background, later(stop, allowance))
         } else {
-            row(5, State::WaitingBackground, reason, stop)
+            row(5, reason, stop)
         }
     }
 
@@ -121,7 +122,7 @@ impl Table<'_> {
             return Match { row: 6, state: State::Working, reason: None, began: session.turn_mark, tool };
         }
         let reason = if running.is_some() { Reason::Tool } else { Reason::Silent };
-        Match { tool, ..row(6, State::Stalled, reason, later(session.life, self.leases.turn)) }
+        Match { tool, ..row(6, reason, later(session.life, self.leases.turn)) }
     }
 
     /// Row 8.
@@ -136,17 +137,17 @@ impl Table<'_> {
             None if evidence.contradicted || evidence.unreadable => Reason::Contradictory,
             None => return None,
         };
-        Some(row(8, State::Uncertain, reason, session.turn_mark))
+        Some(row(8, reason, session.turn_mark))
     }
 
     /// Rows 9 to 11.
     fn outcome(&self) -> Match {
         let (session, evidence) = (self.session, &self.session.evidence);
-        let uncertain = |reason| row(11, State::Uncertain, reason, session.turn_mark);
+        let uncertain = |reason| row(11, reason, session.turn_mark);
         if let (Some((_, judged)), Some((failed, line))) = (&evidence.verdict, &evidence.failing)
             && !failed.is_empty()
         {
-            return row(9, State::OutcomeMissing, Reason::CheckFailed, Mark { line: *line, at: judged.at });
+            return row(9, Reason::CheckFailed, Mark { line: *line, at: judged.at });
         }
         match session.turn {
             Turn::NotStarted => return uncertain(Reason::NoPrompt),
@@ -161,7 +162,7 @@ impl Table<'_> {
             _ if session.was_cut_short() => uncertain(Reason::EndedMidTurn),
             Some((verdict, judged)) if verdict.all_passed() => {
                 let reason = if binding.is_default() { Reason::DefaultChecks } else { Reason::Verified };
-                row(10, State::Complete, reason, Mark { at: judged.at, ..session.turn_mark })
+                row(10, reason, Mark { at: judged.at, ..session.turn_mark })
             }
             _ => uncertain(Reason::CheckError),
         }

@@ -49,7 +49,7 @@ impl Session {
             }
             Event::Stop | Event::StopFailure | Event::Interrupt if agent.is_some() => self.close_calls(envelope),
             Event::Stop => self.on_stop(envelope),
-            Event::StopFailure => self.abort_turn(Turn::Failed(envelope.error.unwrap_or(ErrorClass::Unknown))),
+            Event::StopFailure => self.on_failure(envelope.error.unwrap_or_default()),
             Event::Interrupt => self.abort_turn(Turn::Interrupted),
             Event::SessionEnd => self.on_end(),
         }
@@ -100,7 +100,11 @@ impl Session {
             Some(Prompt::Text(text)) => !self.background.is_due(text, self.head.at),
             None => true,
         };
+        if self.turn != Turn::Running && (self.prompt_was_typed || !self.background.tasks.any()) {
+            self.work_began = None;
+        }
         if self.prompt_was_typed {
+            self.failing_since = None;
             self.dialogs.close_dialogs(self.head);
             self.evidence.new_request(self.is_delivered(), envelope.binds);
             self.background.cut_short = false;
@@ -119,6 +123,10 @@ impl Session {
 
     pub(super) fn start_unannounced_turn(&mut self, mark: super::Mark) {
         self.evidence.spent |= !self.hears_prompts && self.is_delivered();
+        if self.turn != Turn::Running && !self.hears_prompts && !self.background.tasks.any() {
+            self.work_began = None;
+        }
+        self.failing_since = None;
         self.start_turn(mark);
     }
 
@@ -154,6 +162,10 @@ impl Session {
             }
             self.evidence.expects_binding = envelope.binds;
         }
+        if self.turn != Turn::Running && !envelope.continued {
+            self.work_began = None;
+        }
+        self.failing_since = None;
         self.set_turn(Turn::Stopped, self.head);
         self.background.on_stop(envelope);
         if envelope.tasks.is_some_and(|tasks| tasks.subagent == 0 && tasks.other == 0) {
@@ -163,6 +175,11 @@ impl Session {
         }
         self.evidence.void(self.head);
         self.evidence.request(self.head);
+    }
+
+    fn on_failure(&mut self, class: ErrorClass) {
+        self.failing_since = self.failing_since.filter(|(earlier, _)| *earlier == class).or(Some((class, self.head)));
+        self.abort_turn(Turn::Failed(class));
     }
 
     fn abort_turn(&mut self, turn: Turn) {

@@ -2,6 +2,7 @@
 //! No I/O and no clock: callers pass `now`, so any journal replays to the same answer.
 
 mod advice;
+mod alerts;
 mod background;
 mod classify;
 mod dialogs;
@@ -9,10 +10,12 @@ mod events;
 mod evidence;
 mod notes;
 mod presence;
+mod selector;
 mod session;
 mod status;
 
 pub use classify::{Leases, classify};
+pub use selector::Selector;
 pub use session::Session;
 pub use status::{Reason, State, Status};
 

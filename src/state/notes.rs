@@ -32,7 +32,7 @@ impl Tally {
     }
 }
 
-fn times(count: u32) -> String {
+pub(super) fn times(count: u32) -> String {
     if count == 1 { "once".into() } else { format!("{count} times") }
 }
 
@@ -58,6 +58,6 @@ impl Session {
             (torn_lines > 0).then(|| format!("damaged journal lines skipped: {torn_lines}")),
             self.evidence.unreadable.then(|| "the journal has records of a newer donewatch: upgrade".into()),
         ];
-        self.denials().chain(remarks.into_iter().flatten()).collect()
+        self.denials().chain(remarks.into_iter().flatten()).chain(self.failed_deliveries()).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! The fold: all that a session's records add up to.
 
 use super::Mark;
+use super::alerts::Alerts;
 use super::background::Background;
 use super::dialogs::Dialogs;
 use super::evidence::Evidence;
@@ -50,6 +51,11 @@ pub struct Session {
     pub(super) background: Background,
     pub(super) evidence: Evidence,
     pub(super) tally: Tally,
+    pub(super) alerts: Alerts,
+    /// The first of a burst of API errors of one class, with nothing achieved or typed between them.
+    pub(super) failing_since: Option<(ErrorClass, Mark)>,
+    /// When the work on the latest request began. Waits for background work and blocks are part of it.
+    pub(super) work_began: Option<Stamp>,
 }
 
 impl Session {
@@ -70,7 +76,9 @@ impl Session {
 
     pub fn apply_record(&mut self, record: &Record) {
         self.settle(record.at);
-        self.head = Mark { line: self.head.line + 1, at: record.at };
+        // What was done about a session is no news of the session itself.
+        let is_about_alerts = matches!(record.body, Body::Delivery(_) | Body::Ack(_));
+        self.head = Mark { line: self.head.line + 1, at: if is_about_alerts { self.head.at } else { record.at } };
         if self.head.line == 1 {
             (self.turn_mark, self.life) = (self.head, self.head);
         }
@@ -80,6 +88,8 @@ impl Session {
             Body::Binding(binding) => self.evidence.bind(binding.clone(), self.head),
             Body::Verifier(verifier) => self.evidence.on_verifier(*verifier, self.head),
             Body::Verdict(verdict) => self.on_verdict(verdict),
+            Body::Delivery(delivery) => self.alerts.record(delivery, record.at),
+            Body::Ack(episode) => self.alerts.acknowledged = Some(*episode),
         }
     }
 
@@ -103,6 +113,7 @@ impl Session {
             self.set_turn(Turn::Running, mark);
         }
         self.life = mark;
+        self.work_began.get_or_insert(mark.at);
         self.evidence.void(mark);
     }
 
@@ -122,6 +133,11 @@ impl Session {
     /// Not ended, and not known to be dead.
     pub fn is_open(&self) -> bool {
         self.end.is_none()
+    }
+
+    /// In awake time, from the request to its Stop. None unless the last turn reached one.
+    pub fn last_turn_took(&self) -> Option<Millis> {
+        self.work_began.filter(|_| self.turn == Turn::Stopped).map(|began| self.turn_mark.at.awake_since(began))
     }
 
     pub fn is_unattended(&self) -> bool {

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
-use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+use strum::{Display, EnumIter, EnumString, IntoStaticStr, VariantArray};
 
-use crate::record::{ErrorClass, Stamp, Tool};
+use crate::record::{ErrorClass, Stamp, Token, Tool};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumString, VariantArray,
@@ -23,7 +23,11 @@ pub enum State {
     Complete,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
+impl State {
+    pub const NEED_A_PERSON: [Self; 4] = [Self::WaitingHuman, Self::Failed, Self::OutcomeMissing, Self::Stalled];
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr, EnumIter)]
 #[strum(serialize_all = "snake_case")]
 pub enum Reason {
     Permission,
@@ -52,6 +56,27 @@ pub enum Reason {
 }
 
 impl Reason {
+    pub fn state(self) -> State {
+        match self {
+            Self::Permission | Self::Question | Self::Interrupted => State::WaitingHuman,
+            Self::Api(_) | Self::Crashed => State::Failed,
+            Self::Tasks | Self::Wakeup => State::WaitingBackground,
+            Self::Background | Self::Silent | Self::Tool => State::Stalled,
+            Self::Verifying => State::Working,
+            Self::CheckFailed => State::OutcomeMissing,
+            Self::Verified | Self::DefaultChecks => State::Complete,
+            Self::NotApproved
+            | Self::BadContract
+            | Self::ContractChanged
+            | Self::Contradictory
+            | Self::NoPrompt
+            | Self::EndedMidTurn
+            | Self::OutcomeUnknown
+            | Self::NoChanges
+            | Self::CheckError => State::Uncertain,
+        }
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Api(class) => class.into(),
@@ -91,6 +116,12 @@ impl Status {
     /// As in `failed/rate_limit`.
     pub fn name(&self) -> String {
         self.reason.map_or_else(|| self.state.to_string(), |reason| format!("{}/{reason}", self.state))
+    }
+
+    /// Names this spell of the state. Its reason may be learnt better while it lasts.
+    pub fn episode_token(&self) -> Token {
+        let reason = self.reason.filter(|_| self.state == State::Uncertain).map_or("", Reason::as_str);
+        Token::of(&format!("{} {reason} {}", self.state, self.episode))
     }
 
     /// A turn that ended with nothing to check, which is ordinary and no alarm.

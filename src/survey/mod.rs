@@ -1,8 +1,9 @@
 //! What is true of sessions now: their journals, with what no hook says laid over them.
-//! Nothing here appends to a journal.
+//! To look appends nothing: only `record` does.
 
 mod find;
 mod observe;
+mod record;
 mod sighting;
 mod wait;
 
@@ -13,19 +14,26 @@ pub use sighting::{Sighting, sort_by_need};
 
 use crate::claude::Labels;
 use crate::claude::environment::config_dir;
+use crate::config::Settings;
 use crate::journal::{Follower, Store};
 use crate::record::SessionId;
 use crate::state::Leases;
 
+#[derive(Clone)]
 pub struct Survey {
     pub store: Store,
     pub leases: Leases,
-    client_folder: PathBuf,
+    pub client_folder: PathBuf,
 }
 
 impl Survey {
     pub fn new(store: Store, leases: Leases) -> io::Result<Self> {
         Ok(Self { store, leases, client_folder: config_dir()? })
+    }
+
+    /// Of this user's state folder, with this user's settings.
+    pub fn locate() -> anyhow::Result<Self> {
+        Ok(Self::new(Store::locate()?, Settings::load()?.leases())?)
     }
 
     /// The open sessions and those that ended last. One that is found dead is among them at least once.
@@ -52,16 +60,21 @@ impl Survey {
         self.labelled(&self.store.all_sessions()?)
     }
 
-    /// Searches the client's history for the labels that no live status file gives.
     pub fn labelled(&self, ids: &[SessionId]) -> io::Result<Vec<Sighting>> {
         let mut sightings = ids.iter().map(|&id| self.look(&mut Follower::new(id))).collect::<io::Result<Vec<_>>>()?;
+        self.add_labels(&mut sightings)?;
+        Ok(sightings)
+    }
+
+    /// Searches the client's history for the labels that no live status file gives.
+    pub fn add_labels(&self, sightings: &mut [Sighting]) -> io::Result<()> {
         if sightings.iter().any(|sighting| sighting.label.is_none()) {
             let mut labels = self.search_labels()?;
             for sighting in sightings.iter_mut().filter(|sighting| sighting.label.is_none()) {
                 sighting.label = labels.0.remove(&sighting.id);
             }
         }
-        Ok(sightings)
+        Ok(())
     }
 
     fn search_labels(&self) -> io::Result<Labels> {

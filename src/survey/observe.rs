@@ -18,6 +18,9 @@ const UNSEEN_FOR: Millis = 24 * 60 * 60_000;
 /// A journal that never stops growing must not hold up its reader.
 const MAX_LOOKS: usize = 8;
 
+/// Of the state table.
+const LAST_ROW_OF_A_TURN: u8 = 7;
+
 impl Survey {
     /// Brings the follower up to date. A long-lived caller keeps it, and so reads each line once.
     pub fn look(&self, follower: &mut Follower) -> io::Result<Sighting> {
@@ -47,10 +50,15 @@ impl Survey {
         let (presence, verifier) = (new_presence(&session, file.as_ref(), at), dead_verifier(&session, at));
         add(&mut session, presence.map(Body::Presence));
         add(&mut session, verifier.map(Body::Verifier));
-        if let Some(changed) = session.binding().and_then(|binding| contract_changed(&self.store, id, binding)) {
-            session.observe_contract(changed);
+        let mut sighting =
+            Sighting { label: file.map(Into::into), observed, ..Sighting::new(id, session, at, self.leases) };
+        // To read a contract is the dearest part of a look, and says nothing about a turn that goes on.
+        let binding = sighting.session.binding().filter(|_| sighting.status.row > LAST_ROW_OF_A_TURN);
+        if let Some(changed) = binding.and_then(|binding| contract_changed(&self.store, id, binding)) {
+            sighting.session.observe_contract(changed);
+            sighting.advance(at, self.leases);
         }
-        Ok(Sighting { label: file.map(Into::into), observed, ..Sighting::new(id, session, at, self.leases) })
+        Ok(sighting)
     }
 
     /// Under a minimal install no hook announces a resume, and the old verdict would stand while the work goes on.

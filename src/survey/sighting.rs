@@ -1,7 +1,7 @@
 //! One session at one moment, and the order in which several are listed.
 
 use crate::claude::Label;
-use crate::record::{Body, SessionId, Stamp};
+use crate::record::{Body, Millis, SessionId, Stamp};
 use crate::state::{Leases, Reason, Session, State, Status, classify};
 
 #[derive(Debug, Clone)]
@@ -31,6 +31,40 @@ impl Sighting {
     /// What a person would call it.
     pub fn name(&self) -> String {
         self.project().or(self.task()).map_or_else(|| self.id.short(), str::to_owned)
+    }
+
+    /// False for what its user knows: their own interrupt, a session not yet begun, a dev server that runs on.
+    pub fn is_news(&self) -> bool {
+        match self.status.reason {
+            Some(Reason::Interrupted | Reason::NoPrompt) => false,
+            Some(Reason::Background) => self.session.is_unattended() || self.session.binding().is_some(),
+            _ => true,
+        }
+    }
+
+    pub fn needs_a_person(&self) -> bool {
+        State::NEED_A_PERSON.contains(&self.status.state) && self.is_news()
+    }
+
+    /// Lets time pass, with nothing else happening.
+    pub fn advance(&mut self, now: Stamp, leases: Leases) {
+        (self.at, self.status) = (now, classify(&self.session, now, leases));
+    }
+
+    /// How long until time alone changes the state, if that is no further off than `limit`.
+    pub fn changes_in(&self, leases: Leases, limit: Millis) -> Option<Millis> {
+        let is_same = |span| {
+            let later = classify(&self.session, self.at.plus(span), leases);
+            (later.state, later.reason, later.episode) == (self.status.state, self.status.reason, self.status.episode)
+        };
+        // A state can leave and come back, so the near future is tried first.
+        let mut different = (0..).map(|power| limit.min(1 << (3 * power))).take(14).find(|span| !is_same(*span))?;
+        let mut same = 0;
+        while different - same > 1 {
+            let middle = Millis::midpoint(same, different);
+            *if is_same(middle) { &mut same } else { &mut different } = middle;
+        }
+        Some(different)
     }
 
     /// Over, and with nothing wrong.

@@ -10,7 +10,7 @@ use super::task::{Edit, Task, TaskFolder};
 use super::{Contract, gate};
 use crate::config::StoredPath;
 use crate::contract::{Arguments, Folders, Naming, OnMissing, is_approved, load};
-use crate::journal::{Flag, Follower, Store};
+use crate::journal::{Flag, Follower, Store, session_lock};
 use crate::process::{WorkTree, now};
 use crate::record::{Binding, BindingProblem, Body, DEFAULT_TASK, Millis, SessionId};
 use crate::state::Session;
@@ -20,10 +20,6 @@ const HANDOVER: Duration = Duration::from_secs(5);
 
 /// Something that the user must hear at once.
 pub type Notice = Option<String>;
-
-pub(super) fn session_lock(id: SessionId) -> String {
-    format!("verify-{id}")
-}
 
 /// When the work began.
 #[derive(Clone, Copy)]

@@ -6,14 +6,14 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::baseline::Baseline;
-use super::bind::{Beginning, Binder, Notice, session_lock};
+use super::bind::{Beginning, Binder, Notice};
 use super::judge::judge;
 use super::runner::Setting;
 use super::task::{Edit, Task, TaskFolder};
 use super::unannounced::{NEXT, bind_at_stop};
 use super::{Contract, Report, gate};
 use crate::config::{Settings, StoredPath};
-use crate::journal::{Follower, Lock, Store};
+use crate::journal::{Follower, Lock, Store, session_lock};
 use crate::process::{WorkTree, identify};
 use crate::record::{Body, SessionId, Verdict, Verifier};
 use crate::state::Session;

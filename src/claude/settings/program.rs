@@ -6,7 +6,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::HOOK_PROGRAM;
-use crate::process::sibling;
+use crate::process::{on_path, sibling};
 
 /// The hook beside this binary. A link to it is preferred: package managers keep the link and move its target.
 pub fn hook_program() -> Result<PathBuf> {
@@ -14,9 +14,7 @@ pub fn hook_program() -> Result<PathBuf> {
     let real = beside.canonicalize().with_context(|| {
         format!("{} is missing: install both binaries, donewatch and {HOOK_PROGRAM}, in one folder", beside.display())
     })?;
-    let search_path = env::var_os("PATH").unwrap_or_default();
-    let on_path = env::split_paths(&search_path).filter(|folder| folder.is_absolute());
     let called_from = env::args_os().next().and_then(|name| path::absolute(Path::new(&name).parent()?).ok());
-    let mut candidates = on_path.chain(called_from).map(|folder| folder.join(HOOK_PROGRAM));
+    let mut candidates = on_path(HOOK_PROGRAM).chain(called_from.map(|folder| folder.join(HOOK_PROGRAM)));
     Ok(candidates.find(|path| path.canonicalize().is_ok_and(|target| target == real)).unwrap_or(beside))
 }

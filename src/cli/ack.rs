@@ -1,0 +1,23 @@
+//! `donewatch ack`: "I know about this one."
+
+use anyhow::Result;
+
+use super::exit::Exit;
+use super::output;
+use crate::journal::Follower;
+use crate::survey::Survey;
+
+/// Silence the alerts for a session's current state; the next wait or failure alerts again
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  donewatch ack 3fa9")]
+pub struct Args {
+    /// Its hash or the client's id, or the start of either
+    session: String,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let survey = Survey::locate()?;
+    let sighting = survey.acknowledge(&mut Follower::new(survey.find(&args.session)?))?;
+    output::print(format_args!("Acknowledged {}: {}", sighting.id.short(), sighting.status.name()))?;
+    Ok(Exit::SUCCESS)
+}

@@ -1,0 +1,50 @@
+//! `donewatch gc`: retention, by hand.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::exit::Exit;
+use super::output;
+use crate::config::{Settings, Span, parse_duration};
+use crate::survey::Survey;
+use crate::view::plain;
+use crate::watch::sweep;
+
+/// Remove sessions that ended long ago; the watcher does this daily
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  donewatch gc --older-than 7d --dry-run")]
+pub struct Args {
+    /// How long ago [default: `retention` in config.toml, else 30d]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    older_than: Option<Duration>,
+    /// Also remove unfinished tasks that nobody has acknowledged
+    #[arg(long)]
+    force: bool,
+    /// Only say what would go
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let retention = args.older_than.unwrap_or(Settings::load()?.retention());
+    let swept = sweep(&Survey::locate()?, retention, args.force, args.dry_run)?;
+    let verb = if args.dry_run { "Would remove" } else { "Removed" };
+    let plural = if swept.removed == 1 { "" } else { "s" };
+    output::print(format_args!("{verb} {} session{plural} older than {}.", swept.removed, Span(retention)))?;
+    if !swept.awaiting_inspection.is_empty() {
+        output::print(match args.force {
+            true => "Among them are these tasks, which awaited inspection:",
+            false => "Kept these tasks, which await inspection; `donewatch ack` one, or use --force:",
+        })?;
+    }
+    for it in &swept.awaiting_inspection {
+        output::print(format_args!(
+            "  {}  {}  {}",
+            it.id.short(),
+            it.status.name(),
+            plain(it.task().unwrap_or_default())
+        ))?;
+    }
+    Ok(Exit::SUCCESS)
+}

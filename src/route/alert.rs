@@ -1,0 +1,138 @@
+//! An alert, for a program and in words.
+
+use serde::Serialize;
+
+use super::Route;
+use super::sinks::Failure;
+use crate::record::{CheckOutcome, ErrorClass, SessionId, Token, Tool};
+use crate::state::{Reason, State};
+use crate::survey::Sighting;
+
+/// Programs depend on these fields: add, but never rename or remove.
+#[derive(Debug, Clone, Serialize)]
+pub struct Alert {
+    /// The same for every repeat of this alert.
+    pub id: String,
+    pub session: SessionId,
+    pub label: Option<String>,
+    pub state: State,
+    pub reason: Option<Reason>,
+    pub since: String,
+    pub task: Option<String>,
+    pub tool: Option<Tool>,
+    pub checks: Vec<CheckSummary>,
+    pub owner: String,
+    pub next_action: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct CheckSummary {
+    pub name: String,
+    pub result: CheckOutcome,
+}
+
+/// What one call of a sink delivers.
+#[derive(Serialize)]
+pub struct Message {
+    #[serde(flatten)]
+    pub alert: Alert,
+    /// The other sessions that the same rate limit holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<Alert>,
+    #[serde(skip)]
+    pub sighting: Sighting,
+    /// The board task that the prompt tied the work to.
+    #[serde(skip)]
+    pub tied_task: Option<String>,
+}
+
+impl Route {
+    fn alert(&self, sighting: &Sighting) -> Alert {
+        let Sighting { id, session, status, .. } = sighting;
+        let checks = session.verdict().into_iter().flat_map(|verdict| &verdict.checks);
+        Alert {
+            id: format!("{:016x}", Token::of(&format!("{id} {} {}", self.episode(sighting).0, self.token.0)).0),
+            session: *id,
+            label: sighting.project().filter(|_| self.labels).map(str::to_owned),
+            state: status.state,
+            reason: status.reason,
+            since: status.since.rfc3339(),
+            task: sighting.task().map(str::to_owned),
+            tool: status.tool.clone(),
+            checks: checks.map(|check| CheckSummary { name: check.name.clone(), result: check.result }).collect(),
+            owner: self.owner.clone(),
+            next_action: status.next_action.clone(),
+        }
+    }
+
+    pub fn message<'a>(&self, first: &Sighting, others: impl Iterator<Item = &'a Sighting>) -> Message {
+        let others = others.map(|other| self.alert(other)).collect();
+        Message { alert: self.alert(first), others, sighting: first.clone(), tied_task: None }
+    }
+
+    pub fn send(&self, message: &Message) -> Result<(), Failure> {
+        self.sink.send(message, self.timeout.0)
+    }
+
+    pub fn shows_labels(&self) -> bool {
+        self.labels
+    }
+}
+
+impl Alert {
+    /// As in `shop (3fa9c2d1)`.
+    pub fn subject(&self) -> String {
+        let short = self.session.short();
+        match self.label.as_ref().or(self.task.as_ref()) {
+            Some(name) => format!("{name} ({short})"),
+            None => format!("Session {short}"),
+        }
+    }
+
+    fn happening(&self) -> String {
+        let tool = self.tool.as_ref().map(|tool| format!(" for {tool}")).unwrap_or_default();
+        match (self.state, self.reason) {
+            (_, Some(Reason::Permission)) => format!("needs permission{tool}"),
+            (_, Some(Reason::Question)) => "has a question".into(),
+            (_, Some(Reason::Crashed)) => "crashed".into(),
+            (_, Some(Reason::Api(ErrorClass::RateLimit))) => "hit a rate limit".into(),
+            (_, Some(Reason::Verified)) => "is done: verified".into(),
+            (_, Some(Reason::DefaultChecks)) => "is done: verified by the default checks".into(),
+            (_, Some(Reason::OutcomeUnknown | Reason::NoChanges)) => "ended its turn: unchecked".into(),
+            (State::Failed, _) => "failed on an API error".into(),
+            (State::Stalled, _) => "has stalled".into(),
+            (State::OutcomeMissing, _) => "stopped without its result".into(),
+            (State::Uncertain | State::Complete, _) => "stopped: unchecked".into(),
+            (State::WaitingHuman, _) => "waits for you".into(),
+            (State::WaitingBackground, _) => "waits for background work".into(),
+            (State::Working, _) => "is working".into(),
+        }
+    }
+}
+
+impl Message {
+    pub fn title(&self) -> String {
+        match self.others.len() {
+            0 => format!("{} {}", self.alert.subject(), self.alert.happening()),
+            others => format!("{} sessions {}", others + 1, self.alert.happening()),
+        }
+    }
+
+    pub fn body(&self) -> String {
+        let Alert { owner, next_action, task, .. } = &self.alert;
+        let about = match (&self.others[..], task) {
+            ([], None) => String::new(),
+            ([], Some(task)) => format!(", task {task}"),
+            (others, _) => {
+                let subjects: Vec<_> = [&self.alert].into_iter().chain(others).map(Alert::subject).collect();
+                format!(": {}", subjects.join(", "))
+            }
+        };
+        format!("{owner}: {next_action}\n{}{about}", self.sighting.status.name())
+    }
+
+    /// One line.
+    pub fn json(&self) -> Vec<u8> {
+        serde_json::to_vec(&self.alert).expect("an alert has only text keys")
+    }
+}

@@ -1,0 +1,14 @@
+//! Who is told what, and when. The router is pure; the sinks do the telling.
+
+mod alert;
+mod rehearsal;
+mod router;
+mod routes;
+mod secret;
+mod sinks;
+
+pub use alert::{Alert, Message};
+pub use rehearsal::{Rehearsal, Sending};
+pub use router::{Company, company, due_in, outcome_of};
+pub use routes::{Route, Routes};
+pub use sinks::{Failure, has_desktop};

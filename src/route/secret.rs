@@ -1,0 +1,33 @@
+//! A value that need not stand in config.toml. It is read at each use, and never stored.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Source, config_file, home_dir, variable};
+use crate::record::Hitch;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "write a text in quotes, { env = \"NAME\" } or { file = \"PATH\" }")]
+pub enum Secret {
+    Text(String),
+    Variable { env: String },
+    File { file: PathBuf },
+}
+
+impl Secret {
+    pub fn read(&self) -> Result<String, Hitch> {
+        let found = match self {
+            Self::Text(text) => Some(text.clone()),
+            Self::Variable { env } => variable(env).and_then(|value| value.into_string().ok()),
+            Self::File { file } => {
+                let path = match file.strip_prefix("~") {
+                    Ok(inside) => home_dir().map(|home| home.join(inside)),
+                    Err(_) => config_file().map(|config| config.with_file_name("").join(file)),
+                };
+                path.ok().and_then(|path| Source::read(&path).ok()?).map(|source| source.text.trim().to_owned())
+            }
+        };
+        found.filter(|secret| !secret.is_empty()).ok_or(Hitch::NoSecret)
+    }
+}

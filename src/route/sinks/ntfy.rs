@@ -1,0 +1,43 @@
+//! `ntfy`: a push message to a topic.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::post::Address;
+use super::{Audience, Failure, Message, Sink};
+use crate::route::secret::Secret;
+
+/// ntfy turns a body of 4096 bytes or more into an attachment.
+const MAX_BYTES: usize = 4_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ntfy {
+    url: Address,
+    token: Option<Secret>,
+}
+
+impl Sink for Ntfy {
+    fn audience(&self) -> Audience {
+        Audience::Person
+    }
+
+    fn target(&self) -> String {
+        self.url.target()
+    }
+
+    fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {
+        // Only fixed words go in headers.
+        let mut headers = vec![
+            ("Content-Type", "text/plain; charset=utf-8".into()),
+            ("Title", format!("donewatch: {}", message.alert.state)),
+            ("Priority", if message.sighting.needs_a_person() { "high" } else { "default" }.into()),
+        ];
+        if let Some(token) = &self.token {
+            headers.push(("Authorization", format!("Bearer {}", token.read()?)));
+        }
+        let text = format!("{}\n{}", message.title(), message.body());
+        self.url.post(&headers, &text.as_bytes()[..text.floor_char_boundary(MAX_BYTES)], timeout)
+    }
+}

@@ -1,0 +1,69 @@
+//! The HTTP request of the sinks that make one.
+
+use std::time::Duration;
+
+use chrono::DateTime;
+use serde::Deserialize;
+use ureq::Error;
+
+use super::Failure;
+use crate::process::{Url, now};
+use crate::record::{Hitch, Millis};
+use crate::route::secret::Secret;
+
+/// An address, which may itself be the secret.
+#[derive(Deserialize)]
+#[serde(try_from = "Secret")]
+pub struct Address(Secret);
+
+impl TryFrom<Secret> for Address {
+    type Error = &'static str;
+
+    fn try_from(secret: Secret) -> Result<Self, Self::Error> {
+        if let Secret::Text(text) = &secret {
+            Url::try_from(text.clone())?;
+        }
+        Ok(Self(secret))
+    }
+}
+
+impl Address {
+    pub fn target(&self) -> String {
+        serde_json::json!(self.0).to_string()
+    }
+
+    pub fn post(&self, headers: &[(&str, String)], body: &[u8], timeout: Duration) -> Result<(), Failure> {
+        let url = Url::try_from(self.0.read()?).map_err(|_| Hitch::BadRequest)?;
+        let request = url.agent(timeout).post(url.as_uri());
+        let sent = headers.iter().fold(request, |request, (name, value)| request.header(*name, value)).send(body);
+        let response = sent.map_err(|error| match error {
+            Error::Timeout(_) => Hitch::TimedOut,
+            Error::Http(_) | Error::BadUri(_) => Hitch::BadRequest,
+            _ => Hitch::Unreachable,
+        })?;
+        if response.status().is_success() {
+            return Ok(());
+        }
+        let retry_after =
+            response.headers().get("retry-after").and_then(|value| pause(value.to_str().ok()?, now().wall));
+        Err(Failure { cause: Hitch::Status(response.status().as_u16()), retry_after })
+    }
+}
+
+/// Retry-After holds seconds or a date.
+fn pause(header: &str, now: Millis) -> Option<Millis> {
+    let seconds = header.trim().parse::<u32>().ok().map(|seconds| Millis::from(seconds) * 1000);
+    seconds.or_else(|| Some(DateTime::parse_from_rfc2822(header).ok()?.timestamp_millis() - now))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        assert_eq!(pause("120", 0), Some(120_000));
+        assert_eq!(pause("Thu, 01 Jan 1970 00:01:00 GMT", 15_000), Some(45_000));
+        assert_eq!(pause("soon", 0), None);
+    }
+}

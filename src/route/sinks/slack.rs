@@ -1,0 +1,33 @@
+//! `slack`: an incoming webhook.
+
+use std::time::Duration;
+
+use quick_xml::escape::partial_escape;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::post::Address;
+use super::{Audience, Failure, Message, Sink};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Slack {
+    url: Address,
+}
+
+impl Sink for Slack {
+    fn audience(&self) -> Audience {
+        Audience::Person
+    }
+
+    fn target(&self) -> String {
+        self.url.target()
+    }
+
+    fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {
+        // Mentions and links are written between angle brackets; `mrkdwn` governs the rest.
+        let text = partial_escape(format!("{}\n{}", message.title(), message.body()));
+        let body = json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false});
+        self.url.post(&[("Content-Type", "application/json".into())], body.to_string().as_bytes(), timeout)
+    }
+}

@@ -1,0 +1,61 @@
+//! A state as a person names it: `failed`, or with a reason, `failed/rate_limit`.
+
+use std::str::FromStr;
+
+use serde::Deserialize;
+use strum::{IntoEnumIterator, VariantArray};
+
+use super::{Reason, State, Status};
+use crate::record::ErrorClass;
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Selector {
+    state: State,
+    reason: Option<Reason>,
+}
+
+impl Selector {
+    pub fn matches(self, status: &Status) -> bool {
+        self.state == status.state && self.reason.is_none_or(|reason| status.reason == Some(reason))
+    }
+}
+
+impl From<State> for Selector {
+    fn from(state: State) -> Self {
+        Self { state, reason: None }
+    }
+}
+
+impl FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_lowercase().replace(['-', ' '], "_");
+        let (state, reason) = text.split_once('/').map_or((&*text, None), |(state, reason)| (state, Some(reason)));
+        let state = pick("state", state, State::VARIANTS.iter().copied())?;
+        let plain = Reason::iter().filter(|reason| !matches!(reason, Reason::Api(_)));
+        let reasons = plain.chain(ErrorClass::iter().map(Reason::Api)).filter(|reason| reason.state() == state);
+        Ok(Self { state, reason: reason.map(|reason| pick("reason", reason, reasons)).transpose()? })
+    }
+}
+
+impl TryFrom<String> for Selector {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// Worded as serde words it, so that a file's reader adds the nearest valid word.
+fn pick<T: ToString>(what: &str, typed: &str, valid: impl Iterator<Item = T>) -> Result<T, String> {
+    let mut names = Vec::new();
+    for value in valid {
+        if value.to_string() == typed {
+            return Ok(value);
+        }
+        names.push(format!("`{}`", value.to_string()));
+    }
+    Err(format!("unknown {what} `{typed}`, expected one of {}", names.join(", ")))
+}

@@ -1,0 +1,190 @@
+//! Hands due alerts to their sinks. Each route has one message under way at most, on a thread of its own,
+//! so that no sink holds up another, and each alert is chosen only when it can leave at once.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::thread;
+
+use super::roster::Roster;
+use super::watcher::Wake;
+use crate::journal::{Store, log_fault};
+use crate::process::now;
+use crate::record::{Body, Handover, Hitch, Millis, SessionId, Stamp, Token};
+use crate::route::{Company, Failure, Route, company, due_in, outcome_of};
+use crate::state::State;
+use crate::survey::{Sighting, Survey};
+use crate::verify::{Occasion, TaskFolder, Verification, is_outdated};
+
+/// For how long a comparison of the files with their verdict holds.
+const CONFIRMED_FOR: Millis = 1_000;
+/// Between runs of the checks on files that do not stop changing. It doubles each time.
+const RECHECK_PAUSE: Millis = 2_000;
+
+/// What a thread reports when it ends.
+pub enum Done {
+    Sent { route: Arc<Route>, parcels: Vec<Parcel>, result: Result<(), Failure> },
+    Compared { id: SessionId, was_current: bool },
+}
+
+pub struct Parcel {
+    pub id: SessionId,
+    episode: Token,
+    earlier: Option<Handover>,
+}
+
+#[derive(Default)]
+struct Confirmation {
+    /// The digest that the files were found to have, and when.
+    found: Option<(Option<String>, Stamp)>,
+    is_under_way: bool,
+    rechecks: u32,
+    not_before: Stamp,
+}
+
+pub struct Courier {
+    store: Store,
+    wakes: Sender<Wake>,
+    busy: HashSet<Token>,
+    /// Routes whose server asked for a pause, and until when.
+    paused: HashMap<Token, Stamp>,
+    confirmations: HashMap<SessionId, Confirmation>,
+    /// Alerts that the journal could not take, as on a full disk. Without this they would be sent for ever.
+    unrecorded: HashSet<(SessionId, Token, Token)>,
+}
+
+impl Courier {
+    pub fn new(store: Store, wakes: Sender<Wake>) -> Self {
+        let (busy, paused, confirmations, unrecorded) = Default::default();
+        Self { store, wakes, busy, paused, confirmations, unrecorded }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.busy.is_empty() || self.confirmations.values().any(|it| it.is_under_way)
+    }
+
+    /// Starts what is due. Returns the wait until more is; None if nothing is owed.
+    pub fn dispatch(&mut self, routes: &[Arc<Route>], roster: &Roster, survey: &Survey) -> Option<Millis> {
+        let now = now();
+        self.confirmations.retain(|id, it| it.is_under_way || roster.get(*id).is_some());
+        let mut waits = Vec::new();
+        for route in routes {
+            let pause = self.paused.get(&route.token).map_or(0, |until| until.awake_since(now));
+            let is_owed = |it: &&Sighting| {
+                self.unrecorded.is_empty() || !self.unrecorded.contains(&(it.id, route.token, route.episode(it)))
+            };
+            let owed = roster.news(now).filter(is_owed).filter_map(|it| Some((due_in(route, it, now)?.max(pause), it)));
+            let mut owed: Vec<_> = owed.collect();
+            owed.sort_by_key(|(wait, it)| (*wait, it.status.since.wall));
+            for (wait, sighting) in owed {
+                if self.busy.contains(&route.token) {
+                    break;
+                }
+                match if wait == 0 { self.confirm(sighting, now) } else { Err(wait) } {
+                    Ok(()) => self.send(route, sighting, roster, survey, now),
+                    Err(wait) => waits.push(wait),
+                }
+            }
+        }
+        waits.into_iter().min()
+    }
+
+    /// `complete` leaves only if the files are still those that were judged. The error is how long to wait.
+    fn confirm(&mut self, sighting: &Sighting, now: Stamp) -> Result<(), Millis> {
+        let Some(verdict) = sighting.session.verdict().filter(|_| sighting.status.state == State::Complete) else {
+            return Ok(());
+        };
+        let state = self.confirmations.entry(sighting.id).or_default();
+        if state.is_under_way {
+            return Err(Millis::MAX);
+        }
+        if state.found.as_ref().is_some_and(|(tree, at)| *tree == verdict.tree && now.awake_since(*at) < CONFIRMED_FOR)
+        {
+            return Ok(());
+        }
+        if state.not_before.awake > now.awake {
+            return Err(state.not_before.awake - now.awake);
+        }
+        (state.is_under_way, state.found) = (true, Some((verdict.tree.clone(), now)));
+        let (store, id, session) = (self.store.clone(), sighting.id, sighting.session.clone());
+        self.spawn(move || {
+            let was_current = !is_outdated(&store, id, &session);
+            if !was_current && Verification::new(&store, id, None, Occasion::Outdated).run().is_err() {
+                log_fault(&store, "the watcher cannot check a session again", None);
+            }
+            Done::Compared { id, was_current }
+        });
+        Err(Millis::MAX)
+    }
+
+    fn send(&mut self, route: &Arc<Route>, first: &Sighting, roster: &Roster, survey: &Survey, now: Stamp) {
+        let parcel = |sighting: &Sighting| {
+            let earlier = route.last_try(sighting).map(|(outcome, _)| outcome);
+            Parcel { id: sighting.id, episode: route.episode(sighting), earlier }
+        };
+        let Company::Tell(members) = company(route, first, roster.news(now), now) else {
+            return self.record(route, &parcel(first), Handover::Covered);
+        };
+        let mut members: Vec<_> = members.into_iter().filter_map(|id| roster.get(id).cloned()).collect();
+        let (parcels, route, survey) = (members.iter().map(parcel).collect(), route.clone(), survey.clone());
+        self.busy.insert(route.token);
+        self.spawn(move || {
+            if route.shows_labels() {
+                let _ = survey.add_labels(&mut members);
+            }
+            let (first, others) = (&members[0], members[1..].iter());
+            let mut message = route.message(first, others);
+            let task = first.session.binding().and_then(|it| TaskFolder::of(&survey.store, first.id).task(it));
+            message.tied_task = task.and_then(|mut task| task.arguments.remove("BOARD"));
+            Done::Sent { result: route.send(&message), route, parcels }
+        });
+    }
+
+    fn spawn(&self, work: impl FnOnce() -> Done + Send + 'static) {
+        let wakes = self.wakes.clone();
+        thread::spawn(move || wakes.send(Wake::Done(work())));
+    }
+
+    fn record(&mut self, route: &Route, parcel: &Parcel, outcome: Handover) {
+        if let Err(error) = self.store.append(parcel.id, Body::Delivery(route.delivery(parcel.episode, outcome))) {
+            log_fault(&self.store, "cannot note a delivery in the journal", Some(error.kind()));
+            self.unrecorded.insert((parcel.id, route.token, parcel.episode));
+        }
+        let _ = self.wakes.send(Wake::Journal(parcel.id));
+    }
+
+    /// Returns what to tell a person who is watching.
+    pub fn finish(&mut self, done: Done, roster: &mut Roster) -> Option<String> {
+        match done {
+            Done::Sent { route, parcels, result } => {
+                self.busy.remove(&route.token);
+                for parcel in &parcels {
+                    let outcome = outcome_of(result, parcel.earlier);
+                    if let Handover::Failed { cause: Hitch::Status(429), retry_in: Some(pause), .. } = outcome {
+                        self.paused.insert(route.token, now().plus(pause));
+                    }
+                    self.record(&route, parcel, outcome);
+                    roster.touch(parcel.id);
+                }
+                let about: Vec<_> = parcels.iter().map(|parcel| parcel.id.short()).collect();
+                Some(match result {
+                    Ok(()) => format!("{} sent to {}", about.join(", "), route.kind),
+                    Err(failure) => format!("{} not sent to {}: {}", about.join(", "), route.kind, failure.cause),
+                })
+            }
+            Done::Compared { id, was_current } => {
+                let state = self.confirmations.entry(id).or_default();
+                state.is_under_way = false;
+                if was_current {
+                    (state.found, state.rechecks) = (state.found.take().map(|(tree, _)| (tree, now())), 0);
+                } else {
+                    state.found = None;
+                    state.not_before = now().plus(RECHECK_PAUSE * ((1 << state.rechecks.min(10)) - 1));
+                    state.rechecks += 1;
+                }
+                roster.touch(id);
+                None
+            }
+        }
+    }
+}

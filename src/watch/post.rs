@@ -1,0 +1,128 @@
+//! Keeps the watcher single: who starts it, and when it must give way.
+
+use std::fs::{self, File};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, io};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::claude::environment::{config_dir, scrub};
+use crate::config::files::{read_json, write_json};
+use crate::config::{config_file, variable};
+use crate::journal::{Lock, Store};
+use crate::process::{detach, identify, is_alive, now, sibling};
+use crate::record::{ProcessId, Stamp};
+
+const LOCK: &str = "watcher";
+/// Held by `donewatch watch`. A watcher that a hook started leaves when it finds this taken.
+const FOREGROUND_LOCK: &str = "watcher-in-foreground";
+
+/// Starts a watcher unless there is one. The child inherits the lock, so hooks that race start one between them.
+pub fn summon(store: &Store) -> io::Result<()> {
+    if variable("DONEWATCH_WATCH").is_some_and(|value| value == "off") {
+        return Ok(());
+    }
+    let Some(Lock(lock)) = store.try_lock(LOCK)? else { return Ok(()) };
+    let mut command = Command::new(sibling("donewatch")?);
+    scrub(&mut command).args(["watch", "--summoned"]);
+    // Any of these may be relative, and the watcher runs in `/`.
+    command.env("DONEWATCH_HOME", store.root());
+    command.envs(
+        config_file()
+            .map(|file| ("DONEWATCH_CONFIG", file))
+            .into_iter()
+            .chain(config_dir().map(|it| ("CLAUDE_CONFIG_DIR", it))),
+    );
+    detach(&mut command, lock.into()).map(drop)
+}
+
+/// The watcher's place, for as long as it is held.
+pub struct Post {
+    store: Store,
+    lock: File,
+    foreground: Option<Lock>,
+    program: PathBuf,
+    program_version: Option<FileVersion>,
+}
+
+/// Differs whenever a file has been written or replaced.
+pub(super) type FileVersion = (u64, u64, i64, i64);
+
+pub(super) fn version_of(path: &Path) -> Option<FileVersion> {
+    fs::metadata(path).ok().map(|file| (file.ino(), file.len(), file.mtime(), file.mtime_nsec()))
+}
+
+impl Post {
+    /// The lock came as standard input.
+    pub fn inherit(store: &Store) -> Result<Self> {
+        Self::new(store, io::stdin().as_fd().try_clone_to_owned()?.into(), None)
+    }
+
+    /// Takes over from a watcher that a hook started.
+    pub fn claim(store: &Store) -> Result<Self> {
+        let foreground = store.lock_within(FOREGROUND_LOCK, Duration::from_millis(200))?;
+        let foreground = foreground.context("`donewatch watch` is running already: one watcher is enough")?;
+        let lock =
+            store.lock_within(LOCK, Duration::from_secs(60))?.context("another watcher does not give way: end it")?;
+        Self::new(store, lock.0, Some(foreground))
+    }
+
+    fn new(store: &Store, lock: File, foreground: Option<Lock>) -> Result<Self> {
+        let program = env::current_exe()?;
+        Ok(Self { store: store.clone(), lock, foreground, program_version: version_of(&program), program })
+    }
+
+    pub(super) fn leaves_when_idle(&self) -> bool {
+        self.foreground.is_none()
+    }
+
+    /// The state folder was removed, or `donewatch watch` wants the place.
+    pub(super) fn is_lost(&self) -> bool {
+        self.lock.metadata().is_ok_and(|lock| lock.nlink() == 0)
+            || (self.foreground.is_none() && matches!(self.store.try_lock(FOREGROUND_LOCK), Ok(None)))
+    }
+
+    pub(super) fn is_outdated(&self) -> bool {
+        version_of(&self.program) != self.program_version
+    }
+
+    /// Becomes the binary that has taken this one's place. It returns only if there is none.
+    pub(super) fn hand_over(&self) -> io::Error {
+        Command::new(&self.program).args(env::args_os().skip(1)).exec()
+    }
+
+    pub(super) fn release(&self) -> io::Result<()> {
+        self.lock.unlock()
+    }
+
+    pub(super) fn retake(&self) -> bool {
+        self.lock.try_lock().is_ok()
+    }
+}
+
+/// The watcher's sign of life.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Heartbeat {
+    pub process: Option<ProcessId>,
+    pub at: Stamp,
+}
+
+impl Heartbeat {
+    pub const PERIOD: Duration = Duration::from_secs(30);
+
+    pub(super) fn write(store: &Store) -> io::Result<()> {
+        write_json(&store.root().join("watcher.json"), &Self { process: identify(std::process::id()), at: now() })
+    }
+
+    /// None unless the watcher that wrote it lives.
+    pub fn read(store: &Store) -> Option<Self> {
+        let beat: Self = read_json(&store.root().join("watcher.json")).ok()?;
+        (is_alive(beat.process?, beat.at.boot) != Some(false)).then_some(beat)
+    }
+}
