@@ -53,7 +53,7 @@ pub fn allow(tree: &WorkTree, task: &str) -> Result<()> {
             c if plain(&c.to_string()).is_empty() || c.is_control() => c.escape_default().to_string(),
             c => c.to_string(),
         };
-        let line: String = line.to_string().chars().map(spelt).collect();
+        let line: String = line.chars().map(spelt).collect();
         output::print(format_args!("  \"{}\" runs: {line}", plain(&check.name)))?;
     }
     if let Some(mismatch) = timeout_mismatch(&contract, &tree.root) {

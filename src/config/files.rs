@@ -1,13 +1,15 @@
 //! Private files: folders are 0700, files 0600, and a rewrite is all or nothing.
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
+
+use crate::record::Millis;
 
 pub fn create_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
@@ -45,6 +47,15 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
     Ok(serde_json::from_slice(&fs_err::read(path)?)?)
+}
+
+pub fn modified_at(file: &Metadata) -> Millis {
+    file.mtime() * 1000 + file.mtime_nsec() / 1_000_000
+}
+
+/// Also moved by a rename, and by setting the time of writing.
+pub fn touched_at(file: &Metadata) -> Millis {
+    file.ctime() * 1000 + file.ctime_nsec() / 1_000_000
 }
 
 /// Turns "no such file" into `None`.

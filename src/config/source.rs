@@ -70,7 +70,8 @@ impl Source {
         ensure!(bytes.len() as u64 <= MAX_BYTES, "{origin} is over the limit of 1 MiB: shorten it");
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
         ensure!(!is_malformed, "{origin} is not UTF-8 text: save it as UTF-8");
-        Ok(Self { origin, text: text.into_owned() })
+        // A shell would take the CR in a command of several lines for part of a word.
+        Ok(Self { origin, text: text.replace("\r\n", "\n") })
     }
 
     pub fn toml(&self) -> Result<Spanned<DeTable<'_>>, Flaw> {

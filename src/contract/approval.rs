@@ -4,10 +4,10 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use crate::config::files::open_for_append;
+use crate::config::files::{modified_at, replace};
 use crate::journal::Store;
 use crate::process::WorkTree;
-use crate::record::sha256_hex;
+use crate::record::{Millis, sha256_hex};
 
 pub(super) fn repository_hash(tree: &WorkTree) -> String {
     sha256_hex(tree.repository.as_os_str().as_bytes())
@@ -18,9 +18,10 @@ fn marker(store: &Store, tree: &WorkTree, hash: &str) -> PathBuf {
 }
 
 pub fn approve(store: &Store, tree: &WorkTree, hash: &str) -> io::Result<()> {
-    open_for_append(&marker(store, tree, hash)).map(drop)
+    replace(&marker(store, tree, hash), b"")
 }
 
-pub fn is_approved(store: &Store, tree: &WorkTree, hash: &str) -> bool {
-    marker(store, tree, hash).exists()
+/// When it was last approved, in Unix time.
+pub fn approved_at(store: &Store, tree: &WorkTree, hash: &str) -> Option<Millis> {
+    marker(store, tree, hash).metadata().ok().as_ref().map(modified_at)
 }

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toml::de::ValueDeserializer;
 
-pub use approval::{approve, is_approved};
+pub use approval::{approve, approved_at};
 pub use load::{ReadFile, load};
 pub use naming::{Arguments, Naming};
 pub use parse::Header;

@@ -71,6 +71,15 @@ fn parse_check<K: CheckSpec>(value: Spanned<DeValue>) -> Result<Placed<K>, Flaw>
         };
         return Err(Flaw::new(typed.span(), format!("unknown kind `{}`: {advice}", typed.get_ref())));
     };
+    let is_header = |(key, value): &(&Spanned<_>, &Spanned<_>)| {
+        let alone = DeTable::from_iter([((*key).clone(), (*value).clone())]);
+        Header::deserialize(Deserializer::from(Spanned::new(key.span(), alone))).is_ok()
+    };
+    if let Some((key, _)) = keys.iter().find(is_header) {
+        let message =
+            format!("`{}` is a key of the whole contract: move it above the first `[[check]]`", key.get_ref());
+        return Err(Flaw::new(key.span(), message));
+    }
     let name = name.into_inner();
     let spec = K::parse(kind, ValueDeserializer::from(Spanned::new(span.clone(), DeValue::Table(keys))))
         .map_err(Flaw::from)

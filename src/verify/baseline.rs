@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Contract;
 use super::outputs::{Fingerprints, fingerprints};
-use super::tree::{Changes, Content, Snapshot, Watch, modified_at};
+use super::tree::{Changes, Content, Snapshot, Watch};
 use crate::config::StoredPath;
+use crate::config::files::modified_at;
 use crate::process::{Git, now};
 use crate::record::{Millis, sha256_hex};
 
@@ -85,6 +86,7 @@ impl Baseline {
     /// Compares as a pull request does: with where HEAD left `revision`.
     pub fn of_revision(place: &Place, revision: Option<&str>) -> Result<Self> {
         let snapshot = match revision {
+            None if !place.root.join(".git").exists() => Err(anyhow!("this folder is no git repository")),
             None => place.git().and_then(|git| git.commit("HEAD")),
             Some(revision) => {
                 let git = place.git()?;
@@ -100,6 +102,10 @@ impl Baseline {
 
     pub fn is_of_a_session(&self) -> bool {
         !matches!(self.start, Start::Irrelevant)
+    }
+
+    pub fn began_after(&self, moment: Millis) -> bool {
+        matches!(self.start, Start::At(start) if start >= moment)
     }
 
     pub fn observe(&self, place: &Place, contract: &Contract) -> Observation {
@@ -121,6 +127,14 @@ impl Baseline {
         let written = after.files.extract_if(.., |path, _| !before.files.contains_key(path));
         self.files_by_checks.extend(written.map(|(path, change)| (path, change.now)));
         before.files.iter().any(|(path, change)| after.files.get(path).is_none_or(|after| after.now != change.now))
+    }
+
+    /// For a run that a turn overlapped: what was put down to the checks since `earlier` may be the agent's.
+    pub fn doubt_checks_since(&mut self, earlier: &Self) {
+        let is_new = |path: &StoredPath, now: &mut Content| earlier.files_by_checks.get(path) != Some(now);
+        if let Ok(snapshot) = &mut self.snapshot {
+            snapshot.doubtful.extend(self.files_by_checks.extract_if(.., is_new));
+        }
     }
 
     /// What an earlier run of the checks wrote is fresh only where a command has just had its turn to write it again.

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::baseline::{Baseline, Place};
+use super::baseline::Baseline;
 use super::task::{Edit, Task, TaskFolder};
+use super::unannounced::taken_at_delivery;
 use super::{Contract, gate};
 use crate::config::StoredPath;
-use crate::contract::{Arguments, Folders, Naming, OnMissing, is_approved, load};
+use crate::contract::{Arguments, Folders, Naming, OnMissing, approved_at, load};
 use crate::journal::{Flag, Follower, Store, session_lock};
 use crate::process::{WorkTree, now};
 use crate::record::{Binding, BindingProblem, Body, DEFAULT_TASK, Millis, SessionId};
@@ -108,7 +109,7 @@ impl Binder<'_> {
             return self.freeze(same, &contract).map(|()| None);
         }
         let (problem, complaint) = match load(&shelf, &task).and_then(|it| it.context("its file is gone")) {
-            Ok(contract) if is_approved(self.store, &self.tree, &contract.frozen.hash()) => {
+            Ok(contract) if approved_at(self.store, &self.tree, &contract.frozen.hash()).is_some() => {
                 self.begin(&contract, naming.arguments.clone(), true)?;
                 return Ok(gate::timeout_mismatch(&contract, &self.tree.root).map(|it| format!("donewatch: {it}")));
             }
@@ -157,22 +158,16 @@ impl Binder<'_> {
         let place = folder.place(&root);
         let (began, baseline) = match self.beginning {
             Beginning::Now => (Some(now().wall), Baseline::take(&place, contract)),
-            Beginning::Earlier(moment) => (moment, self.baseline_since(&place, contract, moment)),
+            Beginning::Earlier(moment) => {
+                let taken = taken_at_delivery(&folder, self.session, &root);
+                (moment, taken.unwrap_or_else(|| Baseline::look_back(&place, contract, moment)))
+            }
         };
         let (binding, repository) = (self.new_id(), StoredPath(self.tree.repository.clone()));
         folder.forget_baselines()?;
         folder.save_baselines(binding, &vec![(root.clone(), baseline)])?;
         let frozen = contract.frozen.clone();
         self.freeze(Task { binding, began, root, repository, frozen, arguments, is_shelved }, contract)
-    }
-
-    /// The one that was taken when the last work was delivered, if there is one.
-    fn baseline_since(&self, place: &Place, contract: &Contract, moment: Option<Millis>) -> Baseline {
-        let taken = self.folder().baselines(super::unannounced::NEXT).ok().filter(|_| self.session.binding_is_spent());
-        match taken.and_then(|mut taken| taken.pop()) {
-            Some((root, baseline)) if *root == place.root => baseline,
-            _ => Baseline::look_back(place, contract, moment),
-        }
     }
 
     fn freeze(&self, task: Task, contract: &Contract) -> Result<()> {

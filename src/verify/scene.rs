@@ -10,7 +10,6 @@ use super::Contract;
 use super::baseline::{Baseline, Observation, outputs_of};
 use super::finding::require;
 use super::outputs::{Output, find};
-use super::patterns::Pattern;
 use super::runner::{Launch, Runner};
 use super::tree::Change;
 use crate::config::{CommandLine, StoredPath};
@@ -38,12 +37,11 @@ impl Scene<'_> {
         Ok(changes.files.iter().filter(|(path, _)| is_wanted(path)).collect())
     }
 
-    /// Files that are in scope whatever a `scope` says: the outputs, and a bound contract, whose edits have their own rule.
-    pub fn declared_files(&self) -> Vec<Pattern> {
+    /// Files that a `scope` need not list: outputs named one by one, and a bound contract, whose edits have their own rule.
+    pub fn declared_files(&self) -> Vec<PathBuf> {
         let contracts = self.contract.frozen.contracts.keys().filter(|_| self.baseline.is_of_a_session());
-        let declared =
-            outputs_of(self.contract).into_iter().chain(contracts.map(|task| format!(".donewatch/{task}.toml")));
-        declared.filter_map(|text| Pattern::new(&text).ok()).collect()
+        let contracts = contracts.map(|task| format!(".donewatch/{task}.toml"));
+        outputs_of(self.contract).into_iter().chain(contracts).map(|path| self.root().join(path)).collect()
     }
 
     /// At least one file. With `fresh`, only those written since the baseline.

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::baseline::{Baseline, Place};
 use super::{Contract, Report};
 use crate::config::StoredPath;
-use crate::config::files::{if_present, names_in, read_json, write_json};
-use crate::contract::{Arguments, Folders, Frozen, is_approved, load};
+use crate::config::files::{if_present, modified_at, names_in, read_json, write_json};
+use crate::contract::{Arguments, Folders, Frozen, approved_at, load};
 use crate::journal::Store;
 use crate::process::WorkTree;
 use crate::record::{Binding, Millis, SessionId, Verdict};
@@ -42,6 +42,19 @@ impl Task {
         load(&self.frozen, &self.frozen.task)?.context("the task folder has lost its contract")
     }
 
+    /// A session can move to another worktree of its repository. A stop in any other folder is only a visit,
+    /// and so is one where another session has been at work.
+    pub(super) fn moves_to(&self, tree: &WorkTree, store: &Store) -> bool {
+        let works_there = |other: SessionId| {
+            TaskFolder::of(store, other).latest_task().is_some_and(|task| *task.root == tree.root)
+                && store.journal(other).metadata().is_ok_and(|journal| Some(modified_at(&journal)) >= self.began)
+        };
+        let sessions = || [store.open_sessions(), store.ended_sessions()].into_iter().flatten().flatten();
+        tree.repository == *self.repository
+            && tree.root != *self.root
+            && !(self.root.exists() && sessions().any(works_there))
+    }
+
     /// How the contract's file compares with the frozen one.
     pub(super) fn edit(&self, store: &Store) -> Edit {
         if !self.is_shelved {
@@ -50,7 +63,8 @@ impl Task {
         let tree = self.tree();
         match load(&Folders::of(&tree), &self.frozen.task) {
             Ok(Some(now)) if now.frozen.hash() == self.frozen.hash() => Edit::None,
-            Ok(Some(now)) if is_approved(store, &tree, &now.frozen.hash()) => Edit::Approved(now),
+            // An older approval does not count: `git checkout` can bring back a weaker contract.
+            Ok(Some(now)) if approved_at(store, &tree, &now.frozen.hash()) > self.began => Edit::Approved(now),
             // A worktree that was removed after the work took its copy along.
             _ if !tree.root.exists() => Edit::None,
             _ => Edit::Unapproved,
@@ -72,7 +86,11 @@ impl TaskFolder {
     }
 
     pub fn task(&self, binding: &Binding) -> Option<Task> {
-        read_json(&self.0.join("task.json")).ok().filter(|task: &Task| task.binding == binding.id)
+        self.latest_task().filter(|task| task.binding == binding.id)
+    }
+
+    fn latest_task(&self) -> Option<Task> {
+        read_json(&self.0.join("task.json")).ok()
     }
 
     pub(super) fn save_task(&self, task: &Task) -> io::Result<()> {

@@ -4,7 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::baseline::Baseline;
 use super::bind::{Beginning, Binder, Notice};
+use super::task::TaskFolder;
+use crate::config::StoredPath;
 use crate::journal::{Follower, Store};
 use crate::process::{WorkTree, now, started_at};
 use crate::record::{Body, Line, Millis, Record, SessionId};
@@ -23,9 +26,20 @@ pub(super) fn bind_at_stop(store: &Store, id: SessionId, session: &Session, cwd:
     Binder { store, id, session, tree, beginning }.bind(&[], standing)
 }
 
+/// The baseline that was taken when the last work was delivered, unless the client has been restarted since.
+pub(super) fn taken_at_delivery(folder: &TaskFolder, session: &Session, root: &StoredPath) -> Option<Baseline> {
+    let (taken_in, baseline) = folder.baselines(NEXT).ok()?.pop()?;
+    (session.binding_is_spent() && taken_in == *root && baseline.began_after(client_start(session)?))
+        .then_some(baseline)
+}
+
+fn client_start(session: &Session) -> Option<Millis> {
+    session.process().and_then(|(process, boot)| started_at(process, boot, now()))
+}
+
 /// The client's start, or the end of earlier work in the same process: a delivery, or a session before `/clear`.
 fn earliest_start(store: &Store, id: SessionId, session: &Session) -> Result<Option<Millis>> {
-    let Some(mut start) = session.process().and_then(|(process, boot)| started_at(process, boot, now())) else {
+    let Some(mut start) = client_start(session) else {
         return Ok(None);
     };
     for other in store.recently_ended()?.into_iter().filter(|other| *other != id) {

@@ -142,9 +142,7 @@ impl<'a> Verification<'a> {
         let task = session.binding().and_then(|binding| folder.task(binding));
         let mut task = task.context("the session's task folder is gone: name the task in a new prompt")?;
         let (contract, mut baselines) = (task.contract()?, folder.baselines(task.binding)?);
-        // A session can move to another worktree of its repository. A visit to any other folder is only a visit.
-        let stopped_in = self.cwd.and_then(WorkTree::around).filter(|tree| tree.repository == *task.repository);
-        if let Some(tree) = stopped_in.filter(|tree| tree.root != *task.root) {
+        if let Some(tree) = self.cwd.and_then(WorkTree::around).filter(|tree| task.moves_to(tree, self.store)) {
             task.root = StoredPath(tree.root);
             if !is_cancelled() {
                 folder.save_task(&task)?;
@@ -158,7 +156,12 @@ impl<'a> Verification<'a> {
         let slots = (self.occasion != Occasion::Request).then(|| Settings::load().unwrap_or_default().max_verifiers());
         let setting =
             Setting { store: self.store, arguments: &task.arguments, slots, is_cancelled, on_check: self.on_check };
+        let earlier = baseline.clone();
         let report = judge(&contract, &place, &mut baseline, setting);
+        // Only a prompt hook holds the next turn back until the checks have ended.
+        if !session.hears_prompts() && is_cancelled() {
+            baseline.doubt_checks_since(&earlier);
+        }
         baselines.push((task.root.clone(), baseline));
         folder.save_baselines(task.binding, &baselines)?;
         Ok((task, contract, report))

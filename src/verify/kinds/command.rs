@@ -85,8 +85,10 @@ impl Kind for Command {
         Ok(Finding { outcome, found, exit: ran.exit.ok(), tail: Some(ran.tail), digest: Some(ran.digest) })
     }
 
-    fn command(&self) -> Option<&CommandLine> {
-        Some(&self.run)
+    fn command(&self) -> Option<String> {
+        let variables: String = self.env.iter().map(|(name, value)| format!("{name}={value} ")).collect();
+        let folder = self.cwd.as_ref().map(|cwd| format!(" (in {cwd})")).unwrap_or_default();
+        Some(format!("{variables}{}{folder}", self.run))
     }
 
     fn time_limit(&self) -> Duration {

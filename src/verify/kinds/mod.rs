@@ -10,7 +10,6 @@ use toml::de::ValueDeserializer;
 use super::finding::Finding;
 use super::patterns::{Pattern, Patterns};
 use super::scene::Scene;
-use crate::config::CommandLine;
 use crate::contract::{CheckSpec, ReadFile};
 
 macro_rules! kinds {
@@ -94,7 +93,7 @@ pub trait Kind {
     }
 
     /// What it runs, for the user to approve.
-    fn command(&self) -> Option<&CommandLine> {
+    fn command(&self) -> Option<String> {
         None
     }
 

@@ -1,5 +1,7 @@
 //! `scope`: the work stayed where it belongs.
 
+use std::path::Path;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,7 +11,7 @@ use crate::verify::finding::{Finding, listed, require};
 use crate::verify::patterns::Patterns;
 use crate::verify::scene::Scene;
 
-/// Nothing outside the globs differs from the baseline, but for the contract's outputs.
+/// Nothing outside the globs differs from the baseline, but for outputs that the contract names with no glob.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Scope {
@@ -23,7 +25,8 @@ impl Kind for Scope {
 
     fn judge(&self, scene: &Scene) -> Result<Finding> {
         let declared = scene.declared_files();
-        let outside = scene.changes(|path| !self.paths.matches(path) && !declared.iter().any(|it| it.matches(path)))?;
+        let is_declared = |path: &Path| declared.contains(&scene.root().join(path)) && !self.paths.excludes(path);
+        let outside = scene.changes(|path| !self.paths.matches(path) && !is_declared(path))?;
         require!(outside.is_empty(), "out of scope: {}", listed(outside.iter().map(|(path, _)| path.display())));
         Ok(Finding::passed("every change is in scope"))
     }

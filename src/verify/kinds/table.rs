@@ -9,7 +9,6 @@ use serde::Deserialize;
 
 use super::Kind;
 use super::rows::{COUNT_TIMEOUT, Rows};
-use crate::config::CommandLine;
 use crate::contract::ReadFile;
 use crate::verify::finding::{Finding, Unmet, listed};
 use crate::verify::formats::{Delimiter, counted, each_row, excerpt};
@@ -80,8 +79,8 @@ impl Kind for Table {
         Some(&self.path)
     }
 
-    fn command(&self) -> Option<&CommandLine> {
-        self.rows.command()
+    fn command(&self) -> Option<String> {
+        self.rows.command().map(ToString::to_string)
     }
 
     fn time_limit(&self) -> Duration {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::content::contents;
 use super::lines::Earlier;
-use super::listing::{self, Entry};
+use super::listing::{self, Entries, Entry};
 use super::{Content, Snapshot, history};
 use crate::config::StoredPath;
 use crate::process::Git;
@@ -18,7 +18,7 @@ pub struct Change {
     pub is_committed: bool,
     /// It differs from HEAD.
     pub is_dirty: bool,
-    /// It may be older than the work, so it can break a rule but never count as delivered.
+    /// It may be older than the work, or only put aside, so it can break a rule but never count as delivered.
     pub is_doubtful: bool,
 }
 
@@ -31,14 +31,22 @@ pub struct Changes {
 
 impl Changes {
     pub fn since(snapshot: &Snapshot, git: &Git) -> Result<Self> {
-        let status = listing::status(git)?;
+        let mut status = listing::status(git)?;
+        if let Some(moment) = snapshot.taken_at {
+            status.dirty = listing::overlooked(git, moment)?.into_iter().chain(status.dirty).collect();
+        }
         let base = match (&status.head, snapshot.taken_at) {
             (Some(head), Some(moment)) => history::base(git, snapshot.head.as_deref(), head, moment)?,
             _ => snapshot.head.clone(),
         };
         let committed = listing::between(git, base.as_deref(), status.head.as_deref())?;
+        // A file that was remembered only for its name follows what arrives from elsewhere, as all clean files do.
+        let arrived = listing::between(git, snapshot.head.as_deref(), base.as_deref())?;
+        let mut remembered = snapshot.files.clone();
+        remembered.retain(|path, content| arrived.get(path).is_none_or(|entry| entry.old != *content));
         let unsettled: BTreeSet<_> =
-            status.dirty.keys().chain(snapshot.files.keys()).chain(snapshot.submodules.keys()).collect();
+            status.dirty.keys().chain(remembered.keys()).chain(snapshot.submodules.keys()).collect();
+        let stashed = if remembered.is_empty() { Entries::new() } else { listing::stashed(git)? };
         let on_disk = contents(git, unsettled.iter().copied())?;
 
         let mut files = BTreeMap::new();
@@ -58,9 +66,12 @@ impl Changes {
                 files.extend(in_submodule(snapshot, git, path, &entry, change)?);
                 continue;
             }
-            let before = snapshot.files.get(path).unwrap_or(&entry.old);
+            let before = remembered.get(path).unwrap_or(&entry.old);
             if *before != change.now {
-                change.earlier = match (snapshot.lines.get(path), entry.old.clone()) {
+                let is_clean_again = !is_dirty && !committed.contains_key(path);
+                change.is_doubtful |= is_clean_again && stashed.get(path).is_some_and(|entry| entry.new == *before);
+                let lines = snapshot.lines.get(path).filter(|_| remembered.contains_key(path));
+                change.earlier = match (lines, entry.old.clone()) {
                     (Some(lines), _) => Earlier::Lines(lines.clone()),
                     (None, Some(id)) if before.is_some() && !is_submodule => Earlier::Blob(git.clone(), id),
                     (None, _) => Earlier::Nothing,

@@ -1,15 +1,15 @@
 //! Names what a path holds, so that it can be compared with a commit or with an earlier look.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 
 use anyhow::{Result, ensure};
 
 use crate::config::StoredPath;
+use crate::config::files::modified_at;
 use crate::process::Git;
-use crate::record::{Millis, sha256_hex};
+use crate::record::sha256_hex;
 
 /// A larger file is known by its size and time, since a prompt waits for the baseline.
 pub const LARGE_FILE: u64 = 32 << 20;
@@ -17,10 +17,6 @@ const ATTEMPTS: usize = 3;
 
 /// None for no file. For an ordinary file, the id that git would give it.
 pub type Content = Option<String>;
-
-pub fn modified_at(file: &Metadata) -> Millis {
-    file.mtime() * 1000 + file.mtime_nsec() / 1_000_000
-}
 
 pub fn contents<'a>(
     git: &Git,

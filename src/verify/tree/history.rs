@@ -6,7 +6,7 @@ use std::fs;
 
 use anyhow::{Context, Result};
 
-use super::modified_at;
+use crate::config::files::modified_at;
 use crate::process::Git;
 use crate::record::Millis;
 
@@ -50,13 +50,26 @@ fn moves(git: &Git) -> Result<Vec<Move>> {
     Ok(log.lines().filter_map(parse).collect())
 }
 
+/// How many of the moves may have come after `moment`.
+fn count_since(git: &Git, moves: &[Move], moment: Millis) -> Result<usize> {
+    let second = moment.div_euclid(1000);
+    for (count, step) in moves.iter().enumerate() {
+        let is_close = step.second == second && step.made_its_commit();
+        if step.second < second || (is_close && existed_at(git, &step.commit, moment)?) {
+            return Ok(count);
+        }
+    }
+    Ok(moves.len())
+}
+
 /// Where HEAD stood at a moment in the past.
 pub fn head_at(git: &Git, moment: Millis) -> Result<Option<String>> {
     let (moves, second) = (moves(git)?, moment.div_euclid(1000));
-    for step in &moves {
-        if step.second < second || (step.second == second && existed_at(git, &step.commit, moment)?) {
-            return Ok(Some(step.commit.clone()));
-        }
+    // Of a reset in that very second nothing tells the order, and it is safer to take it for no work.
+    let is_certain = |step: &Move| step.second > second || step.made_its_commit();
+    let later = moves[..count_since(git, &moves, moment)?].iter().rposition(is_certain).map_or(0, |last| last + 1);
+    if let Some(step) = moves.get(later) {
+        return Ok(Some(step.commit.clone()));
     }
     match moves.last() {
         // The clone or the worktree is younger than that moment.
@@ -77,12 +90,15 @@ fn existed_at(git: &Git, commit: &str, moment: Millis) -> Result<bool> {
 /// The start commit, with all that has arrived from elsewhere since `moment`.
 pub fn base(git: &Git, start: Option<&str>, head: &str, moment: Millis) -> Result<Option<String>> {
     let mut base = start.map(str::to_owned);
-    if start == Some(head) {
+    let merging = git.commit("MERGE_HEAD")?;
+    if start == Some(head) && merging.is_none() {
         return Ok(base);
     }
     let mut moves = moves(git)?;
-    moves.retain(|step| step.second >= moment.div_euclid(1000));
-    if moves.is_empty() {
+    moves.truncate(count_since(git, &moves, moment)?);
+    // With no witness, every commit is the session's.
+    let heads: Vec<_> = (!moves.is_empty()).then_some(head).into_iter().chain(merging.as_deref()).collect();
+    if heads.is_empty() {
         return Ok(base);
     }
     if let (Some(start), Some(switch)) = (start, moves.iter().find(|step| step.subject.starts_with("checkout: "))) {
@@ -90,7 +106,7 @@ pub fn base(git: &Git, start: Option<&str>, head: &str, moment: Millis) -> Resul
         base = git.answer(&["merge-base", start, &switch.commit])?;
     }
     let own = moves.iter().filter(|step| step.made_its_commit()).map(|step| step.commit.as_str()).collect();
-    for arrival in arrivals(git, base.as_deref(), head, &own)? {
+    for arrival in arrivals(git, base.as_deref(), &heads, &own)? {
         base = Some(match base {
             Some(base) => take_in(git, &base, &arrival)?,
             None if arrival.on_top_of.is_none() => arrival.tip,
@@ -108,9 +124,9 @@ struct Arrival {
 }
 
 /// The oldest first.
-fn arrivals(git: &Git, start: Option<&str>, head: &str, own: &HashSet<&str>) -> Result<Vec<Arrival>> {
-    let range = start.map_or_else(|| head.to_owned(), |start| format!("{start}..{head}"));
-    let log = git.text(&["rev-list", "--topo-order", "--reverse", "--parents", &range, "--"])?;
+fn arrivals(git: &Git, start: Option<&str>, heads: &[&str], own: &HashSet<&str>) -> Result<Vec<Arrival>> {
+    let end = start.map_or_else(|| vec!["--"], |start| vec!["--not", start, "--"]);
+    let log = git.text(&[&["rev-list", "--topo-order", "--reverse", "--parents"], heads, &end].concat())?;
     // For each commit, the latest own commit that it holds, with that one's place in the order.
     let mut latest_own: HashMap<&str, Option<(usize, &str)>> = HashMap::new();
     let mut tips = Vec::new();
@@ -129,21 +145,26 @@ fn arrivals(git: &Git, start: Option<&str>, head: &str, own: &HashSet<&str>) -> 
         let on_top_of = latest_own.get(tip).filter(|_| !own.contains(tip))?.map(|(_, commit)| commit.to_owned());
         Some(Arrival { tip: tip.to_owned(), on_top_of })
     };
-    Ok(tips.into_iter().chain([head]).filter_map(arrival).collect())
+    Ok(tips.into_iter().chain(heads.iter().copied()).filter_map(arrival).collect())
 }
 
-/// Writes a commit that no ref points to, which git prunes in time.
 fn take_in(git: &Git, base: &str, arrival: &Arrival) -> Result<String> {
     let tip = arrival.tip.as_str();
-    if arrival.on_top_of.is_none() && git.answer(&["merge-base", "--is-ancestor", base, tip])?.is_some() {
-        return Ok(tip.to_owned());
-    }
-    let from = arrival.on_top_of.as_ref().map(|commit| format!("--merge-base={commit}"));
-    let merge = ["merge-tree", "--write-tree", from.as_deref().unwrap_or("--allow-unrelated-histories"), base, tip];
+    let base = match &arrival.on_top_of {
+        // As if the session's commits had been merged and undone, so that the tip does not bring them along.
+        Some(own) => write_commit(git, &format!("{base}^{{tree}}"), [base, own])?,
+        None if git.answer(&["merge-base", "--is-ancestor", base, tip])?.is_some() => return Ok(tip.to_owned()),
+        None => base.to_owned(),
+    };
+    let merge = ["merge-tree", "--write-tree", "--allow-unrelated-histories", &base, tip];
     // A file in conflict comes out with markers, so it counts as the work of whoever resolved it.
-    let (_, output) = git.ask(&merge, Vec::new()).context("telling upstream commits apart takes git 2.40 or later")?;
-    let output = String::from_utf8_lossy(&output);
-    let tree = output.lines().next().unwrap_or_default();
+    let (_, output) = git.ask(&merge, Vec::new()).context("telling upstream commits apart takes git 2.38 or later")?;
+    write_commit(git, String::from_utf8_lossy(&output).lines().next().unwrap_or_default(), [&base, tip])
+}
+
+/// No ref points to it, so git prunes it in time.
+fn write_commit(git: &Git, tree: &str, [first, second]: [&str; 2]) -> Result<String> {
     let author = ["-c", "user.name=donewatch", "-c", "user.email=donewatch@localhost"];
-    git.text(&[&author[..], &["commit-tree", "--no-gpg-sign", "-m", "Baseline", "-p", base, "-p", tip, tree]].concat())
+    let commit = ["commit-tree", "--no-gpg-sign", "-m", "Baseline", "-p", first, "-p", second, tree];
+    git.text(&[&author[..], &commit].concat())
 }

@@ -1,4 +1,4 @@
-//! Reads git's two lists: what differs from HEAD, and what differs between two commits.
+//! Reads git's lists: what differs from HEAD, and what differs between two commits.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::Content;
 use crate::config::StoredPath;
+use crate::config::files::touched_at;
 use crate::process::Git;
+use crate::record::Millis;
 
 const MAX_DIRTY: usize = 100_000;
 const SUBMODULE_MODE: &[u8] = b"160000";
@@ -66,6 +68,26 @@ pub fn status(git: &Git) -> Result<Status> {
         git.root.display()
     );
     Ok(status)
+}
+
+/// The files touched since `moment` that `git status` was told to leave out: assume-unchanged and skip-worktree.
+pub fn overlooked(git: &Git, moment: Millis) -> Result<Entries> {
+    let entry = |line: &[u8]| {
+        let fields: Vec<_> = line.splitn(5, |byte| b" \t".contains(byte)).collect();
+        let [b"h" | b"s" | b"S", b"100644" | b"100755", id, _, path] = fields[..] else { return None };
+        let path = StoredPath::from_bytes(path);
+        let is_touched = touched_at(&git.root.join(&path).symlink_metadata().ok()?) >= moment;
+        is_touched.then(|| (path, Entry { old: object(id), ..Entry::default() }))
+    };
+    Ok(git.bytes(&["ls-files", "-z", "-v", "--stage"])?.split(|byte| *byte == 0).filter_map(entry).collect())
+}
+
+/// What the latest stash has put aside, untracked files too.
+pub fn stashed(git: &Git) -> Result<Entries> {
+    let Some(stash) = git.commit("refs/stash")? else { return Ok(Entries::new()) };
+    let mut entries = between(git, Some(&format!("{stash}^")), Some(&stash))?;
+    entries.extend(between(git, None, git.commit(&format!("{stash}^3"))?.as_deref())?);
+    Ok(entries)
 }
 
 /// Git knows this tree without having stored it.

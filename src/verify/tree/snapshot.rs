@@ -1,7 +1,6 @@
 //! A work tree at one moment: its commit, and whatever differed from that commit.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::content::contents;
 use super::lines::{LineHash, hashed_lines};
-use super::{Content, history, listing, modified_at};
+use super::{Content, history, listing};
 use crate::config::StoredPath;
+use crate::config::files::{modified_at, touched_at};
 use crate::process::Git;
 use crate::record::Millis;
 
@@ -30,8 +30,8 @@ pub struct Snapshot {
     pub(super) files: BTreeMap<StoredPath, Content>,
     pub(super) lines: BTreeMap<StoredPath, Vec<LineHash>>,
     pub(super) submodules: BTreeMap<StoredPath, Snapshot>,
-    /// Files that may have differed already, each as it was found. Only a look back leaves such doubt.
-    pub(super) doubtful: BTreeMap<StoredPath, Content>,
+    /// Files that may be none of the session's work, each as it was found.
+    pub doubtful: BTreeMap<StoredPath, Content>,
 }
 
 impl Snapshot {
@@ -76,7 +76,7 @@ impl Snapshot {
             match place.symlink_metadata() {
                 Ok(file) if modified_at(&file) >= moment => false,
                 // A file that was moved keeps its time of writing.
-                Ok(file) if file.ctime() * 1000 + file.ctime_nsec() / 1_000_000 >= moment => doubtful.insert(path),
+                Ok(file) if touched_at(&file) >= moment => doubtful.insert(path),
                 Ok(_) => older.insert(path),
                 Err(_) if !status.dirty.contains_key(&path) => false,
                 // Of a removal, only the folder's time is left.
