@@ -18,6 +18,11 @@ pub fn is_alive(process: ProcessId, boot: u32) -> Option<bool> {
     Some(system::start_of(process.pid).ok()? == Some(process.start))
 }
 
+/// The process itself, its parent, and so on.
+pub fn lineage(pid: u32) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(pid), |&pid| system::parent_of(pid).filter(|&parent| parent > 1))
+}
+
 /// In Unix time.
 pub fn started_at(process: ProcessId, boot: u32, now: Stamp) -> Option<Millis> {
     system::start_as_wall(process.start, now).filter(|_| boot == now.boot)

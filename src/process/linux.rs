@@ -44,6 +44,10 @@ pub fn start_of(pid: u32) -> io::Result<Option<u64>> {
     }
 }
 
+pub fn parent_of(pid: u32) -> Option<u32> {
+    Stat::from_file(format!("/proc/{pid}/stat")).ok()?.ppid.try_into().ok()
+}
+
 /// Rounded up to a whole tick, so that nothing written before the start seems to come after it.
 pub fn start_as_wall(start: u64, now: Stamp) -> Option<Millis> {
     let after_boot = Millis::try_from((start + 1) * 1_000 / rustix::param::clock_ticks_per_second()).ok()?;

@@ -49,6 +49,18 @@ pub fn start_of(pid: u32) -> io::Result<Option<u64>> {
     Ok((info.pbi_status != libc::SZOMB).then_some(info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec))
 }
 
+/// The short form of the record is open to all, also for the `login` that a terminal starts as root.
+pub fn parent_of(pid: u32) -> Option<u32> {
+    let mut info = MaybeUninit::<libc::proc_bsdshortinfo>::zeroed();
+    let size = size_of::<libc::proc_bsdshortinfo>() as libc::c_int;
+    // SAFETY: the buffer has `size` bytes.
+    let filled = unsafe {
+        libc::proc_pidinfo(pid.cast_signed(), libc::PROC_PIDT_SHORTBSDINFO, 0, info.as_mut_ptr().cast(), size)
+    };
+    // SAFETY: the struct holds only integers, and the call filled it.
+    (filled == size).then(|| unsafe { info.assume_init() }.pbsi_ppid)
+}
+
 pub fn start_as_wall(start: u64, _now: Stamp) -> Option<Millis> {
     Millis::try_from(start.div_ceil(1_000)).ok()
 }

@@ -10,13 +10,14 @@ mod identity;
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
 mod tail;
+pub mod tmux;
 mod work_tree;
 
-pub use clock::now;
+pub use clock::{local_zone, now};
 pub use detach::{detach, on_path, sibling};
 pub use git::Git;
 pub use group::{Ending, Group, Job, Stream};
 pub use http::Url;
-pub use identity::{identify, is_alive, started_at};
+pub use identity::{identify, is_alive, lineage, started_at};
 pub use tail::Tail;
 pub use work_tree::WorkTree;

@@ -1,7 +1,8 @@
 //! The state table of docs/states.md, row by row. The first match wins.
 
 use super::dialogs::Kind;
-use super::session::{End, Session, Turn};
+use super::presence::RACE;
+use super::session::{End, Session, Turn, VERIFIER_START};
 use super::{Mark, Reason, State, Status, advice};
 use crate::record::{BindingProblem, Millis, Stamp, Tool};
 
@@ -18,12 +19,15 @@ impl Default for Leases {
     }
 }
 
-struct Match {
+/// This long after a record, the state can change by itself. Later, only a lease can change it.
+pub const SETTLING: [Millis; 2] = [RACE, VERIFIER_START];
+
+pub struct Match {
     row: u8,
-    state: State,
-    reason: Option<Reason>,
-    began: Mark,
-    tool: Option<Tool>,
+    pub state: State,
+    pub reason: Option<Reason>,
+    pub began: Mark,
+    pub tool: Option<Tool>,
 }
 
 fn row(row: u8, reason: Reason, began: Mark) -> Match {
@@ -34,16 +38,21 @@ fn later(mark: Mark, span: Millis) -> Mark {
     Mark { at: mark.at.plus(span), ..mark }
 }
 
-pub fn classify(session: &Session, now: Stamp, defaults: Leases) -> Status {
-    let mut session = session.clone();
+/// The state without its words, for a caller who asks at every record and never goes back in time.
+pub fn match_row(session: &mut Session, now: Stamp, defaults: Leases) -> Match {
     session.settle(now);
     let policy = session.policy();
     let leases = Leases {
         turn: policy.lease.unwrap_or(defaults.turn),
         background: policy.background_lease.unwrap_or(defaults.background),
     };
-    let table = Table { session: &session, now, leases };
-    let found = table.lifecycle().or_else(|| table.distrust()).unwrap_or_else(|| table.outcome());
+    let table = Table { session, now, leases };
+    table.lifecycle().or_else(|| table.distrust()).unwrap_or_else(|| table.outcome())
+}
+
+pub fn classify(session: &Session, now: Stamp, defaults: Leases) -> Status {
+    let mut session = session.clone();
+    let found = match_row(&mut session, now, defaults);
     let mut status = Status {
         state: found.state,
         reason: found.reason,

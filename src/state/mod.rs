@@ -14,7 +14,7 @@ mod selector;
 mod session;
 mod status;
 
-pub use classify::{Leases, classify};
+pub use classify::{Leases, SETTLING, classify, match_row};
 pub use selector::Selector;
 pub use session::Session;
 pub use status::{Reason, State, Status};

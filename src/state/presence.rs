@@ -6,7 +6,7 @@ use super::dialogs::Kind;
 use super::session::{End, Session, Turn};
 use crate::record::{Activity, Millis, Presence, Stamp, Tasks};
 
-const RACE: Millis = 300;
+pub(super) const RACE: Millis = 300;
 
 /// Absolute, so that a clock that was set back holds nothing up.
 fn has_lasted(since: Millis, now: Stamp) -> bool {

@@ -9,7 +9,7 @@ use super::notes::Tally;
 use crate::record::{Binding, Body, ErrorClass, Line, Millis, Policy, Presence, ProcessId, Record, Stamp, Verdict};
 
 /// The hook journals a Stop before its verifier can announce itself.
-const VERIFIER_START: Millis = 5_000;
+pub(super) const VERIFIER_START: Millis = 5_000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(super) enum Turn {

@@ -7,7 +7,7 @@ use crate::claude::StatusFile;
 use crate::journal::Follower;
 use crate::process::{identify, is_alive, now};
 use crate::record::{
-    Body, Envelope, Event, Millis, Presence, ProcessId, Record, SessionId, Stamp, StartSource, Verifier,
+    Body, Envelope, Event, Line, Millis, Presence, ProcessId, Record, SessionId, Stamp, StartSource, Verifier,
 };
 use crate::state::Session;
 use crate::verify::contract_changed;
@@ -24,11 +24,20 @@ const LAST_ROW_OF_A_TURN: u8 = 7;
 impl Survey {
     /// Brings the follower up to date. A long-lived caller keeps it, and so reads each line once.
     pub fn look(&self, follower: &mut Follower) -> io::Result<Sighting> {
-        follower.refresh(&self.store)?;
+        self.look_with(follower, |_, _| {})
+    }
+
+    /// Shows each new line to `observer` on the way.
+    pub fn look_with(
+        &self,
+        follower: &mut Follower,
+        mut observer: impl FnMut(&Line, &Session),
+    ) -> io::Result<Sighting> {
+        follower.refresh_with(&self.store, &mut observer)?;
         let mut sighting = self.observe(follower)?;
         // A process writes its last record before it goes: what was seen counts only if the journal stood still.
         for _ in 1..MAX_LOOKS {
-            if !follower.refresh(&self.store)? {
+            if !follower.refresh_with(&self.store, &mut observer)? {
                 break;
             }
             sighting = self.observe(follower)?;

@@ -75,13 +75,15 @@ impl Sighting {
                 || status.is_unchecked_turn()
                 || status.reason == Some(Reason::NoPrompt))
     }
+
+    /// Lower comes first. Among equals, that is the open session that has waited longest, and the one that ended last.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let (is_open, since) = (self.session.is_open(), self.status.since.wall);
+        let urgency = (!self.is_history()).then(|| self.status.urgency());
+        (self.is_history(), urgency, !is_open, if is_open { since } else { since.saturating_neg() }, self.id)
+    }
 }
 
-/// Among equals, the open session that has waited longest comes first, and the one that ended last.
 pub fn sort_by_need(sightings: &mut [Sighting]) {
-    sightings.sort_by_key(|it| {
-        let (is_open, since) = (it.session.is_open(), it.status.since.wall);
-        let urgency = (!it.is_history()).then(|| it.status.urgency());
-        (it.is_history(), urgency, !is_open, if is_open { since } else { since.saturating_neg() }, it.id)
-    });
+    sightings.sort_by_key(Sighting::rank);
 }
