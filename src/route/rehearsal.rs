@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Company, Message, Route, company, due_in};
-use crate::record::{Body, Handover, Millis, Record, SessionId, Stamp};
+use crate::record::{Handover, Millis, SessionId, Stamp};
 use crate::replay::{Action, Step, sight};
 use crate::state::{Leases, Session, State};
 use crate::survey::Sighting;
@@ -97,7 +97,8 @@ impl Rehearsal {
         for member in members {
             if let Some((sighting, _)) = self.sessions.get_mut(&member) {
                 let delivery = route.delivery(route.episode(sighting), outcome);
-                sighting.session.apply_record(&Record::new(at, Body::Delivery(delivery)));
+                // Not as a line, since the file's verdicts name lines by number.
+                sighting.session.note_delivery(&delivery, at);
             }
         }
     }

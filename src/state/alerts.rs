@@ -15,7 +15,7 @@ pub(super) struct Alerts {
 }
 
 impl Alerts {
-    pub fn record(&mut self, delivery: &Delivery, at: Stamp) {
+    fn record(&mut self, delivery: &Delivery, at: Stamp) {
         self.deliveries.retain(|(old, _)| (old.episode, old.route) != (delivery.episode, delivery.route));
         self.deliveries.push((delivery.clone(), at));
         let mut places = (0..self.deliveries.len()).rev().filter(|&it| self.deliveries[it].0.route == delivery.route);
@@ -26,6 +26,10 @@ impl Alerts {
 }
 
 impl Session {
+    pub fn note_delivery(&mut self, delivery: &Delivery, at: Stamp) {
+        self.alerts.record(delivery, at);
+    }
+
     pub fn delivery(&self, route: Token, episode: Token) -> Option<(Handover, Stamp)> {
         let found = self.alerts.deliveries.iter().find(|(it, _)| (it.route, it.episode) == (route, episode));
         found.map(|(delivery, at)| (delivery.outcome, *at))

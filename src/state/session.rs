@@ -88,7 +88,7 @@ impl Session {
             Body::Binding(binding) => self.evidence.bind(binding.clone(), self.head),
             Body::Verifier(verifier) => self.evidence.on_verifier(*verifier, self.head),
             Body::Verdict(verdict) => self.on_verdict(verdict),
-            Body::Delivery(delivery) => self.alerts.record(delivery, record.at),
+            Body::Delivery(delivery) => self.note_delivery(delivery, record.at),
             Body::Ack(episode) => self.alerts.acknowledged = Some(*episode),
         }
     }
