@@ -8,6 +8,7 @@ mod claude;
 mod cli;
 mod config;
 mod contract;
+mod demo;
 mod hook;
 mod journal;
 mod process;

@@ -3,6 +3,7 @@
 mod ack;
 mod allow;
 mod board;
+mod demo;
 mod errand;
 mod exit;
 mod gc;
@@ -43,6 +44,7 @@ enum Command {
     Ack(ack::Args),
     Watch(watch::Args),
     Gc(gc::Args),
+    Demo(demo::Args),
     Replay(replay::Args),
     Board(board::Args),
     Errand(errand::Args),
@@ -62,6 +64,7 @@ impl Command {
             Self::Ack(args) => ack::run(args)?,
             Self::Watch(args) => watch::run(args)?,
             Self::Gc(args) => gc::run(args)?,
+            Self::Demo(args) => demo::run(args)?,
             Self::Replay(args) => replay::run(args)?,
             Self::Board(args) => return Ok(board::run(args)),
         };

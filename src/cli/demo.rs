@@ -1,0 +1,18 @@
+//! `donewatch demo`: the main job, with no client, key or network.
+
+use anstyle::Style;
+use anyhow::Result;
+
+use super::exit::Exit;
+use super::output;
+
+/// Watch a false "done" get caught, in a scratch folder
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  donewatch demo")]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<Exit> {
+    let bold = Style::new().bold();
+    crate::demo::play(&|line| drop(output::print(format_args!("\n{bold}{line}{bold:#}"))))?;
+    Ok(Exit::SUCCESS)
+}
