@@ -77,6 +77,7 @@ impl<K: CheckSpec> Contract<K> {
         policy.lease = header.lease.map(Span::millis).or(policy.lease);
         policy.background_lease = header.background_lease.map(Span::millis).or(policy.background_lease);
         policy.ignores_background = header.wait_for_background.map_or(policy.ignores_background, |waits| !waits);
+        policy.budget = header.budget_usd.map(|budget| budget.0).or(policy.budget);
         self.on_missing = header.on_missing.unwrap_or(self.on_missing);
         self.max_blocks = header.max_blocks.unwrap_or(self.max_blocks);
         self.description = header.description;

@@ -10,6 +10,7 @@ use toml::de::{DeTable, DeValue, Deserializer, ValueDeserializer};
 
 use super::{Check, CheckSpec, OnMissing};
 use crate::config::{Flaw, Source, Span, nearest};
+use crate::record::Cost;
 
 const MAX_NAME: usize = 200;
 
@@ -32,10 +33,26 @@ pub struct Header {
     pub on_missing: Option<OnMissing>,
     /// How often the gate may send the work back for one typed prompt. Default: 3.
     pub max_blocks: Option<u32>,
+    /// What the task may cost, in US dollars. Passing it gives a note and an alert. It needs telemetry.
+    #[schemars(with = "Option<f64>", extend("exclusiveMinimum" = 0))]
+    pub budget_usd: Option<Budget>,
     /// Here so that a misspelt `[[check]]` is matched to it.
     #[schemars(skip)]
     #[serde(rename = "check")]
     _check: IgnoredAny,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Budget(pub Cost);
+
+impl TryFrom<f64> for Budget {
+    type Error = &'static str;
+
+    fn try_from(usd: f64) -> Result<Self, Self::Error> {
+        let cost = (usd > 0.0 && usd.is_finite()).then(|| Cost((usd * Cost::PER_USD).round() as u64));
+        cost.map(Self).ok_or("a budget is a number of dollars above 0: write one like 2.50")
+    }
 }
 
 /// A check with the place of its `[[check]]`.

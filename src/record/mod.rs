@@ -7,6 +7,7 @@ mod id;
 mod outcome;
 mod presence;
 mod stamp;
+mod usage;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,7 @@ pub use id::{SessionId, Tag, sha256_hex};
 pub use outcome::{Binding, BindingProblem, CheckOutcome, CheckResult, DEFAULT_TASK, Policy, Verdict, Verifier};
 pub use presence::{Activity, Presence, ProcessId};
 pub use stamp::{Millis, Stamp, millis};
+pub use usage::{Consumption, Cost, Measure, SampleId, Signal, Usage, dollars};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -39,6 +41,7 @@ pub enum Body {
     Delivery(Delivery),
     /// A person knows of this episode.
     Ack(Token),
+    Usage(Consumption),
 }
 
 impl Record {

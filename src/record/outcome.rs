@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Millis, ProcessId, is_default};
+use super::{Cost, Millis, ProcessId, is_default};
 
 /// The contract that applies where a prompt names none.
 pub const DEFAULT_TASK: &str = "default";
@@ -48,6 +48,8 @@ pub struct Policy {
     /// `wait_for_background = false`.
     #[serde(skip_serializing_if = "is_default")]
     pub ignores_background: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub budget: Option<Cost>,
 }
 
 /// A verifier took up the session, or was found dead.

@@ -43,7 +43,12 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
             format!("see why {} could not run, then verify again", checks(session, CheckOutcome::Error))
         }
         Reason::CheckError => "the checks did not finish: run `donewatch verify --session`".into(),
+        Reason::OverBudget => over_budget(session),
     }
+}
+
+pub(super) fn over_budget(session: &Session) -> String {
+    format!("decide whether the work should go on ({})", session.budget_note().unwrap_or_default())
 }
 
 fn after_api_error(class: ErrorClass) -> &'static str {

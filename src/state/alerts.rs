@@ -15,10 +15,12 @@ pub(super) struct Alerts {
 }
 
 impl Alerts {
-    fn record(&mut self, delivery: &Delivery, at: Stamp) {
+    /// A `lasting` episode goes on beside the later ones, so it is not forgotten.
+    fn record(&mut self, delivery: &Delivery, at: Stamp, lasting: Option<Token>) {
         self.deliveries.retain(|(old, _)| (old.episode, old.route) != (delivery.episode, delivery.route));
         self.deliveries.push((delivery.clone(), at));
-        let mut places = (0..self.deliveries.len()).rev().filter(|&it| self.deliveries[it].0.route == delivery.route);
+        let may_go = |old: &Delivery| old.route == delivery.route && Some(old.episode) != lasting;
+        let mut places = (0..self.deliveries.len()).rev().filter(|&it| may_go(&self.deliveries[it].0));
         if let Some(oldest) = places.nth(REMEMBERED) {
             self.deliveries.remove(oldest);
         }
@@ -27,7 +29,7 @@ impl Alerts {
 
 impl Session {
     pub fn note_delivery(&mut self, delivery: &Delivery, at: Stamp) {
-        self.alerts.record(delivery, at);
+        self.alerts.record(delivery, at, self.budget_episode());
     }
 
     pub fn delivery(&self, route: Token, episode: Token) -> Option<(Handover, Stamp)> {

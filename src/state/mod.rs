@@ -8,6 +8,7 @@ mod classify;
 mod dialogs;
 mod events;
 mod evidence;
+mod meter;
 mod notes;
 mod presence;
 mod selector;

@@ -50,6 +50,7 @@ impl Session {
         let blocks = self.blocks();
         let unlisted = self.background.unlisted && self.turn == Turn::Stopped;
         let remarks = [
+            self.budget_note(),
             (failures >= REPEATED_FAILURES).then(|| format!("{failures} tool calls failed in a row")),
             (compactions > 0).then(|| format!("compacted {}", times(compactions))),
             (subagent_errors > 0).then(|| format!("a subagent hit an API error {}", times(subagent_errors))),

@@ -17,7 +17,8 @@ pub struct Selector {
 
 impl Selector {
     pub fn matches(self, status: &Status) -> bool {
-        self.state == status.state && self.reason.is_none_or(|reason| status.reason == Some(reason))
+        self.state == status.reason.map_or(status.state, Reason::state)
+            && self.reason.is_none_or(|reason| status.reason == Some(reason))
     }
 }
 

@@ -5,6 +5,7 @@ use super::alerts::Alerts;
 use super::background::Background;
 use super::dialogs::Dialogs;
 use super::evidence::Evidence;
+use super::meter::Meter;
 use super::notes::Tally;
 use crate::record::{Binding, Body, ErrorClass, Line, Millis, Policy, Presence, ProcessId, Record, Stamp, Verdict};
 
@@ -52,6 +53,7 @@ pub struct Session {
     pub(super) evidence: Evidence,
     pub(super) tally: Tally,
     pub(super) alerts: Alerts,
+    pub(super) meter: Meter,
     /// The first of a burst of API errors of one class, with nothing achieved or typed between them.
     pub(super) failing_since: Option<(ErrorClass, Mark)>,
     /// When the work on the latest request began. Waits for background work and blocks are part of it.
@@ -76,21 +78,31 @@ impl Session {
 
     pub fn apply_record(&mut self, record: &Record) {
         self.settle(record.at);
-        // What was done about a session is no news of the session itself.
-        let is_about_alerts = matches!(record.body, Body::Delivery(_) | Body::Ack(_));
-        self.head = Mark { line: self.head.line + 1, at: if is_about_alerts { self.head.at } else { record.at } };
-        if self.head.line == 1 {
+        // What was done about a session, or is told of it afterwards, is no news of the session itself.
+        let is_aside = matches!(record.body, Body::Delivery(_) | Body::Ack(_) | Body::Usage(_));
+        let is_first = !self.is_known();
+        self.head = Mark { line: self.head.line + 1, at: if is_aside { self.head.at } else { record.at } };
+        if is_first {
             (self.turn_mark, self.life) = (self.head, self.head);
         }
         match &record.body {
             Body::Event(envelope) => self.on_event(envelope),
             Body::Presence(presence) => self.on_presence(*presence),
-            Body::Binding(binding) => self.evidence.bind(binding.clone(), self.head),
+            Body::Binding(binding) => self.on_binding(binding),
             Body::Verifier(verifier) => self.evidence.on_verifier(*verifier, self.head),
             Body::Verdict(verdict) => self.on_verdict(verdict),
             Body::Delivery(delivery) => self.note_delivery(delivery, record.at),
             Body::Ack(episode) => self.alerts.acknowledged = Some(*episode),
+            Body::Usage(consumption) => self.on_consumption(consumption, record.at),
         }
+    }
+
+    fn on_binding(&mut self, binding: &Binding) {
+        if self.unfinished_binding().is_none_or(|previous| previous.id != binding.id) {
+            self.meter.begin_task(self.turn);
+        }
+        self.evidence.bind(binding.clone(), self.head);
+        self.compare_with_budget(self.head.at);
     }
 
     fn on_verdict(&mut self, verdict: &Verdict) {
@@ -104,6 +116,9 @@ impl Session {
     }
 
     pub(super) fn set_turn(&mut self, turn: Turn, mark: Mark) {
+        if turn != Turn::Running {
+            self.meter.end_turn(mark.at);
+        }
         (self.turn, self.turn_mark) = (turn, mark);
         self.compacting_by_hand = false;
     }

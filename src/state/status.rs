@@ -53,6 +53,8 @@ pub enum Reason {
     OutcomeUnknown,
     NoChanges,
     CheckError,
+    /// Only an alert has it, in any state. Routes take it for a kind of stall.
+    OverBudget,
 }
 
 impl Reason {
@@ -61,7 +63,7 @@ impl Reason {
             Self::Permission | Self::Question | Self::Interrupted => State::WaitingHuman,
             Self::Api(_) | Self::Crashed => State::Failed,
             Self::Tasks | Self::Wakeup => State::WaitingBackground,
-            Self::Background | Self::Silent | Self::Tool => State::Stalled,
+            Self::Background | Self::Silent | Self::Tool | Self::OverBudget => State::Stalled,
             Self::Verifying => State::Working,
             Self::CheckFailed => State::OutcomeMissing,
             Self::Verified | Self::DefaultChecks => State::Complete,
@@ -120,8 +122,15 @@ impl Status {
 
     /// Names this spell of the state. Its reason may be learnt better while it lasts.
     pub fn episode_token(&self) -> Token {
+        if self.reason == Some(Reason::OverBudget) {
+            return Self::budget_token(self.episode);
+        }
         let reason = self.reason.filter(|_| self.state == State::Uncertain).map_or("", Reason::as_str);
         Token::of(&format!("{} {reason} {}", self.state, self.episode))
+    }
+
+    pub(super) fn budget_token(episode: u64) -> Token {
+        Token::of(&format!("{} {episode}", Reason::OverBudget))
     }
 
     /// A turn that ended with nothing to check, which is ordinary and no alarm.

@@ -52,12 +52,14 @@ impl Survey {
         for id in self.store.recently_ended()?.into_iter().filter(|id| !listed_open.contains(id)) {
             sightings.push(self.look(&mut Follower::new(id))?);
         }
-        sightings.retain(|sighting| sighting.session.lines() > 0);
+        sightings.retain(|sighting| sighting.session.is_known());
         Ok(sightings)
     }
 
     pub fn all(&self) -> io::Result<Vec<Sighting>> {
-        self.labelled(&self.store.all_sessions()?)
+        let mut sightings = self.labelled(&self.store.all_sessions()?)?;
+        sightings.retain(|sighting| sighting.session.is_known() || sighting.session.usage().is_none());
+        Ok(sightings)
     }
 
     pub fn labelled(&self, ids: &[SessionId]) -> io::Result<Vec<Sighting>> {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::record::{CheckOutcome, CheckResult, Millis, SessionId, Stamp, Tool};
+use crate::record::{CheckOutcome, CheckResult, Millis, SessionId, Stamp, Tool, Usage};
 use crate::state::{Reason, State};
 use crate::survey::Sighting;
 
@@ -15,7 +15,7 @@ pub struct Entry<'a> {
     since: String,
     task: Option<&'a str>,
     checks: Vec<Check<'a>>,
-    usage: (),
+    usage: Option<Usage>,
     next_action: &'a str,
     notes: &'a [String],
     tool: Option<&'a Tool>,
@@ -44,7 +44,7 @@ impl<'a> From<&'a Sighting> for Entry<'a> {
             since: status.since.rfc3339(),
             task: sighting.task(),
             checks: session.verdict().into_iter().flat_map(|verdict| &verdict.checks).map(Check::from).collect(),
-            usage: (),
+            usage: session.usage(),
             next_action: &status.next_action,
             notes: &status.notes,
             tool: status.tool.as_ref(),

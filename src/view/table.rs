@@ -4,6 +4,7 @@ use comfy_table::presets::NOTHING;
 use comfy_table::{Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentArrangement, Row, Table, Width};
 
 use super::text::{age, plain};
+use crate::record::dollars;
 use crate::state::{Reason, State, Status};
 use crate::survey::Sighting;
 
@@ -11,6 +12,8 @@ const HEADINGS: [&str; 6] = ["SESSION", "LABEL", "STATE", "REASON", "FOR", "TASK
 const LABEL: usize = 1;
 const AGE: usize = 4;
 const TASK: usize = 5;
+/// Shown only when some session has a cost.
+const COST: &str = "COST";
 
 const GAP: u16 = 2;
 /// With less room than this, the next action is hard to read beside its row.
@@ -30,7 +33,7 @@ pub fn table(sightings: &[Sighting], width: Option<u16>) -> String {
     let lines: Vec<String> = match width {
         None => grid(sightings, Some("; ")).lines().collect(),
         Some(width) if width.saturating_sub(facts_width) >= ADVICE_WIDTH => {
-            fitted(grid(sightings, Some("\n")), width, &[HEADINGS.len()]).lines().collect()
+            fitted(grid(sightings, Some("\n")), width, &[facts.column_max_content_widths().len()]).lines().collect()
         }
         Some(width) => stacked(sightings, facts, width),
     };
@@ -62,18 +65,20 @@ fn borderless() -> Table {
 /// With a column for the next action, if there is a separator for its notes.
 fn grid(sightings: &[Sighting], separator: Option<&str>) -> Table {
     let mut table = borderless();
-    let headings = HEADINGS.into_iter().chain(separator.map(|_| "NEXT"));
+    let has_cost = sightings.iter().any(|sighting| cost(sighting).is_some());
+    let headings = HEADINGS.into_iter().chain(has_cost.then_some(COST)).chain(separator.map(|_| "NEXT"));
     table.set_header(headings.map(|heading| Cell::new(heading).add_attribute(Attribute::Bold)));
     for sighting in sightings {
         let next = separator.map(|separator| Cell::new(advice(&sighting.status, separator)));
-        let cells = facts(sighting).into_iter().chain(next);
+        let cost = has_cost.then(|| Cell::new(cost(sighting).as_deref().unwrap_or("-")));
+        let cells = facts(sighting).into_iter().chain(cost).chain(next);
         let fade = |cell: Cell| if sighting.is_history() { cell.add_attribute(Attribute::Dim) } else { cell };
         table.add_row(Row::from(cells.map(fade)));
     }
     let last = table.column_count() - 1;
     for column in table.column_iter_mut() {
         column.set_padding((0, if column.index == last { 0 } else { GAP }));
-        if column.index == AGE {
+        if column.index == AGE || (has_cost && column.index == HEADINGS.len()) {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }
@@ -102,6 +107,10 @@ fn facts(sighting: &Sighting) -> [Cell; HEADINGS.len()] {
         Cell::new(age(sighting.at.wall_since(status.since))),
         or_dash(sighting.task()),
     ]
+}
+
+fn cost(sighting: &Sighting) -> Option<String> {
+    sighting.session.usage().map(|usage| usage.cost_usd).filter(|&usd| usd > 0.0).map(dollars)
 }
 
 fn advice(status: &Status, separator: &str) -> String {

@@ -95,7 +95,7 @@ impl Roster {
                 None => (Follower::new(id), None),
             };
             match look(survey, follower, before.as_ref()) {
-                Ok(followed) if followed.sighting.session.lines() == 0 => {}
+                Ok(followed) if !followed.sighting.session.is_known() => {}
                 Ok(followed) => {
                     let name = |sighting: &Sighting| sighting.status.name();
                     changed.extend((before.as_ref().map(name) != Some(name(&followed.sighting))).then_some(id));

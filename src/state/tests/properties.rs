@@ -71,7 +71,7 @@ fn any_body() -> impl Strategy<Value = Body> {
     let presence = (seldom(), option::of(select(&[Busy, Shell, Idle, Permission, Question, Menu])), any_span())
         .prop_map(|(dead, activity, ago)| Presence { alive: !dead, activity, since: Stamp::from_wall(ago) });
     let binding = (0..2_u64, rarely(any_span()), seldom(), seldom()).prop_map(|(id, lease, waives, unapproved)| {
-        let policy = Policy { lease, background_lease: lease, ignores_background: waives };
+        let policy = Policy { lease, background_lease: lease, ignores_background: waives, budget: None };
         Binding { id, policy, problem: unapproved.then_some(BindingProblem::NotApproved), ..task("export") }
     });
     let verifier = (option::of(any_process()), any::<bool>()).prop_map(|(process, alive)| Verifier { process, alive });
