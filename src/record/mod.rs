@@ -6,6 +6,7 @@ mod envelope;
 mod id;
 mod outcome;
 mod presence;
+mod run;
 mod stamp;
 mod usage;
 
@@ -16,6 +17,7 @@ pub use envelope::{Envelope, ErrorClass, Event, Notice, Prompt, StartSource, Tas
 pub use id::{SessionId, Tag, sha256_hex};
 pub use outcome::{Binding, BindingProblem, CheckOutcome, CheckResult, DEFAULT_TASK, Policy, Verdict, Verifier};
 pub use presence::{Activity, Presence, ProcessId};
+pub use run::{Halt, Intervention, Run};
 pub use stamp::{Millis, Stamp, millis};
 pub use usage::{Consumption, Cost, Measure, SampleId, Signal, Usage, dollars};
 
@@ -38,6 +40,8 @@ pub enum Body {
     Binding(Binding),
     Verifier(Verifier),
     Verdict(Verdict),
+    Run(Run),
+    Intervention(Intervention),
     Delivery(Delivery),
     /// A person knows of this episode.
     Ack(Token),

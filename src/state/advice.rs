@@ -10,6 +10,7 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
     let tool = status.tool.as_ref().map_or_else(|| "a tool".to_owned(), ToString::to_string);
     let Some(reason) = status.reason else { return "nothing: it is working".into() };
     match reason {
+        _ if session.is_supervised() && !status.is_still_going() => "nothing: its run is still in charge".into(),
         Reason::Permission => format!("approve or deny {tool} in the session"),
         Reason::Question => "answer its question in the session".into(),
         Reason::Interrupted => "your turn: you interrupted it".into(),
@@ -17,6 +18,10 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
         Reason::Crashed => "resume the session: its process is gone".into(),
         Reason::Tasks => format!("wait for {}; do not restart it", pending_work(session, now)),
         Reason::Wakeup => format!("wait for {}", pending_work(session, now)),
+        Reason::Deadline => "look at the work, then nudge it: its run ended it at the deadline".into(),
+        Reason::Background | Reason::Silent | Reason::Tool if !session.is_open() => {
+            "look at the work, then nudge it: its run ended it".into()
+        }
         Reason::Background => format!("look at {}; do not restart it", pending_work(session, now)),
         Reason::Silent => "look at the session, then nudge it once".into(),
         Reason::Tool => format!("see whether {tool} hangs, then nudge it once"),

@@ -83,6 +83,9 @@ impl Table<'_> {
             let reason = if dialog.kind == Kind::Question { Reason::Question } else { Reason::Permission };
             return Some(Match { tool: dialog.tool().cloned(), ..row(1, reason, dialog.opened) });
         }
+        if let Some((reason, halted)) = session.halted_as_stalled() {
+            return Some(row(6, reason, halted));
+        }
         if let Turn::Failed(class) = session.turn {
             return Some(row(2, Reason::Api(class), session.failing_since.map_or(session.turn_mark, |(_, mark)| mark)));
         }

@@ -82,6 +82,7 @@ impl Session {
         self.background.cut_short |= self.awaits_background();
         self.background.forget();
         self.dialogs.close_all(self.head);
+        self.supervision.halted = None;
         self.end = None;
         self.presence = None;
     }
@@ -106,7 +107,8 @@ impl Session {
         if self.prompt_was_typed {
             self.failing_since = None;
             self.dialogs.close_dialogs(self.head);
-            self.evidence.new_request(self.is_delivered(), envelope.binds);
+            // A run's prompts all belong to one piece of work.
+            self.evidence.new_request(self.is_delivered() && !self.is_supervised(), envelope.binds);
             self.background.cut_short = false;
         }
         self.start_turn(self.head);

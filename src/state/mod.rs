@@ -14,6 +14,7 @@ mod presence;
 mod selector;
 mod session;
 mod status;
+mod supervision;
 
 pub use classify::{Leases, SETTLING, classify, match_row};
 pub use selector::Selector;

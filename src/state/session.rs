@@ -7,6 +7,7 @@ use super::dialogs::Dialogs;
 use super::evidence::Evidence;
 use super::meter::Meter;
 use super::notes::Tally;
+use super::supervision::Supervision;
 use crate::record::{Binding, Body, ErrorClass, Line, Millis, Policy, Presence, ProcessId, Record, Stamp, Verdict};
 
 /// The hook journals a Stop before its verifier can announce itself.
@@ -20,7 +21,7 @@ pub(super) enum Turn {
     Stopped,
     Interrupted,
     Failed(ErrorClass),
-    /// It was running when its process went, and the session has been reopened since.
+    /// A run ended it, or it was running when its process went and the session has been reopened since.
     Cut,
 }
 
@@ -54,6 +55,7 @@ pub struct Session {
     pub(super) tally: Tally,
     pub(super) alerts: Alerts,
     pub(super) meter: Meter,
+    pub(super) supervision: Supervision,
     /// The first of a burst of API errors of one class, with nothing achieved or typed between them.
     pub(super) failing_since: Option<(ErrorClass, Mark)>,
     /// When the work on the latest request began. Waits for background work and blocks are part of it.
@@ -92,6 +94,8 @@ impl Session {
             Body::Verifier(verifier) => self.evidence.on_verifier(*verifier, self.head),
             Body::Verdict(verdict) => self.on_verdict(verdict),
             Body::Delivery(delivery) => self.note_delivery(delivery, record.at),
+            Body::Run(run) => self.on_run(run),
+            Body::Intervention(intervention) => self.on_intervention(*intervention),
             Body::Ack(episode) => self.alerts.acknowledged = Some(*episode),
             Body::Usage(consumption) => self.on_consumption(consumption, record.at),
         }
@@ -191,7 +195,7 @@ impl Session {
         self.evidence.spent
     }
 
-    pub(super) fn policy(&self) -> Policy {
+    pub fn policy(&self) -> Policy {
         self.binding().map(|binding| binding.policy).unwrap_or_default()
     }
 
@@ -225,7 +229,7 @@ impl Session {
             Some(End::Announced(_)) => !matches!(self.turn, Turn::NotStarted | Turn::Failed(_)),
             _ => self.turn == Turn::Stopped && !self.awaits_background() && self.dialogs.oldest().is_none(),
         };
-        at_rest && self.has_usable_contract()
+        at_rest && self.has_usable_contract() && self.supervision.halted.is_none()
     }
 
     pub(super) fn is_verifying(&self, now: Stamp) -> bool {

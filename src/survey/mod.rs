@@ -43,7 +43,7 @@ impl Survey {
         for &id in &listed_open {
             let mut follower = Follower::new(id);
             let sighting = self.look(&mut follower)?;
-            if !sighting.session.is_open() || follower.length() == 0 {
+            if !sighting.session.is_live() || follower.length() == 0 {
                 // The index only saves time, so one that cannot be written is no reason to fail.
                 let _ = self.store.retire(id, sighting.at.wall, follower.length());
             }

@@ -7,7 +7,7 @@ use crate::claude::StatusFile;
 use crate::journal::Follower;
 use crate::process::{identify, is_alive, now};
 use crate::record::{
-    Body, Envelope, Event, Line, Millis, Presence, ProcessId, Record, SessionId, Stamp, StartSource, Verifier,
+    Body, Envelope, Event, Line, Millis, Presence, ProcessId, Record, Run, SessionId, Stamp, StartSource, Verifier,
 };
 use crate::state::Session;
 use crate::verify::contract_changed;
@@ -59,6 +59,8 @@ impl Survey {
         let (presence, verifier) = (new_presence(&session, file.as_ref(), at), dead_verifier(&session, at));
         add(&mut session, presence.map(Body::Presence));
         add(&mut session, verifier.map(Body::Verifier));
+        let run = dead_run(&session, at);
+        add(&mut session, run.map(Body::Run));
         let mut sighting =
             Sighting { label: file.map(Into::into), observed, ..Sighting::new(id, session, at, self.leases) };
         // To read a contract is the dearest part of a look, and says nothing about a turn that goes on.
@@ -117,4 +119,9 @@ fn new_presence(session: &Session, file: Option<&StatusFile>, now: Stamp) -> Opt
 fn dead_verifier(session: &Session, now: Stamp) -> Option<Verifier> {
     let (process, boot) = session.verifier()?;
     (!lives(process.map(|process| (process, boot)), session, now)).then_some(Verifier { process, alive: false })
+}
+
+fn dead_run(session: &Session, now: Stamp) -> Option<Run> {
+    let (process, boot) = session.supervisor()?;
+    (!lives(process.map(|process| (process, boot)), session, now)).then(|| Run { process, ..Run::default() })
 }

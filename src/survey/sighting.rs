@@ -30,12 +30,14 @@ impl Sighting {
 
     /// What a person would call it.
     pub fn name(&self) -> String {
-        self.project().or(self.task()).map_or_else(|| self.id.short(), str::to_owned)
+        self.session.run_name().or(self.project()).or(self.task()).map_or_else(|| self.id.short(), str::to_owned)
     }
 
     /// False for what its user knows: their own interrupt, a session not yet begun, a dev server that runs on.
+    /// False too for what a run may yet put right.
     pub fn is_news(&self) -> bool {
         match self.status.reason {
+            _ if self.session.is_supervised() && !self.status.is_still_going() => false,
             Some(Reason::Interrupted | Reason::NoPrompt) => false,
             Some(Reason::Background) => self.session.is_unattended() || self.session.binding().is_some(),
             _ => true,
@@ -70,7 +72,7 @@ impl Sighting {
     /// Over, and with nothing wrong.
     pub fn is_history(&self) -> bool {
         let status = &self.status;
-        !self.session.is_open()
+        !self.session.is_live()
             && (status.state == State::Complete
                 || status.is_unchecked_turn()
                 || status.reason == Some(Reason::NoPrompt))

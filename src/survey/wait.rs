@@ -14,10 +14,10 @@ const POLL: Duration = Duration::from_millis(100);
 const CONFIRM: Duration = Duration::from_millis(400);
 
 impl Sighting {
-    /// An open session that has had no prompt has its work ahead of it.
+    /// An open session that has had no prompt has its work ahead of it, and one under a run may be resumed.
     pub fn is_at_rest(&self) -> bool {
         let is_yet_to_begin = self.session.is_open() && self.status.reason == Some(Reason::NoPrompt);
-        !self.status.is_still_going() && !is_yet_to_begin
+        !self.status.is_still_going() && !is_yet_to_begin && !self.session.is_supervised()
     }
 }
 

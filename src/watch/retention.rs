@@ -30,7 +30,7 @@ pub fn sweep(survey: &Survey, retention: Duration, takes_all: bool, is_trial: bo
         let sighting = survey.look(&mut Follower::new(id))?;
         let Sighting { session, status, .. } = &sighting;
         // A journal with no record that can be read has no process that could be alive.
-        let is_live = (session.is_open() && session.last_record_at().wall != 0) || session.verifier().is_some();
+        let is_live = (session.is_live() && session.last_record_at().wall != 0) || session.verifier().is_some();
         let awaits_inspection = store.task_folder(id).exists()
             && !(status.state == State::Complete || status.is_unchecked_turn())
             && !session.is_acknowledged(status.episode_token());

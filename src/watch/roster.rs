@@ -38,13 +38,13 @@ impl Roster {
     /// Those that are open, or have only just ended.
     pub fn news(&self, now: Stamp) -> impl Iterator<Item = &Sighting> {
         let all = self.sessions.values().map(|followed| &followed.sighting);
-        all.filter(move |it| it.session.is_open() || now.wall_since(it.session.last_record_at()) < NEWS_FOR)
+        all.filter(move |it| it.session.is_live() || now.wall_since(it.session.last_record_at()) < NEWS_FOR)
     }
 
     /// Whether some session's state can change with no hook to say so.
     pub fn needs_watching(&self) -> bool {
         self.sessions.values().any(|Followed { sighting: Sighting { session, status, .. }, .. }| {
-            status.is_still_going() || (session.is_open() && session.process().is_some())
+            status.is_still_going() || session.is_supervised() || (session.is_open() && session.process().is_some())
         })
     }
 
@@ -73,10 +73,11 @@ impl Roster {
         let has_changed = |followed: &Followed| {
             let session = &followed.sighting.session;
             let client = session.process().filter(|_| session.is_open());
-            let verifier = session.verifier().and_then(|(process, boot)| Some((process?, boot)));
+            let ours = [session.verifier(), session.supervisor()].into_iter().flatten();
+            let ours = ours.filter_map(|(process, boot)| Some((process?, boot)));
             version_of(&store.journal(followed.follower.id)).map_or(0, |(_, length, ..)| length)
                 != followed.follower.length()
-                || client.into_iter().chain(verifier).any(|(process, boot)| is_alive(process, boot) == Some(false))
+                || client.into_iter().chain(ours).any(|(process, boot)| is_alive(process, boot) == Some(false))
                 || status_file(survey, &followed.sighting) != followed.status_file
         };
         self.stale.extend(listed.into_iter().filter(|id| self.sessions.get(id).is_none_or(has_changed)));
@@ -120,7 +121,7 @@ fn look(survey: &Survey, mut follower: Follower, before: Option<&Sighting>) -> i
     let mut sighting = survey.look_and_record(&mut follower)?;
     // The client removes its status file, and the label with it, when it exits.
     sighting.label = sighting.label.or_else(|| before?.label.clone());
-    if !sighting.session.is_open() {
+    if !sighting.session.is_live() {
         let _ = survey.store.retire(follower.id, sighting.at.wall, follower.length());
     }
     let next_look = sighting.at.plus(sighting.changes_in(survey.leases, LOOKAHEAD).unwrap_or(LOOKAHEAD));

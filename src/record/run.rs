@@ -1,0 +1,72 @@
+//! What `donewatch run` and `donewatch nudge` did with a session.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ErrorClass, Millis, ProcessId, is_default};
+
+/// A run took charge of the session, or let go of it, or was found dead.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    pub process: Option<ProcessId>,
+    pub alive: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub batch: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Intervention {
+    /// Written as the wait begins.
+    Retry {
+        after: ErrorClass,
+        wait_ms: Millis,
+    },
+    /// For a rate limit that another run met.
+    Pause {
+        wait_ms: Millis,
+    },
+    Nudge,
+    /// A later start took up the unfinished task.
+    Restart,
+    Halt(Halt),
+}
+
+/// Why the work was ended before its time.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Halt {
+    Silent,
+    Tool,
+    Background,
+    Deadline,
+    Signal,
+    /// The client stopped by itself, as at `--max-turns`.
+    Limit,
+}
+
+impl fmt::Display for Intervention {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let span = |wait: Millis| {
+            let rounded = if wait < 1_000 { wait } else { wait.saturating_add(500) / 1_000 * 1_000 };
+            humantime::format_duration(Duration::from_millis(rounded.unsigned_abs()))
+        };
+        match *self {
+            Self::Retry { after, wait_ms } => write!(f, "retry in {} after {}", span(wait_ms), <&str>::from(after)),
+            Self::Pause { wait_ms } => write!(f, "pause of {} for another run's rate limit", span(wait_ms)),
+            Self::Nudge => f.write_str("nudge"),
+            Self::Restart => f.write_str("taken up again"),
+            Self::Halt(Halt::Silent) => f.write_str("ended: silent past its lease"),
+            Self::Halt(Halt::Tool) => f.write_str("ended: a tool ran past the lease"),
+            Self::Halt(Halt::Background) => f.write_str("ended: background work ran past its lease"),
+            Self::Halt(Halt::Deadline) => f.write_str("ended at the deadline"),
+            Self::Halt(Halt::Signal) => f.write_str("ended by a signal"),
+            Self::Halt(Halt::Limit) => f.write_str("ended by the client's own limit"),
+        }
+    }
+}
