@@ -17,6 +17,7 @@ mod replay;
 mod route;
 mod state;
 mod survey;
+mod telemetry;
 mod verify;
 mod view;
 mod watch;

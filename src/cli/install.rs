@@ -5,23 +5,30 @@ use std::env;
 use anyhow::Result;
 
 use super::exit::Exit;
-use super::output;
+use super::{install_telemetry, output};
 use crate::claude::hooks::{FIRST_WITH_INTERRUPT, client_version, registrations};
 use crate::claude::settings::{Scope, SettingsFile, hook_program};
+use crate::config::Settings;
+use crate::record::Event;
 use crate::view::plain;
 
 /// Register the hook in Claude Code's settings
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  donewatch install\n  donewatch install --local --minimal")]
+#[command(
+    after_help = "Example:\n  donewatch install\n  donewatch install --telemetry\n  donewatch install --local --minimal"
+)]
 pub struct Install {
     /// Only the six core events: fewer hook runs, and less exact states
     #[arg(long)]
     minimal: bool,
+    /// Also have the client report tokens and cost; it takes this from your user settings only
+    #[arg(long, conflicts_with_all = ["project", "local"])]
+    telemetry: bool,
     #[command(flatten)]
     place: Place,
 }
 
-/// Remove the hook from Claude Code's settings
+/// Remove the hook, and the telemetry that `install` turned on, from Claude Code's settings
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch uninstall")]
 pub struct Uninstall {
@@ -57,11 +64,18 @@ pub fn install(args: Install) -> Result<Exit> {
     let (file, name) = args.place.file()?;
     let program = hook_program()?;
     let client = if args.minimal { None } else { client_version("claude") };
-    let wanted = registrations(args.minimal, client);
+    let mut wanted = registrations(args.minimal, client);
+    if args.minimal && (args.telemetry || Settings::load().is_ok_and(|settings| settings.telemetry.is_some())) {
+        // A hook starts the receiver, and no core event comes before a session's first export.
+        wanted.extend(registrations(false, None).into_iter().filter(|it| it.event == Event::SessionStart));
+    }
     output::print(match file.install(&program, &wanted)? {
         true => format!("Registered {} events in {name}. New sessions appear in `donewatch status`.", wanted.len()),
         false => format!("Already installed in {name}."),
     })?;
+    if args.telemetry {
+        install_telemetry::switch_on(&file, &name)?;
+    }
     if !args.minimal && client < Some(FIRST_WITH_INTERRUPT) {
         let version = FIRST_WITH_INTERRUPT.map(|number| number.to_string()).join(".");
         output::remark(format_args!(
@@ -80,5 +94,8 @@ pub fn uninstall(args: Uninstall) -> Result<Exit> {
         true => format!("Removed the hook from {name}."),
         false => format!("The hook is not in {name}."),
     })?;
+    if !args.place.project && !args.place.local {
+        install_telemetry::stop_receiving()?;
+    }
     Ok(Exit::SUCCESS)
 }

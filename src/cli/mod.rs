@@ -9,6 +9,7 @@ mod exit;
 mod gc;
 mod init;
 mod install;
+mod install_telemetry;
 mod output;
 mod progress;
 mod replay;

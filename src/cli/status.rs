@@ -11,6 +11,7 @@ use crate::journal::Store;
 use crate::route::Routes;
 use crate::survey::{Sighting, Survey, sort_by_need};
 use crate::view::{self, Entry};
+use crate::watch::Heartbeat;
 
 /// Show the open sessions and the ten that ended last
 #[derive(clap::Args)]
@@ -33,6 +34,9 @@ pub fn run(args: Args) -> Result<Exit> {
         Settings::load().unwrap_or_default()
     });
     let survey = Survey::new(Store::locate()?, settings.leases())?;
+    if let Some(trouble) = Heartbeat::read(&survey.store).and_then(|beat| beat.telemetry.trouble) {
+        output::remark(format_args!("warning: {trouble}"));
+    }
     let sightings = match &args.session {
         Some(name) => survey.labelled(&[survey.find(name)?])?,
         None if args.all => survey.all()?,

@@ -41,6 +41,22 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Replaces a file of the user's. A link stays a link, even to a file that does not exist yet, and the mode is that of `model`.
+pub fn rewrite(path: &Path, text: &str, model: &Path) -> io::Result<()> {
+    let target = match (if_present(fs_err::canonicalize(path))?, path.read_link()) {
+        (Some(target), _) => target,
+        (None, Ok(dangling)) => path.with_file_name("").join(dangling),
+        (None, Err(_)) => path.to_owned(),
+    };
+    let staged = stage(&target, text.as_bytes())?;
+    if let Some(model) = if_present(model.metadata())? {
+        staged.as_file().set_permissions(model.permissions())?;
+    }
+    staged.as_file().sync_all()?;
+    staged.persist(target)?;
+    Ok(())
+}
+
 pub fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
     replace(path, &serde_json::to_vec(value)?)
 }

@@ -4,13 +4,17 @@ mod command_line;
 mod duration;
 pub mod files;
 mod places;
+mod secret;
 mod settings;
 mod source;
 mod stored_path;
+mod telemetry;
 
 pub use command_line::CommandLine;
 pub use duration::{Span, parse_duration};
 pub use places::{config_file, home_dir, state_dir, variable};
+pub use secret::Secret;
 pub use settings::Settings;
 pub use source::{Flaw, Source, nearest};
 pub use stored_path::StoredPath;
+pub use telemetry::Telemetry;

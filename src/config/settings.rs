@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::de::Deserializer;
 
-use super::{Flaw, Source, Span, config_file};
+use super::{Flaw, Source, Span, Telemetry, config_file};
 use crate::state::Leases;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -18,6 +18,7 @@ pub struct Settings {
     background_lease: Option<Span>,
     max_verifiers: Option<NonZeroU32>,
     retention: Option<Span>,
+    pub telemetry: Option<Telemetry>,
     /// The routes are read by the code that knows their sinks.
     #[serde(rename = "route")]
     _route: IgnoredAny,

@@ -94,6 +94,7 @@ impl Alert {
         match (self.state, self.reason) {
             (_, Some(Reason::Permission)) => format!("needs permission{tool}"),
             (_, Some(Reason::Question)) => "has a question".into(),
+            (_, Some(Reason::OverBudget)) => "is over its budget".into(),
             (_, Some(Reason::Crashed)) => "crashed".into(),
             (_, Some(Reason::Api(ErrorClass::RateLimit))) => "hit a rate limit".into(),
             (_, Some(Reason::Verified)) => "is done: verified".into(),

@@ -4,7 +4,6 @@ mod alert;
 mod rehearsal;
 mod router;
 mod routes;
-mod secret;
 mod sinks;
 
 pub use alert::{Alert, Message};

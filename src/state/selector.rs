@@ -3,10 +3,9 @@
 use std::str::FromStr;
 
 use serde::Deserialize;
-use strum::{IntoEnumIterator, VariantArray};
+use strum::VariantArray;
 
 use super::{Reason, State, Status};
-use crate::record::ErrorClass;
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
@@ -35,8 +34,7 @@ impl FromStr for Selector {
         let text = text.trim().to_lowercase().replace(['-', ' '], "_");
         let (state, reason) = text.split_once('/').map_or((&*text, None), |(state, reason)| (state, Some(reason)));
         let state = pick("state", state, State::VARIANTS.iter().copied())?;
-        let plain = Reason::iter().filter(|reason| !matches!(reason, Reason::Api(_)));
-        let reasons = plain.chain(ErrorClass::iter().map(Reason::Api)).filter(|reason| reason.state() == state);
+        let reasons = Reason::all().filter(|reason| reason.state() == state);
         Ok(Self { state, reason: reason.map(|reason| pick("reason", reason, reasons)).transpose()? })
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
-use strum::{Display, EnumIter, EnumString, IntoStaticStr, VariantArray};
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr, VariantArray};
 
 use crate::record::{ErrorClass, Stamp, Token, Tool};
 
@@ -59,6 +59,10 @@ pub enum Reason {
 }
 
 impl Reason {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::iter().filter(|reason| !matches!(reason, Self::Api(_))).chain(ErrorClass::iter().map(Self::Api))
+    }
+
     pub fn state(self) -> State {
         match self {
             Self::Permission | Self::Question | Self::Interrupted => State::WaitingHuman,

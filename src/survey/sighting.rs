@@ -48,6 +48,11 @@ impl Sighting {
         State::NEED_A_PERSON.contains(&self.status.state) && self.is_news()
     }
 
+    /// The session as an alert about its budget tells of it, once that is passed.
+    pub fn over_budget(&self) -> Option<Self> {
+        self.session.budget_alarm(&self.status).map(|status| Self { status, ..self.clone() })
+    }
+
     /// Lets time pass, with nothing else happening.
     pub fn advance(&mut self, now: Stamp, leases: Leases) {
         (self.at, self.status) = (now, classify(&self.session, now, leases));

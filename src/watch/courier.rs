@@ -67,13 +67,18 @@ impl Courier {
     pub fn dispatch(&mut self, routes: &[Arc<Route>], roster: &Roster, survey: &Survey) -> Option<Millis> {
         let now = now();
         self.confirmations.retain(|id, it| it.is_under_way || roster.get(*id).is_some());
+        let overspent: Vec<_> = roster.news(now).filter_map(Sighting::over_budget).collect();
         let mut waits = Vec::new();
         for route in routes {
             let pause = self.paused.get(&route.token).map_or(0, |until| until.awake_since(now));
             let is_owed = |it: &&Sighting| {
                 self.unrecorded.is_empty() || !self.unrecorded.contains(&(it.id, route.token, route.episode(it)))
             };
-            let owed = roster.news(now).filter(is_owed).filter_map(|it| Some((due_in(route, it, now)?.max(pause), it)));
+            let owed = roster
+                .news(now)
+                .chain(&overspent)
+                .filter(is_owed)
+                .filter_map(|it| Some((due_in(route, it, now)?.max(pause), it)));
             let mut owed: Vec<_> = owed.collect();
             owed.sort_by_key(|(wait, it)| (*wait, it.status.since.wall));
             for (wait, sighting) in owed {
@@ -125,7 +130,8 @@ impl Courier {
         let Company::Tell(members) = company(route, first, roster.news(now), now) else {
             return self.record(route, &parcel(first), Handover::Covered);
         };
-        let mut members: Vec<_> = members.into_iter().filter_map(|id| roster.get(id).cloned()).collect();
+        let others = members[1..].iter().filter_map(|&id| roster.get(id));
+        let mut members: Vec<_> = [first].into_iter().chain(others).cloned().collect();
         let (parcels, route, survey) = (members.iter().map(parcel).collect(), route.clone(), survey.clone());
         self.busy.insert(route.token);
         self.spawn(move || {

@@ -18,6 +18,7 @@ use crate::config::{config_file, variable};
 use crate::journal::{Lock, Store};
 use crate::process::{detach, identify, is_alive, now, sibling};
 use crate::record::{ProcessId, Stamp};
+use crate::telemetry::Reception;
 
 const LOCK: &str = "watcher";
 /// Held by `donewatch watch`. A watcher that a hook started leaves when it finds this taken.
@@ -111,18 +112,28 @@ impl Post {
 pub struct Heartbeat {
     pub process: Option<ProcessId>,
     pub at: Stamp,
+    #[serde(default)]
+    pub telemetry: Reception,
 }
 
 impl Heartbeat {
     pub const PERIOD: Duration = Duration::from_secs(30);
 
-    pub(super) fn write(store: &Store) -> io::Result<()> {
-        write_json(&store.root().join("watcher.json"), &Self { process: identify(std::process::id()), at: now() })
+    pub(super) fn write(store: &Store, telemetry: Reception) -> io::Result<()> {
+        write_json(
+            &store.root().join("watcher.json"),
+            &Self { process: identify(std::process::id()), at: now(), telemetry },
+        )
+    }
+
+    /// Also of a watcher that has left.
+    pub fn last(store: &Store) -> Option<Self> {
+        read_json(&store.root().join("watcher.json")).ok()
     }
 
     /// None unless the watcher that wrote it lives.
     pub fn read(store: &Store) -> Option<Self> {
-        let beat: Self = read_json(&store.root().join("watcher.json")).ok()?;
+        let beat = Self::last(store)?;
         (is_alive(beat.process?, beat.at.boot) != Some(false)).then_some(beat)
     }
 }

@@ -15,9 +15,11 @@ use super::roster::Roster;
 use crate::claude::StatusFile;
 use crate::config::{Settings, config_file};
 use crate::journal::{Store, log_fault};
+use crate::process::now;
 use crate::record::{Millis, SessionId};
 use crate::route::{Route, Routes, has_desktop};
 use crate::survey::Survey;
+use crate::telemetry;
 
 /// How often it looks for what gives no hint, such as a client that was killed.
 const TICK: Duration = Duration::from_secs(2);
@@ -41,6 +43,7 @@ struct Watcher<'a> {
     roster: Roster,
     courier: Courier,
     hints: Hints,
+    receiver: telemetry::Receiver,
     wakes: Receiver<Wake>,
     say: &'a dyn Fn(&str),
 }
@@ -56,6 +59,10 @@ pub fn watch(store: Store, post: &Post, say: &dyn Fn(&str)) -> Result<()> {
         routes: Routes::default().in_force(has_desktop()),
         config_version: None,
         roster: Roster::default(),
+        receiver: telemetry::Receiver::new(
+            store.clone(),
+            Heartbeat::last(&store).map(|it| it.telemetry).unwrap_or_default(),
+        ),
         courier: Courier::new(store, sender.clone()),
         hints: Hints::new(folders, sender),
         wakes,
@@ -67,6 +74,7 @@ pub fn watch(store: Store, post: &Post, say: &dyn Fn(&str)) -> Result<()> {
 impl Watcher<'_> {
     fn run(&mut self, post: &Post) -> Result<()> {
         let (mut next_tick, mut next_beat) = (Instant::now(), Instant::now());
+        let mut reception = self.receiver.reception();
         loop {
             let is_tick = Instant::now() >= next_tick;
             if is_tick {
@@ -77,9 +85,10 @@ impl Watcher<'_> {
                 self.scan();
             }
             let (has_work, wait) = self.round();
-            if Instant::now() >= next_beat {
+            if Instant::now() >= next_beat || (is_tick && reception != self.receiver.reception()) {
+                reception = self.receiver.reception();
                 next_beat = Instant::now() + Heartbeat::PERIOD;
-                let _ = Heartbeat::write(&self.survey.store);
+                let _ = Heartbeat::write(&self.survey.store, reception.clone());
                 sweep_daily(&self.survey, self.settings.retention());
             }
             if is_tick && !has_work && post.leaves_when_idle() && !self.finds_work_on_leaving(post)? {
@@ -100,12 +109,15 @@ impl Watcher<'_> {
     /// Returns whether anything is left to do, and how long until something is due.
     fn round(&mut self) -> (bool, Millis) {
         self.follow_config();
+        self.receiver.follow(self.settings.telemetry.as_ref()).iter().for_each(|it| (self.say)(it));
         let (changed, next_look) = self.roster.refresh(&self.survey);
         for sighting in changed.into_iter().filter_map(|id| self.roster.get(id)).filter(|it| !it.is_history()) {
             (self.say)(&format!("{} {}", sighting.id.short(), sighting.status.name()));
         }
         let next_alert = self.courier.dispatch(&self.routes, &self.roster, &self.survey);
-        let has_work = next_alert.is_some() || self.courier.is_busy() || self.roster.needs_watching();
+        self.receiver.count(self.roster.news(now()));
+        let awaits_export = self.receiver.expects_more(self.roster.needs_watching());
+        let has_work = next_alert.is_some() || self.courier.is_busy() || self.roster.needs_watching() || awaits_export;
         (has_work, next_alert.map_or(next_look, |wait| wait.min(next_look)))
     }
 
@@ -145,6 +157,7 @@ impl Watcher<'_> {
 
     /// A hook that found the lock taken has started nobody, so its event must be found once the lock is free.
     fn finds_work_on_leaving(&mut self, post: &Post) -> Result<bool> {
+        self.receiver.close();
         post.release()?;
         self.scan();
         Ok(self.roster.has_stale() && post.retake())

@@ -127,7 +127,7 @@ fn revise_entries(
     Ok(())
 }
 
-/// Whether two texts mean the same settings, given that an empty list of hooks means none.
+/// Whether two texts mean the same settings, given that an empty list of hooks or variables means none.
 pub fn mean_the_same(a: &str, b: &str) -> bool {
     let meaning = |text| {
         let mut settings = value_of(text).ok()?;
@@ -135,7 +135,9 @@ pub fn mean_the_same(a: &str, b: &str) -> bool {
         if let Some(Value::Object(hooks)) = root.get_mut("hooks") {
             hooks.retain(|_, groups| groups.as_array().is_none_or(|groups| !groups.is_empty()));
         }
-        root.retain(|key, value| key != "hooks" || value.as_object().is_none_or(|hooks| !hooks.is_empty()));
+        root.retain(|key, value| {
+            !["hooks", "env"].contains(&key.as_str()) || value.as_object().is_none_or(|keys| !keys.is_empty())
+        });
         Some(settings)
     };
     meaning(a).is_some_and(|settings| Some(settings) == meaning(b))

@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use super::document::value_of;
 use super::entries::{self, Installed};
+use super::exporter::{self, Exporter};
 use crate::claude::environment::config_dir;
 use crate::claude::hooks::Registration;
-use crate::config::files::{if_present, stage};
+use crate::config::files::{if_present, rewrite};
 use crate::record::Event;
 
 #[derive(Debug, Clone, Copy, PartialEq, strum::VariantArray)]
@@ -67,9 +68,20 @@ impl SettingsFile {
 
     /// Returns whether the file changed.
     pub fn install(&self, program: &Path, wanted: &[Registration]) -> Result<bool> {
+        self.edit(|text| entries::set(text, program, wanted))
+    }
+
+    pub fn export_to(&self, exporter: &Exporter) -> Result<()> {
+        self.edit(|text| exporter::set(text, Some(exporter))).map(drop)
+    }
+
+    fn has_entries(&self) -> Result<bool> {
+        Ok(!self.installed()?.is_empty() || exporter::has_receipt(&self.value()?))
+    }
+
+    fn edit(&self, change: impl Fn(&str) -> Result<String>) -> Result<bool> {
         let before = self.read()?;
-        let after =
-            entries::set(before.as_deref().unwrap_or_default(), program, wanted).with_context(|| self.refusal())?;
+        let after = change(before.as_deref().unwrap_or_default()).with_context(|| self.refusal())?;
         if before.as_ref() == Some(&after) {
             return Ok(false);
         }
@@ -78,18 +90,18 @@ impl SettingsFile {
             Some(original) => self.write(&self.backup(), &original)?,
             None => drop(if_present(fs_err::remove_file(self.backup()))?),
         }
-        self.write(&self.target()?, &after)?;
+        self.write(&self.path, &after)?;
         Ok(true)
     }
 
     /// Returns whether the file changed.
     pub fn uninstall(&self) -> Result<bool> {
-        if self.installed()?.is_empty() {
+        if !self.has_entries()? {
             return Ok(false);
         }
         match self.original()? {
-            Some(text) => self.write(&self.target()?, &text)?,
-            None if self.path.is_symlink() => self.write(&self.target()?, "{}\n")?,
+            Some(text) => self.write(&self.path, &text)?,
+            None if self.path.is_symlink() => self.write(&self.path, "{}\n")?,
             None => fs_err::remove_file(&self.path)?,
         }
         if_present(fs_err::remove_file(self.backup()))?;
@@ -98,7 +110,7 @@ impl SettingsFile {
 
     /// The text as it would be had donewatch never been installed. None for no file.
     fn original(&self) -> Result<Option<String>> {
-        if self.installed()?.is_empty() {
+        if !self.has_entries()? {
             return self.read();
         }
         let stripped = without_entries(&self.read()?.unwrap_or_default()).with_context(|| self.refusal())?;
@@ -106,32 +118,14 @@ impl SettingsFile {
         Ok(backup.filter(|backup| entries::mean_the_same(backup, stripped.as_deref().unwrap_or_default())).or(stripped))
     }
 
-    /// The file behind any links, even one that does not exist yet.
-    fn target(&self) -> io::Result<PathBuf> {
-        Ok(match (if_present(fs_err::canonicalize(&self.path))?, self.path.read_link()) {
-            (Some(target), _) => target,
-            (None, Ok(dangling)) => self.path.with_file_name("").join(dangling),
-            (None, Err(_)) => self.path.clone(),
-        })
-    }
-
     fn write(&self, path: &Path, text: &str) -> Result<()> {
-        let write = || -> io::Result<()> {
-            let staged = stage(path, text.as_bytes())?;
-            if let Some(original) = if_present(self.path.metadata())? {
-                staged.as_file().set_permissions(original.permissions())?;
-            }
-            staged.as_file().sync_all()?;
-            staged.persist(path)?;
-            Ok(())
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))
+        rewrite(path, text, &self.path).with_context(|| format!("cannot write {}", path.display()))
     }
 }
 
 /// None where nothing else is left.
 fn without_entries(text: &str) -> Result<Option<String>> {
-    let stripped = entries::set(text, Path::new(""), &[])?;
+    let stripped = exporter::set(&entries::set(text, Path::new(""), &[])?, None)?;
     Ok(value_of(&stripped)?.as_object().is_some_and(|root| !root.is_empty()).then_some(stripped))
 }
 

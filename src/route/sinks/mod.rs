@@ -4,6 +4,7 @@ mod board;
 mod command;
 mod desktop;
 mod ntfy;
+mod otlp;
 mod post;
 mod slack;
 mod webhook;
@@ -32,7 +33,7 @@ macro_rules! sinks {
     };
 }
 
-sinks![desktop::Desktop, command::Command, webhook::Webhook, slack::Slack, ntfy::Ntfy, board::BoardSink];
+sinks![desktop::Desktop, command::Command, webhook::Webhook, slack::Slack, ntfy::Ntfy, board::BoardSink, otlp::Otlp];
 
 fn unknown(typed: &str, names: &[&str]) -> String {
     match nearest(typed, names.iter().copied()) {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::post::Address;
 use super::{Audience, Failure, Message, Sink};
-use crate::route::secret::Secret;
+use crate::config::Secret;
 
 /// ntfy turns a body of 4096 bytes or more into an attachment.
 const MAX_BYTES: usize = 4_000;

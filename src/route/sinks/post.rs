@@ -7,9 +7,9 @@ use serde::Deserialize;
 use ureq::Error;
 
 use super::Failure;
+use crate::config::Secret;
 use crate::process::{Url, now};
 use crate::record::{Hitch, Millis};
-use crate::route::secret::Secret;
 
 /// An address, which may itself be the secret.
 #[derive(Deserialize)]
@@ -30,6 +30,14 @@ impl TryFrom<Secret> for Address {
 impl Address {
     pub fn target(&self) -> String {
         serde_json::json!(self.0).to_string()
+    }
+
+    /// With `path`, unless it has one of its own.
+    pub fn or_path(&self, path: &str) -> Result<Self, Hitch> {
+        let text = self.0.read()?;
+        let is_bare =
+            Url::try_from(text.clone()).is_ok_and(|url| url.as_uri().path_and_query().is_none_or(|it| it == "/"));
+        Ok(Self(Secret::Text(if is_bare { [text.trim().trim_end_matches('/'), path].concat() } else { text })))
     }
 
     pub fn post(&self, headers: &[(&str, String)], body: &[u8], timeout: Duration) -> Result<(), Failure> {

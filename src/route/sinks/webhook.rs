@@ -9,7 +9,7 @@ use sha2::Sha256;
 
 use super::post::Address;
 use super::{Audience, Failure, Message, Sink};
-use crate::route::secret::Secret;
+use crate::config::Secret;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Source, config_file, home_dir, variable};
+use super::{Source, config_file, home_dir, variable};
 use crate::record::Hitch;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, deny_unknown_fields, expecting = "write a text in quotes, { env = \"NAME\" } or { file = \"PATH\" }")]
 pub enum Secret {
     Text(String),

@@ -1,0 +1,134 @@
+//! The receiver as the watcher holds it: it follows the settings, tries a taken port again, and says how it is.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use super::census::Census;
+use super::endpoint::Endpoint;
+use super::exposition::Figures;
+use super::ledger::Ledger;
+use super::server::Server;
+use crate::config::Telemetry;
+use crate::journal::{Store, log_fault};
+use crate::process::now;
+use crate::record::{Millis, Stamp};
+use crate::survey::Sighting;
+
+/// A client sends its last export after its last hook, and a collector between them adds its own delay.
+const LINGER: Millis = 15_000;
+
+/// How telemetry is arriving.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reception {
+    /// None unless it listens.
+    pub address: Option<SocketAddr>,
+    /// Why it does not listen although it should, and what to do.
+    pub trouble: Option<String>,
+    pub last_arrival: Option<Stamp>,
+    /// When an export last held a prompt, a reply or a tool's arguments, which were dropped.
+    pub last_content: Option<Stamp>,
+}
+
+impl Reception {
+    pub(super) fn note_arrival(&mut self, has_content: bool) {
+        self.last_arrival = Some(now());
+        self.last_content = self.last_arrival.filter(|_| has_content).or(self.last_content);
+    }
+}
+
+pub(super) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub struct Receiver {
+    store: Store,
+    serving: Option<(Telemetry, Server)>,
+    census: Census,
+    figures: Arc<Mutex<Figures>>,
+    reception: Arc<Mutex<Reception>>,
+    /// When a session was last seen that could still export.
+    last_needed: Stamp,
+}
+
+impl Receiver {
+    /// `earlier` is what the last watcher knew.
+    pub fn new(store: Store, earlier: Reception) -> Self {
+        let reception = Arc::new(Mutex::new(Reception { address: None, trouble: None, ..earlier }));
+        Self {
+            store,
+            serving: None,
+            census: Census::new(now()),
+            figures: Arc::default(),
+            reception,
+            last_needed: now(),
+        }
+    }
+
+    /// Listens where `wanted` says, if it does not already. Returns what to tell a person who is watching.
+    pub fn follow(&mut self, wanted: Option<&Telemetry>) -> Option<String> {
+        if self.serving.as_ref().map(|(settings, _)| settings) != wanted {
+            self.close();
+        }
+        let trouble = wanted.filter(|_| self.serving.is_none()).and_then(|wanted| self.open(wanted).err());
+        let address = self.serving.as_ref().map(|(_, server)| server.address);
+        let mut reception = lock(&self.reception);
+        if (reception.address, &reception.trouble) == (address, &trouble) {
+            return None;
+        }
+        if trouble.is_some() {
+            log_fault(&self.store, "cannot receive telemetry; `donewatch status` says why", None);
+        }
+        (reception.address, reception.trouble) = (address, trouble.clone());
+        trouble.or(address.map(|address| format!("receiving telemetry at http://{address}")))
+    }
+
+    fn open(&mut self, settings: &Telemetry) -> Result<(), String> {
+        if settings.token.as_ref().is_some_and(|token| token.read().is_err()) {
+            return Err(
+                "no telemetry is received: the watcher lacks the variable or file of `[telemetry] token`".into()
+            );
+        }
+        let endpoint = Endpoint {
+            token: settings.token.clone(),
+            ledger: Mutex::new(Ledger::new(self.store.clone())),
+            figures: self.figures.clone(),
+            reception: self.reception.clone(),
+        };
+        let server = Server::start(settings.listen, endpoint).map_err(|error| {
+            let advice = "free the port, or change `[telemetry] listen` and run `donewatch install --telemetry`";
+            format!("no telemetry is received at {}: {}; {advice}", settings.listen, error.kind())
+        })?;
+        self.serving = Some((settings.clone(), server));
+        Ok(())
+    }
+
+    /// Frees the port until the next `follow`.
+    pub fn close(&mut self) {
+        self.serving = None;
+    }
+
+    /// Brings `/metrics` up to date.
+    pub fn count<'a>(&mut self, sightings: impl Iterator<Item = &'a Sighting>) {
+        if self.serving.is_some() {
+            let figures = self.census.take(&self.store, sightings, now());
+            *lock(&self.figures) = figures;
+        }
+    }
+
+    /// Whether an export may yet come, given whether some session is still there to send one.
+    pub fn expects_more(&mut self, has_sessions: bool) -> bool {
+        let now = now();
+        if has_sessions {
+            self.last_needed = now;
+        }
+        let mut latest = lock(&self.reception).last_arrival.into_iter().chain([self.last_needed]);
+        self.serving.is_some() && latest.any(|at| now.awake_since(at) < LINGER)
+    }
+
+    pub fn reception(&self) -> Reception {
+        lock(&self.reception).clone()
+    }
+}

@@ -1,0 +1,86 @@
+//! OTLP's two encodings, and its compression.
+
+use std::io::Read;
+use std::sync::LazyLock;
+
+use flate2::read::MultiGzDecoder;
+use hyper::StatusCode;
+use prost::Message;
+use regex::bytes::{Captures, Regex};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// Before and after decompression. The client's largest batch, of 512 records, is about 0.6 MiB.
+pub const MAX_BODY: usize = 4 << 20;
+
+/// Why a request was not taken. The words hold nothing of the request.
+#[derive(Debug)]
+pub struct Refusal(pub StatusCode, pub &'static str);
+
+pub const TOO_LARGE: Refusal =
+    Refusal(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 4 MiB: send smaller batches");
+
+/// `google.rpc.Status`, the body of a refusal.
+#[derive(Message, Serialize)]
+pub struct Status {
+    #[prost(string, tag = "2")]
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Encoding {
+    Json,
+    Protobuf,
+}
+
+impl Encoding {
+    /// A web page can send neither type without asking first, and is never given leave.
+    pub fn of(content_type: &str) -> Option<Self> {
+        let essence = content_type.split(';').next()?.trim();
+        [Self::Json, Self::Protobuf].into_iter().find(|it| it.content_type().eq_ignore_ascii_case(essence))
+    }
+
+    pub fn content_type(self) -> &'static str {
+        match self {
+            Self::Json => "application/json",
+            Self::Protobuf => "application/x-protobuf",
+        }
+    }
+
+    pub fn decode<T: Message + Default + DeserializeOwned>(self, body: &[u8]) -> Result<T, Refusal> {
+        let decoded = match self {
+            Self::Json => serde_json::from_slice(&UNREADABLE.replace_all(body, stand_in)).ok(),
+            Self::Protobuf => T::decode(body).ok(),
+        };
+        decoded
+            .ok_or(Refusal(StatusCode::BAD_REQUEST, "the body is not an OTLP export of this signal and content type"))
+    }
+
+    pub fn encode(self, message: &(impl Message + Serialize)) -> Vec<u8> {
+        match self {
+            // A full success is `{}`, where the types would write a null.
+            Self::Json if message.encoded_len() == 0 => b"{}".into(),
+            Self::Json => serde_json::to_vec(message).expect("a response has only text keys"),
+            Self::Protobuf => message.encode_to_vec(),
+        }
+    }
+}
+
+/// Real exports have these, and the types reject them: half of a surrogate pair, where the client cut a text short,
+/// and an empty list as the Collector writes it. Neither is in a value that is kept.
+static UNREADABLE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?-u)\\u[dD][89a-fA-F]|"(?:array|kvlist)Value"\s*:\s*\{\s*\}"#).expect("the pattern is valid")
+});
+
+fn stand_in(found: &Captures) -> &'static str {
+    if found[0].starts_with(b"\\") { r"\u01" } else { r#""stringValue":"""# }
+}
+
+pub fn gunzip(body: &[u8]) -> Result<Vec<u8>, Refusal> {
+    let mut plain = Vec::new();
+    match MultiGzDecoder::new(body).take(MAX_BODY as u64 + 1).read_to_end(&mut plain) {
+        Ok(..=MAX_BODY) => Ok(plain),
+        Ok(_) => Err(TOO_LARGE),
+        Err(_) => Err(Refusal(StatusCode::BAD_REQUEST, "the body is not whole gzip")),
+    }
+}
