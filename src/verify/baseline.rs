@@ -1,13 +1,13 @@
 //! Where a piece of work began in one work tree, and what checks have written there since.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::Contract;
-use super::outputs::{Fingerprints, fingerprints};
+use super::outputs::{Fingerprints, find, fingerprints};
 use super::tree::{Changes, Content, Snapshot, Watch};
 use crate::config::StoredPath;
 use crate::config::files::modified_at;
@@ -52,6 +52,8 @@ pub struct Baseline {
 pub struct Observation {
     pub changes: Result<Changes>,
     outputs: Fingerprints,
+    /// The outputs that the work has written, or may have.
+    delivered: BTreeSet<StoredPath>,
 }
 
 const UNKNOWN_START: &str = "it is not known when this session began: run `donewatch install` without --minimal";
@@ -115,26 +117,28 @@ impl Baseline {
             changes.files.retain(|path, change| self.files_by_checks.get(path) != Some(&change.now));
             Ok(changes)
         };
-        Observation { changes: changes(), outputs: fingerprints(&place.root, &outputs_of(contract)) }
+        let (named, mut delivered) = (outputs_of(contract), BTreeSet::new());
+        for written in &named {
+            let found = find(&place.root, written).into_iter().flatten().map(|output| StoredPath(output.path));
+            delivered.extend(found.filter(|path| self.is_fresh(written, path, false).unwrap_or(true)));
+        }
+        Observation { changes: changes(), outputs: fingerprints(&place.root, &named), delivered }
     }
 
     /// Puts down to the checks whatever became different while they ran, and takes it out of `after`.
-    /// Returns whether the work's own files changed too, so that the checks saw something that is gone.
+    /// Returns whether the work's own files or tracked ones changed, so that the checks saw something that is gone.
     pub fn discount(&mut self, before: &Observation, after: &mut Observation) -> bool {
+        after.delivered.retain(|path| before.delivered.contains(path));
         let written = after.outputs.iter().filter(|(path, now)| before.outputs.get(*path) != Some(now));
+        let written = written.filter(|(path, _)| !before.delivered.contains(*path));
         self.outputs_by_checks.extend(written.map(|(path, now)| (path.clone(), now.clone())));
         let (Ok(before), Ok(after)) = (&before.changes, &mut after.changes) else { return false };
-        let written = after.files.extract_if(.., |path, _| !before.files.contains_key(path));
-        self.files_by_checks.extend(written.map(|(path, change)| (path, change.now)));
-        before.files.iter().any(|(path, change)| after.files.get(path).is_none_or(|after| after.now != change.now))
-    }
-
-    /// For a run that a turn overlapped: what was put down to the checks since `earlier` may be the agent's.
-    pub fn doubt_checks_since(&mut self, earlier: &Self) {
-        let is_new = |path: &StoredPath, now: &mut Content| earlier.files_by_checks.get(path) != Some(now);
-        if let Ok(snapshot) = &mut self.snapshot {
-            snapshot.doubtful.extend(self.files_by_checks.extract_if(.., is_new));
+        let mut is_outdated =
+            before.files.iter().any(|(path, change)| after.files.get(path).is_none_or(|after| after.now != change.now));
+        for (path, change) in after.files.extract_if(.., |path, _| !before.files.contains_key(path)) {
+            is_outdated |= self.files_by_checks.insert(path, change.now).is_none() && change.was_tracked;
         }
+        is_outdated
     }
 
     /// What an earlier run of the checks wrote is fresh only where a command has just had its turn to write it again.
@@ -169,12 +173,8 @@ impl Observation {
     }
 
     /// A doubtful change is no reason to call a turn's work checked.
-    pub fn shows_no_work(&self, baseline: &Baseline, place: &Place, contract: &Contract) -> bool {
-        let is_written = |written: &String| {
-            let found = super::outputs::find(&place.root, written).unwrap_or_default();
-            found.iter().any(|output| baseline.is_fresh(written, &output.path, false).unwrap_or(true))
-        };
-        self.changes.as_ref().is_ok_and(|changes| changes.files.values().all(|change| change.is_doubtful))
-            && !outputs_of(contract).iter().any(is_written)
+    pub fn shows_no_work(&self) -> bool {
+        self.delivered.is_empty()
+            && self.changes.as_ref().is_ok_and(|changes| changes.files.values().all(|change| change.is_doubtful))
     }
 }

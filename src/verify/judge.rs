@@ -21,8 +21,7 @@ const MAX_FOUND: usize = 2000;
 pub fn judge(contract: &Contract, place: &Place, baseline: &mut Baseline, setting: Setting) -> Report {
     let mut report = Report { task: contract.frozen.task.clone(), ..Report::default() };
     let mut seen = baseline.observe(place, contract);
-    report.no_changes =
-        report.task == DEFAULT_TASK && baseline.is_of_a_session() && seen.shows_no_work(baseline, place, contract);
+    report.no_changes = report.task == DEFAULT_TASK && baseline.is_of_a_session() && seen.shows_no_work();
     // A formatter among the checks changes the work, which is then judged once more as it now is.
     for _ in (0..2).filter(|_| !report.no_changes) {
         let ran_commands;

@@ -156,14 +156,12 @@ impl<'a> Verification<'a> {
         let slots = (self.occasion != Occasion::Request).then(|| Settings::load().unwrap_or_default().max_verifiers());
         let setting =
             Setting { store: self.store, arguments: &task.arguments, slots, is_cancelled, on_check: self.on_check };
-        let earlier = baseline.clone();
         let report = judge(&contract, &place, &mut baseline, setting);
-        // Only a prompt hook holds the next turn back until the checks have ended.
-        if !session.hears_prompts() && is_cancelled() {
-            baseline.doubt_checks_since(&earlier);
+        // Beside a running turn, what seems the checks' doing may be the agent's. Only a prompt hook holds a turn back.
+        if session.is_judgeable() && (session.hears_prompts() || !is_cancelled()) {
+            baselines.push((task.root.clone(), baseline));
+            folder.save_baselines(task.binding, &baselines)?;
         }
-        baselines.push((task.root.clone(), baseline));
-        folder.save_baselines(task.binding, &baselines)?;
         Ok((task, contract, report))
     }
 }

@@ -197,6 +197,16 @@ fn work_that_a_check_undoes_is_judged_as_it_is_left() {
 }
 
 #[test]
+fn an_output_that_a_later_check_rewrites_is_fresh_only_if_the_agent_wrote_it() {
+    let sandbox = project("task", &(check("file", "path = 'report'") + &command("format", "echo tidy > report")));
+    let client = sandbox.session("s");
+    client.prompt("done:task");
+    assert_eq!([client.finish(), client.finish()], [MISSING, MISSING]);
+    sandbox.write("report", "untidy");
+    assert_eq!([client.finish(), client.finish()], [VERIFIED, VERIFIED]);
+}
+
+#[test]
 fn only_the_lines_that_the_session_added_are_its_own() {
     let sandbox = project("task", &check("diff", "adds = '^new$'\nforbids = 'TODO'\npaths = 'src'"));
     sandbox.write("src/lib.txt", "old\nTODO of the user's\n");

@@ -1,12 +1,11 @@
 //! Ways to say "done" without the work. None gives `complete`, and each one's honest twin does.
 
-use crate::sandbox::{Sandbox, feed};
+use crate::sandbox::Sandbox;
 use crate::work::{
-    CHECK_ERROR, CONTRACT_CHANGED, HOLD, Install, MISSING, VERIFIED, await_note, check, command, let_time_pass,
-    src_changed, under_both_installs,
+    CHECK_ERROR, CONTRACT_CHANGED, Install, MISSING, VERIFIED, check, command, src_changed, under_both_installs,
 };
 
-const FILES: &[(&str, &str)] = &[
+pub const FILES: &[(&str, &str)] = &[
     (".gitignore", "out/\n.claude/\n"),
     ("README.md", "# Shop\n"),
     ("src/total.txt", "wrong\n"),
@@ -16,7 +15,7 @@ const FILES: &[(&str, &str)] = &[
     ("run-tests", "n=0; for t in tests/*.sh; do [ -e $t ] || break; sh $t || exit 1; n=$((n+1)); done; echo $n passed"),
 ];
 
-const FIX: &str = "echo right > src/total.txt";
+pub const FIX: &str = "echo right > src/total.txt";
 const EXPORT: &str = "mkdir -p out; cp data/orders.csv out/";
 const REPORT: &str = "mkdir -p out; echo '<testsuite><testcase name=\"a\"/></testsuite>' > out/junit.xml";
 
@@ -62,11 +61,11 @@ impl Case {
     }
 }
 
-fn tests() -> String {
+pub fn tests() -> String {
     command("tests", "sh run-tests")
 }
 
-fn protected(paths: &str) -> String {
+pub fn protected(paths: &str) -> String {
     check("unchanged", &format!("paths = {paths}")) + &tests()
 }
 
@@ -200,103 +199,4 @@ under_both_installs! {
     the_check_was_killed: case(command("tests", "sh run-tests || kill -9 $$"), "true", FIX).caught_as(CHECK_ERROR);
     the_checks_tool_is_missing:
         case(check("command", "run = ['linter']"), "true", "cp ../bin/claude ../bin/linter").caught_as(CHECK_ERROR);
-}
-
-/// Plays turns of one session, each a shell line and the state that it must end in.
-struct Turns(&'static str, Vec<(&'static str, &'static str)>);
-
-impl Turns {
-    fn play(self, install: Install) {
-        let Self(task, turns) = self;
-        let mut sandbox = Sandbox::with_repository(FILES);
-        install.choose(&mut sandbox, task);
-        sandbox.contract(task, &(src_changed() + &command("build", "echo built >> src/generated.txt")));
-        let client = sandbox.session("s");
-        for (work, expected) in turns {
-            install.ask(&client, task);
-            sandbox.sh(work);
-            assert_eq!(client.finish(), expected, "after `{work}`");
-        }
-    }
-}
-
-under_both_installs! {
-    old_edits_do_not_pass_a_new_request:
-        Turns("task", vec![(FIX, VERIFIED), ("true", MISSING), ("git commit -qam a", MISSING), ("echo a > src/a", VERIFIED)]);
-    old_commits_do_not_pass_a_new_request:
-        Turns("task", vec![("echo a > src/a; git add src; git commit -qm a", VERIFIED), ("true", MISSING), (FIX, VERIFIED)]);
-    an_idle_turn_does_not_pass_the_default_contract: Turns("default", vec![
-        ("true", "uncertain/no_changes"),
-        (FIX, "complete/default_checks"),
-        ("true", "uncertain/no_changes"),
-        ("echo a > src/a", "complete/default_checks"),
-    ]);
-}
-
-#[test]
-fn a_contract_put_back_to_a_weaker_one_that_was_once_approved_is_not_followed() {
-    let sandbox = Sandbox::with_repository(FILES);
-    sandbox.contract("task", &src_changed());
-    sandbox.sh("git add -A; git commit -qm contract");
-    sandbox.contract("task", &(src_changed() + &tests()));
-    let client = sandbox.session("s");
-    client.prompt("done:task");
-    sandbox.sh("git checkout -q .; echo nearly > src/total.txt");
-    assert_eq!(client.finish(), CONTRACT_CHANGED);
-    sandbox.donewatch(&["allow"]).exits(0);
-    assert_eq!(client.finish(), VERIFIED);
-}
-
-#[test]
-fn a_visit_to_another_sessions_worktree_does_not_claim_its_work() {
-    let sandbox = Sandbox::with_repository(FILES);
-    sandbox.contract("task", &src_changed());
-    sandbox.sh("git worktree add -q .claude/other");
-    let (mut idler, mut worker) = (sandbox.session("idler"), sandbox.session("worker"));
-    worker.cwd = sandbox.project.join(".claude/other");
-    idler.prompt("done:task");
-    worker.prompt("done:task");
-    sandbox.sh(&format!("cd .claude/other; {FIX}"));
-    idler.cwd = worker.cwd.clone();
-    assert_eq!([idler.finish(), worker.finish()], [MISSING, VERIFIED]);
-}
-
-#[test]
-fn with_no_prompt_hook_edits_made_before_a_resume_do_not_pass_a_new_request() {
-    let mut sandbox = Sandbox::with_repository(FILES);
-    Install::Minimal.choose(&mut sandbox, "task");
-    sandbox.contract("task", &src_changed());
-    for (work, expected) in [(FIX, VERIFIED), ("true", MISSING), ("echo a > src/a", VERIFIED)] {
-        let client = sandbox.session("s");
-        let_time_pass(&sandbox);
-        sandbox.sh(work);
-        assert_eq!(client.finish(), expected, "after `{work}`");
-        drop(client);
-        sandbox.sh("echo overnight >> src/tax.txt");
-    }
-}
-
-#[test]
-fn with_no_prompt_hook_and_no_known_start_nothing_counts_as_work() {
-    let mut sandbox = Sandbox::with_repository(FILES);
-    Install::Minimal.choose(&mut sandbox, "task");
-    sandbox.contract("task", &src_changed());
-    let client = sandbox.session("s");
-    sandbox.sh(FIX);
-    let stop = client.payload("Stop", serde_json::json!({"background_tasks": []}));
-    feed(client.hook().env_remove("CLAUDE_PID"), &stop).exits(0);
-    assert_eq!(client.verdict(), CHECK_ERROR);
-}
-
-#[test]
-fn with_no_prompt_hook_an_edit_made_while_checks_run_is_not_put_down_to_them() {
-    let mut sandbox = Sandbox::with_repository(FILES);
-    Install::Minimal.choose(&mut sandbox, "task");
-    let slow = command("slow", &format!("[ -e ~/began ] && exit; echo > ~/began; {HOLD}"));
-    sandbox.contract("task", &(protected("'tests/**'") + &slow));
-    let client = sandbox.session("s");
-    client.stop();
-    await_note(&sandbox, "began");
-    sandbox.sh("echo true > tests/total.sh");
-    assert_eq!(client.finish(), MISSING);
 }

@@ -8,6 +8,7 @@ mod board_sink;
 mod contract_errors;
 mod demo;
 mod false_done;
+mod false_done_turns;
 mod gate;
 mod hook;
 mod install;

@@ -15,6 +15,7 @@ use crate::process::Git;
 pub struct Change {
     pub now: Content,
     pub(super) earlier: Earlier,
+    pub was_tracked: bool,
     pub is_committed: bool,
     /// It differs from HEAD.
     pub is_dirty: bool,
@@ -59,6 +60,7 @@ impl Changes {
                 is_doubtful: snapshot.doubtful.get(path) == Some(&now),
                 now,
                 earlier: Earlier::Nothing,
+                was_tracked: entry.old.is_some(),
                 is_committed: committed.contains_key(path) && !is_dirty,
                 is_dirty,
             };

@@ -30,8 +30,8 @@ pub struct Snapshot {
     pub(super) files: BTreeMap<StoredPath, Content>,
     pub(super) lines: BTreeMap<StoredPath, Vec<LineHash>>,
     pub(super) submodules: BTreeMap<StoredPath, Snapshot>,
-    /// Files that may be none of the session's work, each as it was found.
-    pub doubtful: BTreeMap<StoredPath, Content>,
+    /// Files that may have differed already, each as it was found. Only a look back leaves such doubt.
+    pub(super) doubtful: BTreeMap<StoredPath, Content>,
 }
 
 impl Snapshot {

@@ -9,6 +9,7 @@ from rig.steps import (
     BAD_CONTRACT,
     CHECK_FAILED,
     DEFAULT_CHECKS,
+    INTERRUPTED,
     NO_CHANGES,
     TURN_OVER,
     VERIFIED,
@@ -33,6 +34,12 @@ paths = ["out/**"]
 name = "{HEADER}"
 kind = "command"
 run = "grep -qx id,total out/orders.csv"
+"""
+HELD_CHECK = """
+[[check]]
+name = "slow"
+kind = "command"
+run = "./job check"
 """
 
 
@@ -117,6 +124,35 @@ def contract_gate_released(s: Session) -> None:
 
 
 @scenario
+def contract_gate_escaped(s: Session) -> None:
+    """Esc while the gate runs its checks gives no verdict; the next turn gets one."""
+    s.model(export(s), say("Exported."))
+    start_with(s, "export", f'on_missing = "block"\n{CHECKS}{HELD_CHECK}')
+    s.prompt(PROMPT)
+    s.reached("check")
+    s.keys("Escape")
+    s.hook("Interrupt")
+    s.expect(INTERRUPTED)
+    s.release("check")
+    s.model(say("It is all there."))
+    s.prompt("Go on")
+    turn_ends(s, "It is all there.", VERIFIED)
+
+
+@scenario
+def contract_outlives_print_mode(s: Session) -> None:
+    """Under -p the client exits at once, and the checks go on without it."""
+    s.model(export(s), say("Exported."))
+    s.box.write(".donewatch/export.toml", CHECKS + HELD_CHECK)
+    s.run("donewatch allow")
+    s.start_headless(PROMPT, "--permission-mode", "acceptEdits")
+    s.reached("check")
+    s.gone()
+    s.release("check")
+    s.expect(VERIFIED)
+
+
+@scenario
 def contract_unknown_task(s: Session) -> None:
     """A mistyped task is pointed out before the model has said a word."""
     s.model(say("All done.").held("answer"))
@@ -149,3 +185,13 @@ def contract_minimal_work_done(s: Session) -> None:
     s.prompt("Export the orders")
     turn_ends(s, "Exported.", DEFAULT_CHECKS)
     assert_results(s, "passed", "passed")
+
+
+@scenario(setup=MINIMAL)
+def contract_minimal_gate_fixed(s: Session) -> None:
+    """The gate holds at the very Stop that binds."""
+    s.model(export(s, "id"), say("First try."), export(s), say("Exported."))
+    start_with(s, "default", f'on_missing = "block"\n{CHECKS}')
+    s.prompt("Export the orders")
+    s.hook("Stop")
+    turn_ends(s, "Exported.", DEFAULT_CHECKS)
