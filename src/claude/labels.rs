@@ -18,6 +18,19 @@ pub struct Label {
     pub folder: Option<PathBuf>,
 }
 
+/// As the client names the folder of a project's transcripts.
+fn dashed(path: &str) -> String {
+    path.replace(|it: char| !it.is_ascii_alphanumeric(), "-")
+}
+
+impl Label {
+    /// Without a status file only the dashed path is known, in which no one can tell where the last folder begins.
+    pub fn is_of_project(&self, name: &str) -> bool {
+        let (project, name) = (self.project.to_lowercase(), name.to_lowercase());
+        project == name || (self.folder.is_none() && format!("-{project}").ends_with(&format!("-{}", dashed(&name))))
+    }
+}
+
 impl From<StatusFile> for Label {
     fn from(file: StatusFile) -> Self {
         let name = file.cwd.as_deref().and_then(Path::file_name).unwrap_or_default();
@@ -32,8 +45,7 @@ impl Labels {
     /// Takes time in proportion to the client's whole history.
     pub fn search(config_dir: &Path, key: &Key) -> Self {
         let list = |folder: &Path| names_in(folder).unwrap_or_default();
-        let home =
-            home_dir().unwrap_or_default().to_string_lossy().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+        let home = dashed(&home_dir().unwrap_or_default().to_string_lossy());
         let mut labels = HashMap::new();
         let projects = config_dir.join("projects");
         for dashed in list(&projects) {

@@ -13,7 +13,10 @@ mod install_telemetry;
 mod output;
 mod progress;
 mod replay;
+mod report;
+mod show;
 mod status;
+mod top;
 mod verify;
 mod wait;
 mod watch;
@@ -41,6 +44,9 @@ enum Command {
     Allow(allow::Args),
     Verify(verify::Args),
     Status(status::Args),
+    Top(top::Args),
+    Show(show::Args),
+    Report(report::Args),
     Wait(wait::Args),
     Ack(ack::Args),
     Watch(watch::Args),
@@ -61,6 +67,9 @@ impl Command {
             Self::Verify(args) => verify::run(args)?,
             Self::Errand(args) => errand::run(args)?,
             Self::Status(args) => status::run(args)?,
+            Self::Top(args) => top::run(args)?,
+            Self::Show(args) => show::run(args)?,
+            Self::Report(args) => report::run(args)?,
             Self::Wait(args) => wait::run(args)?,
             Self::Ack(args) => ack::run(args)?,
             Self::Watch(args) => watch::run(args)?,

@@ -12,7 +12,6 @@ use crate::config::parse_duration;
 use crate::record::{Millis, millis};
 use crate::replay::{EXAMPLE, Reader, Replay, parse_time};
 use crate::route::{Rehearsal, Route, Routes, Sending};
-use crate::state::Leases;
 use crate::view::plain;
 
 /// Classify the sessions of a recorded file
@@ -49,9 +48,8 @@ pub fn run(args: Args) -> Result<Exit> {
         Some(path) if path.as_os_str() == "-" => ("standard input".into(), Box::new(io::stdin())),
         Some(path) => (path.display().to_string(), Box::new(fs_err::File::open(path)?)),
     };
-    let default = Leases::default();
-    let leases = Leases { turn: args.lease.map_or(default.turn, millis), ..default };
-    let mut replay = Replay::new(leases, args.now);
+    let mut replay = Replay::new(args.lease.map(millis), args.now);
+    let leases = replay.leases;
     let mut rehearsal = args.routes.then(Routes::load).transpose()?.map(|it| Rehearsal::new(it.in_force(true), leases));
     let board = args.board.as_deref().map(|board| board_route(board, args.owner)).transpose()?;
     let mut reader = Reader::new(input);

@@ -9,13 +9,15 @@ use super::output;
 use crate::config::Settings;
 use crate::journal::Store;
 use crate::route::Routes;
-use crate::survey::{Sighting, Survey, sort_by_need};
+use crate::survey::{Filter, Sighting, Survey, sort_by_need};
 use crate::view::{self, Entry};
 use crate::watch::Heartbeat;
 
 /// Show the open sessions and the ten that ended last
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  donewatch status\n  donewatch status 3fa9 --json")]
+#[command(
+    after_help = "Example:\n  donewatch status\n  donewatch status 3fa9 --json\n  donewatch status --line --project ."
+)]
 pub struct Args {
     /// Only this one: its hash or the client's id, or the start of either
     session: Option<String>,
@@ -25,25 +27,42 @@ pub struct Args {
     /// Print a JSON array
     #[arg(long)]
     json: bool,
+    /// Print only a count, such as "2 need you, 5 working, 3 done"
+    #[arg(long, conflicts_with = "json")]
+    line: bool,
+    #[command(flatten)]
+    filter: Filter,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    // A slip in the settings must not hide a session that waits.
-    let settings = Routes::load().map(|config| config.settings).unwrap_or_else(|error| {
-        output::remark(format_args!("warning: the settings are ignored: {error:#}"));
-        Settings::load().unwrap_or_default()
-    });
-    let survey = Survey::new(Store::locate()?, settings.leases())?;
+    let (survey, filter) = (lenient_survey(output::remark)?, &args.filter);
     if let Some(trouble) = Heartbeat::read(&survey.store).and_then(|beat| beat.telemetry.trouble) {
         output::remark(format_args!("warning: {trouble}"));
     }
-    let sightings = match &args.session {
+    let mut sightings = match &args.session {
         Some(name) => survey.labelled(&[survey.find(name)?])?,
-        None if args.all => survey.all()?,
+        None if args.all || filter.batch.is_some() => survey.all()?,
         None => survey.current()?,
     };
-    list(sightings, args.json, "No sessions yet. Run `donewatch install` once, then start Claude Code.")?;
+    if filter.project.is_some() {
+        survey.add_labels(&mut sightings)?;
+    }
+    sightings.retain(|sighting| filter.admits(sighting));
+    if args.line {
+        output::print(view::tally(&sightings))?;
+    } else {
+        list(sightings, args.json, if filter.is_empty() { view::NO_SESSIONS_YET } else { "No session fits." })?;
+    }
     Ok(Exit::SUCCESS)
+}
+
+/// A slip in the settings must not hide a session that waits.
+pub fn lenient_survey(warn: impl FnOnce(String)) -> io::Result<Survey> {
+    let settings = Routes::load().map(|config| config.settings).unwrap_or_else(|error| {
+        warn(format!("warning: the settings are ignored: {error:#}"));
+        Settings::load().unwrap_or_default()
+    });
+    Survey::new(Store::locate()?, settings.leases())
 }
 
 pub fn list(mut sightings: Vec<Sighting>, as_json: bool, if_none: &str) -> io::Result<()> {

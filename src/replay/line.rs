@@ -3,14 +3,14 @@
 use std::fmt;
 
 use chrono::{DateTime, FixedOffset};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::record::{CheckResult, Millis};
+use crate::record::{CheckResult, Millis, Record};
 use crate::state::{State, Status};
 
 #[derive(Deserialize)]
-#[serde(expecting = "an object with `at`, and one of `hook`, `client`, `verdict` and `expect`")]
+#[serde(expecting = "an object with `at`, and one of `hook`, `client`, `verdict`, `journal` and `expect`")]
 pub(super) struct Written<'a> {
     pub at: String,
     #[serde(borrow)]
@@ -18,7 +18,26 @@ pub(super) struct Written<'a> {
     pub attended: Option<bool>,
     pub client: Option<Client>,
     pub verdict: Option<Judged>,
+    pub journal: Option<Exported>,
     pub expect: Option<Expect>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Exported {
+    pub session: String,
+    pub line: Fact,
+}
+
+/// What `show --export` writes. The other kinds of line cannot tell of bindings, runs, sleep or losses.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    Record(Box<Record>),
+    Torn,
+    UnknownVersion,
+    ContractChanged(bool),
+    /// Of a turn and of background work, where the settings changed them.
+    Leases(Millis, Millis),
 }
 
 #[derive(Deserialize)]

@@ -1,17 +1,20 @@
 //! Plays a recorded file through the same normalizer and classifier as live events. It stores nothing.
 
+mod export;
 mod line;
 mod reader;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
+pub use export::export;
+use line::Fact;
 pub use line::{Expectation, parse_time};
 pub use reader::{Action, Reader, Step};
 
 use crate::claude::Label;
 use crate::journal::Key;
-use crate::record::{Millis, Stamp};
+use crate::record::{Line, Millis, Stamp};
 use crate::state::{Leases, Session, Status, classify};
 use crate::survey::Sighting;
 
@@ -19,7 +22,9 @@ use crate::survey::Sighting;
 pub const EXAMPLE: &str = include_str!("../../fixtures/seven-sessions.jsonl");
 
 pub struct Replay {
-    leases: Leases,
+    pub leases: Leases,
+    /// The caller's, which wins over the file's.
+    lease: Option<Millis>,
     /// Where it is given, later steps are ignored.
     until: Option<Millis>,
     latest: Option<Millis>,
@@ -35,8 +40,15 @@ pub struct Miss {
 }
 
 impl Replay {
-    pub fn new(leases: Leases, until: Option<Millis>) -> Self {
-        Self { leases, until, latest: None, sessions: BTreeMap::new() }
+    pub fn new(lease: Option<Millis>, until: Option<Millis>) -> Self {
+        let default = Leases::default();
+        Self {
+            leases: Leases { turn: lease.unwrap_or(default.turn), ..default },
+            lease,
+            until,
+            latest: None,
+            sessions: BTreeMap::new(),
+        }
     }
 
     pub fn play(&mut self, step: Step) -> Option<Miss> {
@@ -48,6 +60,19 @@ impl Replay {
             Action::Append(records) => {
                 for record in records {
                     self.sessions.entry(step.session.clone()).or_default().apply_record(&record);
+                }
+                None
+            }
+            Action::Note(fact) => {
+                let session = self.sessions.entry(step.session).or_default();
+                match fact {
+                    Fact::Record(record) => session.apply_record(&record),
+                    Fact::Torn => session.apply(&Line::Torn),
+                    Fact::UnknownVersion => session.apply(&Line::UnknownVersion),
+                    Fact::ContractChanged(changed) => session.observe_contract(changed),
+                    Fact::Leases(turn, background) => {
+                        self.leases = Leases { turn: self.lease.unwrap_or(turn), background }
+                    }
                 }
                 None
             }

@@ -7,7 +7,7 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use serde_json::value::RawValue;
 
-use super::line::{Client, Expect, Expectation, Judged, Written, parse_time};
+use super::line::{Client, Expect, Expectation, Exported, Fact, Judged, Written, parse_time};
 use crate::claude::{Payload, activity, normalize};
 use crate::journal::Key;
 use crate::record::{Binding, Body, Envelope, Presence, Record, Stamp, Verdict};
@@ -26,6 +26,8 @@ pub struct Step {
 pub enum Action {
     /// No records for an event that donewatch does not know.
     Append(Vec<Record>),
+    /// Anything but a record.
+    Note(Fact),
     Expect(Expectation),
 }
 
@@ -59,23 +61,28 @@ impl<R: Read> Reader<R> {
     fn step(&mut self, text: &str) -> Result<Step> {
         let written: Written = serde_json::from_str(text.trim_end()).map_err(at_column)?;
         let at = Stamp::from_wall(parse_time(&written.at).map_err(Error::msg)?);
-        let (session, bodies) = match (written.hook, written.client, written.verdict, written.expect) {
-            (Some(payload), None, None, None) => event(payload, written.attended)?,
-            (None, Some(client), None, None) => presence(client, at),
-            (None, None, Some(judged), None) => self.verdict(judged),
-            (None, None, None, Some(Expect { session, state, reason })) => {
-                return Ok(Step {
-                    line: self.line,
-                    at,
-                    session,
-                    action: Action::Expect(Expectation { state, reason }),
-                });
-            }
-            _ => bail!("write exactly one of `hook`, `client`, `verdict` and `expect`"),
+        let append = |(session, bodies): (String, Vec<Body>)| {
+            (session, Action::Append(bodies.into_iter().map(|body| Record::new(at, body)).collect()))
         };
-        *self.lengths.entry(session.clone()).or_default() += bodies.len() as u64;
-        let records = bodies.into_iter().map(|body| Record::new(at, body)).collect();
-        Ok(Step { line: self.line, at, session, action: Action::Append(records) })
+        let (session, action) = match (written.hook, written.client, written.verdict, written.journal, written.expect) {
+            (Some(payload), None, None, None, None) => append(event(payload, written.attended)?),
+            (None, Some(client), None, None, None) => append(presence(client, at)),
+            (None, None, Some(judged), None, None) => append(self.verdict(judged)),
+            (None, None, None, Some(Exported { session, line }), None) => match line {
+                Fact::Record(record) => (session, Action::Append(vec![*record])),
+                other => (session, Action::Note(other)),
+            },
+            (None, None, None, None, Some(Expect { session, state, reason })) => {
+                (session, Action::Expect(Expectation { state, reason }))
+            }
+            _ => bail!("write exactly one of `hook`, `client`, `verdict`, `journal` and `expect`"),
+        };
+        *self.lengths.entry(session.clone()).or_default() += match &action {
+            Action::Append(records) => records.len() as u64,
+            Action::Note(fact) => matches!(fact, Fact::Torn | Fact::UnknownVersion).into(),
+            Action::Expect(_) => 0,
+        };
+        Ok(Step { line: self.line, at, session, action })
     }
 
     /// The file has no bindings, so each verdict brings its own, and follows it.

@@ -102,6 +102,10 @@ impl Session {
         self.meter.cost()
     }
 
+    pub fn task_cost(&self) -> Cost {
+        self.meter.task_cost()
+    }
+
     /// False while there is nothing but telemetry: no hook has seen the session, so it is not listed.
     pub fn is_known(&self) -> bool {
         self.lines() > self.meter.records

@@ -32,3 +32,5 @@ pub struct Mark {
 
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+pub use tests::for_random_journals;

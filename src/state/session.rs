@@ -141,6 +141,10 @@ impl Session {
         self.evidence.contract_changed_now = Some(changed);
     }
 
+    pub fn observed_contract(&self) -> Option<bool> {
+        self.evidence.contract_changed_now
+    }
+
     pub fn lines(&self) -> u64 {
         self.head.line
     }

@@ -1,6 +1,7 @@
 //! What is true of sessions now: their journals, with what no hook says laid over them.
 //! To look appends nothing: only `record` does.
 
+mod filter;
 mod find;
 mod observe;
 mod record;
@@ -10,6 +11,7 @@ mod wait;
 use std::io;
 use std::path::PathBuf;
 
+pub use filter::Filter;
 pub use sighting::{Sighting, sort_by_need};
 
 use crate::claude::Labels;
@@ -43,10 +45,7 @@ impl Survey {
         for &id in &listed_open {
             let mut follower = Follower::new(id);
             let sighting = self.look(&mut follower)?;
-            if !sighting.session.is_live() || follower.length() == 0 {
-                // The index only saves time, so one that cannot be written is no reason to fail.
-                let _ = self.store.retire(id, sighting.at.wall, follower.length());
-            }
+            self.retire_if_over(&sighting, &follower);
             sightings.push(sighting);
         }
         for id in self.store.recently_ended()?.into_iter().filter(|id| !listed_open.contains(id)) {
@@ -54,6 +53,13 @@ impl Survey {
         }
         sightings.retain(|sighting| sighting.session.is_known());
         Ok(sightings)
+    }
+
+    pub fn retire_if_over(&self, sighting: &Sighting, follower: &Follower) {
+        if !sighting.session.is_live() || follower.length() == 0 {
+            // The index only saves time, so one that cannot be written is no reason to fail.
+            let _ = self.store.retire(sighting.id, sighting.at.wall, follower.length());
+        }
     }
 
     pub fn all(&self) -> io::Result<Vec<Sighting>> {
@@ -69,12 +75,11 @@ impl Survey {
     }
 
     /// Searches the client's history for the labels that no live status file gives.
-    pub fn add_labels(&self, sightings: &mut [Sighting]) -> io::Result<()> {
-        if sightings.iter().any(|sighting| sighting.label.is_none()) {
+    pub fn add_labels<'a>(&self, sightings: impl IntoIterator<Item = &'a mut Sighting>) -> io::Result<()> {
+        let mut unlabelled = sightings.into_iter().filter(|sighting| sighting.label.is_none()).peekable();
+        if unlabelled.peek().is_some() {
             let mut labels = self.search_labels()?;
-            for sighting in sightings.iter_mut().filter(|sighting| sighting.label.is_none()) {
-                sighting.label = labels.0.remove(&sighting.id);
-            }
+            unlabelled.for_each(|sighting| sighting.label = labels.0.remove(&sighting.id));
         }
         Ok(())
     }

@@ -3,12 +3,12 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use anstyle::{AnsiColor, Style};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
 use super::entry::Check;
 use super::text::{markdown_text, plain};
+use super::tone::{DIM, Tone};
 use crate::record::CheckOutcome;
 use crate::verify::Checked;
 
@@ -36,29 +36,50 @@ fn duration(check: &Checked) -> Duration {
     Duration::from_millis(check.result.duration_ms.unwrap_or_default().unsigned_abs())
 }
 
+/// A check that passed takes one line.
 pub fn text(checks: &[Checked]) -> String {
-    let mut text = String::new();
-    for check in checks {
-        let (outcome, dim) = (check.result.result, Style::new().dimmed());
-        let colour = match outcome {
-            CheckOutcome::Passed => AnsiColor::Green.on_default(),
-            CheckOutcome::Failed => AnsiColor::Red.on_default(),
-            CheckOutcome::Error => AnsiColor::Magenta.on_default(),
-            CheckOutcome::Skipped => dim,
-        };
-        let (name, found, seconds) = (plain(&check.result.name), plain(&check.found), duration(check).as_secs_f64());
-        let _ = write!(text, "{colour}{outcome:<8}{colour:#} {name}");
-        let _ = match outcome {
-            CheckOutcome::Passed if seconds >= 1.0 => writeln!(text, "  {dim}{found}, {seconds:.1}s{dim:#}"),
-            CheckOutcome::Passed | CheckOutcome::Skipped => writeln!(text, "  {dim}{found}{dim:#}"),
-            _ => writeln!(text, "\n         expected: {}\n         found:    {found}", plain(&check.expected)),
-        };
-        let lines: Vec<_> = check.output.iter().flat_map(|output| output.lines()).collect();
-        for line in &lines[lines.len().saturating_sub(LINES)..] {
-            let _ = writeln!(text, "         {dim}|{dim:#} {}", plain(line));
+    let brief = |check: &Checked| {
+        let (found, seconds) = (plain(&check.found), duration(check).as_secs_f64());
+        match check.result.result {
+            CheckOutcome::Passed if seconds >= 1.0 => format!("  {DIM}{found}, {seconds:.1}s{DIM:#}\n"),
+            CheckOutcome::Passed | CheckOutcome::Skipped => format!("  {DIM}{found}{DIM:#}\n"),
+            _ => format!("\n{}", findings(check)),
         }
-    }
-    text
+    };
+    checks.iter().map(|check| [head(check), brief(check), tail(check)].concat()).collect()
+}
+
+/// With what each one expected, and its digest. Those that did not pass come first.
+pub fn in_full(checks: &[Checked]) -> String {
+    let mut checks: Vec<_> = checks.iter().collect();
+    checks.sort_by_key(|check| !matches!(check.result.result, CheckOutcome::Failed | CheckOutcome::Error));
+    let full = |check: &Checked| {
+        let digest = check.result.digest.iter().map(|it| format!("         {DIM}digest:   {}{DIM:#}\n", plain(it)));
+        [head(check), "\n".into(), findings(check), tail(check), digest.collect()].concat()
+    };
+    checks.into_iter().map(full).collect()
+}
+
+fn head(check: &Checked) -> String {
+    let outcome = check.result.result;
+    let style = match outcome {
+        CheckOutcome::Passed => Tone::Done.style(),
+        CheckOutcome::Failed => Tone::Wrong.style(),
+        CheckOutcome::Error => Tone::Doubtful.style(),
+        CheckOutcome::Skipped => DIM,
+    };
+    format!("{style}{outcome:<8}{style:#} {}", plain(&check.result.name))
+}
+
+fn findings(check: &Checked) -> String {
+    let known = [("expected:", &check.expected), ("found:", &check.found)].into_iter().filter(|it| !it.1.is_empty());
+    known.map(|(name, text)| format!("         {name:<9} {}\n", plain(text))).collect()
+}
+
+fn tail(check: &Checked) -> String {
+    let lines: Vec<_> = check.output.iter().flat_map(|output| output.lines()).collect();
+    let last = &lines[lines.len().saturating_sub(LINES)..];
+    last.iter().map(|line| format!("         {DIM}|{DIM:#} {}\n", plain(line))).collect()
 }
 
 pub fn markdown(checks: &[Checked]) -> String {

@@ -7,14 +7,14 @@ use crate::state::{Reason, State};
 use crate::survey::Sighting;
 
 #[derive(Debug, Serialize)]
-pub struct Entry<'a> {
+pub struct Entry<'a, C = Check<'a>> {
     session: SessionId,
     label: String,
     state: State,
     reason: Option<Reason>,
     since: String,
     task: Option<&'a str>,
-    checks: Vec<Check<'a>>,
+    checks: Vec<C>,
     usage: Option<Usage>,
     next_action: &'a str,
     notes: &'a [String],
@@ -24,7 +24,7 @@ pub struct Entry<'a> {
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Check<'a> {
+pub struct Check<'a> {
     name: &'a str,
     result: CheckOutcome,
     exit: Option<i32>,
@@ -35,6 +35,13 @@ pub(super) struct Check<'a> {
 
 impl<'a> From<&'a Sighting> for Entry<'a> {
     fn from(sighting: &'a Sighting) -> Self {
+        let checks = sighting.session.verdict().into_iter().flat_map(|verdict| &verdict.checks);
+        Self::with_checks(sighting, checks.map(Check::from).collect())
+    }
+}
+
+impl<'a, C> Entry<'a, C> {
+    pub(super) fn with_checks(sighting: &'a Sighting, checks: Vec<C>) -> Self {
         let Sighting { session, status, .. } = sighting;
         Self {
             session: sighting.id,
@@ -43,7 +50,7 @@ impl<'a> From<&'a Sighting> for Entry<'a> {
             reason: status.reason,
             since: status.since.rfc3339(),
             task: sighting.task(),
-            checks: session.verdict().into_iter().flat_map(|verdict| &verdict.checks).map(Check::from).collect(),
+            checks,
             usage: session.usage(),
             next_action: &status.next_action,
             notes: &status.notes,

@@ -4,8 +4,9 @@ use comfy_table::presets::NOTHING;
 use comfy_table::{Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentArrangement, Row, Table, Width};
 
 use super::text::{age, plain};
+use super::tone::Tone;
 use crate::record::dollars;
-use crate::state::{Reason, State, Status};
+use crate::state::{Reason, Status};
 use crate::survey::Sighting;
 
 const HEADINGS: [&str; 6] = ["SESSION", "LABEL", "STATE", "REASON", "FOR", "TASK"];
@@ -102,34 +103,20 @@ fn facts(sighting: &Sighting) -> [Cell; HEADINGS.len()] {
     [
         Cell::new(sighting.id.short()),
         or_dash(sighting.project()),
-        colour(status).into_iter().fold(state, Cell::fg),
+        Tone::from(status).colour().map(|it| Color::AnsiValue(it as u8)).into_iter().fold(state, Cell::fg),
         or_dash(status.reason.map(Reason::as_str)),
         Cell::new(age(sighting.at.wall_since(status.since))),
         or_dash(sighting.task()),
     ]
 }
 
-fn cost(sighting: &Sighting) -> Option<String> {
+pub(super) fn cost(sighting: &Sighting) -> Option<String> {
     sighting.session.usage().map(|usage| usage.cost_usd).filter(|&usd| usd > 0.0).map(dollars)
 }
 
 fn advice(status: &Status, separator: &str) -> String {
     let parts = [&status.next_action].into_iter().chain(&status.notes);
     parts.map(|part| plain(part)).collect::<Vec<_>>().join(separator)
-}
-
-/// None for what is ordinary, so that colour means something.
-fn colour(status: &Status) -> Option<Color> {
-    if status.is_unchecked_turn() || matches!(status.reason, Some(Reason::NoPrompt | Reason::Interrupted)) {
-        return None;
-    }
-    Some(match status.state {
-        State::WaitingHuman => Color::DarkYellow,
-        State::Failed | State::OutcomeMissing => Color::DarkRed,
-        State::Stalled | State::Uncertain => Color::DarkMagenta,
-        State::Working | State::WaitingBackground => Color::DarkCyan,
-        State::Complete => Color::DarkGreen,
-    })
 }
 
 #[cfg(test)]

@@ -1,6 +1,10 @@
 //! Small pieces of text that every view writes the same way.
 
+use chrono::{DateTime, FixedOffset};
+
 use crate::record::Millis;
+
+pub const NO_SESSIONS_YET: &str = "No sessions yet. Run `donewatch install` once, then start Claude Code.";
 
 /// A user's text on one line, without anything that a terminal would obey.
 pub fn plain(text: &str) -> String {
@@ -29,6 +33,43 @@ pub fn age(span: Millis) -> String {
     }
 }
 
+/// Rounded down to seconds under a minute, and to minutes above, as in `45s`, `12m`, `1h 30m` or `3d 4h`.
+pub fn span(span: Millis) -> String {
+    let both =
+        |large: String, small: Millis, unit: &str| if small == 0 { large } else { format!("{large} {small}{unit}") };
+    match span / 60_000 {
+        ..60 => age(span),
+        minutes @ ..1_440 => both(format!("{}h", minutes / 60), minutes % 60, "m"),
+        minutes => both(format!("{}d", minutes / 1_440), minutes / 60 % 24, "h"),
+    }
+}
+
+/// Tells Unix times as a person's clock shows them, with the date unless that is today's.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    pub zone: FixedOffset,
+    pub now: Millis,
+}
+
+impl Clock {
+    fn local(self, wall: Millis) -> DateTime<FixedOffset> {
+        DateTime::from_timestamp_millis(wall).unwrap_or_default().with_timezone(&self.zone)
+    }
+
+    pub fn date(self, wall: Millis) -> String {
+        self.local(wall).format("%Y-%m-%d %H:%M").to_string()
+    }
+
+    pub fn minute(self, wall: Millis) -> String {
+        let is_today = self.local(wall).date_naive() == self.local(self.now).date_naive();
+        self.local(wall).format(if is_today { "%H:%M" } else { "%b %-d %H:%M" }).to_string()
+    }
+
+    pub fn second(self, wall: Millis) -> String {
+        format!("{}:{}", self.minute(wall), self.local(wall).format("%S"))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -36,6 +77,12 @@ mod tests {
     #[test]
     fn plain_text_cannot_steer_a_terminal() {
         assert_eq!(plain("a\x1b[2J\u{9b}b\r\n\u{202e}c\x07 é😀"), "a[2Jb  c é😀");
+    }
+
+    #[test]
+    fn a_span_has_at_most_two_units() {
+        let spans = [59_999, 3_599_000, 3_600_000, 5_400_000, 86_459_000, 100_000_000].map(span);
+        assert_eq!(spans, ["59s", "59m", "1h", "1h 30m", "1d", "1d 3h"]);
     }
 
     #[test]

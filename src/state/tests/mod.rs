@@ -3,6 +3,8 @@
 mod properties;
 mod rows;
 
+pub use properties::for_random_journals;
+
 use super::{Leases, Session, Status, classify};
 use crate::record::{
     Activity, Binding, Body, CheckOutcome, CheckResult, Envelope, Event, Line, Millis, Presence, Record, Stamp, Tasks,

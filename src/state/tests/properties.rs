@@ -110,8 +110,16 @@ fn any_journal() -> impl Strategy<Value = Vec<Step>> {
     vec(step.prop_map(|(body, pause, jump, reboots)| Step { body, pause, jump, reboots }), 1..30)
 }
 
-/// Shows `inspect` the lines so far and their status, after each one.
-fn write(steps: Vec<Step>, inspect: impl Fn(&[Line], &Status)) {
+/// Shows `inspect` each journal after each of its lines, with its status and the time.
+pub fn for_random_journals(inspect: impl Fn(&[Line], &Status, Stamp)) {
+    let outcome = runner().run(&any_journal(), |steps| {
+        write(steps, &inspect);
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+fn write(steps: Vec<Step>, inspect: impl Fn(&[Line], &Status, Stamp)) {
     let (mut story, mut lines) = (Story::new(), Vec::new());
     for Step { mut body, pause, jump, reboots } in steps {
         match &mut body {
@@ -124,20 +132,16 @@ fn write(steps: Vec<Step>, inspect: impl Fn(&[Line], &Status)) {
         story = story.after(pause).clock_jumps(jump.unwrap_or(0));
         story.now.boot += u32::from(reboots);
         lines.push(line);
-        inspect(&lines, &story.status());
+        inspect(&lines, &story.status(), story.now);
     }
 }
 
 #[test]
 fn any_journal_has_a_state_and_a_next_action() {
-    let outcome = runner().run(&any_journal(), |steps| {
-        write(steps, |lines, status| {
-            assert!((1..=11).contains(&status.row) && status.episode <= lines.len() as u64, "{status:?}");
-            assert!(!status.next_action.is_empty());
-        });
-        Ok(())
+    for_random_journals(|lines, status, _| {
+        assert!((1..=11).contains(&status.row) && status.episode <= lines.len() as u64, "{status:?}");
+        assert!(!status.next_action.is_empty());
     });
-    outcome.unwrap();
 }
 
 /// Worked out from the lines alone, without the fold.
@@ -162,15 +166,11 @@ fn last_stop_has_a_passing_verdict(lines: &[Line]) -> bool {
 #[test]
 fn complete_needs_a_passing_verdict_for_the_last_stop() {
     let completions = Cell::new(0);
-    let outcome = runner().run(&any_journal(), |steps| {
-        write(steps, |lines, status| {
-            if status.state == State::Complete {
-                completions.set(completions.get() + 1);
-                assert!(last_stop_has_a_passing_verdict(lines));
-            }
-        });
-        Ok(())
+    for_random_journals(|lines, status, _| {
+        if status.state == State::Complete {
+            completions.set(completions.get() + 1);
+            assert!(last_stop_has_a_passing_verdict(lines));
+        }
     });
-    outcome.unwrap();
     assert!(completions.get() > 100, "only {} journals got as far as complete", completions.get());
 }

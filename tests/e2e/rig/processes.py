@@ -80,12 +80,15 @@ class Terminal:
 
     def __init__(self, box: Sandbox, argv: list[str], **env: str) -> None:
         self._env = box.env | env
-        self._socket = Path(tempfile.mkdtemp(prefix="tmux-", dir=box.root), "socket")
+        self.socket = Path(tempfile.mkdtemp(prefix="tmux-", dir=box.root), "socket")
         window = ["-d", "-x", "120", "-y", "50", "-c", str(box.project)]
         self.pid = int(self._tmux("new-session", *window, "-P", "-F", "#{pane_pid}", *argv))
 
-    def screen(self) -> str:
-        return self._tmux("capture-pane", "-p")
+    def screen(self, *flags: str) -> str:
+        return self._tmux("capture-pane", "-p", *flags)
+
+    def resize(self, columns: int, rows: int) -> None:
+        self._tmux("resize-window", "-x", str(columns), "-y", str(rows))
 
     def see(self, text: str) -> None:
         until(f"{text!r} on the screen", lambda: text in self.screen())
@@ -105,5 +108,5 @@ class Terminal:
         self._tmux("kill-session")
 
     def _tmux(self, *arguments: str) -> str:
-        command = ["tmux", "-u", "-f", os.devnull, "-S", str(self._socket), *arguments]
+        command = ["tmux", "-u", "-f", os.devnull, "-S", str(self.socket), *arguments]
         return subprocess.run(command, env=self._env, capture_output=True, text=True).stdout

@@ -1,0 +1,55 @@
+//! `donewatch report`: what a period delivered.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::exit::Exit;
+use super::output;
+use super::status::lenient_survey;
+use crate::config::parse_duration;
+use crate::process::local_zone;
+use crate::record::millis;
+use crate::survey::Filter;
+use crate::view::Report;
+
+const NIGHT: Duration = Duration::from_secs(12 * 3_600);
+
+/// Sum up a period: outcomes by task, failing checks, time lost waiting, and cost
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  donewatch report\n  donewatch report --since 7d --format html > report.html")]
+pub struct Args {
+    /// How far back [default: 12h; with --batch, the whole batch]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    since: Option<Duration>,
+    #[command(flatten)]
+    filter: Filter,
+    /// How to print it
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+    Html,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let period = args.since.or(args.filter.batch.is_none().then_some(NIGHT));
+    let report = Report::gather(&lenient_survey(output::remark)?, period.map(millis), &args.filter)?;
+    match if args.json { Format::Json } else { args.format } {
+        Format::Text => output::print(report.text(local_zone()))?,
+        Format::Markdown => output::print(report.markdown(local_zone()))?,
+        Format::Json => output::print_json(&report.json())?,
+        Format::Html => output::print(report.html(local_zone())?)?,
+    }
+    Ok(Exit::SUCCESS)
+}

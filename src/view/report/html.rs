@@ -1,0 +1,51 @@
+//! A report as one page that needs nothing else. The template escapes every text that it is given.
+
+use askama::Template;
+use chrono::FixedOffset;
+
+use super::sections::{Figure, NO_SESSIONS, Section};
+use super::{Account, Report};
+use crate::record::{CheckOutcome, dollars};
+use crate::view::sheet::title;
+use crate::view::text::{Clock, plain, span};
+use crate::view::tone::Tone;
+
+#[derive(Template)]
+#[template(path = "report.html", whitespace = "minimize")]
+struct Page<'a> {
+    period: String,
+    clock: Clock,
+    figures: Vec<Figure>,
+    summaries: Vec<Section>,
+    sessions: &'a [Account],
+}
+
+impl Report {
+    pub fn html(&self, zone: FixedOffset) -> askama::Result<String> {
+        let (period, clock) = (self.period(zone), Clock { zone, now: self.until });
+        Page { period, clock, figures: self.figures(), summaries: self.summaries(), sessions: &self.sessions }.render()
+    }
+}
+
+impl Account {
+    fn title(&self) -> String {
+        title(&self.sighting)
+    }
+
+    fn tone(&self) -> Tone {
+        Tone::from(&self.sighting.status)
+    }
+
+    fn cost(&self) -> Option<String> {
+        self.ledger.cost.map(dollars)
+    }
+
+    fn legend(&self) -> Vec<(Tone, String)> {
+        self.shares.iter().map(|share| (share.tone, format!("{} {}", share.name, span(share.time)))).collect()
+    }
+
+    fn checks(&self) -> Vec<(CheckOutcome, String)> {
+        let checks = self.sighting.session.verdict().into_iter().flat_map(|verdict| &verdict.checks);
+        checks.map(|check| (check.result, plain(&check.name))).collect()
+    }
+}

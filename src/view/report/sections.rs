@@ -1,0 +1,128 @@
+//! The words of a report, which its formats only lay out. Nothing here is escaped yet.
+
+use chrono::FixedOffset;
+
+use super::{Account, Report};
+use crate::record::dollars;
+use crate::view::sheet::title;
+use crate::view::tally::Group;
+use crate::view::text::{Clock, span};
+use crate::view::tone::Tone;
+
+/// Of the checks and the tools, only the worst are listed.
+const WORST: usize = 10;
+
+pub const NO_SESSIONS: &str = "No session ran in this period.";
+
+/// A number, and what it counts.
+pub struct Figure {
+    pub value: String,
+    pub name: &'static str,
+    pub tone: Tone,
+}
+
+pub struct Section {
+    pub title: &'static str,
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+pub struct Column {
+    pub heading: &'static str,
+    pub is_number: bool,
+}
+
+/// Its phrases, which a comma separates.
+pub type Cell = Vec<(Tone, String)>;
+
+fn cell(text: impl ToString) -> Cell {
+    Some((Tone::Idle, text.to_string())).into_iter().filter(|(_, text)| !text.is_empty()).collect()
+}
+
+fn cost(cost: Option<f64>) -> Cell {
+    cell(cost.map(dollars).unwrap_or_default())
+}
+
+/// A heading that begins with `#` is that of numbers. Empty columns are left out, and so is an empty section.
+fn section<const N: usize>(
+    title: &'static str,
+    headings: [&'static str; N],
+    rows: impl Iterator<Item = [Cell; N]>,
+) -> Option<Section> {
+    let rows: Vec<_> = rows.collect();
+    let kept: Vec<_> = (0..N).filter(|&index| rows.iter().any(|row| !row[index].is_empty())).collect();
+    let column = |it: &'static str| Column { heading: it.trim_start_matches('#'), is_number: it.starts_with('#') };
+    (!rows.is_empty()).then(|| Section {
+        title,
+        columns: kept.iter().map(|&index| column(headings[index])).collect(),
+        rows: rows.iter().map(|row| kept.iter().map(|&index| row[index].clone()).collect()).collect(),
+    })
+}
+
+impl Report {
+    pub(super) fn period(&self, zone: FixedOffset) -> String {
+        let clock = Clock { zone, now: self.until };
+        let batch = self.batch.as_ref().map(|batch| format!("Batch {batch}, ")).unwrap_or_default();
+        format!("{batch}{} to {} (UTC{zone})", clock.date(self.since), clock.date(self.until))
+    }
+
+    pub(super) fn figures(&self) -> Vec<Figure> {
+        let sums = &self.sums;
+        let needy = self.sessions.iter().filter(|it| Group::of(&it.sighting) == Group::NeedsYou).count();
+        let counted = |count: usize, [one, many]: [&'static str; 2], tone| Figure {
+            value: count.to_string(),
+            name: if count == 1 { one } else { many },
+            tone: if count == 0 { Tone::Idle } else { tone },
+        };
+        let plain = |value, name| Figure { value, name, tone: Tone::Idle };
+        let always = [
+            counted(self.sessions.len(), ["session", "sessions"], Tone::Idle),
+            counted(sums.verified, ["verified outcome", "verified outcomes"], Tone::Done),
+            counted(needy, ["needs you", "need you"], Tone::Asking),
+            plain(span(sums.waited_ms), "waiting for people"),
+        ];
+        let costs = [(sums.cost_usd, "spent"), (sums.cost_per_verified_usd, "per verified outcome")];
+        always.into_iter().chain(costs.into_iter().filter_map(|(it, name)| Some(plain(dollars(it?), name)))).collect()
+    }
+
+    pub(super) fn summaries(&self) -> Vec<Section> {
+        let tasks = self.sums.tasks.iter().map(|task| {
+            let outcomes = task.outcomes.iter().rev().map(|(&it, count)| (Tone::of(it, None), format!("{count} {it}")));
+            [cell(&task.task), outcomes.collect(), cost(task.cost_usd)]
+        });
+        let checks = self.sums.failing_checks.iter().take(WORST);
+        let checks = checks.map(|it| [cell(&it.name), cell(&it.task), cell(format!("{} of {}", it.failed, it.runs))]);
+        let waits = self.sums.waits.iter().take(WORST).map(|wait| {
+            [wait.tool.as_ref().map_or_else(|| cell("other"), cell), cell(wait.count), cell(span(wait.waited_ms))]
+        });
+        let sections = [
+            section("Outcomes by task", ["task", "outcomes", "#cost"], tasks),
+            section("Checks that fail most", ["check", "task", "#failed"], checks),
+            section("Time lost waiting for people", ["tool", "#waits", "#time"], waits),
+        ];
+        sections.into_iter().flatten().collect()
+    }
+
+    pub(super) fn session_list(&self) -> Option<Section> {
+        let row = |it: &Account| {
+            let (id, status) = (it.sighting.id.short(), &it.sighting.status);
+            let time = |tone| {
+                let shares = it.shares.iter().filter(|share| share.tone == tone);
+                cell(shares.map(|share| share.time).reduce(i64::saturating_add).map(span).unwrap_or_default())
+            };
+            let name = Some(title(&it.sighting)).filter(|title| *title != id).unwrap_or_default();
+            let (state, next) = (vec![(status.into(), status.name())], it.advice().unwrap_or_default());
+            [cell(id), cell(name), state, time(Tone::Busy), time(Tone::Asking), cost(it.ledger.cost), cell(next)]
+        };
+        let headings = ["session", "work", "state", "#worked", "#waited", "#cost", "next"];
+        section("Sessions", headings, self.sessions.iter().map(row))
+    }
+}
+
+impl Account {
+    /// Only where a person has something to do.
+    pub(super) fn advice(&self) -> Option<&str> {
+        let is_wanted = matches!(Group::of(&self.sighting), Group::NeedsYou | Group::Uncertain);
+        is_wanted.then_some(&self.sighting.status.next_action)
+    }
+}

@@ -1,0 +1,125 @@
+//! Lays out the live view: a count, the list, the chosen session's sheet, and the keys.
+
+use anstream::adapter::WinconBytes;
+use anstyle::Effects;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
+use ratatui::style::{Color, Modifier, Style, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Borders, Paragraph, StatefulWidget, Widget};
+use textwrap::{Options, WordSplitter};
+
+use super::app::{App, Mode};
+use super::list::list;
+use crate::view::sheet::{MARGIN, heading, sheet};
+use crate::view::tally::tally;
+use crate::view::text::{NO_SESSIONS_YET, plain};
+use crate::view::tone::{BOLD, DIM, paint};
+
+/// With less, the list takes all.
+const LEAST_FOR_A_SHEET: u16 = 6;
+
+const INSET: Margin = Margin::new(2, 0);
+
+pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
+    let footer = wrap(&footer(app), area.inner(INSET).width.into(), 0);
+    let [head, body, foot] = Layout::vertical([Length(2), Fill(1), Length(footer.len() as u16)]).areas(area);
+    styled(&header(app)).render(head.inner(INSET), buffer);
+    Paragraph::new(footer.iter().map(|line| styled(line)).collect::<Vec<_>>()).render(foot.inner(INSET), buffer);
+    let count = u16::try_from(app.visible().len()).unwrap_or(u16::MAX);
+    if count == 0 {
+        return styled(nothing_to_list(app)).render(body.inner(INSET), buffer);
+    }
+    // The list has a heading above it and a gap below. It leaves the sheet a third at least.
+    let height = match app.mode {
+        Mode::Reading(_) => 0,
+        _ if body.height < 2 * LEAST_FOR_A_SHEET => body.height,
+        _ => count.saturating_add(2).min(body.height - LEAST_FOR_A_SHEET.max(body.height / 3)),
+    };
+    let [above, below] = Layout::vertical([Length(height), Fill(1)]).areas(body);
+    draw_list(app, above, buffer);
+    draw_sheet(app, below, buffer);
+}
+
+fn header(app: &App) -> String {
+    let counts = app.sessions.as_ref().map(|all| tally(all.iter().map(|it| &it.sighting))).unwrap_or_default();
+    let filter = if app.filter.is_empty() { String::new() } else { format!("   filter: {}", plain(&app.filter)) };
+    format!("{}   {counts}{}", paint(BOLD, "donewatch"), paint(DIM, filter))
+}
+
+fn nothing_to_list(app: &App) -> &'static str {
+    match &app.sessions {
+        None => "",
+        Some(all) if all.is_empty() => NO_SESSIONS_YET,
+        Some(_) => "No session fits the filter. Esc clears it.",
+    }
+}
+
+fn footer(app: &App) -> String {
+    let keys = |keys: &[(&str, &str)]| {
+        let named: Vec<_> = keys.iter().map(|(key, name)| format!("{key} {}", paint(DIM, name))).collect();
+        named.join("  ")
+    };
+    let actions = keys(&[("t", "tmux"), ("a", "ack"), ("v", "verify"), ("r", "resume"), ("q", "quit")]);
+    match (&app.remark, app.mode) {
+        (Some(remark), _) => plain(remark),
+        (_, Mode::Filtering) => format!("/{}▏  {}", plain(&app.filter), keys(&[("enter", "keep"), ("esc", "clear")])),
+        (_, Mode::Reading(_)) => format!("{}  {actions}", keys(&[("↑↓", "scroll"), ("esc", "back")])),
+        (_, Mode::List) => format!("{}  {actions}", keys(&[("↑↓", "move"), ("enter", "open"), ("/", "filter")])),
+    }
+}
+
+fn draw_list(app: &mut App, area: Rect, buffer: &mut Buffer) {
+    let [rows, gap] = Layout::vertical([Fill(1), Length(1)]).areas(area);
+    let sightings: Vec<_> = app.visible().into_iter().map(|it| &it.sighting).collect();
+    let (count, room) = (sightings.len(), usize::from(rows.height.saturating_sub(1)));
+    let table = list(&sightings, area.width.saturating_sub(1));
+    // A list that has shrunk must not stay scrolled.
+    let offset = app.table.offset().min(count.saturating_sub(room));
+    app.table = app.table.with_selected(app.cursor()).with_offset(offset);
+    StatefulWidget::render(table, rows, buffer, &mut app.table);
+    if count > room {
+        let first = app.table.offset();
+        Line::raw(format!("{} to {} of {count}", first + 1, first + room)).dim().render(gap.inner(INSET), buffer);
+    }
+}
+
+fn draw_sheet(app: &mut App, area: Rect, buffer: &mut Buffer) {
+    let Some(dossier) = app.selected() else { return };
+    let heading = format!("─ {} ", heading(&dossier.sighting));
+    let block = Block::new().borders(Borders::TOP).title(styled(&heading));
+    let inside = block.inner(area).inner(INSET);
+    block.render(area, buffer);
+    let sheet = sheet(dossier, app.zone, inside.width);
+    let lines: Vec<_> = sheet.lines().flat_map(|line| wrap(line, inside.width.into(), MARGIN)).collect();
+    // A blank line keeps the sheet apart from the keys.
+    let room = usize::from(inside.height.saturating_sub(1));
+    let mut first = 0;
+    if let Mode::Reading(line) = &mut app.mode {
+        *line = (*line).min(lines.len().saturating_sub(room).try_into().unwrap_or(u16::MAX));
+        first = usize::from(*line);
+    }
+    let shown = lines.iter().skip(first).take(room);
+    Paragraph::new(shown.map(|line| styled(line)).collect::<Vec<_>>()).render(inside, buffer);
+}
+
+fn wrap(line: &str, width: usize, indent: usize) -> Vec<String> {
+    let indent = " ".repeat(indent);
+    let options = Options::new(width).subsequent_indent(&indent).word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(line, options).into_iter().map(String::from).collect()
+}
+
+/// Text that was styled for printing, as ratatui wants it.
+pub fn styled(text: &str) -> Line<'static> {
+    let span = |(printed, text): (anstyle::Style, String)| {
+        let effects = [(Effects::BOLD, Modifier::BOLD), (Effects::DIMMED, Modifier::DIM)].into_iter();
+        let modifiers = effects.filter(|(effect, _)| printed.get_effects().contains(*effect)).map(|it| it.1).collect();
+        let fg = match printed.get_fg_color() {
+            Some(anstyle::Color::Ansi(colour)) => Some(Color::Indexed(colour as u8)),
+            _ => None,
+        };
+        Span::styled(text, Style { fg, ..Style::new().add_modifier(modifiers) })
+    };
+    WinconBytes::new().extract_next(text.as_bytes()).map(span).collect()
+}
