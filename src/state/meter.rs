@@ -73,9 +73,10 @@ impl Session {
     pub(super) fn on_consumption(&mut self, consumption: &Consumption, at: Stamp) {
         self.meter.add(consumption);
         // The request was a sign of life when it was made, and not when word of it came.
-        let made = consumption.last_request.map(|wall| at.plus(wall.saturating_sub(at.wall).min(0)));
-        let made = made.filter(|made| self.is_open() && made.wall > self.life.at.wall);
-        self.life = made.map_or(self.life, |at| Mark { line: self.head.line, at });
+        let made = consumption.last_request.map(|wall| wall.min(at.wall));
+        if let Some(wall) = made.filter(|&wall| self.is_open() && wall > self.life.at.wall) {
+            self.life = Mark { line: self.head.line, at: self.life.at.carried_to(wall, at) };
+        }
         self.compare_with_budget(at);
     }
 

@@ -79,6 +79,7 @@ pub struct Request {
     /// The request line and the headers, the names in lower case.
     pub head: Vec<String>,
     pub body: String,
+    pub bytes: Vec<u8>,
 }
 
 impl Request {
@@ -110,9 +111,10 @@ impl Server {
                     line.split_once(": ")
                         .map_or(line.clone(), |(name, value)| format!("{}: {value}", name.to_lowercase()))
                 };
-                let mut request = Request { head: lines.map(lower).collect(), body: String::new() };
+                let mut request = Request { head: lines.map(lower).collect(), body: String::new(), bytes: Vec::new() };
                 let length = request.header("content-length").unwrap().parse().unwrap();
-                stream.by_ref().take(length).read_to_string(&mut request.body).unwrap();
+                stream.by_ref().take(length).read_to_end(&mut request.bytes).unwrap();
+                request.body = String::from_utf8_lossy(&request.bytes).into();
                 requests.lock().unwrap().push(request);
                 let answer = answers[count.min(answers.len() - 1)];
                 let _ = write!(stream.get_mut(), "HTTP/1.1 {answer}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");

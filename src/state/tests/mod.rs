@@ -2,6 +2,7 @@
 
 mod properties;
 mod rows;
+mod usage;
 
 pub use properties::for_random_journals;
 
