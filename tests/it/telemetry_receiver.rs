@@ -22,7 +22,7 @@ fn a_bad_request_gets_its_status_and_a_reason_and_stores_nothing() {
         r#"{{"resourceLogs":[{{"scopeLogs":[{{"logRecords":[{{"body":{}"#,
         r#"{"arrayValue":{"values":["#.repeat(9_000)
     );
-    let cases: [(&str, &[&str], &[u8], u16, &str); 14] = [
+    let cases: [(_, &[&str], &[u8], _, _); 14] = [
         ("POST /v1/logs", &[JSON], &good[..40], 400, "not an OTLP export"),
         ("POST /v1/logs", &[JSON], br#"{"resourceLogs": 7}"#, 400, "not an OTLP export"),
         ("POST /v1/logs", &[JSON], deep.as_bytes(), 400, "not an OTLP export"),
