@@ -9,6 +9,7 @@ mod cli;
 mod config;
 mod contract;
 mod demo;
+mod doctor;
 mod hook;
 mod journal;
 mod process;

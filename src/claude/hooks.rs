@@ -21,8 +21,15 @@ pub const CORE: [Event; 6] = [
 
 pub type Version = [u32; 3];
 
+/// The oldest client that donewatch is meant for.
+pub const OLDEST: Version = [2, 1, 145];
+
 /// An older client takes this event in its settings for an error, and stops at a dialog.
 pub const FIRST_WITH_INTERRUPT: Version = [2, 1, 335];
+
+pub fn dotted(version: Version) -> String {
+    version.map(|number| number.to_string()).join(".")
+}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Registration {

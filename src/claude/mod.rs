@@ -5,6 +5,7 @@ pub mod hooks;
 mod labels;
 mod normalize;
 mod payload;
+pub mod plugin;
 pub mod settings;
 mod status_file;
 

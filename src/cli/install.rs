@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::{install_telemetry, output};
-use crate::claude::hooks::{FIRST_WITH_INTERRUPT, client_version, registrations};
+use crate::claude::hooks::{FIRST_WITH_INTERRUPT, client_version, dotted, registrations};
 use crate::claude::settings::{Scope, SettingsFile, hook_program};
 use crate::config::Settings;
 use crate::record::Event;
@@ -77,7 +77,7 @@ pub fn install(args: Install) -> Result<Exit> {
         install_telemetry::switch_on(&file, &name)?;
     }
     if !args.minimal && client < Some(FIRST_WITH_INTERRUPT) {
-        let version = FIRST_WITH_INTERRUPT.map(|number| number.to_string()).join(".");
+        let version = dotted(FIRST_WITH_INTERRUPT);
         output::remark(format_args!(
             "note: Interrupt is left out, as no `claude` {version} or later is on the PATH; install again once one is"
         ));

@@ -3,13 +3,16 @@
 mod ack;
 mod allow;
 mod board;
+mod completions;
 mod demo;
+mod doctor;
 mod errand;
 mod exit;
 mod gc;
 mod init;
 mod install;
 mod install_telemetry;
+mod man;
 mod output;
 mod progress;
 mod replay;
@@ -24,7 +27,7 @@ mod watch;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use exit::Exit;
 
@@ -40,6 +43,7 @@ struct Cli {
 enum Command {
     Install(install::Install),
     Uninstall(install::Uninstall),
+    Doctor(doctor::Args),
     Init(init::Args),
     Allow(allow::Args),
     Verify(verify::Args),
@@ -54,6 +58,8 @@ enum Command {
     Demo(demo::Args),
     Replay(replay::Args),
     Board(board::Args),
+    Completions(completions::Args),
+    Man(man::Args),
     Errand(errand::Args),
 }
 
@@ -62,6 +68,9 @@ impl Command {
         let exit: Exit = match self {
             Self::Install(args) => install::install(args)?,
             Self::Uninstall(args) => install::uninstall(args)?,
+            Self::Doctor(args) => doctor::run(args)?,
+            Self::Completions(args) => completions::run(args)?,
+            Self::Man(args) => man::run(args)?,
             Self::Init(args) => init::run(args)?,
             Self::Allow(args) => allow::run(args)?,
             Self::Verify(args) => verify::run(args)?,
@@ -80,6 +89,16 @@ impl Command {
         };
         Ok(exit.into())
     }
+}
+
+/// The commands that are for people. Completions would offer the hidden ones too.
+fn manual() -> clap::Command {
+    let all = Cli::command();
+    let top = clap::Command::new("donewatch").version(env!("CARGO_PKG_VERSION"));
+    top.about(all.get_about().cloned().unwrap_or_default())
+        .after_help(all.get_after_help().cloned().unwrap_or_default())
+        .subcommand_required(true)
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()).cloned())
 }
 
 /// The `donewatch` binary.

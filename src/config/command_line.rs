@@ -39,6 +39,23 @@ impl CommandLine {
         command
     }
 
+    /// The programs that it is sure to look for, as far as that shows without running it.
+    pub fn programs(&self) -> Vec<String> {
+        let line = match &self.0 {
+            Written::Words(words) => return words[..1].to_vec(),
+            Written::Shell(line) => line.trim_start().lines().next().unwrap_or_default(),
+        };
+        let words = shlex::split(line).filter(|_| !line.contains("||") && !line.contains("PATH=")).unwrap_or_default();
+        let is_plain = |word: &&String| word.chars().all(|c| c.is_alphanumeric() || "/._+-".contains(c));
+        let heads = words.split(|word| word == "&&").filter_map(|words| words.iter().find(|word| !word.contains('=')));
+        // After these, the PATH may be another.
+        heads
+            .take_while(is_plain)
+            .take_while(|word| ![".", "source", "eval"].contains(&word.as_str()))
+            .cloned()
+            .collect()
+    }
+
     /// Split roughly as a shell would, with nothing expanded.
     pub fn words(&self) -> Vec<String> {
         match &self.0 {
@@ -57,6 +74,26 @@ impl fmt::Display for CommandLine {
             Written::Words(words) => {
                 f.write_str(&shlex::try_join(words.iter().map(String::as_str)).unwrap_or_else(|_| words.join(" ")))
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_programs_that_are_sure_to_be_looked_for_are_named() {
+        let cases = [
+            ("CI=1 cargo test && cd web && npm test", "cargo cd npm"),
+            (". venv/bin/activate && pytest", ""),
+            ("PATH=tools:$PATH lint", ""),
+            ("fdfind x || fd x", ""),
+            ("\"$PYTHON\" -m pytest", ""),
+            ("python3 - <<END\nimport os\nEND", "python3"),
+        ];
+        for (line, programs) in cases {
+            assert_eq!(CommandLine(Written::Shell(line.into())).programs().join(" "), programs, "{line}");
         }
     }
 }

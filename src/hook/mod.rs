@@ -10,7 +10,9 @@ use std::io::ErrorKind;
 pub use errand::{Call, Errand};
 use input::Input;
 
-use crate::claude::{Payload, environment, normalize};
+use crate::claude::{Payload, environment, normalize, plugin};
+use crate::config::variable;
+use crate::doctor::{PROBE, introduction};
 use crate::journal::{Flag, Store, log_fault};
 use crate::process::{identify, now};
 use crate::record::{Body, Event};
@@ -37,6 +39,9 @@ pub fn hook_main() {
     }));
     // A limit on file size must come as an error, like a full disk, and not end the process.
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
+    if variable(PROBE).is_some() {
+        println!("{}", introduction());
+    }
     if let Err(fault) = input::read().and_then(|input| receive(&input)) {
         report(fault);
     }
@@ -68,6 +73,9 @@ fn record(payload: &Payload) -> Result<(), Fault> {
     let key = store.key_or_create().or_fault("cannot read or make the key")?;
     let mut envelope = normalize(payload, &key).ok_or(Fault("a payload had no known event", None))?;
     let (id, event) = (key.session(&raw_id), envelope.event);
+    if plugin::stands_aside(event) {
+        return Ok(());
+    }
     envelope.unattended = environment::is_unattended();
     envelope.process = environment::client_pid().and_then(identify);
     let errand = Errand::after(&store, id, payload, &mut envelope);

@@ -40,6 +40,10 @@ impl Follower {
         self.length
     }
 
+    pub fn ends_torn(&self) -> bool {
+        self.offset < self.length
+    }
+
     pub fn refresh(&mut self, store: &Store) -> io::Result<bool> {
         self.refresh_with(store, |_, _| {})
     }
@@ -87,7 +91,7 @@ impl Follower {
     /// The session as it must be shown: with any loss that is not yet a line of its journal.
     pub fn session_with_losses(&self, store: &Store) -> Session {
         let mut session = self.session.clone();
-        if self.offset < self.length || (session.binding().is_some() && store.has_flag(self.id, Flag::Gap)) {
+        if self.ends_torn() || (session.binding().is_some() && store.has_flag(self.id, Flag::Gap)) {
             session.apply(&Line::Torn);
         }
         session

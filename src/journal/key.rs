@@ -6,7 +6,7 @@ use std::{fs, io};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use super::Store;
+use super::{Store, log_fault};
 use crate::config::files::{if_present, stage};
 use crate::record::{SessionId, Tag};
 
@@ -33,7 +33,7 @@ impl Key {
 }
 
 impl Store {
-    fn key_file(&self) -> PathBuf {
+    pub fn key_file(&self) -> PathBuf {
         self.root().join("key")
     }
 
@@ -51,9 +51,17 @@ impl Store {
         if let Some(key) = self.key()? {
             return Ok(key);
         }
+        let had_sessions = self.all_sessions().is_ok_and(|sessions| !sessions.is_empty());
         let mut bytes = [0; 32];
         getrandom::fill(&mut bytes).map_err(|_| io::ErrorKind::Unsupported)?;
         stage(&self.key_file(), &bytes)?.persist(self.key_file())?;
+        if had_sessions {
+            log_fault(
+                self,
+                "the key was lost, so a new one was made: open sessions go on under new hashes, unbound",
+                None,
+            );
+        }
         Ok(Key(bytes))
     }
 }

@@ -58,6 +58,11 @@ impl Store {
         self.flag(id, flag).exists()
     }
 
+    pub fn flagged(&self, flag: Flag) -> io::Result<Vec<SessionId>> {
+        let (names, suffix) = (files::names_in(&self.root.join("flags"))?, format!(".{flag}"));
+        Ok(names.iter().filter_map(|name| name.strip_suffix(&suffix)?.parse().ok()).collect())
+    }
+
     pub fn set_flag(&self, id: SessionId, flag: Flag, is_set: bool) -> io::Result<()> {
         let path = self.flag(id, flag);
         if is_set {

@@ -53,3 +53,8 @@ pub fn start_as_wall(start: u64, now: Stamp) -> Option<Millis> {
     let after_boot = Millis::try_from((start + 1) * 1_000 / rustix::param::clock_ticks_per_second()).ok()?;
     Some(now.wall - read_clock(ClockId::Boottime) + after_boot)
 }
+
+/// Its command line, as words that each end in NUL.
+pub fn arguments_of(pid: u32) -> Option<Vec<u8>> {
+    fs::read(format!("/proc/{pid}/cmdline")).ok()
+}

@@ -64,3 +64,16 @@ pub fn parent_of(pid: u32) -> Option<u32> {
 pub fn start_as_wall(start: u64, _now: Stamp) -> Option<Millis> {
     Millis::try_from(start.div_ceil(1_000)).ok()
 }
+
+/// Its command line, as words that each end in NUL. A count comes before them, and its environment after.
+pub fn arguments_of(pid: u32) -> Option<Vec<u8>> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()];
+    // The system's own limit on a command line.
+    let mut bytes = vec![0_u8; 1 << 20];
+    let mut length = bytes.len();
+    // SAFETY: `name` has three parts, and `length` is the size of `bytes`.
+    let result =
+        unsafe { libc::sysctl(name.as_mut_ptr(), 3, bytes.as_mut_ptr().cast(), &raw mut length, ptr::null_mut(), 0) };
+    bytes.truncate(length);
+    (result == 0).then_some(bytes)
+}

@@ -19,5 +19,6 @@ pub use git::Git;
 pub use group::{Ending, Group, Job, Stream};
 pub use http::Url;
 pub use identity::{identify, is_alive, lineage, started_at};
+pub use system::arguments_of;
 pub use tail::Tail;
 pub use work_tree::WorkTree;

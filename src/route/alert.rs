@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::Route;
-use super::sinks::Failure;
-use crate::record::{CheckOutcome, ErrorClass, SessionId, Token, Tool};
-use crate::state::{Reason, State};
+use super::sinks::{Failure, Need};
+use crate::record::{CheckOutcome, ErrorClass, SessionId, Stamp, Token, Tool};
+use crate::state::{Leases, Reason, Session, State};
 use crate::survey::Sighting;
 
 /// Programs depend on these fields: add, but never rename or remove.
@@ -23,6 +23,9 @@ pub struct Alert {
     pub checks: Vec<CheckSummary>,
     pub owner: String,
     pub next_action: String,
+    /// Only on the alert of `doctor --send-test`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub test: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -62,6 +65,7 @@ impl Route {
             checks: checks.map(|check| CheckSummary { name: check.name.clone(), result: check.result }).collect(),
             owner: self.owner.clone(),
             next_action: status.next_action.clone(),
+            test: false,
         }
     }
 
@@ -72,6 +76,21 @@ impl Route {
 
     pub fn send(&self, message: &Message) -> Result<(), Failure> {
         self.sink.send(message, self.timeout.0)
+    }
+
+    /// Sends an alert about no session, which says that it is a test.
+    pub fn send_test(&self, now: Stamp) -> Result<(), Failure> {
+        let mut sighting = Sighting::new(SessionId(0), Session::default(), now, Leases::default());
+        (sighting.status.since, sighting.status.next_action) =
+            (now, "this is only a test, and nothing needs you".into());
+        let mut message = self.message(&sighting, [].into_iter());
+        message.alert.id = format!("test-{}-{:x}", now.wall, self.token.0);
+        message.alert.test = true;
+        self.send(&message)
+    }
+
+    pub fn needs(&self) -> Vec<Need<'_>> {
+        self.sink.needs()
     }
 
     pub fn shows_labels(&self) -> bool {
@@ -114,6 +133,7 @@ impl Alert {
 impl Message {
     pub fn title(&self) -> String {
         match self.others.len() {
+            _ if self.alert.test => "Test alert from donewatch doctor".into(),
             0 => format!("{} {}", self.alert.subject(), self.alert.happening()),
             others => format!("{} sessions {}", others + 1, self.alert.happening()),
         }

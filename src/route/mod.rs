@@ -10,4 +10,4 @@ pub use alert::{Alert, Message};
 pub use rehearsal::{Rehearsal, Sending};
 pub use router::{Company, company, due_in, outcome_of};
 pub use routes::{Route, Routes};
-pub use sinks::{Failure, has_desktop};
+pub use sinks::{Failure, Need, has_desktop};

@@ -53,6 +53,13 @@ impl Sighting {
         self.session.budget_alarm(&self.status).map(|status| Self { status, ..self.clone() })
     }
 
+    /// Its state can change with no hook to say so.
+    pub fn needs_watching(&self) -> bool {
+        self.status.is_still_going()
+            || self.session.is_supervised()
+            || (self.session.is_open() && self.session.process().is_some())
+    }
+
     /// Lets time pass, with nothing else happening.
     pub fn advance(&mut self, now: Stamp, leases: Leases) {
         (self.at, self.status) = (now, classify(&self.session, now, leases));

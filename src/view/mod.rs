@@ -20,6 +20,6 @@ pub use report::Report;
 pub use sheet::{heading, sheet};
 pub use table::{table, terminal_width};
 pub use tally::tally;
-pub use text::{NO_SESSIONS_YET, markdown_text, plain};
+pub use text::{NO_SESSIONS_YET, age, markdown_text, plain};
 pub use timeline::Timeline;
 pub use top::top;

@@ -43,9 +43,7 @@ impl Roster {
 
     /// Whether some session's state can change with no hook to say so.
     pub fn needs_watching(&self) -> bool {
-        self.sessions.values().any(|Followed { sighting: Sighting { session, status, .. }, .. }| {
-            status.is_still_going() || session.is_supervised() || (session.is_open() && session.process().is_some())
-        })
+        self.sessions.values().any(|followed| followed.sighting.needs_watching())
     }
 
     pub fn has_stale(&self) -> bool {

@@ -24,7 +24,7 @@ fn journal(client: &Client) -> PathBuf {
     client.sandbox.state.join(format!("journal/{}.jsonl", hash(client)))
 }
 
-fn edit_stamps(client: &Client, edit: impl Fn(&mut Value)) {
+pub fn edit_stamps(client: &Client, edit: impl Fn(&mut Value)) {
     let path = journal(client);
     let edited = |line: &str| {
         let mut record: Value = line.parse().unwrap();
@@ -36,7 +36,7 @@ fn edit_stamps(client: &Client, edit: impl Fn(&mut Value)) {
 }
 
 /// Makes all that the session has done so far older, on each clock by its own amount.
-fn backdate(client: &Client, wall: i64, awake: i64) {
+pub fn backdate(client: &Client, wall: i64, awake: i64) {
     edit_stamps(client, |at| {
         at["wall"] = json!(at["wall"].as_i64().unwrap() - wall);
         at["awake"] = json!(at["awake"].as_i64().unwrap() - awake);

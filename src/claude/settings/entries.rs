@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use super::document::{Document, value_of};
 use crate::claude::hooks::Registration;
+use crate::config::home_dir;
+use crate::process::on_path;
 
 pub const HOOK_PROGRAM: &str = "donewatch-hook";
 
@@ -21,6 +23,27 @@ pub struct Installed {
     pub event: String,
     pub program: PathBuf,
     pub timeout: u64,
+    /// The command line, where the client gives it to a shell.
+    pub shell_line: Option<String>,
+    /// False under a matcher.
+    pub hears_all: bool,
+}
+
+impl Installed {
+    /// The file that it starts, if that exists and can be told without a shell.
+    pub fn file(&self) -> Option<PathBuf> {
+        let in_home = ["~", "$HOME", "${HOME}"].into_iter().find_map(|home| self.program.strip_prefix(home).ok());
+        match in_home.filter(|_| self.shell_line.is_some()) {
+            Some(rest) => home_dir().ok()?.join(rest).canonicalize().ok(),
+            None if self.program == Path::new(HOOK_PROGRAM) => on_path(HOOK_PROGRAM).next()?.canonicalize().ok(),
+            None => self.program.canonicalize().ok(),
+        }
+    }
+}
+
+/// Under a matcher an entry hears only some of its event.
+fn hears_all(group: &Value) -> bool {
+    matches!(group["matcher"].as_str(), None | Some("" | "*"))
 }
 
 /// The program of an entry that runs the hook and nothing else. A user's script around it is theirs.
@@ -34,11 +57,17 @@ fn own_program(entry: &Value) -> Option<PathBuf> {
 pub fn installed(settings: &Value) -> Vec<Installed> {
     let mut found = Vec::new();
     for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
-        let entries = groups.as_array().into_iter().flatten().filter_map(|group| group["hooks"].as_array()).flatten();
-        found.extend(entries.filter_map(|entry| {
-            let timeout = entry["timeout"].as_f64().map_or(CLIENT_TIMEOUT, |seconds| seconds as u64);
-            Some(Installed { event: event.clone(), program: own_program(entry)?, timeout })
-        }));
+        for group in groups.as_array().into_iter().flatten() {
+            found.extend(group["hooks"].as_array().into_iter().flatten().filter_map(|entry| {
+                Some(Installed {
+                    event: event.clone(),
+                    program: own_program(entry)?,
+                    timeout: entry["timeout"].as_f64().map_or(CLIENT_TIMEOUT, |seconds| seconds as u64),
+                    shell_line: entry["command"].as_str().filter(|_| !entry["args"].is_array()).map(str::to_owned),
+                    hears_all: hears_all(group),
+                })
+            }));
+        }
     }
     found
 }
@@ -90,9 +119,7 @@ fn revise(hooks: &CstObject, program: &Path, missing: &mut Vec<Registration>) ->
         let had_groups = !groups.elements().is_empty();
         for group in groups.elements().iter().filter_map(CstNode::as_object) {
             let Some(entries) = group.array_value("hooks").filter(|it| !it.elements().is_empty()) else { continue };
-            // Under a matcher the entry would hear only some of the event.
-            let matcher = node_value(&group.clone().into())["matcher"].take();
-            let hears_all = matches!(matcher.as_str(), None | Some("" | "*"));
+            let hears_all = hears_all(&node_value(&group.clone().into()));
             revise_entries(&entries, program, missing, hears_all.then_some(&event))?;
             if entries.elements().is_empty() {
                 group.remove();

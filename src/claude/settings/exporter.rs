@@ -8,12 +8,12 @@ use serde_json::Value;
 use super::document::{Document, value_of};
 
 /// Holds the endpoint that donewatch set, then the names of those variables that the user had set before.
-const RECEIPT: &str = "DONEWATCH_TELEMETRY";
+pub const RECEIPT: &str = "DONEWATCH_TELEMETRY";
 const ENABLE: &str = "CLAUDE_CODE_ENABLE_TELEMETRY";
-const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
+pub const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 const HEADERS: &str = "OTEL_EXPORTER_OTLP_HEADERS";
 
-const CONTENT_SWITCHES: [&str; 7] = [
+pub const CONTENT_SWITCHES: [&str; 7] = [
     "OTEL_LOG_USER_PROMPTS",
     "OTEL_LOG_ASSISTANT_RESPONSES",
     "OTEL_LOG_SYSTEM_PROMPTS",

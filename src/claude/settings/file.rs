@@ -10,11 +10,14 @@ use super::document::value_of;
 use super::entries::{self, Installed};
 use super::exporter::{self, Exporter};
 use crate::claude::environment::config_dir;
-use crate::claude::hooks::Registration;
+use crate::claude::hooks::{Registration, registrations};
+use crate::claude::plugin;
 use crate::config::files::{if_present, rewrite};
+use crate::process::WorkTree;
 use crate::record::Event;
 
-#[derive(Debug, Clone, Copy, PartialEq, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Scope {
     User,
     /// Committed, for all who work on the project.
@@ -24,6 +27,7 @@ pub enum Scope {
 }
 
 pub struct SettingsFile {
+    pub scope: Scope,
     pub path: PathBuf,
 }
 
@@ -34,13 +38,15 @@ impl SettingsFile {
             Scope::Project => project.join(".claude/settings.json"),
             Scope::Local => project.join(".claude/settings.local.json"),
         };
-        Ok(Self { path })
+        Ok(Self { scope, path })
     }
 
-    /// All that the client reads when it works in `project`.
+    /// All that the client reads when it starts in `project`. That includes the local file of the main checkout.
     pub fn all(project: &Path) -> Vec<Self> {
-        let scopes = <Scope as strum::VariantArray>::VARIANTS.iter();
-        let mut files: Vec<_> = scopes.filter_map(|scope| Self::of(*scope, project).ok()).collect();
+        let checkout = WorkTree::around(project).map_or_else(|| project.to_owned(), |tree| tree.repository);
+        let places =
+            [(Scope::User, project), (Scope::Project, project), (Scope::Local, &checkout), (Scope::Local, project)];
+        let mut files: Vec<_> = places.into_iter().filter_map(|(scope, at)| Self::of(scope, at).ok()).collect();
         files.dedup_by(|a, b| a.path == b.path);
         files
     }
@@ -129,8 +135,12 @@ fn without_entries(text: &str) -> Result<Option<String>> {
     Ok(value_of(&stripped)?.as_object().is_some_and(|root| !root.is_empty()).then_some(stripped))
 }
 
-/// After how many seconds the client kills the Stop hook, where a settings file registers it.
+/// After how many seconds the client kills the Stop hook, where a settings file or the plugin registers it.
 pub fn stop_timeout(project: &Path) -> Option<u64> {
-    let entries = SettingsFile::all(project).into_iter().flat_map(|file| file.installed().unwrap_or_default());
-    entries.filter(|entry| entry.event.parse() == Ok(Event::Stop)).map(|entry| entry.timeout).min()
+    let settings: Vec<_> = SettingsFile::all(project).iter().filter_map(|file| file.value().ok()).collect();
+    let entries = settings.iter().flat_map(entries::installed);
+    entries.filter(|entry| entry.event.parse() == Ok(Event::Stop)).map(|entry| entry.timeout).min().or_else(|| {
+        plugin::enabled_as(settings.iter())?;
+        registrations(true, None).iter().find(|it| it.event == Event::Stop).map(|it| it.timeout)
+    })
 }

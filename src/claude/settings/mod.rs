@@ -7,6 +7,6 @@ mod file;
 mod program;
 
 pub use entries::{HOOK_PROGRAM, Installed};
-pub use exporter::{Exporter, users_own_exporter};
+pub use exporter::{CONTENT_SWITCHES, ENDPOINT, Exporter, RECEIPT, users_own_exporter};
 pub use file::{Scope, SettingsFile, stop_timeout};
 pub use program::hook_program;

@@ -75,6 +75,9 @@ struct Update<'a> {
 impl Update<'_> {
     fn apply(&self) -> board::Result<()> {
         let Message { alert, sighting, .. } = self.message;
+        if alert.test {
+            return self.leave_test_mark();
+        }
         let is_waiting = alert.state == State::WaitingHuman && sighting.needs_a_person();
         let ask = AskId::derived(format!("{} {}", alert.session, sighting.status.episode_token().0).as_bytes());
         self.settle_asks_but(is_waiting.then_some(&ask))?;
@@ -96,6 +99,14 @@ impl Update<'_> {
             self.complete(&unbound, &format!("{ENDED}: {}", self.note()))?;
         }
         Ok(())
+    }
+
+    /// A task that is completed at once, so that nobody has to close it.
+    fn leave_test_mark(&self) -> board::Result<()> {
+        let (alert, subject) = (&self.message.alert, self.message.title());
+        let id = TaskId::derived(alert.id.as_bytes());
+        self.board.ensure_task(&id, NewTask { subject: &subject, created_by: ACTOR, owner: Some(&alert.owner) })?;
+        self.board.ensure_done(&id, &alert.owner, Some(&alert.next_action)).map(drop)
     }
 
     /// Ends each question, which is how this session's asks are found again.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Audience, Failure, Message, Sink};
+use super::{Audience, Failure, Message, Need, Sink};
 use crate::claude::environment::scrub;
 use crate::config::{CommandLine, config_file};
 use crate::process::{Ending, Job};
@@ -27,6 +27,10 @@ impl Sink for Command {
 
     fn is_private(&self) -> bool {
         true
+    }
+
+    fn needs(&self) -> Vec<Need<'_>> {
+        self.run.programs().into_iter().map(Need::Program).collect()
     }
 
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use quick_xml::escape::partial_escape;
 use serde::Deserialize;
 
-use super::{Audience, Failure, Message, Sink, command};
+use super::{Audience, Failure, Message, Need, Sink, command};
 use crate::config::variable;
 use crate::process::{Job, on_path};
 
@@ -31,6 +31,10 @@ impl Sink for Desktop {
 
     fn is_private(&self) -> bool {
         true
+    }
+
+    fn needs(&self) -> Vec<Need<'_>> {
+        vec![Need::Desktop]
     }
 
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {

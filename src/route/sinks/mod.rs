@@ -18,7 +18,7 @@ use toml::de::ValueDeserializer;
 pub use desktop::has_desktop;
 
 use super::Message;
-use crate::config::{Flaw, nearest};
+use crate::config::{Flaw, Secret, nearest};
 use crate::record::{Hitch, Millis};
 use crate::survey::Sighting;
 
@@ -64,6 +64,13 @@ impl From<Hitch> for Failure {
     }
 }
 
+/// Something without which a sink cannot send.
+pub enum Need<'a> {
+    Secret(&'a Secret),
+    Program(String),
+    Desktop,
+}
+
 pub trait Sink: Send + Sync {
     fn audience(&self) -> Audience;
 
@@ -72,6 +79,10 @@ pub trait Sink: Send + Sync {
 
     /// A repeat must do no harm, since a watcher can die between sending and noting that it has.
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure>;
+
+    fn needs(&self) -> Vec<Need<'_>> {
+        Vec::new()
+    }
 
     /// Whether its messages stay with this user, so that they may name the project unasked.
     fn is_private(&self) -> bool {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::post::Address;
-use super::{Audience, Failure, Message, Sink};
+use super::{Audience, Failure, Message, Need, Sink};
 use crate::config::Secret;
 
 /// ntfy turns a body of 4096 bytes or more into an attachment.
@@ -25,6 +25,10 @@ impl Sink for Ntfy {
 
     fn target(&self) -> String {
         self.url.target()
+    }
+
+    fn needs(&self) -> Vec<Need<'_>> {
+        [&self.url.0].into_iter().chain(&self.token).map(Need::Secret).collect()
     }
 
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {

@@ -12,7 +12,7 @@ use prost::Message as _;
 use serde::Deserialize;
 
 use super::post::Address;
-use super::{Audience, Failure, Message, Sink};
+use super::{Audience, Failure, Message, Need, Sink};
 use crate::config::Secret;
 use crate::process::now;
 use crate::record::Stamp;
@@ -32,6 +32,10 @@ impl Sink for Otlp {
 
     fn target(&self) -> String {
         self.url.target()
+    }
+
+    fn needs(&self) -> Vec<Need<'_>> {
+        [&self.url.0].into_iter().chain(self.headers.values()).map(Need::Secret).collect()
     }
 
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {
@@ -62,7 +66,7 @@ fn record(message: &Message) -> LogRecord {
         time_unix_nano: nanos(sighting.status.since),
         observed_time_unix_nano: nanos(now()),
         severity_number: severity.into(),
-        event_name: "donewatch.state".into(),
+        event_name: if alert.test { "donewatch.test" } else { "donewatch.state" }.into(),
         body: Some(AnyValue { value: Some(text(message.title())) }),
         attributes: attributes([
             ("log.record.uid", Some(text(&alert.id))),

@@ -14,7 +14,7 @@ use crate::record::{Hitch, Millis};
 /// An address, which may itself be the secret.
 #[derive(Deserialize)]
 #[serde(try_from = "Secret")]
-pub struct Address(Secret);
+pub struct Address(pub Secret);
 
 impl TryFrom<Secret> for Address {
     type Error = &'static str;

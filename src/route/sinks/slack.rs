@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::post::Address;
-use super::{Audience, Failure, Message, Sink};
+use super::{Audience, Failure, Message, Need, Sink};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,6 +22,10 @@ impl Sink for Slack {
 
     fn target(&self) -> String {
         self.url.target()
+    }
+
+    fn needs(&self) -> Vec<Need<'_>> {
+        vec![Need::Secret(&self.url.0)]
     }
 
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use sha2::Sha256;
 
 use super::post::Address;
-use super::{Audience, Failure, Message, Sink};
+use super::{Audience, Failure, Message, Need, Sink};
 use crate::config::Secret;
 
 #[derive(Deserialize)]
@@ -27,6 +27,10 @@ impl Sink for Webhook {
 
     fn target(&self) -> String {
         self.url.target()
+    }
+
+    fn needs(&self) -> Vec<Need<'_>> {
+        [&self.url.0].into_iter().chain(&self.secret).chain(self.headers.values()).map(Need::Secret).collect()
     }
 
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {

@@ -91,6 +91,10 @@ impl Kind for Command {
         Some(format!("{variables}{}{folder}", self.run))
     }
 
+    fn programs(&self) -> Vec<String> {
+        if self.env.contains_key("PATH") { Vec::new() } else { self.run.programs() }
+    }
+
     fn time_limit(&self) -> Duration {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT).0
     }

@@ -97,6 +97,11 @@ pub trait Kind {
         None
     }
 
+    /// The programs that it looks for on the hook's PATH.
+    fn programs(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The longest that it can wait for something else.
     fn time_limit(&self) -> Duration {
         Duration::ZERO

@@ -83,6 +83,10 @@ impl Kind for Table {
         self.rows.command().map(ToString::to_string)
     }
 
+    fn programs(&self) -> Vec<String> {
+        self.rows.command().map(|line| line.programs()).unwrap_or_default()
+    }
+
     fn time_limit(&self) -> Duration {
         self.command().map_or(Duration::ZERO, |_| COUNT_TIMEOUT)
     }

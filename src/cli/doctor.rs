@@ -1,0 +1,56 @@
+//! `donewatch doctor`: the health of the whole chain.
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+
+use super::exit::Exit;
+use super::output;
+use crate::doctor::{Finding, Health, examine};
+use crate::view::plain;
+
+/// Check the whole chain from client to alert, and give the fix for each break
+#[derive(clap::Args)]
+#[command(after_help = "\
+Exit codes:
+  0 nothing is broken, though there may be warnings; 1 something is
+
+Example:
+  donewatch doctor
+  donewatch doctor --send-test --json")]
+pub struct Args {
+    /// Also send a test alert by each route
+    #[arg(long)]
+    send_test: bool,
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let findings = examine(args.send_test)?;
+    let count = |health| findings.iter().filter(|finding| finding.result == health).count();
+    let (broken, warnings) = (count(Health::Broken), count(Health::Warning));
+    if args.json {
+        output::print_json(&findings)?;
+    } else {
+        findings.iter().try_for_each(|finding| output::print(text(finding)))?;
+        output::print(match (broken, warnings) {
+            (0, 0) => "\nAll is well.".into(),
+            (0, _) => "\nNothing is broken.".into(),
+            _ => format!("\n{broken} broken. Fix the first, and run `donewatch doctor` again."),
+        })?;
+    }
+    Ok(if broken == 0 { Exit::SUCCESS } else { Exit::UNMET })
+}
+
+fn text(Finding { check, result, found, fix }: &Finding) -> String {
+    let colour = match result {
+        Health::Ok => AnsiColor::Green.on_default(),
+        Health::Warning => AnsiColor::Yellow.on_default(),
+        Health::Broken => AnsiColor::Red.on_default(),
+    };
+    let (bold, next_line) = (Style::new().bold(), format!("\n{:19}", ""));
+    let found = found.lines().map(plain).collect::<Vec<_>>().join(&next_line);
+    let fix = fix.as_ref().map(|fix| format!("{next_line}{bold}fix:{bold:#} {}", plain(fix))).unwrap_or_default();
+    format!("{colour}{result:<8}{colour:#} {check:<9} {found}{fix}")
+}

@@ -1,0 +1,150 @@
+//! What has befallen the open sessions and those of the last day.
+
+use std::collections::BTreeSet;
+
+use super::finding::{Finding, Link, listed};
+use super::setup::Setup;
+use crate::claude::StatusFile;
+use crate::config::files::modified_at;
+use crate::journal::Follower;
+use crate::process::{identify, now};
+use crate::record::{Body, Delivery, Event, Line, Millis, SessionId, Stamp};
+use crate::state::Reason;
+use crate::survey::{Sighting, Survey};
+use crate::view::age;
+
+const SESSIONS: Link = Link("sessions");
+
+pub const RECENT: Millis = 24 * 60 * 60_000;
+
+/// The two clocks drift apart by less than this between two records.
+const JUMP: Millis = 60_000;
+
+#[derive(Default)]
+pub struct History {
+    pub sightings: Vec<Sighting>,
+    pub deliveries: Vec<(Delivery, Stamp)>,
+    unreadable: BTreeSet<SessionId>,
+    torn: BTreeSet<SessionId>,
+    of_newer_version: BTreeSet<SessionId>,
+    lost_verifier: BTreeSet<SessionId>,
+    of_a_run: BTreeSet<SessionId>,
+    /// The most that the wall clock has gained on awake time, and the most that it has lost.
+    gained: Millis,
+    lost: Millis,
+}
+
+impl History {
+    pub fn read(survey: &Survey) -> Self {
+        let (store, now) = (&survey.store, now());
+        let is_recent = |id: &_| store.journal(*id).metadata().is_ok_and(|file| now.wall - modified_at(&file) < RECENT);
+        let recent = store.all_sessions().unwrap_or_default().into_iter().filter(is_recent);
+        let mut history = Self::default();
+        for id in recent.chain(store.open_sessions().unwrap_or_default()).collect::<BTreeSet<_>>() {
+            history.add(survey, id);
+        }
+        history
+    }
+
+    fn add(&mut self, survey: &Survey, id: SessionId) {
+        let (mut follower, mut last) = (Follower::new(id), None);
+        let looked = survey.look_with(&mut follower, |line, _| match line {
+            Line::Torn => _ = self.torn.insert(id),
+            Line::UnknownVersion => _ = self.of_newer_version.insert(id),
+            Line::Record(record) => {
+                self.compare_clocks(last.replace(record.at), record.at);
+                self.note(id, &record.body, record.at);
+            }
+        });
+        let Ok(sighting) = looked else {
+            self.unreadable.insert(id);
+            return;
+        };
+        self.compare_clocks(last, sighting.at);
+        sighting.observed.iter().for_each(|body| self.note(id, body, sighting.at));
+        self.torn.extend(follower.ends_torn().then_some(id));
+        self.sightings.push(sighting);
+    }
+
+    fn note(&mut self, id: SessionId, body: &Body, at: Stamp) {
+        match body {
+            Body::Delivery(delivery) => self.deliveries.push((delivery.clone(), at)),
+            Body::Verifier(verifier) if !verifier.alive => _ = self.lost_verifier.insert(id),
+            Body::Run(_) => _ = self.of_a_run.insert(id),
+            _ => {}
+        }
+    }
+
+    fn compare_clocks(&mut self, earlier: Option<Stamp>, later: Stamp) {
+        let offset = |stamp: Stamp| stamp.wall.saturating_sub(stamp.awake);
+        let gain = earlier.filter(|it| it.boot == later.boot).map_or(0, |it| offset(later).saturating_sub(offset(it)));
+        (self.gained, self.lost) = (self.gained.max(gain), self.lost.max(gain.saturating_neg()));
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = &Sighting> {
+        self.sightings.iter().filter(|it| it.session.is_known() && it.session.is_live())
+    }
+
+    fn having(&self, test: impl Fn(&Sighting) -> bool) -> BTreeSet<SessionId> {
+        self.sightings.iter().filter(|it| test(it)).map(|it| it.id).collect()
+    }
+
+    pub fn examine(&self, survey: &Survey, setup: &Setup) -> Vec<Finding> {
+        let has_crashed = |it: &Sighting| it.status.reason == Some(Reason::Crashed);
+        let is_of_this_boot = |it: &Sighting| it.session.process().is_none_or(|(_, boot)| boot == it.at.boot);
+        let unjudged =
+            self.having(|it| self.lost_verifier.contains(&it.id) && it.status.reason == Some(Reason::CheckError));
+        let rebooted = self.having(|it| has_crashed(it) && !is_of_this_boot(it));
+        let killed = self.having(|it| has_crashed(it) && is_of_this_boot(it));
+        let (killed_runs, killed) = killed.into_iter().partition(|id| self.of_a_run.contains(id));
+        let resume = "`donewatch show SESSION` gives the command to resume";
+        let mishaps = [
+            (&self.unreadable, "the journal cannot be read", "make the state folder and its files yours"),
+            (
+                &self.torn,
+                "the journal has damaged or lost lines, which are skipped",
+                "nothing: a verdict counts only if it came after them",
+            ),
+            (&self.of_newer_version, "a newer donewatch wrote to the journal", "upgrade this one"),
+            (&unjudged, "the verifier was killed before its verdict", "run `donewatch verify --session SESSION`"),
+            (&rebooted, "the machine restarted in the middle of the work", resume),
+            (&killed, "the client's process died in the middle of the work", resume),
+            (&killed_runs, "`donewatch run`, or its client, was killed", "give the same command again"),
+        ];
+        let mut findings = vec![SESSIONS.ok(format!("{} open", self.open().count()))];
+        findings.extend(mishaps.into_iter().filter_map(|(ids, what, fix)| {
+            Some(SESSIONS.warning(format!("{what}: {}", listed(ids.iter().map(|id| id.short()))?), fix))
+        }));
+        if self.lost > JUMP {
+            let found =
+                format!("the clock was set back by {}, so the times shown are off; no state is", age(self.lost));
+            findings.push(SESSIONS.warning(found, "check the machine's time service"));
+        }
+        if self.gained > JUMP {
+            let span = age(self.gained);
+            findings.push(
+                SESSIONS.ok(format!("the machine slept, or its clock jumped ahead, by {span}: no lease counts that")),
+            );
+        }
+        findings.extend(unheard(survey, setup));
+        findings
+    }
+}
+
+/// This catches what no settings file shows, such as an organisation's ban on hooks.
+fn unheard(survey: &Survey, setup: &Setup) -> Option<Finding> {
+    let key = survey.store.key().ok()?;
+    let silent = StatusFile::all(&survey.client_folder).filter_map(|file| {
+        let process = identify(file.pid?).filter(|process| file.is_of(*process) && file.activity().is_some())?;
+        let is_heard = key.as_ref().is_some_and(|key| survey.store.journal(key.session(&file.session_id)).exists());
+        (!is_heard && setup.hears(Event::SessionStart)).then_some(process.pid)
+    });
+    Some(SESSIONS.warning(
+        format!(
+            "no event is stored for the client with pid {}: it began before the hook was there, the state folder or \
+             its key was deleted since, or its hooks are off",
+            listed(silent)?
+        ),
+        "send it a prompt; if it stays away, look at its `/hooks`, at `--bare` and at managed settings",
+    ))
+}

@@ -1,0 +1,74 @@
+//! Whether each event reaches the hook, and only once.
+
+use super::finding::{Finding, Link, listed};
+use super::setup::{Layer, SETTINGS, Setup};
+use crate::claude::hooks::{CORE, FIRST_WITH_INTERRUPT, Registration, registrations};
+use crate::claude::settings::Scope;
+use crate::record::Event;
+
+const EVENTS: Link = Link("events");
+
+pub fn examine(setup: &Setup) -> Vec<Finding> {
+    let all = registrations(false, Some(FIRST_WITH_INTERRUPT));
+    let mut findings = Vec::from_iter(switched_off(setup));
+    findings.push(coverage(setup, &all));
+    findings.extend(doubled(setup, &all));
+    findings.extend(setup.layers.iter().filter_map(|layer| hurried(setup, layer, &all)));
+    findings
+}
+
+/// The local file can overrule the project's, but neither can overrule the user's.
+fn switched_off(setup: &Setup) -> Option<Finding> {
+    let switch = |layer: &Layer| layer.value["disableAllHooks"].as_bool();
+    let users = setup.layers.iter().find(|layer| layer.file.scope == Scope::User && switch(layer) == Some(true));
+    let layer = users.or_else(|| setup.layers.iter().rfind(|layer| switch(layer).is_some()))?;
+    let found = format!("`disableAllHooks` is true in {}, so no hook runs", layer.file.path.display());
+    switch(layer)?.then(|| SETTINGS.broken(found, "remove that line"))
+}
+
+fn coverage(setup: &Setup, all: &[Registration]) -> Finding {
+    let layers = || setup.layers.iter().filter(|layer| !layer.entries.is_empty());
+    let files = layers().map(|layer| layer.file.path.display().to_string());
+    let Some(places) = listed(files.chain(setup.plugin().map(|id| format!("the plugin {id}")))) else {
+        return EVENTS.broken("no settings file registers the hook, and the plugin is off", "run `donewatch install`");
+    };
+    let (heard, unheard): (Vec<_>, Vec<_>) = all.iter().map(|it| it.event).partition(|event| setup.hears(*event));
+    let is_minimal = heard.iter().all(|event| CORE.contains(event));
+    // Whether Interrupt belongs there depends on the client.
+    let missing = unheard.iter().filter(|event| CORE.contains(event) || !(is_minimal || **event == Event::Interrupt));
+    match (listed(missing), layers().next()) {
+        (Some(missing), Some(layer)) => EVENTS.broken(
+            format!("missing from {places}, or under a matcher: {missing}"),
+            format!("run {} again", layer.command("install", setup)),
+        ),
+        _ => EVENTS.ok(format!("{} events{}, by {places}", heard.len(), if is_minimal { " (minimal)" } else { "" })),
+    }
+}
+
+/// The client runs equal commands once, and the plugin gives way by itself.
+fn doubled(setup: &Setup, all: &[Registration]) -> Option<Finding> {
+    all.iter().find_map(|Registration { event, .. }| {
+        let mut entries = setup.entries_for(*event);
+        let (first, one) = entries.next()?;
+        let (second, other) =
+            entries.find(|(_, it)| (&it.program, &it.shell_line) != (&one.program, &one.shell_line))?;
+        let verb = if first.file.path == second.file.path { "install" } else { "uninstall" };
+        let [one, other] = [(first, one), (second, other)]
+            .map(|(layer, entry)| format!("{} in {}", entry.program.display(), layer.file.path.display()));
+        Some(EVENTS.broken(
+            format!("{event} is recorded twice: by {one}, and by {other}"),
+            format!("run {}", second.command(verb, setup)),
+        ))
+    })
+}
+
+fn hurried(setup: &Setup, layer: &Layer, all: &[Registration]) -> Option<Finding> {
+    let short = layer.entries.iter().filter_map(|entry| {
+        let usual = all.iter().find(|it| entry.event.parse() == Ok(it.event))?.timeout;
+        (entry.timeout < usual).then(|| format!("{} after {}s, not {usual}s", entry.event, entry.timeout))
+    });
+    Some(EVENTS.warning(
+        format!("{} has the client end the hook early: {}", layer.file.path.display(), listed(short)?),
+        format!("run {} again", layer.command("install", setup)),
+    ))
+}

@@ -1,0 +1,46 @@
+//! Help, completions and man pages.
+
+use std::fs;
+
+use crate::sandbox::Sandbox;
+
+/// Every command and subcommand that help lists, with its help.
+fn help_pages(sandbox: &Sandbox, words: &[&str]) -> Vec<(String, String)> {
+    let help = sandbox.donewatch(&[words, &["--help"]].concat()).exits(0).stdout;
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let below = names.filter(|name| !["", "help"].contains(name));
+    let mut pages: Vec<_> = below.flat_map(|name| help_pages(sandbox, &[words, &[name]].concat())).collect();
+    pages.push(([&["donewatch"], words].concat().join(" "), help));
+    pages
+}
+
+#[test]
+fn every_command_shows_an_example_of_itself_and_has_a_man_page() {
+    let sandbox = Sandbox::new();
+    sandbox.donewatch(&["man", "new/man1"]).exits(0);
+    let pages = help_pages(&sandbox, &[]);
+    assert!(pages.iter().any(|(command, _)| command == "donewatch board claim"));
+    for (command, help) in &pages {
+        assert!(help.split_once("Example:").is_some_and(|(_, example)| example.contains(command)), "{command}");
+        let page = fs::read_to_string(sandbox.project.join(format!("new/man1/{}.1", command.replace(' ', "-"))));
+        assert!(page.unwrap().contains("Example:"), "{command}");
+    }
+    assert_eq!(fs::read_dir(sandbox.project.join("new/man1")).unwrap().count(), pages.len());
+}
+
+#[test]
+fn bash_completes_the_commands_for_people_and_their_flags() {
+    let sandbox = Sandbox::new();
+    sandbox.write("script", sandbox.donewatch(&["completions", "bash"]).exits(0).stdout);
+    let complete = |words: &str| {
+        let steps = format!(
+            ". ./script; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
+             _donewatch donewatch \"${{COMP_WORDS[COMP_CWORD]}}\" donewatch; echo \"${{COMPREPLY[@]}}\""
+        );
+        sandbox.sh(&format!("bash -c '{steps}'")).stdout
+    };
+    assert_eq!(complete("donewatch doc"), "doctor\n");
+    assert_eq!(complete("donewatch doctor --se"), "--send-test\n");
+    assert_eq!(complete("donewatch err"), "\n");
+}
