@@ -14,6 +14,8 @@ use crate::verify::Checked;
 
 /// A terminal shows this many last lines of an output.
 const LINES: usize = 20;
+/// With less room, only the start of a digest is shown.
+const DIGEST_LINE: usize = "digest:   ".len() + 64;
 
 #[derive(Debug, Serialize)]
 pub struct Detail<'a> {
@@ -50,11 +52,13 @@ pub fn text(checks: &[Checked]) -> String {
 }
 
 /// With what each one expected, and its digest. Those that did not pass come first.
-pub fn in_full(checks: &[Checked]) -> String {
+pub fn in_full(checks: &[Checked], width: usize) -> String {
+    let digits = if width >= DIGEST_LINE { 64 } else { 12 };
     let mut checks: Vec<_> = checks.iter().collect();
     checks.sort_by_key(|check| !matches!(check.result.result, CheckOutcome::Failed | CheckOutcome::Error));
     let full = |check: &Checked| {
-        let digest = check.result.digest.iter().map(|it| format!("         {DIM}digest:   {}{DIM:#}\n", plain(it)));
+        let digest =
+            check.result.digest.iter().map(|it| format!("         {DIM}digest:   {:.digits$}{DIM:#}\n", plain(it)));
         [head(check), "\n".into(), findings(check), tail(check), digest.collect()].concat()
     };
     checks.into_iter().map(full).collect()

@@ -47,7 +47,7 @@ pub fn sheet(dossier: &Dossier, zone: FixedOffset, width: u16) -> String {
         field("Batch", session.batch().map(plain)),
         field("Resume", dossier.resume_command()),
     ];
-    let blocks = [summary.concat(), checks::in_full(&dossier.checks), details.concat(), history(dossier, clock)];
+    let blocks = [summary.concat(), checks::in_full(&dossier.checks, width), details.concat(), history(dossier, clock)];
     blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
@@ -91,13 +91,15 @@ fn history(dossier: &Dossier, clock: Clock) -> String {
     let spells = &dossier.spells;
     let skipped = spells.len().saturating_sub(SPELLS_LISTED);
     let time_width = spells.get(skipped).map_or(0, |first| clock.second(first.from).len());
+    let name_width = spells[skipped..].iter().map(|spell| spell.name().len()).max().unwrap_or(0);
     let line = |index: usize| {
         let spell = &spells[index];
         let until = spells.get(index + 1).map_or(dossier.sighting.at, |next| Stamp::from_wall(next.from));
         let length = if spell.is_over { "ended".into() } else { span(until.wall_since(Stamp::from_wall(spell.from))) };
         let tool = spell.tool.as_ref().map(|tool| format!(", {tool}")).unwrap_or_default();
-        let (name, cause) = (spell.tone().paint(format!("{:28}", spell.name())), format!("{}{tool}", spell.cause));
-        format!("{:>time_width$} {length:>7}  {name} {}", clock.second(spell.from), paint(DIM, cause))
+        let (name, cause) =
+            (spell.tone().paint(format!("{:name_width$}", spell.name())), format!("{}{tool}", spell.cause));
+        format!("{:>time_width$} {length:>7}  {name}  {}", clock.second(spell.from), paint(DIM, cause))
     };
     let earlier = (skipped > 0).then(|| paint(DIM, format_args!("{skipped} earlier spells: --json has them all")));
     field("History", earlier.into_iter().chain((skipped..spells.len()).map(line)))

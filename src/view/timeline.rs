@@ -152,7 +152,7 @@ impl Spell {
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Hook(event) => write!(f, "{event} hook"),
+            Self::Hook(event) => event.fmt(f),
             Self::Presence => f.write_str("presence"),
             Self::Contract => f.write_str("binding"),
             Self::Checks => f.write_str("checks"),

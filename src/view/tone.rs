@@ -57,9 +57,9 @@ impl Tone {
     pub fn glyph(self) -> &'static str {
         match self {
             Self::Busy => "━",
-            Self::Asking => "█",
-            Self::Wrong => "▓",
-            Self::Doubtful => "░",
+            Self::Asking => "■",
+            Self::Wrong => "×",
+            Self::Doubtful => "~",
             Self::Done => "═",
             Self::Idle => "·",
         }

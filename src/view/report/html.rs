@@ -36,8 +36,11 @@ impl Account {
         Tone::from(&self.sighting.status)
     }
 
-    fn cost(&self) -> Option<String> {
-        self.ledger.cost.map(dollars)
+    fn small_print(&self, clock: &Clock) -> String {
+        let id = Some(self.sighting.id.short()).filter(|id| *id != self.title());
+        let until = Clock { now: self.from, ..*clock }.minute(self.until);
+        let times = format!("{} to {until}", clock.minute(self.from));
+        [Some(times), self.ledger.cost.map(dollars), id].into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
 
     fn legend(&self) -> Vec<(Tone, String)> {

@@ -1,12 +1,11 @@
 //! Follows the sessions, and sends those that have changed. Each line of a journal is read once,
 //! and a session at rest costs one `stat` a round.
 
-use std::collections::HashMap;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 
 use super::News;
 use crate::journal::Follower;
@@ -27,51 +26,60 @@ struct Followed {
     last: Option<Sighting>,
 }
 
+struct Feed {
+    survey: Survey,
+    news: Sender<News>,
+    followed: IndexMap<SessionId, Followed>,
+    /// As it was last sent.
+    listed: Option<Vec<SessionId>>,
+}
+
+/// The thread ends with the process.
 pub fn start(survey: Survey, news: Sender<News>) {
+    let mut feed = Feed { survey, news, followed: IndexMap::new(), listed: None };
     thread::spawn(move || {
-        let (mut followed, mut last_listed) = (HashMap::new(), None);
         loop {
-            let sent = match round(&survey, &mut followed) {
-                Ok((listed, changed)) if changed.is_empty() && last_listed.as_ref() == Some(&listed) => Ok(()),
-                Ok((listed, changed)) => news.send(News::Sessions(last_listed.insert(listed).clone(), changed)),
-                Err(error) => {
-                    // What this round had read was never shown.
-                    followed.values_mut().for_each(|it| it.last = None);
-                    news.send(News::Remark(format!("This view is out of date: {error}")))
-                }
-            };
-            if sent.is_err() {
-                return;
-            }
+            feed.round().unwrap_or_else(|error| complain(&feed.news, error));
             thread::sleep(ROUND);
         }
     });
 }
 
-fn round(survey: &Survey, followed: &mut HashMap<SessionId, Followed>) -> io::Result<(Vec<SessionId>, Vec<Dossier>)> {
-    let store = &survey.store;
-    let listed: IndexSet<_> = store.open_sessions()?.into_iter().chain(store.recently_ended()?).collect();
-    followed.retain(|id, _| listed.contains(id));
-    let (mut changed, mut has_newcomer) = (Vec::new(), false);
-    for &id in &listed {
-        let begin = || Followed { follower: Follower::new(id), timeline: Timeline::new(survey.leases), last: None };
-        let it = followed.entry(id).or_insert_with(begin);
-        let is_new = it.last.is_none();
-        if let Some(sighting) = it.look(survey)? {
-            has_newcomer |= is_new && sighting.label.is_none();
-            changed.push(sighting);
+fn complain(news: &Sender<News>, error: io::Error) {
+    let _ = news.send(News::Remark(format!("warning: {error}")));
+}
+
+impl Feed {
+    fn round(&mut self) -> io::Result<()> {
+        let Self { survey, news, followed, .. } = self;
+        let listed: Vec<_> = survey.store.open_sessions()?.into_iter().chain(survey.store.recently_ended()?).collect();
+        followed.retain(|id, _| listed.contains(id));
+        let (mut changed, mut has_newcomer) = (Vec::new(), false);
+        for &id in &listed {
+            let begin = || Followed { follower: Follower::new(id), timeline: Timeline::new(survey.leases), last: None };
+            followed.entry(id).or_insert_with(begin);
         }
+        for it in followed.values_mut() {
+            // One journal that cannot be read must not hide the others.
+            let sighting = it.look(survey).map_err(|error| complain(news, error)).ok().flatten();
+            has_newcomer |= it.last.is_none() && sighting.as_ref().is_some_and(|it| it.label.is_none());
+            changed.extend(sighting);
+        }
+        // The search reads the client's whole history, so each session is worth only one.
+        if has_newcomer {
+            survey.add_labels(&mut changed).unwrap_or_else(|error| complain(news, error));
+        }
+        let dossier = |sighting: Sighting| {
+            let it = followed.get_mut(&sighting.id)?;
+            it.last = Some(sighting.clone());
+            sighting.session.is_known().then(|| Dossier::new(sighting, it.timeline.clone(), &survey.store))
+        };
+        let changed: Vec<_> = changed.into_iter().filter_map(dossier).collect();
+        if !changed.is_empty() || self.listed.as_ref() != Some(&listed) {
+            let _ = news.send(News::Sessions(self.listed.insert(listed).clone(), changed));
+        }
+        Ok(())
     }
-    // The search reads the client's whole history, so each session is worth only one.
-    if has_newcomer {
-        survey.add_labels(&mut changed)?;
-    }
-    let dossier = |sighting: Sighting| {
-        let it = followed.get_mut(&sighting.id)?;
-        it.last = Some(sighting.clone());
-        sighting.session.is_known().then(|| Dossier::new(sighting, it.timeline.clone(), store))
-    };
-    Ok((listed.into_iter().collect(), changed.into_iter().filter_map(dossier).collect()))
 }
 
 impl Followed {

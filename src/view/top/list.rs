@@ -41,7 +41,7 @@ const fn lesser(column: Column) -> Column {
 
 const COLUMNS: [Column; 8] = [
     left("SESSION", title),
-    lesser(left("ID", |it| paint(DIM, it.id.short()))),
+    lesser(left("ID", id)),
     left("STATE", |it| Tone::from(&it.status).paint(it.status.state)),
     lesser(left("REASON", |it| it.status.reason.map(Reason::as_str).unwrap_or_default().into())),
     right("FOR", |it| age(it.at.wall_since(it.status.since))),
@@ -49,6 +49,12 @@ const COLUMNS: [Column; 8] = [
     right("COST", |it| cost(it).unwrap_or_default()),
     left("NEXT", advice),
 ];
+
+/// A session with no other name goes by its id already.
+fn id(sighting: &Sighting) -> String {
+    let id = sighting.id.short();
+    if title(sighting) == id { String::new() } else { paint(DIM, id) }
+}
 
 fn checks(sighting: &Sighting) -> String {
     let Some(verdict) = sighting.session.verdict().filter(|it| !it.checks.is_empty()) else { return String::new() };
@@ -79,11 +85,14 @@ pub fn list(sightings: &[&Sighting], width: u16) -> Table<'static> {
     for (.., wanted) in columns[..facts].iter().filter(|(column, ..)| !column.is_lesser) {
         room = room.saturating_sub(wanted + GAP);
     }
+    // From the right, since the reason says more than the id.
+    columns.reverse();
     columns.retain(|(column, _, wanted)| {
         let fits = column.is_lesser && room >= wanted + GAP + ADVICE_WIDTH;
         room -= if fits { wanted + GAP } else { 0 };
         fits || !column.is_lesser
     });
+    columns.reverse();
     if let Some((.., advice_width)) = columns.last_mut() {
         *advice_width = room;
     }

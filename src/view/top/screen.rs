@@ -7,7 +7,7 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::style::{Color, Modifier, Style, Stylize};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, Borders, Paragraph, StatefulWidget, Widget};
+use ratatui::widgets::{Paragraph, StatefulWidget, Widget};
 use textwrap::{Options, WordSplitter};
 
 use super::app::{App, Mode};
@@ -87,10 +87,10 @@ fn draw_list(app: &mut App, area: Rect, buffer: &mut Buffer) {
 
 fn draw_sheet(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let Some(dossier) = app.selected() else { return };
-    let heading = format!("─ {} ", heading(&dossier.sighting));
-    let block = Block::new().borders(Borders::TOP).title(styled(&heading));
-    let inside = block.inner(area).inner(INSET);
-    block.render(area, buffer);
+    let heading = format!("{} {} ", paint(DIM, "─"), heading(&dossier.sighting));
+    let [rule, rest] = Layout::vertical([Length(1), Fill(1)]).areas(area);
+    styled(&(heading + &paint(DIM, "─".repeat(area.width.into())))).render(rule, buffer);
+    let inside = rest.inner(INSET);
     let sheet = sheet(dossier, app.zone, inside.width);
     let lines: Vec<_> = sheet.lines().flat_map(|line| wrap(line, inside.width.into(), MARGIN)).collect();
     // A blank line keeps the sheet apart from the keys.

@@ -86,7 +86,7 @@ fn enter_gives_one_session_the_whole_screen() {
     press(&mut app, "\n");
     assert_snapshot!(screen(&mut app, 80, 24));
     press(&mut app, "G");
-    assert!(screen(&mut app, 80, 8).contains(", Bash"), "the last line cannot be reached");
+    assert!(screen(&mut app, 80, 8).contains("PermissionRequest, Bash"), "the last line cannot be reached");
 }
 
 #[test]

@@ -9,7 +9,7 @@ from rig.processes import Terminal
 from rig.registry import scenario
 from rig.steps import CHECK_FAILED, DIALOG, JOBS, PERMISSION, VERIFIED, WORKING, turn_ends, write
 
-PICTURE = (104, 27)
+PICTURE = (108, 26)
 EXPORT = """
 [[check]]
 name = "export written"
@@ -69,7 +69,7 @@ def five_clients(s: Session) -> Terminal:
     return s.window()
 
 
-@scenario
+@scenario(setup="donewatch install --telemetry")
 def top_beside_clients(s: Session) -> None:
     """`top` at two sizes, with each of its keys."""
     asking = five_clients(s)
@@ -80,6 +80,7 @@ def top_beside_clients(s: Session) -> None:
         top.see("3 need you, 1 working, 1 done")
         names = [line[2:].split()[0] for line in top.screen().splitlines()[3:8]]
         assert names == ["api", "search", "billing", "storefront", "handbook"], top.screen()
+    s.until("a cost for each", lambda: top.screen().count("$0.") >= 5)
     top.keys("j", "j")
     top.see("100 rows")
     s.attachments["top.svg"] = svg(top.screen("-e"), PICTURE[0]).encode()
@@ -100,3 +101,14 @@ def top_beside_clients(s: Session) -> None:
     beside.see(DIALOG)
     beside.keys("Enter")
     top.see("2 working")
+
+
+@scenario
+def status_lines(s: Session) -> None:
+    """`status --line` in the client's status line, and in that of tmux."""
+    s.settings["statusLine"] = {"type": "command", "command": "donewatch status --line"}
+    s.start()
+    s.see("1 idle")
+    tmux = f"TMUX= tmux -S {s.window().socket}"
+    s.run(f"{tmux} set -g status-right '#(donewatch status --line)'")
+    s.terminal(f"{tmux} new-session cat").see("1 idle")
