@@ -16,6 +16,7 @@ mod process;
 mod record;
 mod replay;
 mod route;
+mod run;
 mod state;
 mod survey;
 mod telemetry;

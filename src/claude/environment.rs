@@ -5,6 +5,7 @@ use std::process::Command;
 use std::{env, io};
 
 use crate::config::{home_dir, variable};
+use crate::process::MARK;
 
 pub fn config_dir() -> io::Result<PathBuf> {
     variable("CLAUDE_CONFIG_DIR").map_or_else(|| Ok(home_dir()?.join(".claude")), std::path::absolute)
@@ -23,10 +24,29 @@ pub fn is_inside_a_session() -> bool {
     ["CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"].into_iter().any(|name| variable(name).is_some())
 }
 
+/// Whether `donewatch run` launched this very session, and not one that its agent started.
+pub fn is_launched_by_run(client_id: &str) -> bool {
+    variable(MARK).is_some_and(|tag| tag.to_string_lossy().split(':').next() == Some(client_id))
+}
+
+/// The same for clients that share a rate limit. It holds secrets, so it is only for hashing.
+pub fn account() -> String {
+    const NAMES: [&str; 7] = [
+        "CLAUDE_CONFIG_DIR",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+        "CLAUDE_CODE_USE_BEDROCK",
+        "CLAUDE_CODE_USE_VERTEX",
+        "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+    ];
+    NAMES.map(|name| variable(name).unwrap_or_default().to_string_lossy().into_owned()).join("\n")
+}
+
 /// Keeps the client's credentials, and whatever names one session, from a child.
 pub fn scrub(command: &mut Command) -> &mut Command {
-    const PREFIXES: [&str; 5] =
-        ["ANTHROPIC_", "CLAUDE", "AWS_BEARER_TOKEN_BEDROCK", "DONEWATCH_TASK", "DONEWATCH_ARG_"];
+    const PREFIXES: [&str; 6] =
+        ["ANTHROPIC_", "CLAUDE", "AWS_BEARER_TOKEN_BEDROCK", "DONEWATCH_TASK", "DONEWATCH_ARG_", MARK];
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
         let is_exporter_secret = text.starts_with("OTEL_") && text.ends_with("_HEADERS");

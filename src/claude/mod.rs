@@ -3,13 +3,16 @@
 pub mod environment;
 pub mod hooks;
 mod labels;
+pub mod launch;
 mod normalize;
 mod payload;
 pub mod plugin;
 pub mod settings;
 mod status_file;
+mod stream;
 
 pub use labels::{Label, Labels};
 pub use normalize::normalize;
 pub use payload::Payload;
 pub use status_file::{StatusFile, activity};
+pub use stream::{Conversation, TurnEnd};

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::config::files::names_in;
+use crate::process::identify;
 use crate::record::{Activity, Millis, ProcessId};
 
 #[derive(Debug, Deserialize)]
@@ -34,6 +35,12 @@ impl StatusFile {
         let folder = Self::folder(config_dir);
         let names = names_in(&folder).unwrap_or_default().into_iter().filter(|name| name.ends_with(".json"));
         names.filter_map(move |name| Self::read(&folder.join(name)))
+    }
+
+    /// Whether a living client has the session, even one that fires no hook.
+    pub fn has_client(config_dir: &Path, client_id: &str) -> bool {
+        let is_living = |file: &Self| file.pid.and_then(identify).is_some_and(|process| file.is_of(process));
+        Self::all(config_dir).any(|file| file.session_id == client_id && is_living(&file))
     }
 
     pub fn path(config_dir: &Path, process: ProcessId) -> PathBuf {

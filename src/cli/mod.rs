@@ -13,13 +13,16 @@ mod init;
 mod install;
 mod install_telemetry;
 mod man;
+mod nudge;
 mod output;
 mod progress;
 mod replay;
 mod report;
+mod run;
 mod show;
 mod status;
 mod top;
+mod unattended;
 mod verify;
 mod wait;
 mod watch;
@@ -52,6 +55,8 @@ enum Command {
     Show(show::Args),
     Report(report::Args),
     Wait(wait::Args),
+    Run(run::Args),
+    Nudge(nudge::Args),
     Ack(ack::Args),
     Watch(watch::Args),
     Gc(gc::Args),
@@ -61,6 +66,7 @@ enum Command {
     Completions(completions::Args),
     Man(man::Args),
     Errand(errand::Args),
+    Reap(run::Reap),
 }
 
 impl Command {
@@ -80,6 +86,9 @@ impl Command {
             Self::Show(args) => show::run(args)?,
             Self::Report(args) => report::run(args)?,
             Self::Wait(args) => wait::run(args)?,
+            Self::Run(args) => run::run(args)?,
+            Self::Nudge(args) => nudge::run(args)?,
+            Self::Reap(args) => run::reap(args),
             Self::Ack(args) => ack::run(args)?,
             Self::Watch(args) => watch::run(args)?,
             Self::Gc(args) => gc::run(args)?,

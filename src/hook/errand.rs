@@ -31,8 +31,14 @@ pub struct Errand {
 }
 
 impl Errand {
-    /// Marks the envelope where a binding is on its way.
-    pub(super) fn after(store: &Store, id: SessionId, payload: &Payload, envelope: &mut Envelope) -> Option<Self> {
+    /// Marks the envelope where a binding is on its way. A run has bound its session already, for good.
+    pub(super) fn after(
+        store: &Store,
+        id: SessionId,
+        payload: &Payload,
+        envelope: &mut Envelope,
+        is_of_a_run: bool,
+    ) -> Option<Self> {
         if !matches!(envelope.event, Event::UserPromptSubmit | Event::Stop | Event::SessionEnd)
             || envelope.agent.is_some()
         {
@@ -47,14 +53,14 @@ impl Errand {
         };
         let mut named = Vec::new();
         let call = match envelope.event {
-            Event::UserPromptSubmit if envelope.prompt != Some(Prompt::TaskNotification) => {
+            Event::UserPromptSubmit if !is_of_a_run && envelope.prompt != Some(Prompt::TaskNotification) => {
                 named = Naming::all_in(&payload.prompt().unwrap_or_default());
                 envelope.binds = !named.is_empty();
                 (envelope.binds || is_bound || has_standing_contract()).then_some(Call::Prompt)?
             }
             Event::Stop if is_bound && store.has_flag(id, Flag::Gate) => Call::Stop,
             Event::Stop | Event::SessionEnd if is_bound => Call::Verify,
-            Event::Stop if has_standing_contract() => {
+            Event::Stop if !is_of_a_run && has_standing_contract() => {
                 envelope.binds = true;
                 Call::Stop
             }

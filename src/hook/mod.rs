@@ -10,6 +10,7 @@ use std::io::ErrorKind;
 pub use errand::{Call, Errand};
 use input::Input;
 
+use crate::claude::launch::OWN_HOOK;
 use crate::claude::{Payload, environment, normalize, plugin};
 use crate::config::variable;
 use crate::doctor::{PROBE, introduction};
@@ -70,6 +71,10 @@ fn receive(input: &Input) -> Result<(), Fault> {
 fn record(payload: &Payload) -> Result<(), Fault> {
     let store = Store::locate().or_fault("cannot find the state folder")?;
     let raw_id = payload.session_id().ok_or(Fault("a payload had no session id", None))?;
+    let is_of_a_run = environment::is_launched_by_run(&raw_id);
+    if is_of_a_run && std::env::args_os().nth(1).is_none_or(|argument| argument != OWN_HOOK) {
+        return Ok(());
+    }
     let key = store.key_or_create().or_fault("cannot read or make the key")?;
     let mut envelope = normalize(payload, &key).ok_or(Fault("a payload had no known event", None))?;
     let (id, event) = (key.session(&raw_id), envelope.event);
@@ -78,7 +83,7 @@ fn record(payload: &Payload) -> Result<(), Fault> {
     }
     envelope.unattended = environment::is_unattended();
     envelope.process = environment::client_pid().and_then(identify);
-    let errand = Errand::after(&store, id, payload, &mut envelope);
+    let errand = Errand::after(&store, id, payload, &mut envelope, is_of_a_run);
 
     if let Err(error) = store.append(id, Body::Event(envelope)) {
         let _ = store.set_flag(id, Flag::Gap, true);

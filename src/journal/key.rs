@@ -27,6 +27,10 @@ impl Key {
         SessionId(u64::from_be_bytes(self.hash(raw)))
     }
 
+    pub fn digest(&self, raw: &str) -> [u8; 16] {
+        self.hash(raw)
+    }
+
     pub fn tag(&self, raw: &str) -> Tag {
         Tag(u32::from_be_bytes(self.hash(raw)))
     }

@@ -5,6 +5,7 @@ mod follower;
 mod index;
 mod key;
 mod lock;
+mod starts;
 mod store;
 
 pub use fault_log::log_fault;

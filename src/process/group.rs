@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 /// Between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_secs(1);
+pub(super) const GRACE: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(20);
 const CHUNK: usize = 64 * 1024;
 

@@ -58,3 +58,13 @@ pub fn start_as_wall(start: u64, now: Stamp) -> Option<Millis> {
 pub fn arguments_of(pid: u32) -> Option<Vec<u8>> {
     fs::read(format!("/proc/{pid}/cmdline")).ok()
 }
+
+/// The processes that started with this `NAME=value` in their environment.
+pub fn carrying(mark: &str) -> Vec<i32> {
+    let has_mark = |pid: &i32| {
+        let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        variables.split(|&byte| byte == 0).any(|variable| variable == mark.as_bytes())
+    };
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(has_mark).collect()
+}

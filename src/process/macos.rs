@@ -77,3 +77,14 @@ pub fn arguments_of(pid: u32) -> Option<Vec<u8>> {
     bytes.truncate(length);
     (result == 0).then_some(bytes)
 }
+
+/// The processes that started with this `NAME=value` in their environment, which `ps -E` shows after the arguments.
+pub fn carrying(mark: &str) -> Vec<i32> {
+    let listing = std::process::Command::new("/bin/ps").args(["-xEww", "-o", "pid=,command="]).output();
+    let listing = listing.map(|output| output.stdout).unwrap_or_default();
+    let marked = |line: &str| {
+        let mut words = line.split_whitespace();
+        words.next()?.parse().ok().filter(|_| words.any(|word| word == mark))
+    };
+    String::from_utf8_lossy(&listing).lines().filter_map(marked).collect()
+}

@@ -6,6 +6,7 @@ mod git;
 mod group;
 mod http;
 mod identity;
+mod strays;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
@@ -19,6 +20,7 @@ pub use git::Git;
 pub use group::{Ending, Group, Job, Stream};
 pub use http::Url;
 pub use identity::{identify, is_alive, lineage, started_at};
+pub use strays::{MARK, Strays, reap};
 pub use system::arguments_of;
 pub use tail::Tail;
 pub use work_tree::WorkTree;

@@ -66,7 +66,7 @@ impl fmt::Display for Intervention {
             Self::Halt(Halt::Background) => f.write_str("ended: background work ran past its lease"),
             Self::Halt(Halt::Deadline) => f.write_str("ended at the deadline"),
             Self::Halt(Halt::Signal) => f.write_str("ended by a signal"),
-            Self::Halt(Halt::Limit) => f.write_str("ended by the client's own limit"),
+            Self::Halt(Halt::Limit) => f.write_str("cut short by the client, as at --max-turns"),
         }
     }
 }

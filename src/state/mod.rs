@@ -17,6 +17,7 @@ mod status;
 mod supervision;
 
 pub use classify::{Leases, SETTLING, classify, match_row};
+pub use notes::times;
 pub use selector::Selector;
 pub use session::Session;
 pub use status::{Reason, State, Status};

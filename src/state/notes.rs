@@ -12,6 +12,7 @@ pub(super) struct Tally {
     failures_in_a_row: u32,
     denials: BTreeMap<Option<Tool>, u32>,
     compactions: u32,
+    prompts: u32,
     subagent_errors: u32,
     pub torn_lines: u32,
 }
@@ -25,6 +26,7 @@ impl Tally {
             Event::PermissionRequest if envelope.unattended => {
                 *self.denials.entry(envelope.tool.clone()).or_default() += 1;
             }
+            Event::UserPromptSubmit => self.prompts += 1,
             Event::PreCompact => self.compactions += 1,
             Event::StopFailure if envelope.agent.is_some() => self.subagent_errors += 1,
             _ => {}
@@ -32,11 +34,15 @@ impl Tally {
     }
 }
 
-pub(super) fn times(count: u32) -> String {
+pub fn times(count: u32) -> String {
     if count == 1 { "once".into() } else { format!("{count} times") }
 }
 
 impl Session {
+    pub fn prompts(&self) -> u32 {
+        self.tally.prompts
+    }
+
     /// As in "Bash denied 4 times".
     pub fn denials(&self) -> impl Iterator<Item = String> {
         self.tally.denials.iter().map(|(tool, count)| match tool {

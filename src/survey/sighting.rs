@@ -37,6 +37,7 @@ impl Sighting {
     /// False too for what a run may yet put right.
     pub fn is_news(&self) -> bool {
         match self.status.reason {
+            Some(Reason::OverBudget) => true,
             _ if self.session.is_supervised() && !self.status.is_still_going() => false,
             Some(Reason::Interrupted | Reason::NoPrompt) => false,
             Some(Reason::Background) => self.session.is_unattended() || self.session.binding().is_some(),

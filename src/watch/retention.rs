@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-use crate::config::files::replace;
+use crate::config::files::{if_present, names_in, replace};
 use crate::journal::{Follower, log_fault};
 use crate::state::State;
 use crate::survey::{Sighting, Survey};
@@ -42,6 +42,10 @@ pub fn sweep(survey: &Survey, retention: Duration, takes_all: bool, is_trial: bo
         }
         sweep.removed += usize::from(takes_all || !awaits_inspection);
         sweep.awaiting_inspection.extend(awaits_inspection.then_some(sighting));
+    }
+    let starts = names_in(&store.starts_folder())?.into_iter().map(|name| store.starts_folder().join(name));
+    for start in starts.filter(|start| !is_trial && age_of(start).is_some_and(|age| age >= retention)) {
+        if_present(fs::remove_file(start))?;
     }
     Ok(sweep)
 }

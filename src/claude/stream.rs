@@ -1,0 +1,162 @@
+//! What a headless client prints: one JSON object a line. Nothing of it is stored.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::payload::{Text, lenient};
+use crate::record::{ErrorClass, Millis, Tool};
+
+/// A longer line is a tool's output, which says nothing that is needed.
+const MAX_LINE: usize = 16 << 20;
+
+/// As Unix seconds this is thousands of years away, so a larger time is in milliseconds.
+const LEAST_MILLIS: f64 = 1e11;
+
+#[derive(Debug, Default)]
+pub struct Conversation {
+    line: Vec<u8>,
+    error: Option<ErrorClass>,
+    /// The API has served a request.
+    pub has_reply: bool,
+    /// None while a turn goes on.
+    pub turn_end: Option<TurnEnd>,
+    /// What the agent or the API said last.
+    pub last_words: Option<String>,
+    /// When the rate limit ends, in Unix time.
+    pub resets_at: Option<Millis>,
+    /// By the id of the call.
+    pub denials: BTreeMap<String, Tool>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum TurnEnd {
+    Finished,
+    ApiError(ErrorClass),
+    /// As at `--max-turns`.
+    CutShort,
+}
+
+/// Each field is judged by itself, so an odd value in one never costs the line.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Message<'a> {
+    #[serde(borrow)]
+    r#type: Option<&'a RawValue>,
+    subtype: Option<&'a RawValue>,
+    parent_tool_use_id: Option<&'a RawValue>,
+    error: Option<&'a RawValue>,
+    is_error: Option<&'a RawValue>,
+    api_error_status: Option<&'a RawValue>,
+    terminal_reason: Option<&'a RawValue>,
+    result: Option<&'a RawValue>,
+    permission_denials: Option<&'a RawValue>,
+    rate_limit_info: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Denial {
+    tool_use_id: String,
+    tool_name: Tool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RateLimit<'a> {
+    status: &'a str,
+    resets_at: Option<f64>,
+}
+
+impl Conversation {
+    pub fn push(&mut self, chunk: &[u8]) {
+        for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
+            self.line.extend(piece.iter().take(MAX_LINE - self.line.len()));
+            if piece.ends_with(b"\n") {
+                let line = std::mem::take(&mut self.line);
+                self.read(&serde_json::from_slice(&line).unwrap_or_default());
+            }
+        }
+    }
+
+    fn read(&mut self, message: &Message) {
+        match lenient(message.r#type) {
+            Some("system") if lenient(message.subtype) == Some("init") => self.turn_end = None,
+            Some("assistant") if message.parent_tool_use_id.is_none() => {
+                self.error = lenient(message.error);
+                self.has_reply |= self.error.is_none();
+                self.turn_end = None;
+            }
+            Some("rate_limit_event") => {
+                let limit = lenient::<RateLimit>(message.rate_limit_info).filter(|it| it.status == "rejected");
+                let in_millis = |time: f64| (if time < LEAST_MILLIS { time * 1_000.0 } else { time }) as Millis;
+                self.resets_at = limit.and_then(|limit| limit.resets_at).map(in_millis);
+            }
+            Some("result") => {
+                self.turn_end = Some(self.end_of(message));
+                self.last_words = lenient(message.result).map(|Text(text)| text.into_owned());
+                let denials = lenient::<Vec<Denial>>(message.permission_denials).unwrap_or_default();
+                self.denials.extend(denials.into_iter().map(|denial| (denial.tool_use_id, denial.tool_name)));
+            }
+            _ => {}
+        }
+    }
+
+    /// After an API error the `subtype` is still `success`.
+    fn end_of(&self, result: &Message) -> TurnEnd {
+        let by_status = lenient::<u16>(result.api_error_status).map(|status| match status {
+            401 | 403 => ErrorClass::AuthenticationFailed,
+            429 => ErrorClass::RateLimit,
+            500.. => ErrorClass::ServerError,
+            _ => ErrorClass::Unknown,
+        });
+        let unclassed = (lenient(result.terminal_reason) == Some("api_error")).then_some(ErrorClass::Unknown);
+        let has_failed = lenient(result.is_error) == Some(true)
+            || lenient::<&str>(result.subtype).is_some_and(|subtype| subtype.starts_with("error"));
+        match self.error.or(by_status).or(unclassed) {
+            _ if !has_failed => TurnEnd::Finished,
+            Some(class) => TurnEnd::ApiError(class),
+            None => TurnEnd::CutShort,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn heard(lines: &[&str]) -> Conversation {
+        let mut conversation = Conversation::default();
+        format!("{}\n", lines.join("\n")).as_bytes().chunks(7).for_each(|chunk| conversation.push(chunk));
+        conversation
+    }
+
+    #[test]
+    fn the_result_says_how_the_turn_ended() {
+        let billing = r#"{"type":"assistant","parent_tool_use_id":null,"error":"billing_error"}"#;
+        let of_a_subagent = r#"{"type":"assistant","parent_tool_use_id":"t1","error":"rate_limit"}"#;
+        let failed = |status| format!(r#"{{"type":"result","is_error":true,"api_error_status":{status}}}"#);
+        let max_turns = r#"{"type":"result","subtype":"error_max_turns"}"#;
+        let finished = r#"{"type":"result","subtype":"success","result":"\ud83d"}"#;
+        for (lines, want) in [
+            ([billing, &failed(400)], Some(TurnEnd::ApiError(ErrorClass::BillingError))),
+            (["no JSON", &failed(529)], Some(TurnEnd::ApiError(ErrorClass::ServerError))),
+            ([of_a_subagent, max_turns], Some(TurnEnd::CutShort)),
+            ([billing, finished], Some(TurnEnd::Finished)),
+            ([finished, r#"{"type":"system","subtype":"init"}"#], None),
+        ] {
+            assert_eq!(heard(&lines).turn_end, want, "{lines:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_rejection_gives_a_reset_time_in_either_unit() {
+        let reset = |status: &str, time: &str| {
+            let info = format!(r#"{{"status":"{status}","resetsAt":{time}}}"#);
+            heard(&[&format!(r#"{{"type":"rate_limit_event","rate_limit_info":{info}}}"#)]).resets_at
+        };
+        assert_eq!(reset("rejected", "1800000000"), Some(1_800_000_000_000));
+        assert_eq!(reset("rejected", "1800000000000.5"), Some(1_800_000_000_000));
+        assert_eq!(reset("allowed_warning", "1800000000"), None);
+    }
+}

@@ -1,0 +1,29 @@
+//! `donewatch nudge`: resumes a session once, or says what to type into it.
+
+use anyhow::Result;
+
+use super::exit::Exit;
+use super::unattended::Options;
+use crate::run::nudge;
+
+/// Resume a failed or ended session once and check it again; for an open one, print what to type
+#[derive(clap::Args)]
+#[command(after_help = "\
+Exit codes:
+  0 complete, 1 outcome_missing, 2 bad call, 3 uncertain, 4 failed, 5 stalled,
+  6 waiting_human, 7 still going
+
+Example:
+  donewatch nudge 3fa9 -- --permission-mode acceptEdits")]
+pub struct Args {
+    /// Its hash or the client's id, or the start of either
+    session: String,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let (console, client) = args.options.open(None)?;
+    let outcome = nudge(console.survey.find(&args.session)?, client, console.surroundings())?;
+    console.report(&outcome)
+}

@@ -1,0 +1,113 @@
+//! `donewatch run`: one task, from its prompt to a verified outcome.
+
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::exit::Exit;
+use super::unattended::Options;
+use crate::config::parse_duration;
+use crate::process::{self, WorkTree};
+use crate::record::millis;
+use crate::run::{Bounds, Order, Progress, Promise, Terms, start};
+use crate::state::State;
+
+const MAX_LABEL: usize = 200;
+const MAX_PROMPT: u64 = 10 << 20;
+
+/// Run a task with no one watching, recover from what is safe to retry, and exit with the outcome
+#[derive(clap::Args)]
+#[command(after_help = "\
+Exit codes:
+  0 complete, 1 outcome_missing, 2 bad call or contract, 3 uncertain, 4 failed,
+  5 stalled or past the deadline, 7 an earlier start is still going
+
+Example:
+  donewatch run --check 'cargo test' 'Fix the failing test' -- --permission-mode acceptEdits")]
+pub struct Args {
+    /// What to do; - reads it from standard input
+    #[arg(allow_hyphen_values = true)]
+    prompt: String,
+    /// The contract .donewatch/NAME.toml, with any arguments: 'bugfix test=r9001'
+    #[arg(long, value_name = "NAME", group = "terms")]
+    task: Option<String>,
+    /// A contract in any file
+    #[arg(long, value_name = "FILE", group = "terms")]
+    contract: Option<PathBuf>,
+    /// A shell line that must exit 0; may be repeated
+    #[arg(long, value_name = "CMD", group = "terms")]
+    check: Vec<String>,
+    /// What status and alerts call this run
+    #[arg(long, value_parser = label)]
+    name: Option<String>,
+    /// The batch that it belongs to
+    #[arg(long, value_parser = label)]
+    batch: Option<String>,
+    /// How often to resume after a rate limit or a server error
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    retries: u32,
+    /// The first wait before a retry; each is twice the last
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "1m")]
+    backoff: Duration,
+    /// How often to resume after a failed check or a stall
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    nudges: u32,
+    /// Skip the task if an earlier start finished it, and take it up if one did not
+    #[arg(long)]
+    skip_complete: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// Ends what a run that was killed has left behind
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub struct Reap {
+    tag: String,
+}
+
+fn label(text: &str) -> Result<String, String> {
+    let fits = (1..=MAX_LABEL).contains(&text.trim().chars().count());
+    fits.then(|| text.trim().to_owned()).ok_or(format!("write 1 to {MAX_LABEL} characters"))
+}
+
+fn read_prompt() -> Result<String> {
+    let mut bytes = Vec::new();
+    io::stdin().take(MAX_PROMPT + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_PROMPT, "the prompt is over the limit of 10 MiB: put its data in a file");
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    (!is_malformed).then(|| text.into_owned()).context("the prompt is not UTF-8 text: save it as UTF-8")
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let prompt = if args.prompt == "-" { read_prompt()? } else { args.prompt };
+    ensure!(!prompt.trim().is_empty(), "the prompt is empty: say what to do");
+    let terms = match (args.task, args.contract) {
+        (Some(task), _) => Terms::Task(task),
+        (_, Some(file)) => Terms::File(file),
+        _ if args.check.is_empty() => Terms::Unstated,
+        _ => Terms::Commands(args.check),
+    };
+    let (console, client) = args.options.open(args.name.as_deref())?;
+    let tree = WorkTree::current()?;
+    let promise = Promise::of(&terms, &prompt, &tree, &console.survey.store)?;
+    if promise.is_none() {
+        ensure!(!args.skip_complete, "--skip-complete needs a contract: pass --task, --contract or --check");
+        console.tell("nothing will check this work, so it exits 3 at best: pass --task, --contract or --check");
+    }
+    let bounds = Bounds { retries: args.retries, backoff: millis(args.backoff), nudges: args.nudges };
+    let order =
+        Order { prompt, tree, promise, name: args.name, batch: args.batch, bounds, skips_complete: args.skip_complete };
+    let Some(outcome) = start(order, client, console.surroundings())? else {
+        console.tell("an earlier start of this task is still going");
+        return Ok(State::Working.into());
+    };
+    console.report(&outcome)
+}
+
+pub fn reap(Reap { tag }: Reap) -> Exit {
+    process::reap(&tag);
+    Exit::SUCCESS
+}

@@ -1,0 +1,103 @@
+//! What `run` and `nudge` share: the client, the progress line, and where the outcome goes.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use fs_err::File;
+use indicatif::ProgressBar;
+
+use super::exit::Exit;
+use super::{output, progress};
+use crate::claude::launch::Client;
+use crate::config::{parse_duration, variable};
+use crate::run::{Cutoff, Outcome, Progress, Surroundings};
+use crate::survey::{Sighting, Survey};
+use crate::view::plain;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// End the client and the checks after this long, such as 45m
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    deadline: Option<Duration>,
+    /// The client to launch
+    #[arg(long, value_name = "PATH", default_value = "claude")]
+    client: PathBuf,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+    /// Also write the outcome to this file as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Also add the outcome to this file as Markdown [default: GITHUB_STEP_SUMMARY]
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+    /// For the client, such as --model or --allowedTools
+    #[arg(last = true, value_name = "CLIENT_ARGS")]
+    client_args: Vec<OsString>,
+}
+
+pub struct Console {
+    pub survey: Survey,
+    cutoff: Cutoff,
+    spinner: ProgressBar,
+    /// Goes before each piece of news, since the runs of a batch share a terminal.
+    speaker: String,
+    json: bool,
+    junit: Option<File>,
+    summary: Option<File>,
+}
+
+impl Options {
+    /// The files are opened first: a bad path must not show only once the work is paid for.
+    pub fn open(self, name: Option<&str>) -> Result<(Console, Client)> {
+        let client = Client::new(self.client, self.client_args)?;
+        let summary = self.summary.or(variable("GITHUB_STEP_SUMMARY").map(PathBuf::from));
+        let console = Console {
+            survey: Survey::locate()?,
+            junit: self.junit.map(File::create).transpose()?,
+            summary: summary.map(|path| File::options().append(true).create(true).open(path)).transpose()?,
+            cutoff: Cutoff::after(self.deadline)?,
+            spinner: progress::spinner(),
+            speaker: plain(name.unwrap_or("donewatch")),
+            json: self.json,
+        };
+        Ok((console, client))
+    }
+}
+
+impl Console {
+    pub fn surroundings(&self) -> Surroundings<'_> {
+        Surroundings { survey: &self.survey, cutoff: &self.cutoff, progress: self }
+    }
+
+    pub fn report(self, outcome: &Outcome) -> Result<Exit> {
+        self.spinner.finish_and_clear();
+        if self.json {
+            output::print_json(&outcome.json()?)?;
+        } else {
+            output::print(outcome.text())?;
+        }
+        if let Some(mut file) = self.junit {
+            file.write_all(outcome.junit()?.as_bytes())?;
+        }
+        if let Some(mut file) = self.summary {
+            file.write_all(outcome.markdown().as_bytes())?;
+        }
+        self.cutoff.pass_on()?;
+        Ok(outcome.state().into())
+    }
+}
+
+impl Progress for Console {
+    fn show(&self, Sighting { id, status, .. }: &Sighting) {
+        let tool = status.tool.as_ref().map(|tool| format!(" ({tool})")).unwrap_or_default();
+        self.spinner.set_message(format!("{} {}{tool}", id.short(), status.name()));
+    }
+
+    fn tell(&self, news: &str) {
+        self.spinner.suspend(|| output::remark(format_args!("{}: {}", self.speaker, plain(news))));
+    }
+}

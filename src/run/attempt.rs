@@ -1,0 +1,144 @@
+//! One launch of the client, watched until it exits or must be ended.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+
+use super::supervisor::Supervisor;
+use crate::claude::{Conversation, TurnEnd};
+use crate::process::{Ending, Job, Stream, Tail};
+use crate::record::{Body, Envelope, Event, Halt, Intervention, Millis, Presence, Stamp};
+use crate::state::{Reason, State};
+use crate::survey::Sighting;
+use crate::view::plain;
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+
+/// However short the lease, the client has this long to start.
+const STARTUP: Millis = 30_000;
+
+/// A stall, or a client that stays after its work, must last this long before the client is ended.
+const RECHECK: Millis = 1_000;
+
+struct Attempt<'a, 'b> {
+    run: &'a mut Supervisor<'b>,
+    conversation: Conversation,
+    /// How many prompts the session had before this one.
+    prompts: u32,
+    began: Stamp,
+    looked: Instant,
+    resting_since: Option<Stamp>,
+    fault: Option<anyhow::Error>,
+}
+
+impl Supervisor<'_> {
+    pub(super) fn attempt(&mut self, prompt: &str) -> Result<Conversation> {
+        let command = self.launch.command(self.store())?;
+        let program = self.launch.client.program.display().to_string();
+        let Sighting { session, at: began, .. } = self.look()?;
+        let attempt = RefCell::new(Attempt {
+            run: self,
+            conversation: Conversation::default(),
+            prompts: session.prompts(),
+            began,
+            looked: Instant::now(),
+            resting_since: None,
+            fault: None,
+        });
+        let is_cancelled = &|| attempt.borrow_mut().must_end();
+        let job = Job { input: prompt.into(), is_cancelled, ..Job::new(command, Duration::MAX) };
+        let mut complaints = Tail::default();
+        let ran = job.run(&mut |stream, chunk| match stream {
+            Stream::Out => attempt.borrow_mut().conversation.push(chunk),
+            Stream::Err => complaints.push(chunk),
+        });
+        let (ending, _) =
+            ran.with_context(|| format!("cannot start `{program}`: install Claude Code, or name it with --client"))?;
+        attempt.into_inner().finish(ending, &complaints.text())
+    }
+}
+
+impl Attempt<'_, '_> {
+    fn must_end(&mut self) -> bool {
+        self.inspect().unwrap_or_else(|fault| {
+            self.fault = Some(fault);
+            true
+        })
+    }
+
+    fn inspect(&mut self) -> Result<bool> {
+        if self.run.halt_at_cutoff()? {
+            return Ok(true);
+        }
+        if self.conversation.has_reply {
+            self.run.pause.lift()?;
+        }
+        if self.looked.elapsed() < LOOK_EVERY {
+            return Ok(false);
+        }
+        self.looked = Instant::now();
+        let sighting = self.run.look()?;
+        let Sighting { session, status, at, .. } = &sighting;
+        let (policy, leases) = (session.policy(), self.run.around.survey.leases);
+        if session.prompts() == self.prompts {
+            // The prompt's hook runs before the model is asked, so a reply without it is work that nobody sees.
+            let patience = policy.lease.unwrap_or(leases.turn).max(STARTUP);
+            return Ok(self.conversation.has_reply || at.awake_since(self.began) > patience);
+        }
+        self.run.around.progress.show(&sighting);
+        let patience = match status.state {
+            State::Stalled => Some(RECHECK),
+            _ if status.is_still_going() || self.conversation.turn_end.is_none() => None,
+            // After an API error no Stop lists the background work that the client stays for.
+            State::Failed if !policy.ignores_background => Some(policy.background_lease.unwrap_or(leases.background)),
+            _ => Some(RECHECK),
+        };
+        self.resting_since = patience.and(self.resting_since.or(Some(*at)));
+        if patience.zip(self.resting_since).is_none_or(|(patience, since)| at.awake_since(since) < patience) {
+            return Ok(false);
+        }
+        match status.reason {
+            Some(Reason::Silent) => self.run.intervene(Intervention::Halt(Halt::Silent))?,
+            Some(Reason::Tool) => self.run.intervene(Intervention::Halt(Halt::Tool))?,
+            Some(Reason::Background) => self.run.intervene(Intervention::Halt(Halt::Background))?,
+            _ => {}
+        }
+        Ok(true)
+    }
+
+    /// Journals what the client's end shows and no hook has said.
+    fn finish(self, ending: Ending, complaints: &str) -> Result<Conversation> {
+        let Self { run, conversation, prompts, fault, .. } = self;
+        fault.map_or(Ok(()), Err)?;
+        let Sighting { id, session, status, at, .. } = run.around.survey.look_and_record(&mut run.follower)?;
+        if session.prompts() == prompts && !run.is_cut_off {
+            match ending {
+                Ending::Exited(code @ 1..) if !conversation.has_reply => {
+                    let words = conversation.last_words.as_deref().unwrap_or(complaints);
+                    bail!("the client exited {code} before it took the prompt: {}", plain(words))
+                }
+                _ => bail!(
+                    "no hook fired for the prompt, so the work cannot be followed: \
+                     see whether the client's settings have `disableAllHooks` or `allowManagedHooksOnly`"
+                ),
+            }
+        }
+        match conversation.turn_end {
+            // Under `-p` the client may kill its StopFailure hook.
+            Some(TurnEnd::ApiError(class)) if !matches!(status.reason, Some(Reason::Api(_))) => {
+                let failure = Envelope { error: Some(class), unattended: true, ..Envelope::bare(Event::StopFailure) };
+                run.store().append(id, Body::Event(failure))?;
+            }
+            Some(TurnEnd::CutShort) if ending != Ending::Cancelled => run.intervene(Intervention::Halt(Halt::Limit))?,
+            _ => {}
+        }
+        if session.is_open() {
+            run.store().append(id, Body::Presence(Presence { alive: false, activity: None, since: at }))?;
+        }
+        if conversation.has_reply {
+            run.pause.lift()?;
+        }
+        Ok(conversation)
+    }
+}

@@ -1,0 +1,80 @@
+//! The rate-limit pause that the runs of one account share. When it is over, one scout goes first,
+//! so that a limit that still holds costs one run a retry and not all of them.
+
+use std::io;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::Cutoff;
+use crate::claude::environment::account;
+use crate::config::files::{if_present, read_json, write_json};
+use crate::journal::{Lock, Store};
+use crate::process::now;
+use crate::record::Millis;
+
+/// The others go anyway when the scout has had no answer for this long.
+const SCOUTING: Duration = Duration::from_secs(5 * 60);
+
+pub(super) struct Pause<'a> {
+    store: &'a Store,
+    name: String,
+    scout: Option<Lock>,
+}
+
+impl<'a> Pause<'a> {
+    pub fn of_this_account(store: &'a Store) -> io::Result<Self> {
+        Ok(Self { store, name: format!("pause-{}", store.key_or_create()?.session(&account())), scout: None })
+    }
+
+    fn file(&self) -> PathBuf {
+        self.store.root().join(&self.name)
+    }
+
+    /// In Unix time. A time that is past means that nobody has got through since.
+    fn end(&self) -> Option<Millis> {
+        read_json(&self.file()).ok()
+    }
+
+    /// Returns whether the run may launch, which it may not if its cutoff comes first.
+    pub fn await_turn(&mut self, cutoff: &Cutoff, mut announce: impl FnMut(Millis) -> Result<()>) -> Result<bool> {
+        while let Some(end) = self.end() {
+            let wait = end - now().wall;
+            if wait > 0 {
+                announce(wait)?;
+                if cutoff.comes_before(end) || !cutoff.sleep_until(end) {
+                    return Ok(false);
+                }
+            }
+            let queued = Instant::now();
+            let has_changed = || self.end() != Some(end);
+            let gives_up = || has_changed() || cutoff.reached().is_some() || queued.elapsed() >= SCOUTING;
+            let scout = self.store.lock_any(&[format!("{}-scout", self.name)], &gives_up)?;
+            if !has_changed() {
+                self.scout = scout;
+                break;
+            }
+        }
+        Ok(cutoff.reached().is_none())
+    }
+
+    pub fn extend_to(&self, end: Millis) -> io::Result<()> {
+        let _lock = self.store.lock_within(&self.name, Duration::from_secs(5))?;
+        write_json(&self.file(), &self.end().map_or(end, |known| known.max(end)))
+    }
+
+    /// The API has answered. If this run is the scout, the others may go.
+    pub fn lift(&mut self) -> io::Result<()> {
+        let Some(_scout) = self.scout.take() else { return Ok(()) };
+        let _lock = self.store.lock_within(&self.name, Duration::from_secs(5))?;
+        if self.end().is_some_and(|end| end <= now().wall) {
+            if_present(fs_err::remove_file(self.file()))?;
+        }
+        Ok(())
+    }
+
+    pub fn stand_down(&mut self) {
+        self.scout = None;
+    }
+}
