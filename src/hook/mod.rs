@@ -78,7 +78,7 @@ fn record(payload: &Payload) -> Result<(), Fault> {
     let key = store.key_or_create().or_fault("cannot read or make the key")?;
     let mut envelope = normalize(payload, &key).ok_or(Fault("a payload had no known event", None))?;
     let (id, event) = (key.session(&raw_id), envelope.event);
-    if plugin::stands_aside(event) {
+    if !is_of_a_run && plugin::stands_aside(event) {
         return Ok(());
     }
     envelope.unattended = environment::is_unattended();
