@@ -1,0 +1,3 @@
+//! The floor for the hook: a program that does nothing.
+
+fn main() {}

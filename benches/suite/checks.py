@@ -1,0 +1,44 @@
+"""Checks on large inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rig.driver import Session
+from suite.events import StandIn
+from suite.measure import Figure, medians, peak_megabytes, ratio
+
+ROWS = 1_000_000
+TABLE = f"""
+[[check]]
+name = "export"
+kind = "table"
+path = "../orders.csv"
+columns = ["id", "total"]
+rows = {ROWS}
+"""
+
+
+def measure(s: Session) -> Iterator[Figure]:
+    rows = (f'{number},"Name, {number}",{number % 997}.50\n' for number in range(ROWS))
+    s.box.write("../orders.csv", "id,name,total\n" + "".join(rows))
+    s.box.write(".donewatch/export.toml", TABLE)
+    peak = peak_megabytes(s, "donewatch verify export")
+    yield Figure("`table`, 1,000,000 rows", f"{peak:.1f} MB", "under 30 MB", peak < 30)
+
+    for number in range(50_000):
+        s.box.write(f"src/{number % 500}/{number}.txt", f"{number}\n")
+    # Git reads again each file that is as new as the index, until a later second refreshes it.
+    s.box.write("Makefile", "test:\n\ttrue\n")
+    s.run("donewatch init && git add -A && git -c gc.auto=0 commit -qm Grow", timeout=600)
+    s.run("sleep 2 && git status && echo edited >> src/0/0.txt && echo new > src/new.txt")
+    session = StandIn(s, "large")
+    s.box.env["CLAUDE_PID"] = str(session.pid)
+    event = session.file("UserPromptSubmit", prompt="Go")
+    # A session that has no journal takes a new baseline.
+    forget = f"find {s.box.donewatch_home} -name *.jsonl -delete"
+    commands = ["donewatch-hook", "git status --porcelain"]
+    ours, git = medians(s, commands, stdin=event, prepare=forget, rounds=6, runs=5)
+    assert list(s.box.donewatch_home.glob("tasks/*/baseline-*")), "no baseline was taken"
+    work = "a prompt's baseline, 50,000 files"
+    yield ratio(work, ours, git, "`git status --porcelain`", 1.5)
