@@ -10,6 +10,8 @@ mod config;
 mod contract;
 mod demo;
 mod doctor;
+#[cfg(test)]
+mod fuzz;
 mod hook;
 mod journal;
 mod process;

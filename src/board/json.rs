@@ -214,4 +214,17 @@ mod tests {
         let json = Json::parse(br#"{"a":[],"b":[{},true]}"#).unwrap();
         assert_eq!(json.to_indented(), "{\n  \"a\": [],\n  \"b\": [\n    {},\n    true\n  ]\n}");
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::fuzz::seeded())]
+
+        #[test]
+        fn fuzz_what_is_read_is_written_so_that_it_reads_the_same(
+            bytes in crate::fuzz::mangled(r#"{"a":[1.5,-2e3,null,true],"2":{"b":"\ud83d\ude00\n"},"c":""}"#),
+        ) {
+            if let Ok(json) = Json::parse(&bytes) {
+                proptest::prop_assert_eq!(rewritten(json.to_indented().as_bytes()), json.to_compact());
+            }
+        }
+    }
 }

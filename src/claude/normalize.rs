@@ -89,3 +89,38 @@ fn wakeups(list: Vec<&RawValue>, key: &Key) -> Vec<Wakeup> {
     wakeups.truncate(MAX_WAKEUPS);
     wakeups
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::fuzz::{mangled, seeded};
+
+    const STOP: &str = r#"{"session_id":"PRIVATE","hook_event_name":"Stop","agent_id":"PRIVATE","error":"PRIVATE",
+        "background_tasks":[{"type":"PRIVATE","status":"running"}],"stop_hook_active":true,
+        "session_crons":[{"prompt":"PRIVATE","next_fire_at":1.5,"recurring":false}],"more":{"a":[["PRIVATE"]]}}"#;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn fuzz_whatever_comes_the_envelope_holds_no_text_and_reads_back(bytes in mangled(STOP)) {
+            if let Some(envelope) = normalize(&Payload::parse(&bytes).0, &Key::BLANK) {
+                let stored = serde_json::to_string(&envelope)?;
+                prop_assert!(!stored.contains("PRIV"), "{stored}");
+                prop_assert_eq!(serde_json::from_str::<Envelope>(&stored)?, envelope);
+            }
+        }
+
+        #[test]
+        fn any_text_in_any_field_leaves_the_event_itself(text: String, event in prop::sample::select(<Event as strum::VariantArray>::VARIANTS)) {
+            let mut payload = serde_json::json!({"hook_event_name": event});
+            for field in ["prompt", "error", "source", "tool_name", "background_tasks", "session_crons", "trigger"] {
+                payload[field] = text.clone().into();
+            }
+            let bytes = payload.to_string().into_bytes();
+            prop_assert_eq!(normalize(&Payload::parse(&bytes).0, &Key::BLANK).map(|it| it.event), Some(event));
+        }
+    }
+}

@@ -31,7 +31,8 @@ impl TryFrom<Written> for CommandLine {
 impl CommandLine {
     pub fn command(&self) -> Command {
         let (program, arguments) = match &self.0 {
-            Written::Shell(line) => ("/bin/sh", vec!["-c", line]),
+            // In a script of several lines, a failure must not be hidden by the line after it.
+            Written::Shell(line) => ("/bin/sh", vec![if line.trim().contains('\n') { "-ec" } else { "-c" }, line]),
             Written::Words(words) => (words[0].as_str(), words[1..].iter().map(String::as_str).collect()),
         };
         let mut command = Command::new(program);

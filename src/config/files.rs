@@ -1,7 +1,7 @@
 //! Private files: folders are 0700, files 0600, and a rewrite is all or nothing.
 
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
@@ -63,6 +63,13 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
     Ok(serde_json::from_slice(&fs_err::read(path)?)?)
+}
+
+/// The start of a small file, in one system call and not the five that `fs::read` needs for one in /proc.
+pub fn read_head<const N: usize>(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+    let mut head = [0; N];
+    let length = File::open(path)?.read(&mut head)?;
+    Ok(head[..length].to_vec())
 }
 
 pub fn modified_at(file: &Metadata) -> Millis {

@@ -123,4 +123,18 @@ mod tests {
             assert_eq!(found(prompt), want, "{prompt}");
         }
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::fuzz::seeded())]
+
+        #[test]
+        fn fuzz_a_prompt_gives_only_names_that_are_safe_as_files_and_variables(
+            bytes in crate::fuzz::mangled("Fix (done:bug.v2 test='a b' dry-run=no, and Done:../x k=1"),
+        ) {
+            for Naming { task, arguments } in Naming::all_in(&String::from_utf8_lossy(&bytes)) {
+                proptest::prop_assert!(!task.contains(['/', '\0']) && !task.starts_with('.'));
+                proptest::prop_assert!(arguments.iter().all(|(key, value)| !key.contains(['=', '\0']) && !value.contains('\0')));
+            }
+        }
+    }
 }

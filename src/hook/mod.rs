@@ -38,8 +38,11 @@ pub fn hook_main() {
         report(Fault("the hook panicked", None));
         std::process::exit(0);
     }));
-    // A limit on file size must come as an error, like a full disk, and not end the process.
-    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
+    // A closed pipe and a limit on file size must come as errors, and not end the process.
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+        // SAFETY: to ignore a signal installs no code.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
     if variable(PROBE).is_some() {
         println!("{}", introduction());
     }

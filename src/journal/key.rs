@@ -1,13 +1,13 @@
 //! The random local key that every stored id is hashed with.
 
+use std::io;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 use super::{Store, log_fault};
-use crate::config::files::{if_present, stage};
+use crate::config::files::{if_present, read_head, stage};
 use crate::record::{SessionId, Tag};
 
 #[derive(Clone)]
@@ -43,7 +43,7 @@ impl Store {
 
     /// None until the first event, and where the file is damaged.
     pub fn key(&self) -> io::Result<Option<Key>> {
-        Ok(if_present(fs::read(self.key_file()))?.and_then(|bytes| bytes.try_into().ok()).map(Key))
+        Ok(if_present(read_head::<64>(self.key_file()))?.and_then(|bytes| bytes.try_into().ok()).map(Key))
     }
 
     /// Of many that race here, the first to get the lock makes the key, and it appears whole.

@@ -13,3 +13,6 @@ pub use follower::Follower;
 pub use key::Key;
 pub use lock::{Lock, session_lock};
 pub use store::{Flag, Store};
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,5 @@
 //! What only Linux answers this way.
 
-use std::os::unix::fs::MetadataExt;
 use std::sync::LazyLock;
 use std::{fs, io};
 
@@ -8,6 +7,7 @@ use procfs::FromRead;
 use procfs::process::Stat;
 use rustix::time::{ClockId, clock_gettime};
 
+use crate::config::files::read_head;
 use crate::record::{Millis, Stamp};
 
 fn read_clock(clock: ClockId) -> Millis {
@@ -22,19 +22,23 @@ pub fn awake() -> Millis {
 
 pub fn boot() -> u32 {
     static BOOT: LazyLock<Option<u32>> = LazyLock::new(|| {
-        let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
-        u32::from_str_radix(id.get(..8)?, 16).ok()
+        let id = read_head::<8>("/proc/sys/kernel/random/boot_id").ok()?;
+        u32::from_str_radix(str::from_utf8(&id).ok()?, 16).ok()
     });
     BOOT.unwrap_or_default()
 }
 
 pub fn pid_namespace() -> u64 {
-    fs::metadata("/proc/self/ns/pid").map_or(0, |namespace| namespace.ino())
+    // The link reads as `pid:[4026531836]`. To follow it would cost far more.
+    static NAMESPACE: LazyLock<Option<u64>> = LazyLock::new(|| {
+        fs::read_link("/proc/self/ns/pid").ok()?.to_str()?.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok()
+    });
+    NAMESPACE.unwrap_or_default()
 }
 
 /// None for a process that is gone, or a zombie.
 pub fn start_of(pid: u32) -> io::Result<Option<u64>> {
-    match fs::read(format!("/proc/{pid}/stat")) {
+    match read_head::<2048>(format!("/proc/{pid}/stat")) {
         Ok(line) => {
             let stat = Stat::from_read(line.as_slice()).map_err(|_| io::ErrorKind::InvalidData)?;
             Ok((!matches!(stat.state, 'Z' | 'X')).then_some(stat.starttime))

@@ -8,9 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Contract;
 use super::outputs::{Fingerprints, find, fingerprints};
-use super::tree::{Changes, Content, Snapshot, Watch};
+use super::tree::{Changes, Content, Snapshot, Watch, is_written_since};
 use crate::config::StoredPath;
-use crate::config::files::modified_at;
 use crate::process::{Git, now};
 use crate::record::{Millis, sha256_hex};
 
@@ -151,7 +150,7 @@ impl Baseline {
             Start::At(_) if self.watched.iter().any(|watched| watched == written) => {
                 self.outputs.get(path).is_none_or(|earlier| earlier.was_written_since(path))
             }
-            Start::At(moment) => modified_at(&fs_err::metadata(path)?) >= moment,
+            Start::At(moment) => is_written_since(&fs_err::metadata(path)?, moment),
         })
     }
 }

@@ -101,6 +101,7 @@ impl Binder<'_> {
             }
         };
         let unfinished = self.unfinished().and_then(|binding| self.folder().task(binding));
+        let unfinished = unfinished.filter(|task| self.folder().baselines(task.binding).is_ok());
         if let Some(same) = unfinished.filter(|it| it.frozen.task == task && it.arguments == naming.arguments) {
             let contract = match same.edit(self.store) {
                 Edit::Approved(contract) => contract,

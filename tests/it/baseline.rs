@@ -81,6 +81,7 @@ under_both_installs! {
         "git pull -q --no-rebase || true; seq 22 > a; git commit -qam merged",
         "a"
     );
+    a_subagents_merged_commits_are_work: case("", "git worktree add -q ../w -b worktree-agent-a1; (cd ../w; mine b); git merge -q worktree-agent-a1", "b");
     an_unfinished_merge_brings_no_work: with_remote("mine d; theirs b", "git pull -q --no-rebase --no-commit", "");
     pushed_work_survives_a_pull: with_remote("", "mine a; git push -q; theirs b; git pull -q", "a");
     work_that_was_merged_upstream_survives_a_pull: with_remote(

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{Client, DONEWATCH, Ran, Sandbox, eventually, feed, state_of, write};
 
-const HOUR: i64 = 3_600_000;
+pub const HOUR: i64 = 3_600_000;
 const HAS_REPORT: &str = "[[check]]\nname = \"report\"\nkind = \"command\"\nrun = \"test -f report.txt\"\n";
 
 fn listed(sandbox: &Sandbox, flags: &[&str]) -> Vec<Value> {
@@ -20,15 +20,15 @@ fn hash(client: &Client) -> String {
     client.status()["session"].as_str().unwrap().to_owned()
 }
 
-fn journal(client: &Client) -> PathBuf {
+pub fn journal(client: &Client) -> PathBuf {
     client.sandbox.state.join(format!("journal/{}.jsonl", hash(client)))
 }
 
-pub fn edit_stamps(client: &Client, edit: impl Fn(&mut Value)) {
+pub fn edit_records(client: &Client, edit: impl Fn(&mut Value)) {
     let path = journal(client);
     let edited = |line: &str| {
         let mut record: Value = line.parse().unwrap();
-        edit(&mut record["at"]);
+        edit(&mut record);
         format!("{record}\n")
     };
     let text = fs::read_to_string(&path).unwrap();
@@ -37,7 +37,8 @@ pub fn edit_stamps(client: &Client, edit: impl Fn(&mut Value)) {
 
 /// Makes all that the session has done so far older, on each clock by its own amount.
 pub fn backdate(client: &Client, wall: i64, awake: i64) {
-    edit_stamps(client, |at| {
+    edit_records(client, |record| {
+        let at = &mut record["at"];
         at["wall"] = json!(at["wall"].as_i64().unwrap() - wall);
         at["awake"] = json!(at["awake"].as_i64().unwrap() - awake);
     });
@@ -193,7 +194,7 @@ fn a_session_with_no_known_process_never_stalls_unprompted_and_ages_out() {
     assert_eq!(unused.status()["open"], false);
 
     fire_without_pid(&rebooted, "UserPromptSubmit");
-    edit_stamps(&rebooted, |at| at["boot"] = json!(at["boot"].as_u64().unwrap() ^ 1));
+    edit_records(&rebooted, |record| record["at"]["boot"] = json!(record["at"]["boot"].as_u64().unwrap() ^ 1));
     assert_eq!(rebooted.state(), "failed/crashed");
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use crate::faults::kill_at_random;
 use crate::sandbox::{DONEWATCH, HOOK, Sandbox, eventually, feed};
 use crate::watching::TO_FILE;
 
@@ -121,12 +122,10 @@ fn two_hundred_kills_lose_no_alert_and_a_repeat_has_the_same_id() {
     let sandbox = routed(TO_FILE);
     let (mut client, mut seed) = (sandbox.session("a"), 0x2545_f491_u64);
     for round in 0..200 {
-        let _watcher = sandbox.watch();
+        let mut watcher = sandbox.watch();
         client.id = format!("s{round}");
         client.ask_permission();
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        // This is the random point of the kill, and no wait for anything.
-        thread::sleep(Duration::from_micros(seed >> 48));
+        kill_at_random(&mut watcher.0, &mut seed, Duration::from_millis(100));
     }
     let _watcher = sandbox.watch();
     let ids = eventually("each session has alerted", || {

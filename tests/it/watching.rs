@@ -69,8 +69,7 @@ impl Client<'_> {
 
     /// How many alerts the journal has down as dealt with.
     pub fn deliveries(&self) -> usize {
-        let journal = format!("journal/{}.jsonl", self.status()["session"].as_str().unwrap());
-        fs::read_to_string(self.sandbox.state.join(journal)).unwrap().matches(r#"{"delivery":"#).count()
+        fs::read_to_string(crate::status::journal(self)).unwrap().matches(r#"{"delivery":"#).count()
     }
 }
 

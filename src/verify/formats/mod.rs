@@ -20,3 +20,6 @@ pub use schema::Schema;
 pub use table::{Place, each_row};
 pub use test_report::TestReport;
 pub use text::{counted, excerpt, is_blank, read_bytes, read_text, stream};
+
+#[cfg(test)]
+mod fuzz;

@@ -8,8 +8,8 @@ use anyhow::{Result, ensure};
 
 use crate::config::StoredPath;
 use crate::config::files::modified_at;
-use crate::process::Git;
-use crate::record::sha256_hex;
+use crate::process::{Git, now};
+use crate::record::{Millis, sha256_hex};
 
 /// A larger file is known by its size and time, since a prompt waits for the baseline.
 pub const LARGE_FILE: u64 = 32 << 20;
@@ -17,6 +17,11 @@ const ATTEMPTS: usize = 3;
 
 /// None for no file. For an ordinary file, the id that git would give it.
 pub type Content = Option<String>;
+
+/// A time that lies ahead is from before the clock was set back. A file server's clock may be a little fast.
+pub fn is_written_since(file: &fs::Metadata, moment: Millis) -> bool {
+    (moment..now().wall + 5_000).contains(&modified_at(file))
+}
 
 pub fn contents<'a>(
     git: &Git,

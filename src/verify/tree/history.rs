@@ -19,6 +19,11 @@ struct Move {
 }
 
 impl Move {
+    /// The client names the branch so, when it gives a subagent a worktree of its own.
+    fn is_of_a_subagent(&self) -> bool {
+        self.subject.contains("worktree-agent-")
+    }
+
     fn made_its_commit(&self) -> bool {
         let (action, detail) = self.subject.split_once(": ").unwrap_or((&self.subject, ""));
         let only_moves = ["checkout", "reset", "clone", "branch", "Branch", "initial pull"];
@@ -66,7 +71,7 @@ fn count_since(git: &Git, moves: &[Move], moment: Millis) -> Result<usize> {
 pub fn head_at(git: &Git, moment: Millis) -> Result<Option<String>> {
     let (moves, second) = (moves(git)?, moment.div_euclid(1000));
     // Of a reset in that very second nothing tells the order, and it is safer to take it for no work.
-    let is_certain = |step: &Move| step.second > second || step.made_its_commit();
+    let is_certain = |step: &Move| step.second > second || step.made_its_commit() || step.is_of_a_subagent();
     let later = moves[..count_since(git, &moves, moment)?].iter().rposition(is_certain).map_or(0, |last| last + 1);
     if let Some(step) = moves.get(later) {
         return Ok(Some(step.commit.clone()));
@@ -105,7 +110,9 @@ pub fn base(git: &Git, start: Option<&str>, head: &str, moment: Millis) -> Resul
         // The commits of a branch that was left behind are not work undone.
         base = git.answer(&["merge-base", start, &switch.commit])?;
     }
-    let own = moves.iter().filter(|step| step.made_its_commit()).map(|step| step.commit.as_str()).collect();
+    let delegated = delegated(git, &moves, start)?;
+    let made_here = moves.iter().filter(|step| step.made_its_commit()).map(|step| step.commit.as_str());
+    let own = made_here.chain(delegated.iter().flat_map(|commits| commits.lines())).collect();
     for arrival in arrivals(git, base.as_deref(), &heads, &own)? {
         base = Some(match base {
             Some(base) => take_in(git, &base, &arrival)?,
@@ -114,6 +121,16 @@ pub fn base(git: &Git, start: Option<&str>, head: &str, moment: Millis) -> Resul
         });
     }
     Ok(base)
+}
+
+/// The commits that each merge of a subagent's own worktree brought. They are the session's work too.
+fn delegated(git: &Git, moves: &[Move], start: Option<&str>) -> Result<Vec<String>> {
+    let before = moves.iter().skip(1).map(|step| Some(step.commit.as_str())).chain([start]);
+    let merges = moves.iter().zip(before).filter(|(step, _)| step.is_of_a_subagent());
+    let range = |(step, before): (&Move, Option<&str>)| {
+        before.map_or(step.commit.clone(), |it| format!("{it}..{}", step.commit))
+    };
+    merges.map(|merge| git.text(&["rev-list", &range(merge), "--"])).collect()
 }
 
 /// The last of a run of foreign commits.

@@ -8,6 +8,6 @@ mod listing;
 mod snapshot;
 
 pub use changes::{Change, Changes};
-pub use content::{Content, LARGE_FILE};
+pub use content::{Content, LARGE_FILE, is_written_since};
 pub use lines::added_lines;
 pub use snapshot::{Snapshot, Watch};

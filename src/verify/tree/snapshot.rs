@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::content::contents;
+use super::content::{contents, is_written_since};
 use super::lines::{LineHash, hashed_lines};
 use super::{Content, history, listing};
 use crate::config::StoredPath;
@@ -74,7 +74,7 @@ impl Snapshot {
                 continue;
             }
             match place.symlink_metadata() {
-                Ok(file) if modified_at(&file) >= moment => false,
+                Ok(file) if is_written_since(&file, moment) => false,
                 // A file that was moved keeps its time of writing.
                 Ok(file) if touched_at(&file) >= moment => doubtful.insert(path),
                 Ok(_) => older.insert(path),

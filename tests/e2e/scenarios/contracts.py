@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rig.driver import Session
-from rig.mock_api import Reply, say
+from rig.mock_api import Reply, bash, say, tool
 from rig.registry import scenario
 from rig.steps import (
     BAD_CONTRACT,
@@ -195,3 +195,17 @@ def contract_minimal_gate_fixed(s: Session) -> None:
     s.prompt("Export the orders")
     s.hook("Stop")
     turn_ends(s, "Exported.", DEFAULT_CHECKS)
+
+
+@scenario
+def contract_delegated(s: Session) -> None:
+    """What a subagent commits in a worktree of its own is the session's work, once it is merged."""
+    s.allow("Bash")
+    agent = tool("Agent", description="Export", prompt="Write it", isolation="worktree")
+    merge = "git merge $(git branch --format='%(refname:short)' --no-merged)"
+    s.model(agent, say("It is under way."), bash(merge), say("Merged."))
+    commit = "mkdir out && echo id,total > out/orders.csv && git add out && git commit -m Export"
+    s.model(bash(commit), say("Committed."), lane="Write it")
+    start_with(s, "export")
+    s.prompt(PROMPT)
+    turn_ends(s, "Merged.", VERIFIED)

@@ -1,0 +1,61 @@
+use std::io::Write;
+use std::thread;
+
+use proptest::prelude::*;
+
+use super::{Follower, Store};
+use crate::config::files::open_for_append;
+use crate::fuzz::{mangled, seeded};
+use crate::record::{Body, Line, Record, SessionId, Token};
+
+const RECORD: &str =
+    "\n{\"v\":1,\"at\":{\"wall\":1,\"boot\":2,\"awake\":3},\"body\":{\"event\":{\"event\":\"Stop\"}}}\n";
+
+/// Reads on, and returns the number that each new whole `Ack` carries, with None for any other line.
+fn read_on(follower: &mut Follower, store: &Store) -> Vec<Option<u64>> {
+    let mut lines = Vec::new();
+    let note = |line: &Line, _: &_| match line {
+        Line::Record(Record { body: Body::Ack(Token(number)), .. }) => lines.push(Some(*number)),
+        _ => lines.push(None),
+    };
+    follower.refresh_with(store, note).unwrap();
+    lines
+}
+
+#[test]
+fn sixty_four_writers_of_a_hundred_thousand_records_lose_and_tear_none() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = &Store::at(folder.path().into());
+    thread::scope(|scope| {
+        for writer in 0..64 {
+            let numbers = (writer..100_000).step_by(64);
+            // Neighbouring numbers go to one session, so that many writers meet in one file.
+            scope.spawn(|| numbers.for_each(|it| store.append(SessionId(it / 500), Body::Ack(Token(it))).unwrap()));
+        }
+    });
+    for session in 0..200 {
+        let mut lines = read_on(&mut Follower::new(SessionId(session)), store);
+        lines.sort_unstable();
+        assert_eq!(lines, Vec::from_iter((session * 500..(session + 1) * 500).map(Some)));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn fuzz_no_damage_costs_a_whole_record_and_reading_in_steps_is_reading_at_once(
+        damage in prop::collection::vec((mangled(RECORD), 0..RECORD.len()), 1..6),
+    ) {
+        let (folder, id) = (tempfile::tempdir()?, SessionId(1));
+        let (store, mut follower, mut in_steps) = (Store::at(folder.path().into()), Follower::new(id), Vec::new());
+        for (number, (bytes, cut)) in (0..).zip(&damage) {
+            open_for_append(&store.journal(id))?.write_all(&bytes[..bytes.len().saturating_sub(*cut)])?;
+            in_steps.extend(read_on(&mut follower, &store));
+            store.append(id, Body::Ack(Token(number)))?;
+        }
+        in_steps.extend(read_on(&mut follower, &store));
+        prop_assert_eq!(&in_steps, &read_on(&mut Follower::new(id), &store));
+        prop_assert!(in_steps.into_iter().flatten().eq(0..damage.len() as u64));
+    }
+}
