@@ -37,7 +37,9 @@ def main() -> int:
         return 0
     parser = argparse.ArgumentParser(description="With no GROUP, rewrites docs/performance.md.")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
-    parser.add_argument("--bin-dir", type=Path, help="measure this release build, and build nothing")
+    parser.add_argument(
+        "--bin-dir", type=Path, help="measure this release build, and build nothing"
+    )
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"no such group: {', '.join(unknown)}")
@@ -49,7 +51,9 @@ def main() -> int:
     figures = [each for group in options.groups or GROUPS for each in launch(group, bin_dir)]
     if not options.groups:
         table = f"<!-- figures -->\n{machine()}\n\n{markdown(figures)}\n<!-- end -->"
-        page = re.sub(r"<!-- figures -->.*<!-- end -->", lambda _: table, PAGE.read_text(), flags=re.S)
+        page = re.sub(
+            r"<!-- figures -->.*<!-- end -->", lambda _: table, PAGE.read_text(), flags=re.S
+        )
         PAGE.write_text(page)
     return 0
 

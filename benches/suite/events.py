@@ -43,7 +43,9 @@ class StandIn:
         subprocess.run(["donewatch-hook"], input=text, text=True, env=env, check=True)
 
     def file(self, event: str, **fields: Any) -> Path:
-        return self.s.box.write(self.s.box.root / "payload", payload(self.s, self.name, event, **fields))
+        return self.s.box.write(
+            self.s.box.root / "payload", payload(self.s, self.name, event, **fields)
+        )
 
     def journal(self) -> Path:
         return self.s.box.donewatch_home / f"journal/{self.s.status(self.name)['session']}.jsonl"

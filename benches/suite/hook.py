@@ -72,7 +72,9 @@ def turn_events(s: Session, session: StandIn) -> Iterator[Figure]:
     event = session.file("UserPromptSubmit", prompt="Fix the cart. " * 50)
     ours, empty = medians(s, [HOOK, "empty"], stdin=event, rounds=20)
     yield ratio("hook, prompt with no contract", ours, empty, EMPTY, 1.5)
-    ours, empty = medians(s, [HOOK, "empty"], stdin=session.file("Stop", **stop_fields()), rounds=20)
+    ours, empty = medians(
+        s, [HOOK, "empty"], stdin=session.file("Stop", **stop_fields()), rounds=20
+    )
     yield ratio("hook, Stop with no contract", ours, empty, EMPTY, 1.5)
 
     s.box.write(".donewatch/edit.toml", CONTRACT)

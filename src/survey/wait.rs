@@ -25,6 +25,7 @@ impl Survey {
     /// The last sighting, which is at rest unless the time ran out.
     pub fn wait(&self, follower: &mut Follower, timeout: Option<Duration>) -> io::Result<Sighting> {
         let started = Instant::now();
+        let is_late = || timeout.is_some_and(|timeout| started.elapsed() >= timeout);
         let (mut resting_since, mut has_compared) = (None, false);
         loop {
             let sighting = self.look(follower)?;
@@ -33,15 +34,14 @@ impl Survey {
                 && !std::mem::replace(&mut has_compared, true)
                 && is_outdated(&self.store, sighting.id, &sighting.session)
             {
-                Verification::new(&self.store, sighting.id, None, Occasion::Outdated)
-                    .run()
-                    .map_err(io::Error::other)?;
+                let again = Verification::new(&self.store, sighting.id, None, Occasion::Outdated);
+                Verification { is_cancelled: &is_late, ..again }.run().map_err(io::Error::other)?;
                 continue;
             }
             resting_since = sighting.is_at_rest().then(|| resting_since.unwrap_or_else(Instant::now));
             let is_over = match resting_since {
                 Some(since) => !sighting.session.is_open() || since.elapsed() >= CONFIRM,
-                None => timeout.is_some_and(|timeout| started.elapsed() >= timeout),
+                None => is_late(),
             };
             if is_over {
                 return Ok(sighting);

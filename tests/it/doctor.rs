@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use serde_json::{Value, json};
 
 use crate::sandbox::{DONEWATCH, HOOK, Sandbox, eventually, write};
-use crate::status::{backdate, edit_stamps};
+use crate::status::{backdate, edit_records};
 use crate::watching::{Server, TO_FILE};
 
 const CHECK: &str = "[[check]]\nname = 'tests'\nkind = 'command'\n";
@@ -210,7 +210,7 @@ fn a_crash_a_reboot_and_a_jump_of_the_clock_are_told() {
     finds(&sandbox, "warning | sessions", "clock was set back by 3h");
     client.kill();
     finds(&sandbox, "warning | sessions", "the client's process died");
-    edit_stamps(&client, |at| at["boot"] = json!(at["boot"].as_u64().unwrap() ^ 1));
+    edit_records(&client, |record| record["at"]["boot"] = json!(record["at"]["boot"].as_u64().unwrap() ^ 1));
     finds(&sandbox, "warning | sessions", "the machine restarted");
 }
 

@@ -8,7 +8,16 @@ import signal
 from rig.driver import Session
 from rig.mock_api import bash, say
 from rig.registry import scenario
-from rig.steps import CRASHED, JOBS, PERMISSION, TASKS, background, permission_dialog, turn_ends, working_at
+from rig.steps import (
+    CRASHED,
+    JOBS,
+    PERMISSION,
+    TASKS,
+    background,
+    permission_dialog,
+    turn_ends,
+    working_at,
+)
 
 
 def route(s: Session, settings: str = "") -> None:

@@ -28,7 +28,9 @@ def records(s: Session) -> Counter[str]:
     journals = (s.box.donewatch_home / "journal").iterdir()
     lines = [line for file in journals for line in file.read_text().splitlines() if line]
     bodies = [json.loads(line)["body"] for line in lines]
-    return Counter(body["event"]["event"] if "event" in body else next(iter(body)) for body in bodies)
+    return Counter(
+        body["event"]["event"] if "event" in body else next(iter(body)) for body in bodies
+    )
 
 
 def assert_each_event_once(s: Session) -> None:

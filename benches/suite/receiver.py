@@ -1,7 +1,4 @@
-"""Load on the OTLP receiver: `python3 benches/receiver.py target/release` prints the figures.
-
-It replays the client's own log records at ever later times, for many sessions. Linux only.
-"""
+"""Load on the OTLP receiver: the client's own log records, at ever later times."""
 
 from __future__ import annotations
 
@@ -10,26 +7,28 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from rig.driver import Session
+from rig.programs import REPOSITORY
+from suite.measure import Figure
 
 Encoding = Literal["json", "protobuf"]
 
 CONTENT_TYPES = {"json": "application/json", "protobuf": "application/x-protobuf"}
-FIXTURES = Path(__file__).resolve().parents[1] / "fixtures/otlp"
+FIXTURES = REPOSITORY / "fixtures/otlp"
 TURNS_IN_A_BATCH = 20
 
 
 @dataclass(frozen=True)
-class Figures:
-    records: int
+class Load:
     #: By the processor time of the whole watcher, so other load on the machine does not count.
     records_per_core_second: int
-    records_per_second: int
     #: Memory is bounded if the two peaks are close.
     peak_mib_halfway: float
     peak_mib: float
@@ -61,24 +60,32 @@ class Exports:
         return body.replace(self.truth["session_id"].encode(), session.encode())
 
 
-def measure(
-    bin_dir: Path, encoding: Encoding, records: int = 1_000_000, sessions: int = 20
-) -> Figures:
+def measure(s: Session) -> Iterator[Figure]:
+    encodings: tuple[Encoding, ...] = ("protobuf", "json")
+    for encoding in encodings:
+        load = apply_load(s.box.env["PATH"], encoding)
+        rate = load.records_per_core_second
+        memory = f"{load.peak_mib_halfway} MiB halfway, {load.peak_mib} MiB at the end"
+        work = f"the receiver, 1,000,000 log records as {encoding}"
+        yield Figure(work, f"{rate:,} a second of one core", "20,000", rate >= 20_000, memory)
+
+
+def apply_load(path: str, encoding: Encoding, records: int = 1_000_000, sessions: int = 20) -> Load:
     """Raises unless every request that was sent has been counted exactly once."""
     exports = Exports(encoding)
     batches = records // exports.records_in_a_batch
     ids = [f"{number:036}" for number in range(sessions)]  # as long as the captured id
     with tempfile.TemporaryDirectory() as home:
         env = {"HOME": home, "DONEWATCH_HOME": home, "DONEWATCH_CONFIG": f"{home}/config.toml"}
+        env["PATH"] = path
         Path(env["DONEWATCH_CONFIG"]).write_text("route = []\ntelemetry.listen = '127.0.0.1:0'\n")
-        donewatch = bin_dir / "donewatch"
-        watcher = subprocess.Popen([donewatch, "watch"], env=env, stderr=subprocess.DEVNULL)
+        watcher = subprocess.Popen(["donewatch", "watch"], env=env, stderr=subprocess.DEVNULL)
         try:
             connection = http.client.HTTPConnection(_address(Path(home), watcher))
             for session in ids:
                 prompt = json.dumps({"session_id": session, "hook_event_name": "UserPromptSubmit"})
-                subprocess.run([bin_dir / "donewatch-hook"], env=env, input=prompt.encode())
-            began, halfway = time.monotonic(), 0.0
+                subprocess.run(["donewatch-hook"], env=env, input=prompt.encode())
+            halfway = 0.0
             for number in range(batches):
                 body = exports.batch(number, ids[number % sessions])
                 headers = {"Content-Type": CONTENT_TYPES[encoding]}
@@ -86,13 +93,12 @@ def measure(
                 connection.getresponse().read()
                 if number == batches // 2:
                     halfway = _peak_mib(watcher.pid)
-            took, sent = time.monotonic() - began, batches * exports.records_in_a_batch
-            rates = round(sent / _processor_seconds(watcher.pid)), round(sent / took)
-            figures = Figures(sent, *rates, halfway, _peak_mib(watcher.pid))
+            rate = batches * exports.records_in_a_batch / _processor_seconds(watcher.pid)
+            figures = Load(round(rate), halfway, _peak_mib(watcher.pid))
         finally:
             watcher.kill()
             watcher.wait()
-        listed = json.loads(subprocess.check_output([donewatch, "status", "--json"], env=env))
+        listed = json.loads(subprocess.check_output(["donewatch", "status", "--json"], env=env))
     counted = sum(entry["usage"]["requests"] for entry in listed)
     if counted != (due := batches * TURNS_IN_A_BATCH * exports.truth["api_requests"]):
         raise RuntimeError(f"{counted} requests were counted of {due}")
@@ -115,9 +121,3 @@ def _processor_seconds(pid: int) -> float:
 def _peak_mib(pid: int) -> float:
     kib = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
     return round(int(kib) / 1024, 1)
-
-
-if __name__ == "__main__":
-    encodings: tuple[Encoding, ...] = ("protobuf", "json")
-    for each in encodings:
-        print(each, json.dumps(asdict(measure(Path(sys.argv[1]).resolve(), each))))
