@@ -1,7 +1,7 @@
 //! Which process a pid is, and whether that same process still lives.
 
 use super::system;
-use crate::record::{Millis, ProcessId, Stamp};
+use crate::record::{Millis, ProcessId};
 
 pub fn identify(pid: u32) -> Option<ProcessId> {
     Some(ProcessId { pid, start: system::start_of(pid).ok()??, ns: system::pid_namespace() })
@@ -24,6 +24,6 @@ pub fn lineage(pid: u32) -> impl Iterator<Item = u32> {
 }
 
 /// In Unix time.
-pub fn started_at(process: ProcessId, boot: u32, now: Stamp) -> Option<Millis> {
-    system::start_as_wall(process.start, now).filter(|_| boot == now.boot)
+pub fn started_at(process: ProcessId, boot: u32) -> Option<Millis> {
+    system::start_as_wall(process.start).filter(|_| boot == system::boot())
 }

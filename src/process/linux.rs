@@ -8,7 +8,7 @@ use procfs::process::Stat;
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::config::files::read_head;
-use crate::record::{Millis, Stamp};
+use crate::record::Millis;
 
 fn read_clock(clock: ClockId) -> Millis {
     let time = clock_gettime(clock);
@@ -53,9 +53,14 @@ pub fn parent_of(pid: u32) -> Option<u32> {
 }
 
 /// Rounded up to a whole tick, so that nothing written before the start seems to come after it.
-pub fn start_as_wall(start: u64, now: Stamp) -> Option<Millis> {
+pub fn start_as_wall(start: u64) -> Option<Millis> {
     let after_boot = Millis::try_from((start + 1) * 1_000 / rustix::param::clock_ticks_per_second()).ok()?;
-    Some(now.wall - read_clock(ClockId::Boottime) + after_boot)
+    // In this order, a pause between the two readings errs late too. The least of a few has no pause in it.
+    let booted = || {
+        let uptime = read_clock(ClockId::Boottime);
+        read_clock(ClockId::Realtime) - uptime
+    };
+    Some(booted().min(booted()).min(booted()) + after_boot)
 }
 
 /// Its command line, as words that each end in NUL.

@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 use std::{io, ptr};
 
-use crate::record::{Millis, Stamp};
+use crate::record::Millis;
 
 /// Unlike `CLOCK_MONOTONIC` here, this clock stands still while the machine sleeps.
 pub fn awake() -> Millis {
@@ -61,7 +61,7 @@ pub fn parent_of(pid: u32) -> Option<u32> {
     (filled == size).then(|| unsafe { info.assume_init() }.pbsi_ppid)
 }
 
-pub fn start_as_wall(start: u64, _now: Stamp) -> Option<Millis> {
+pub fn start_as_wall(start: u64) -> Option<Millis> {
     Millis::try_from(start.div_ceil(1_000)).ok()
 }
 

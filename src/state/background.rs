@@ -11,7 +11,7 @@ pub(super) struct Background {
     wakeups: Vec<Wakeup>,
     /// The last Stop had no list of tasks.
     pub unlisted: bool,
-    /// Awaited work was stopped, and no request has come since.
+    /// Awaited work was stopped, and no turn has reached its Stop since.
     pub cut_short: bool,
 }
 

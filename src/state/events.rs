@@ -109,7 +109,6 @@ impl Session {
             self.dialogs.close_dialogs(self.head);
             // A run's prompts all belong to one piece of work.
             self.evidence.new_request(self.is_delivered() && !self.is_supervised(), envelope.binds);
-            self.background.cut_short = false;
         }
         self.start_turn(self.head);
     }
@@ -160,7 +159,6 @@ impl Session {
             self.evidence.spent = (self.evidence.spent || self.is_delivered()) && is_new_request;
             if is_new_request {
                 self.evidence.blocks = 0;
-                self.background.cut_short = false;
             }
             self.evidence.expects_binding = envelope.binds;
         }

@@ -9,7 +9,7 @@ use super::bind::{Beginning, Binder, Notice};
 use super::task::TaskFolder;
 use crate::config::StoredPath;
 use crate::journal::{Follower, Store};
-use crate::process::{WorkTree, now, started_at};
+use crate::process::{WorkTree, started_at};
 use crate::record::{Body, Line, Millis, Record, SessionId};
 use crate::state::Session;
 
@@ -34,7 +34,7 @@ pub(super) fn taken_at_delivery(folder: &TaskFolder, session: &Session, root: &S
 }
 
 fn client_start(session: &Session) -> Option<Millis> {
-    session.process().and_then(|(process, boot)| started_at(process, boot, now()))
+    session.process().and_then(|(process, boot)| started_at(process, boot))
 }
 
 /// The client's start, or the end of earlier work in the same process: a delivery, or a session before `/clear`.

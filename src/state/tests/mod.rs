@@ -1,20 +1,30 @@
 //! The fold and the classifier, on journals that are written by hand or at random.
 
+mod dialogs;
+mod endings;
+mod presence;
 mod properties;
 mod rows;
 mod usage;
+mod verdicts;
 
 pub use properties::for_random_journals;
 
 use super::{Leases, Session, Status, classify};
 use crate::record::{
-    Activity, Binding, Body, CheckOutcome, CheckResult, Envelope, Event, Line, Millis, Presence, Record, Stamp, Tasks,
-    Verdict,
+    Activity, Binding, Body, CheckOutcome, CheckResult, Envelope, Event, Line, Millis, Notice, Presence, Record, Stamp,
+    Tag, Tasks, Verdict,
 };
 
 const SECOND: Millis = 1_000;
 const MINUTE: Millis = 60 * SECOND;
 const HOUR: Millis = 60 * MINUTE;
+
+const SHELL: Tasks = Tasks { shell: 1, subagent: 0, monitor: 0, other: 0 };
+const SUBAGENT: Tasks = Tasks { shell: 0, subagent: 1, monitor: 0, other: 0 };
+
+const ASKS: &str = "waiting_human/permission";
+const VERIFIED: &str = "complete/verified";
 
 /// A session with a clock. Each record takes a second.
 #[derive(Clone)]
@@ -45,6 +55,27 @@ fn stop_with(tasks: Tasks) -> Envelope {
 
 fn call(event: Event, tool: &str) -> Envelope {
     Envelope { tool: Some(tool.to_owned().into()), ..Envelope::bare(event) }
+}
+
+fn notice(notice: Notice) -> Envelope {
+    Envelope { notice: Some(notice), ..Envelope::bare(Event::Notification) }
+}
+
+fn by_subagent(envelope: Envelope) -> Envelope {
+    Envelope { agent: Some(Tag(1)), ..envelope }
+}
+
+fn asking() -> Story {
+    Story::prompted().event(call(Event::PreToolUse, "Bash")).event(call(Event::PermissionRequest, "Bash"))
+}
+
+fn complete() -> Story {
+    Story::bound().stop().judged(&[CheckOutcome::Passed]).is("complete/verified")
+}
+
+/// With no prompt hook, the binding follows the Stop.
+fn judged_unprompted(outcome: CheckOutcome) -> Story {
+    Story::new().stop().record(Body::Binding(task("export"))).judged(&[outcome])
 }
 
 impl Story {
@@ -106,6 +137,11 @@ impl Story {
 
     fn after(self, span: Millis) -> Self {
         Self { now: self.now.plus(span), ..self }
+    }
+
+    /// A tenth of a second after the last record, while file and hook may still race.
+    fn at_once(self) -> Self {
+        self.after(100 - SECOND)
     }
 
     /// Only the wall clock moves, as in sleep.

@@ -3,24 +3,7 @@
 use super::*;
 use crate::record::CheckOutcome::{Error, Failed, Passed, Skipped};
 use crate::record::Event::*;
-use crate::record::{
-    BindingProblem, DEFAULT_TASK, ErrorClass, Notice, Policy, Prompt, StartSource, Tag, Verifier, Wakeup,
-};
-
-const SHELL: Tasks = Tasks { shell: 1, subagent: 0, monitor: 0, other: 0 };
-const SUBAGENT: Tasks = Tasks { shell: 0, subagent: 1, monitor: 0, other: 0 };
-
-fn by_subagent(envelope: Envelope) -> Envelope {
-    Envelope { agent: Some(Tag(1)), ..envelope }
-}
-
-fn asking() -> Story {
-    Story::prompted().event(call(PreToolUse, "Bash")).event(call(PermissionRequest, "Bash"))
-}
-
-fn complete() -> Story {
-    Story::bound().stop().judged(&[Passed]).is("complete/verified")
-}
+use crate::record::{BindingProblem, DEFAULT_TASK, ErrorClass, Notice, Policy, Prompt, StartSource, Verifier, Wakeup};
 
 fn under(binding: Binding) -> Story {
     Story::prompted().record(Body::Binding(binding))
@@ -117,7 +100,7 @@ fn a_subagents_dialog_outlasts_the_main_turn() {
 
 #[test]
 fn a_wait_that_is_reported_twice_is_one_episode() {
-    let reminder = Envelope { notice: Some(Notice::PermissionPrompt), ..Envelope::bare(Notification) };
+    let reminder = notice(Notice::PermissionPrompt);
     assert_eq!(asking().shows(Activity::Permission).event(reminder).status(), asking().status());
 }
 
@@ -204,4 +187,34 @@ fn failures_denials_and_compactions_are_notes_and_no_state() {
     let failing = (0..3).fold(Story::prompted(), |story, _| story.event(call(PostToolUseFailure, "Bash")));
     let story = failing.on(PreCompact).event(denied).is("working");
     assert_eq!(story.status().notes, ["Bash denied once", "3 tool calls failed in a row", "compacted once"]);
+}
+
+#[test]
+fn a_distant_wakeup_does_not_hide_a_task_that_has_stalled() {
+    wakes_in(Story::prompted(), 9 * HOUR, false)
+        .event(Envelope { wakeups: None, ..stop_with(SHELL) })
+        .after(HOUR)
+        .is("stalled/background");
+}
+
+#[test]
+fn a_state_that_changes_with_no_new_record_is_a_new_episode() {
+    let waiting = Story::prompted().event(stop_with(SHELL));
+    assert_ne!(waiting.status().episode_token(), waiting.after(HOUR).status().episode_token());
+    let mut unjudged = Story::bound().stop().after(MINUTE).is("uncertain/check_error");
+    let before = unjudged.status().episode_token();
+    unjudged.session.observe_contract(true);
+    assert_ne!(unjudged.is("uncertain/contract_changed").status().episode_token(), before);
+}
+
+#[test]
+fn with_no_prompt_hook_only_an_automatic_compaction_shows_a_first_turn() {
+    Story::new().on(PreCompact).is("working").after(HOUR).is("stalled/silent");
+    Story::new().event(Envelope { manual: true, ..Envelope::bare(PreCompact) }).is("uncertain/no_prompt");
+    Story::new().event(by_subagent(Envelope::bare(PreCompact))).is("uncertain/no_prompt");
+}
+
+#[test]
+fn a_stop_whose_binding_is_on_its_way_is_not_the_last_word() {
+    Story::new().event(Envelope { binds: true, ..stop_with(Tasks::default()) }).is("working/verifying");
 }
