@@ -33,6 +33,7 @@ mod running;
 mod sandbox;
 mod sinks;
 mod status;
+mod stored;
 mod tables;
 mod telemetry;
 mod telemetry_fleet;
