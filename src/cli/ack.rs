@@ -7,7 +7,7 @@ use super::output;
 use crate::journal::Follower;
 use crate::survey::Survey;
 
-/// Silence the alerts for a session's current state; the next wait or failure alerts again
+/// Silence a session's alerts until its next wait or failure
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch ack 3fa9")]
 pub struct Args {

@@ -11,7 +11,7 @@ use crate::process::WorkTree;
 use crate::verify::{Contract, timeout_mismatch};
 use crate::view::plain;
 
-/// Approve this repository's contracts, and print the commands that they run
+/// Approve this repository's contracts, and print what they run
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch allow\n  donewatch allow export")]
 pub struct Args {

@@ -8,7 +8,7 @@ use super::output;
 use crate::doctor::{Finding, Health, examine};
 use crate::view::plain;
 
-/// Check the whole chain from client to alert, and give the fix for each break
+/// Check the whole set-up, and give the fix for each break
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:

@@ -28,7 +28,7 @@ pub struct Install {
     place: Place,
 }
 
-/// Remove the hook, and the telemetry that `install` turned on, from Claude Code's settings
+/// Take out all that `install` put in Claude Code's settings
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch uninstall")]
 pub struct Uninstall {

@@ -36,35 +36,45 @@ use exit::Exit;
 
 /// Tells you which Claude Code sessions need you, and which are really done.
 #[derive(Parser)]
-#[command(name = "donewatch", version, after_help = "Example:\n  donewatch install && donewatch status")]
+#[command(
+    name = "donewatch",
+    version,
+    after_help = "\
+Example:
+  donewatch demo      # try it, with no client
+  donewatch install   # once; then use Claude Code as usual
+  donewatch init      # in a project: say what done means there
+  donewatch top       # see which session needs you"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
+// In the order of the help: setting up, looking, contracts, unattended work, upkeep.
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Install(install::Install),
-    Uninstall(install::Uninstall),
     Doctor(doctor::Args),
-    Init(init::Args),
-    Allow(allow::Args),
-    Verify(verify::Args),
     Status(status::Args),
     Top(top::Args),
     Show(show::Args),
     Report(report::Args),
     Wait(wait::Args),
+    Ack(ack::Args),
+    Init(init::Args),
+    Allow(allow::Args),
+    Verify(verify::Args),
     Run(run::Args),
     Nudge(nudge::Args),
-    Ack(ack::Args),
+    Board(board::Args),
+    Replay(replay::Args),
     Watch(watch::Args),
     Gc(gc::Args),
-    Demo(demo::Args),
-    Replay(replay::Args),
-    Board(board::Args),
     Completions(completions::Args),
     Man(man::Args),
+    Uninstall(install::Uninstall),
     Errand(errand::Args),
     Reap(run::Reap),
 }

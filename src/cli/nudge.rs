@@ -6,7 +6,9 @@ use super::exit::Exit;
 use super::unattended::Options;
 use crate::run::nudge;
 
-/// Resume a failed or ended session once and check it again; for an open one, print what to type
+/// Resume a failed or ended session once, and check it again
+///
+/// For an open session, it prints what to type.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:

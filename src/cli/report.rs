@@ -15,7 +15,7 @@ use crate::view::Report;
 
 const NIGHT: Duration = Duration::from_secs(12 * 3_600);
 
-/// Sum up a period: outcomes by task, failing checks, time lost waiting, and cost
+/// Sum up a period: outcomes, failing checks, waits and cost
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch report\n  donewatch report --since 7d --format html > report.html")]
 pub struct Args {

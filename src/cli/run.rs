@@ -17,7 +17,7 @@ use crate::state::State;
 const MAX_LABEL: usize = 200;
 const MAX_PROMPT: u64 = 10 << 20;
 
-/// Run a task with no one watching, recover from what is safe to retry, and exit with the outcome
+/// Run a task unattended, retry what is safe, exit with the outcome
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:

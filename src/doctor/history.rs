@@ -8,7 +8,7 @@ use crate::claude::StatusFile;
 use crate::config::files::modified_at;
 use crate::journal::Follower;
 use crate::process::{identify, now};
-use crate::record::{Body, Delivery, Event, Line, Millis, SessionId, Stamp};
+use crate::record::{Body, Delivery, Event, Intervention, Line, Millis, SessionId, Stamp};
 use crate::state::Reason;
 use crate::survey::{Sighting, Survey};
 use crate::view::age;
@@ -29,6 +29,8 @@ pub struct History {
     of_newer_version: BTreeSet<SessionId>,
     lost_verifier: BTreeSet<SessionId>,
     of_a_run: BTreeSet<SessionId>,
+    /// The last word of their run was that it would try again.
+    promised_a_retry: BTreeSet<SessionId>,
     /// The most that the wall clock has gained on awake time, and the most that it has lost.
     gained: Millis,
     lost: Millis,
@@ -71,6 +73,10 @@ impl History {
             Body::Delivery(delivery) => self.deliveries.push((delivery.clone(), at)),
             Body::Verifier(verifier) if !verifier.alive => _ = self.lost_verifier.insert(id),
             Body::Run(_) => _ = self.of_a_run.insert(id),
+            Body::Intervention(Intervention::Retry { .. } | Intervention::Pause { .. }) => {
+                _ = self.promised_a_retry.insert(id)
+            }
+            Body::Intervention(_) | Body::Event(_) => _ = self.promised_a_retry.remove(&id),
             _ => {}
         }
     }
@@ -96,7 +102,8 @@ impl History {
             self.having(|it| self.lost_verifier.contains(&it.id) && it.status.reason == Some(Reason::CheckError));
         let rebooted = self.having(|it| has_crashed(it) && !is_of_this_boot(it));
         let killed = self.having(|it| has_crashed(it) && is_of_this_boot(it));
-        let (killed_runs, killed) = killed.into_iter().partition(|id| self.of_a_run.contains(id));
+        let (mut killed_runs, killed): (BTreeSet<_>, _) = killed.into_iter().partition(|id| self.of_a_run.contains(id));
+        killed_runs.extend(self.having(|it| self.promised_a_retry.contains(&it.id) && !it.session.is_supervised()));
         let resume = "`donewatch show SESSION` gives the command to resume";
         let mishaps = [
             (&self.unreadable, "the journal cannot be read", "make the state folder and its files yours"),

@@ -3,9 +3,11 @@
 use std::fs;
 use std::net::TcpListener;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::sandbox::{DONEWATCH, HOOK, Sandbox, eventually, write};
+use crate::run_double::{LIMITED, WRITTEN, stage};
+use crate::sandbox::{DONEWATCH, HOOK, Sandbox, eventually, feed, write};
 use crate::status::{backdate, edit_records};
 use crate::watching::{Server, TO_FILE};
 
@@ -223,6 +225,24 @@ fn a_verifier_that_was_killed_is_told() {
     client.stop();
     assert_eq!(client.verdict(), "uncertain/check_error");
     finds(&sandbox, "warning | sessions", "the verifier was killed");
+}
+
+#[test]
+fn a_run_that_was_killed_at_work_or_before_a_retry_is_told() {
+    for (launch, sign) in [("begin; hang", "UserPromptSubmit"), (LIMITED, "\"retry\"")] {
+        let sandbox = stage(WRITTEN, &[launch]);
+        let mut run = sandbox.start_job(&["--backoff", "1h"]);
+        sandbox.await_journal(sign, 1);
+        let is_told = || {
+            let mut doctor = sandbox.command(DONEWATCH);
+            // Asked for its version, the scripted client would play a launch.
+            doctor.arg("doctor").env("PATH", &sandbox.project);
+            feed(&mut doctor, b"").stdout.contains("`donewatch run`, or its client, was killed")
+        };
+        assert!(!is_told());
+        run.signal(Signal::KILL);
+        eventually("doctor tells of it", || is_told().then_some(()));
+    }
 }
 
 #[test]

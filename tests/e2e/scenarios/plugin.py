@@ -74,6 +74,16 @@ def plugin_beside_minimal(s: Session) -> None:
     blocks_once(s)
 
 
+@scenario(setup=f"{INSTALL} && donewatch install --minimal")
+def plugin_beside_run(s: Session) -> None:
+    """A run brings a third set of hooks, by settings or as a plugin of its own."""
+    copy_plugin(s)
+    for count, options in enumerate(("", "-- --settings {}"), start=1):
+        s.model(say("Done."))
+        s.run(f"donewatch run --check true Go {options}")
+        assert [records(s)[event] for event in ("UserPromptSubmit", "Stop")] == [count, count]
+
+
 @scenario
 def plugin_with_settings_unread(s: Session) -> None:
     """The user's settings register the hook, but this client does not read them."""
