@@ -1,7 +1,6 @@
 //! donewatch tells you which Claude Code sessions need you, and which are really done.
 //!
 //! The library exists so that the two binaries can share code. Its interface is the command line.
-#![allow(dead_code, unused_imports)]
 
 mod board;
 mod claude;

@@ -58,20 +58,11 @@ impl Board {
 
     /// Answers an ask, or gives `false` if it was already settled in any way.
     pub fn ensure_answered(&self, id: &AskId, actor: &str, answer: &str) -> Result<bool> {
-        was_open(self.answer(id, actor, answer))
-    }
-
-    /// Declines an ask, or gives `false` if it was already settled in any way.
-    pub fn ensure_declined(&self, id: &AskId, actor: &str, reason: &str) -> Result<bool> {
-        was_open(self.decline(id, actor, reason))
-    }
-}
-
-fn was_open(settling: Result<Ask>) -> Result<bool> {
-    match settling {
-        Ok(_) => Ok(true),
-        Err(Error::Refused(Refusal::AlreadySettled { .. })) => Ok(false),
-        Err(error) => Err(error),
+        match self.answer(id, actor, answer) {
+            Ok(_) => Ok(true),
+            Err(Error::Refused(Refusal::AlreadySettled { .. })) => Ok(false),
+            Err(error) => Err(error),
+        }
     }
 }
 
@@ -149,7 +140,7 @@ mod tests {
         assert!(board.ensure_answered(&id, "dana", "Yes").unwrap());
 
         assert!(!board.ensure_ask(&id, new).unwrap());
-        assert!(!board.ensure_declined(&id, "dana", "No").unwrap());
+        assert!(!board.ensure_answered(&id, "dana", "No").unwrap());
         assert_eq!(board.ask(&id).unwrap().unwrap().answer.as_deref(), Some("Yes"));
     }
 

@@ -44,10 +44,6 @@ impl WorkTree {
         Self::around(Path::new("."))
             .ok_or_else(|| std::io::Error::other("the current folder is gone: change to another"))
     }
-
-    pub fn is_linked(&self) -> bool {
-        self.root != self.repository
-    }
 }
 
 /// The path that one of git's pointer files holds, which may be relative to `base`.

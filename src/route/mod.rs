@@ -6,7 +6,7 @@ mod router;
 mod routes;
 mod sinks;
 
-pub use alert::{Alert, Message};
+pub use alert::Message;
 pub use rehearsal::{Rehearsal, Sending};
 pub use router::{Company, company, due_in, outcome_of};
 pub use routes::{Route, Routes};

@@ -27,7 +27,7 @@ pub use bind::{bind_at_prompt, bind_to};
 pub use gate::timeout_mismatch;
 pub use report::{Checked, Report};
 pub use runner::Setting;
-pub use task::{Task, TaskFolder, contract_changed};
+pub use task::{TaskFolder, contract_changed};
 pub use verifier::{Occasion, Verification, is_outdated};
 
 use baseline::{Baseline, Place};

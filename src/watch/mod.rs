@@ -9,5 +9,5 @@ mod roster;
 mod watcher;
 
 pub use post::{Heartbeat, Post, summon};
-pub use retention::{Sweep, sweep};
+pub use retention::sweep;
 pub use watcher::watch;

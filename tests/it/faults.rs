@@ -8,6 +8,7 @@ use std::{fs, thread};
 
 use serde_json::{Value, json};
 
+use crate::run_double::{PRETENDS, WORKS, WRITTEN, stage};
 use crate::sandbox::{Client, DONEWATCH, Sandbox, eventually, write};
 use crate::status::{HOUR, edit_records, journal};
 use crate::watching::TO_FILE;
@@ -48,6 +49,21 @@ fn hooks_and_verifiers_killed_at_random_never_complete_undone_work_or_spoil_what
         deliver(&client, "new");
         assert!(!client.status()["notes"].to_string().contains("damaged"));
     }
+}
+
+#[test]
+fn a_run_killed_at_random_completes_no_undone_work_and_can_be_started_again() {
+    let (sandbox, mut seed) = (stage(WRITTEN, &[PRETENDS]), 1);
+    let states = || sandbox.donewatch(&["status", "--all", "--json"]).exits(0).stdout;
+    for _ in 0..20 {
+        kill_at_random(&mut sandbox.start_job(&["--skip-complete"]).0, &mut seed, Duration::from_millis(500));
+        assert!(!states().contains("\"complete\""));
+    }
+    eventually("nothing is left at work", || (!states().contains("\"open\": true")).then_some(()));
+    write(&sandbox.root.join("home/play/rest"), WORKS);
+    fs::remove_file(sandbox.root.join("home/play/1")).unwrap();
+    sandbox.run_job(&["--skip-complete"]).exits(0);
+    assert_eq!(sandbox.only_session()["state"], "complete");
 }
 
 #[test]

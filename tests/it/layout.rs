@@ -16,7 +16,9 @@ fn a_module_imports_only_from_those_above_it() {
         |module: &str| order.iter().position(|it| *it == module).unwrap_or_else(|| panic!("{module} is not listed"));
     let import = Regex::new(r"\bcrate::(\{|\w+)").unwrap();
     let mut imports = 0;
-    for file in WalkDir::new(root.join("src")).min_depth(2).into_iter().map(|entry| entry.unwrap().into_path()) {
+    let files = WalkDir::new(root.join("src")).min_depth(2).into_iter().map(|entry| entry.unwrap().into_path());
+    // A test may take its input from any module.
+    for file in files.filter(|file| !file.ends_with("tests.rs")) {
         let module = file.strip_prefix(root).unwrap().iter().nth(1).unwrap().to_str().unwrap();
         let text = fs::read_to_string(&file).unwrap_or_default();
         for (_, [used]) in

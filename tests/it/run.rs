@@ -44,7 +44,7 @@ fn a_prompt_is_no_flag_and_no_shell_text_and_is_never_stored() {
 #[test]
 fn a_check_is_any_shell_text_and_stays_out_of_the_journal() {
     let sandbox = stage(WRITTEN, &[WORKS]);
-    let odd = "test \"$(printf '\\101')\" = 'A' # ''' \"\"\" sesame\n[[ -z ]] 2>/dev/null; exit 3";
+    let odd = "test \"$(printf '\\101')\" = 'A' # ''' \"\"\" sesame\n: '\n[[check]]\n'; exit 3";
     let ran = sandbox.donewatch(&["run", "--json", "--nudges", "0", "--check", "true", "--check", odd, "Go"]).exits(1);
     assert_eq!((&ran.json()["checks"][0]["result"], &ran.json()["checks"][1]["exit"]), (&json!("passed"), &json!(3)));
     assert!(!sandbox.journals().contains("sesame"));

@@ -26,7 +26,7 @@ pub fn stage(contract: &str, launches: &[&str]) -> Sandbox {
 }
 
 /// Killed when it is dropped.
-pub struct Running(Child);
+pub struct Running(pub Child);
 
 impl Running {
     /// Returns the signal that it died of.

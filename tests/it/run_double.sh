@@ -1,4 +1,5 @@
 # Stands in for `claude -p`. Launch N plays the shell text in $HOME/play/N, else that in $HOME/play/rest.
+# shellcheck shell=sh disable=SC1090,SC1091,SC2119,SC2120 # the plays, which call these, are written by the tests
 play=$HOME/play
 n=1
 until mkdir "$play/launch-$n" 2>/dev/null; do n=$((n + 1)); done

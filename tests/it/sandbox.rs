@@ -1,5 +1,4 @@
 //! A throwaway machine: its own home, state folder, client folder and project, and nothing of the real one.
-#![allow(dead_code)]
 
 use std::ffi::OsStr;
 use std::io::Write;

@@ -1,5 +1,4 @@
 //! The files in deploy/ and the wire formats, against other people's programs.
-//! CI runs these with `cargo test --test it telemetry_fleet -- --ignored`.
 
 use std::env;
 use std::net::TcpListener;

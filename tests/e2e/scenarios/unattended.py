@@ -175,7 +175,9 @@ def run_batch(s: Session) -> None:
     for task in tasks[3:6]:
         s.until(task, (s.box.gates / f"{task}.reached").exists, timeout=90)
     terminal.keys("C-c")
-    s.until("all six runs to end", lambda: len(re.findall('"run":.*"alive":false', journals(s))) == 6)
+    s.until(
+        "all six runs to end", lambda: len(re.findall('"run":.*"alive":false', journals(s))) == 6
+    )
     assert not left_over(), left_over()
 
     before = [len(s.api.requests(f"Export {task}.")) for task in tasks]
