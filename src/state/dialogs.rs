@@ -88,6 +88,12 @@ impl Dialogs {
         self.close_unowned(agent, mid_turn, mark);
     }
 
+    /// A Stop lists no agent at work. Where a subagent's own events are heard, they alone close its dialog.
+    pub fn all_rested(&mut self, hears_tools: bool, mark: Mark) {
+        self.calls.clear();
+        self.close(mark, |dialog| !hears_tools || dialog.belongs_to(None) || dialog.owner == Owner::Unknown);
+    }
+
     fn close_unowned(&mut self, agent: Agent, mid_turn: bool, mark: Mark) {
         let could_be_the_main_agents = agent.is_some() && mid_turn;
         if self.calls.is_empty() && !could_be_the_main_agents {
@@ -95,7 +101,7 @@ impl Dialogs {
         }
     }
 
-    pub fn announce(&mut self, envelope: &Envelope, mark: Mark) {
+    pub fn announce(&mut self, envelope: &Envelope, hears_tools: bool, mark: Mark) {
         let agent = envelope.agent;
         let (kind, owner) = match (envelope.event, &envelope.tool) {
             (Event::Elicitation, _) => (Kind::Question, Owner::Elicitation(agent)),
@@ -105,9 +111,13 @@ impl Dialogs {
         let echo = self.open.iter().find(|it| it.owner == Owner::Unknown && mark.at.wall_since(it.opened.at) < ECHO);
         let opened = echo.map_or(mark, |dialog| dialog.opened);
         // Without tool events nothing else closes an agent's last dialog, and an agent asks in turn.
-        let asks_in_turn = !self.calls.keys().any(|(caller, _)| *caller == agent);
-        self.open
-            .retain(|it| it.owner != Owner::Unknown && it.owner != owner && !(asks_in_turn && it.belongs_to(agent)));
+        let asks_in_turn = !hears_tools && !self.calls.keys().any(|(caller, _)| *caller == agent);
+        self.open.retain(|it| match &it.owner {
+            Owner::Unknown => false,
+            Owner::Call(caller, _) => it.owner != owner && !(asks_in_turn && *caller == agent),
+            // Several servers can ask at once.
+            Owner::Elicitation(_) => true,
+        });
         self.open.push(Dialog { kind, opened, owner });
     }
 
@@ -126,7 +136,8 @@ impl Dialogs {
     }
 
     pub fn elicitation_answered(&mut self, agent: Agent, mark: Mark) {
-        self.close(mark, |dialog| dialog.owner == Owner::Elicitation(agent));
+        let oldest = self.open.iter().find(|it| it.owner == Owner::Elicitation(agent)).map(|it| it.opened.line);
+        self.close(mark, |dialog| dialog.owner == Owner::Elicitation(agent) && Some(dialog.opened.line) == oldest);
         self.question_answered(mark);
     }
 

@@ -36,7 +36,7 @@ impl Session {
             Event::PermissionRequest | Event::Elicitation => {
                 self.on_work(envelope);
                 if !self.unattended {
-                    self.dialogs.announce(envelope, mark);
+                    self.dialogs.announce(envelope, self.hears_prompts, mark);
                 }
             }
             Event::ElicitationResult => self.dialogs.elicitation_answered(agent, mark),
@@ -169,7 +169,7 @@ impl Session {
         self.set_turn(Turn::Stopped, self.head);
         self.background.on_stop(envelope);
         if envelope.tasks.is_some_and(|tasks| tasks.subagent == 0 && tasks.other == 0) {
-            self.dialogs.close_all(self.head);
+            self.dialogs.all_rested(self.hears_prompts, self.head);
         } else {
             self.dialogs.agent_rested(None, false, self.head);
         }

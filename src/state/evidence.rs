@@ -10,6 +10,8 @@ pub(super) struct Evidence {
     pub suspended: Option<Binding>,
     pub expects_binding: bool,
     pub spent: bool,
+    /// The bound work has passed, and no verdict has failed it since. A turn in between does not change that.
+    pub has_passed: bool,
     pub verdict: Option<(Verdict, Mark)>,
     pub verifier: Option<(Verifier, Mark)>,
     /// The latest thing that voids earlier verdicts.
@@ -43,7 +45,7 @@ impl Evidence {
     /// A typed prompt. Old edits never pass a new request, so delivered work gives up its binding.
     pub fn new_request(&mut self, delivered: bool, names_task: bool) {
         if delivered {
-            (self.binding, self.suspended) = (None, None);
+            (self.binding, self.suspended, self.has_passed) = (None, None, false);
         } else if names_task {
             self.suspended = self.binding.take().or(self.suspended.take());
         }
@@ -57,7 +59,7 @@ impl Evidence {
             self.failing = None;
         }
         self.binding = Some(binding);
-        (self.expects_binding, self.spent) = (false, false);
+        (self.expects_binding, self.spent, self.has_passed) = (false, false, false);
         // Under a minimal install the binding follows the Stop, whose verifier is still to come.
         let (requested, verifier) = (self.requested, self.verifier);
         self.void(mark);
@@ -85,6 +87,7 @@ impl Evidence {
             return false;
         }
         let failed: Vec<String> = verdict.failed().map(str::to_owned).collect();
+        self.has_passed &= failed.is_empty();
         if self.failing.as_ref().is_none_or(|(names, _)| *names != failed) {
             self.failing = Some((failed, mark.line));
         }

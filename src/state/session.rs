@@ -113,6 +113,7 @@ impl Session {
         let judgeable = self.turn == Turn::Stopped || matches!(self.end, Some(End::Announced(_)));
         if self.evidence.on_verdict(verdict, judgeable, self.head) {
             self.life = self.head;
+            self.evidence.has_passed |= verdict.all_passed() && self.is_delivered();
             if verdict.sent_back && self.is_open() {
                 self.start_turn(self.head);
             }
@@ -260,9 +261,8 @@ impl Session {
 
     /// The bound work has been judged and nothing is owed, so the next request is new work.
     pub(super) fn is_delivered(&self) -> bool {
-        self.turn == Turn::Stopped
-            && !self.awaits_background()
-            && !self.was_cut_short()
-            && self.verdict().is_some_and(|verdict| verdict.all_passed() || verdict.no_changes)
+        let is_at_rest = self.turn == Turn::Stopped && !self.awaits_background() && !self.was_cut_short();
+        self.evidence.has_passed
+            || (is_at_rest && self.verdict().is_some_and(|verdict| verdict.all_passed() || verdict.no_changes))
     }
 }

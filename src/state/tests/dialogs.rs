@@ -42,13 +42,19 @@ fn a_second_dialog_does_not_take_the_first_along() {
     let edit = |event| call(event, "Edit");
     asking().event(by_subagent(edit(PermissionRequest))).event(by_subagent(edit(PostToolUse))).is(ASKS);
     asking().event(edit(PreToolUse)).event(edit(PermissionRequest)).event(edit(PostToolUse)).is(ASKS);
+    let unstarted = Story::prompted().event(call(PermissionRequest, "Bash")).event(edit(PermissionRequest));
+    unstarted.event(edit(PostToolUse)).is(ASKS);
+    let two_servers = Story::prompted().on(Elicitation).on(Elicitation);
+    two_servers.on(ElicitationResult).is(QUESTION).on(ElicitationResult).is("working");
     let twice = asking().event(call(PreToolUse, "Bash")).event(call(PermissionRequest, "Bash"));
     twice.event(call(PostToolUse, "Bash")).is(ASKS).event(call(PostToolUse, "Bash")).is("working");
 }
 
 #[test]
-fn a_stop_closes_a_subagents_dialog_only_if_it_lists_nothing_that_could_ask() {
-    let story = || Story::prompted().event(by_subagent(call(PermissionRequest, "Bash")));
+fn a_stop_closes_a_subagents_dialog_only_if_nothing_else_can_and_it_lists_nothing_that_could_ask() {
+    let request = || by_subagent(call(PermissionRequest, "Bash"));
+    Story::prompted().event(request()).stop().is(ASKS);
+    let story = || Story::new().event(request());
     story().event(stop_with(SHELL)).is("waiting_background/tasks");
     story().event(stop_with(Tasks { other: 1, ..Tasks::default() })).is(ASKS);
     story().on(Stop).is(ASKS);

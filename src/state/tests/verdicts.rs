@@ -75,6 +75,17 @@ fn with_no_prompt_hook_a_binding_is_spent_by_any_new_turn_after_a_pass() {
 }
 
 #[test]
+fn what_comes_between_a_pass_and_the_next_request_does_not_let_old_edits_pass_it() {
+    let notified = || Envelope { prompt: Some(Prompt::TaskNotification), ..Envelope::bare(UserPromptSubmit) };
+    let failure = || Envelope::bare(StopFailure);
+    for between in [notified(), by_subagent(call(PreToolUse, "Read")), Envelope::bare(Interrupt), failure()] {
+        assert_eq!(complete().event(between.clone()).on(UserPromptSubmit).session.binding(), None, "{between:?}");
+    }
+    let overturned = complete().event(notified()).stop().judged(&[Failed]);
+    assert!(overturned.on(UserPromptSubmit).session.binding().is_some());
+}
+
+#[test]
 fn a_prompt_is_new_work_unless_it_is_the_text_of_a_wakeup_that_is_due() {
     for (text, wait, is_new_work) in [(Tag(1), HOUR, false), (Tag(2), HOUR, true), (Tag(1), MINUTE, true)] {
         let story = Story::bound();
