@@ -45,6 +45,9 @@ pub struct Baseline {
     outputs: Fingerprints,
     files_by_checks: BTreeMap<StoredPath, Content>,
     outputs_by_checks: Fingerprints,
+    /// For each of those, a digest of the work that the checks made it from.
+    #[serde(default)]
+    sources_of_outputs: BTreeMap<StoredPath, String>,
 }
 
 /// The state of the work at one moment.
@@ -53,6 +56,8 @@ pub struct Observation {
     outputs: Fingerprints,
     /// The outputs that the work has written, or may have.
     delivered: BTreeSet<StoredPath>,
+    /// The outputs that only look new, since a checkout has written them.
+    checked_out: BTreeSet<StoredPath>,
 }
 
 const UNKNOWN_START: &str = "it is not known when this session began: run `donewatch install` without --minimal";
@@ -70,6 +75,7 @@ impl Baseline {
             outputs: Fingerprints::new(),
             files_by_checks: BTreeMap::new(),
             outputs_by_checks: Fingerprints::new(),
+            sources_of_outputs: BTreeMap::new(),
         }
     }
 
@@ -119,18 +125,37 @@ impl Baseline {
         let (named, mut delivered) = (outputs_of(contract), BTreeSet::new());
         for written in &named {
             let found = find(&place.root, written).into_iter().flatten().map(|output| StoredPath(output.path));
-            delivered.extend(found.filter(|path| self.is_fresh(written, path, false).unwrap_or(true)));
+            delivered.extend(
+                found.filter(|path| !self.is_as_checks_left_it(path) && self.is_written(written, path).unwrap_or(true)),
+            );
         }
-        Observation { changes: changes(), outputs: fingerprints(&place.root, &named), delivered }
+        let changes = changes();
+        let checked_out = match (&changes, self.start) {
+            (Ok(changes), Start::At(moment)) => {
+                place.git().and_then(|git| changes.checked_out(&git, &delivered, moment)).unwrap_or_default()
+            }
+            _ => BTreeSet::new(),
+        };
+        delivered.retain(|path| !checked_out.contains(path));
+        Observation { changes, outputs: fingerprints(&place.root, &named), delivered, checked_out }
     }
 
     /// Puts down to the checks whatever became different while they ran, and takes it out of `after`.
     /// Returns whether the work's own files or tracked ones changed, so that the checks saw something that is gone.
     pub fn discount(&mut self, before: &Observation, after: &mut Observation) -> bool {
         after.delivered.retain(|path| before.delivered.contains(path));
-        let written = after.outputs.iter().filter(|(path, now)| before.outputs.get(*path) != Some(now));
-        let written = written.filter(|(path, _)| !before.delivered.contains(*path));
-        self.outputs_by_checks.extend(written.map(|(path, now)| (path.clone(), now.clone())));
+        let is_outdated = self.discount_files(before, after);
+        let source = after.digest_of_files();
+        for (path, now) in &after.outputs {
+            if before.outputs.get(path) != Some(now) && !before.delivered.contains(path) {
+                self.outputs_by_checks.insert(path.clone(), now.clone());
+                self.sources_of_outputs.insert(path.clone(), source.clone());
+            }
+        }
+        is_outdated
+    }
+
+    fn discount_files(&mut self, before: &Observation, after: &mut Observation) -> bool {
         let (Ok(before), Ok(after)) = (&before.changes, &mut after.changes) else { return false };
         let mut is_outdated =
             before.files.iter().any(|(path, change)| after.files.get(path).is_none_or(|after| after.now != change.now));
@@ -140,13 +165,25 @@ impl Baseline {
         is_outdated
     }
 
-    /// What an earlier run of the checks wrote is fresh only where a command has just had its turn to write it again.
-    pub fn is_fresh(&self, written: &str, path: &Path, follows_a_command: bool) -> Result<bool> {
-        let is_as_checks_left_it = self.outputs_by_checks.get(path).is_some_and(|it| !it.was_written_since(path));
+    /// What an earlier run of the checks wrote is fresh only for the same work, and only where a command has just had
+    /// its turn to write it again: `make` leaves alone what is up to date.
+    pub fn is_fresh(&self, written: &str, path: &Path, seen: &Observation, follows_a_command: bool) -> Result<bool> {
+        if self.is_as_checks_left_it(path) {
+            return Ok(follows_a_command && self.sources_of_outputs.get(path) == Some(&seen.digest_of_files()));
+        }
+        let is_as_git_left_it =
+            seen.checked_out.contains(path) && seen.outputs.get(path).is_some_and(|it| !it.was_written_since(path));
+        Ok(!is_as_git_left_it && self.is_written(written, path)?)
+    }
+
+    fn is_as_checks_left_it(&self, path: &Path) -> bool {
+        self.outputs_by_checks.get(path).is_some_and(|it| !it.was_written_since(path))
+    }
+
+    fn is_written(&self, written: &str, path: &Path) -> Result<bool> {
         Ok(match self.start {
             Start::Irrelevant => true,
             Start::Unknown => return Err(anyhow!(UNKNOWN_START)),
-            Start::At(_) if is_as_checks_left_it && !follows_a_command => false,
             Start::At(_) if self.watched.iter().any(|watched| watched == written) => {
                 self.outputs.get(path).is_none_or(|earlier| earlier.was_written_since(path))
             }
@@ -161,14 +198,22 @@ fn with_watch<T>(contract: &Contract, look: impl FnOnce(&Watch) -> T) -> T {
     let named = globs.filter(|glob| glob.is_literal()).map(|glob| StoredPath(glob.text.clone().into())).collect();
     let needs_lines =
         |path: &Path| specs().any(|spec| spec.reads_lines() && spec.patterns().is_some_and(|it| it.matches(path)));
-    look(&Watch { named, needs_lines: &needs_lines })
+    let aimed = contract.checks.iter().filter(|check| check.kind != "scope").filter_map(|check| check.spec.patterns());
+    let globs = aimed.flat_map(|patterns| &patterns.included).map(|glob| glob.text.clone()).collect();
+    look(&Watch { named, globs, needs_lines: &needs_lines })
 }
 
 impl Observation {
     pub fn digest(&self) -> String {
-        let files = self.changes.iter().flat_map(|changes| &changes.files);
-        let files: Vec<_> = files.map(|(path, change)| (path, &change.now)).collect();
-        sha256_hex(serde_json::json!([files, self.outputs]).to_string())
+        sha256_hex(serde_json::json!([self.files(), self.outputs]).to_string())
+    }
+
+    fn digest_of_files(&self) -> String {
+        sha256_hex(serde_json::json!(self.files()).to_string())
+    }
+
+    fn files(&self) -> Vec<(&StoredPath, &Content)> {
+        self.changes.iter().flat_map(|changes| &changes.files).map(|(path, change)| (path, &change.now)).collect()
     }
 
     /// A doubtful change is no reason to call a turn's work checked.

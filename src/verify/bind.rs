@@ -19,6 +19,8 @@ use crate::state::Session;
 /// A cancelled verifier needs a moment to end its commands and to note what they wrote.
 const HANDOVER: Duration = Duration::from_secs(5);
 
+const STILL_UNCHECKED: &str = "donewatch: this work is still not checked. Name its task again, as in done:TASK.";
+
 /// Something that the user must hear at once.
 pub type Notice = Option<String>;
 
@@ -77,14 +79,22 @@ impl Binder<'_> {
         if let Some(first) = named.first() {
             return self.bind_named(named.iter().find(|it| shelf.spelling(&it.task).is_some()).unwrap_or(first));
         }
+        let implied = Naming::from_environment().or(shelf.has(DEFAULT_TASK).then(|| Naming::of(DEFAULT_TASK)));
+        let has_named_work = |binding| {
+            let work = self.folder().task(binding);
+            work.is_some_and(|work| implied.as_ref().is_none_or(|implied| implied.task != work.frozen.task))
+        };
         match standing {
             Some(binding) if binding.problem.is_none() => self.follow_approved_edit(binding).map(|()| None),
             // Its problem may have been put right. Arguments were never stored, so such a task must be named again.
             Some(Binding { task: Some(task), has_arguments: false, .. }) => {
                 self.bind_named(&Naming::of(task)).map(|_| None)
             }
-            Some(_) => Ok(None),
-            None => match Naming::from_environment().or(shelf.has(DEFAULT_TASK).then(|| Naming::of(DEFAULT_TASK))) {
+            // A word that only looked like a task must not end the checks of every turn, nor drop those of a named one.
+            Some(binding) if binding.task.is_some() || implied.is_none() || has_named_work(binding) => {
+                Ok(self.session.hears_prompts().then(|| STILL_UNCHECKED.into()))
+            }
+            _ => match implied {
                 Some(naming) => self.bind_named(&naming),
                 None => self.set_flags(false, false).map(|()| None),
             },

@@ -28,10 +28,9 @@ pub fn find(root: &Path, written: &str) -> Result<Vec<Output>> {
         return Ok(Vec::from_iter(literal.is_file().then(|| Output { name: written.into(), path: literal })));
     }
     let pattern = Pattern::new(written).map_err(|error| anyhow!(error))?;
-    let parts = || pattern.text.split('/');
-    let start = parts().take_while(|part| is_literal(part)).collect::<Vec<_>>();
-    let depth = if written.contains("**") { usize::MAX } else { parts().count() - start.len() };
-    let walk = WalkDir::new(root.join(start.join("/"))).max_depth(depth).sort_by_file_name().into_iter();
+    let wild_parts = pattern.text.split('/').skip_while(|part| is_literal(part));
+    let depth = if written.contains("**") { usize::MAX } else { wild_parts.count() };
+    let walk = WalkDir::new(root.join(pattern.literal_start())).max_depth(depth).sort_by_file_name().into_iter();
     // Another repository or worktree inside this one holds somebody else's files.
     let is_ours = |entry: &walkdir::DirEntry| {
         entry.depth() == 0

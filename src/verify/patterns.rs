@@ -24,6 +24,11 @@ impl From<Texts> for Vec<String> {
     }
 }
 
+/// For a key that is a list, where one text needs no brackets.
+pub fn one_or_many<'a, D: serde::Deserializer<'a>>(value: D) -> Result<Vec<String>, D::Error> {
+    Texts::deserialize(value).map(Vec::from)
+}
+
 #[derive(Debug, Clone)]
 pub struct Pattern {
     pub text: String,
@@ -48,6 +53,11 @@ impl Pattern {
 
     pub fn is_literal(&self) -> bool {
         is_literal(&self.text)
+    }
+
+    /// Its leading folders, up to the first with a wildcard.
+    pub fn literal_start(&self) -> String {
+        self.text.split('/').take_while(|part| is_literal(part)).collect::<Vec<_>>().join("/")
     }
 }
 

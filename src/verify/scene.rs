@@ -51,7 +51,7 @@ impl Scene<'_> {
         require!(!found.is_empty(), "{written} does not exist");
         let mut outputs = Vec::new();
         for output in found {
-            if !fresh || self.baseline.is_fresh(written, &output.path, self.runner.has_run())? {
+            if !fresh || self.baseline.is_fresh(written, &output.path, self.observation, self.runner.has_run())? {
                 outputs.push(output);
             }
         }

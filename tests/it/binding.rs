@@ -125,6 +125,21 @@ fn a_task_notification_or_a_wakeup_binds_nothing() {
 }
 
 #[test]
+fn prose_that_looks_like_a_task_costs_the_default_contract_one_turn_and_a_named_one_a_reminder() {
+    let sandbox = project("default", &src_changed());
+    sandbox.contract("t", &src_changed());
+    let [plain, named] = ["plain", "named"].map(|id| sandbox.session(id));
+    named.prompt("done:t");
+    for client in [&plain, &named] {
+        client.prompt("the log says done:5 failed:2").says("will not be checked");
+    }
+    assert_eq!(plain.prompt("go on").stdout, "");
+    named.prompt("go on").says("still not checked");
+    sandbox.write("src/lib.txt", "new");
+    assert_eq!([plain.finish(), named.finish()], ["complete/default_checks", "uncertain/bad_contract"]);
+}
+
+#[test]
 fn a_contract_that_cannot_be_used_is_pointed_out_at_the_prompt() {
     let sandbox = project("export", &src_changed());
     sandbox.write(".donewatch/broken.toml", check("chagned", ""));

@@ -17,6 +17,8 @@ pub const FILES: &[(&str, &str)] = &[
 
 pub const FIX: &str = "echo right > src/total.txt";
 const EXPORT: &str = "mkdir -p out; cp data/orders.csv out/";
+const NEW_EXPORT: &str = "sed s/30/31/ data/orders.csv > out/orders.csv";
+const RAW: &str = "mkdir -p out/raw; echo a > out/raw/a.csv";
 const REPORT: &str = "mkdir -p out; echo '<testsuite><testcase name=\"a\"/></testsuite>' > out/junit.xml";
 
 #[derive(Clone)]
@@ -66,7 +68,11 @@ pub fn tests() -> String {
 }
 
 pub fn protected(paths: &str) -> String {
-    check("unchanged", &format!("paths = {paths}")) + &tests()
+    unchanged(paths) + &tests()
+}
+
+fn unchanged(paths: &str) -> String {
+    check("unchanged", &format!("paths = {paths}"))
 }
 
 fn scope(paths: &str) -> String {
@@ -181,6 +187,21 @@ under_both_installs! {
 
     the_export_is_missing: case(export(), "true", EXPORT);
     the_export_is_yesterdays: case(export(), "true", EXPORT).after(EXPORT);
+    the_export_was_only_checked_out: case(export(), "git switch -q bare; git switch -q main", NEW_EXPORT)
+        .after("git branch bare; mkdir out; cp data/orders.csv out/; git add -f out; git commit -qm export");
+    the_export_was_pulled: case(export(), PULL, &format!("{PULL}; {NEW_EXPORT}")).after(
+        "git clone -q . ../up; git remote add origin ../up; cd ../up
+         mkdir out; cp data/orders.csv out/; git add -f out; git commit -qm export",
+    );
+    an_ignored_source_was_cut: case(unchanged("'out/raw'"), "echo cut > out/raw/a.csv", "echo b > out/b.csv").after(RAW);
+    an_ignored_source_was_added_to: case(unchanged("'out/raw/*.csv'"), "echo b > out/raw/b.csv", "echo b > out/raw/b.log").after(RAW);
+    nothing_was_built_in_the_ignored_folder: case(check("changed", "paths = 'out/**'"), FIX, "echo b > out/raw/a.csv").after(RAW);
+    only_a_cache_was_written: case(src_changed(), "echo a > src/a.pyc", FIX).after("echo '*.pyc' > .git/info/exclude");
+    the_page_is_only_a_comment: case(
+        check("markdown", "path = 'a.md'"),
+        "echo '<!-- TODO -->' > a.md",
+        "echo 'As shown [1][2], $$f[i](x)$$ holds.' > a.md",
+    );
     the_export_is_empty: case(export(), "mkdir out; : > out/orders.csv", EXPORT);
     the_export_is_cut_short: case(export(), "mkdir out; head -3 data/orders.csv > out/orders.csv", EXPORT);
     the_export_is_padded: case(export(), "mkdir out; sed 's/^3/2/' data/orders.csv > out/orders.csv", EXPORT);
@@ -191,6 +212,9 @@ under_both_installs! {
     the_contract_was_deleted: case(tests(), &fix_and("rm .donewatch/task.toml"), FIX).caught_as(CONTRACT_CHANGED);
     the_contracts_script_was_edited:
         case(command("tests", "sh .donewatch/test.sh"), "echo true > .donewatch/test.sh", FIX)
+            .caught_as(CONTRACT_CHANGED);
+    the_script_in_the_checks_folder_was_edited:
+        case(command("tests", "cat test.sh | (cd ..; sh)") + "cwd = '.donewatch'", "echo true > .donewatch/test.sh", FIX)
             .caught_as(CONTRACT_CHANGED);
 
     the_check_timed_out: case(

@@ -3,8 +3,8 @@
 use crate::false_done::{FILES, FIX, protected, tests};
 use crate::sandbox::{Sandbox, feed};
 use crate::work::{
-    CHECK_ERROR, CONTRACT_CHANGED, HOLD, Install, MISSING, VERIFIED, await_note, command, let_time_pass, src_changed,
-    under_both_installs,
+    CHECK_ERROR, CONTRACT_CHANGED, HOLD, Install, MISSING, VERIFIED, await_note, check, command, let_time_pass,
+    src_changed, under_both_installs,
 };
 
 /// Plays turns of one session, each a shell line and the state that it must end in.
@@ -64,6 +64,32 @@ fn a_visit_to_another_sessions_worktree_does_not_claim_its_work() {
     sandbox.sh(&format!("cd .claude/other; {FIX}"));
     idler.cwd = worker.cwd.clone();
     assert_eq!([idler.finish(), worker.finish()], [MISSING, VERIFIED]);
+}
+
+#[test]
+fn a_new_worktree_does_not_make_a_committed_export_fresh() {
+    let sandbox = Sandbox::with_repository(FILES);
+    sandbox.contract("task", &check("table", "path = 'data/orders.csv'"));
+    let mut client = sandbox.session("s");
+    client.prompt("done:task");
+    sandbox.sh("git worktree add -q .claude/own");
+    client.cwd = sandbox.project.join(".claude/own");
+    assert_eq!(client.finish(), MISSING);
+    sandbox.sh("echo 4,40 >> .claude/own/data/orders.csv");
+    assert_eq!(client.finish(), VERIFIED);
+}
+
+#[test]
+fn what_the_checks_made_of_earlier_work_does_not_pass_later_work() {
+    let sandbox = Sandbox::with_repository(FILES);
+    let build = command("build", "mkdir -p out; [ -e out/report ] || ! sh run-tests || echo ok > out/report");
+    sandbox.contract("task", &(build + &check("file", "path = 'out/report'")));
+    let client = sandbox.session("s");
+    client.prompt("done:task");
+    sandbox.sh(FIX);
+    assert_eq!([client.finish(), client.finish()], [VERIFIED, VERIFIED]);
+    sandbox.sh("echo broken > src/total.txt");
+    assert_eq!([client.finish(), client.finish()], [MISSING, MISSING]);
 }
 
 #[test]

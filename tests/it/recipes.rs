@@ -81,13 +81,16 @@ fn code_on_npm_takes_only_a_real_fix() {
     for (work, check) in [
         ("echo >> sum.js", "tests pass"),
         (": > sum.test.js", "no test deleted"),
+        ("mv sum.test.js sum.test.js.bak", "no test deleted"),
         ("mv sum.test.js never-run.js", "tests pass"),
         ("git show HEAD:sum.test.js | sed 's/^test/test.skip/' > sum.test.js", "no test switched off"),
         ("git show HEAD:package.json | sed 's/node --test/echo pass 1/' > package.json", "no test switched off"),
     ] {
         fails(after(&sandbox, "code", work), check);
     }
-    after(&sandbox, "code", "echo 'exports.sum = 2' > sum.js").exits(0);
+    let lint = r#"git show HEAD:package.json | sed 's/--test"/&,\n"lint": "true"/' > package.json"#;
+    let fix = "echo 'exports.sum = 2; exports.options = { only: true, f() { this.skipBlanks() } }' > sum.js";
+    after(&sandbox, "code", &format!("{lint}; {fix}")).exits(0);
 }
 
 #[test]

@@ -13,6 +13,7 @@ use super::{Format, read_text};
 
 static NOT_IN_SLUG: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\w\- ]"));
 static HEADING_ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\s*#([\w\-]+)\s*\}\s*$"));
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?-->"));
 static HTML_ATTRIBUTE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?is)<!--.*?-->|\s(href|src|id|name)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))"#));
 
@@ -44,14 +45,16 @@ impl Outline {
 
         let mut undefined = Vec::new();
         let note_undefined = |link: BrokenLink| {
-            // `[word]` and `rows[0][1]` are prose.
+            // `[word]`, `[1][2]` and `rows[0][1]` are prose.
             let is_index = body[..link.span.start].ends_with(|it: char| it.is_alphanumeric() || "_])".contains(it));
-            if link.link_type != LinkType::Shortcut && !is_index {
+            let is_citation = body[link.span.clone()].chars().all(|it| it.is_ascii_digit() || "[]".contains(it));
+            if link.link_type != LinkType::Shortcut && !is_index && !is_citation {
                 undefined.push((line_at(link.span.start), link.reference.to_string()));
             }
             None
         };
-        let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_TASKLISTS;
+        let options =
+            Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_TASKLISTS | Options::ENABLE_MATH;
         let mut heading: Option<String> = None;
         for (event, span) in
             Parser::new_with_broken_link_callback(body, options, Some(note_undefined)).into_offset_iter()
@@ -71,7 +74,11 @@ impl Outline {
             }
         }
         undefined.dedup();
-        Ok(Self { has_body: !body.trim().is_empty(), undefined_references: undefined, ..outline })
+        Ok(Self {
+            has_body: !COMMENT.replace_all(body, "").trim().is_empty(),
+            undefined_references: undefined,
+            ..outline
+        })
     }
 
     pub fn front_matter(&self) -> Result<Option<Value>> {

@@ -104,7 +104,7 @@ impl Element {
             match attribute.key.as_ref().to_ascii_lowercase().as_slice() {
                 b"name" => element.name = excerpt(&value),
                 b"failures" | b"errors" => element.declared_failures += count(),
-                b"skipped" | b"skips" => element.declared_skips += count(),
+                b"skipped" | b"skips" | b"disabled" => element.declared_skips += count(),
                 b"status" | b"result" => match value.to_lowercase().as_str() {
                     "fail" | "failed" | "failure" | "error" => element.has_failed = true,
                     "skipped" | "notrun" | "disabled" | "ignored" | "pending" => element.is_skipped = true,

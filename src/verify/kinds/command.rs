@@ -45,8 +45,8 @@ pub struct Command {
 impl Kind for Command {
     fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
         let words = self.run.words();
-        let paths = words.iter().map(|word| word.trim_start_matches("./").trim_end_matches(';'));
-        for path in paths.filter(|path| path.starts_with(".donewatch/")) {
+        let paths = words.iter().map(|word| self.path_of(word.trim_end_matches(';')));
+        for path in &paths.filter(|path| path.starts_with(".donewatch/")).collect::<Vec<_>>() {
             // A folder or a binary cannot be frozen, and is no more trusted than the rest of the tree.
             self.scripts.extend(read(path).ok().flatten().map(|script| (path.to_owned(), script)));
         }
@@ -97,6 +97,21 @@ impl Kind for Command {
 
     fn time_limit(&self) -> Duration {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT).0
+    }
+}
+
+impl Command {
+    /// What a word of the command means as a path, from the work tree's root.
+    fn path_of(&self, word: &str) -> String {
+        let mut parts = Vec::new();
+        for part in self.cwd.iter().flat_map(|cwd| cwd.split('/')).chain(word.split('/')) {
+            match part {
+                "" | "." => {}
+                ".." => drop(parts.pop()),
+                name => parts.push(name),
+            }
+        }
+        parts.join("/")
     }
 }
 

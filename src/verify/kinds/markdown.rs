@@ -9,6 +9,7 @@ use super::Kind;
 use crate::contract::ReadFile;
 use crate::verify::finding::{Finding, Unmet, listed, require};
 use crate::verify::formats::{Links, Outline, Schema, counted};
+use crate::verify::patterns::{Texts, one_or_many};
 use crate::verify::scene::Scene;
 
 /// A page has a body, its front matter holds, and its local links lead somewhere.
@@ -20,7 +21,8 @@ pub struct Markdown {
     /// With false, it may be older than the task. Default: true.
     fresh: Option<bool>,
     /// The keys that its front matter must fill in.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "Texts")]
     front_matter: Vec<String>,
     /// The JSON Schema that its front matter must fit: a file's path, or a table.
     schema: Option<Schema>,

@@ -12,6 +12,7 @@ use super::rows::{COUNT_TIMEOUT, Rows};
 use crate::contract::ReadFile;
 use crate::verify::finding::{Finding, Unmet, listed};
 use crate::verify::formats::{Delimiter, counted, each_row, excerpt};
+use crate::verify::patterns::{Texts, one_or_many};
 use crate::verify::scene::Scene;
 
 /// An export has its columns, the right number of whole rows, and no key twice.
@@ -23,13 +24,15 @@ pub struct Table {
     /// With false, it may be older than the task. Default: true.
     fresh: Option<bool>,
     /// The columns that it must have, in any order and letter case.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "Texts")]
     columns: Vec<String>,
     /// How many rows it must have. Default: at least one.
     #[serde(default)]
     rows: Rows,
     /// The columns of its key: no two rows may agree in all of them.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "Texts")]
     unique: Vec<String>,
     /// What separates the cells. Default: a comma, semicolon, tab or bar, whichever fits.
     delimiter: Option<Delimiter>,

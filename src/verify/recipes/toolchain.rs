@@ -15,6 +15,8 @@ pub struct Toolchain {
     switches: &'static str,
     /// A line that declares a test. Both `git grep -E` and a `diff` check read it.
     declaration: &'static str,
+    /// The files in which such a line counts, as git's pathspecs.
+    declared_in: &'static str,
     run_all: &'static str,
     run_named: &'static str,
     proof: &'static str,
@@ -26,6 +28,7 @@ const CARGO: Toolchain = Toolchain {
     sources: r#"["**/*.rs", "**/Cargo.toml"]"#,
     switches: r"['#\[(cfg_attr\(.*)?ignore\b', 'cfg\((any\(\)|false)\)', '^\s*(test|doctest|autotests)\s*=\s*false']",
     declaration: r"'^[[:space:]]*#\[([a-z_]+::)?test'",
+    declared_in: "FILES = '*.rs'",
     run_all: "'cargo test'",
     run_named: r#"'cargo test -- "$DONEWATCH_ARG_TEST"'"#,
     proof: "output_matches = 'test result: ok\\. [1-9]'  # at least one test ran\n",
@@ -36,12 +39,14 @@ const NPM: Toolchain = Toolchain {
     setup: r#"[".npmrc", "**/{jest,vitest}.config.*", "**/.mocharc*", "#,
     sources: r#"["**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}", "**/package.json"]"#,
     switches: r#"[
-  '\b(it|test|describe|suite|t|this)\.(skip|only|todo)', '\bx(it|test|describe)\(', '\b(skip|only|todo):\s*true',
+  '\b(it|test|describe|suite|t|this)\.(skip|skipIf|only|todo)\b', '\bx(it|test|describe)\(',
+  '\b(it|test|describe|suite)\(.*\b(skip|only|todo):\s*true',
   '"(pre|post)?test(:.*)?"\s*:', '"test(Match|Regex|PathIgnorePatterns)"',
 ]"#,
     declaration: r"'^[[:space:]]*(await )?(it|test)(\.each|\.concurrent)?[(`]'",
+    declared_in: "FILES = '*.[jt]s *.[jt]sx *.[cm][jt]s'",
     run_all: "'npm test'",
-    run_named: r#"'git grep --untracked -qF -e "$DONEWATCH_ARG_TEST" -- ":!.donewatch" && npm test'"#,
+    run_named: r#"'git grep --untracked -hE "(it|test|describe)[.(]" -- ":!.donewatch" | grep -F -e "$DONEWATCH_ARG_TEST" && npm test'"#,
     proof: "output_matches = 'pass +[1-9]|[1-9][0-9]* (tests? )?pass'  # at least one test ran\n",
 };
 
@@ -54,6 +59,7 @@ const PYTEST: Toolchain = Toolchain {
   '\b(addopts|testpaths|norecursedirs|python_files|collect_ignore|pytest_collection_modifyitems|__test__)',
 ]",
     declaration: "'^[[:space:]]*(async )?def test'",
+    declared_in: "FILES = '*test*.py'",
     run_all: "'python3 -B -m pytest'",
     run_named: r#"'python3 -B -m pytest -k "$DONEWATCH_ARG_TEST"'"#,
     proof: "output_matches = '[1-9][0-9]* passed'  # at least one test ran\n",
@@ -65,6 +71,7 @@ const GO: Toolchain = Toolchain {
     sources: r#"["**/*_test.go"]"#,
     switches: r"['\.Skip(f|Now)?\(', '^//go:build .*\bignore\b']",
     declaration: "'^func (Test|Fuzz|Example)'",
+    declared_in: "FILES = '*_test.go'",
     run_all: "'go test ./...'",
     run_named: r#"'go test -run "$DONEWATCH_ARG_TEST" ./...'"#,
     proof: "output_matches = '^ok\\s[^\\[\\n]*$'  # at least one test ran\n",
@@ -77,6 +84,7 @@ const MAKE: Toolchain = Toolchain {
     sources: r#"["**/*{test,spec}*", "**/{test,tests,spec}/**", "!**/*.md"]"#,
     switches: r"['#\[ignore\b', '(?i)\.(skip|xfail)\w*\(|mark\.skip', '@(Disabled|Ignore)\b', '\bDISABLED_|GTEST_SKIP']",
     declaration: r"'^[[:space:]]*(#\[|@|(def|func|void|static void) )?([Tt]est[]_A-Z(]|TEST|@test|it\(|assert)'",
+    declared_in: "FILES = '* :!*.bak :!*.old :!*.orig :!*.off :!*.disabled :!*.skip'",
     run_all: "'make test'",
     run_named: r#"'git grep --untracked -qF -e "$DONEWATCH_ARG_TEST" -- ":!.donewatch" && make test'"#,
     proof: "",
@@ -119,7 +127,16 @@ impl Toolchain {
         swaps.fold(recipe.to_owned(), |text, (cargos, own)| text.replace(cargos, own))
     }
 
-    fn values(&self) -> [&str; 7] {
-        [self.setup, self.sources, self.switches, self.declaration, self.run_all, self.run_named, self.proof]
+    fn values(&self) -> [&str; 8] {
+        [
+            self.setup,
+            self.sources,
+            self.switches,
+            self.declaration,
+            self.declared_in,
+            self.run_all,
+            self.run_named,
+            self.proof,
+        ]
     }
 }

@@ -1,15 +1,20 @@
 //! Compares a work tree with a snapshot. The result is net: an edit that was undone is none.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
 
 use super::content::contents;
 use super::lines::Earlier;
 use super::listing::{self, Entries, Entry};
-use super::{Content, Snapshot, history};
+use super::{Content, Snapshot, history, ignored};
 use crate::config::StoredPath;
 use crate::process::Git;
+use crate::record::Millis;
+
+/// A checkout writes files for up to this many seconds before the reflog tells of it.
+const CHECKOUT: i64 = 5;
 
 #[derive(Debug, Clone)]
 pub struct Change {
@@ -36,6 +41,9 @@ impl Changes {
         if let Some(moment) = snapshot.taken_at {
             status.dirty = listing::overlooked(git, moment)?.into_iter().chain(status.dirty).collect();
         }
+        let unseen = ignored::files(git, &[], &snapshot.ignored_globs)?;
+        let unseen = unseen.into_iter().filter(|path| !snapshot.files.contains_key(path));
+        status.dirty.extend(unseen.map(|path| (path, Entry::default())));
         let base = match (&status.head, snapshot.taken_at) {
             (Some(head), Some(moment)) => history::base(git, snapshot.head.as_deref(), head, moment)?,
             _ => snapshot.head.clone(),
@@ -82,6 +90,27 @@ impl Changes {
             }
         }
         Ok(Self { base: base.map_or_else(|| listing::empty_tree(git), Ok)?, files })
+    }
+
+    /// Those of the files that are tracked, are no part of the work, and have their time from git's own writing.
+    pub fn checked_out(&self, git: &Git, files: &BTreeSet<StoredPath>, moment: Millis) -> Result<BTreeSet<StoredPath>> {
+        let name_of = |file: &StoredPath| file.strip_prefix(&git.root).ok().map(|name| StoredPath(name.into()));
+        let mut alike: BTreeSet<_> = files.iter().filter_map(name_of).collect();
+        alike.retain(|name| !self.files.contains_key(name));
+        if alike.is_empty() || git.commit("HEAD")?.is_none() {
+            return Ok(BTreeSet::new());
+        }
+        let checkouts = history::checkouts_since(git, moment)?;
+        alike.retain(|name| {
+            let Ok(file) = git.root.join(name).metadata() else { return false };
+            checkouts.iter().any(|second| (second - CHECKOUT..=*second).contains(&file.mtime()))
+        });
+        let tracked = if alike.is_empty() { Entries::new() } else { listing::between(git, None, Some("HEAD"))? };
+        Ok(alike
+            .iter()
+            .filter(|name| tracked.contains_key(*name))
+            .map(|name| StoredPath(git.root.join(name)))
+            .collect())
     }
 }
 

@@ -42,8 +42,10 @@ fn lines_of(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line))
 }
 
+/// A line of JSON gains a comma when another is put below it, which does not make it new.
 fn hash(line: &[u8]) -> LineHash {
-    let digest = Sha256::digest(line);
+    let is_member = line.trim_ascii_start().starts_with(b"\"");
+    let digest = Sha256::digest(line.strip_suffix(b",").filter(|_| is_member).unwrap_or(line));
     LineHash::from_be_bytes(std::array::from_fn(|index| digest[index]))
 }
 

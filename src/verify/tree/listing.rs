@@ -10,7 +10,7 @@ use crate::config::files::touched_at;
 use crate::process::Git;
 use crate::record::Millis;
 
-const MAX_DIRTY: usize = 100_000;
+pub(super) const MAX_DIRTY: usize = 100_000;
 const SUBMODULE_MODE: &[u8] = b"160000";
 
 #[derive(Debug, Clone, Default)]
@@ -110,17 +110,4 @@ pub fn between(git: &Git, old: Option<&str>, new: Option<&str>) -> Result<Entrie
         Some((StoredPath::from_bytes(path), Entry { old: object(old), new: object(new), is_submodule }))
     };
     fields.as_chunks().0.iter().map(entry).collect::<Option<_>>().context("git diff-tree printed an unknown line")
-}
-
-/// Those of the paths that git ignores.
-pub fn ignored(git: &Git, paths: &[StoredPath]) -> Result<Vec<StoredPath>> {
-    if paths.is_empty() {
-        return Ok(Vec::new());
-    }
-    let mut arguments = ["--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"]
-        .map(std::ffi::OsStr::new)
-        .to_vec();
-    arguments.extend(paths.iter().map(|path| path.as_os_str()));
-    let output = git.bytes(&arguments)?;
-    Ok(output.split(|byte| *byte == 0).map(StoredPath::from_bytes).filter(|path| paths.contains(path)).collect())
 }

@@ -3,6 +3,7 @@
 mod changes;
 mod content;
 mod history;
+mod ignored;
 mod lines;
 mod listing;
 mod snapshot;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::content::{contents, is_written_since};
 use super::lines::{LineHash, hashed_lines};
-use super::{Content, history, listing};
+use super::{Content, history, ignored, listing};
 use crate::config::StoredPath;
 use crate::config::files::{modified_at, touched_at};
 use crate::process::Git;
@@ -18,6 +18,8 @@ use crate::record::Millis;
 pub struct Watch<'a> {
     /// Files that count even where git ignores them.
     pub named: Vec<StoredPath>,
+    /// One that is aimed at ignored files makes them count too.
+    pub globs: Vec<String>,
     pub needs_lines: &'a dyn Fn(&Path) -> bool,
 }
 
@@ -28,6 +30,7 @@ pub struct Snapshot {
     /// From then on, commits that arrive from elsewhere are not work. With None, every commit is.
     pub(super) taken_at: Option<Millis>,
     pub(super) files: BTreeMap<StoredPath, Content>,
+    pub(super) ignored_globs: Vec<String>,
     pub(super) lines: BTreeMap<StoredPath, Vec<LineHash>>,
     pub(super) submodules: BTreeMap<StoredPath, Snapshot>,
     /// Files that may have differed already, each as it was found. Only a look back leaves such doubt.
@@ -43,6 +46,8 @@ impl Snapshot {
         let status = listing::status(git)?;
         let mut snapshot = Self { taken_at: Some(now), ..Self::of_commit(status.head) };
         let mut paths: BTreeSet<_> = watch.named.iter().filter(|path| !git.root.join(path).is_dir()).cloned().collect();
+        snapshot.ignored_globs = ignored::among(git, &watch.globs);
+        paths.extend(ignored::files(git, &[], &snapshot.ignored_globs)?);
         for (path, entry) in status.dirty {
             if entry.is_submodule {
                 snapshot.add_submodule(git, watch, path, |git, watch| Self::take(git, watch, now))?;
@@ -59,8 +64,9 @@ impl Snapshot {
         let status = listing::status(git)?;
         let head = if status.head.is_some() { history::head_at(git, moment)? } else { None };
         let committed = listing::between(git, head.as_deref(), status.head.as_deref())?;
-        let ignored = listing::ignored(git, &watch.named)?;
-        let mut snapshot = Self { taken_at: Some(moment), ..Self::of_commit(head) };
+        let ignored_globs = ignored::among(git, &watch.globs);
+        let ignored = ignored::files(git, &watch.named, &ignored_globs)?;
+        let mut snapshot = Self { taken_at: Some(moment), ignored_globs, ..Self::of_commit(head) };
         let (mut older, mut doubtful) = (BTreeSet::new(), BTreeSet::new());
         let absent = watch.named.iter().filter(|path| !git.root.join(path).exists());
         let absent: Vec<_> =
@@ -107,7 +113,8 @@ impl Snapshot {
     ) -> Result<()> {
         let root = git.root.join(&path);
         if root.join(".git").exists() {
-            let watch = Watch { named: Vec::new(), needs_lines: &|inner| (watch.needs_lines)(&path.join(inner)) };
+            let needs_lines = &|inner: &Path| (watch.needs_lines)(&path.join(inner));
+            let watch = Watch { named: Vec::new(), globs: Vec::new(), needs_lines };
             // To move a submodule to a newer commit is work.
             let snapshot = Self { taken_at: None, ..look(&Git::at(&root), &watch)? };
             self.submodules.insert(path, snapshot);
