@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
+use super::status::lenient_survey;
 use crate::journal::Follower;
-use crate::survey::Survey;
 
 /// Silence a session's alerts until its next wait or failure
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let survey = Survey::locate()?;
+    let survey = lenient_survey(output::remark)?;
     let sighting = survey.acknowledge(&mut Follower::new(survey.find(&args.session)?))?;
     output::print(format_args!("Acknowledged {}: {}", sighting.id.short(), sighting.status.name()))?;
     Ok(Exit::SUCCESS)

@@ -82,6 +82,11 @@ pub fn install(args: Install) -> Result<Exit> {
             "note: Interrupt is left out, as no `claude` {version} or later is on the PATH; install again once one is"
         ));
     }
+    if file.value()?["disableAllHooks"] == true {
+        output::remark(format_args!(
+            "warning: no hook runs while `disableAllHooks` is true in {name}: remove that line"
+        ));
+    }
     if args.place.project {
         output::remark("note: the entries name this machine's path to the hook; --local keeps them out of a commit");
     }

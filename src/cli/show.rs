@@ -37,6 +37,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut timeline = Timeline::new(survey.leases);
     let mut sighting = survey.look_with(&mut Follower::new(id), |line, session| timeline.follow(line, session))?;
     survey.add_labels([&mut sighting])?;
+    survey.note_if_outdated(&mut sighting);
     let dossier = Dossier::new(sighting, timeline, &survey.store);
     if args.json {
         output::print_json(&dossier.json())?;

@@ -44,6 +44,9 @@ pub fn run(args: Args) -> Result<Exit> {
         None if args.all || filter.batch.is_some() => survey.all()?,
         None => survey.current()?,
     };
+    if args.session.is_some() {
+        sightings.iter_mut().for_each(|sighting| survey.note_if_outdated(sighting));
+    }
     if filter.project.is_some() {
         survey.add_labels(&mut sightings)?;
     }

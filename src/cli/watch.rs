@@ -23,7 +23,7 @@ pub fn run(args: Args) -> Result<Exit> {
     if args.summoned {
         watch(store.clone(), &Post::inherit(&store)?, &|_| ())?;
     } else {
-        let routes = Routes::load()?.in_force(has_desktop());
+        let routes = Routes::load().or_else(|error| Routes::last_good().map_err(|_| error))?.in_force(has_desktop());
         let post = Post::claim(&store)?;
         let sinks: Vec<_> = routes.iter().map(|route| route.kind).collect();
         let sinks = if sinks.is_empty() { "nobody: there is no route and no desktop".into() } else { sinks.join(", ") };

@@ -13,19 +13,13 @@ use super::setup::{Layer, Setup};
 use crate::claude::environment::scrub;
 use crate::claude::plugin;
 use crate::claude::settings::{HOOK_PROGRAM, Installed, Scope};
+use crate::hook::PROBE;
 use crate::journal::{Follower, Store};
 use crate::process::{Ending, Job, Stream, Tail, sibling};
 
 const HOOK: Link = Link("hook");
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const TEST_EVENT: &str = r#"{"session_id":"doctor","hook_event_name":"SessionStart","source":"startup"}"#;
-
-/// With this variable set, the hook prints its `introduction`.
-pub const PROBE: &str = "DONEWATCH_PROBE";
-
-pub fn introduction() -> String {
-    format!("{VERSION} {}", sibling(HOOK_PROGRAM).unwrap_or_default().display())
-}
 
 pub fn examine(setup: &Setup) -> Vec<Finding> {
     let mut entries: Vec<_> = setup.entries().collect();

@@ -15,7 +15,6 @@ mod telemetry;
 use anyhow::Result;
 
 pub use finding::{Finding, Health};
-pub use hook::{PROBE, introduction};
 
 use crate::journal::Store;
 use crate::process::WorkTree;

@@ -11,13 +11,16 @@ pub use errand::{Call, Errand};
 use input::Input;
 
 use crate::claude::launch::OWN_HOOK;
+use crate::claude::settings::HOOK_PROGRAM;
 use crate::claude::{Payload, environment, normalize, plugin};
 use crate::config::variable;
-use crate::doctor::{PROBE, introduction};
 use crate::journal::{Flag, Store, log_fault};
-use crate::process::{identify, now};
+use crate::process::{identify, now, sibling};
 use crate::record::{Body, Event};
 use crate::watch::summon;
+
+/// With this variable set, the hook first prints its version and its path.
+pub const PROBE: &str = "DONEWATCH_PROBE";
 
 /// What went wrong, in words that hold nothing of the payload.
 struct Fault(&'static str, Option<ErrorKind>);
@@ -44,7 +47,7 @@ pub fn hook_main() {
         unsafe { libc::signal(signal, libc::SIG_IGN) };
     }
     if variable(PROBE).is_some() {
-        println!("{}", introduction());
+        println!("{} {}", env!("CARGO_PKG_VERSION"), sibling(HOOK_PROGRAM).unwrap_or_default().display());
     }
     if let Err(fault) = input::read().and_then(|input| receive(&input)) {
         report(fault);

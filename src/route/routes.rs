@@ -1,14 +1,17 @@
 //! The `[[route]]` tables of config.toml, and the routes that hold where there are none.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::{fs, io};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use super::sinks::{self, Audience, Sink};
+use crate::config::files::replace;
 use crate::config::{Flaw, Settings, Source, Span, config_file, nearest, variable};
 use crate::record::Token;
 use crate::state::{Selector, State};
@@ -60,8 +63,25 @@ pub struct Routes {
 
 impl Routes {
     pub fn load() -> Result<Self> {
-        let Some(source) = Source::read(&config_file()?)? else { return Ok(Self::default()) };
-        let parse = || Ok(Self { settings: Settings::parse(&source)?, written: parse_routes(&source)? });
+        Self::parse(Source::read(&config_file()?)?.as_ref())
+    }
+
+    /// Also keeps a copy, since a watcher that starts after a slip in the file must still alert.
+    pub fn load_and_keep() -> Result<Self> {
+        let (source, copy) = (Source::read(&config_file()?)?, last_good_file()?);
+        let routes = Self::parse(source.as_ref())?;
+        // Where the folder cannot be written, the running watcher alone remembers.
+        let _ = source.map_or_else(|| fs::remove_file(&copy), |source| replace(&copy, source.text.as_bytes()));
+        Ok(routes)
+    }
+
+    pub fn last_good() -> Result<Self> {
+        Self::parse(Some(&Source::read(&last_good_file()?)?.context("no good settings were kept")?))
+    }
+
+    fn parse(source: Option<&Source>) -> Result<Self> {
+        let Some(source) = source else { return Ok(Self::default()) };
+        let parse = || Ok(Self { settings: Settings::parse(source)?, written: parse_routes(source)? });
         parse().map_err(|flaw| source.blame(flaw))
     }
 
@@ -72,6 +92,11 @@ impl Routes {
         };
         self.written.clone().or_else(defaults).unwrap_or_default()
     }
+}
+
+/// Beside the file itself, so that no secret in it reaches the state folder.
+fn last_good_file() -> io::Result<PathBuf> {
+    Ok(config_file()?.with_added_extension("last-good"))
 }
 
 impl Route {
@@ -115,6 +140,9 @@ fn parse_route(value: Spanned<DeValue>) -> Result<Route, Flaw> {
 
     let owner_span = shared.owner.as_ref().map_or(span.clone(), Spanned::span);
     let owner = shared.owner.map(Spanned::into_inner).unwrap_or_else(this_user);
+    if owner.trim().is_empty() {
+        return Err(Flaw::new(owner_span, "every alert names an owner: give a name, or leave `owner` out"));
+    }
     sink.check_owner(&owner).map_err(|message| Flaw::new(owner_span, message))?;
     if let Some(states) = shared.states.as_ref().filter(|states| states.get_ref().is_empty()) {
         return Err(Flaw::new(states.span(), "this route could never send: name a state, or leave `states` out"));

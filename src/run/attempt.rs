@@ -109,7 +109,9 @@ impl Attempt<'_, '_> {
 
     /// Journals what the client's end shows and no hook has said.
     fn finish(self, ending: Ending, complaints: &str) -> Result<Conversation> {
-        let Self { run, conversation, prompts, fault, .. } = self;
+        let Self { run, mut conversation, prompts, fault, .. } = self;
+        // Its last line may have no end.
+        conversation.push(b"\n");
         fault.map_or(Ok(()), Err)?;
         let Sighting { id, session, status, at, .. } = run.around.survey.look_and_record(&mut run.follower)?;
         if session.prompts() == prompts && !run.is_cut_off {
@@ -125,8 +127,9 @@ impl Attempt<'_, '_> {
             }
         }
         match conversation.turn_end {
+            _ if matches!(status.reason, Some(Reason::Api(_))) => {}
             // Under `-p` the client may kill its StopFailure hook.
-            Some(TurnEnd::ApiError(class)) if !matches!(status.reason, Some(Reason::Api(_))) => {
+            Some(TurnEnd::ApiError(class)) => {
                 let failure = Envelope { error: Some(class), unattended: true, ..Envelope::bare(Event::StopFailure) };
                 run.store().append(id, Body::Event(failure))?;
             }

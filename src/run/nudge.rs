@@ -17,6 +17,11 @@ use crate::verify::{Occasion, TaskFolder, is_outdated};
 pub fn nudge(id: SessionId, client: Client, around: Surroundings) -> Result<Outcome> {
     let (survey, store) = (around.survey, &around.survey.store);
     let mut sighting = survey.look(&mut Follower::new(id))?;
+    if !sighting.session.is_supervised()
+        && survey.check_again_if_outdated(&sighting, &|| around.cutoff.reached().is_some())?
+    {
+        sighting = survey.look(&mut Follower::new(id))?;
+    }
     if let Some(advice) = instead_of_resuming(&sighting) {
         return Ok(Outcome::left_alone(store, sighting, advice));
     }

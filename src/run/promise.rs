@@ -37,7 +37,11 @@ impl Promise {
             Terms::Task(words) => {
                 let words = shlex::split(words).context("--task has a quote that is not closed")?;
                 let (task, arguments) = words.split_first().context("--task is empty: name a contract")?;
-                Self::shelved(&shelf, Naming::with_arguments(task, arguments)?)?
+                let mut naming = Naming::with_arguments(&shelf.resolve(task)?, arguments)?;
+                let in_prompt = Naming::all_in(prompt).into_iter();
+                let of_this_task = in_prompt.filter(|it| shelf.spelling(&it.task).as_ref() == Some(&naming.task));
+                naming.arguments = of_this_task.flat_map(|it| it.arguments).chain(naming.arguments).collect();
+                Self::shelved(&shelf, naming)?
             }
             Terms::File(path) => {
                 let source = Source::read(path)?.with_context(|| format!("there is no file {}", path.display()))?;

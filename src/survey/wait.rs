@@ -1,4 +1,4 @@
-//! Waits until a session has come to rest.
+//! Waits until a session has come to rest, with a verdict on the files as they are.
 
 use std::time::{Duration, Instant};
 use std::{io, thread};
@@ -22,6 +22,28 @@ impl Sighting {
 }
 
 impl Survey {
+    fn is_outdated(&self, sighting: &Sighting) -> bool {
+        sighting.status.state == State::Complete && is_outdated(&self.store, sighting.id, &sighting.session)
+    }
+
+    /// Returns whether the files had changed since a `complete`.
+    pub fn check_again_if_outdated(&self, sighting: &Sighting, is_cancelled: &dyn Fn() -> bool) -> io::Result<bool> {
+        let is_outdated = self.is_outdated(sighting);
+        if is_outdated {
+            let again = Verification::new(&self.store, sighting.id, None, Occasion::Outdated);
+            Verification { is_cancelled, ..again }.run().map_err(io::Error::other)?;
+        }
+        Ok(is_outdated)
+    }
+
+    /// This costs a `git status`, so it is for a session that was asked for by name.
+    pub fn note_if_outdated(&self, sighting: &mut Sighting) {
+        if self.is_outdated(sighting) {
+            sighting.status.notes.push("the files have changed since the verdict".into());
+            sighting.status.next_action = format!("check it again: donewatch verify --session {}", sighting.id.short());
+        }
+    }
+
     /// The last sighting, which is at rest unless the time ran out.
     pub fn wait(&self, follower: &mut Follower, timeout: Option<Duration>) -> io::Result<Sighting> {
         let started = Instant::now();
@@ -32,10 +54,8 @@ impl Survey {
             // Once only: under a program that never stops writing, no verdict would ever be current.
             if sighting.status.state == State::Complete
                 && !std::mem::replace(&mut has_compared, true)
-                && is_outdated(&self.store, sighting.id, &sighting.session)
+                && self.check_again_if_outdated(&sighting, &is_late)?
             {
-                let again = Verification::new(&self.store, sighting.id, None, Occasion::Outdated);
-                Verification { is_cancelled: &is_late, ..again }.run().map_err(io::Error::other)?;
                 continue;
             }
             resting_since = sighting.is_at_rest().then(|| resting_since.unwrap_or_else(Instant::now));

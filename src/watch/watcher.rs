@@ -116,7 +116,7 @@ impl Watcher<'_> {
         }
         let next_alert = self.courier.dispatch(&self.routes, &self.roster, &self.survey);
         self.receiver.count(self.roster.news(now()));
-        let awaits_export = self.receiver.expects_more(self.roster.needs_watching());
+        let awaits_export = self.receiver.expects_more(self.roster.news(now()).any(|it| it.session.is_live()));
         let has_work = next_alert.is_some() || self.courier.is_busy() || self.roster.needs_watching() || awaits_export;
         (has_work, next_alert.map_or(next_look, |wait| wait.min(next_look)))
     }
@@ -127,17 +127,16 @@ impl Watcher<'_> {
         if std::mem::replace(&mut self.config_version, version) == version {
             return;
         }
-        match Routes::load() {
-            Ok(config) => {
-                self.routes = config.in_force(has_desktop());
-                self.survey.leases = config.settings.leases();
-                self.settings = config.settings;
-                self.roster.touch_all();
-            }
-            Err(error) => {
-                log_fault(&self.survey.store, "config.toml has an error, which `donewatch status` shows", None);
-                (self.say)(&format!("the last good settings stay in force: {error:#}"));
-            }
+        let config = Routes::load_and_keep().or_else(|error| {
+            log_fault(&self.survey.store, "config.toml has an error, which `donewatch status` shows", None);
+            (self.say)(&format!("the last good settings stay in force: {error:#}"));
+            Routes::last_good()
+        });
+        if let Ok(config) = config {
+            self.routes = config.in_force(has_desktop());
+            self.survey.leases = config.settings.leases();
+            self.settings = config.settings;
+            self.roster.touch_all();
         }
     }
 

@@ -85,6 +85,17 @@ fn an_unbound_session_gets_a_task_at_its_first_wait_and_an_ask_for_each() {
 }
 
 #[test]
+fn a_crash_leaves_the_task_open() {
+    let sandbox = with_board();
+    let mut client = sandbox.session("a");
+    client.prompt("go");
+    client.kill();
+    let _watcher = sandbox.watch();
+    eventually("the board is told", || (client.deliveries() > 0).then_some(()));
+    await_board(&sandbox, &["pending"], &[]);
+}
+
+#[test]
 fn a_prompt_ties_its_work_to_an_existing_task() {
     let sandbox = with_board();
     let task = board(&sandbox, &["task", "Export the orders", "--as", "lead"])["id"].take();

@@ -165,6 +165,13 @@ fn a_link_stays_a_link_and_a_mode_stays_the_mode() {
 }
 
 #[test]
+fn settings_that_switch_all_hooks_off_are_pointed_out() {
+    let sandbox = Sandbox::new();
+    write(&sandbox.claude.join("settings.json"), r#"{"disableAllHooks": true}"#);
+    sandbox.donewatch(&["install"]).exits(0).says("no hook runs");
+}
+
+#[test]
 fn minimal_leaves_the_core_six() {
     let sandbox = Sandbox::new();
     sandbox.donewatch(&["install"]).exits(0);

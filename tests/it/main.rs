@@ -42,5 +42,6 @@ mod telemetry_receiver;
 mod top;
 mod verify;
 mod watcher;
+mod watcher_process;
 mod watching;
 mod work;

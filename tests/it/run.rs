@@ -65,6 +65,12 @@ fn a_task_is_named_by_a_flag_then_the_prompt_then_the_environment() {
 }
 
 #[test]
+fn the_prompt_gives_a_named_task_the_arguments_that_the_flag_does_not() {
+    let contract = "[[check]]\nname = 'a'\nkind = 'command'\nrun = 'test $DONEWATCH_ARG_A$DONEWATCH_ARG_B = 12'";
+    stage(contract, &[WORKS]).donewatch(&["run", "--task", "job a=1", "done:job a=9 b=2"]).exits(0);
+}
+
+#[test]
 fn the_default_contract_needs_approval_unless_it_is_named() {
     let sandbox = stage(WRITTEN, &["begin; echo more >> out.txt; finish"]);
     sandbox.write(".donewatch/default.toml", WRITTEN);

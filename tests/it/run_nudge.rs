@@ -21,6 +21,18 @@ fn an_ended_session_is_resumed_once_in_its_own_folder() {
 }
 
 #[test]
+fn a_result_that_has_gone_since_its_verdict_is_noted_and_done_again() {
+    let sandbox = stage(WRITTEN, &[WORKS]);
+    let id = unfinished(&sandbox);
+    sandbox.sh("rm out.txt");
+    for command in ["status", "show"] {
+        sandbox.donewatch(&[command, &id]).says("the files have changed since the verdict");
+    }
+    sandbox.donewatch(&["nudge", &id]).exits(0);
+    assert_eq!(sandbox.launches(), 2);
+}
+
+#[test]
 fn work_that_a_person_has_put_right_needs_no_client() {
     let sandbox = stage(WRITTEN, &[PRETENDS]);
     let id = unfinished(&sandbox);

@@ -16,6 +16,16 @@ fn a_passing_error_is_retried_in_the_same_session_after_longer_and_longer_waits(
 }
 
 #[test]
+fn an_error_is_taken_from_the_hook_alone_or_from_a_last_line_that_has_no_end() {
+    let by_hook =
+        r#"begin; fire StopFailure '"error":"rate_limit"'; echo '{"type":"result","is_error":true}'; leave 1"#;
+    let unended = r#"begin; printf '{"type":"result","is_error":true,"api_error_status":429}'; leave 1"#;
+    let sandbox = stage(WRITTEN, &[by_hook, unended, WORKS]);
+    sandbox.run_job(&["--backoff", "1ms"]).exits(0);
+    assert_eq!(sandbox.launches(), 3);
+}
+
+#[test]
 fn retries_are_bounded() {
     let sandbox = stage(WRITTEN, &[LIMITED]);
     sandbox.run_job(&["--backoff", "1ms"]).exits(4).says("failed/rate_limit");

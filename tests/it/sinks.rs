@@ -1,7 +1,5 @@
 //! What each sink sends, against loopback servers and a stand-in for `notify-send`.
 
-use std::fs;
-
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
 
@@ -75,7 +73,8 @@ fn with_no_config_a_desktop_is_told_and_its_text_is_no_markup() {
     sandbox.variables.push(("DISPLAY".into(), ":9".into()));
     sandbox.add_program("notify-send", r#"printf '%s\0' "$@" > "$HOME/new"; mv "$HOME/new" "$HOME/notified""#);
     let (_client, _watcher) = (missing_outcome(&sandbox), sandbox.watch());
-    let notified = eventually("the desktop is told", || fs::read_to_string(sandbox.root.join("home/notified")).ok());
+    let notified =
+        eventually("the desktop is told", || std::fs::read_to_string(sandbox.root.join("home/notified")).ok());
     let [_, "--", title, body, ""] = notified.split('\0').collect::<Vec<_>>()[..] else { panic!("{notified:?}") };
     assert!(title.starts_with("-it's <secret> ("), "{title}");
     assert!(body.contains("&lt;!channel&gt; &lt;@U1&gt; *b* \"q\" \\\\n $(id) &amp; é😀\nnext"), "{body}");

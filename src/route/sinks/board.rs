@@ -93,7 +93,9 @@ impl Update<'_> {
         if let Some(task) = task? {
             self.advance(&task, binding.is_some())?;
         }
+        // A crash is no end: it waits for a person.
         if !sighting.session.is_open()
+            && alert.reason != Some(Reason::Crashed)
             && let Some(unbound) = self.task(None, false)?
         {
             self.complete(&unbound, &format!("{ENDED}: {}", self.note()))?;
