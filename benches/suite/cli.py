@@ -70,6 +70,7 @@ def launch(group: str, bin_dir: Path) -> list[Figure]:
 def play(group: str, root: str, client_program: str) -> None:
     bring_up_loopback()
     session = Session(Sandbox(Path(root)), Path(client_program), None, probing=False)
+    session.capture.stop()  # its polling would disturb the timing
     session.prepare()
     figures = []
     for figure in GROUPS[group](session):

@@ -34,7 +34,7 @@ class StandIn:
         self.s = s
         self.name = name
         self.pid = subprocess.Popen(["sleep", "infinity"]).pid
-        file = {"sessionId": name, "cwd": str(s.box.project), "status": status}
+        file = {"pid": self.pid, "sessionId": name, "cwd": str(s.box.project), "status": status}
         s.box.write(s.box.config / f"sessions/{self.pid}.json", file)
 
     def fire(self, event: str, **fields: Any) -> None:
