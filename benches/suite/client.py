@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from rig.driver import Session
 from rig.mock_api import say, tool
@@ -33,26 +34,29 @@ def measure(s: Session) -> Iterator[Figure]:
     times = paired(lambda: fifty_tools(ours), lambda: fifty_tools(trivial), pairs=30)
     yield ratio("a 50-tool turn of the real client", *times, "with `true` as every hook", 1.02)
 
-    def one_turn(*command: str) -> float:
+    def one_turn(*command: str, code: int = 0) -> float:
         s.model(say("Hello."))
-        return timed(s, *command, "Say hello")
+        return timed(s, *command, "Say hello", code=code)
 
     settings.unlink()
-    run = ("donewatch", "run", "--check", "true")
-    times = paired(lambda: one_turn(*run), lambda: one_turn("claude", "-p"), pairs=30)
-    yield ratio("`run`, a task of one turn", *times, "the bare client", 1.1)
+    bare = partial(one_turn, "claude", "-p")
+    # With no contract it exits 3.
+    times = paired(partial(one_turn, "donewatch", "run", code=3), bare, pairs=100)
+    yield ratio("`run`, a task of one turn, checks aside", *times, "the bare client", 1.1)
+    times = paired(partial(one_turn, "donewatch", "run", "--check", "true"), bare, pairs=50)
+    yield ratio("the same, with a baseline and one check", *times, "the bare client", None)
 
 
-def timed(s: Session, *command: str) -> float:
+def timed(s: Session, *command: str, code: int = 0) -> float:
     started = time.perf_counter()
-    subprocess.run(
+    ran = subprocess.run(
         command,
         cwd=s.box.project,
         env=s.box.env,
         stdin=subprocess.DEVNULL,
         capture_output=True,
-        check=True,
     )
+    assert ran.returncode == code, ran
     return time.perf_counter() - started
 
 

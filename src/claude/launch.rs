@@ -90,7 +90,9 @@ impl Launch {
         let program = program.to_str().context("the hook's path is not UTF-8, which JSON cannot hold")?;
         let line = format!("{} {OWN_HOOK}", shlex::try_quote(program)?);
         // No version is given, which leaves out Interrupt: it needs a keyboard, and an older client refuses it.
-        let entries = registrations(false, None).into_iter().map(|it| {
+        // SessionStart would only delay the prompt, which follows at once and tells as much.
+        let wanted = registrations(false, None).into_iter().filter(|it| it.event != Event::SessionStart);
+        let entries = wanted.map(|it| {
             let raised = (it.event == Event::Stop).then(|| stop_timeout(&self.folder)).flatten();
             let entry = json!({"type": "command", "command": line, "timeout": it.timeout.max(raised.unwrap_or(0))});
             (it.event.to_string(), json!([{"hooks": [entry]}]))

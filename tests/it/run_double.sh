@@ -8,8 +8,7 @@ printf '%s\n' "$@" > "$play/launch-$n/arguments"
 own() { hook=$(sed 's/.*"command":"\([^"]*\)".*/\1/' "$1"); }
 while [ $# -gt 0 ]; do
     case $1 in
-    --session-id) id=$2 source=startup ;;
-    --resume) id=$2 source=resume ;;
+    --session-id | --resume) id=$2 ;;
     --settings) echo "$2" > "$play/launch-$n/settings" ;;
     --plugin-dir) plugin=$2/hooks/hooks.json ;;
     esac
@@ -27,7 +26,6 @@ fire() {
 begin() {
     transcripts=$CLAUDE_CONFIG_DIR/projects/$(printf %s "$PWD" | tr -c 'A-Za-z0-9' -)
     mkdir -p "$transcripts" && touch "$transcripts/$id.jsonl"
-    fire SessionStart "\"source\":\"$source\""
     fire UserPromptSubmit "\"prompt\":\"$(tr -c 'A-Za-z0-9:' ' ' < "$play/launch-$n/prompt")\""
 }
 reply() { echo '{"type":"assistant","parent_tool_use_id":null}'; }

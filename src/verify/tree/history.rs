@@ -107,7 +107,9 @@ fn existed_at(git: &Git, commit: &str, moment: Millis) -> Result<bool> {
 /// The start commit, with all that has arrived from elsewhere since `moment`.
 pub fn base(git: &Git, start: Option<&str>, head: &str, moment: Millis) -> Result<Option<String>> {
     let mut base = start.map(str::to_owned);
-    let merging = git.commit("MERGE_HEAD")?;
+    // Most often a look at the folder saves starting git.
+    let may_be_merging = !git.root.join(".git").is_dir() || git.root.join(".git/MERGE_HEAD").exists();
+    let merging = if may_be_merging { git.commit("MERGE_HEAD")? } else { None };
     if start == Some(head) && merging.is_none() {
         return Ok(base);
     }
