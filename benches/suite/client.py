@@ -31,7 +31,7 @@ def measure(s: Session) -> Iterator[Figure]:
         s.model(*(tool("Read", file_path=str(file)) for file in files), say("Read."))
         return timed(s, "claude", "-p", "Read the notes")
 
-    times = paired(lambda: fifty_tools(ours), lambda: fifty_tools(trivial), pairs=30)
+    times = paired(lambda: fifty_tools(ours), lambda: fifty_tools(trivial), pairs=80)
     yield ratio("a 50-tool turn of the real client", *times, "with `true` as every hook", 1.02)
 
     def one_turn(*command: str, code: int = 0) -> float:

@@ -25,7 +25,7 @@ use crate::telemetry;
 const TICK: Duration = Duration::from_secs(2);
 
 /// It rests this long after each round, so that a busy session's events are read several at a time.
-const REST: Duration = Duration::from_millis(50);
+const REST: Duration = Duration::from_millis(100);
 
 pub(super) enum Wake {
     Journal(SessionId),
