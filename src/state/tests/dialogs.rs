@@ -33,7 +33,9 @@ fn the_answer_to_a_question_closes_no_other_dialog() {
         (notice(PermissionPrompt), notice(ElicitationResponse), ASKS),
     ];
     for (dialog, answer, expected) in cases {
-        Story::prompted().event(dialog).event(answer).is(expected);
+        let asked = Story::prompted().event(dialog);
+        assert!(asked.status().name().starts_with("waiting_human"));
+        asked.event(answer).is(expected);
     }
 }
 
@@ -44,6 +46,8 @@ fn a_second_dialog_does_not_take_the_first_along() {
     asking().event(edit(PreToolUse)).event(edit(PermissionRequest)).event(edit(PostToolUse)).is(ASKS);
     let unstarted = Story::prompted().event(call(PermissionRequest, "Bash")).event(edit(PermissionRequest));
     unstarted.event(edit(PostToolUse)).is(ASKS);
+    let request = || call(PermissionRequest, "Bash");
+    Story::new().event(by_subagent(request())).event(request()).on(PostToolBatch).is(ASKS);
     let two_servers = Story::prompted().on(Elicitation).on(Elicitation);
     two_servers.on(ElicitationResult).is(QUESTION).on(ElicitationResult).is("working");
     let twice = asking().event(call(PreToolUse, "Bash")).event(call(PermissionRequest, "Bash"));

@@ -5,6 +5,7 @@ mod endings;
 mod presence;
 mod properties;
 mod rows;
+mod spells;
 mod usage;
 mod verdicts;
 

@@ -68,6 +68,8 @@ fn with_no_prompt_hook_a_binding_is_spent_by_any_new_turn_after_a_pass() {
     for beginning in beginnings {
         let is_spent = |story: Story| story.event(beginning.clone()).stop().session.binding_is_spent();
         assert!(is_spent(judged_unprompted(Passed)), "{beginning:?}");
+        let idle = Story::new().stop().record(Body::Binding(task("default")));
+        assert!(is_spent(idle.verdict(Verdict { no_changes: true, ..Verdict::default() })), "{beginning:?}");
         assert!(!is_spent(judged_unprompted(Failed)) && !is_spent(complete()), "{beginning:?}");
     }
     let after_a_block = Envelope { continued: true, ..stop_with(Tasks::default()) };
@@ -83,6 +85,15 @@ fn what_comes_between_a_pass_and_the_next_request_does_not_let_old_edits_pass_it
     }
     let overturned = complete().event(notified()).stop().judged(&[Failed]);
     assert!(overturned.on(UserPromptSubmit).session.binding().is_some());
+}
+
+#[test]
+fn a_pass_of_work_that_never_came_to_rest_delivers_nothing() {
+    for story in [Story::bound(), Story::bound().event(stop_with(SHELL))] {
+        assert!(story.on(SessionEnd).judged(&[Passed]).on(UserPromptSubmit).session.binding().is_some());
+    }
+    let cut_short = Story::bound().event(stop_with(SHELL)).shows(Activity::Idle).judged(&[Passed]);
+    assert!(cut_short.on(UserPromptSubmit).session.binding().is_some());
 }
 
 #[test]
