@@ -63,7 +63,7 @@ fn a_run_killed_at_random_completes_no_undone_work_and_can_be_started_again() {
     write(&sandbox.root.join("home/play/rest"), WORKS);
     fs::remove_file(sandbox.root.join("home/play/1")).unwrap();
     sandbox.run_job(&["--skip-complete"]).exits(0);
-    assert_eq!(sandbox.only_session()["state"], "complete");
+    assert_eq!(states().matches("\"complete\"").count(), 1);
 }
 
 #[test]
