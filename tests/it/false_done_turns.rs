@@ -67,6 +67,19 @@ fn a_visit_to_another_sessions_worktree_does_not_claim_its_work() {
 }
 
 #[test]
+fn an_old_output_is_no_work_under_the_default_contract_but_new_content_with_an_old_time_is() {
+    let sandbox = Sandbox::with_repository(FILES);
+    sandbox.contract("default", &check("file", "path = 'out/report'"));
+    sandbox.write("out/report", "yesterday's");
+    let client = sandbox.session("s");
+    client.prompt("Go");
+    assert_eq!(client.finish(), "uncertain/no_changes");
+    client.prompt("Go");
+    sandbox.sh("echo unpacked > out/report; touch -t 202001010000 out/report");
+    assert_eq!(client.finish(), "complete/default_checks");
+}
+
+#[test]
 fn a_new_worktree_does_not_make_a_committed_export_fresh() {
     let sandbox = Sandbox::with_repository(FILES);
     sandbox.contract("task", &check("table", "path = 'data/orders.csv'"));
