@@ -198,8 +198,10 @@ fn with_watch<T>(contract: &Contract, look: impl FnOnce(&Watch) -> T) -> T {
     let named = globs.filter(|glob| glob.is_literal()).map(|glob| StoredPath(glob.text.clone().into())).collect();
     let needs_lines =
         |path: &Path| specs().any(|spec| spec.reads_lines() && spec.patterns().is_some_and(|it| it.matches(path)));
-    let aimed = contract.checks.iter().filter(|check| check.kind != "scope").filter_map(|check| check.spec.patterns());
-    let globs = aimed.flat_map(|patterns| &patterns.included).map(|glob| glob.text.clone()).collect();
+    // A glob that starts with a wildcard would take in node_modules too.
+    let comparing = contract.checks.iter().filter(|check| matches!(check.kind, "changed" | "unchanged"));
+    let globs = comparing.filter_map(|check| check.spec.patterns()).flat_map(|patterns| &patterns.included);
+    let globs = globs.filter(|glob| !glob.literal_start().is_empty()).map(|glob| glob.text.clone()).collect();
     look(&Watch { named, globs, needs_lines: &needs_lines })
 }
 

@@ -197,6 +197,12 @@ under_both_installs! {
     an_ignored_source_was_added_to: case(unchanged("'out/raw/*.csv'"), "echo b > out/raw/b.csv", "echo b > out/raw/b.log").after(RAW);
     nothing_was_built_in_the_ignored_folder: case(check("changed", "paths = 'out/**'"), FIX, "echo b > out/raw/a.csv").after(RAW);
     only_a_cache_was_written: case(src_changed(), "echo a > src/a.pyc", FIX).after("echo '*.pyc' > .git/info/exclude");
+    only_a_build_product_was_written:
+        case(check("changed", "paths = ['**/*.js', 'src']\nany = true"), "mkdir out; echo a > out/a.js", FIX)
+            .after("echo '*.js' > .git/info/exclude");
+    an_ignored_source_beside_a_link_was_cut:
+        case(unchanged("['link/**', 'out/raw/**']"), ": > out/raw/a.csv", FIX)
+            .after("ln -s src link; mkdir -p out/raw; echo a > out/raw/a.csv; git add link; git commit -qm link");
     the_page_is_only_a_comment: case(
         check("markdown", "path = 'a.md'"),
         "echo '<!-- TODO -->' > a.md",
