@@ -28,6 +28,8 @@ impl Turns {
 under_both_installs! {
     old_edits_do_not_pass_a_new_request:
         Turns("task", vec![(FIX, VERIFIED), ("true", MISSING), ("git commit -qam a", MISSING), ("echo a > src/a", VERIFIED)]);
+    old_edits_that_are_saved_again_do_not_pass_a_new_request:
+        Turns("task", vec![(FIX, VERIFIED), (FIX, MISSING), ("echo a > src/a", VERIFIED)]);
     old_commits_do_not_pass_a_new_request:
         Turns("task", vec![("echo a > src/a; git add src; git commit -qm a", VERIFIED), ("true", MISSING), (FIX, VERIFIED)]);
     an_idle_turn_does_not_pass_the_default_contract: Turns("default", vec![
@@ -90,6 +92,8 @@ fn a_new_worktree_does_not_make_a_committed_export_fresh() {
     assert_eq!(client.finish(), MISSING);
     sandbox.sh("echo 4,40 >> .claude/own/data/orders.csv");
     assert_eq!(client.finish(), VERIFIED);
+    sandbox.sh("rm .claude/own/data/orders.csv");
+    sandbox.donewatch(&["wait", "s"]).exits(1);
 }
 
 #[test]
