@@ -51,7 +51,8 @@ def small_event(s: Session, session: StandIn) -> Iterator[Figure]:
 
 def large_event(s: Session, session: StandIn) -> Iterator[Figure]:
     event = session.file("PostToolUse", **tool_fields(10_000_000))
-    ours, skip = medians(s, [HOOK, "skip"], stdin=event, runs=10)
+    # Short turns, since a shared machine's memory is fast and slow in spells of a second or so.
+    ours, skip = medians(s, [HOOK, "skip"], stdin=event, rounds=150, runs=1)
     yield ratio("hook, 10 MB payload", ours, skip, "a program that only skips it", 1.25)
     peak, size = peak_megabytes(s, f"{HOOK} <{event}"), event.stat().st_size / 1e6
     result = f"the payload + {peak - size:.1f} MB"
