@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::verify::first_few;
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -40,12 +42,10 @@ impl Link {
     }
 }
 
-/// The first few, and how many more there are.
+/// None where there is nothing to tell of.
 pub fn listed(items: impl IntoIterator<Item = impl ToString>) -> Option<String> {
-    const SHOWN: usize = 6;
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    let more = if items.len() > SHOWN { format!(" and {} more", items.len() - SHOWN) } else { String::new() };
-    (!items.is_empty()).then(|| items[..items.len().min(SHOWN)].join(", ") + &more)
+    let mut items = items.into_iter().peekable();
+    items.peek().is_some().then(|| first_few(items, 6))
 }
 
 /// For a command that the user will paste.

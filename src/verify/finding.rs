@@ -43,11 +43,14 @@ macro_rules! require {
 }
 pub(super) use require;
 
-/// The first few, and how many more there are.
 pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    const SHOWN: usize = 5;
+    first_few(items, 5)
+}
+
+/// At most `most` of them, and how many more there are.
+pub fn first_few<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
-    let shown = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    let shown = items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
     match items.count() {
         0 => shown,
         more => format!("{shown} and {more} more"),

@@ -24,6 +24,7 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use bind::{bind_at_prompt, bind_to};
+pub use finding::first_few;
 pub use gate::timeout_mismatch;
 pub use report::{Checked, Report};
 pub use runner::Setting;
