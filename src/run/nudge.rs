@@ -25,7 +25,7 @@ pub fn nudge(id: SessionId, client: Client, around: Surroundings) -> Result<Outc
     if let Some(advice) = instead_of_resuming(&sighting) {
         return Ok(Outcome::left_alone(store, sighting, advice));
     }
-    survey.add_labels(std::slice::from_mut(&mut sighting))?;
+    survey.add_labels([&mut sighting])?;
     let label = sighting.label.clone().context("the client no longer keeps this conversation: start the work again")?;
     let root =
         sighting.session.binding().and_then(|binding| TaskFolder::of(store, id).task(binding)).map(|it| it.root.0);

@@ -79,25 +79,26 @@ impl Binder<'_> {
         if let Some(first) = named.first() {
             return self.bind_named(named.iter().find(|it| shelf.spelling(&it.task).is_some()).unwrap_or(first));
         }
-        let implied = Naming::from_environment().or(shelf.has(DEFAULT_TASK).then(|| Naming::of(DEFAULT_TASK)));
-        let has_named_work = |binding| {
-            let work = self.folder().task(binding);
-            work.is_some_and(|work| implied.as_ref().is_none_or(|implied| implied.task != work.frozen.task))
-        };
         match standing {
             Some(binding) if binding.problem.is_none() => self.follow_approved_edit(binding).map(|()| None),
             // Its problem may have been put right. Arguments were never stored, so such a task must be named again.
             Some(Binding { task: Some(task), has_arguments: false, .. }) => {
                 self.bind_named(&Naming::of(task)).map(|_| None)
             }
-            // A word that only looked like a task must not end the checks of every turn, nor drop those of a named one.
-            Some(binding) if binding.task.is_some() || implied.is_none() || has_named_work(binding) => {
-                Ok(self.session.hears_prompts().then(|| STILL_UNCHECKED.into()))
-            }
-            _ => match implied {
-                Some(naming) => self.bind_named(&naming),
-                None => self.set_flags(false, false).map(|()| None),
-            },
+            _ => self.bind_implied(&shelf, standing),
+        }
+    }
+
+    /// A word that only looked like a task must not end the checks of every turn, nor drop those of a named one.
+    fn bind_implied(&self, shelf: &Folders, refused: Option<&Binding>) -> Result<Notice> {
+        let implied = Naming::from_environment().or(shelf.has(DEFAULT_TASK).then(|| Naming::of(DEFAULT_TASK)));
+        let gives_way = |refused: &Binding, naming: &Naming| {
+            refused.task.is_none() && self.folder().task(refused).is_none_or(|work| work.frozen.task == naming.task)
+        };
+        match (implied, refused) {
+            (Some(naming), _) if refused.is_none_or(|refused| gives_way(refused, &naming)) => self.bind_named(&naming),
+            (_, Some(_)) => Ok(self.session.hears_prompts().then(|| STILL_UNCHECKED.into())),
+            (_, None) => self.set_flags(false, false).map(|()| None),
         }
     }
 
