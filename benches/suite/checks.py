@@ -5,9 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rig.driver import Session
-from suite.events import StandIn
+from suite.events import StandIn, stop_fields
 from suite.measure import Figure, medians, peak_megabytes, ratio
 
+ANY_CHANGE = """
+on_missing = "block"
+
+[[check]]
+name = "work"
+kind = "changed"
+paths = ["work/**"]
+"""
 ROWS = 1_000_000
 TABLE = f"""
 [[check]]
@@ -19,12 +27,34 @@ rows = {ROWS}
 """
 
 
+def passed_sessions(s: Session) -> Iterator[Figure]:
+    """Each has a file of its own in one tree, which every list must compare with its verdict."""
+    s.box.write(".donewatch/any.toml", ANY_CHANGE)
+    s.run("donewatch allow any")
+    sessions = [StandIn(s, f"passed-{number}", "idle") for number in range(200)]
+    for session in sessions:
+        session.fire("UserPromptSubmit", prompt="Go")
+        session.fire("Stop", **stop_fields())
+    (unbound,) = medians(s, ["donewatch status"], rounds=3, runs=5)
+    for session in sessions:
+        session.fire("UserPromptSubmit", prompt="done:any")
+        s.box.write(f"work/{session.name}", "work")
+        session.fire("Stop", **stop_fields())
+    assert "200 done" in s.run("donewatch status --line").stdout
+    (passed,) = medians(s, ["donewatch status"], rounds=3, runs=5)
+    yield ratio("`status`, 200 open sessions that passed", passed, unbound, "with no contract", 5)
+    for session in sessions:
+        session.fire("SessionEnd")
+
+
 def measure(s: Session) -> Iterator[Figure]:
     rows = (f'{number},"Name, {number}",{number % 997}.50\n' for number in range(ROWS))
     s.box.write("../orders.csv", "id,name,total\n" + "".join(rows))
     s.box.write(".donewatch/export.toml", TABLE)
     peak = peak_megabytes(s, "donewatch verify export")
     yield Figure("`table`, 1,000,000 rows", f"{peak:.1f} MB", "under 30 MB", peak < 30)
+
+    yield from passed_sessions(s)
 
     for number in range(50_000):
         s.box.write(f"src/{number % 500}/{number}.txt", f"{number}\n")

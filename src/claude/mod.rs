@@ -10,9 +10,11 @@ pub mod plugin;
 pub mod settings;
 mod status_file;
 mod stream;
+mod tools;
 
 pub use labels::{Label, Labels};
 pub use normalize::normalize;
 pub use payload::Payload;
 pub use status_file::{StatusFile, activity};
 pub use stream::{Conversation, TurnEnd};
+pub use tools::Reach;

@@ -8,12 +8,15 @@ use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-const FIELDS: [&str; 13] = [
+const FIELDS: [&str; 16] = [
     "session_id",
     "hook_event_name",
     "cwd",
     "agent_id",
     "tool_name",
+    "tool_input",
+    "file_path",
+    "notebook_path",
     "error",
     "notification_type",
     "source",
@@ -38,11 +41,21 @@ impl<'a> Payload<'a> {
         (payload, outcome)
     }
 
+    /// A field of a tool's input. The path comes before the content, which may be megabytes.
+    pub(super) fn tool_input(&self, name: &str) -> Option<Cow<'a, str>> {
+        let object = self.raw("tool_input")?.get().as_bytes();
+        [&object[..object.len().min(8192)], object].into_iter().find_map(|part| Self::parse(part).0.text(name))
+    }
+
     /// None for a field that is absent, or of another type.
     pub(super) fn field<T: Deserialize<'a>>(&self, name: &str) -> Option<T> {
+        lenient(self.raw(name))
+    }
+
+    fn raw(&self, name: &str) -> Option<&'a RawValue> {
         let index = FIELDS.iter().position(|field| *field == name);
         debug_assert!(index.is_some(), "{name} is not among the fields that are picked out");
-        lenient(self.values[index?])
+        self.values[index?]
     }
 
     pub(super) fn text(&self, name: &str) -> Option<Cow<'a, str>> {

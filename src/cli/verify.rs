@@ -68,6 +68,7 @@ pub fn run(args: Args) -> Result<Exit> {
         None => of_work_tree(&args, &store, on_check)?,
     };
     spinner.finish_and_clear();
+    report.doubt.iter().for_each(|(_, cause)| output::remark(plain(cause)));
     let name = reason.map_or_else(|| state.to_string(), |reason| format!("{state}/{reason}"));
     let Report { task, checks: results, .. } = &report;
     match if args.json { Format::Json } else { args.format } {
@@ -88,7 +89,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<Outcome> {
     let tree = WorkTree::current()?;
-    let Naming { task, arguments } = match &args.task {
+    let Naming { task, arguments, .. } = match &args.task {
         Some(task) => Naming::with_arguments(task, &args.arguments)?,
         None => Naming::from_environment().unwrap_or_else(|| Naming::of(DEFAULT_TASK)),
     };
@@ -102,8 +103,8 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
     };
     let setting = Setting { store, arguments: &arguments, slots: None, is_cancelled: &|| false, on_check };
     let report = by_hand(&contract, &tree.root, args.base.as_deref(), setting)?;
-    let (state, reason) = report.state();
-    Ok((report, state, Some(reason)))
+    let reason = Reason::from(report.verdict().conclusion());
+    Ok((report, reason.state(), Some(reason)))
 }
 
 fn of_session(args: &Args, store: Store, name: &str, on_check: &dyn Fn(&str)) -> Result<Outcome> {

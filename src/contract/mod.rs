@@ -15,12 +15,15 @@ use toml::de::ValueDeserializer;
 
 pub use approval::{approve, approved_at};
 pub use load::{ReadFile, load};
-pub use naming::{Arguments, Naming};
+pub use naming::{Arguments, Markup, Naming};
 pub use parse::Header;
 pub use shelf::{AtCommit, FOLDER, Folders, Shelf};
 
 use crate::config::Source;
 use crate::record::{Policy, sha256_hex};
+
+/// The origin of a contract that is only the commands of `run --check`.
+pub const COMMAND_LINE: &str = "--check";
 
 pub struct Contract<K> {
     pub frozen: Frozen,
@@ -66,6 +69,10 @@ pub struct Frozen {
 }
 
 impl Frozen {
+    pub fn is_of_the_command_line(&self) -> bool {
+        self.contracts.values().any(|source| source.origin == COMMAND_LINE)
+    }
+
     /// Where a file was found does not count, so worktrees share an approval.
     pub fn hash(&self) -> String {
         let texts = |sources: &BTreeMap<String, Source>| -> Vec<[String; 2]> {

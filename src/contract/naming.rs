@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Folders;
 use crate::config::variable;
 
 const MARK: &str = "done:";
@@ -19,6 +20,37 @@ pub type Arguments = BTreeMap<String, String>;
 pub struct Naming {
     pub task: String,
     pub arguments: Arguments,
+    #[serde(default)]
+    pub markup: Markup,
+}
+
+/// What stands around a naming in its prompt. The earlier ones are the more surely meant.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Markup {
+    #[default]
+    Plain,
+    Backticks,
+    /// A code fence, or a line that starts with `>`.
+    Quotation,
+}
+
+/// Each line, and whether it is quoted. People indent and nest these more freely than Markdown allows.
+fn lines_of(prompt: &str) -> impl Iterator<Item = (&str, bool)> {
+    let mut open: Option<&str> = None;
+    prompt.lines().map(move |line| {
+        let text = line.trim();
+        let run = |mark: char| &text[..text.len() - text.trim_start_matches(mark).len()];
+        let fence = [run('`'), run('~')].into_iter().find(|run| run.len() >= 3 && !text[run.len()..].contains('`'));
+        let is_quoted = open.is_some() || fence.is_some() || text.starts_with('>');
+        open = match open {
+            // People also begin a fence at the end of a sentence.
+            None if text.ends_with("```") && text.matches('`').count() == 3 => Some("```"),
+            None => fence,
+            Some(mark) if text.ends_with(mark) => None,
+            still => still,
+        };
+        (line, is_quoted)
+    })
 }
 
 /// Such a name cannot lead out of a folder.
@@ -32,18 +64,42 @@ fn is_name_char(it: char) -> bool {
 
 impl Naming {
     pub fn of(task: &str) -> Self {
-        Self { task: task.to_owned(), arguments: Arguments::new() }
+        Self { task: task.to_owned(), ..Self::default() }
     }
 
-    /// Pasted code can hold a `done:true`, so the caller takes the first that names a contract.
+    /// Those that are the most surely meant come first.
     pub fn all_in(prompt: &str) -> Vec<Self> {
+        let mut all = Vec::new();
+        for (line, is_quoted) in lines_of(prompt) {
+            let mut parts = line.split('`').enumerate().peekable();
+            while let Some((index, part)) = parts.next() {
+                let markup = match (is_quoted, index % 2 == 1 && parts.peek().is_some()) {
+                    (true, _) => Markup::Quotation,
+                    (false, true) => Markup::Backticks,
+                    (false, false) => Markup::Plain,
+                };
+                all.extend(Self::in_text(part).take(MAX_NAMINGS).map(|naming| Self { markup, ..naming }));
+                all.sort_by_key(|naming| naming.markup);
+                all.truncate(MAX_NAMINGS);
+            }
+        }
+        all
+    }
+
+    fn in_text(text: &str) -> impl Iterator<Item = Self> {
         let after_mark = |(colon, _): (usize, &str)| {
-            let (before, mark) = prompt[..=colon].split_at_checked((colon + 1).checked_sub(MARK.len())?)?;
-            let before = before.trim_end_matches(['(', '[', '`', '"', '\'', '*']);
+            let (before, mark) = text[..=colon].split_at_checked((colon + 1).checked_sub(MARK.len())?)?;
+            let before = before.trim_end_matches(['(', '[', '"', '\'', '*']);
             let starts_a_word = before.chars().next_back().is_none_or(char::is_whitespace);
-            (starts_a_word && mark.eq_ignore_ascii_case(MARK)).then(|| &prompt[colon + 1..])
+            (starts_a_word && mark.eq_ignore_ascii_case(MARK)).then(|| &text[colon + 1..])
         };
-        prompt.match_indices(':').filter_map(after_mark).filter_map(Self::at_start_of).take(MAX_NAMINGS).collect()
+        text.match_indices(':').filter_map(after_mark).filter_map(Self::at_start_of)
+    }
+
+    /// The one that a prompt means. Pasted code can hold a `done:true`, so one that names a contract wins.
+    pub fn meant<'a>(all: &'a [Self], shelf: &Folders) -> Option<&'a Self> {
+        let mut unquoted = all.iter().filter(|naming| naming.markup != Markup::Quotation);
+        unquoted.clone().find(|naming| shelf.spelling(&naming.task).is_some()).or_else(|| unquoted.next())
     }
 
     /// `DONEWATCH_TASK`, which may carry arguments too.
@@ -61,7 +117,7 @@ impl Naming {
             }
             _ => Err(anyhow::anyhow!("`{word}` is no argument: write key=value")),
         };
-        Ok(Self { task: task.to_owned(), arguments: words.iter().map(argument).collect::<anyhow::Result<_>>()? })
+        Ok(Self { arguments: words.iter().map(argument).collect::<anyhow::Result<_>>()?, ..Self::of(task) })
     }
 
     pub fn at_start_of(text: &str) -> Option<Self> {
@@ -103,7 +159,12 @@ mod tests {
 
     fn found(prompt: &str) -> String {
         let shown = |naming: Naming| {
-            naming.arguments.iter().fold(naming.task, |text, (key, value)| format!("{text} {key}=<{value}>"))
+            let task = match naming.markup {
+                Markup::Plain => naming.task,
+                Markup::Backticks => format!("`{}`", naming.task),
+                Markup::Quotation => format!(">{}", naming.task),
+            };
+            naming.arguments.iter().fold(task, |text, (key, value)| format!("{text} {key}=<{value}>"))
         };
         Naming::all_in(prompt).into_iter().map(shown).collect::<Vec<_>>().join("; ")
     }
@@ -113,7 +174,12 @@ mod tests {
         for (prompt, want) in [
             ("done:export", "export"),
             ("Export the orders, done:export.", "export"),
-            ("Go (`Done:export-v2`), é:", "export-v2"),
+            ("Go (`Done:export-v2`), é:", "`export-v2`"),
+            ("Run `claude done:a test=x` done:b", "b; `a` TEST=<x>"),
+            ("Log:\r\n  ```sh\r\n  x done:a\r\n  ```\r\ndone:b\r\n> done:c", "b; >a; >c"),
+            ("~~~~\n~~~\ndone:a\n~~~~\ndone:b", "b; >a"),
+            ("done:a, see ```\ndone:b\nend```\n```x``` done:c", "a; c; >b"),
+            ("A stray ` and done:a", "a"),
             ("done:bugfix test=r9001 dry-run=no please x=1", "bugfix DRY_RUN=<no> TEST=<r9001>"),
             ("done:bugfix test=r9001. Thanks", "bugfix TEST=<r9001>"),
             ("done:docs page=\"a b.md\" x=$(id);", "docs PAGE=<a b.md> X=<$(id);>"),
@@ -131,7 +197,7 @@ mod tests {
         fn fuzz_a_prompt_gives_only_names_that_are_safe_as_files_and_variables(
             bytes in crate::fuzz::mangled("Fix (done:bug.v2 test='a b' dry-run=no, and Done:../x k=1"),
         ) {
-            for Naming { task, arguments } in Naming::all_in(&String::from_utf8_lossy(&bytes)) {
+            for Naming { task, arguments, .. } in Naming::all_in(&String::from_utf8_lossy(&bytes)) {
                 proptest::prop_assert!(!task.contains(['/', '\0']) && !task.starts_with('.'));
                 proptest::prop_assert!(arguments.iter().all(|(key, value)| !key.contains(['=', '\0']) && !value.contains('\0')));
             }

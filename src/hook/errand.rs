@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use strum::{Display, EnumString};
 
 use crate::claude::Payload;
-use crate::contract::{Folders, Naming};
+use crate::contract::{Folders, Markup, Naming};
 use crate::journal::{Flag, Store};
 use crate::process::{WorkTree, detach, sibling};
 use crate::record::{DEFAULT_TASK, Envelope, Event, Prompt, SessionId};
@@ -21,6 +21,8 @@ pub enum Call {
     Stop,
     /// Check the work while the client goes on.
     Verify,
+    /// Note what has changed in a work tree, since another session than this one is about to write there.
+    Look,
 }
 
 pub struct Errand {
@@ -55,8 +57,9 @@ impl Errand {
         let call = match envelope.event {
             Event::UserPromptSubmit if !is_of_a_run && envelope.prompt != Some(Prompt::TaskNotification) => {
                 named = Naming::all_in(&payload.prompt().unwrap_or_default());
-                envelope.binds = !named.is_empty();
-                (envelope.binds || is_bound || has_standing_contract()).then_some(Call::Prompt)?
+                envelope.binds = named.iter().any(|naming| naming.markup != Markup::Quotation);
+                envelope.implies_task = !envelope.binds && has_standing_contract();
+                (!named.is_empty() || is_bound || envelope.implies_task).then_some(Call::Prompt)?
             }
             Event::Stop if is_bound && store.has_flag(id, Flag::Gate) => Call::Stop,
             Event::Stop | Event::SessionEnd if is_bound => Call::Verify,

@@ -1,11 +1,12 @@
 //! `donewatch-hook`: appends one line to the journal, and calls its sibling for the few events that need more.
-//! It exits 0 whatever happens, and prints only what the sibling has to say to the client.
+//! It exits 0 whatever happens, and prints only what the client must show or do.
 
 mod errand;
 mod input;
+mod target;
 
 use std::borrow::Cow;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
 
 pub use errand::{Call, Errand};
 use input::Input;
@@ -21,6 +22,9 @@ use crate::watch::summon;
 
 /// With this variable set, the hook first prints its version and its path.
 pub const PROBE: &str = "DONEWATCH_PROBE";
+
+const UNWRITABLE: &str =
+    "donewatch cannot write to its state folder, so this work is not checked. Run `donewatch doctor`.";
 
 /// What went wrong, in words that hold nothing of the payload.
 struct Fault(&'static str, Option<ErrorKind>);
@@ -89,10 +93,16 @@ fn record(payload: &Payload) -> Result<(), Fault> {
     }
     envelope.unattended = environment::is_unattended();
     envelope.process = environment::client_pid().and_then(identify);
+    let client = envelope.process.filter(|_| !store.is_listed_open(id));
+    let prepared = client.map_or(Ok(()), |client| store.pass_on_lost_key(id, client));
+    let prepared = target::note(&store, &key, id, payload, &mut envelope).and(prepared);
     let errand = Errand::after(&store, id, payload, &mut envelope, is_of_a_run);
 
     if let Err(error) = store.append(id, Body::Event(envelope)) {
-        let _ = store.set_flag(id, Flag::Gap, true);
+        // Where not even that can be stored, the client is the only way to the user.
+        if store.set_flag(id, Flag::Gap, true).is_err() && errand.is_some() {
+            let _ = writeln!(io::stdout(), "{}", serde_json::json!({"systemMessage": UNWRITABLE}));
+        }
         return Err(error).or_fault("cannot write to the journal");
     }
     let listed = match event {
@@ -102,5 +112,5 @@ fn record(payload: &Payload) -> Result<(), Fault> {
     let summoned = summon(&store);
     errand.map_or(Ok(()), Errand::send).or_fault("cannot start donewatch, which must be beside the hook")?;
     summoned.or_fault("cannot start the watcher")?;
-    listed.or_fault("cannot list the session")
+    listed.and(prepared).or_fault("cannot list the session")
 }

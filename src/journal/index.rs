@@ -25,10 +25,13 @@ impl Store {
         self.root().join(format!("open/{id}"))
     }
 
+    pub fn is_listed_open(&self, id: SessionId) -> bool {
+        self.open_marker(id).exists()
+    }
+
     /// Called after the append, so that whoever retires the session meanwhile is undone.
     pub fn mark_open(&self, id: SessionId) -> io::Result<()> {
-        let marker = self.open_marker(id);
-        if marker.exists() { Ok(()) } else { open_for_append(&marker).map(drop) }
+        if self.is_listed_open(id) { Ok(()) } else { open_for_append(&self.open_marker(id)).map(drop) }
     }
 
     /// Lists the session as ended, unless its journal has grown past `length` since the caller read it.
@@ -64,7 +67,7 @@ impl Store {
     }
 
     pub fn recently_ended(&self) -> io::Result<Vec<SessionId>> {
-        let still_ended = self.ended_sessions()?.into_iter().filter(|&id| !self.open_marker(id).exists());
+        let still_ended = self.ended_sessions()?.into_iter().filter(|&id| !self.is_listed_open(id));
         Ok(still_ended.take(RECENTLY_ENDED).collect())
     }
 

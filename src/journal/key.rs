@@ -1,14 +1,14 @@
 //! The random local key that every stored id is hashed with.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use super::{Store, log_fault};
-use crate::config::files::{if_present, read_head, stage};
-use crate::record::{SessionId, Tag};
+use super::{Flag, Follower, Store, log_fault};
+use crate::config::files::{if_present, open_for_append, read_head, stage};
+use crate::record::{Binding, BindingProblem, Body, Envelope, Event, ProcessId, SessionId, Tag};
 
 #[derive(Clone)]
 pub struct Key([u8; 32]);
@@ -33,6 +33,10 @@ impl Key {
 
     pub fn tag(&self, raw: &str) -> Tag {
         Tag(u32::from_be_bytes(self.hash(raw)))
+    }
+
+    pub fn tag_of_path(&self, path: &Path) -> Tag {
+        self.tag(&path.to_string_lossy())
     }
 }
 
@@ -60,12 +64,37 @@ impl Store {
         getrandom::fill(&mut bytes).map_err(|_| io::ErrorKind::Unsupported)?;
         stage(&self.key_file(), &bytes)?.persist(self.key_file())?;
         if had_sessions {
-            log_fault(
-                self,
-                "the key was lost, so a new one was made: open sessions go on under new hashes, unbound",
-                None,
-            );
+            log_fault(self, "the key was lost, so a new one was made: open sessions go on under new hashes", None);
+            self.end_bound_sessions()?;
         }
         Ok(Key(bytes))
+    }
+
+    /// No event will reach their journals again, so what those say must not stand.
+    fn end_bound_sessions(&self) -> io::Result<()> {
+        for id in self.open_sessions()? {
+            let session = Follower::read(self, id)?.session;
+            if session.is_open() && session.binding().is_some() {
+                self.unbind_for_lost_key(id)?;
+                self.append(id, Body::Event(Envelope::bare(Event::SessionEnd)))?;
+                session.process().map(|(process, _)| open_for_append(&self.lost_key_marker(process))).transpose()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn lost_key_marker(&self, client: ProcessId) -> PathBuf {
+        self.root().join(format!("flags/{}-{}.key_lost", client.pid, client.start))
+    }
+
+    /// Tells the session that goes on under a new hash that its task stayed behind.
+    pub fn pass_on_lost_key(&self, id: SessionId, client: ProcessId) -> io::Result<()> {
+        let marker = if_present(std::fs::remove_file(self.lost_key_marker(client)))?;
+        marker.map_or(Ok(()), |()| self.unbind_for_lost_key(id))
+    }
+
+    fn unbind_for_lost_key(&self, id: SessionId) -> io::Result<()> {
+        self.set_flag(id, Flag::Bound, true)?;
+        self.append(id, Body::Binding(Binding { problem: Some(BindingProblem::KeyLost), ..Binding::default() }))
     }
 }

@@ -7,6 +7,7 @@ mod key;
 mod lock;
 mod starts;
 mod store;
+mod writers;
 
 pub use fault_log::log_fault;
 pub use follower::Follower;

@@ -83,6 +83,13 @@ impl Store {
         if written == framed.len() { Ok(()) } else { Err(io::ErrorKind::StorageFull.into()) }
     }
 
+    /// Whether the hook could append to the journal now.
+    pub fn can_append(&self, id: SessionId) -> bool {
+        let journal = self.journal(id);
+        let is_full = rustix::fs::statvfs(&journal).is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bfree == 0);
+        rustix::fs::access(&journal, rustix::fs::Access::WRITE_OK).is_ok() && !is_full
+    }
+
     /// Moves the knowledge of a lost event into the journal, where later verdicts can outdate it.
     pub fn journal_gap(&self, id: SessionId) -> io::Result<()> {
         if self.has_flag(id, Flag::Gap) {

@@ -42,6 +42,23 @@ impl Git {
 
     /// The exit status and output of a command for which 1 is an answer too.
     pub fn ask<S: AsRef<OsStr>>(&self, arguments: &[S], input: Vec<u8>) -> Result<(bool, Vec<u8>)> {
+        self.run(arguments, input).map(|(is_yes, output, _)| (is_yes, output))
+    }
+
+    /// For a command that walks the work tree. Git only warns of what it could not read, and leaves it out.
+    pub fn walk<S: AsRef<OsStr>>(&self, arguments: &[S]) -> Result<Vec<u8>> {
+        const OMISSIONS: [&str; 4] = ["could not open directory", "Permission denied", "name too long", "output error"];
+        let (is_yes, output, warnings) = self.run(arguments, Vec::new())?;
+        let is_omission =
+            |line: &&str| !line.contains("unable to access") && OMISSIONS.iter().any(|it| line.contains(it));
+        match warnings.lines().find(is_omission) {
+            Some(line) => bail!("git cannot read all of {} ({line}): mend or ignore that path", self.root.display()),
+            None if is_yes => Ok(output),
+            None => bail!("git failed in {}: {warnings}", self.root.display()),
+        }
+    }
+
+    fn run<S: AsRef<OsStr>>(&self, arguments: &[S], input: Vec<u8>) -> Result<(bool, Vec<u8>, String)> {
         let mut command = Command::new("git");
         for name in LOCATION_VARIABLES {
             command.env_remove(name);
@@ -60,7 +77,7 @@ impl Git {
         let (ending, _) =
             job.run(&mut collect).with_context(|| format!("cannot run git in {}", self.root.display()))?;
         match ending {
-            Ending::Exited(code @ (0 | 1)) => Ok((code == 0, stdout)),
+            Ending::Exited(code @ (0 | 1)) => Ok((code == 0, stdout, stderr.text())),
             Ending::TimedOut => bail!("git took over two minutes in {}", self.root.display()),
             _ => bail!("git failed in {}: {}", self.root.display(), stderr.text()),
         }

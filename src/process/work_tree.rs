@@ -15,7 +15,11 @@ pub struct WorkTree {
 impl WorkTree {
     /// Outside a repository, the root is the nearest folder that has contracts, else `folder` itself.
     pub fn around(folder: &Path) -> Option<Self> {
-        let folder = folder.canonicalize().ok()?;
+        Some(Self::around_real(&folder.canonicalize().ok()?))
+    }
+
+    /// For a path with no link in it.
+    pub fn around_real(folder: &Path) -> Self {
         let has_contracts = |root: &Path| root.join(".donewatch").is_dir();
         let in_git = folder.ancestors().find_map(|root| {
             let link = root.join(".git");
@@ -33,10 +37,10 @@ impl WorkTree {
             };
             Some(Self { root: root.to_owned(), repository })
         });
-        Some(in_git.unwrap_or_else(|| {
-            let root = folder.ancestors().find(|root| has_contracts(root)).unwrap_or(&folder);
+        in_git.unwrap_or_else(|| {
+            let root = folder.ancestors().find(|root| has_contracts(root)).unwrap_or(folder);
             Self { root: root.to_owned(), repository: root.to_owned() }
-        }))
+        })
     }
 
     /// The one that this process runs in.

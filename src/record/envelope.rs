@@ -15,6 +15,9 @@ pub struct Envelope {
     pub agent: Option<Tag>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tool: Option<Tool>,
+    /// Of a tool call that can write files.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub target: Option<Target>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<ErrorClass>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -37,6 +40,9 @@ pub struct Envelope {
     /// A binding is on its way: the prompt names a task, or a contract may apply at this Stop.
     #[serde(default, skip_serializing_if = "is_default")]
     pub binds: bool,
+    /// The prompt names no task, and new work gets the contract that applies in its folder.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub implies_task: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub unattended: bool,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -49,6 +55,7 @@ impl Envelope {
             event,
             agent: None,
             tool: None,
+            target: None,
             error: None,
             notice: None,
             source: None,
@@ -58,6 +65,7 @@ impl Envelope {
             continued: false,
             manual: false,
             binds: false,
+            implies_task: false,
             unattended: false,
             process: None,
         }
@@ -132,6 +140,15 @@ pub enum Prompt {
     TaskNotification,
     /// Typed, or a scheduled wake-up: only its match with a `Wakeup` tells which.
     Text(Tag),
+}
+
+/// Where a tool call can write, as keyed hashes of paths.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    pub tree: Tag,
+    /// None where it can write any file, as a shell can.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub file: Option<Tag>,
 }
 
 /// Background tasks that still run.

@@ -13,9 +13,11 @@ mod usage;
 use serde::{Deserialize, Serialize};
 
 pub use delivery::{Delivery, Handover, Hitch, Token};
-pub use envelope::{Envelope, ErrorClass, Event, Notice, Prompt, StartSource, Tasks, Tool, Wakeup};
+pub use envelope::{Envelope, ErrorClass, Event, Notice, Prompt, StartSource, Target, Tasks, Tool, Wakeup};
 pub use id::{SessionId, Tag, sha256_hex};
-pub use outcome::{Binding, BindingProblem, CheckOutcome, CheckResult, DEFAULT_TASK, Policy, Verdict, Verifier};
+pub use outcome::{
+    Binding, BindingProblem, CheckOutcome, CheckResult, Conclusion, DEFAULT_TASK, Doubt, Policy, Verdict, Verifier,
+};
 pub use presence::{Activity, Presence, ProcessId};
 pub use run::{Halt, Intervention, Run};
 pub use stamp::{Millis, Stamp, millis};

@@ -35,6 +35,8 @@ impl Binding {
 pub enum BindingProblem {
     NotApproved,
     BadContract,
+    /// The session went on under a new hash, and its task stayed behind.
+    KeyLost,
 }
 
 /// The part of a contract that the state depends on, so that a journal replays by itself.
@@ -67,7 +69,10 @@ pub struct Verdict {
     /// Digest of the changes that it saw.
     pub tree: Option<String>,
     pub checks: Vec<CheckResult>,
-    /// Under the default contract nothing had changed, so nothing ran.
+    /// With one, the checks prove nothing either way.
+    #[serde(skip_serializing_if = "is_default")]
+    pub doubt: Option<Doubt>,
+    /// Nothing had changed, under a contract that does not itself ask for a result.
     #[serde(skip_serializing_if = "is_default")]
     pub no_changes: bool,
     /// An unapproved edit of the contract stood at the time.
@@ -78,14 +83,68 @@ pub struct Verdict {
     pub sent_back: bool,
 }
 
+/// Why checks that passed do not make the work `complete`, and checks that failed do not make it missing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    SharedTree,
+    UnstableTree,
+    WorkChanged,
+    NewContract,
+    UnreadableTree,
+    TaskFolderLost,
+    KeyLost,
+    UnwritableState,
+    UnfinishedBinding,
+    #[serde(other)]
+    VerifierFailed,
+}
+
+impl Doubt {
+    /// To run the checks again settles it.
+    pub fn is_staleness(self) -> bool {
+        matches!(self, Self::WorkChanged | Self::NewContract)
+    }
+}
+
+/// What a run of the checks comes to.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Conclusion {
+    Passed,
+    Failed,
+    NoChanges,
+    Doubted(Doubt),
+    Unjudged,
+}
+
 impl Verdict {
     pub fn failed(&self) -> impl Iterator<Item = &str> {
-        self.checks.iter().filter(|check| check.result == CheckOutcome::Failed).map(|check| check.name.as_str())
+        let failed = self.checks.iter().filter(|check| self.doubt.is_none() && check.result == CheckOutcome::Failed);
+        failed.map(|check| check.name.as_str())
     }
 
-    /// A verdict of no checks proves nothing.
-    pub fn all_passed(&self) -> bool {
-        !self.checks.is_empty() && self.checks.iter().all(|check| check.result == CheckOutcome::Passed)
+    pub fn conclusion(&self) -> Conclusion {
+        let is_passed = |check: &CheckResult| check.result == CheckOutcome::Passed;
+        if self.failed().next().is_some() {
+            Conclusion::Failed
+        } else if let Some(doubt) = self.doubt.or_else(|| self.checks.iter().find_map(|check| check.doubt)) {
+            Conclusion::Doubted(doubt)
+        } else if self.no_changes {
+            Conclusion::NoChanges
+        } else if !self.checks.is_empty() && self.checks.iter().all(is_passed) {
+            Conclusion::Passed
+        } else {
+            Conclusion::Unjudged
+        }
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.conclusion() == Conclusion::Passed
+    }
+
+    /// Nothing is owed, so the next request is new work.
+    pub fn ends_the_work(&self) -> bool {
+        matches!(self.conclusion(), Conclusion::Passed | Conclusion::NoChanges)
     }
 }
 
@@ -103,6 +162,9 @@ pub struct CheckResult {
     /// SHA-256 of what was observed.
     #[serde(default)]
     pub digest: Option<String>,
+    /// What made it an `error`, where the check itself ran well.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub doubt: Option<Doubt>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]

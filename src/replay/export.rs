@@ -36,7 +36,8 @@ fn write(mut lines: Vec<Line>, sighting: &Sighting, leases: Leases) -> String {
     let settings = (leases != Leases::default()).then_some(Fact::Leases(leases.turn, leases.background));
     let (mut text, mut wall) = (String::new(), first.unwrap_or(now.wall));
     let time = |wall: Millis| Stamp::from_wall(wall.min(now.wall)).rfc3339();
-    for fact in settings.into_iter().chain(facts).chain(session.observed_contract().map(Fact::ContractChanged)) {
+    let seen = [session.observed_contract().map(Fact::ContractChanged), session.observed_doubt().map(Fact::Doubt)];
+    for fact in settings.into_iter().chain(facts).chain(seen.into_iter().flatten()) {
         if let Fact::Record(record) = &fact {
             wall = wall.max(record.at.wall);
         }

@@ -6,7 +6,7 @@ use chrono::{DateTime, FixedOffset};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::record::{CheckResult, Millis, Record};
+use crate::record::{CheckResult, Doubt, Millis, Record};
 use crate::state::{State, Status};
 
 #[derive(Deserialize)]
@@ -36,6 +36,7 @@ pub enum Fact {
     Torn,
     UnknownVersion,
     ContractChanged(bool),
+    Doubt(Doubt),
     /// Of a turn and of background work, where the settings changed them.
     Leases(Millis, Millis),
 }

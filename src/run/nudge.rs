@@ -12,13 +12,13 @@ use crate::journal::Follower;
 use crate::record::{Intervention, Run, SessionId};
 use crate::state::{Reason, State};
 use crate::survey::Sighting;
-use crate::verify::{Occasion, TaskFolder, is_outdated};
+use crate::verify::{Occasion, TaskFolder, check_again_if_outdated, is_outdated};
 
 pub fn nudge(id: SessionId, client: Client, around: Surroundings) -> Result<Outcome> {
     let (survey, store) = (around.survey, &around.survey.store);
     let mut sighting = survey.look(&mut Follower::new(id))?;
     if !sighting.session.is_supervised()
-        && survey.check_again_if_outdated(&sighting, &|| around.cutoff.reached().is_some())?
+        && check_again_if_outdated(store, id, &sighting.session, &|| around.cutoff.reached().is_some())?
     {
         sighting = survey.look(&mut Follower::new(id))?;
     }

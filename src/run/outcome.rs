@@ -73,7 +73,10 @@ impl Outcome {
             Some(Reason::CheckFailed) if was_denied => {
                 format!("{}; the denied tools are the likely cause (see --allowedTools)", status.next_action)
             }
-            Some(Reason::NoChanges) => "nothing changed, so the default checks did not run".into(),
+            Some(Reason::NoChanges) if self.report.checks.is_empty() => {
+                "nothing changed, so the default checks did not run".into()
+            }
+            Some(Reason::NoChanges) => "the agent wrote nothing, so the checks prove no work".into(),
             _ => status.next_action.clone(),
         }
     }

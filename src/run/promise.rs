@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use crate::config::Source;
-use crate::contract::{Arguments, Folders, Naming, Shelf, approved_at, load};
+use crate::contract::{Arguments, COMMAND_LINE, Folders, Markup, Naming, Shelf, approved_at, load};
 use crate::journal::Store;
 use crate::process::WorkTree;
 use crate::record::DEFAULT_TASK;
@@ -38,7 +38,7 @@ impl Promise {
                 let words = shlex::split(words).context("--task has a quote that is not closed")?;
                 let (task, arguments) = words.split_first().context("--task is empty: name a contract")?;
                 let mut naming = Naming::with_arguments(&shelf.resolve(task)?, arguments)?;
-                let in_prompt = Naming::all_in(prompt).into_iter();
+                let in_prompt = Naming::all_in(prompt).into_iter().filter(|it| it.markup != Markup::Quotation);
                 let of_this_task = in_prompt.filter(|it| shelf.spelling(&it.task).as_ref() == Some(&naming.task));
                 naming.arguments = of_this_task.flat_map(|it| it.arguments).chain(naming.arguments).collect();
                 Self::shelved(&shelf, naming)?
@@ -49,7 +49,7 @@ impl Promise {
                 Loose { task: &task, source, folder: path.parent(), shelf }.promise()?
             }
             Terms::Commands(commands) => {
-                let source = Source { origin: "--check".into(), text: contract_of(commands) };
+                let source = Source { origin: COMMAND_LINE.into(), text: contract_of(commands) };
                 Loose { task: CHECKS_TASK, source, folder: None, shelf }.promise()?
             }
             Terms::Unstated => return Self::implied(&shelf, prompt, tree, store),
@@ -60,8 +60,7 @@ impl Promise {
     /// As in any session: `done:<task>` in the prompt, else `DONEWATCH_TASK`, else `default.toml`.
     fn implied(shelf: &Folders, prompt: &str, tree: &WorkTree, store: &Store) -> Result<Option<Self>> {
         let named = Naming::all_in(prompt);
-        let in_prompt = named.iter().find(|it| shelf.spelling(&it.task).is_some()).or(named.first());
-        if let Some(naming) = in_prompt.cloned().or_else(Naming::from_environment) {
+        if let Some(naming) = Naming::meant(&named, shelf).cloned().or_else(Naming::from_environment) {
             return Self::shelved(shelf, naming).map(Some);
         }
         if !shelf.has(DEFAULT_TASK) {
@@ -75,7 +74,7 @@ impl Promise {
         Ok(Some(promise))
     }
 
-    fn shelved(shelf: &Folders, Naming { task, arguments }: Naming) -> Result<Self> {
+    fn shelved(shelf: &Folders, Naming { task, arguments, .. }: Naming) -> Result<Self> {
         let contract = load(shelf, &shelf.resolve(&task)?)?.context("the contract's file is gone")?;
         Ok(Self { contract, arguments, is_shelved: true })
     }

@@ -14,14 +14,11 @@ use crate::claude::StatusFile;
 use crate::claude::launch::Launch;
 use crate::journal::{Follower, Store, session_lock};
 use crate::process::{Strays, identify, now};
-use crate::record::{Body, ErrorClass, Halt, Intervention, Record, Run, SessionId, Tool, Verifier};
+use crate::record::{Body, ErrorClass, Halt, Intervention, Record, Run, SessionId, Tool};
 use crate::state::{Reason, State};
 use crate::survey::{Sighting, Survey};
-use crate::verify::{Occasion, Report, Verification, is_outdated};
+use crate::verify::{Occasion, Report, Verification, check_again_if_outdated};
 use crate::watch::summon;
-
-/// How often the checks run again for files that keep changing, before their word is given up.
-const RECHECKS: usize = 2;
 
 /// A cancelled verifier needs a moment to end its commands and to note what they wrote.
 const WINDING_DOWN: Duration = Duration::from_secs(5);
@@ -148,23 +145,13 @@ impl<'a> Supervisor<'a> {
             self.check(Occasion::Stop)?;
             sighting = self.await_verdict()?;
         }
-        if self.is_cut_off || matches!(sighting.status.state, State::Stalled | State::Complete) {
+        if self.is_cut_off || sighting.status.state == State::Stalled || sighting.has_passed() {
             let _lock = self.store().lock_within(&session_lock(sighting.id), WINDING_DOWN)?;
             self.strays.end();
         }
-        for round in 0.. {
-            if sighting.status.state != State::Complete || !is_outdated(self.store(), sighting.id, &sighting.session) {
-                break;
-            }
-            if round < RECHECKS {
-                self.check(Occasion::Outdated)?;
-            } else {
-                self.around.progress.tell("the files keep changing, so no verdict holds");
-                // A verifier that begins voids the verdict.
-                for alive in [true, false] {
-                    self.store().append(sighting.id, Body::Verifier(Verifier { process: None, alive }))?;
-                }
-            }
+        let is_cut_off = &|| self.around.cutoff.reached().is_some();
+        if sighting.has_passed() && check_again_if_outdated(self.store(), sighting.id, &sighting.session, is_cut_off)? {
+            self.halt_at_cutoff()?;
             sighting = self.await_verdict()?;
         }
         Ok(sighting)

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Reason, Session, Status};
-use crate::record::{CheckOutcome, ErrorClass, Stamp};
+use crate::record::{CheckOutcome, Conclusion, Doubt, ErrorClass, Stamp};
 
 pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> String {
     let task = session.binding().and_then(|binding| binding.task.as_deref());
@@ -44,16 +44,36 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
         Reason::EndedMidTurn => "resume it: the work was cut short".into(),
         Reason::OutcomeUnknown if !session.is_open() => "review the work (unchecked)".into(),
         Reason::OutcomeUnknown | Reason::NoChanges => "your turn (unchecked)".into(),
-        Reason::CheckError if session.verdict().is_some() => {
-            format!("see why {} could not run, then verify again", checks(session, CheckOutcome::Error))
+        Reason::CheckError | Reason::UnstableTree | Reason::SharedTree | Reason::StaleVerdict => {
+            match (session.conclusion(), session.verdict()) {
+                (Conclusion::Doubted(doubt), _) => in_doubt(doubt).into(),
+                (_, Some(_)) => {
+                    format!("see why {} could not run, then verify again", checks(session, CheckOutcome::Error))
+                }
+                (_, None) => "the checks did not finish: run `donewatch verify --session`".into(),
+            }
         }
-        Reason::CheckError => "the checks did not finish: run `donewatch verify --session`".into(),
         Reason::OverBudget => over_budget(session),
     }
 }
 
 pub(super) fn over_budget(session: &Session) -> String {
     format!("decide whether the work should go on ({})", session.budget_note().unwrap_or_default())
+}
+
+fn in_doubt(doubt: Doubt) -> &'static str {
+    match doubt {
+        Doubt::SharedTree => "another session wrote in this folder: review the work, and give each a worktree",
+        Doubt::UnstableTree => "the files kept changing: stop what writes them, then `donewatch verify --session`",
+        Doubt::WorkChanged => "its work has changed since it passed: run `donewatch verify --session`",
+        Doubt::NewContract => "a new text of its contract is approved: run `donewatch verify --session`",
+        Doubt::UnreadableTree => "the work tree could not be read whole: `donewatch show` says why",
+        Doubt::TaskFolderLost => "its task folder is lost: review the work, and name the task in a new prompt",
+        Doubt::KeyLost => "the state folder's key was lost: review the work, and name the task in a new prompt",
+        Doubt::UnwritableState => "the state folder cannot be written, so events may be lost: run `donewatch doctor`",
+        Doubt::UnfinishedBinding => "its baseline was never taken: review the work, and name the task in a new prompt",
+        Doubt::VerifierFailed => "the verifier failed: `donewatch show` says why",
+    }
 }
 
 fn after_api_error(class: ErrorClass) -> &'static str {

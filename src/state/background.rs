@@ -31,9 +31,9 @@ impl Background {
         self.wakeups.clear();
     }
 
-    /// A contract can waive a dev server. It cannot waive a subagent, which may still write files.
+    /// A contract can waive a dev server or a monitor. Any other work may still write files.
     pub fn awaits_tasks(&self, policy: Policy) -> bool {
-        if policy.ignores_background { self.tasks.subagent > 0 } else { self.tasks.any() }
+        if policy.ignores_background { self.tasks.subagent > 0 || self.tasks.other > 0 } else { self.tasks.any() }
     }
 
     /// A recurring wake-up never ends, so a contract does not wait for one.

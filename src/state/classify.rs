@@ -4,7 +4,7 @@ use super::dialogs::Kind;
 use super::presence::RACE;
 use super::session::{End, Session, Turn, VERIFIER_START};
 use super::{Mark, Reason, State, Status, advice};
-use crate::record::{BindingProblem, Millis, Stamp, Tool};
+use crate::record::{BindingProblem, Conclusion, Millis, Stamp, Tool};
 
 /// How long silence may last, where the contract does not say.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -140,10 +140,13 @@ impl Table<'_> {
     /// Row 8.
     fn distrust(&self) -> Option<Match> {
         let (session, evidence) = (self.session, &self.session.evidence);
-        let no_checks = session.verdict().is_some_and(|verdict| verdict.checks.is_empty() && !verdict.no_changes);
+        let no_checks = session
+            .verdict()
+            .is_some_and(|verdict| verdict.checks.is_empty() && verdict.conclusion() == Conclusion::Unjudged);
         let reason = match session.binding().and_then(|binding| binding.problem) {
             Some(BindingProblem::NotApproved) => Reason::NotApproved,
             Some(BindingProblem::BadContract) => Reason::BadContract,
+            Some(BindingProblem::KeyLost) => Reason::CheckError,
             None if no_checks => Reason::BadContract,
             None if evidence.contract_changed() => Reason::ContractChanged,
             None if evidence.contradicted || evidence.unreadable => Reason::Contradictory,
@@ -166,16 +169,16 @@ impl Table<'_> {
             Turn::Stopped => {}
             _ => return uncertain(Reason::EndedMidTurn),
         }
-        let Some(binding) = session.binding() else {
-            return uncertain(Reason::OutcomeUnknown);
-        };
-        match &evidence.verdict {
-            Some((verdict, _)) if verdict.no_changes => uncertain(Reason::NoChanges),
+        let conclusion = session.conclusion();
+        match (conclusion, session.binding(), &evidence.verdict) {
+            (Conclusion::Unjudged, None, _) => uncertain(Reason::OutcomeUnknown),
+            (Conclusion::NoChanges, ..) => uncertain(Reason::NoChanges),
             _ if session.was_cut_short() => uncertain(Reason::EndedMidTurn),
-            Some((verdict, judged)) if verdict.all_passed() => {
+            (Conclusion::Passed, Some(binding), Some((_, judged))) => {
                 let reason = if binding.is_default() { Reason::DefaultChecks } else { Reason::Verified };
                 row(10, reason, Mark { at: judged.at, ..session.turn_mark })
             }
+            (Conclusion::Doubted(_), ..) => uncertain(conclusion.into()),
             _ => uncertain(Reason::CheckError),
         }
     }

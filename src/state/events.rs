@@ -1,6 +1,7 @@
 //! What each hook event does to a session.
 
 use super::dialogs::Kind;
+use super::evidence::Choice;
 use super::session::{End, Session, Turn};
 use crate::record::{Envelope, ErrorClass, Event, Millis, Notice, Prompt, StartSource};
 
@@ -109,6 +110,8 @@ impl Session {
             self.dialogs.close_dialogs(self.head);
             // A run's prompts all belong to one piece of work.
             self.evidence.new_request(self.is_delivered() && !self.is_supervised(), envelope.binds);
+            let implied = envelope.implies_task.then_some(Choice::Implied);
+            self.evidence.expect_binder(envelope.binds.then_some(Choice::Named).or(implied));
         }
         self.start_turn(self.head);
     }

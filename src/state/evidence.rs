@@ -1,7 +1,14 @@
 //! The binding and the verdict. A verdict stands only while nothing has happened that could change the files.
 
 use super::Mark;
-use crate::record::{Binding, Verdict, Verifier};
+use crate::record::{Binding, Doubt, Verdict, Verifier};
+
+/// How a prompt chose its task.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Choice {
+    Named,
+    Implied,
+}
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Evidence {
@@ -9,6 +16,8 @@ pub(super) struct Evidence {
     /// Set aside by a prompt that names a task, until a new binding says which.
     pub suspended: Option<Binding>,
     pub expects_binding: bool,
+    /// A prompt started a binder, which has not journaled its binding.
+    pub unbound_choice: Option<Choice>,
     pub spent: bool,
     /// The bound work has passed, and no verdict has failed it since. A turn in between does not change that.
     pub has_passed: bool,
@@ -23,6 +32,8 @@ pub(super) struct Evidence {
     pub failing: Option<(Vec<String>, u64)>,
     pub blocks: u32,
     pub contract_changed_now: Option<bool>,
+    pub doubt_now: Option<Doubt>,
+    pub cause_of_doubt: Option<String>,
     /// A record is missing or out of place, so the standing verdict may not be the last word.
     pub contradicted: bool,
     lost_line: u64,
@@ -53,12 +64,18 @@ impl Evidence {
         self.contradicted = false;
     }
 
+    /// A named task whose binder was killed is owed until a prompt names one again.
+    pub fn expect_binder(&mut self, choice: Option<Choice>) {
+        let owed = self.unbound_choice.filter(|choice| *choice == Choice::Named);
+        self.unbound_choice = owed.or(choice).filter(|_| self.binding.is_none());
+    }
+
     pub fn bind(&mut self, binding: Binding, mark: Mark) {
         let previous = self.binding.take().or(self.suspended.take());
         if previous.is_none_or(|previous| previous.id != binding.id) {
             self.failing = None;
         }
-        self.binding = Some(binding);
+        (self.binding, self.unbound_choice) = (Some(binding), None);
         (self.expects_binding, self.spent, self.has_passed) = (false, false, false);
         // Under a minimal install the binding follows the Stop, whose verifier is still to come.
         let (requested, verifier) = (self.requested, self.verifier);

@@ -56,6 +56,7 @@ impl Session {
         let blocks = self.blocks();
         let unlisted = self.background.unlisted && self.turn == Turn::Stopped;
         let remarks = [
+            self.evidence.cause_of_doubt.clone(),
             self.budget_note(),
             (failures >= REPEATED_FAILURES).then(|| format!("{failures} tool calls failed in a row")),
             (compactions > 0).then(|| format!("compacted {}", times(compactions))),

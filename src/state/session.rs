@@ -4,11 +4,14 @@ use super::Mark;
 use super::alerts::Alerts;
 use super::background::Background;
 use super::dialogs::Dialogs;
-use super::evidence::Evidence;
+use super::evidence::{Choice, Evidence};
 use super::meter::Meter;
 use super::notes::Tally;
 use super::supervision::Supervision;
-use crate::record::{Binding, Body, ErrorClass, Line, Millis, Policy, Presence, ProcessId, Record, Stamp, Verdict};
+use crate::record::{
+    Binding, BindingProblem, Body, Conclusion, Doubt, ErrorClass, Line, Millis, Policy, Presence, ProcessId, Record,
+    Stamp, Verdict,
+};
 
 /// The hook journals a Stop before its verifier can announce itself.
 pub(super) const VERIFIER_START: Millis = 5_000;
@@ -113,7 +116,7 @@ impl Session {
         let judgeable = self.turn == Turn::Stopped || matches!(self.end, Some(End::Announced(_)));
         if self.evidence.on_verdict(verdict, judgeable, self.head) {
             self.life = self.head;
-            self.evidence.has_passed |= verdict.all_passed() && self.is_delivered();
+            self.evidence.has_passed |= verdict.has_passed() && self.is_delivered();
             if verdict.sent_back && self.is_open() {
                 self.start_turn(self.head);
             }
@@ -144,6 +147,29 @@ impl Session {
 
     pub fn observed_contract(&self) -> Option<bool> {
         self.evidence.contract_changed_now
+    }
+
+    /// Laid over a verdict by a reader who has just looked at what it rests on. The cause may name files.
+    pub fn observe_doubt(&mut self, doubt: Option<Doubt>, cause: Option<String>) {
+        (self.evidence.doubt_now, self.evidence.cause_of_doubt) = (doubt, cause);
+    }
+
+    pub fn observed_doubt(&self) -> Option<Doubt> {
+        self.evidence.doubt_now
+    }
+
+    /// Of the standing verdict, with all that has been learnt since.
+    pub fn conclusion(&self) -> Conclusion {
+        let has_lost_key = self.binding().is_some_and(|binding| binding.problem == Some(BindingProblem::KeyLost));
+        let doubt = (self.evidence.doubt_now)
+            .or(has_lost_key.then_some(Doubt::KeyLost))
+            .or(self.evidence.unbound_choice.map(|_| Doubt::UnfinishedBinding));
+        doubt.map(Conclusion::Doubted).or(self.verdict().map(Verdict::conclusion)).unwrap_or(Conclusion::Unjudged)
+    }
+
+    /// A prompt named a task, and no binder has finished since.
+    pub fn owes_a_named_task(&self) -> bool {
+        self.evidence.unbound_choice == Some(Choice::Named)
     }
 
     pub fn lines(&self) -> u64 {
@@ -260,9 +286,8 @@ impl Session {
     }
 
     /// The bound work has been judged and nothing is owed, so the next request is new work.
-    pub(super) fn is_delivered(&self) -> bool {
+    pub fn is_delivered(&self) -> bool {
         let is_at_rest = self.turn == Turn::Stopped && !self.awaits_background() && !self.was_cut_short();
-        self.evidence.has_passed
-            || (is_at_rest && self.verdict().is_some_and(|verdict| verdict.all_passed() || verdict.no_changes))
+        self.evidence.has_passed || (is_at_rest && self.verdict().is_some_and(Verdict::ends_the_work))
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize, Serializer};
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr, VariantArray};
 
-use crate::record::{ErrorClass, Stamp, Token, Tool};
+use crate::record::{Conclusion, Doubt, ErrorClass, Stamp, Token, Tool};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumString, VariantArray,
@@ -54,6 +54,9 @@ pub enum Reason {
     OutcomeUnknown,
     NoChanges,
     CheckError,
+    UnstableTree,
+    SharedTree,
+    StaleVerdict,
     /// Only an alert has it, in any state. Routes take it for a kind of stall.
     OverBudget,
 }
@@ -80,7 +83,10 @@ impl Reason {
             | Self::EndedMidTurn
             | Self::OutcomeUnknown
             | Self::NoChanges
-            | Self::CheckError => State::Uncertain,
+            | Self::CheckError
+            | Self::UnstableTree
+            | Self::SharedTree
+            | Self::StaleVerdict => State::Uncertain,
         }
     }
 
@@ -88,6 +94,20 @@ impl Reason {
         match self {
             Self::Api(class) => class.into(),
             other => other.into(),
+        }
+    }
+}
+
+impl From<Conclusion> for Reason {
+    fn from(conclusion: Conclusion) -> Self {
+        match conclusion {
+            Conclusion::Passed => Self::Verified,
+            Conclusion::Failed => Self::CheckFailed,
+            Conclusion::NoChanges => Self::NoChanges,
+            Conclusion::Doubted(Doubt::SharedTree) => Self::SharedTree,
+            Conclusion::Doubted(Doubt::UnstableTree) => Self::UnstableTree,
+            Conclusion::Doubted(doubt) if doubt.is_staleness() => Self::StaleVerdict,
+            Conclusion::Doubted(_) | Conclusion::Unjudged => Self::CheckError,
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::record::{
     Body, Envelope, Event, Line, Millis, Presence, ProcessId, Record, Run, SessionId, Stamp, StartSource, Verifier,
 };
 use crate::state::Session;
-use crate::verify::contract_changed;
+use crate::verify::observe_standing;
 
 /// After this much silence, in awake time, a process that cannot be looked at counts as gone.
 const UNSEEN_FOR: Millis = 24 * 60 * 60_000;
@@ -64,9 +64,8 @@ impl Survey {
         let mut sighting =
             Sighting { label: file.map(Into::into), observed, ..Sighting::new(id, session, at, self.leases) };
         // To read a contract is the dearest part of a look, and says nothing about a turn that goes on.
-        let binding = sighting.session.binding().filter(|_| sighting.status.row > LAST_ROW_OF_A_TURN);
-        if let Some(changed) = binding.and_then(|binding| contract_changed(&self.store, id, binding)) {
-            sighting.session.observe_contract(changed);
+        if sighting.session.binding().is_some() && sighting.status.row > LAST_ROW_OF_A_TURN {
+            observe_standing(&self.store, id, &mut sighting.session);
             sighting.advance(at, self.leases);
         }
         Ok(sighting)

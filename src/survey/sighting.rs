@@ -45,6 +45,18 @@ impl Sighting {
         }
     }
 
+    /// Complete, or it was until something changed.
+    pub fn has_passed(&self) -> bool {
+        self.status.state == State::Complete || self.status.reason == Some(Reason::StaleVerdict)
+    }
+
+    pub fn before_it_went_stale(&self, leases: Leases) -> Option<Self> {
+        let mut earlier = (self.status.reason == Some(Reason::StaleVerdict)).then(|| self.clone())?;
+        earlier.session.observe_doubt(None, None);
+        earlier.advance(self.at, leases);
+        Some(earlier)
+    }
+
     pub fn needs_a_person(&self) -> bool {
         State::NEED_A_PERSON.contains(&self.status.state) && self.is_news()
     }

@@ -6,7 +6,7 @@ use std::{io, thread};
 use super::{Sighting, Survey};
 use crate::journal::Follower;
 use crate::state::{Reason, State};
-use crate::verify::{Occasion, Verification, is_outdated};
+use crate::verify::{check_again_if_outdated, is_outdated};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -22,23 +22,9 @@ impl Sighting {
 }
 
 impl Survey {
-    fn is_outdated(&self, sighting: &Sighting) -> bool {
-        sighting.status.state == State::Complete && is_outdated(&self.store, sighting.id, &sighting.session)
-    }
-
-    /// Returns whether the files had changed since a `complete`.
-    pub fn check_again_if_outdated(&self, sighting: &Sighting, is_cancelled: &dyn Fn() -> bool) -> io::Result<bool> {
-        let is_outdated = self.is_outdated(sighting);
-        if is_outdated {
-            let again = Verification::new(&self.store, sighting.id, None, Occasion::Outdated);
-            Verification { is_cancelled, ..again }.run().map_err(io::Error::other)?;
-        }
-        Ok(is_outdated)
-    }
-
     /// This costs a `git status`, so it is for a session that was asked for by name.
     pub fn note_if_outdated(&self, sighting: &mut Sighting) {
-        if self.is_outdated(sighting) {
+        if sighting.status.state == State::Complete && is_outdated(&self.store, sighting.id, &sighting.session) {
             sighting.status.notes.push("the files have changed since the verdict".into());
             sighting.status.next_action = format!("check it again: donewatch verify --session {}", sighting.id.short());
         }
@@ -52,9 +38,10 @@ impl Survey {
         loop {
             let sighting = self.look(follower)?;
             // Once only: under a program that never stops writing, no verdict would ever be current.
-            if sighting.status.state == State::Complete
+            if sighting.has_passed()
                 && !std::mem::replace(&mut has_compared, true)
-                && self.check_again_if_outdated(&sighting, &is_late)?
+                && check_again_if_outdated(&self.store, sighting.id, &sighting.session, &is_late)
+                    .map_err(io::Error::other)?
             {
                 continue;
             }

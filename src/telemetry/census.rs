@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::exposition::{Counters, Figures, Finding};
 use crate::journal::{Follower, Store};
-use crate::record::{Body, Cost, Delivery, Handover, Line, Millis, SessionId, Stamp};
+use crate::record::{Body, Conclusion, Cost, Delivery, Handover, Line, Millis, SessionId, Stamp};
 use crate::state::{Reason, State};
 use crate::survey::Sighting;
 
@@ -74,10 +74,10 @@ impl Counted {
 fn count(body: &Body, counters: &mut Counters) {
     match body {
         Body::Verdict(verdict) if !verdict.no_changes => {
-            let finding = match verdict.failed().next() {
-                Some(_) => Finding::Failed,
-                None if verdict.all_passed() => Finding::Passed,
-                None => Finding::Error,
+            let finding = match verdict.conclusion() {
+                Conclusion::Failed => Finding::Failed,
+                Conclusion::Passed => Finding::Passed,
+                _ => Finding::Error,
             };
             *counters.verdicts.entry(finding).or_default() += 1;
         }

@@ -1,14 +1,15 @@
-//! Where a piece of work began in one work tree, and what checks have written there since.
+//! Where a piece of work began in one work tree, and how the work stands now.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Contract;
+use super::check_writes::CheckWrites;
 use super::outputs::{Fingerprints, find, fingerprints};
-use super::tree::{Changes, Content, Snapshot, Watch, is_written_since};
+use super::tree::{Change, Changes, Origin, Snapshot, Watch, is_litter, is_written_since};
 use crate::config::StoredPath;
 use crate::process::{Git, now};
 use crate::record::{Millis, sha256_hex};
@@ -43,19 +44,18 @@ pub struct Baseline {
     /// The paths and globs whose files are all in `outputs`.
     watched: Vec<String>,
     outputs: Fingerprints,
-    files_by_checks: BTreeMap<StoredPath, Content>,
-    outputs_by_checks: Fingerprints,
-    /// For each of those, a digest of the work that the checks made it from.
-    #[serde(default)]
-    sources_of_outputs: BTreeMap<StoredPath, String>,
+    #[serde(flatten)]
+    pub by_checks: CheckWrites,
 }
 
 /// The state of the work at one moment.
 pub struct Observation {
+    /// When the look began.
+    pub at: Millis,
     pub changes: Result<Changes>,
-    outputs: Fingerprints,
-    /// The outputs that the work has written, or may have.
-    delivered: BTreeSet<StoredPath>,
+    pub outputs: Fingerprints,
+    /// The outputs that have been written since the work began, and by whom.
+    pub delivered: BTreeMap<StoredPath, Origin>,
     /// The outputs that only look new, since a checkout has written them.
     checked_out: BTreeSet<StoredPath>,
 }
@@ -73,9 +73,7 @@ impl Baseline {
             snapshot: snapshot.map_err(|error| format!("{error:#}")),
             watched: Vec::new(),
             outputs: Fingerprints::new(),
-            files_by_checks: BTreeMap::new(),
-            outputs_by_checks: Fingerprints::new(),
-            sources_of_outputs: BTreeMap::new(),
+            by_checks: CheckWrites::default(),
         }
     }
 
@@ -86,7 +84,8 @@ impl Baseline {
     }
 
     pub fn look_back(place: &Place, contract: &Contract, moment: Option<Millis>) -> Self {
-        let Some(moment) = moment else { return Self::new(Start::Unknown, Err(anyhow!(UNKNOWN_START))) };
+        // Even so, a snapshot shows whether the files stand still while the checks run.
+        let Some(moment) = moment else { return Self { start: Start::Unknown, ..Self::take(place, contract) } };
         Self::new(Start::At(moment), with_watch(contract, |watch| Snapshot::look_back(&place.git()?, watch, moment)))
     }
 
@@ -115,69 +114,62 @@ impl Baseline {
         matches!(self.start, Start::At(start) if start >= moment)
     }
 
+    pub fn require_known_start(&self) -> Result<()> {
+        ensure!(!matches!(self.start, Start::Unknown), "there is no baseline: {UNKNOWN_START}");
+        Ok(())
+    }
+
+    pub fn changes(&self, place: &Place) -> Result<Changes> {
+        let snapshot = self.snapshot.as_ref().map_err(|cause| anyhow!("there is no baseline: {cause}"))?;
+        Changes::since(snapshot, &place.git()?)
+    }
+
     pub fn observe(&self, place: &Place, contract: &Contract) -> Observation {
-        let changes = || {
-            let snapshot = self.snapshot.as_ref().map_err(|cause| anyhow!("there is no baseline: {cause}"))?;
-            let mut changes = Changes::since(snapshot, &place.git()?)?;
-            changes.files.retain(|path, change| self.files_by_checks.get(path) != Some(&change.now));
-            Ok(changes)
-        };
-        let (named, mut delivered) = (outputs_of(contract), BTreeSet::new());
-        for written in &named {
-            let found = find(&place.root, written).into_iter().flatten().map(|output| StoredPath(output.path));
-            delivered.extend(
-                found.filter(|path| !self.is_as_checks_left_it(path) && self.is_written(written, path).unwrap_or(true)),
+        let (at, mut changes) = (now().wall, self.changes(place));
+        if let Ok(changes) = &mut changes {
+            let named = named_in(contract);
+            let is_dropped =
+                |path: &StoredPath, is_untracked| is_litter(&place.root, path, is_untracked) && !named.contains(path);
+            changes
+                .stamps
+                .retain(|path, _| !is_dropped(path, changes.files.get(path).is_some_and(|it| it.is_untracked)));
+            changes.files.retain(|path, change| !is_dropped(path, change.is_untracked));
+            let from_a_pass = changes.files.iter_mut().filter(|(path, it)| self.by_checks.is_from_a_pass(path, it));
+            from_a_pass.for_each(|(_, change)| change.origin = Origin::Unproven);
+        }
+        let (named, mut written) = (outputs_of(contract), BTreeSet::new());
+        for name in &named {
+            let found = find(&place.root, name).into_iter().flatten().map(|output| StoredPath(output.path));
+            written.extend(
+                found.filter(|it| !self.by_checks.is_output_as_left(it) && self.is_written(name, it).unwrap_or(true)),
             );
         }
-        let changes = changes();
         let checked_out = match (&changes, self.start) {
             (Ok(changes), Start::At(moment)) => {
-                place.git().and_then(|git| changes.checked_out(&git, &delivered, moment)).unwrap_or_default()
+                place.git().and_then(|git| changes.checked_out(&git, &written, moment)).unwrap_or_default()
             }
             _ => BTreeSet::new(),
         };
-        delivered.retain(|path| !checked_out.contains(path));
-        Observation { changes, outputs: fingerprints(&place.root, &named), delivered, checked_out }
+        let delivered = written.difference(&checked_out).map(|path| (path.clone(), Origin::Work)).collect();
+        Observation { at, changes, outputs: fingerprints(&place.root, &named), delivered, checked_out }
     }
 
-    /// Puts down to the checks whatever became different while they ran, and takes it out of `after`.
-    /// Returns whether the work's own files or tracked ones changed, so that the checks saw something that is gone.
-    pub fn discount(&mut self, before: &Observation, after: &mut Observation) -> bool {
-        after.delivered.retain(|path| before.delivered.contains(path));
-        let is_outdated = self.discount_files(before, after);
-        let source = after.digest_of_files();
-        for (path, now) in &after.outputs {
-            if before.outputs.get(path) != Some(now) && !before.delivered.contains(path) {
-                self.outputs_by_checks.insert(path.clone(), now.clone());
-                self.sources_of_outputs.insert(path.clone(), source.clone());
-            }
-        }
-        is_outdated
-    }
-
-    fn discount_files(&mut self, before: &Observation, after: &mut Observation) -> bool {
-        let (Ok(before), Ok(after)) = (&before.changes, &mut after.changes) else { return false };
-        let mut is_outdated =
-            before.files.iter().any(|(path, change)| after.files.get(path).is_none_or(|after| after.now != change.now));
-        for (path, change) in after.files.extract_if(.., |path, _| !before.files.contains_key(path)) {
-            is_outdated |= self.files_by_checks.insert(path, change.now).is_none() && change.was_tracked;
-        }
-        is_outdated
+    /// Names the state of the work. The checks' own files are no part of it.
+    pub fn digest(&self, seen: &Observation) -> String {
+        let files = seen.files().filter(|(path, change)| !self.by_checks.was_own(path, change));
+        let files: Vec<_> = files.map(|(path, change)| (path, &change.now)).collect();
+        sha256_hex(serde_json::json!([files, seen.outputs]).to_string())
     }
 
     /// What an earlier run of the checks wrote is fresh only for the same work, and only where a command has just had
     /// its turn to write it again: `make` leaves alone what is up to date.
     pub fn is_fresh(&self, written: &str, path: &Path, seen: &Observation, follows_a_command: bool) -> Result<bool> {
-        if self.is_as_checks_left_it(path) {
-            return Ok(follows_a_command && self.sources_of_outputs.get(path) == Some(&seen.digest_of_files()));
+        if self.by_checks.is_output_as_left(path) {
+            return Ok(follows_a_command && self.by_checks.is_output_of(path, seen));
         }
         let is_as_git_left_it =
             seen.checked_out.contains(path) && seen.outputs.get(path).is_some_and(|it| !it.was_written_since(path));
         Ok(!is_as_git_left_it && self.is_written(written, path)?)
-    }
-
-    fn is_as_checks_left_it(&self, path: &Path) -> bool {
-        self.outputs_by_checks.get(path).is_some_and(|it| !it.was_written_since(path))
     }
 
     fn is_written(&self, written: &str, path: &Path) -> Result<bool> {
@@ -192,10 +184,14 @@ impl Baseline {
     }
 }
 
+/// The paths that have no wildcard.
+fn named_in(contract: &Contract) -> Vec<StoredPath> {
+    let globs = contract.checks.iter().filter_map(|check| check.spec.patterns()).flat_map(|it| &it.included);
+    globs.filter(|glob| glob.is_literal()).map(|glob| StoredPath(glob.text.clone().into())).collect()
+}
+
 fn with_watch<T>(contract: &Contract, look: impl FnOnce(&Watch) -> T) -> T {
-    let specs = || contract.checks.iter().map(|check| &check.spec);
-    let globs = specs().filter_map(|spec| spec.patterns()).flat_map(|patterns| &patterns.included);
-    let named = globs.filter(|glob| glob.is_literal()).map(|glob| StoredPath(glob.text.clone().into())).collect();
+    let (specs, named) = (|| contract.checks.iter().map(|check| &check.spec), named_in(contract));
     let needs_lines =
         |path: &Path| specs().any(|spec| spec.reads_lines() && spec.patterns().is_some_and(|it| it.matches(path)));
     // A glob that starts with a wildcard would take in node_modules too.
@@ -206,21 +202,24 @@ fn with_watch<T>(contract: &Contract, look: impl FnOnce(&Watch) -> T) -> T {
 }
 
 impl Observation {
-    pub fn digest(&self) -> String {
-        sha256_hex(serde_json::json!([self.files(), self.outputs]).to_string())
+    pub fn files(&self) -> impl Iterator<Item = (&StoredPath, &Change)> {
+        self.changes.iter().flat_map(|changes| &changes.files)
     }
 
-    fn digest_of_files(&self) -> String {
-        sha256_hex(serde_json::json!(self.files()).to_string())
+    pub fn change(&self, path: &Path) -> Option<&Change> {
+        self.changes.as_ref().ok()?.files.get(path)
     }
 
-    fn files(&self) -> Vec<(&StoredPath, &Content)> {
-        self.changes.iter().flat_map(|changes| &changes.files).map(|(path, change)| (path, &change.now)).collect()
+    /// The changed files and the delivered outputs that have one of the origins, as whole paths.
+    pub fn of_origin(&self, root: &Path, origins: &[Origin]) -> BTreeSet<PathBuf> {
+        let files = self.files().map(|(path, change)| (root.join(path), change.origin));
+        let all = files.chain(self.delivered.iter().map(|(path, origin)| (path.0.clone(), *origin)));
+        all.filter(|(_, origin)| origins.contains(origin)).map(|(path, _)| path).collect()
     }
 
-    /// A doubtful change is no reason to call a turn's work checked.
-    pub fn shows_no_work(&self) -> bool {
-        self.delivered.is_empty()
-            && self.changes.as_ref().is_ok_and(|changes| changes.files.values().all(|change| change.is_doubtful))
+    /// An output that has been written since the look is from the checks' own commands.
+    pub fn origin_of_output(&self, path: &Path) -> Origin {
+        let is_as_seen = self.outputs.get(path).is_some_and(|it| !it.was_written_since(path));
+        self.delivered.get(path).copied().filter(|_| is_as_seen).unwrap_or(Origin::Work)
     }
 }

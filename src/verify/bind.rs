@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::baseline::Baseline;
 use super::task::{Edit, Task, TaskFolder};
 use super::unannounced::taken_at_delivery;
 use super::{Contract, gate};
 use crate::config::StoredPath;
-use crate::contract::{Arguments, Folders, Naming, OnMissing, approved_at, load};
+use crate::contract::{Arguments, Folders, Markup, Naming, OnMissing, approved_at, load};
 use crate::journal::{Flag, Follower, Store, session_lock};
 use crate::process::{WorkTree, now};
 use crate::record::{Binding, BindingProblem, Body, DEFAULT_TASK, Millis, SessionId};
@@ -20,6 +20,8 @@ use crate::state::Session;
 const HANDOVER: Duration = Duration::from_secs(5);
 
 const STILL_UNCHECKED: &str = "donewatch: this work is still not checked. Name its task again, as in done:TASK.";
+
+const TASK_FOLDER_LOST: &str = "donewatch: the baseline of this work is lost. Name its task again, as in done:TASK.";
 
 /// Something that the user must hear at once.
 pub type Notice = Option<String>;
@@ -38,17 +40,41 @@ pub(super) struct Binder<'a> {
     pub session: &'a Session,
     pub tree: WorkTree,
     pub beginning: Beginning,
+    /// The client has stopped waiting, so the agent may be at work already.
+    pub is_too_late: &'a dyn Fn() -> bool,
 }
 
 /// Called once the prompt is in the journal.
-pub fn bind_at_prompt(store: &Store, id: SessionId, cwd: &Path, named: &[Naming]) -> Result<Notice> {
+pub fn bind_at_prompt(
+    store: &Store,
+    id: SessionId,
+    cwd: &Path,
+    named: &[Naming],
+    is_too_late: &dyn Fn() -> bool,
+) -> Result<Notice> {
     let _lock = store.lock_within(&session_lock(id), HANDOVER)?;
     let session = Follower::read(store, id)?.session;
     if !session.prompt_was_typed() && session.binding().is_some() {
         return Ok(None);
     }
     let tree = WorkTree::around(cwd).context("the session's folder is gone")?;
-    Binder { store, id, session: &session, tree, beginning: Beginning::Now }.bind(named, session.binding())
+    let binder = Binder { is_too_late, ..Binder::new(store, id, &session, tree) };
+    let (shelf, under_way) = (Folders::of(&binder.tree), binder.named_task_under_way());
+    let in_prompt = Naming::meant(named, &shelf);
+    let meant = match under_way {
+        Some(task) if in_prompt.is_some_and(|it| it.markup == Markup::Backticks) => Some(task),
+        _ => in_prompt.cloned(),
+    };
+    let is_other_task = |it: &&Naming| {
+        shelf
+            .spelling(&it.task)
+            .is_some_and(|task| meant.as_ref().is_none_or(|it| !it.task.eq_ignore_ascii_case(&task)))
+    };
+    let passed_over = named.iter().filter(|it| it.markup != Markup::Plain).find(is_other_task).map(|it| {
+        format!("donewatch: done:{} is quoted, so it names no task here. To name one, write it as plain text.", it.task)
+    });
+    let notice = binder.bind(meant.as_ref(), session.binding())?;
+    Ok(notice.into_iter().chain(passed_over).reduce(|one, other| format!("{one}\n{other}")))
 }
 
 /// Binds to a contract that the user gave on the command line, which needs no approval.
@@ -61,10 +87,19 @@ pub fn bind_to(
     is_shelved: bool,
 ) -> Result<()> {
     let session = Follower::read(store, id)?.session;
-    Binder { store, id, session: &session, tree, beginning: Beginning::Now }.begin(contract, arguments, is_shelved)
+    Binder::new(store, id, &session, tree).begin(contract, arguments, is_shelved)
 }
 
-impl Binder<'_> {
+impl<'a> Binder<'a> {
+    pub fn new(store: &'a Store, id: SessionId, session: &'a Session, tree: WorkTree) -> Self {
+        Self { store, id, session, tree, beginning: Beginning::Now, is_too_late: &|| false }
+    }
+
+    fn named_task_under_way(&self) -> Option<Naming> {
+        let task = self.folder().task(self.unfinished().filter(|binding| !binding.is_default())?)?;
+        Some(Naming { arguments: task.arguments, ..Naming::of(&task.frozen.task) }).filter(|it| it.task != DEFAULT_TASK)
+    }
+
     fn folder(&self) -> TaskFolder {
         TaskFolder::of(self.store, self.id)
     }
@@ -74,18 +109,20 @@ impl Binder<'_> {
     }
 
     /// `standing` is the binding of work that goes on.
-    pub fn bind(&self, named: &[Naming], standing: Option<&Binding>) -> Result<Notice> {
-        let shelf = Folders::of(&self.tree);
-        if let Some(first) = named.first() {
-            return self.bind_named(named.iter().find(|it| shelf.spelling(&it.task).is_some()).unwrap_or(first));
+    pub fn bind(&self, named: Option<&Naming>, standing: Option<&Binding>) -> Result<Notice> {
+        if let Some(naming) = named {
+            // Set first, so that the next prompt tells of a binder that was killed.
+            self.store.set_flag(self.id, Flag::Bound, true)?;
+            return self.bind_named(naming);
         }
         match standing {
-            Some(binding) if binding.problem.is_none() => self.follow_approved_edit(binding).map(|()| None),
+            None if self.session.owes_a_named_task() => Ok(Some(STILL_UNCHECKED.into())),
+            Some(binding) if binding.problem.is_none() => self.follow_approved_edit(binding),
             // Its problem may have been put right. Arguments were never stored, so such a task must be named again.
             Some(Binding { task: Some(task), has_arguments: false, .. }) => {
                 self.bind_named(&Naming::of(task)).map(|_| None)
             }
-            _ => self.bind_implied(&shelf, standing),
+            _ => self.bind_implied(&Folders::of(&self.tree), standing),
         }
     }
 
@@ -152,12 +189,14 @@ impl Binder<'_> {
         Ok(self.store.append(self.id, Body::Binding(binding))?)
     }
 
-    pub fn follow_approved_edit(&self, binding: &Binding) -> Result<()> {
-        let Some(task) = self.folder().task(binding) else { return Ok(()) };
-        match task.edit(self.store) {
-            Edit::Approved(contract) => self.freeze(task, &contract),
-            Edit::None | Edit::Unapproved => Ok(()),
+    pub fn follow_approved_edit(&self, binding: &Binding) -> Result<Notice> {
+        let Some(task) = self.folder().task(binding).filter(|task| self.folder().has_baselines(task.binding)) else {
+            return Ok(Some(TASK_FOLDER_LOST.into()));
+        };
+        if let Edit::Approved(contract) = task.edit(self.store) {
+            self.freeze(task, &contract)?;
         }
+        Ok(None)
     }
 
     /// The line that the binding will have, or near it: unique in the session, and the same in a replay.
@@ -168,7 +207,7 @@ impl Binder<'_> {
     fn begin(&self, contract: &Contract, arguments: Arguments, is_shelved: bool) -> Result<()> {
         let (folder, root) = (self.folder(), StoredPath(self.tree.root.clone()));
         let place = folder.place(&root);
-        let (began, baseline) = match self.beginning {
+        let (began, mut baseline) = match self.beginning {
             Beginning::Now => (Some(now().wall), Baseline::take(&place, contract)),
             Beginning::Earlier(moment) => {
                 let taken = taken_at_delivery(&folder, self.session, &root);
@@ -176,6 +215,9 @@ impl Binder<'_> {
             }
         };
         let (binding, repository) = (self.new_id(), StoredPath(self.tree.repository.clone()));
+        ensure!(!(self.is_too_late)(), "the client did not wait for the baseline");
+        let earlier = folder.latest_task().filter(|task| task.root == root).and_then(|task| folder.baseline(&task));
+        baseline.by_checks = earlier.map(|it| it.by_checks.habits()).unwrap_or_default();
         folder.forget_baselines()?;
         folder.save_baselines(binding, &vec![(root.clone(), baseline)])?;
         let frozen = contract.frozen.clone();

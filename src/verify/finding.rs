@@ -1,6 +1,6 @@
 //! What one check found.
 
-use crate::record::CheckOutcome;
+use crate::record::{CheckOutcome, Doubt};
 
 #[derive(Debug, Clone)]
 pub struct Finding {
@@ -11,11 +11,12 @@ pub struct Finding {
     pub tail: Option<String>,
     /// SHA-256 of what was observed. Left out, it is that of the outputs read, or else of `found`.
     pub digest: Option<String>,
+    pub doubt: Option<Doubt>,
 }
 
 impl Finding {
     pub fn new(outcome: CheckOutcome, found: impl Into<String>) -> Self {
-        Self { outcome, found: found.into(), exit: None, tail: None, digest: None }
+        Self { outcome, found: found.into(), exit: None, tail: None, digest: None, doubt: None }
     }
 
     pub fn passed(found: impl Into<String>) -> Self {
@@ -28,10 +29,15 @@ impl Finding {
 #[error("{0}")]
 pub struct Unmet(pub String);
 
+/// No verdict can be trusted, and this is why.
+#[derive(Debug, thiserror::Error)]
+#[error("{1}")]
+pub struct Doubted(pub Doubt, pub String);
+
 impl From<anyhow::Error> for Finding {
     fn from(error: anyhow::Error) -> Self {
         let outcome = if error.is::<Unmet>() { CheckOutcome::Failed } else { CheckOutcome::Error };
-        Self::new(outcome, format!("{error:#}"))
+        Self { doubt: error.downcast_ref().map(|Doubted(doubt, _)| *doubt), ..Self::new(outcome, format!("{error:#}")) }
     }
 }
 

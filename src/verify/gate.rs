@@ -7,7 +7,7 @@ use super::{Contract, Report};
 use crate::claude::settings::stop_timeout;
 use crate::config::Span;
 use crate::contract::OnMissing;
-use crate::record::CheckOutcome;
+use crate::record::Conclusion;
 use crate::state::Session;
 
 /// Only a failure goes back: a check that could not run is nothing that the agent can be asked to fix.
@@ -15,7 +15,7 @@ pub(super) fn sends_back(contract: &Contract, session: &Session, report: &Report
     contract.on_missing == OnMissing::Block
         && session.is_open()
         && session.blocks() < contract.max_blocks
-        && report.with(CheckOutcome::Failed).next().is_some()
+        && report.verdict().conclusion() == Conclusion::Failed
 }
 
 /// The client lets a turn end once its Stop hook has timed out, so a gate that is slower holds nothing.

@@ -1,94 +1,140 @@
-//! Runs a contract's checks in their order, and reports them in the file's.
+//! Runs the checks until one pass has seen one state of the files.
 
-use std::cell::RefCell;
-use std::time::Instant;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
 
 use super::Contract;
+use super::authors::Authors;
 use super::baseline::{Baseline, Observation, Place};
-use super::finding::Finding;
-use super::kinds::Kind;
+use super::check_writes::Pass;
+use super::checks::{retry_those_on_changes, run_all};
+use super::finding::listed;
 use super::outputs::sha256_of_file;
-use super::report::{Checked, Report};
+use super::report::Report;
 use super::runner::{Runner, Setting};
 use super::scene::Scene;
-use crate::contract::Check;
+use super::standing::WorkFiles;
+use super::tree::{CLOCK_TICK, Origin, last_change};
 use crate::process::now;
-use crate::record::{CheckOutcome, CheckResult, DEFAULT_TASK, millis, sha256_hex};
+use crate::record::{DEFAULT_TASK, Doubt};
 
-const MAX_FOUND: usize = 2000;
+const MAX_PASSES: usize = 3;
 
-/// Adds to the baseline what the checks wrote.
-pub fn judge(contract: &Contract, place: &Place, baseline: &mut Baseline, setting: Setting) -> Report {
-    let mut report = Report { task: contract.frozen.task.clone(), ..Report::default() };
-    let mut seen = baseline.observe(place, contract);
-    report.no_changes = report.task == DEFAULT_TASK && baseline.is_of_a_session() && seen.shows_no_work();
-    // A formatter among the checks changes the work, which is then judged once more as it now is.
-    for _ in (0..2).filter(|_| !report.no_changes) {
-        let ran_commands;
-        (report.checks, ran_commands) = run_checks(contract, place, baseline, &seen, setting);
-        if !ran_commands || !baseline.is_of_a_session() {
-            break;
+#[derive(Clone, Copy)]
+pub struct Judge<'a> {
+    pub contract: &'a Contract,
+    pub place: &'a Place,
+    pub setting: Setting<'a>,
+}
+
+impl<'a> Judge<'a> {
+    /// One pass, with no session behind it.
+    pub fn by_hand(self, baseline: &Baseline) -> Report {
+        let seen = baseline.observe(self.place, self.contract);
+        let (checks, _) = run_all(&self.scene(baseline, &seen, &|_| true), self.setting);
+        Report { checks, ..Report::of(self.contract) }
+    }
+
+    /// `keep` stores the baseline, which gains what the checks write. A cancelled run's report is only its start.
+    pub fn session(
+        self,
+        baseline: &mut Baseline,
+        authors: &mut Authors,
+        keep: &dyn Fn(&Baseline) -> Result<()>,
+    ) -> Result<(Report, WorkFiles)> {
+        let (root, mut report) = (&self.place.root, Report::of(self.contract));
+        let left = baseline.by_checks.unfinished.as_ref();
+        let left = left.map_or(0..0, |it| it.at - CLOCK_TICK..authors.end_of_pass(it.at, it.cancelled_at));
+        let mut seen = self.observe(baseline, authors, &|file| left.contains(&last_change(file)))?;
+        let may_be_work = |seen: &Observation| !seen.of_origin(root, &[Origin::Work, Origin::Either]).is_empty();
+        let is_idle = seen.changes.is_ok() && baseline.require_known_start().is_ok() && !may_be_work(&seen);
+        report.no_changes = is_idle && report.task == DEFAULT_TASK;
+        let mut passes = Vec::new();
+        while !report.no_changes {
+            baseline.by_checks.begin_pass(now().wall, &seen);
+            keep(baseline)?;
+            let read;
+            (report.checks, read) =
+                run_all(&self.scene(baseline, &seen, &|it| authors.has_named(&root.join(it))), self.setting);
+            if (self.setting.is_cancelled)() {
+                baseline.by_checks.unfinished.iter_mut().for_each(|pass| pass.cancelled_at = Some(now().wall + 1));
+                // So that what the next turn writes has a later stamp.
+                thread::sleep(Duration::from_millis(CLOCK_TICK.unsigned_abs() + 1));
+                return keep(baseline).map(|()| (report, WorkFiles::default()));
+            }
+            let after = self.observe(baseline, authors, &|_| true)?;
+            passes.push(Pass::between(&seen, &after));
+            report.doubt_if(seen.changes.as_ref().err(), Doubt::UnreadableTree);
+            seen = after;
+            let (same, rewritten): (BTreeSet<_>, BTreeSet<_>) =
+                read.keys().cloned().partition(|file| sha256_of_file(file).ok().as_ref() == read.get(file));
+            let (is_final, is_named) = (passes.len() == MAX_PASSES, &|it: &Path| authors.has_named(&root.join(it)));
+            let files =
+                baseline.by_checks.unsettled(&passes, is_final, &seen, &|it| same.contains(&root.join(it)), is_named);
+            let unsettled: BTreeSet<_> = files.iter().map(|path| root.join(path)).chain(rewritten).collect();
+            if unsettled.is_empty() {
+                retry_those_on_changes(&self.scene(baseline, &seen, is_named), &mut report.checks);
+                break;
+            } else if is_final {
+                let cause = format!("these kept changing while the checks ran: {}", self.names(&unsettled));
+                report.doubt_if(Some(cause), Doubt::UnstableTree);
+                break;
+            }
         }
-        let mut after = baseline.observe(place, contract);
-        let work_changed = baseline.discount(&seen, &mut after);
-        seen = after;
-        if !work_changed || (setting.is_cancelled)() {
-            break;
+        report.doubt_if(seen.changes.as_ref().err(), Doubt::UnreadableTree);
+        let work = seen.of_origin(root, &[Origin::Work]);
+        if work.is_empty() && report.verdict().has_passed() {
+            let shared = seen.of_origin(root, &[Origin::Either, Origin::Neighbour]);
+            let cause = format!("the only changes may be another session's: {}", self.names(&shared));
+            report.doubt_if((!shared.is_empty()).then_some(cause), Doubt::SharedTree);
+            // Commands alone promise no result, and may have passed all along.
+            report.no_changes = self.contract.frozen.is_of_the_command_line() && !authors.has_run_a_writing_tool();
+        }
+        report.tree = baseline.digest(&seen);
+        let by_checks = seen.files().filter(|(path, change)| baseline.by_checks.was_own(path, change));
+        let work = &work - &by_checks.map(|(path, _)| root.join(path)).collect();
+        keep(baseline)?;
+        Ok((report, WorkFiles::of(work)))
+    }
+
+    /// `is_of_the_pass` tells which files the pass that has just run, or never ended, can have written.
+    fn observe(
+        self,
+        baseline: &mut Baseline,
+        authors: &mut Authors,
+        is_of_the_pass: &dyn Fn(&Path) -> bool,
+    ) -> Result<Observation> {
+        let mut seen = baseline.observe(self.place, self.contract);
+        baseline.by_checks.end_pass(&self.place.root, &mut seen, is_of_the_pass);
+        authors.refresh()?;
+        authors.attribute(&mut seen);
+        Ok(seen)
+    }
+
+    fn scene(
+        self,
+        baseline: &'a Baseline,
+        observation: &'a Observation,
+        is_named: &'a dyn Fn(&Path) -> bool,
+    ) -> Scene<'a> {
+        let base = observation.changes.as_ref().ok().map(|changes| changes.base.as_str());
+        let (contract, runner) = (self.contract, Runner::new(&self.place.root, base, self.setting));
+        Scene {
+            contract,
+            baseline,
+            observation,
+            runner,
+            is_named,
+            benefit: Default::default(),
+            outputs_read: Default::default(),
         }
     }
-    report.tree = seen.digest();
-    report
-}
 
-fn run_checks(
-    contract: &Contract,
-    place: &Place,
-    baseline: &Baseline,
-    observation: &Observation,
-    setting: Setting,
-) -> (Vec<Checked>, bool) {
-    let base = observation.changes.as_ref().ok().map(|changes| changes.base.as_str());
-    let runner = Runner::new(&place.root, base, setting);
-    let scene = Scene { contract, baseline, observation, runner, outputs_read: RefCell::default() };
-    let run = |check: &Check<Box<dyn Kind>>, skip: Option<&str>| {
-        (setting.on_check)(&check.name);
-        let skip = skip.or((setting.is_cancelled)().then_some("not run: the checks were cancelled"));
-        run_check(check, &scene, skip)
-    };
-    let first: Vec<_> = contract.checks.iter().map(|check| check.spec.patterns().map(|_| run(check, None))).collect();
-    let failed = first.iter().flatten().find(|checked| checked.result.result == CheckOutcome::Failed);
-    let skip = failed.map(|failed| format!("not run, since \"{}\" failed", failed.result.name));
-    let rest =
-        contract.checks.iter().zip(first).map(|(check, done)| {
-            done.unwrap_or_else(|| run(check, skip.as_deref().filter(|_| check.kind == "command")))
-        });
-    (rest.collect(), scene.runner.has_run())
-}
-
-fn run_check(check: &Check<Box<dyn Kind>>, scene: &Scene, skip: Option<&str>) -> Checked {
-    let started = Instant::now();
-    let finding = match skip {
-        Some(why) => Finding::new(CheckOutcome::Skipped, why),
-        None => check.spec.judge(scene).unwrap_or_else(Finding::from),
-    };
-    let files: Vec<_> = scene.outputs_read.take().iter().filter_map(|path| sha256_of_file(path).ok()).collect();
-    let digest = finding.digest.unwrap_or_else(|| match &files[..] {
-        [] => sha256_hex(&finding.found),
-        [only] => only.clone(),
-        several => sha256_hex(several.concat()),
-    });
-    Checked {
-        result: CheckResult {
-            name: check.name.clone(),
-            result: finding.outcome,
-            exit: finding.exit,
-            at: Some(now().wall),
-            duration_ms: Some(millis(started.elapsed())),
-            digest: skip.is_none().then_some(digest),
-        },
-        kind: check.kind.into(),
-        expected: check.spec.expected(),
-        found: finding.found.chars().take(MAX_FOUND).collect(),
-        output: finding.tail.filter(|tail| finding.outcome != CheckOutcome::Passed && !tail.is_empty()),
+    fn names(self, files: &BTreeSet<PathBuf>) -> String {
+        listed(files.iter().map(|file| file.strip_prefix(&self.place.root).unwrap_or(file).display()))
     }
 }

@@ -1,19 +1,25 @@
 //! Binds a session to a contract, takes its baseline, and judges the work.
 
+mod authors;
 mod baseline;
 mod bind;
+mod calls;
+mod check_writes;
+mod checks;
 mod expression;
 mod finding;
 mod formats;
 mod gate;
 mod judge;
 mod kinds;
+mod looks;
 mod outputs;
 mod patterns;
 pub mod recipes;
 mod report;
 mod runner;
 mod scene;
+mod standing;
 mod task;
 mod tree;
 mod unannounced;
@@ -26,10 +32,12 @@ use anyhow::Result;
 pub use bind::{bind_at_prompt, bind_to};
 pub use finding::first_few;
 pub use gate::timeout_mismatch;
+pub use looks::{look_at_tasks, tasks_to_look_at};
 pub use report::{Checked, Report};
 pub use runner::Setting;
-pub use task::{TaskFolder, contract_changed};
-pub use verifier::{Occasion, Verification, is_outdated};
+pub use standing::{check_again_if_outdated, contract_changed, is_outdated, observe_standing};
+pub use task::TaskFolder;
+pub use verifier::{Occasion, Verification};
 
 use baseline::{Baseline, Place};
 
@@ -39,5 +47,5 @@ pub type Contract = crate::contract::Contract<Box<dyn kinds::Kind>>;
 pub fn by_hand(contract: &Contract, root: &Path, base: Option<&str>, setting: Setting) -> Result<Report> {
     let scratch = tempfile::tempdir()?;
     let place = Place { root: root.to_owned(), scratch: scratch.path().to_owned() };
-    Ok(judge::judge(contract, &place, &mut Baseline::of_revision(&place, base)?, setting))
+    Ok(judge::Judge { contract, place: &place, setting }.by_hand(&Baseline::of_revision(&place, base)?))
 }

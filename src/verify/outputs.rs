@@ -41,7 +41,12 @@ pub fn find(root: &Path, written: &str) -> Result<Vec<Output>> {
         let name = path.strip_prefix(root).unwrap_or(&path).to_owned();
         (pattern.matches(&name) && path.is_file()).then(|| Output { name: name.display().to_string(), path })
     };
-    Ok(walk.filter_entry(is_ours).filter_map(|entry| output(entry.ok()?.into_path())).collect())
+    // A file may go during the walk, but a folder that cannot be read may hide a match.
+    let is_gone = |error: &walkdir::Error| {
+        error.io_error().is_some_and(|it| matches!(it.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory))
+    };
+    let entries = walk.filter_entry(is_ours).filter(|entry| !entry.as_ref().is_err_and(is_gone));
+    Ok(entries.filter_map(|entry| entry.map(|it| output(it.into_path())).transpose()).collect::<Result<_, _>>()?)
 }
 
 pub fn sha256_of_file(path: &Path) -> io::Result<String> {

@@ -1,9 +1,11 @@
 //! All that a run of the checks found. The journal gets only the `CheckResult`s: the rest may hold paths and output.
 
+use std::fmt::Display;
+
 use serde::{Deserialize, Serialize};
 
-use crate::record::{CheckOutcome, CheckResult};
-use crate::state::{Reason, State};
+use super::Contract;
+use crate::record::{CheckOutcome, CheckResult, Doubt, Verdict};
 
 /// The client refuses a longer reason than 10,000 characters.
 const MAX_FEEDBACK: usize = 9_000;
@@ -26,26 +28,33 @@ pub struct Report {
     pub tree: String,
     pub no_changes: bool,
     pub checks: Vec<Checked>,
+    /// With its cause in words, which may name files.
+    #[serde(default)]
+    pub doubt: Option<(Doubt, String)>,
 }
 
 impl Report {
+    pub(super) fn of(contract: &Contract) -> Self {
+        Self { task: contract.frozen.task.clone(), ..Self::default() }
+    }
+
+    /// The first doubt stands.
+    pub(super) fn doubt_if(&mut self, cause: Option<impl Display>, doubt: Doubt) {
+        self.doubt = self.doubt.take().or(cause.map(|cause| (doubt, format!("{cause:#}"))));
+    }
+
+    /// What the journal may know of it.
+    pub fn verdict(&self) -> Verdict {
+        let (tree, doubt) = (Some(self.tree.clone()), self.doubt.as_ref().map(|(doubt, _)| *doubt));
+        Verdict { tree, checks: self.results(), doubt, no_changes: self.no_changes, ..Verdict::default() }
+    }
+
     pub fn results(&self) -> Vec<CheckResult> {
         self.checks.iter().map(|check| check.result.clone()).collect()
     }
 
     pub fn with(&self, outcome: CheckOutcome) -> impl Iterator<Item = &Checked> {
         self.checks.iter().filter(move |check| check.result.result == outcome)
-    }
-
-    /// What the checks alone say, with no session behind them.
-    pub fn state(&self) -> (State, Reason) {
-        if self.with(CheckOutcome::Failed).next().is_some() {
-            (State::OutcomeMissing, Reason::CheckFailed)
-        } else if !self.checks.is_empty() && self.with(CheckOutcome::Passed).count() == self.checks.len() {
-            (State::Complete, Reason::Verified)
-        } else {
-            (State::Uncertain, Reason::CheckError)
-        }
     }
 
     /// The failures, worded for the agent. Each has an equal share of the room, and its output keeps its end.

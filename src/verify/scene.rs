@@ -1,6 +1,6 @@
 //! What a check can look at and do.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,20 +8,35 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::Contract;
 use super::baseline::{Baseline, Observation, outputs_of};
-use super::finding::require;
+use super::finding::{Doubted, require};
 use super::outputs::{Output, find};
 use super::runner::{Launch, Runner};
-use super::tree::Change;
+use super::tree::{Change, Origin};
 use crate::config::{CommandLine, StoredPath};
 use crate::process::Stream;
+use crate::record::Doubt;
 
 const MAX_ANSWER: usize = 64 * 1024;
+
+/// How much benefit of the doubt the work is given. Only a pass with none is a pass.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub(super) enum Benefit {
+    #[default]
+    None,
+    /// A file that could be another session's is whoever's suits this one.
+    SharedFiles,
+    /// And an untracked file may yet prove to be the checks' own.
+    UntrackedFiles,
+}
 
 pub struct Scene<'a> {
     pub(super) contract: &'a Contract,
     pub(super) baseline: &'a Baseline,
     pub(super) observation: &'a Observation,
     pub runner: Runner<'a>,
+    /// Whether the agent edited a file by name.
+    pub(super) is_named: &'a dyn Fn(&Path) -> bool,
+    pub(super) benefit: Cell<Benefit>,
     /// The outputs that the current check was given.
     pub(super) outputs_read: RefCell<Vec<PathBuf>>,
 }
@@ -31,10 +46,29 @@ impl Scene<'_> {
         self.runner.root
     }
 
-    /// The files that differ from the baseline, among those that `is_wanted`.
+    /// The files that differ from the baseline, among those that `is_wanted`. Other sessions' are left out.
     pub fn changes(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<(&StoredPath, &Change)>> {
+        self.baseline.require_known_start()?;
         let changes = self.observation.changes.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        Ok(changes.files.iter().filter(|(path, _)| is_wanted(path)).collect())
+        Ok(changes.files.iter().filter(|(path, it)| it.origin != Origin::Neighbour && is_wanted(path)).collect())
+    }
+
+    /// Those that are held against the work.
+    pub fn blamed(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<(&StoredPath, &Change)>> {
+        Ok(self.changes(is_wanted)?.into_iter().filter(|(path, change)| self.blames(path, change)).collect())
+    }
+
+    pub fn blames(&self, path: &Path, change: &Change) -> bool {
+        let is_excused = match self.benefit.get() {
+            Benefit::None => false,
+            Benefit::UntrackedFiles if change.is_untracked && !(self.is_named)(path) => true,
+            _ => change.origin == Origin::Either,
+        };
+        !is_excused && !self.baseline.by_checks.is_own(path, change)
+    }
+
+    pub fn credits(&self, change: &Change) -> bool {
+        change.origin == Origin::Work || (change.origin == Origin::Either && self.benefit.get() > Benefit::None)
     }
 
     /// Files that a `scope` need not list: outputs named one by one, and a bound contract, whose edits have their own rule.
@@ -49,12 +83,19 @@ impl Scene<'_> {
         let found = find(self.root(), written)?;
         require!(!found.is_empty() || !self.root().join(written).exists(), "{written} is not a regular file");
         require!(!found.is_empty(), "{written} does not exist");
-        let mut outputs = Vec::new();
+        let (mut outputs, mut is_anothers) = (Vec::new(), false);
         for output in found {
-            if !fresh || self.baseline.is_fresh(written, &output.path, self.observation, self.runner.has_run())? {
-                outputs.push(output);
+            let is_fresh = || self.baseline.is_fresh(written, &output.path, self.observation, self.runner.has_run());
+            match self.observation.origin_of_output(&output.path) {
+                _ if !fresh => outputs.push(output),
+                Origin::Neighbour => is_anothers = true,
+                Origin::Either => {
+                    bail!(Doubted(Doubt::SharedTree, format!("{} may be another session's", output.name)))
+                }
+                Origin::Work | Origin::Unproven => outputs.extend(is_fresh()?.then_some(output)),
             }
         }
+        require!(!outputs.is_empty() || !is_anothers, "{written} was written by another session");
         require!(!outputs.is_empty(), "{written} is stale: it has not been written since the task began");
         self.outputs_read.borrow_mut().extend(outputs.iter().map(|output| output.path.clone()));
         Ok(outputs)

@@ -7,6 +7,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::baseline::{Baseline, Place};
+use super::looks::Looks;
+use super::standing::WorkFiles;
 use super::{Contract, Report};
 use crate::config::StoredPath;
 use crate::config::files::{if_present, modified_at, names_in, read_json, write_json};
@@ -89,7 +91,7 @@ impl TaskFolder {
         self.latest_task().filter(|task| task.binding == binding.id)
     }
 
-    fn latest_task(&self) -> Option<Task> {
+    pub(super) fn latest_task(&self) -> Option<Task> {
         read_json(&self.0.join("task.json")).ok()
     }
 
@@ -110,6 +112,28 @@ impl TaskFolder {
         read_json(&self.baselines_file(binding))
     }
 
+    pub(super) fn has_baselines(&self, binding: u64) -> bool {
+        self.baselines_file(binding).exists()
+    }
+
+    /// Of the work tree that the task is in now.
+    pub(super) fn baseline(&self, task: &Task) -> Option<Baseline> {
+        self.baselines(task.binding).ok()?.into_iter().find(|(root, _)| *root == task.root).map(|(_, it)| it)
+    }
+
+    fn looks_file(&self, binding: u64) -> PathBuf {
+        self.0.join(format!("baseline-{binding}-looks.json"))
+    }
+
+    pub(super) fn looks(&self, task: &Task) -> Looks {
+        let stored = read_json(&self.looks_file(task.binding)).ok().filter(|looks: &Looks| looks.root == task.root);
+        stored.unwrap_or_else(|| Looks::new(task.root.clone(), task.began.unwrap_or_default()))
+    }
+
+    pub(super) fn save_looks(&self, binding: u64, looks: &Looks) -> io::Result<()> {
+        write_json(&self.looks_file(binding), looks)
+    }
+
     pub(super) fn save_baselines(&self, binding: u64, baselines: &Baselines) -> io::Result<()> {
         write_json(&self.baselines_file(binding), baselines)
     }
@@ -121,16 +145,19 @@ impl TaskFolder {
 
     /// The details behind a verdict, for as long as no later run has replaced them.
     pub fn report(&self, verdict: &Verdict) -> Option<Report> {
-        read_json(&self.0.join("report.json")).ok().filter(|report: &Report| report.results() == verdict.checks)
+        read_json(&self.0.join("report.json")).ok().filter(|report: &Report| {
+            let stored = report.verdict();
+            (&stored.checks, stored.doubt) == (&verdict.checks, verdict.doubt)
+        })
     }
 
-    pub(super) fn save_report(&self, report: &Report) -> io::Result<()> {
-        write_json(&self.0.join("report.json"), report)
+    /// Of the latest verdict. An earlier release stored none.
+    pub(super) fn work_files(&self) -> io::Result<WorkFiles> {
+        if_present(read_json(&self.0.join("work.json"))).map(Option::unwrap_or_default)
     }
-}
 
-/// Whether an unapproved edit of the bound contract stands. None where there is nothing to compare.
-pub fn contract_changed(store: &Store, id: SessionId, binding: &Binding) -> Option<bool> {
-    let task = TaskFolder::of(store, id).task(binding).filter(|_| binding.problem.is_none())?;
-    Some(matches!(task.edit(store), Edit::Unapproved))
+    pub(super) fn save_report(&self, report: &Report, work: &WorkFiles) -> io::Result<()> {
+        write_json(&self.0.join("report.json"), report)?;
+        write_json(&self.0.join("work.json"), work)
+    }
 }

@@ -10,7 +10,7 @@ use super::task::TaskFolder;
 use crate::config::StoredPath;
 use crate::journal::{Follower, Store};
 use crate::process::{WorkTree, started_at};
-use crate::record::{Body, Line, Millis, Record, SessionId};
+use crate::record::{Binding, BindingProblem, Body, Line, Millis, Record, SessionId};
 use crate::state::Session;
 
 /// Stands for the binding that is still to come. No real one has this id.
@@ -18,12 +18,14 @@ pub(super) const NEXT: u64 = 0;
 
 pub(super) fn bind_at_stop(store: &Store, id: SessionId, session: &Session, cwd: &Path) -> Result<Notice> {
     let standing = session.binding().filter(|_| !session.binding_is_spent());
-    if session.hears_prompts() || standing.is_some_and(|binding| binding.problem.is_none()) {
+    // Under a new key, nothing tells what earlier work has been judged already.
+    let stays = |binding: &Binding| matches!(binding.problem, None | Some(BindingProblem::KeyLost));
+    if session.hears_prompts() || standing.is_some_and(stays) {
         return Ok(None);
     }
     let tree = WorkTree::around(cwd).context("the session's folder is gone")?;
     let beginning = Beginning::Earlier(earliest_start(store, id, session)?);
-    Binder { store, id, session, tree, beginning }.bind(&[], standing)
+    Binder { beginning, ..Binder::new(store, id, session, tree) }.bind(None, standing)
 }
 
 /// The baseline that was taken when the last work was delivered, unless the client has been restarted since.
@@ -50,7 +52,7 @@ fn earliest_start(store: &Store, id: SessionId, session: &Session) -> Result<Opt
     }
     Follower::new(id).refresh_with(store, |line, _| {
         if let Line::Record(Record { at, body: Body::Verdict(verdict), .. }) = line
-            && verdict.all_passed()
+            && verdict.has_passed()
         {
             start = start.max(at.wall);
         }

@@ -5,17 +5,20 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::authors::Authors;
 use super::baseline::Baseline;
-use super::bind::{Beginning, Binder, Notice};
-use super::judge::judge;
+use super::bind::{Binder, Notice};
+use super::finding::Doubted;
+use super::judge::Judge;
 use super::runner::Setting;
+use super::standing::WorkFiles;
 use super::task::{Edit, Task, TaskFolder};
 use super::unannounced::{NEXT, bind_at_stop};
 use super::{Contract, Report, gate};
 use crate::config::{Settings, StoredPath};
 use crate::journal::{Follower, Lock, Store, session_lock};
 use crate::process::{WorkTree, identify};
-use crate::record::{Body, SessionId, Verdict, Verifier};
+use crate::record::{Body, Doubt, SessionId, Verdict, Verifier};
 use crate::state::Session;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -24,7 +27,7 @@ pub enum Occasion {
     Stop,
     /// The client waits, so a failure can go back to it.
     Gate,
-    /// The files no longer have the verdict's digest.
+    /// The files or the contract are no longer those of the verdict.
     Outdated,
     /// A person asked. The checks run even mid-turn, though only a session at rest gets a verdict.
     Request,
@@ -43,6 +46,13 @@ pub struct Verification<'a> {
 pub struct Judged {
     pub report: Report,
     pub sent_back: bool,
+}
+
+struct Checked {
+    task: Task,
+    contract: Contract,
+    report: Report,
+    work: WorkFiles,
 }
 
 impl<'a> Verification<'a> {
@@ -70,8 +80,7 @@ impl<'a> Verification<'a> {
             _ if is_settled => Ok(None),
             (Some(binding), _) => {
                 let Some(task) = TaskFolder::of(store, id).task(binding) else { return Ok(None) };
-                let binder = Binder { store, id, session, tree: task.tree(), beginning: Beginning::Now };
-                binder.follow_approved_edit(binding).map(|()| None)
+                Binder::new(store, id, session, task.tree()).follow_approved_edit(binding)
             }
             (None, Some(cwd)) => bind_at_stop(store, id, session, cwd),
             (None, None) => Ok(None),
@@ -88,7 +97,7 @@ impl<'a> Verification<'a> {
         if !session.is_judgeable() || session.binding_is_spent() {
             let is_wanted = self.occasion == Occasion::Request && session.has_usable_contract();
             let trial = is_wanted.then(|| self.check(&session, self.is_cancelled)).transpose()?;
-            return Ok(trial.map(|(_, _, report)| Judged { report, sent_back: false }));
+            return Ok(trial.map(|trial| Judged { report: trial.report, sent_back: false }));
         }
         if self.occasion == Occasion::Stop && session.verdict().is_some() {
             return Ok(None);
@@ -113,35 +122,54 @@ impl<'a> Verification<'a> {
     }
 
     fn pass_verdict(&self, session: &Session, is_void: &dyn Fn() -> bool) -> Result<Option<Judged>> {
-        let (task, contract, report) = self.check(session, is_void)?;
+        let checked = self.check(session, is_void);
         if is_void() {
             return Ok(None);
         }
+        let folder = TaskFolder::of(self.store, self.id);
+        let (report, verdict) = checked.and_then(|checked| self.conclude(session, checked)).unwrap_or_else(|error| {
+            let doubt = error.downcast_ref().map_or(Doubt::VerifierFailed, |Doubted(doubt, _)| *doubt);
+            let task = session.binding().and_then(|binding| binding.task.clone()).unwrap_or_default();
+            let report = Report { task, doubt: Some((doubt, format!("{error:#}"))), ..Report::default() };
+            // The journal takes the doubt even where the task folder cannot take its cause.
+            let _ = folder.save_report(&report, &WorkFiles::default());
+            let verdict = report.verdict();
+            (report, verdict)
+        });
+        let sent_back = verdict.sent_back;
+        self.store.append(self.id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?;
+        Ok(Some(Judged { report, sent_back }))
+    }
+
+    fn conclude(
+        &self,
+        session: &Session,
+        Checked { task, contract, report, work }: Checked,
+    ) -> Result<(Report, Verdict)> {
         let verdict = Verdict {
-            follows: session.lines(),
-            tree: Some(report.tree.clone()),
-            checks: report.results(),
-            no_changes: report.no_changes,
-            contract_changed: matches!(task.edit(self.store), Edit::Unapproved),
+            contract_changed: !matches!(task.edit(self.store), Edit::None),
             sent_back: self.occasion == Occasion::Gate && gate::sends_back(&contract, session, &report),
+            ..report.verdict()
         };
         let folder = TaskFolder::of(self.store, self.id);
-        if !session.hears_prompts() && (verdict.all_passed() || verdict.no_changes) {
+        if !session.hears_prompts() && verdict.ends_the_work() {
             // No hook will say when the next request begins, so it begins here.
             let baseline = Baseline::take(&folder.place(&task.root), &contract);
             folder.save_baselines(NEXT, &vec![(task.root, baseline)])?;
         }
-        folder.save_report(&report)?;
-        let sent_back = verdict.sent_back;
-        self.store.append(self.id, Body::Verdict(verdict))?;
-        Ok(Some(Judged { report, sent_back }))
+        folder.save_report(&report, &work)?;
+        Ok((report, verdict))
     }
 
-    fn check(&self, session: &Session, is_cancelled: &dyn Fn() -> bool) -> Result<(Task, Contract, Report)> {
+    fn check(&self, session: &Session, is_cancelled: &dyn Fn() -> bool) -> Result<Checked> {
         let folder = TaskFolder::of(self.store, self.id);
-        let task = session.binding().and_then(|binding| folder.task(binding));
-        let mut task = task.context("the session's task folder is gone: name the task in a new prompt")?;
-        let (contract, mut baselines) = (task.contract()?, folder.baselines(task.binding)?);
+        let stored = || {
+            let task = folder.task(session.binding()?)?;
+            Some((folder.baselines(task.binding).ok()?, task))
+        };
+        let lost = || Doubted(Doubt::TaskFolderLost, "the session's task folder is gone or damaged".into());
+        let (mut others, mut task) = stored().ok_or_else(lost)?;
+        let contract = task.contract()?;
         if let Some(tree) = self.cwd.and_then(WorkTree::around).filter(|tree| task.moves_to(tree, self.store)) {
             task.root = StoredPath(tree.root);
             if !is_cancelled() {
@@ -149,33 +177,21 @@ impl<'a> Verification<'a> {
             }
         }
         let place = folder.place(&task.root);
-        let mut baseline = match baselines.iter().position(|(root, _)| *root == task.root) {
-            Some(index) => baselines.remove(index).1,
+        let mut baseline = match others.iter().position(|(root, _)| *root == task.root) {
+            Some(index) => others.remove(index).1,
             None => Baseline::look_back(&place, &contract, task.began),
         };
         let slots = (self.occasion != Occasion::Request).then(|| Settings::load().unwrap_or_default().max_verifiers());
         let setting =
             Setting { store: self.store, arguments: &task.arguments, slots, is_cancelled, on_check: self.on_check };
-        let report = judge(&contract, &place, &mut baseline, setting);
-        // Beside a running turn, what seems the checks' doing may be the agent's. Only a prompt hook holds a turn back.
-        if session.is_judgeable() && (session.hears_prompts() || !is_cancelled()) {
-            baselines.push((task.root.clone(), baseline));
-            folder.save_baselines(task.binding, &baselines)?;
-        }
-        Ok((task, contract, report))
+        let keep = |baseline: &Baseline| {
+            let all = others.iter().cloned().chain([(task.root.clone(), baseline.clone())]).collect();
+            // Beside a running turn, what seems the checks' doing may be the agent's.
+            Ok(if session.is_judgeable() { folder.save_baselines(task.binding, &all) } else { Ok(()) }?)
+        };
+        let mut authors = Authors::read(self.store, self.id, &task)?;
+        let (report, work) =
+            Judge { contract: &contract, place: &place, setting }.session(&mut baseline, &mut authors, &keep)?;
+        Ok(Checked { task, contract, report, work })
     }
-}
-
-/// Whether the files differ from those that the standing verdict saw. A work tree that is gone outdates nothing.
-pub fn is_outdated(store: &Store, id: SessionId, session: &Session) -> bool {
-    let folder = TaskFolder::of(store, id);
-    let digest = || {
-        let task = folder.task(session.binding()?).filter(|task| task.root.exists())?;
-        let (_, baseline) = folder.baselines(task.binding).ok()?.into_iter().find(|(root, _)| *root == task.root)?;
-        Some(baseline.observe(&folder.place(&task.root), &task.contract().ok()?).digest())
-    };
-    session
-        .verdict()
-        .and_then(|verdict| verdict.tree.as_ref())
-        .is_some_and(|seen| digest().is_some_and(|now| now != *seen))
 }

@@ -28,7 +28,10 @@ pub fn rule(status: &Status) -> &'static str {
         Reason::EndedMidTurn => "the session or its background work ended before the work was done",
         Reason::OutcomeUnknown => "the turn is over, and there is no contract",
         Reason::NoChanges => "the turn is over, and nothing changed",
-        Reason::CheckError => "a check could not be judged, or the verifier died",
+        Reason::CheckError => "a check could not be judged, or something that a verdict needs is lost",
+        Reason::UnstableTree => "the files changed during each of three passes of the checks",
+        Reason::SharedTree => "the verdict turns on work that may be another session's",
+        Reason::StaleVerdict => "the checks passed, but the work or the contract has changed since",
     }
 }
 

@@ -14,12 +14,15 @@ use crate::record::{Body, Handover, Hitch, Millis, SessionId, Stamp, Token};
 use crate::route::{Company, Failure, Route, company, due_in, outcome_of};
 use crate::state::State;
 use crate::survey::{Sighting, Survey};
-use crate::verify::{Occasion, TaskFolder, Verification, is_outdated};
+use crate::verify::{TaskFolder, check_again_if_outdated};
 
 /// For how long a comparison of the files with their verdict holds.
 const CONFIRMED_FOR: Millis = 1_000;
 /// Between runs of the checks on files that do not stop changing. It doubles each time.
 const RECHECK_PAUSE: Millis = 2_000;
+
+/// How many sessions are compared with their files, or checked again, at once.
+const MAX_COMPARISONS: usize = 2;
 
 /// What a thread reports when it ends.
 pub enum Done {
@@ -68,6 +71,8 @@ impl Courier {
         let now = now();
         self.confirmations.retain(|id, it| it.is_under_way || roster.get(*id).is_some());
         let overspent: Vec<_> = roster.news(now).filter_map(Sighting::over_budget).collect();
+        // A route that is still owed the news of `complete` is the only reason to check stale work again.
+        let stale: Vec<_> = roster.news(now).filter_map(|it| it.before_it_went_stale(survey.leases)).collect();
         let mut waits = Vec::new();
         for route in routes {
             let pause = self.paused.get(&route.token).map_or(0, |until| until.awake_since(now));
@@ -77,6 +82,7 @@ impl Courier {
             let owed = roster
                 .news(now)
                 .chain(&overspent)
+                .chain(stale.iter().filter(|it| it.session.delivery(route.token, route.episode(it)).is_none()))
                 .filter(is_owed)
                 .filter_map(|it| Some((due_in(route, it, now)?.max(pause), it)));
             let mut owed: Vec<_> = owed.collect();
@@ -85,7 +91,7 @@ impl Courier {
                 if self.busy.contains(&route.token) {
                     break;
                 }
-                match if wait == 0 { self.confirm(sighting, now) } else { Err(wait) } {
+                match if wait == 0 { self.confirm(sighting, roster, now) } else { Err(wait) } {
                     Ok(()) => self.send(route, sighting, roster, survey, now),
                     Err(wait) => waits.push(wait),
                 }
@@ -95,29 +101,32 @@ impl Courier {
     }
 
     /// `complete` leaves only if the files are still those that were judged. The error is how long to wait.
-    fn confirm(&mut self, sighting: &Sighting, now: Stamp) -> Result<(), Millis> {
+    fn confirm(&mut self, sighting: &Sighting, roster: &Roster, now: Stamp) -> Result<(), Millis> {
         let Some(verdict) = sighting.session.verdict().filter(|_| sighting.status.state == State::Complete) else {
             return Ok(());
         };
+        let is_full = self.confirmations.values().filter(|it| it.is_under_way).count() >= MAX_COMPARISONS;
         let state = self.confirmations.entry(sighting.id).or_default();
         if state.is_under_way {
             return Err(Millis::MAX);
         }
-        if state.found.as_ref().is_some_and(|(tree, at)| *tree == verdict.tree && now.awake_since(*at) < CONFIRMED_FOR)
-        {
+        let session = &roster.get(sighting.id).unwrap_or(sighting).session;
+        let is_recent = |(tree, at): &(_, Stamp)| *tree == verdict.tree && now.awake_since(*at) < CONFIRMED_FOR;
+        if session.observed_doubt().is_none() && state.found.as_ref().is_some_and(is_recent) {
             return Ok(());
         }
         if state.not_before.awake > now.awake {
             return Err(state.not_before.awake - now.awake);
         }
+        if is_full {
+            return Err(Millis::MAX);
+        }
         (state.is_under_way, state.found) = (true, Some((verdict.tree.clone(), now)));
-        let (store, id, session) = (self.store.clone(), sighting.id, sighting.session.clone());
+        let (store, id, session) = (self.store.clone(), sighting.id, session.clone());
         self.spawn(move || {
-            let was_current = !is_outdated(&store, id, &session);
-            if !was_current && Verification::new(&store, id, None, Occasion::Outdated).run().is_err() {
-                log_fault(&store, "the watcher cannot check a session again", None);
-            }
-            Done::Compared { id, was_current }
+            let was_outdated = check_again_if_outdated(&store, id, &session, &|| false)
+                .inspect_err(|_| log_fault(&store, "the watcher cannot check a session again", None));
+            Done::Compared { id, was_current: matches!(was_outdated, Ok(false)) }
         });
         Err(Millis::MAX)
     }

@@ -47,6 +47,9 @@ pub fn sweep(survey: &Survey, retention: Duration, takes_all: bool, is_trial: bo
     for start in starts.filter(|start| !is_trial && age_of(start).is_some_and(|age| age >= retention)) {
         if_present(fs::remove_file(start))?;
     }
+    if !is_trial {
+        store.forget_old_writers()?;
+    }
     Ok(sweep)
 }
 

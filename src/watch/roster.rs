@@ -16,6 +16,9 @@ const NEWS_FOR: Millis = 60 * 60_000;
 /// A session is looked at this often even if nothing seems to have happened.
 const LOOKAHEAD: Millis = 10 * 60_000;
 
+/// No hook tells that the work of an open session was undone.
+const WHILE_PASSED: Millis = 5_000;
+
 struct Followed {
     follower: Follower,
     sighting: Sighting,
@@ -122,6 +125,7 @@ fn look(survey: &Survey, mut follower: Follower, before: Option<&Sighting>) -> i
     if !sighting.session.is_live() {
         let _ = survey.store.retire(follower.id, sighting.at.wall, follower.length());
     }
-    let next_look = sighting.at.plus(sighting.changes_in(survey.leases, LOOKAHEAD).unwrap_or(LOOKAHEAD));
+    let limit = if sighting.has_passed() && sighting.session.is_open() { WHILE_PASSED } else { LOOKAHEAD };
+    let next_look = sighting.at.plus(sighting.changes_in(survey.leases, limit).unwrap_or(limit));
     Ok(Followed { follower, sighting, next_look, status_file })
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use crate::sandbox::Sandbox;
 use crate::work::{
-    Install, MISSING, VERIFIED, await_note, check, command, project, src_changed, text, under_both_installs,
+    Install, MISSING, UNSTABLE, VERIFIED, await_note, check, command, project, src_changed, text, under_both_installs,
 };
 
 const REPOSITORY: &str = "printf 'out/\\n' > .gitignore; for f in a b c; do seq 20 > $f; done
@@ -14,7 +14,8 @@ const REPOSITORY: &str = "printf 'out/\\n' > .gitignore; for f in a b c; do seq 
 /// `theirs FILE` makes a commit upstream, and `mine FILE` one here.
 const VERBS: &str =
     "theirs() { (cd ../up; git pull -q; echo theirs >> $1; git add $1; git commit -qm theirs; git push -q); }
-    mine() { echo mine >> $1; git add $1; git commit -qm mine; }";
+    mine() { echo mine >> $1; git add $1; git commit -qm mine; }
+    by_tool() { echo tool >> $1; sleep 0.02; git add $1; git update-ref HEAD $(git commit-tree -p HEAD -m tool $(git write-tree)); }";
 const REMOTE: &str = "git clone -q --bare . ../origin; git clone -q ../origin ../up
     git remote add origin ../origin; git fetch -q; git branch -qu origin/main";
 const SUBMODULE: &str = "git init -q ../lib; (cd ../lib; echo x > x; echo y > y; git add .; git commit -qm lib)
@@ -108,6 +109,74 @@ under_both_installs! {
         Case { before: "echo x > a".into(), work: "git init -q; git add a; mine b", files: "b" };
 }
 
+const NO_REFLOG: &str = "git config core.logAllRefUpdates false; rm -r .git/logs";
+const FILTER: &str = "echo 'a filter=f' > .git/info/attributes; git config filter.f.smudge cat";
+
+/// Makes a test of each case, under a full install.
+macro_rules! with_a_prompt_hook {
+    ($($name:ident: $case:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            $case.play(Install::Full);
+        }
+    )*};
+}
+
+with_a_prompt_hook! {
+    a_commit_counts_with_no_reflog: case(NO_REFLOG, "mine a", "a");
+    a_commit_counts_when_its_reflog_has_expired: with_remote("theirs b", "mine a; git reflog expire --expire=now --all; git pull -q --no-rebase", "a");
+    another_tools_commit_counts: case("", "by_tool a; mine b", "a, b");
+    so_it_does_when_it_is_pushed_and_fetched_again: with_remote("", "by_tool a; git push -q; theirs b; git pull -q", "a");
+    a_pull_does_not_count_with_no_reflog: with_remote(NO_REFLOG, "mine a; theirs b; git pull -q --no-rebase", "a");
+    a_branch_that_is_left_is_no_work_with_no_reflog:
+        case(&format!("{NO_REFLOG}; git switch -qc old; mine b"), "git switch -q main; mine a", "a");
+    a_commit_of_another_worktree_does_not_count:
+        case("", "git worktree add -q ../w; (cd ../w; mine b); git worktree remove ../w; git merge -q w; mine a", "a");
+    a_packed_fetch_does_not_count: with_remote("", "theirs b; git fetch -q; git gc -q; git merge -q", "");
+
+    an_index_flag_hides_no_edit: case("", "git update-index --assume-unchanged a; git update-index --skip-worktree b; echo x | tee -a a b", "a, b");
+    an_index_flag_hides_no_removal: case("git update-index --skip-worktree a; git update-index --assume-unchanged b", "rm a b", "a gone, b gone");
+    an_old_edit_behind_a_flag_is_no_work:
+        case("git update-index --assume-unchanged a b; echo x | tee -a a b", "touch a; git update-index --no-assume-unchanged b", "");
+    a_time_that_is_put_back_hides_no_edit:
+        case("git config core.trustctime false; touch -t 202001010000 a; git status", "sed s/7/x/ a > ../t; cat ../t > a; touch -t 202001010000 a", "a");
+    a_sparse_checkout_removes_nothing: case("", "git sparse-checkout set --no-cone /a; echo x >> a", "a");
+    to_leave_a_sparse_checkout_adds_nothing: case("git sparse-checkout set --no-cone /a", "git sparse-checkout disable", "");
+    a_clean_filter_hides_no_edit: case(&format!("{FILTER}; git config filter.f.clean 'sed /x/d'"), "echo x >> a", "a");
+    a_filtered_file_that_is_written_again_is_no_work: case(&format!("{FILTER}; git config filter.f.clean cat"), "rm a; git checkout -q a", "");
+    a_submodule_that_a_pull_moves_or_leaves_is_no_work: case(
+        &format!("{SUBMODULE}; git switch -qc next; (cd lib; mine x); git commit -qam bump; git switch -q main; git submodule -q update"),
+        "git merge -q next",
+        ""
+    );
+
+    litter_is_no_work: case("", "echo x | tee .DS_Store .a.swp a~ '#a#'; : > .bashrc; chmod 444 .bashrc; : > empty", "empty");
+    lock_files_and_caches_are_none_unless_they_are_tracked: case(
+        "mine go.sum",
+        "mkdir __pycache__ t; echo x | tee -a Cargo.lock go.sum __pycache__/a.pyc t/CACHEDIR.TAG t/built",
+        "go.sum"
+    );
+}
+
+#[test]
+#[ignore = "needs git-lfs"]
+fn files_in_lfs_count_like_any_other() {
+    let before =
+        "git lfs install --local; git lfs track '*.bin'; seq 3 | tee x.bin y.bin; git add .; git commit -qm lfs";
+    case(before, "rm x.bin; git checkout -q x.bin; echo 4 >> y.bin", "y.bin").play(Install::Full);
+}
+
+#[test]
+fn the_earlier_lines_of_a_filtered_file_are_those_that_were_checked_out() {
+    let sandbox = project("task", &check("diff", "adds = 'old'"));
+    sandbox.sh("for step in clean smudge; do git config filter.f.$step 'tr a-z n-za-m'; done
+        echo 'src/* filter=f' > .git/info/attributes; git add --renormalize src; git commit -qm filter");
+    let client = sandbox.session("s");
+    client.prompt("done:task");
+    sandbox.write("src/lib.txt", "old\nnew\n");
+    assert_eq!(client.finish(), MISSING);
+}
+
 #[test]
 fn a_stash_that_is_popped_or_a_move_that_keeps_the_time_is_seen_for_what_it_is() {
     case("echo x >> a", "git stash -q; git stash pop -q", "").play(Install::Full);
@@ -171,7 +240,7 @@ fn commands_are_told_a_base_that_shows_only_the_work() {
 }
 
 #[test]
-fn what_a_check_wrote_is_neither_work_nor_out_of_scope_until_the_agent_edits_it() {
+fn what_a_check_wrote_is_neither_work_nor_out_of_scope_until_the_agent_edits_it_by_name() {
     let build = command("build", "echo x | tee -a src/generated >> build.log; test -e ~/go");
     let sandbox = project("task", &(src_changed() + &check("scope", "paths = 'src/**'") + &build));
     let client = sandbox.session("s");
@@ -180,12 +249,15 @@ fn what_a_check_wrote_is_neither_work_nor_out_of_scope_until_the_agent_edits_it(
         ("echo new > src/lib.txt", ["changed=passed", "scope=passed", "build=failed"]),
         ("true", ["changed=passed", "scope=passed", "build=failed"]),
         ("git checkout -q src; touch ~/go", ["changed=failed", "scope=passed", "build=skipped"]),
-        ("echo y | tee src/generated build.log", ["changed=passed", "scope=failed", "build=skipped"]),
+        ("echo y | tee src/generated build.log", ["changed=passed", "scope=passed", "build=passed"]),
     ] {
         sandbox.sh(work);
         client.finish();
         assert_eq!(client.results(), results, "after `{work}`");
     }
+    client.edit("build.log", "by hand");
+    client.finish();
+    assert_eq!(client.results(), ["changed=passed", "scope=failed", "build=skipped"]);
 }
 
 #[test]
@@ -243,7 +315,7 @@ fn stops_never_get_in_the_way_of_git_add() {
     std::thread::scope(|scope| {
         let adder = scope.spawn(|| sandbox.sh("for n in $(seq 150); do echo $n > src/$n; git add src; done"));
         while !adder.is_finished() {
-            assert_eq!(client.finish(), MISSING);
+            assert!([MISSING, UNSTABLE].contains(&client.finish().as_str()));
         }
     });
 }

@@ -256,3 +256,35 @@ fn a_session_that_ends_mid_turn_is_checked_but_never_complete() {
         assert_eq!(client.verdict(), state);
     }
 }
+
+#[test]
+fn a_quoted_task_binds_nothing_and_one_in_backticks_replaces_none_and_the_client_says_so() {
+    let sandbox = project("easy", &src_changed());
+    sandbox.contract("hard", &command("never", "false"));
+    let client = sandbox.session("s");
+    for (prompt, task, is_passed_over) in [
+        ("The log:\n```\ndone:easy\n```", json!(null), true),
+        ("> done:true", json!(null), false),
+        ("Go, `done:hard`", json!("hard"), false),
+        ("What does `done:easy` do?", json!("hard"), true),
+        ("> done:easy\nGo on", json!("hard"), true),
+        ("done:easy", json!("easy"), false),
+    ] {
+        assert_eq!(client.prompt(prompt).stdout.contains("is quoted"), is_passed_over, "{prompt}");
+        client.finish();
+        assert_eq!(client.status()["task"], task, "{prompt}");
+    }
+}
+
+#[test]
+fn a_contract_that_does_not_wait_for_shells_still_waits_for_work_that_may_write() {
+    let sandbox = project("task", &format!("wait_for_background = false\n{}", command("any", "true")));
+    let client = sandbox.session("s");
+    client.prompt("done:task");
+    for (kind, is_excused) in
+        [("workflow", false), ("subagent", false), ("novel", false), ("shell", true), ("monitor", true)]
+    {
+        client.fire("Stop", json!({"background_tasks": [{"type": kind, "status": "running"}]}));
+        assert_eq!(client.verdict(), if is_excused { VERIFIED } else { "waiting_background/tasks" });
+    }
+}

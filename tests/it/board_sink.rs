@@ -149,3 +149,30 @@ fn qwen_shows_the_seven_sessions() {
     let shown = qwen(&sandbox.root.join("home/.qwen")).args(["board", "show", "--board", "team"]).output().unwrap();
     assert_shows_the_seven_sessions(&Ran::from(shown).exits(0).stdout);
 }
+
+#[test]
+fn work_that_is_undone_reopens_its_task_and_no_check_runs_for_that() {
+    let sandbox = with_board();
+    let (client, _watcher) = (sandbox.session("a"), sandbox.watch());
+    client.prompt("done:export");
+    await_board(&sandbox, &["pending"], &[]);
+    end_turn(&client, "good");
+    await_board(&sandbox, &["completed"], &[]);
+    sandbox.sh("rm out");
+    await_board(&sandbox, &["completed", "pending"], &[]);
+    await_note(&sandbox, "uncertain/stale_verdict");
+    assert_eq!(client.results(), ["out=passed"]);
+}
+
+#[test]
+fn default_work_that_failed_stays_open_when_its_session_ends() {
+    let sandbox = with_board();
+    sandbox.contract("default", "extends = 'export'");
+    let (client, _watcher) = (sandbox.session("a"), sandbox.watch());
+    client.prompt("Go");
+    end_turn(&client, "bad");
+    eventually("the failure is on the board", || (client.deliveries() == 1).then_some(()));
+    client.fire("SessionEnd", json!({}));
+    eventually("the end is on the board", || (client.deliveries() == 2).then_some(()));
+    await_board(&sandbox, &["pending"], &[]);
+}

@@ -37,8 +37,17 @@ fn a_prompt_is_no_flag_and_no_shell_text_and_is_never_stored() {
     sandbox.sh(&format!("! grep -r -e sesame -e {} \"$DONEWATCH_HOME\"", outcome["client_id"]));
 
     let long = "word ".repeat(100_000);
+    sandbox.sh("rm out.txt");
     feed(sandbox.command(DONEWATCH).args(["run", "--check", "true", "-"]), long.as_bytes()).exits(0);
     assert_eq!(sandbox.launch(2, "prompt"), long);
+}
+
+#[test]
+fn checks_that_pass_with_no_work_prove_none_and_one_that_fails_is_nudged() {
+    let sandbox = stage(WRITTEN, &[PRETENDS, PRETENDS, WORKS]);
+    sandbox.donewatch(&["run", "--check", "true", "Go"]).exits(3).says("uncertain/no_changes");
+    sandbox.donewatch(&["run", "--check", "test -e out.txt", "Go"]).exits(0);
+    assert_eq!(sandbox.launches(), 3);
 }
 
 #[test]

@@ -12,6 +12,9 @@ use crate::sandbox::{Client, Ran, Sandbox, eventually, write};
 pub const VERIFIED: &str = "complete/verified";
 pub const MISSING: &str = "outcome_missing/check_failed";
 pub const CHECK_ERROR: &str = "uncertain/check_error";
+pub const UNSTABLE: &str = "uncertain/unstable_tree";
+pub const SHARED: &str = "uncertain/shared_tree";
+pub const STALE: &str = "uncertain/stale_verdict";
 pub const CONTRACT_CHANGED: &str = "uncertain/contract_changed";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -78,6 +81,24 @@ impl Client<'_> {
     pub fn finish(&self) -> String {
         self.stop();
         self.verdict()
+    }
+
+    /// One tool call, during which `effect` happens.
+    pub fn call(&self, tool: &str, input: Value, effect: impl FnOnce()) {
+        let fields = json!({"tool_name": tool, "tool_input": input});
+        self.fire("PreToolUse", fields.clone());
+        effect();
+        self.fire("PostToolUse", fields);
+    }
+
+    /// Adds a line to a file with the Edit tool.
+    pub fn edit(&self, path: &str, line: &str) {
+        let append = || drop(self.sandbox.sh(&format!("echo '{line}' >> {path}")));
+        self.call("Edit", json!({"file_path": self.sandbox.project.join(path)}), append);
+    }
+
+    pub fn bash(&self, line: &str) {
+        self.call("Bash", json!({"command": line}), || drop(self.sandbox.sh(line)));
     }
 
     /// The Stop that follows one that was blocked.

@@ -93,8 +93,9 @@ impl Update<'_> {
         if let Some(task) = task? {
             self.advance(&task, binding.is_some())?;
         }
-        // A crash is no end: it waits for a person.
+        // A crash is no end, and nor is work that its checks have not passed: each waits for a person.
         if !sighting.session.is_open()
+            && (!sighting.session.has_usable_contract() || sighting.is_history())
             && alert.reason != Some(Reason::Crashed)
             && let Some(unbound) = self.task(None, false)?
         {

@@ -46,6 +46,7 @@ fn checks(outcomes: &[CheckOutcome]) -> Vec<CheckResult> {
         at: None,
         duration_ms: None,
         digest: None,
+        doubt: None,
     };
     outcomes.iter().enumerate().map(check).collect()
 }

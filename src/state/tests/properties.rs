@@ -10,7 +10,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use strum::VariantArray;
 
 use super::*;
-use crate::record::{BindingProblem, Notice, Policy, ProcessId, Prompt, StartSource, Tag, Verifier, Wakeup};
+use crate::record::{BindingProblem, Doubt, Notice, Policy, ProcessId, Prompt, StartSource, Tag, Verifier, Wakeup};
 use crate::state::State;
 
 fn runner() -> TestRunner {
@@ -57,6 +57,8 @@ prop_compose! {
             event, agent, tasks, continued, manual, binds, unattended, process,
             tool: tool.map(|name| name.to_owned().into()),
             error: None,
+            target: None,
+            implies_task: manual,
             notice: Some(notice),
             source: Some(source),
             prompt: Some(prompt),
@@ -77,10 +79,12 @@ fn any_body() -> impl Strategy<Value = Body> {
     let verifier = (option::of(any_process()), any::<bool>()).prop_map(|(process, alive)| Verifier { process, alive });
     let not_passed = select(&[CheckOutcome::Failed, CheckOutcome::Skipped, CheckOutcome::Error]);
     let outcome = prop_oneof![5 => Just(CheckOutcome::Passed), 1 => not_passed];
-    let verdict = (0..3_u64, vec(outcome, 0..3), seldom(), seldom(), seldom()).prop_map(
-        |(follows, outcomes, no_changes, contract_changed, sent_back)| Verdict {
+    let doubt = rarely(select(&[Doubt::SharedTree, Doubt::UnstableTree, Doubt::VerifierFailed]));
+    let verdict = (0..3_u64, vec(outcome, 0..3), seldom(), seldom(), seldom(), doubt).prop_map(
+        |(follows, outcomes, no_changes, contract_changed, sent_back, doubt)| Verdict {
             follows,
             tree: None,
+            doubt,
             checks: checks(&outcomes),
             no_changes,
             contract_changed,
@@ -158,7 +162,8 @@ fn last_stop_has_a_passing_verdict(lines: &[Line]) -> bool {
     let must_have_seen = stop.max(work.max(loss).unwrap_or(0)) as u64 + 1;
     let passes = |verdict: &Verdict| {
         let all_passed = verdict.checks.iter().all(|check| check.result == CheckOutcome::Passed);
-        all_passed && !verdict.checks.is_empty() && !verdict.contract_changed && verdict.follows >= must_have_seen
+        let is_sure = verdict.doubt.is_none() && !verdict.contract_changed;
+        all_passed && !verdict.checks.is_empty() && is_sure && verdict.follows >= must_have_seen
     };
     prompt < Some(stop) && bodies.iter().any(|body| matches!(body, Some(Body::Verdict(verdict)) if passes(verdict)))
 }

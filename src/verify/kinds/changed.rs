@@ -8,6 +8,7 @@ use super::Kind;
 use crate::verify::finding::{Finding, listed, require};
 use crate::verify::patterns::Patterns;
 use crate::verify::scene::Scene;
+use crate::verify::tree::Origin;
 
 /// Each glob matches a file whose content differs from the baseline.
 #[derive(Deserialize, JsonSchema)]
@@ -34,12 +35,13 @@ impl Kind for Changed {
 
     fn judge(&self, scene: &Scene) -> Result<Finding> {
         let mut changes = scene.changes(|path| self.paths.matches(path))?;
-        changes.retain(|(_, change)| !change.is_doubtful);
+        changes.retain(|(_, change)| change.origin != Origin::Unproven);
         if self.committed {
-            let pending: Vec<_> = changes.iter().filter(|(_, change)| change.is_dirty).collect();
+            let pending: Vec<_> = changes.iter().filter(|(path, it)| it.is_dirty && scene.blames(path, it)).collect();
             require!(pending.is_empty(), "not committed: {}", listed(pending.iter().map(|(path, _)| path.display())));
             changes.retain(|(_, change)| change.is_committed);
         }
+        changes.retain(|(_, change)| scene.credits(change));
         let globs = self.paths.included.iter();
         let unmet: Vec<_> = globs.filter(|glob| !changes.iter().any(|(path, _)| glob.matches(path))).collect();
         let is_met = if self.any { !changes.is_empty() } else { unmet.is_empty() };

@@ -82,7 +82,7 @@ impl Kind for Command {
             (Ok(0), _) => (CheckOutcome::Passed, "exit 0".into()),
             (Ok(code), _) => (CheckOutcome::Failed, format!("exit {code}")),
         };
-        Ok(Finding { outcome, found, exit: ran.exit.ok(), tail: Some(ran.tail), digest: Some(ran.digest) })
+        Ok(Finding { outcome, found, exit: ran.exit.ok(), tail: Some(ran.tail), digest: Some(ran.digest), doubt: None })
     }
 
     fn command(&self) -> Option<String> {

@@ -46,8 +46,8 @@ impl Kind for Diff {
         let changes = scene.changes(|path| self.paths.matches(path))?;
         added_lines(scene.root(), &changes, |path, change, number, line| {
             count += 1;
-            missing.retain(|wanted| change.is_doubtful || !wanted.0.is_match(line));
-            let broken = self.forbids.0.iter().find(|rule| rule.0.is_match(line));
+            missing.retain(|wanted| !scene.credits(change) || !wanted.0.is_match(line));
+            let broken = self.forbids.0.iter().find(|rule| rule.0.is_match(line) && scene.blames(path, change));
             forbidden.extend(broken.map(|rule| format!("{}:{number} matches {rule}", path.display())));
         })?;
         require!(forbidden.is_empty(), "{}", listed(forbidden));

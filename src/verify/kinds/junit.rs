@@ -45,6 +45,10 @@ impl Kind for Junit {
     fn output(&self) -> Option<&str> {
         Some(&self.path)
     }
+
+    fn rests_on_all_files(&self) -> bool {
+        true
+    }
 }
 
 impl Junit {

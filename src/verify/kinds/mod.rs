@@ -92,6 +92,11 @@ pub trait Kind {
         None
     }
 
+    /// Whether a change of any file can make it fail, so that another session's may be the cause.
+    fn rests_on_all_files(&self) -> bool {
+        self.patterns().is_none() && self.output().is_none()
+    }
+
     /// What it runs, for the user to approve.
     fn command(&self) -> Option<String> {
         None

@@ -26,7 +26,7 @@ impl Kind for Scope {
     fn judge(&self, scene: &Scene) -> Result<Finding> {
         let declared = scene.declared_files();
         let is_declared = |path: &Path| declared.contains(&scene.root().join(path)) && !self.paths.excludes(path);
-        let outside = scene.changes(|path| !self.paths.matches(path) && !is_declared(path))?;
+        let outside = scene.blamed(|path| !self.paths.matches(path) && !is_declared(path))?;
         require!(outside.is_empty(), "out of scope: {}", listed(outside.iter().map(|(path, _)| path.display())));
         Ok(Finding::passed("every change is in scope"))
     }

@@ -22,7 +22,7 @@ impl Kind for Unchanged {
     }
 
     fn judge(&self, scene: &Scene) -> Result<Finding> {
-        let changes = scene.changes(|path| self.paths.matches(path))?;
+        let changes = scene.blamed(|path| self.paths.matches(path))?;
         let named = changes.iter().map(|(path, change)| {
             format!("{} was {}", path.display(), if change.now.is_some() { "changed" } else { "deleted" })
         });

@@ -46,7 +46,7 @@ const NPM: Toolchain = Toolchain {
     declaration: r"'^[[:space:]]*(await )?(it|test)(\.each|\.concurrent)?[(`]'",
     declared_in: "FILES = '*.[jt]s *.[jt]sx *.[cm][jt]s'",
     run_all: "'npm test'",
-    run_named: r#"'git grep --untracked -hE "(it|test|describe)[.(]" -- ":!.donewatch" | grep -F -e "$DONEWATCH_ARG_TEST" && npm test'"#,
+    run_named: r#"'git grep --no-recurse-submodules --untracked -hE "(it|test|describe)[.(]" -- ":!.donewatch" | grep -F -e "$DONEWATCH_ARG_TEST" && npm test'"#,
     proof: "output_matches = 'pass +[1-9]|[1-9][0-9]* (tests? )?pass'  # at least one test ran\n",
 };
 
@@ -86,14 +86,14 @@ const MAKE: Toolchain = Toolchain {
     declaration: r"'^[[:space:]]*(#\[|@|(def|func|void|static void) )?([Tt]est[]_A-Z(]|TEST|@test|it\(|assert)'",
     declared_in: "FILES = '* :!*.bak :!*.old :!*.orig :!*.off :!*.disabled :!*.skip'",
     run_all: "'make test'",
-    run_named: r#"'git grep --untracked -qF -e "$DONEWATCH_ARG_TEST" -- ":!.donewatch" && make test'"#,
+    run_named: r#"'git grep --no-recurse-submodules --untracked -qF -e "$DONEWATCH_ARG_TEST" -- ":!.donewatch" && make test'"#,
     proof: "",
 };
 
 /// Make does nothing, and succeeds, if `test` is also a folder and is not marked phony.
 const FORCED_MAKE: Toolchain = Toolchain {
     run_all: "'make -B test'",
-    run_named: r#"'git grep --untracked -qF -e "$DONEWATCH_ARG_TEST" -- ":!.donewatch" && make -B test'"#,
+    run_named: r#"'git grep --no-recurse-submodules --untracked -qF -e "$DONEWATCH_ARG_TEST" -- ":!.donewatch" && make -B test'"#,
     ..MAKE
 };
 

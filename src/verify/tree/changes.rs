@@ -5,10 +5,10 @@ use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
 
-use super::content::contents;
+use super::index::Index;
 use super::lines::Earlier;
 use super::listing::{self, Entries, Entry};
-use super::{Content, Snapshot, history, ignored};
+use super::{CLOCK_TICK, Content, FileStamp, Snapshot, history, ignored, reflog};
 use crate::config::StoredPath;
 use crate::process::Git;
 use crate::record::Millis;
@@ -16,16 +16,26 @@ use crate::record::Millis;
 /// A checkout writes files for up to this many seconds before the reflog tells of it.
 const CHECKOUT: i64 = 5;
 
+/// What is known of who made a change.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Origin {
+    Work,
+    /// It may be older than the work, only put aside, or from while the checks ran. It can break a rule, and earns nothing.
+    Unproven,
+    /// This session's, or another's.
+    Either,
+    Neighbour,
+}
+
 #[derive(Debug, Clone)]
 pub struct Change {
     pub now: Content,
     pub(super) earlier: Earlier,
-    pub was_tracked: bool,
+    pub is_untracked: bool,
     pub is_committed: bool,
     /// It differs from HEAD.
     pub is_dirty: bool,
-    /// It may be older than the work, or only put aside, so it can break a rule but never count as delivered.
-    pub is_doubtful: bool,
+    pub origin: Origin,
 }
 
 #[derive(Debug, Clone)]
@@ -33,17 +43,18 @@ pub struct Changes {
     /// What `git diff` must compare with to show the work.
     pub base: String,
     pub files: BTreeMap<StoredPath, Change>,
+    /// Of those files, and of the tracked ones that were written to no effect.
+    pub stamps: BTreeMap<StoredPath, FileStamp>,
 }
 
 impl Changes {
     pub fn since(snapshot: &Snapshot, git: &Git) -> Result<Self> {
+        let index = Index::read(git, snapshot.taken_at.map(|moment| moment - CLOCK_TICK))?;
         let mut status = listing::status(git)?;
-        if let Some(moment) = snapshot.taken_at {
-            status.dirty = listing::overlooked(git, moment)?.into_iter().chain(status.dirty).collect();
-        }
-        let unseen = ignored::files(git, &[], &snapshot.ignored_globs)?;
-        let unseen = unseen.into_iter().filter(|path| !snapshot.files.contains_key(path));
-        status.dirty.extend(unseen.map(|path| (path, Entry::default())));
+        status.dirty = index.overlooked(git)?.into_iter().chain(status.dirty).collect();
+        let ignored: BTreeSet<_> = ignored::files(git, &[], &snapshot.ignored_globs)?.into_iter().collect();
+        let unseen = ignored.iter().filter(|path| !snapshot.files.contains_key(*path));
+        status.dirty.extend(unseen.map(|path| (path.clone(), Entry::UNTRACKED)));
         let base = match (&status.head, snapshot.taken_at) {
             (Some(head), Some(moment)) => history::base(git, snapshot.head.as_deref(), head, moment)?,
             _ => snapshot.head.clone(),
@@ -56,40 +67,67 @@ impl Changes {
         let unsettled: BTreeSet<_> =
             status.dirty.keys().chain(remembered.keys()).chain(snapshot.submodules.keys()).collect();
         let stashed = if remembered.is_empty() { Entries::new() } else { listing::stashed(git)? };
-        let on_disk = contents(git, unsettled.iter().copied())?;
+        let mut stamps: BTreeMap<_, _> = index.stamps().collect();
+        let on_disk = index.contents(git, unsettled.iter().copied())?;
 
         let mut files = BTreeMap::new();
         for path in committed.keys().chain(unsettled).collect::<BTreeSet<_>>() {
-            let entry = committed.get(path).or(status.dirty.get(path)).cloned().unwrap_or_default();
+            let listed = committed.get(path).or(status.dirty.get(path));
+            let entry = listed.cloned().unwrap_or_default();
             let is_dirty = status.dirty.contains_key(path);
             let is_submodule = entry.is_submodule || snapshot.submodules.contains_key(path);
             let now = on_disk.get(path).unwrap_or(&entry.new).clone();
             let mut change = Change {
-                is_doubtful: snapshot.doubtful.get(path) == Some(&now),
-                now,
+                origin: if snapshot.doubtful.get(path) == Some(&now) { Origin::Unproven } else { Origin::Work },
                 earlier: Earlier::Nothing,
-                was_tracked: entry.old.is_some(),
+                is_untracked: entry.is_untracked || ignored.contains(path) || (listed.is_none() && now.is_none()),
                 is_committed: committed.contains_key(path) && !is_dirty,
                 is_dirty,
+                now,
             };
             if is_submodule && git.root.join(path).join(".git").exists() {
-                files.extend(in_submodule(snapshot, git, path, &entry, change)?);
+                let left_at = arrived.get(path).map(|entry| entry.old.clone());
+                files.extend(in_submodule(
+                    snapshot,
+                    git,
+                    path,
+                    [entry.old].into_iter().chain(left_at).collect(),
+                    change,
+                )?);
                 continue;
             }
             let before = remembered.get(path).unwrap_or(&entry.old);
             if *before != change.now {
-                let is_clean_again = !is_dirty && !committed.contains_key(path);
-                change.is_doubtful |= is_clean_again && stashed.get(path).is_some_and(|entry| entry.new == *before);
+                if listed.is_none() && stashed.get(path).is_some_and(|entry| entry.new == *before) {
+                    change.origin = Origin::Unproven;
+                }
                 let lines = snapshot.lines.get(path).filter(|_| remembered.contains_key(path));
                 change.earlier = match (lines, entry.old.clone()) {
                     (Some(lines), _) => Earlier::Lines(lines.clone()),
-                    (None, Some(id)) if before.is_some() && !is_submodule => Earlier::Blob(git.clone(), id),
+                    (None, Some(id)) if before.is_some() && !is_submodule => {
+                        Earlier::Blob(git.clone(), path.clone(), id)
+                    }
                     (None, _) => Earlier::Nothing,
                 };
                 files.insert(path.clone(), change);
             }
         }
-        Ok(Self { base: base.map_or_else(|| listing::empty_tree(git), Ok)?, files })
+        let is_known = |path: &StoredPath| {
+            snapshot.taken_at.is_none() || files.contains_key(path) || remembered.contains_key(path)
+        };
+        for (path, Entry { old, new, .. }) in index.filtered_away(git, is_known)? {
+            let earlier = old.map_or(Earlier::Nothing, |id| Earlier::Blob(git.clone(), path.clone(), id));
+            let (is_untracked, is_committed, is_dirty) = (false, false, true);
+            files.insert(
+                path,
+                Change { now: new, earlier, is_untracked, is_committed, is_dirty, origin: Origin::Unproven },
+            );
+        }
+        let on_disk = files.keys().filter_map(|path| Some((path, git.root.join(path).symlink_metadata().ok()?)));
+        stamps.extend(
+            on_disk.filter(|(_, file)| !file.is_dir()).map(|(path, file)| (path.clone(), FileStamp::of(&file))),
+        );
+        Ok(Self { base: base.map_or_else(|| listing::empty_tree(git), Ok)?, files, stamps })
     }
 
     /// Those of the files that are tracked, are no part of the work, and have their time from git's own writing.
@@ -100,7 +138,7 @@ impl Changes {
         if alike.is_empty() || git.commit("HEAD")?.is_none() {
             return Ok(BTreeSet::new());
         }
-        let checkouts = history::checkouts_since(git, moment)?;
+        let checkouts = reflog::checkouts_since(git, moment)?;
         alike.retain(|name| {
             let Ok(file) = git.root.join(name).metadata() else { return false };
             checkouts.iter().any(|second| (second - CHECKOUT..=*second).contains(&file.mtime()))
@@ -115,16 +153,20 @@ impl Changes {
 }
 
 /// The files that differ inside it, and the submodule itself if its commit does.
+/// `recorded` are the commits that the outer history has had for it: a pull may have moved it along, or not.
 fn in_submodule(
     outer: &Snapshot,
     git: &Git,
     path: &StoredPath,
-    entry: &Entry,
+    recorded: Vec<Content>,
     itself: Change,
 ) -> Result<Vec<(StoredPath, Change)>> {
     let git = Git::at(&git.root.join(path));
-    let snapshot = outer.submodules.get(path).cloned().unwrap_or_else(|| Snapshot::of_commit(entry.old.clone()));
     let head = git.commit("HEAD")?;
+    let mut snapshot = outer.submodules.get(path).cloned().unwrap_or_else(|| Snapshot::of_commit(recorded[0].clone()));
+    if recorded.len() > 1 && recorded.contains(&head) {
+        snapshot.head = head.clone();
+    }
     let mut found = Vec::new();
     // A shallow submodule may lack the commit that it was at.
     if snapshot.head.as_ref().map_or(Ok(true), |start| git.commit(start).map(|it| it.is_some()))? {

@@ -1,13 +1,15 @@
 //! Names what a path holds, so that it can be compared with a commit or with an earlier look.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 
 use crate::config::StoredPath;
-use crate::config::files::modified_at;
+use crate::config::files::{if_present, modified_at};
 use crate::process::{Git, now};
 use crate::record::{Millis, sha256_hex};
 
@@ -36,17 +38,17 @@ fn read(git: &Git, paths: &[&StoredPath]) -> Result<BTreeMap<StoredPath, Content
     let (mut contents, mut ordinary) = (BTreeMap::new(), Vec::new());
     for &path in paths {
         let place = git.root.join(path);
-        let content = match fs::symlink_metadata(&place) {
-            Err(_) => None,
-            Ok(file) if file.is_dir() => place.join(".git").exists().then(|| "repository".into()),
-            Ok(file) if file.is_symlink() => {
+        let content = match if_present(fs_err::symlink_metadata(&place))? {
+            None => None,
+            Some(file) if file.is_dir() => place.join(".git").exists().then(|| "repository".into()),
+            Some(file) if file.is_symlink() => {
                 Some(format!("link {}", sha256_hex(fs_err::read_link(&place)?.as_os_str().as_bytes())))
             }
-            Ok(file) if file.is_file() && file.len() <= LARGE_FILE && File::open(&place).is_ok() => {
+            Some(file) if file.is_file() && file.len() <= LARGE_FILE && File::open(&place).is_ok() => {
                 ordinary.push(path);
                 continue;
             }
-            Ok(file) => Some(format!("unread {} {}", file.len(), modified_at(&file))),
+            Some(file) => Some(format!("unread {} {}", file.len(), modified_at(&file))),
         };
         contents.insert(path.clone(), content);
     }
@@ -58,6 +60,12 @@ fn read(git: &Git, paths: &[&StoredPath]) -> Result<BTreeMap<StoredPath, Content
         contents.extend(ordinary.into_iter().cloned().zip(ids));
     }
     Ok(contents)
+}
+
+/// A stored file as a checkout would write it at `path`.
+pub fn smudged(git: &Git, path: &Path, id: &str) -> Result<Vec<u8>> {
+    let option = OsString::from_iter(["--path=".as_ref(), path.as_os_str()]);
+    git.bytes(&["cat-file".into(), "--filters".into(), option, id.into()])
 }
 
 /// `--stdin-paths` has no `-z`, but reads C quoting, which can spell any name.

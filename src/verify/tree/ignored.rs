@@ -54,7 +54,7 @@ pub fn files(git: &Git, named: &[StoredPath], globs: &[String]) -> Result<Vec<St
     let mut arguments: Vec<OsString> = flags.split(' ').map(Into::into).collect();
     arguments.extend(named.iter().map(|path| path.0.clone().into()));
     arguments.extend(patterns.iter().map(|pattern| format!("./{}", pattern.literal_start()).into()));
-    let output = git.bytes(&arguments)?;
+    let output = git.walk(&arguments)?;
     let listed = output.split(|byte| *byte == 0).filter(|path| !path.is_empty()).map(StoredPath::from_bytes);
     let meant: Vec<_> =
         listed.filter(|it| named.contains(it) || patterns.iter().any(|glob| glob.matches(it))).collect();

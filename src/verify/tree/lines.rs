@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use sha2::{Digest, Sha256};
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
+use super::content::smudged;
 use super::{Change, LARGE_FILE};
 use crate::config::StoredPath;
 use crate::process::Git;
@@ -23,7 +24,7 @@ pub type LineHash = u32;
 pub(super) enum Earlier {
     Nothing,
     Lines(Vec<LineHash>),
-    Blob(Git, String),
+    Blob(Git, StoredPath, String),
 }
 
 impl Earlier {
@@ -31,7 +32,7 @@ impl Earlier {
         Ok(match self {
             Self::Nothing => Vec::new(),
             Self::Lines(lines) => lines.clone(),
-            Self::Blob(git, id) => lines_of(&git.bytes(&["cat-file", "blob", id])?).map(hash).collect(),
+            Self::Blob(git, path, id) => lines_of(&smudged(git, path, id)?).map(hash).collect(),
         })
     }
 }

@@ -6,9 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Content;
 use crate::config::StoredPath;
-use crate::config::files::touched_at;
 use crate::process::Git;
-use crate::record::Millis;
 
 pub(super) const MAX_DIRTY: usize = 100_000;
 const SUBMODULE_MODE: &[u8] = b"160000";
@@ -19,6 +17,11 @@ pub struct Entry {
     /// Known only between commits.
     pub new: Content,
     pub is_submodule: bool,
+    pub is_untracked: bool,
+}
+
+impl Entry {
+    pub const UNTRACKED: Self = Self { old: None, new: None, is_submodule: false, is_untracked: true };
 }
 
 pub type Entries = BTreeMap<StoredPath, Entry>;
@@ -35,7 +38,7 @@ fn object(id: &[u8]) -> Content {
 
 pub fn status(git: &Git) -> Result<Status> {
     let flags = "status --porcelain=v2 -z -uall --branch --no-ahead-behind --no-renames --ignore-submodules=none";
-    let output = git.bytes(&flags.split(' ').collect::<Vec<_>>())?;
+    let output = git.walk(&flags.split(' ').collect::<Vec<_>>())?;
     let mut status = Status { head: None, dirty: Entries::new() };
     for line in output.split(|byte| *byte == 0) {
         // Where the mode and the id in HEAD stand, and how many fields there are. For a conflict, that is "ours".
@@ -46,7 +49,7 @@ pub fn status(git: &Git) -> Result<Status> {
                 let path = StoredPath::from_bytes(path.strip_suffix(b"/").unwrap_or(path));
                 // A worktree inside this one is some other session's.
                 if !(line.ends_with(b"/") && git.root.join(&path).join(".git").is_file()) {
-                    status.dirty.entry(path).or_default();
+                    status.dirty.entry(path).or_insert(Entry::UNTRACKED);
                 }
                 continue;
             }
@@ -60,7 +63,9 @@ pub fn status(git: &Git) -> Result<Status> {
         let fields: Vec<_> = line.splitn(count, |byte| *byte == b' ').collect();
         let path = fields.get(count - 1).context("git status printed a line that is cut short")?;
         let is_submodule = fields[mode] == SUBMODULE_MODE || fields[2].starts_with(b"S");
-        status.dirty.insert(StoredPath::from_bytes(path), Entry { old: object(fields[id]), new: None, is_submodule });
+        status
+            .dirty
+            .insert(StoredPath::from_bytes(path), Entry { old: object(fields[id]), is_submodule, ..Entry::default() });
     }
     ensure!(
         status.dirty.len() <= MAX_DIRTY,
@@ -68,18 +73,6 @@ pub fn status(git: &Git) -> Result<Status> {
         git.root.display()
     );
     Ok(status)
-}
-
-/// The files touched since `moment` that `git status` was told to leave out: assume-unchanged and skip-worktree.
-pub fn overlooked(git: &Git, moment: Millis) -> Result<Entries> {
-    let entry = |line: &[u8]| {
-        let fields: Vec<_> = line.splitn(5, |byte| b" \t".contains(byte)).collect();
-        let [b"h" | b"s" | b"S", b"100644" | b"100755", id, _, path] = fields[..] else { return None };
-        let path = StoredPath::from_bytes(path);
-        let is_touched = touched_at(&git.root.join(&path).symlink_metadata().ok()?) >= moment;
-        is_touched.then(|| (path, Entry { old: object(id), ..Entry::default() }))
-    };
-    Ok(git.bytes(&["ls-files", "-z", "-v", "--stage"])?.split(|byte| *byte == 0).filter_map(entry).collect())
 }
 
 /// What the latest stash has put aside, untracked files too.
@@ -107,7 +100,10 @@ pub fn between(git: &Git, old: Option<&str>, new: Option<&str>) -> Result<Entrie
         let head: Vec<_> = head.strip_prefix(b":")?.split(|byte| *byte == b' ').collect();
         let [old_mode, new_mode, old, new, _] = head[..] else { return None };
         let is_submodule = [old_mode, new_mode].contains(&SUBMODULE_MODE);
-        Some((StoredPath::from_bytes(path), Entry { old: object(old), new: object(new), is_submodule }))
+        Some((
+            StoredPath::from_bytes(path),
+            Entry { old: object(old), new: object(new), is_submodule, is_untracked: false },
+        ))
     };
     fields.as_chunks().0.iter().map(entry).collect::<Option<_>>().context("git diff-tree printed an unknown line")
 }

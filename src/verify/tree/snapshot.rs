@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::thread;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::content::{contents, is_written_since};
+use super::index::Index;
 use super::lines::{LineHash, hashed_lines};
-use super::{Content, history, ignored, listing};
+use super::{Content, ignored, listing, reflog};
 use crate::config::StoredPath;
 use crate::config::files::{modified_at, touched_at};
 use crate::process::Git;
@@ -43,26 +45,31 @@ impl Snapshot {
     }
 
     pub fn take(git: &Git, watch: &Watch, now: Millis) -> Result<Self> {
-        let status = listing::status(git)?;
+        // A prompt waits for these two.
+        let (status, index) = thread::scope(|scope| {
+            let index = scope.spawn(|| Index::read(git, None));
+            (listing::status(git), index.join().expect("to read the index does not panic"))
+        });
+        let (status, index) = (status?, index?);
         let mut snapshot = Self { taken_at: Some(now), ..Self::of_commit(status.head) };
         let mut paths: BTreeSet<_> = watch.named.iter().filter(|path| !git.root.join(path).is_dir()).cloned().collect();
         snapshot.ignored_globs = ignored::among(git, &watch.globs);
         paths.extend(ignored::files(git, &[], &snapshot.ignored_globs)?);
-        for (path, entry) in status.dirty {
+        for (path, entry) in status.dirty.into_iter().chain(index.overlooked(git)?) {
             if entry.is_submodule {
                 snapshot.add_submodule(git, watch, path, |git, watch| Self::take(git, watch, now))?;
             } else {
                 paths.insert(path);
             }
         }
-        snapshot.remember(git, watch, &paths)?;
+        snapshot.remember(git, &index, watch, &paths)?;
         Ok(snapshot)
     }
 
     /// Works out from the times of files and commits how the tree stood at a moment that nobody saw.
     pub fn look_back(git: &Git, watch: &Watch, moment: Millis) -> Result<Self> {
         let status = listing::status(git)?;
-        let head = if status.head.is_some() { history::head_at(git, moment)? } else { None };
+        let head = if status.head.is_some() { reflog::head_at(git, moment)? } else { None };
         let committed = listing::between(git, head.as_deref(), status.head.as_deref())?;
         let ignored_globs = ignored::among(git, &watch.globs);
         let ignored = ignored::files(git, &watch.named, &ignored_globs)?;
@@ -92,13 +99,13 @@ impl Snapshot {
                 },
             };
         }
-        snapshot.remember(git, watch, &older)?;
+        snapshot.remember(git, &Index::default(), watch, &older)?;
         snapshot.doubtful = contents(git, &doubtful)?;
         Ok(snapshot)
     }
 
-    fn remember(&mut self, git: &Git, watch: &Watch, paths: &BTreeSet<StoredPath>) -> Result<()> {
-        self.files.extend(contents(git, paths)?);
+    fn remember(&mut self, git: &Git, index: &Index, watch: &Watch, paths: &BTreeSet<StoredPath>) -> Result<()> {
+        self.files.extend(index.contents(git, paths)?);
         let wanted = paths.iter().filter(|path| (watch.needs_lines)(path));
         self.lines = wanted.filter_map(|path| Some((path.clone(), hashed_lines(&git.root.join(path))?))).collect();
         Ok(())

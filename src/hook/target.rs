@@ -1,0 +1,44 @@
+//! Notes where a tool call can write, so that sessions which share a work tree keep their work apart.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{Call, Errand};
+use crate::claude::{Payload, Reach};
+use crate::journal::{Key, Store};
+use crate::process::{WorkTree, lineage};
+use crate::record::{Envelope, Event, SessionId, Target};
+use crate::verify::tasks_to_look_at;
+
+/// Sets the envelope's target. A session that was the last to write in the tree pays one read for it.
+pub fn note(store: &Store, key: &Key, id: SessionId, payload: &Payload, envelope: &mut Envelope) -> io::Result<()> {
+    let is_a_call = matches!(envelope.event, Event::PreToolUse | Event::PostToolUse | Event::PostToolUseFailure);
+    let Some((root, file)) = is_a_call.then(|| locate(payload)).flatten() else { return Ok(()) };
+    let tree = key.tag_of_path(&root);
+    envelope.target = Some(Target { tree, file: file.map(|file| key.tag_of_path(&file)) });
+    let last = store.last_writer(tree);
+    if last == Some(id) {
+        return Ok(());
+    }
+    let ancestors: Vec<_> = envelope.process.iter().flat_map(|client| lineage(client.pid).skip(1)).collect();
+    store.note_writer(tree, id, &ancestors)?;
+    // A file tells only of its latest change, so what the last writer left is noted before this call can cover it.
+    match last.filter(|&last| !tasks_to_look_at(store, &root, last).is_empty()) {
+        Some(last) => Errand { call: Call::Look, id: last, cwd: root, named: Vec::new() }.send(),
+        None => Ok(()),
+    }
+}
+
+/// The work tree's root, and the file if the call names one.
+fn locate(payload: &Payload) -> Option<(PathBuf, Option<PathBuf>)> {
+    let (reach, cwd) = (payload.reach()?, payload.cwd()?);
+    let cwd = Path::new(&*cwd);
+    let Reach::File(file) = reach else { return Some((WorkTree::around(cwd)?.root, None)) };
+    let file = cwd.join(&*file);
+    let resolve = |known: &Path| {
+        let (real, rest) = (known.canonicalize().ok()?, file.strip_prefix(known).ok()?);
+        Some((WorkTree::around_real(&real).root, Some(real.iter().chain(rest).collect())))
+    };
+    // The file and its folders may be still to come.
+    file.ancestors().find_map(resolve)
+}

@@ -1,0 +1,108 @@
+//! The tool calls of one session that could write files, and when each ran.
+
+use std::io;
+
+use crate::journal::{Follower, Store};
+use crate::process::is_alive;
+use crate::record::{Body, Envelope, Event, Line, Millis, Record, SessionId, Tag, Target, Tool};
+use crate::state::Session;
+
+/// The end of a call that still runs.
+const OPEN: Millis = Millis::MAX;
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub target: Target,
+    pub start: Millis,
+    pub end: Millis,
+    /// False for one that was denied or interrupted.
+    pub has_run: bool,
+    caller: (Option<Tag>, Option<Tool>),
+}
+
+impl Call {
+    pub fn overlaps(&self, (from, to): (Millis, Millis)) -> bool {
+        self.start < to && from <= self.end
+    }
+}
+
+pub struct Calls {
+    follower: Follower,
+    since: Millis,
+    open: Vec<Call>,
+    ended: Vec<Call>,
+    /// When a prompt or a Stop showed that the session had gone on.
+    pub turns: Vec<(Event, Millis)>,
+}
+
+impl Calls {
+    /// Calls that were over by `since` are left out.
+    pub fn new(id: SessionId, since: Millis) -> Self {
+        Self { follower: Follower::new(id), since, open: Vec::new(), ended: Vec::new(), turns: Vec::new() }
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.follower.session
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Call> + Clone {
+        self.ended.iter().chain(&self.open)
+    }
+
+    pub fn refresh(&mut self, store: &Store) -> io::Result<()> {
+        let mut follower = self.follower.clone();
+        follower.refresh_with(store, |line, session| {
+            let Line::Record(Record { at, body, .. }) = line else { return };
+            if let Body::Event(envelope) = body {
+                self.on_event(envelope, at.wall);
+            }
+            if !session.is_open() {
+                self.close(at.wall, |_| true);
+            }
+        })?;
+        self.follower = follower;
+        if self.session().process().is_some_and(|(process, boot)| is_alive(process, boot) == Some(false)) {
+            self.close(self.session().last_record_at().wall, |_| true);
+        }
+        Ok(())
+    }
+
+    fn on_event(&mut self, envelope: &Envelope, at: Millis) {
+        let caller = (envelope.agent, envelope.tool.clone());
+        match (envelope.event, envelope.target) {
+            (Event::PreToolUse, Some(target)) => {
+                self.open.push(Call { target, start: at, end: OPEN, has_run: false, caller });
+            }
+            (event, Some(target)) => {
+                let place = self.open.iter().position(|call| call.caller == caller && call.target.file == target.file);
+                let begun = place.map(|place| self.open.remove(place));
+                let start = begun.as_ref().map_or(at, |call| call.start);
+                // An edit that fails writes nothing. A shell may have changed to another work tree.
+                if event == Event::PostToolUse || target.file.is_none() {
+                    let call = Call { target, start, end: at, has_run: true, caller };
+                    let left = begun.map(|it| it.target).filter(|it| *it != target);
+                    left.into_iter().for_each(|target| self.keep(Call { target, ..call.clone() }));
+                    self.keep(call);
+                }
+            }
+            (Event::SubagentStop, _) if envelope.agent.is_none() => {}
+            (Event::PostToolBatch | Event::Stop | Event::StopFailure | Event::Interrupt | Event::SubagentStop, _) => {
+                self.close(at, |call| call.caller.0 == envelope.agent);
+            }
+            _ => {}
+        }
+        if matches!(envelope.event, Event::UserPromptSubmit | Event::Stop) && at >= self.since {
+            self.turns.push((envelope.event, at));
+        }
+    }
+
+    /// A shell that never reported may have been interrupted halfway, and an edit was denied.
+    fn close(&mut self, end: Millis, is_over: impl Fn(&Call) -> bool) {
+        let over: Vec<_> = self.open.extract_if(.., |call| is_over(call)).collect();
+        over.into_iter().filter(|call| call.target.file.is_none()).for_each(|call| self.keep(Call { end, ..call }));
+    }
+
+    fn keep(&mut self, call: Call) {
+        self.ended.extend((call.end >= self.since).then_some(call));
+    }
+}

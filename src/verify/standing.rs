@@ -1,0 +1,120 @@
+//! Whether a verdict still stands. Every reader asks here: lists and alerts with a glance, and `wait` and `run` in full.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::outputs::sha256_of_file;
+use super::task::{Edit, Task, TaskFolder};
+use super::tree::{FileStamp, LARGE_FILE};
+use super::{Occasion, Verification};
+use crate::config::StoredPath;
+use crate::journal::Store;
+use crate::record::{Binding, Conclusion, Doubt, SessionId};
+use crate::state::Session;
+
+/// A glance looks at no more of a session's files than this, spread evenly over them.
+const MAX_WATCHED: usize = 200;
+
+/// The files of a session's work, as its verdict saw them.
+#[derive(Default, Serialize, Deserialize)]
+pub struct WorkFiles(BTreeMap<StoredPath, (Option<FileStamp>, Option<String>)>);
+
+fn content_of(file: &Path) -> Option<String> {
+    match file.symlink_metadata().ok()? {
+        link if link.is_symlink() => Some(format!("link to {}", file.read_link().ok()?.display())),
+        folder if !folder.is_file() => Some("no file".into()),
+        large if large.len() > LARGE_FILE => Some(format!("{} {:?}", large.len(), large.modified().ok())),
+        _ => sha256_of_file(file).ok(),
+    }
+}
+
+impl WorkFiles {
+    pub fn of(files: BTreeSet<PathBuf>) -> Self {
+        let sample = files.iter().step_by(files.len().div_ceil(MAX_WATCHED).max(1));
+        Self(sample.map(|file| (StoredPath(file.clone()), (FileStamp::at(file), content_of(file)))).collect())
+    }
+
+    fn first_changed(&self) -> Option<&Path> {
+        let has_changed =
+            |file, (stamp, content): &(_, _)| FileStamp::at(file) != *stamp && content_of(file) != *content;
+        self.0.iter().find(|(file, seen)| has_changed(file, seen)).map(|(file, _)| &**file)
+    }
+}
+
+/// Lays over a session at rest what its journal cannot know.
+/// It starts no program. Later work in the tree does not rewrite the history of a session that is over.
+pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session) {
+    let folder = TaskFolder::of(store, id);
+    let Some(binding) = session.binding().filter(|binding| binding.problem.is_none()) else { return };
+    let task = folder.task(binding);
+    let verdict = session.verdict().cloned().unwrap_or_default();
+    let is_history = !session.is_live() && verdict.has_passed() && !verdict.contract_changed;
+    let edit = task.as_ref().filter(|_| !is_history).map(|task| task.edit(store));
+    if let Some(edit) = &edit {
+        session.observe_contract(matches!(edit, Edit::Unapproved));
+    }
+    if !verdict.has_passed() {
+        let cause = verdict.doubt.and_then(|_| folder.report(&verdict)?.doubt).map(|(_, cause)| cause);
+        return session.observe_doubt(None, cause);
+    }
+    let mut cause = None;
+    let doubt = match task.filter(|task| folder.has_baselines(task.binding)) {
+        // A verdict that saw no work tree had no task folder.
+        None => verdict.tree.and(Some(Doubt::TaskFolderLost)),
+        _ if matches!(edit, Some(Edit::Approved(_))) => Some(Doubt::NewContract),
+        _ if !session.is_live() => None,
+        _ if !matches!(store.key(), Ok(Some(_))) => Some(Doubt::KeyLost),
+        _ if !store.can_append(id) => Some(Doubt::UnwritableState),
+        Some(task) => folder.work_files().map_or(Some(Doubt::TaskFolderLost), |work| {
+            // A worktree that was removed after the work took it along.
+            let file = work.first_changed().filter(|_| task.root.exists())?;
+            cause =
+                Some(format!("{} is not as it was checked", file.strip_prefix(&*task.root).unwrap_or(file).display()));
+            Some(Doubt::WorkChanged)
+        }),
+    };
+    session.observe_doubt(doubt, cause);
+}
+
+/// Whether an unapproved edit of the bound contract stands. None where there is nothing to compare.
+pub fn contract_changed(store: &Store, id: SessionId, binding: &Binding) -> Option<bool> {
+    let task = TaskFolder::of(store, id).task(binding).filter(|_| binding.problem.is_none())?;
+    Some(matches!(task.edit(store), Edit::Unapproved))
+}
+
+/// Whether the contract or any file differs from what the standing verdict saw. It costs a `git status`.
+pub fn is_outdated(store: &Store, id: SessionId, session: &Session) -> bool {
+    let verdict = session.verdict().filter(|verdict| verdict.tree.is_some());
+    let (Some(binding), Some(verdict)) = (session.binding(), verdict) else { return false };
+    let folder = TaskFolder::of(store, id);
+    let stands = |task: Task| {
+        let (baseline, contract) = (folder.baseline(&task)?, task.contract().ok()?);
+        let is_same = || {
+            let seen = baseline.observe(&folder.place(&task.root), &contract);
+            seen.changes.is_ok() && Some(baseline.digest(&seen)) == verdict.tree
+        };
+        Some(matches!(task.edit(store), Edit::None) && (!task.root.exists() || is_same()))
+    };
+    session.observed_doubt().is_some_and(Doubt::is_staleness) || folder.task(binding).and_then(stands) != Some(true)
+}
+
+/// For a verdict that passed and is outdated. Returns whether it was.
+pub fn check_again_if_outdated(
+    store: &Store,
+    id: SessionId,
+    session: &Session,
+    is_cancelled: &dyn Fn() -> bool,
+) -> Result<bool> {
+    let may_stand = match session.conclusion() {
+        Conclusion::Doubted(doubt) => doubt.is_staleness(),
+        conclusion => conclusion == Conclusion::Passed,
+    };
+    let is_outdated = may_stand && session.is_judgeable() && is_outdated(store, id, session);
+    if is_outdated {
+        Verification { is_cancelled, ..Verification::new(store, id, None, Occasion::Outdated) }.run()?;
+    }
+    Ok(is_outdated)
+}

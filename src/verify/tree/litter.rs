@@ -1,0 +1,29 @@
+//! Files that are nobody's work: what editors, file managers and the client's sandbox drop, and what tools keep.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+static DROPPED: LazyLock<Regex> = LazyLock::new(|| {
+    let names =
+        r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini|\..+\.sw[a-px]|.+\.swp|.+~|\.#.+|#.+#|.+\.kate-swp|\.~lock\..+#";
+    Regex::new(&format!("^({names})$")).expect("the pattern is valid")
+});
+
+const CACHE_FOLDERS: &str = "__pycache__ node_modules .hypothesis .mypy_cache .nyc_output .pytest_cache .ruff_cache";
+const KEPT_BY_TOOLS: &str = "Cargo.lock Gemfile.lock Pipfile.lock bun.lock bun.lockb composer.lock go.sum go.work.sum \
+    package-lock.json pdm.lock pnpm-lock.yaml poetry.lock uv.lock yarn.lock \
+    .coverage .eslintcache coverage.xml lcov.info";
+
+/// A lock file or a cache that git tracks is the project's, like any other file.
+pub fn is_litter(root: &Path, path: &Path, is_untracked: bool) -> bool {
+    let is_among = |names: &str, path: &Path| names.split(' ').any(|name| path.ends_with(name));
+    let is_cache = |folder: &Path| {
+        let is_marked = || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| root.join(folder).join(mark).exists());
+        folder.parent().is_some() && (is_among(CACHE_FOLDERS, folder) || is_marked())
+    };
+    let is_stub = || root.join(path).symlink_metadata().is_ok_and(|it| it.len() == 0 && it.permissions().readonly());
+    DROPPED.is_match(&path.file_name().unwrap_or_default().to_string_lossy())
+        || (is_untracked && (is_among(KEPT_BY_TOOLS, path) || path.ancestors().any(is_cache) || is_stub()))
+}
