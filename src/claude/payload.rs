@@ -8,7 +8,7 @@ use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-const FIELDS: [&str; 16] = [
+const FIELDS: [&str; 17] = [
     "session_id",
     "hook_event_name",
     "cwd",
@@ -17,6 +17,7 @@ const FIELDS: [&str; 16] = [
     "tool_input",
     "file_path",
     "notebook_path",
+    "run_in_background",
     "error",
     "notification_type",
     "source",
@@ -45,6 +46,10 @@ impl<'a> Payload<'a> {
     pub(super) fn tool_input(&self, name: &str) -> Option<Cow<'a, str>> {
         let object = self.raw("tool_input")?.get().as_bytes();
         [&object[..object.len().min(8192)], object].into_iter().find_map(|part| Self::parse(part).0.text(name))
+    }
+
+    pub(super) fn tool_flag(&self, name: &str) -> bool {
+        self.raw("tool_input").and_then(|object| Self::parse(object.get().as_bytes()).0.field(name)) == Some(true)
     }
 
     /// None for a field that is absent, or of another type.

@@ -25,4 +25,8 @@ impl<'a> Payload<'a> {
         };
         Some(self.tool_input(field).map_or(Reach::AnyFile, Reach::File))
     }
+
+    pub fn leaves_a_shell_running(&self) -> bool {
+        self.text("tool_name").is_some_and(|tool| tool == "Bash") && self.tool_flag("run_in_background")
+    }
 }

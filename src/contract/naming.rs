@@ -41,7 +41,7 @@ fn lines_of(prompt: &str) -> impl Iterator<Item = (&str, bool)> {
         let text = line.trim();
         let run = |mark: char| &text[..text.len() - text.trim_start_matches(mark).len()];
         let fence = [run('`'), run('~')].into_iter().find(|run| run.len() >= 3 && !text[run.len()..].contains('`'));
-        let is_quoted = open.is_some() || fence.is_some() || text.starts_with('>');
+        let is_quoted = open.is_some() || fence.is_some() || is_quotation(text);
         open = match open {
             // People also begin a fence at the end of a sentence.
             None if text.ends_with("```") && text.matches('`').count() == 3 => Some("```"),
@@ -51,6 +51,11 @@ fn lines_of(prompt: &str) -> impl Iterator<Item = (&str, bool)> {
         };
         (line, is_quoted)
     })
+}
+
+/// Also as an item of a list.
+fn is_quotation(line: &str) -> bool {
+    line.trim_start_matches(|it: char| it.is_ascii_digit() || "-*+.) ".contains(it)).starts_with('>')
 }
 
 /// Such a name cannot lead out of a folder.
@@ -71,6 +76,7 @@ impl Naming {
     pub fn all_in(prompt: &str) -> Vec<Self> {
         let mut all = Vec::new();
         for (line, is_quoted) in lines_of(prompt) {
+            let line = line.replace("``", "`");
             let mut parts = line.split('`').enumerate().peekable();
             while let Some((index, part)) = parts.next() {
                 let markup = match (is_quoted, index % 2 == 1 && parts.peek().is_some()) {
@@ -179,6 +185,7 @@ mod tests {
             ("Log:\r\n  ```sh\r\n  x done:a\r\n  ```\r\ndone:b\r\n> done:c", "b; >a; >c"),
             ("~~~~\n~~~\ndone:a\n~~~~\ndone:b", "b; >a"),
             ("done:a, see ```\ndone:b\nend```\n```x``` done:c", "a; c; >b"),
+            ("Say ``done:a``\n- > done:b", "`a`; >b"),
             ("A stray ` and done:a", "a"),
             ("done:bugfix test=r9001 dry-run=no please x=1", "bugfix DRY_RUN=<no> TEST=<r9001>"),
             ("done:bugfix test=r9001. Thanks", "bugfix TEST=<r9001>"),

@@ -15,7 +15,8 @@ pub fn note(store: &Store, key: &Key, id: SessionId, payload: &Payload, envelope
     let is_a_call = matches!(envelope.event, Event::PreToolUse | Event::PostToolUse | Event::PostToolUseFailure);
     let Some((root, file)) = is_a_call.then(|| locate(payload)).flatten() else { return Ok(()) };
     let tree = key.tag_of_path(&root);
-    envelope.target = Some(Target { tree, file: file.map(|file| key.tag_of_path(&file)) });
+    let in_background = envelope.event == Event::PostToolUse && payload.leaves_a_shell_running();
+    envelope.target = Some(Target { tree, file: file.map(|file| key.tag_of_path(&file)), in_background });
     let last = store.last_writer(tree);
     if last == Some(id) {
         return Ok(());

@@ -149,6 +149,9 @@ pub struct Target {
     /// None where it can write any file, as a shell can.
     #[serde(default, skip_serializing_if = "is_default")]
     pub file: Option<Tag>,
+    /// It goes on after the call has returned.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub in_background: bool,
 }
 
 /// Background tasks that still run.

@@ -95,13 +95,16 @@ impl<'a> Authors<'a> {
     }
 
     /// With no other session at work, every change stays this one's, a person's edits included.
-    pub fn attribute(&self, seen: &mut Observation) {
+    pub fn attribute(&self, seen: &mut Observation) -> Result<()> {
         let calls = self.calls();
         let Some(changes) = seen.changes.as_mut().ok().filter(|_| calls.iter().any(|(_, is_own)| !is_own)) else {
-            return;
+            return Ok(());
         };
-        let (root, mut looks) = (&self.task.root, TaskFolder::of(self.store, self.id).looks(self.task));
+        let (root, folder) = (&self.task.root, TaskFolder::of(self.store, self.id));
+        let mut looks = folder.looks(self.task);
         looks.add(changes, seen.at);
+        // A formatter among the checks may write each file again, which would hide when it last changed.
+        folder.save_looks(self.task.binding, &looks)?;
         for ((path, change), writes) in changes.files.iter_mut().zip(looks.files.values()) {
             change.origin = match (self.origin(&calls, &root.join(path), writes.since, &writes.windows), change.origin)
             {
@@ -114,6 +117,7 @@ impl<'a> Authors<'a> {
             let by_time = || self.origin(&calls, file, self.began(), &[window_of(file, self.began())]);
             *origin = change.map(|it| it.origin).or_else(by_time).unwrap_or(Origin::Either);
         }
+        Ok(())
     }
 
     /// By the calls that named the file, and by those during which it changed otherwise. None if there is neither.

@@ -30,6 +30,8 @@ pub struct Calls {
     follower: Follower,
     since: Millis,
     open: Vec<Call>,
+    /// The shells that went on after their calls returned.
+    background: Vec<Call>,
     ended: Vec<Call>,
     /// When a prompt or a Stop showed that the session had gone on.
     pub turns: Vec<(Event, Millis)>,
@@ -38,7 +40,8 @@ pub struct Calls {
 impl Calls {
     /// Calls that were over by `since` are left out.
     pub fn new(id: SessionId, since: Millis) -> Self {
-        Self { follower: Follower::new(id), since, open: Vec::new(), ended: Vec::new(), turns: Vec::new() }
+        let [open, background, ended] = Default::default();
+        Self { follower: Follower::new(id), since, open, background, ended, turns: Vec::new() }
     }
 
     pub fn session(&self) -> &Session {
@@ -46,7 +49,7 @@ impl Calls {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Call> + Clone {
-        self.ended.iter().chain(&self.open)
+        self.ended.iter().chain(&self.open).chain(&self.background)
     }
 
     pub fn refresh(&mut self, store: &Store) -> io::Result<()> {
@@ -57,12 +60,12 @@ impl Calls {
                 self.on_event(envelope, at.wall);
             }
             if !session.is_open() {
-                self.close(at.wall, |_| true);
+                self.close_all(at.wall);
             }
         })?;
         self.follower = follower;
         if self.session().process().is_some_and(|(process, boot)| is_alive(process, boot) == Some(false)) {
-            self.close(self.session().last_record_at().wall, |_| true);
+            self.close_all(self.session().last_record_at().wall);
         }
         Ok(())
     }
@@ -82,14 +85,20 @@ impl Calls {
                     let call = Call { target, start, end: at, has_run: true, caller };
                     let left = begun.map(|it| it.target).filter(|it| *it != target);
                     left.into_iter().for_each(|target| self.keep(Call { target, ..call.clone() }));
-                    self.keep(call);
+                    if event == Event::PostToolUse && target.in_background {
+                        self.background.push(Call { end: OPEN, ..call });
+                    } else {
+                        self.keep(call);
+                    }
                 }
             }
             (Event::SubagentStop, _) if envelope.agent.is_none() => {}
-            (Event::PostToolBatch | Event::Stop | Event::StopFailure | Event::Interrupt | Event::SubagentStop, _) => {
-                self.close(at, |call| call.caller.0 == envelope.agent);
-            }
+            (Event::PostToolBatch | Event::Stop | Event::StopFailure | Event::Interrupt | Event::SubagentStop, _)
+            | (Event::UserPromptSubmit, _) => self.close(at, |call| call.caller.0 == envelope.agent),
             _ => {}
+        }
+        if envelope.event == Event::Stop && envelope.tasks.is_some_and(|tasks| tasks.shell == 0) {
+            self.close_background(at);
         }
         if matches!(envelope.event, Event::UserPromptSubmit | Event::Stop) && at >= self.since {
             self.turns.push((envelope.event, at));
@@ -100,6 +109,15 @@ impl Calls {
     fn close(&mut self, end: Millis, is_over: impl Fn(&Call) -> bool) {
         let over: Vec<_> = self.open.extract_if(.., |call| is_over(call)).collect();
         over.into_iter().filter(|call| call.target.file.is_none()).for_each(|call| self.keep(Call { end, ..call }));
+    }
+
+    fn close_background(&mut self, end: Millis) {
+        std::mem::take(&mut self.background).into_iter().for_each(|call| self.keep(Call { end, ..call }));
+    }
+
+    fn close_all(&mut self, end: Millis) {
+        self.close(end, |_| true);
+        self.close_background(end);
     }
 
     fn keep(&mut self, call: Call) {

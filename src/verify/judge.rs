@@ -111,7 +111,7 @@ impl<'a> Judge<'a> {
         let mut seen = baseline.observe(self.place, self.contract);
         baseline.by_checks.end_pass(&self.place.root, &mut seen, is_of_the_pass);
         authors.refresh()?;
-        authors.attribute(&mut seen);
+        authors.attribute(&mut seen)?;
         Ok(seen)
     }
 

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::outputs::sha256_of_file;
 use super::task::{Edit, Task, TaskFolder};
-use super::tree::{FileStamp, LARGE_FILE};
+use super::tree::{CLOCK_TICK, FileStamp, LARGE_FILE, last_change};
 use super::{Occasion, Verification};
 use crate::config::StoredPath;
 use crate::journal::Store;
-use crate::record::{Binding, Conclusion, Doubt, SessionId};
+use crate::record::{Binding, Body, Conclusion, Doubt, SessionId, Verdict};
 use crate::state::Session;
 
 /// A glance looks at no more of a session's files than this, spread evenly over them.
@@ -79,6 +79,22 @@ pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session) {
     session.observe_doubt(doubt, cause);
 }
 
+/// A verdict that was stale when its session ended must not pass into history as `complete`.
+pub(super) fn record_staleness_at_end(store: &Store, id: SessionId, session: &Session) -> Result<()> {
+    let (folder, ended) = (TaskFolder::of(store, id), session.last_record_at().wall);
+    let verdict = session.verdict().filter(|verdict| verdict.has_passed() && !session.is_open());
+    let (Some(verdict), Some(task)) = (verdict, session.binding().and_then(|it| folder.task(it))) else {
+        return Ok(());
+    };
+    let work = folder.work_files()?;
+    let doubt = match work.first_changed().filter(|file| task.root.exists() && last_change(file) + CLOCK_TICK < ended) {
+        Some(_) => Doubt::WorkChanged,
+        None if matches!(task.edit(store), Edit::Approved(_)) => Doubt::NewContract,
+        None => return Ok(()),
+    };
+    Ok(store.append(id, Body::Verdict(Verdict { follows: session.lines(), doubt: Some(doubt), ..verdict.clone() }))?)
+}
+
 /// Whether an unapproved edit of the bound contract stands. None where there is nothing to compare.
 pub fn contract_changed(store: &Store, id: SessionId, binding: &Binding) -> Option<bool> {
     let task = TaskFolder::of(store, id).task(binding).filter(|_| binding.problem.is_none())?;
@@ -98,7 +114,8 @@ pub fn is_outdated(store: &Store, id: SessionId, session: &Session) -> bool {
         };
         Some(matches!(task.edit(store), Edit::None) && (!task.root.exists() || is_same()))
     };
-    session.observed_doubt().is_some_and(Doubt::is_staleness) || folder.task(binding).and_then(stands) != Some(true)
+    session.observed_doubt().or(verdict.doubt).is_some_and(Doubt::is_staleness)
+        || folder.task(binding).and_then(stands) != Some(true)
 }
 
 /// For a verdict that passed and is outdated. Returns whether it was.

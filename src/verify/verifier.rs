@@ -11,7 +11,7 @@ use super::bind::{Binder, Notice};
 use super::finding::Doubted;
 use super::judge::Judge;
 use super::runner::Setting;
-use super::standing::WorkFiles;
+use super::standing::{WorkFiles, record_staleness_at_end};
 use super::task::{Edit, Task, TaskFolder};
 use super::unannounced::{NEXT, bind_at_stop};
 use super::{Contract, Report, gate};
@@ -100,7 +100,7 @@ impl<'a> Verification<'a> {
             return Ok(trial.map(|trial| Judged { report: trial.report, sent_back: false }));
         }
         if self.occasion == Occasion::Stop && session.verdict().is_some() {
-            return Ok(None);
+            return record_staleness_at_end(self.store, self.id, &session).map(|()| None);
         }
         let announce = |alive| {
             self.store.append(self.id, Body::Verifier(Verifier { process: identify(std::process::id()), alive }))

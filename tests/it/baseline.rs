@@ -85,6 +85,13 @@ under_both_installs! {
     a_subagents_merged_commits_are_work: case("", "git worktree add -q ../w -b worktree-agent-a1; (cd ../w; mine b); git merge -q worktree-agent-a1", "b");
     an_unfinished_merge_brings_no_work: with_remote("mine d; theirs b", "git pull -q --no-rebase --no-commit", "");
     pushed_work_survives_a_pull: with_remote("", "mine a; git push -q; theirs b; git pull -q", "a");
+    work_that_was_squashed_upstream_survives_a_pull: with_remote(
+        "",
+        "git switch -qc fix; mine a; git push -q origin fix; theirs b
+        (cd ../up; git pull -q --squash --no-rebase origin fix; git commit -qm squashed; git push -q); git switch -q main; git pull -q",
+        "a"
+    );
+    backups_and_the_clients_local_settings_are_no_work: case("", "cp a a.orig; cp a a.bak; mkdir .claude; echo {} > .claude/settings.local.json", "");
     work_that_was_merged_upstream_survives_a_pull: with_remote(
         "",
         "git switch -qc fix; mine a; git push -q origin fix; theirs b

@@ -76,6 +76,39 @@ fn while_both_have_a_call_running_only_a_named_file_has_an_author() {
 }
 
 #[test]
+fn a_background_shell_may_write_until_its_session_stops_with_none() {
+    let beside_a_shell = |meanwhile: fn(&Client)| {
+        verdict(&guarded(), |ours, theirs| {
+            theirs.call("Bash", json!({"command": "make", "run_in_background": true}), || ());
+            meanwhile(theirs);
+            let_time_pass(ours.sandbox);
+            ours.bash("echo new > src/lib.txt");
+        })
+    };
+    assert_eq!([beside_a_shell(|_| ()), beside_a_shell(|theirs| drop(theirs.stop()))], [SHARED, VERIFIED]);
+}
+
+#[test]
+fn a_call_that_never_reported_is_over_at_the_next_prompt() {
+    let state = verdict(&guarded(), |ours, theirs| {
+        theirs.fire("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": "sleep 9"}}));
+        theirs.prompt("Never mind");
+        let_time_pass(ours.sandbox);
+        ours.bash("echo new > src/lib.txt");
+    });
+    assert_eq!(state, VERIFIED);
+}
+
+#[test]
+fn a_formatter_that_writes_every_file_again_leaves_their_authors_alone() {
+    let state = verdict(&(guarded() + &command("format", "sed -i s/zzz/z/ src/*")), |ours, theirs| {
+        theirs.bash("echo new > src/b.txt");
+        ours.bash("echo new > src/lib.txt");
+    });
+    assert_eq!(state, VERIFIED);
+}
+
+#[test]
 fn a_persons_edit_is_the_sessions_only_while_no_other_has_written_in_the_tree() {
     let beside = |tool: &str, file: &str| {
         verdict(&guarded(), |ours, theirs| {

@@ -5,9 +5,10 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::sandbox::{Client, Sandbox, state_of, write};
+use crate::sandbox::{Client, Sandbox, eventually, state_of, write};
 use crate::work::{
-    CHECK_ERROR, HOLD, MISSING, STALE, VERIFIED, await_end_of, await_note, command, note, project, src_changed, text,
+    CHECK_ERROR, HOLD, MISSING, STALE, VERIFIED, await_end_of, await_note, command, let_time_pass, note, project,
+    src_changed, text,
 };
 
 fn counted() -> String {
@@ -75,6 +76,17 @@ fn later_work_leaves_the_history_of_an_ended_session_alone_until_somebody_waits_
         assert_eq!(listed(&sandbox).0, VERIFIED);
         assert_ne!(sandbox.donewatch(&["wait", "s"]).code, 0, "{later}");
     }
+}
+
+#[test]
+fn a_verdict_that_was_stale_when_the_session_ended_stays_so() {
+    let sandbox = project("task", &counted());
+    let client = complete(&sandbox);
+    sandbox.sh("git checkout -q src");
+    let_time_pass(&sandbox);
+    client.fire("SessionEnd", json!({}));
+    eventually("the list says stale", || (listed(&sandbox).0 == STALE).then_some(()));
+    sandbox.donewatch(&["wait", "s"]).exits(1);
 }
 
 #[test]

@@ -14,7 +14,9 @@ static DROPPED: LazyLock<Regex> = LazyLock::new(|| {
 const CACHE_FOLDERS: &str = "__pycache__ node_modules .hypothesis .mypy_cache .nyc_output .pytest_cache .ruff_cache";
 const KEPT_BY_TOOLS: &str = "Cargo.lock Gemfile.lock Pipfile.lock bun.lock bun.lockb composer.lock go.sum go.work.sum \
     package-lock.json pdm.lock pnpm-lock.yaml poetry.lock uv.lock yarn.lock \
-    .coverage .eslintcache coverage.xml lcov.info";
+    .claude/settings.local.json .coverage .eslintcache coverage.xml lcov.info 4913";
+/// The endings of copies that `patch`, `sed -i` and editors leave.
+const BACKUPS: &str = ".bak .orig .rej ___jb_old___ ___jb_tmp___";
 
 /// A lock file or a cache that git tracks is the project's, like any other file.
 pub fn is_litter(root: &Path, path: &Path, is_untracked: bool) -> bool {
@@ -24,6 +26,7 @@ pub fn is_litter(root: &Path, path: &Path, is_untracked: bool) -> bool {
         folder.parent().is_some() && (is_among(CACHE_FOLDERS, folder) || is_marked())
     };
     let is_stub = || root.join(path).symlink_metadata().is_ok_and(|it| it.len() == 0 && it.permissions().readonly());
-    DROPPED.is_match(&path.file_name().unwrap_or_default().to_string_lossy())
-        || (is_untracked && (is_among(KEPT_BY_TOOLS, path) || path.ancestors().any(is_cache) || is_stub()))
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_left = || is_among(KEPT_BY_TOOLS, path) || BACKUPS.split(' ').any(|ending| name.ends_with(ending));
+    DROPPED.is_match(&name) || (is_untracked && (is_left() || path.ancestors().any(is_cache) || is_stub()))
 }

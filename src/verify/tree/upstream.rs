@@ -34,12 +34,32 @@ pub fn foreign_commits(
         return Ok(foreign);
     }
     let (elsewhere, fetched) = (made_elsewhere(git, moves)?, fetched(git, moves, start)?);
-    for (commit, stored) in recent {
+    let squashed = repeating(git, recent.iter().map(|it| it.0), own)?;
+    for (commit, stored) in recent.into_iter().filter(|it| !squashed.contains(it.0)) {
         // Another tool's commit that was pushed comes back with the next fetch.
         let is_fetched = fetched.contains(commit) && !was_written_first(git, &objects, commit, moment..stored)?;
         foreign.extend((is_fetched || elsewhere.contains(commit)).then(|| commit.to_owned()));
     }
     Ok(foreign)
+}
+
+/// Those of the commits that bring a file just as one of `own` wrote it, as a pull request does that a server squashed.
+fn repeating<'a>(git: &Git, commits: impl Iterator<Item = &'a str>, own: HashSet<&'a str>) -> Result<HashSet<String>> {
+    if own.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let input: String = own.iter().copied().chain(commits).map(|commit| format!("{commit}\n")).collect();
+    let (_, log) = git.ask(&["diff-tree", "--stdin", "-r", "--no-renames", "--diff-filter=AM"], input.into())?;
+    let (log, mut commit, mut written, mut found) = (String::from_utf8_lossy(&log), "", HashSet::new(), HashSet::new());
+    for line in log.lines() {
+        // The new object, the status and the path.
+        match line.splitn(4, ' ').nth(3) {
+            None => commit = line,
+            Some(file) if own.contains(commit) => drop(written.insert(file)),
+            Some(file) => found.extend(written.contains(file).then(|| commit.to_owned())),
+        }
+    }
+    Ok(found)
 }
 
 /// The commits that each merge of a subagent's own worktree brought. They are the session's work too.

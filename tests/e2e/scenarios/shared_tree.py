@@ -67,7 +67,7 @@ def two_runs_in_one_folder(s: Session) -> None:
 
 @scenario
 def two_sessions_in_one_folder(s: Session) -> None:
-    """A second session edits a protected file during this one's turn, and is not held against it."""
+    """A second session's edit of a protected file is not held against this one."""
     s.box.write(".donewatch/job.toml", 'on_missing = "block"\n' + CHANGED + PROTECTED)
     s.run("donewatch allow")
     s.allow("Bash")
