@@ -4,11 +4,31 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, io};
 
+use crate::config::files::names_in;
 use crate::config::{home_dir, variable};
 use crate::process::MARK;
 
 pub fn config_dir() -> io::Result<PathBuf> {
     variable("CLAUDE_CONFIG_DIR").map_or_else(|| Ok(home_dir()?.join(".claude")), std::path::absolute)
+}
+
+/// The files in which a session's SessionStart hooks left variables for its shell (`CLAUDE_ENV_FILE`), in their order.
+pub fn variable_files(is_the_session: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let find = || {
+        let all = config_dir().ok()?.join("session-env");
+        let folder = all.join(names_in(&all).ok()?.into_iter().find(|id| is_the_session(id))?);
+        let mut names = names_in(&folder).ok()?;
+        names.retain(|name| name.starts_with("sessionstart-hook-"));
+        names.sort_by_key(|name| (name.len(), name.clone()));
+        Some(
+            names
+                .iter()
+                .map(|name| folder.join(name))
+                .filter(|it| it.metadata().is_ok_and(|it| it.len() > 0))
+                .collect(),
+        )
+    };
+    find().unwrap_or_default()
 }
 
 pub fn client_pid() -> Option<u32> {

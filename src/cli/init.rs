@@ -3,18 +3,23 @@
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::allow::allow;
 use super::exit::Exit;
-use super::output;
+use super::{output, progress};
 use crate::claude::environment::is_inside_a_session;
-use crate::contract::{FOLDER, Folders};
+use crate::contract::{FOLDER, Folders, load};
+use crate::journal::Store;
 use crate::process::WorkTree;
 use crate::record::DEFAULT_TASK;
-use crate::verify::recipes::{Recipe, SCHEMA_FILE, Toolchain, contract_schema};
+use crate::verify::recipes::{Recipe, SCHEMA_FILE, Toolchain, contract_schema, package_around};
+use crate::verify::{Contract, Setting};
+use crate::view::plain;
 
-/// Write a contract for this project, and approve it
+const DEV_SERVER: &str = "wait_for_background = false  # a dev server does not hold up the checks";
+
+/// Write a contract for this project, approve it, and try the tests
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch init\n  donewatch init data-export")]
 pub struct Args {
@@ -24,7 +29,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let tree = WorkTree::current()?;
+    let (mut tree, here) = (WorkTree::current()?, std::env::current_dir()?.canonicalize()?);
+    tree.root = package_around(&here, &tree.root).map_or(tree.root.clone(), Path::to_owned);
     let (shelf, toolchain) = (Folders::of(&tree), Toolchain::of(&tree.root));
     let recipe = args.recipe.unwrap_or(Recipe::Code);
     let task = args.recipe.map_or(DEFAULT_TASK.into(), |recipe| recipe.to_string());
@@ -33,8 +39,11 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut is_all_ours = true;
     let parent = recipe.extends().map(|parent| (parent.to_string(), parent));
     for (name, recipe) in parent.into_iter().chain([(task.clone(), recipe)]) {
-        is_all_ours &=
-            !shelf.has(&name) && create(&tree.root, &format!("{name}.toml"), &toolchain.fill(recipe.text()))?;
+        let mut text = toolchain.fill(recipe.text());
+        if name == DEFAULT_TASK {
+            text = text.replacen("# on_missing", &format!("{DEV_SERVER}\n# on_missing"), 1);
+        }
+        is_all_ours &= !shelf.has(&name) && create(&tree.root, &format!("{name}.toml"), &text)?;
     }
     create(&tree.root, SCHEMA_FILE, &contract_schema())?;
 
@@ -43,9 +52,17 @@ pub fn run(args: Args) -> Result<Exit> {
     if approves {
         allow(&tree, &task)?;
     }
-    let lacks_command = !toolchain.is_known && recipe.extends().unwrap_or(recipe) == Recipe::Code;
+    if is_all_ours && recipe.runs_tests() {
+        let contract: Contract = load(&shelf, &task)?.context("the contract's file is gone")?;
+        let (store, arguments, spinner) = (&Store::locate()?, &Default::default(), progress::spinner());
+        spinner.set_message("trying the tests");
+        let setting =
+            Setting { store, arguments, variable_files: &[], slots: None, is_cancelled: &|| false, on_check: &|_| () };
+        let found = toolchain.try_out(&contract, &tree.root, setting);
+        spinner.finish_and_clear();
+        found.lines().try_for_each(|line| output::print(plain(line)))?;
+    }
     let steps = [
-        lacks_command.then(|| "No Cargo, Go, npm, pytest or Make tests were found: put in your test command.".into()),
         recipe.has_examples().then(|| "Replace the examples in it with your own values.".into()),
         Some(match approves {
             true => format!("After any edit, approve it again: donewatch allow {task}"),

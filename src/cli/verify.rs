@@ -101,7 +101,8 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
             load(&shelf, &shelf.resolve(&task)?)?.context("the contract's file is gone")?
         }
     };
-    let setting = Setting { store, arguments: &arguments, slots: None, is_cancelled: &|| false, on_check };
+    let setting =
+        Setting { store, arguments: &arguments, variable_files: &[], slots: None, is_cancelled: &|| false, on_check };
     let report = by_hand(&contract, &tree.root, args.base.as_deref(), setting)?;
     let reason = Reason::from(report.verdict().conclusion());
     Ok((report, reason.state(), Some(reason)))

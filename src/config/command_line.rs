@@ -29,6 +29,10 @@ impl TryFrom<Written> for CommandLine {
 }
 
 impl CommandLine {
+    pub fn of_words(words: Vec<String>) -> Self {
+        Self(Written::Words(words))
+    }
+
     pub fn command(&self) -> Command {
         let (program, arguments) = match &self.0 {
             // In a script of several lines, a failure must not be hidden by the line after it.

@@ -10,7 +10,7 @@ use super::approval::repository_hash;
 use super::naming::is_task_name;
 use crate::config::files::names_in;
 use crate::config::{Source, config_file, nearest};
-use crate::process::{Git, WorkTree};
+use crate::process::{Git, WorkTree, resolve};
 
 pub const FOLDER: &str = ".donewatch";
 
@@ -41,9 +41,9 @@ impl Folders {
     pub fn of(tree: &WorkTree) -> Self {
         let project = tree.repository.file_name().unwrap_or_default().to_string_lossy();
         let name = format!("contracts/{project}-{}", &repository_hash(tree)[..8]);
-        let mut roots = vec![tree.root.clone(), tree.repository.clone()];
+        let mut roots = vec![tree.root.clone(), resolve(&tree.repository, tree.package())];
         roots.dedup();
-        Self { roots, users_own: config_file().ok().map(|file| file.with_file_name(name)) }
+        Self { roots, users_own: config_file().ok().map(|file| resolve(&file.with_file_name(name), tree.package())) }
     }
 
     fn folders(&self) -> impl Iterator<Item = PathBuf> {

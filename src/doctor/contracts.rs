@@ -6,8 +6,8 @@ use super::finding::{Finding, Link, listed};
 use super::setup::Setup;
 use crate::contract::{Folders, approved_at, load};
 use crate::journal::Store;
-use crate::process::WorkTree;
-use crate::verify::{Contract, timeout_mismatch};
+use crate::process::{WorkTree, top_of};
+use crate::verify::{Contract, project_has, timeout_mismatch};
 
 const CONTRACT: Link = Link("contract");
 
@@ -36,14 +36,18 @@ fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, setup: &Setu
         let fix = format!("read it, and run `donewatch allow {task}` outside Claude Code");
         findings.push(CONTRACT.broken(format!("{task} is not approved as it now stands"), fix));
     }
-    let git = tree.root.join(".git").exists().then(|| "git".to_owned());
+    let git = top_of(&tree.root).join(".git").exists().then(|| "git".to_owned());
     let programs: BTreeSet<_> = contract.checks.iter().flat_map(|check| check.spec.programs()).chain(git).collect();
-    findings.extend(listed(programs.iter().filter(|program| setup.lacks(program))).map(|missing| {
-        CONTRACT.broken(
-            format!("{task} needs what is not on the hook's PATH: {missing}"),
-            "install it, or add its folder to the PATH that the client starts with or sets in `env`",
-        )
-    }));
+    findings.extend(
+        listed(programs.iter().filter(|program| setup.lacks(program) && !project_has(&tree.root, program))).map(
+            |missing| {
+                CONTRACT.broken(
+                    format!("{task} needs what is not on the hook's PATH: {missing}"),
+                    "install it, or add its folder to the PATH that the client starts with or sets in `env`",
+                )
+            },
+        ),
+    );
     findings.extend(timeout_mismatch(contract, &setup.project).map(|mismatch| {
         let (found, fix) = mismatch.split_once(". ").unwrap_or((&mismatch, ""));
         CONTRACT.broken(found, fix)

@@ -11,6 +11,7 @@ use crate::contract::{Folders, Markup, Naming};
 use crate::journal::{Flag, Store};
 use crate::process::{WorkTree, detach, sibling};
 use crate::record::{DEFAULT_TASK, Envelope, Event, Prompt, SessionId};
+use crate::verify::note_contracts_below;
 
 #[derive(Debug, Clone, Copy, PartialEq, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -66,6 +67,10 @@ impl Errand {
             Event::Stop if !is_of_a_run && has_standing_contract() => {
                 envelope.binds = true;
                 Call::Stop
+            }
+            Event::Stop if cwd.is_absolute() && !cwd.ancestors().any(|it| it.join(".git").exists()) => {
+                let _ = note_contracts_below(store, id, &cwd);
+                return None;
             }
             _ => return None,
         };

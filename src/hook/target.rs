@@ -6,14 +6,24 @@ use std::path::{Path, PathBuf};
 use super::{Call, Errand};
 use crate::claude::{Payload, Reach};
 use crate::journal::{Key, Store};
-use crate::process::{WorkTree, lineage};
+use crate::process::{WorkTree, lineage, top_of};
 use crate::record::{Envelope, Event, SessionId, Target};
-use crate::verify::tasks_to_look_at;
+use crate::verify::{note_unchecked, tasks_to_look_at};
 
 /// Sets the envelope's target. A session that was the last to write in the tree pays one read for it.
 pub fn note(store: &Store, key: &Key, id: SessionId, payload: &Payload, envelope: &mut Envelope) -> io::Result<()> {
     let is_a_call = matches!(envelope.event, Event::PreToolUse | Event::PostToolUse | Event::PostToolUseFailure);
     let Some((root, file)) = is_a_call.then(|| locate(payload)).flatten() else { return Ok(()) };
+    let cwd = payload.cwd().and_then(|cwd| Some(PathBuf::from(&*cwd)).filter(|it| !it.starts_with(&root)));
+    if let Some(own) = cwd.and_then(|cwd| WorkTree::around(&cwd)).filter(|own| own.root != root) {
+        // A subagent's worktree has the contracts of its repository.
+        let is_a_worktree =
+            top_of(&root) != own.repository && WorkTree::around_real(&root).repository == own.repository;
+        if !is_a_worktree {
+            note_unchecked(store, id, &root)?;
+        }
+    }
+    let root = top_of(&root).to_owned();
     let tree = key.tag_of_path(&root);
     let in_background = envelope.event == Event::PostToolUse && payload.leaves_a_shell_running();
     envelope.target = Some(Target { tree, file: file.map(|file| key.tag_of_path(&file)), in_background });

@@ -23,4 +23,4 @@ pub use identity::{identify, is_alive, lineage, started_at};
 pub use strays::{MARK, Strays, reap};
 pub use system::arguments_of;
 pub use tail::Tail;
-pub use work_tree::WorkTree;
+pub use work_tree::{WorkTree, relative, resolve, top_of};

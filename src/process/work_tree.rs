@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct WorkTree {
+    /// Where a contract's paths start: the top of the work tree, or a package in it that has contracts of its own.
     pub root: PathBuf,
     /// The same for all worktrees of one repository: its main checkout, or its folder if it is bare.
     pub repository: PathBuf,
@@ -35,7 +36,12 @@ impl WorkTree {
                     None => root.to_owned(),
                 }
             };
-            Some(Self { root: root.to_owned(), repository })
+            let is_package = |it: &&Path| {
+                let in_main = || it.strip_prefix(root).is_ok_and(|inner| has_contracts(&repository.join(inner)));
+                has_contracts(it) || (repository != root && in_main())
+            };
+            let package = folder.ancestors().take_while(|it| *it != root).find(is_package);
+            Some(Self { root: package.unwrap_or(root).to_owned(), repository })
         });
         in_git.unwrap_or_else(|| {
             let root = folder.ancestors().find(|root| has_contracts(root)).unwrap_or(folder);
@@ -43,11 +49,34 @@ impl WorkTree {
         })
     }
 
+    /// From the top of the work tree to `root`.
+    pub fn package(&self) -> &Path {
+        self.root.strip_prefix(top_of(&self.root)).unwrap_or(&self.root)
+    }
+
     /// The one that this process runs in.
     pub fn current() -> std::io::Result<Self> {
         Self::around(Path::new("."))
             .ok_or_else(|| std::io::Error::other("the current folder is gone: change to another"))
     }
+}
+
+/// The top of the work tree that a root is in. Outside git it is the root itself.
+pub fn top_of(root: &Path) -> &Path {
+    // A root that is gone is not part of what lay around it.
+    root.ancestors().take_while(|it| it.exists()).find(|it| it.join(".git").exists()).unwrap_or(root)
+}
+
+/// The way from `root` to a file, which begins with `..` for one outside it.
+pub fn relative(root: &Path, file: &Path) -> PathBuf {
+    let shared = root.iter().zip(file).take_while(|(one, other)| one == other).count();
+    root.iter().skip(shared).map(|_| OsStr::new("..")).chain(file.iter().skip(shared)).collect()
+}
+
+/// The reverse of `relative`.
+pub fn resolve(root: &Path, path: &Path) -> PathBuf {
+    let ups = path.iter().take_while(|part| *part == "..").count();
+    root.ancestors().nth(ups).unwrap_or(root).iter().chain(path.iter().skip(ups)).collect()
 }
 
 /// The path that one of git's pointer files holds, which may be relative to `base`.

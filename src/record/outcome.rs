@@ -87,6 +87,7 @@ pub struct Verdict {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Doubt {
+    NeedsReview,
     SharedTree,
     UnstableTree,
     WorkChanged,

@@ -70,7 +70,7 @@ impl Replay {
                     Fact::Torn => session.apply(&Line::Torn),
                     Fact::UnknownVersion => session.apply(&Line::UnknownVersion),
                     Fact::ContractChanged(changed) => session.observe_contract(changed),
-                    Fact::Doubt(doubt) => session.observe_doubt(Some(doubt), None),
+                    Fact::Doubt(doubt) => session.observe_doubt(Some(doubt), Vec::new()),
                     Fact::Leases(turn, background) => {
                         self.leases = Leases { turn: self.lease.unwrap_or(turn), background }
                     }

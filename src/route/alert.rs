@@ -119,6 +119,7 @@ impl Alert {
             (_, Some(Reason::Verified)) => "is done: verified".into(),
             (_, Some(Reason::DefaultChecks)) => "is done: verified by the default checks".into(),
             (_, Some(Reason::OutcomeUnknown | Reason::NoChanges)) => "ended its turn: unchecked".into(),
+            (_, Some(Reason::NeedsReview)) => "needs a review of its tests".into(),
             (State::Failed, _) => "failed on an API error".into(),
             (State::Stalled, _) => "has stalled".into(),
             (State::OutcomeMissing, _) => "stopped without its result".into(),

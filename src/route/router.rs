@@ -35,7 +35,8 @@ impl Route {
         if status.reason == Some(Reason::OverBudget) && self.sink.audience() == Audience::Record {
             return false;
         }
-        let is_named = self.states.as_ref().is_none_or(|states| states.iter().any(|state| state.matches(status)));
+        let is_named =
+            self.states.as_ref().is_none_or(|states| states.iter().any(|state| state.calls_for_an_alert(status)));
         let is_long_enough =
             self.min_turn.is_none_or(|least| session.last_turn_took().is_some_and(|took| took > least.millis()));
         let is_news = match self.sink.audience() {

@@ -14,7 +14,7 @@ use super::sinks::{self, Audience, Sink};
 use crate::config::files::replace;
 use crate::config::{Flaw, Settings, Source, Span, config_file, nearest, variable};
 use crate::record::Token;
-use crate::state::{Selector, State};
+use crate::state::{Reason, Selector, State};
 
 const MAX_ROUTES: usize = 64;
 
@@ -22,7 +22,7 @@ const DEFAULTS: &str = r#"
 route = [
     { sink = "desktop", states = ["waiting_human"], after = "10s" },
     { sink = "desktop", states = ["failed", "stalled", "outcome_missing"] },
-    { sink = "desktop", states = ["complete", "uncertain"], min_turn = "2m" },
+    { sink = "desktop", states = ["complete", UNCERTAIN], min_turn = "2m" },
 ]"#;
 
 /// The keys that every route has. The rest are its sink's.
@@ -87,7 +87,10 @@ impl Routes {
 
     pub fn in_force(&self, has_desktop: bool) -> Vec<Arc<Route>> {
         let defaults = || {
-            let source = Source { origin: String::new(), text: DEFAULTS.into() };
+            // A review is sent by the route above, at once.
+            let quiet = Reason::all().filter(|it| it.state() == State::Uncertain && *it != Reason::NeedsReview);
+            let quiet: Vec<_> = quiet.map(|reason| format!("\"uncertain/{reason}\"")).collect();
+            let source = Source { origin: String::new(), text: DEFAULTS.replace("UNCERTAIN", &quiet.join(", ")) };
             parse_routes(&source).expect("the default routes are valid").filter(|_| has_desktop)
         };
         self.written.clone().or_else(defaults).unwrap_or_default()

@@ -44,7 +44,7 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
         Reason::EndedMidTurn => "resume it: the work was cut short".into(),
         Reason::OutcomeUnknown if !session.is_open() => "review the work (unchecked)".into(),
         Reason::OutcomeUnknown | Reason::NoChanges => "your turn (unchecked)".into(),
-        Reason::CheckError | Reason::UnstableTree | Reason::SharedTree | Reason::StaleVerdict => {
+        Reason::CheckError | Reason::UnstableTree | Reason::SharedTree | Reason::StaleVerdict | Reason::NeedsReview => {
             match (session.conclusion(), session.verdict()) {
                 (Conclusion::Doubted(doubt), _) => in_doubt(doubt).into(),
                 (_, Some(_)) => {
@@ -63,6 +63,7 @@ pub(super) fn over_budget(session: &Session) -> String {
 
 fn in_doubt(doubt: Doubt) -> &'static str {
     match doubt {
+        Doubt::NeedsReview => "review what happened to the tests: `donewatch show` has their names and diffs",
         Doubt::SharedTree => "another session wrote in this folder: review the work, and give each a worktree",
         Doubt::UnstableTree => "the files kept changing: stop what writes them, then `donewatch verify --session`",
         Doubt::WorkChanged => "its work has changed since it passed: run `donewatch verify --session`",

@@ -33,7 +33,7 @@ pub(super) struct Evidence {
     pub blocks: u32,
     pub contract_changed_now: Option<bool>,
     pub doubt_now: Option<Doubt>,
-    pub cause_of_doubt: Option<String>,
+    pub observed_notes: Vec<String>,
     /// A record is missing or out of place, so the standing verdict may not be the last word.
     pub contradicted: bool,
     lost_line: u64,

@@ -56,7 +56,6 @@ impl Session {
         let blocks = self.blocks();
         let unlisted = self.background.unlisted && self.turn == Turn::Stopped;
         let remarks = [
-            self.evidence.cause_of_doubt.clone(),
             self.budget_note(),
             (failures >= REPEATED_FAILURES).then(|| format!("{failures} tool calls failed in a row")),
             (compactions > 0).then(|| format!("compacted {}", times(compactions))),
@@ -66,6 +65,7 @@ impl Session {
             (torn_lines > 0).then(|| format!("damaged journal lines skipped: {torn_lines}")),
             self.evidence.unreadable.then(|| "the journal has records of a newer donewatch: upgrade".into()),
         ];
-        self.denials().chain(remarks.into_iter().flatten()).chain(self.failed_deliveries()).collect()
+        let observed = self.evidence.observed_notes.iter().cloned();
+        self.denials().chain(observed).chain(remarks.into_iter().flatten()).chain(self.failed_deliveries()).collect()
     }
 }

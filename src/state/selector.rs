@@ -19,6 +19,11 @@ impl Selector {
         self.state == status.reason.map_or(status.state, Reason::state)
             && self.reason.is_none_or(|reason| status.reason == Some(reason))
     }
+
+    /// As `matches`, and for what alerts like the state that it names.
+    pub fn calls_for_an_alert(self, status: &Status) -> bool {
+        self.matches(status) || (self == status.alerts_as().into() && status.alerts_as() != status.state)
+    }
 }
 
 impl From<State> for Selector {

@@ -149,9 +149,9 @@ impl Session {
         self.evidence.contract_changed_now
     }
 
-    /// Laid over a verdict by a reader who has just looked at what it rests on. The cause may name files.
-    pub fn observe_doubt(&mut self, doubt: Option<Doubt>, cause: Option<String>) {
-        (self.evidence.doubt_now, self.evidence.cause_of_doubt) = (doubt, cause);
+    /// Laid over a verdict by a reader who has just looked at what it rests on. The notes may name files.
+    pub fn observe_doubt(&mut self, doubt: Option<Doubt>, notes: Vec<String>) {
+        (self.evidence.doubt_now, self.evidence.observed_notes) = (doubt, notes);
     }
 
     pub fn observed_doubt(&self) -> Option<Doubt> {

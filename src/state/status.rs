@@ -57,6 +57,7 @@ pub enum Reason {
     UnstableTree,
     SharedTree,
     StaleVerdict,
+    NeedsReview,
     /// Only an alert has it, in any state. Routes take it for a kind of stall.
     OverBudget,
 }
@@ -86,6 +87,7 @@ impl Reason {
             | Self::CheckError
             | Self::UnstableTree
             | Self::SharedTree
+            | Self::NeedsReview
             | Self::StaleVerdict => State::Uncertain,
         }
     }
@@ -104,6 +106,7 @@ impl From<Conclusion> for Reason {
             Conclusion::Passed => Self::Verified,
             Conclusion::Failed => Self::CheckFailed,
             Conclusion::NoChanges => Self::NoChanges,
+            Conclusion::Doubted(Doubt::NeedsReview) => Self::NeedsReview,
             Conclusion::Doubted(Doubt::SharedTree) => Self::SharedTree,
             Conclusion::Doubted(Doubt::UnstableTree) => Self::UnstableTree,
             Conclusion::Doubted(doubt) if doubt.is_staleness() => Self::StaleVerdict,
@@ -158,6 +161,11 @@ impl Status {
         Token::of(&format!("{} {episode}", Reason::OverBudget))
     }
 
+    /// Work that needs a review is as urgent as work whose result is missing.
+    pub fn alerts_as(&self) -> State {
+        if self.reason == Some(Reason::NeedsReview) { State::OutcomeMissing } else { self.state }
+    }
+
     /// A turn that ended with nothing to check, which is ordinary and no alarm.
     pub fn is_unchecked_turn(&self) -> bool {
         matches!(self.reason, Some(Reason::OutcomeUnknown | Reason::NoChanges))
@@ -173,7 +181,7 @@ impl Status {
             // The user did this, so they know: it ranks with any other turn that is theirs.
             Some(Reason::Interrupted) => (State::Uncertain, true),
             Some(Reason::NoPrompt) => (State::Complete, true),
-            _ => (self.state, self.is_unchecked_turn()),
+            _ => (self.alerts_as(), self.is_unchecked_turn()),
         }
     }
 }

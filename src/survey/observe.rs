@@ -64,7 +64,7 @@ impl Survey {
         let mut sighting =
             Sighting { label: file.map(Into::into), observed, ..Sighting::new(id, session, at, self.leases) };
         // To read a contract is the dearest part of a look, and says nothing about a turn that goes on.
-        if sighting.session.binding().is_some() && sighting.status.row > LAST_ROW_OF_A_TURN {
+        if sighting.status.row > LAST_ROW_OF_A_TURN {
             observe_standing(&self.store, id, &mut sighting.session);
             sighting.advance(at, self.leases);
         }

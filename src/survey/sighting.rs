@@ -52,13 +52,13 @@ impl Sighting {
 
     pub fn before_it_went_stale(&self, leases: Leases) -> Option<Self> {
         let mut earlier = (self.status.reason == Some(Reason::StaleVerdict)).then(|| self.clone())?;
-        earlier.session.observe_doubt(None, None);
+        earlier.session.observe_doubt(None, Vec::new());
         earlier.advance(self.at, leases);
         Some(earlier)
     }
 
     pub fn needs_a_person(&self) -> bool {
-        State::NEED_A_PERSON.contains(&self.status.state) && self.is_news()
+        State::NEED_A_PERSON.contains(&self.status.alerts_as()) && self.is_news()
     }
 
     /// The session as an alert about its budget tells of it, once that is passed.

@@ -12,6 +12,7 @@ use super::task::{Task, TaskFolder};
 use super::tree::{CLOCK_TICK, Origin};
 use crate::config::files::modified_at;
 use crate::journal::{Key, Store};
+use crate::process::{resolve, top_of};
 use crate::record::{Event, Millis, SessionId, Tag};
 
 pub struct Authors<'a> {
@@ -40,7 +41,7 @@ impl<'a> Authors<'a> {
     }
 
     fn tree(&self) -> Tag {
-        self.key.tag_of_path(&self.task.root)
+        self.key.tag_of_path(top_of(&self.task.root))
     }
 
     pub fn refresh(&mut self) -> Result<()> {
@@ -106,11 +107,11 @@ impl<'a> Authors<'a> {
         // A formatter among the checks may write each file again, which would hide when it last changed.
         folder.save_looks(self.task.binding, &looks)?;
         for ((path, change), writes) in changes.files.iter_mut().zip(looks.files.values()) {
-            change.origin = match (self.origin(&calls, &root.join(path), writes.since, &writes.windows), change.origin)
-            {
-                (Some(Origin::Work) | None, Origin::Unproven) => Origin::Unproven,
-                (origin, _) => origin.unwrap_or(Origin::Either),
-            };
+            change.origin =
+                match (self.origin(&calls, &resolve(root, path), writes.since, &writes.windows), change.origin) {
+                    (Some(Origin::Work) | None, Origin::Unproven) => Origin::Unproven,
+                    (origin, _) => origin.unwrap_or(Origin::Either),
+                };
         }
         for (file, origin) in &mut seen.delivered {
             let change = file.strip_prefix(&**root).ok().and_then(|path| changes.files.get(path));

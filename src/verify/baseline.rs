@@ -1,6 +1,7 @@
 //! Where a piece of work began in one work tree, and how the work stands now.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -9,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::Contract;
 use super::check_writes::CheckWrites;
 use super::outputs::{Fingerprints, find, fingerprints};
-use super::tree::{Change, Changes, Origin, Snapshot, Watch, is_litter, is_written_since};
+use super::tree::{Change, Changes, Origin, Snapshot, Watch, forget_all_but, is_litter, is_written_since};
 use crate::config::StoredPath;
-use crate::process::{Git, now};
+use crate::process::{Git, now, relative, top_of};
 use crate::record::{Millis, sha256_hex};
 
 /// The folder to judge.
@@ -22,8 +23,14 @@ pub struct Place {
 }
 
 impl Place {
-    fn git(&self) -> Result<Git> {
-        Git::at_any_folder(&self.root, &self.scratch)
+    /// It works from the top, also where the root is a package.
+    pub fn git(&self) -> Result<Git> {
+        Git::at_any_folder(top_of(&self.root), &self.scratch)
+    }
+
+    /// The folder with the start's content of files that were dirty then.
+    pub fn kept(&self) -> PathBuf {
+        self.scratch.join("kept")
     }
 }
 
@@ -79,20 +86,23 @@ impl Baseline {
 
     pub fn take(place: &Place, contract: &Contract) -> Self {
         let (moment, watched) = (now().wall, outputs_of(contract));
-        let snapshot = with_watch(contract, |watch| Snapshot::take(&place.git()?, watch, moment));
+        let snapshot = with_watch(place, contract, |watch| Snapshot::take(&place.git()?, watch, moment));
         Self { outputs: fingerprints(&place.root, &watched), watched, ..Self::new(Start::At(moment), snapshot) }
     }
 
     pub fn look_back(place: &Place, contract: &Contract, moment: Option<Millis>) -> Self {
         // Even so, a snapshot shows whether the files stand still while the checks run.
         let Some(moment) = moment else { return Self { start: Start::Unknown, ..Self::take(place, contract) } };
-        Self::new(Start::At(moment), with_watch(contract, |watch| Snapshot::look_back(&place.git()?, watch, moment)))
+        Self::new(
+            Start::At(moment),
+            with_watch(place, contract, |watch| Snapshot::look_back(&place.git()?, watch, moment)),
+        )
     }
 
     /// Compares as a pull request does: with where HEAD left `revision`.
     pub fn of_revision(place: &Place, revision: Option<&str>) -> Result<Self> {
         let snapshot = match revision {
-            None if !place.root.join(".git").exists() => Err(anyhow!("this folder is no git repository")),
+            None if !top_of(&place.root).join(".git").exists() => Err(anyhow!("this folder is no git repository")),
             None => place.git().and_then(|git| git.commit("HEAD")),
             Some(revision) => {
                 let git = place.git()?;
@@ -121,7 +131,17 @@ impl Baseline {
 
     pub fn changes(&self, place: &Place) -> Result<Changes> {
         let snapshot = self.snapshot.as_ref().map_err(|cause| anyhow!("there is no baseline: {cause}"))?;
-        Changes::since(snapshot, &place.git()?)
+        let git = place.git()?;
+        Ok(Changes::since(snapshot, &git)?.seen_from(&place.root, &git))
+    }
+
+    /// Whether an ignored file is from this work. Its path starts at the top.
+    pub fn is_newly_ignored(&self, path: &Path, file: &Metadata) -> bool {
+        self.snapshot.as_ref().is_ok_and(|snapshot| snapshot.is_newly_ignored(path, file))
+    }
+
+    pub fn forget_other_files(&self, place: &Place) -> std::io::Result<()> {
+        forget_all_but(&self.snapshot.as_ref().map(Snapshot::ids).unwrap_or_default(), &place.kept())
     }
 
     pub fn observe(&self, place: &Place, contract: &Contract) -> Observation {
@@ -146,7 +166,7 @@ impl Baseline {
         }
         let checked_out = match (&changes, self.start) {
             (Ok(changes), Start::At(moment)) => {
-                place.git().and_then(|git| changes.checked_out(&git, &written, moment)).unwrap_or_default()
+                place.git().and_then(|git| changes.checked_out(&git, &place.root, &written, moment)).unwrap_or_default()
             }
             _ => BTreeSet::new(),
         };
@@ -190,15 +210,21 @@ fn named_in(contract: &Contract) -> Vec<StoredPath> {
     globs.filter(|glob| glob.is_literal()).map(|glob| StoredPath(glob.text.clone().into())).collect()
 }
 
-fn with_watch<T>(contract: &Contract, look: impl FnOnce(&Watch) -> T) -> T {
-    let (specs, named) = (|| contract.checks.iter().map(|check| &check.spec), named_in(contract));
-    let needs_lines =
-        |path: &Path| specs().any(|spec| spec.reads_lines() && spec.patterns().is_some_and(|it| it.matches(path)));
+fn with_watch<T>(place: &Place, contract: &Contract, look: impl FnOnce(&Watch) -> T) -> T {
+    let (specs, top) = (|| contract.checks.iter().map(|check| &check.spec), top_of(&place.root));
+    let package = relative(top, &place.root);
+    let named = named_in(contract).iter().map(|path| StoredPath(package.join(path))).collect();
+    let needs_lines = |path: &Path| {
+        let path = relative(&place.root, &top.join(path));
+        specs().any(|spec| spec.reads_lines() && spec.patterns().is_some_and(|it| it.matches(&path)))
+    };
     // A glob that starts with a wildcard would take in node_modules too.
     let comparing = contract.checks.iter().filter(|check| matches!(check.kind, "changed" | "unchanged"));
     let globs = comparing.filter_map(|check| check.spec.patterns()).flat_map(|patterns| &patterns.included);
-    let globs = globs.filter(|glob| !glob.literal_start().is_empty()).map(|glob| glob.text.clone()).collect();
-    look(&Watch { named, globs, needs_lines: &needs_lines })
+    let globs = globs.filter(|glob| !glob.literal_start().is_empty());
+    let globs = globs.map(|glob| package.join(&glob.text).display().to_string()).collect();
+    let kept = specs().any(|spec| spec.needs_the_old_files()).then(|| place.kept());
+    look(&Watch { named, globs, needs_lines: &needs_lines, kept })
 }
 
 impl Observation {

@@ -218,7 +218,7 @@ impl<'a> Binder<'a> {
         ensure!(!(self.is_too_late)(), "the client did not wait for the baseline");
         let earlier = folder.latest_task().filter(|task| task.root == root).and_then(|task| folder.baseline(&task));
         baseline.by_checks = earlier.map(|it| it.by_checks.habits()).unwrap_or_default();
-        folder.forget_baselines()?;
+        folder.forget_baselines(&baseline)?;
         folder.save_baselines(binding, &vec![(root.clone(), baseline)])?;
         let frozen = contract.frozen.clone();
         self.freeze(Task { binding, began, root, repository, frozen, arguments, is_shelved }, contract)

@@ -79,6 +79,10 @@ impl CheckWrites {
         change.is_untracked && self.own.contains_key(path)
     }
 
+    pub fn own_paths(&self) -> impl Iterator<Item = &StoredPath> {
+        self.own.keys()
+    }
+
     pub fn is_output_as_left(&self, path: &Path) -> bool {
         self.outputs_by_checks.get(path).is_some_and(|it| !it.was_written_since(path))
     }

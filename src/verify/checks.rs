@@ -36,10 +36,9 @@ pub fn run_all(scene: &Scene, setting: Setting) -> (Vec<Checked>, Read) {
     };
     let skip =
         checks.iter().zip(&first).find(stands_failed).map(|(it, _)| format!("not run, since \"{}\" failed", it.name));
-    let all = checks
-        .iter()
-        .zip(first)
-        .map(|(check, done)| done.unwrap_or_else(|| run(check, skip.as_deref().filter(|_| check.kind == "command"))));
+    let all = checks.iter().zip(first).map(|(check, done)| {
+        done.unwrap_or_else(|| run(check, skip.as_deref().filter(|_| matches!(check.kind, "command" | "tests"))))
+    });
     (all.collect(), read)
 }
 
@@ -107,5 +106,7 @@ fn run_one(check: &Check, scene: &Scene, skip: Option<&str>, read: &mut Read) ->
         expected: check.spec.expected(),
         found: finding.found.chars().take(MAX_FOUND).collect(),
         output: finding.tail.filter(|tail| finding.outcome != CheckOutcome::Passed && !tail.is_empty()),
+        notes: finding.notes,
+        diff: finding.diff,
     }
 }

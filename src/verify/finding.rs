@@ -12,11 +12,16 @@ pub struct Finding {
     /// SHA-256 of what was observed. Left out, it is that of the outputs read, or else of `found`.
     pub digest: Option<String>,
     pub doubt: Option<Doubt>,
+    /// What is worth knowing, and changes no result.
+    pub notes: Vec<String>,
+    /// What a person is asked to review.
+    pub diff: Option<String>,
 }
 
 impl Finding {
     pub fn new(outcome: CheckOutcome, found: impl Into<String>) -> Self {
-        Self { outcome, found: found.into(), exit: None, tail: None, digest: None, doubt: None }
+        let (exit, tail, digest, doubt, notes, diff) = Default::default();
+        Self { outcome, found: found.into(), exit, tail, digest, doubt, notes, diff }
     }
 
     pub fn passed(found: impl Into<String>) -> Self {

@@ -50,7 +50,10 @@ impl<'a> Judge<'a> {
         let left = baseline.by_checks.unfinished.as_ref();
         let left = left.map_or(0..0, |it| it.at - CLOCK_TICK..authors.end_of_pass(it.at, it.cancelled_at));
         let mut seen = self.observe(baseline, authors, &|file| left.contains(&last_change(file)))?;
-        let may_be_work = |seen: &Observation| !seen.of_origin(root, &[Origin::Work, Origin::Either]).is_empty();
+        let may_be_work = |seen: &Observation| {
+            let is_in_the_package = |file: &PathBuf| !file.starts_with(root.join(".."));
+            seen.of_origin(root, &[Origin::Work, Origin::Either]).iter().any(is_in_the_package)
+        };
         let is_idle = seen.changes.is_ok() && baseline.require_known_start().is_ok() && !may_be_work(&seen);
         report.no_changes = is_idle && report.task == DEFAULT_TASK;
         let mut passes = Vec::new();
@@ -115,7 +118,7 @@ impl<'a> Judge<'a> {
         Ok(seen)
     }
 
-    fn scene(
+    pub(super) fn scene(
         self,
         baseline: &'a Baseline,
         observation: &'a Observation,
@@ -125,6 +128,7 @@ impl<'a> Judge<'a> {
         let (contract, runner) = (self.contract, Runner::new(&self.place.root, base, self.setting));
         Scene {
             contract,
+            place: self.place,
             baseline,
             observation,
             runner,

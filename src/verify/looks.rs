@@ -11,7 +11,7 @@ use super::tree::{CLOCK_TICK, Changes, Content, last_change};
 use crate::config::StoredPath;
 use crate::config::files::modified_at;
 use crate::journal::{Follower, Store};
-use crate::process::now;
+use crate::process::{now, top_of};
 use crate::record::{Millis, SessionId};
 
 /// From when until when a write can have happened.
@@ -75,9 +75,10 @@ pub fn tasks_to_look_at(store: &Store, root: &Path, last_writer: SessionId) -> V
         .into_iter()
         .flatten()
         .filter_map(|id| Some((id, TaskFolder::of(store, id).latest_task()?)));
-    tasks.filter(|(_, task)| *task.root == *root && task.began <= heard).collect()
+    tasks.filter(|(_, task)| top_of(&task.root) == root && task.began <= heard).collect()
 }
 
+/// `root` is the top of the work tree.
 pub fn look_at_tasks(store: &Store, root: &Path, last_writer: SessionId) -> Result<()> {
     for (id, task) in tasks_to_look_at(store, root, last_writer) {
         let (session, folder) = (Follower::read(store, id)?.session, TaskFolder::of(store, id));
@@ -86,7 +87,7 @@ pub fn look_at_tasks(store: &Store, root: &Path, last_writer: SessionId) -> Resu
         }
         let Some(baseline) = folder.baseline(&task) else { continue };
         let (began, mut looks) = (now().wall, folder.looks(&task));
-        looks.add(&baseline.changes(&folder.place(root))?, began);
+        looks.add(&baseline.changes(&folder.place(&task.root))?, began);
         folder.save_looks(task.binding, &looks)?;
     }
     Ok(())

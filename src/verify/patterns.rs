@@ -48,7 +48,8 @@ impl Pattern {
     }
 
     pub fn matches(&self, path: &Path) -> bool {
-        self.set.is_match(path)
+        // A package's globs mean its own files.
+        self.set.is_match(path) && !path.starts_with("..")
     }
 
     pub fn is_literal(&self) -> bool {

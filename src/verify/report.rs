@@ -19,6 +19,11 @@ pub struct Checked {
     pub found: String,
     /// The end of what a command printed, unless it passed.
     pub output: Option<String>,
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// Of the tests, where they need a review.
+    #[serde(default)]
+    pub diff: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -51,6 +56,12 @@ impl Report {
 
     pub fn results(&self) -> Vec<CheckResult> {
         self.checks.iter().map(|check| check.result.clone()).collect()
+    }
+
+    /// The cause of a doubt, and what the checks have noted.
+    pub(super) fn notes(self) -> Vec<String> {
+        let of_check = |it: Checked| it.result.doubt.map(|_| it.found).into_iter().chain(it.notes);
+        self.doubt.map(|(_, cause)| cause).into_iter().chain(self.checks.into_iter().flat_map(of_check)).collect()
     }
 
     pub fn with(&self, outcome: CheckOutcome) -> impl Iterator<Item = &Checked> {

@@ -1,24 +1,32 @@
 //! Runs the commands of a contract: queued behind other sessions' checks, and without the client's credentials.
 
 use std::cell::RefCell;
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
+use super::environment::{self, Variables};
 use crate::claude::environment::scrub;
 use crate::config::{CommandLine, Span};
 use crate::contract::Arguments;
 use crate::journal::{Lock, Store};
-use crate::process::{Ending, Group, Job, Stream, Tail};
+use crate::process::{Ending, Group, Job, Stream, Tail, relative, resolve, top_of};
 use crate::record::sha256_hex;
+
+/// For a command that finds the environment. uv may have to install it first.
+const SETUP_LIMIT: Duration = Duration::from_secs(300);
 
 /// What a run of the checks has to do with the world around it.
 #[derive(Clone, Copy)]
 pub struct Setting<'a> {
     pub store: &'a Store,
     pub arguments: &'a Arguments,
+    /// Shell scripts that set the session's variables.
+    pub variable_files: &'a [PathBuf],
     /// The machine-wide cap. None where a person is waiting for the answer.
     pub slots: Option<u32>,
     pub is_cancelled: &'a dyn Fn() -> bool,
@@ -32,11 +40,13 @@ pub struct Launch<'a> {
     pub cwd: Option<&'a str>,
     pub env: Vec<(&'a String, &'a String)>,
     pub lock: Option<&'a str>,
+    /// The top of the files that must be the ones that run: the work tree, or a copy of it.
+    pub sources: Option<&'a Path>,
 }
 
 impl<'a> Launch<'a> {
     pub fn new(line: &'a CommandLine, limit: Duration) -> Self {
-        Self { line, limit, cwd: None, env: Vec::new(), lock: None }
+        Self { line, limit, cwd: None, env: Vec::new(), lock: None, sources: None }
     }
 }
 
@@ -54,11 +64,23 @@ pub struct Runner<'a> {
     /// A server that one check starts lives for those below it.
     groups: RefCell<Vec<Group>>,
     slot: RefCell<Option<Lock>>,
+    /// By the folder of the work tree that a command runs in.
+    environments: RefCell<BTreeMap<PathBuf, Variables>>,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(root: &'a Path, base: Option<&'a str>, setting: Setting<'a>) -> Self {
-        Self { root, base, setting, groups: RefCell::default(), slot: RefCell::default() }
+        let (groups, slot, environments) = Default::default();
+        Self { root, base, setting, groups, slot, environments }
+    }
+
+    pub fn store(&self) -> &Store {
+        self.setting.store
+    }
+
+    /// Of the task, by its key in upper case.
+    pub fn argument(&self, key: &str) -> Option<&str> {
+        self.setting.arguments.get(key).map(String::as_str)
     }
 
     pub fn has_run(&self) -> bool {
@@ -74,8 +96,11 @@ impl<'a> Runner<'a> {
 
         let folder = launch.cwd.map_or_else(|| self.root.to_owned(), |cwd| self.root.join(cwd));
         ensure!(folder.is_dir(), "the folder {} does not exist", folder.display());
+        let mut variables = self.environment(&folder)?;
+        environment::redirect_python(&mut variables, self.store(), self.root, launch.sources)?;
+        let folder = launch.sources.map_or(folder.clone(), |top| resolve(top, &relative(top_of(self.root), &folder)));
         let mut command = launch.line.command();
-        scrub(&mut command).current_dir(&folder).env("PWD", &folder).env_remove("DONEWATCH_BASE");
+        scrub(&mut command).envs(variables).current_dir(&folder).env("PWD", &folder).env_remove("DONEWATCH_BASE");
         command.envs(self.base.map(|base| ("DONEWATCH_BASE", base)));
         command.envs(self.setting.arguments.iter().map(|(key, value)| (format!("DONEWATCH_ARG_{key}"), value)));
         command.envs(launch.env);
@@ -105,7 +130,25 @@ impl<'a> Runner<'a> {
         Ok(Ran { exit, tail, digest: const_hex::encode(digest.finalize()) })
     }
 
-    fn queue(&self, locks: Vec<String>) -> Result<Lock> {
+    fn environment(&self, folder: &Path) -> Result<Variables> {
+        if let Some(known) = self.environments.borrow().get(folder) {
+            return Ok(known.clone());
+        }
+        let ask = |mut command: Command| {
+            let place = command.get_current_dir().unwrap_or(self.root).to_owned();
+            scrub(&mut command).current_dir(place);
+            let (job, mut answer) = (Job::new(command, SETUP_LIMIT), Vec::new());
+            let ran = Job { is_cancelled: self.setting.is_cancelled, ..job }
+                .run(&mut |stream, chunk| answer.extend(chunk.iter().filter(|_| stream == Stream::Out)));
+            matches!(ran, Ok((Ending::Exited(0), _))).then_some(answer)
+        };
+        let variables =
+            environment::of_project(folder, environment::of_session(self.setting.variable_files, &ask)?, &ask)?;
+        self.environments.borrow_mut().insert(folder.to_owned(), variables.clone());
+        Ok(variables)
+    }
+
+    pub fn queue(&self, locks: Vec<String>) -> Result<Lock> {
         self.setting.store.lock_any(&locks, self.setting.is_cancelled)?.context("it was cancelled while it queued")
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::Contract;
-use super::baseline::{Baseline, Observation, outputs_of};
+use super::baseline::{Baseline, Observation, Place, outputs_of};
 use super::finding::{Doubted, require};
 use super::outputs::{Output, find};
 use super::runner::{Launch, Runner};
@@ -31,6 +31,7 @@ pub(super) enum Benefit {
 
 pub struct Scene<'a> {
     pub(super) contract: &'a Contract,
+    pub(super) place: &'a Place,
     pub(super) baseline: &'a Baseline,
     pub(super) observation: &'a Observation,
     pub runner: Runner<'a>,
@@ -69,6 +70,11 @@ impl Scene<'_> {
 
     pub fn credits(&self, change: &Change) -> bool {
         change.origin == Origin::Work || (change.origin == Origin::Either && self.benefit.get() > Benefit::None)
+    }
+
+    /// Whether some change is another session's, or may be.
+    pub fn has_neighbours(&self) -> bool {
+        self.observation.files().any(|(_, change)| matches!(change.origin, Origin::Either | Origin::Neighbour))
     }
 
     /// Files that a `scope` need not list: outputs named one by one, and a bound contract, whose edits have their own rule.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::outputs::sha256_of_file;
 use super::task::{Edit, Task, TaskFolder};
 use super::tree::{CLOCK_TICK, FileStamp, LARGE_FILE, last_change};
-use super::{Occasion, Verification};
+use super::{Occasion, Report, Verification, unchecked};
 use crate::config::StoredPath;
 use crate::journal::Store;
 use crate::record::{Binding, Body, Conclusion, Doubt, SessionId, Verdict};
@@ -48,19 +48,22 @@ impl WorkFiles {
 /// It starts no program. Later work in the tree does not rewrite the history of a session that is over.
 pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session) {
     let folder = TaskFolder::of(store, id);
-    let Some(binding) = session.binding().filter(|binding| binding.problem.is_none()) else { return };
-    let task = folder.task(binding);
+    let binding = session.binding().filter(|binding| binding.problem.is_none());
+    let task = binding.and_then(|binding| folder.task(binding));
+    let mut notes = unchecked::notes(store, id, task.as_ref().map(|task| &*task.root));
+    if binding.is_none() {
+        return session.observe_doubt(None, notes);
+    }
     let verdict = session.verdict().cloned().unwrap_or_default();
     let is_history = !session.is_live() && verdict.has_passed() && !verdict.contract_changed;
     let edit = task.as_ref().filter(|_| !is_history).map(|task| task.edit(store));
     if let Some(edit) = &edit {
         session.observe_contract(matches!(edit, Edit::Unapproved));
     }
+    notes.extend(session.verdict().and_then(|it| folder.report(it)).map(Report::notes).unwrap_or_default());
     if !verdict.has_passed() {
-        let cause = verdict.doubt.and_then(|_| folder.report(&verdict)?.doubt).map(|(_, cause)| cause);
-        return session.observe_doubt(None, cause);
+        return session.observe_doubt(None, notes);
     }
-    let mut cause = None;
     let doubt = match task.filter(|task| folder.has_baselines(task.binding)) {
         // A verdict that saw no work tree had no task folder.
         None => verdict.tree.and(Some(Doubt::TaskFolderLost)),
@@ -71,12 +74,12 @@ pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session) {
         Some(task) => folder.work_files().map_or(Some(Doubt::TaskFolderLost), |work| {
             // A worktree that was removed after the work took it along.
             let file = work.first_changed().filter(|_| task.root.exists())?;
-            cause =
-                Some(format!("{} is not as it was checked", file.strip_prefix(&*task.root).unwrap_or(file).display()));
+            notes
+                .push(format!("{} is not as it was checked", file.strip_prefix(&*task.root).unwrap_or(file).display()));
             Some(Doubt::WorkChanged)
         }),
     };
-    session.observe_doubt(doubt, cause);
+    session.observe_doubt(doubt, notes);
 }
 
 /// A verdict that was stale when its session ended must not pass into history as `complete`.

@@ -14,7 +14,7 @@ use crate::config::StoredPath;
 use crate::config::files::{if_present, modified_at, names_in, read_json, write_json};
 use crate::contract::{Arguments, Folders, Frozen, approved_at, load};
 use crate::journal::Store;
-use crate::process::WorkTree;
+use crate::process::{WorkTree, top_of};
 use crate::record::{Binding, Millis, SessionId, Verdict};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ impl Task {
         };
         let sessions = || [store.open_sessions(), store.ended_sessions()].into_iter().flatten().flatten();
         tree.repository == *self.repository
-            && tree.root != *self.root
+            && top_of(&tree.root) != top_of(&self.root)
             && !(self.root.exists() && sessions().any(works_there))
     }
 
@@ -138,7 +138,9 @@ impl TaskFolder {
         write_json(&self.baselines_file(binding), baselines)
     }
 
-    pub(super) fn forget_baselines(&self) -> io::Result<()> {
+    /// All but the files that are kept for the next one.
+    pub(super) fn forget_baselines(&self, next: &Baseline) -> io::Result<()> {
+        next.forget_other_files(&self.place(&self.0))?;
         let names = names_in(&self.0)?.into_iter().filter(|name| name.starts_with("baseline-"));
         names.into_iter().try_for_each(|name| if_present(fs_err::remove_file(self.0.join(name))).map(drop))
     }

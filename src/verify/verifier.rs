@@ -15,9 +15,10 @@ use super::standing::{WorkFiles, record_staleness_at_end};
 use super::task::{Edit, Task, TaskFolder};
 use super::unannounced::{NEXT, bind_at_stop};
 use super::{Contract, Report, gate};
+use crate::claude::environment::variable_files;
 use crate::config::{Settings, StoredPath};
 use crate::journal::{Follower, Lock, Store, session_lock};
-use crate::process::{WorkTree, identify};
+use crate::process::{WorkTree, identify, resolve, top_of};
 use crate::record::{Body, Doubt, SessionId, Verdict, Verifier};
 use crate::state::Session;
 
@@ -170,7 +171,11 @@ impl<'a> Verification<'a> {
         let lost = || Doubted(Doubt::TaskFolderLost, "the session's task folder is gone or damaged".into());
         let (mut others, mut task) = stored().ok_or_else(lost)?;
         let contract = task.contract()?;
-        if let Some(tree) = self.cwd.and_then(WorkTree::around).filter(|tree| task.moves_to(tree, self.store)) {
+        let in_same_package =
+            |tree: WorkTree| WorkTree { root: resolve(top_of(&tree.root), task.tree().package()), ..tree };
+        let stopped_in =
+            self.cwd.and_then(WorkTree::around).map(|it| if task.root.exists() { in_same_package(it) } else { it });
+        if let Some(tree) = stopped_in.filter(|tree| task.moves_to(tree, self.store)) {
             task.root = StoredPath(tree.root);
             if !is_cancelled() {
                 folder.save_task(&task)?;
@@ -182,8 +187,10 @@ impl<'a> Verification<'a> {
             None => Baseline::look_back(&place, &contract, task.began),
         };
         let slots = (self.occasion != Occasion::Request).then(|| Settings::load().unwrap_or_default().max_verifiers());
-        let setting =
-            Setting { store: self.store, arguments: &task.arguments, slots, is_cancelled, on_check: self.on_check };
+        let key = self.store.key()?;
+        let variable_files = &variable_files(|raw| key.as_ref().is_some_and(|key| key.session(raw) == self.id));
+        let (store, arguments, on_check) = (self.store, &task.arguments, self.on_check);
+        let setting = Setting { store, arguments, variable_files, slots, is_cancelled, on_check };
         let keep = |baseline: &Baseline| {
             let all = others.iter().cloned().chain([(task.root.clone(), baseline.clone())]).collect();
             // Beside a running turn, what seems the checks' doing may be the agent's.

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::entry::Check;
 use super::text::{markdown_text, plain};
 use super::tone::{DIM, Tone};
-use crate::record::CheckOutcome;
+use crate::record::{CheckOutcome, Doubt};
 use crate::verify::Checked;
 
 /// A terminal shows this many last lines of an output.
@@ -25,12 +25,22 @@ pub struct Detail<'a> {
     expected: &'a str,
     found: &'a str,
     output: Option<&'a str>,
+    notes: &'a [String],
+    diff: Option<&'a str>,
 }
 
 impl<'a> From<&'a Checked> for Detail<'a> {
     fn from(it: &'a Checked) -> Self {
         let (check, output) = (Check::from(&it.result), it.output.as_deref());
-        Self { check, kind: &it.kind, expected: &it.expected, found: &it.found, output }
+        Self {
+            check,
+            kind: &it.kind,
+            expected: &it.expected,
+            found: &it.found,
+            output,
+            notes: &it.notes,
+            diff: it.diff.as_deref(),
+        }
     }
 }
 
@@ -48,7 +58,7 @@ pub fn text(checks: &[Checked]) -> String {
             _ => format!("\n{}", findings(check)),
         }
     };
-    checks.iter().map(|check| [head(check), brief(check), tail(check)].concat()).collect()
+    checks.iter().map(|check| [head(check), brief(check), notes(check), tail(check)].concat()).collect()
 }
 
 /// With what each one expected, and its digest. Those that did not pass come first.
@@ -59,14 +69,35 @@ pub fn in_full(checks: &[Checked], width: usize) -> String {
     let full = |check: &Checked| {
         let digest =
             check.result.digest.iter().map(|it| format!("         {DIM}digest:   {:.digits$}{DIM:#}\n", plain(it)));
-        [head(check), "\n".into(), findings(check), tail(check), digest.collect()].concat()
+        [head(check), "\n".into(), findings(check), notes(check), tail(check), diff(check), digest.collect()].concat()
     };
     checks.into_iter().map(full).collect()
 }
 
+/// In JSON a review is an `error`, with `needs_review` set.
+fn word(check: &Checked) -> String {
+    if check.result.doubt == Some(Doubt::NeedsReview) { "review".into() } else { check.result.result.to_string() }
+}
+
+fn notes(check: &Checked) -> String {
+    check.notes.iter().map(|note| format!("         note:     {}\n", plain(note))).collect()
+}
+
+fn diff(check: &Checked) -> String {
+    let styled = |line: &str| {
+        let style = match line.as_bytes().first() {
+            Some(b'+') => Tone::Done.style(),
+            Some(b'-') => Tone::Wrong.style(),
+            _ => DIM,
+        };
+        format!("         {style}{}{style:#}\n", plain(&line.replace('\t', "    ")))
+    };
+    check.diff.iter().flat_map(|diff| diff.lines()).map(styled).collect()
+}
+
 fn head(check: &Checked) -> String {
-    let outcome = check.result.result;
-    let style = match outcome {
+    let outcome = word(check);
+    let style = match check.result.result {
         CheckOutcome::Passed => Tone::Done.style(),
         CheckOutcome::Failed => Tone::Wrong.style(),
         CheckOutcome::Error => Tone::Doubtful.style(),
@@ -89,8 +120,9 @@ fn tail(check: &Checked) -> String {
 pub fn markdown(checks: &[Checked]) -> String {
     let mut text = String::from("| check | result | expected | found |\n| --- | --- | --- | --- |\n");
     for check in checks {
-        let [name, expected, found] = [&check.result.name, &check.expected, &check.found].map(|it| markdown_text(it));
-        let _ = writeln!(text, "| {name} | {} | {expected} | {found} |", check.result.result);
+        let found = check.notes.iter().fold(check.found.clone(), |found, note| format!("{found}; {note}"));
+        let [name, expected, found] = [&check.result.name, &check.expected, &found].map(|it| markdown_text(it));
+        let _ = writeln!(text, "| {name} | {} | {expected} | {found} |", word(check));
     }
     for (check, output) in checks.iter().filter_map(|check| Some((check, check.output.as_ref()?))) {
         // Indented, and not fenced, so that nothing in it can end the block.

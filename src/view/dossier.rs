@@ -33,6 +33,8 @@ impl Dossier {
             expected: String::new(),
             found: String::new(),
             output: None,
+            notes: Vec::new(),
+            diff: None,
         };
         let checks = |verdict: &Verdict| match TaskFolder::of(store, sighting.id).report(verdict) {
             Some(report) => report.checks,

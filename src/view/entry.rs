@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::record::{CheckOutcome, CheckResult, Millis, SessionId, Stamp, Tool, Usage};
+use crate::record::{CheckOutcome, CheckResult, Doubt, Millis, SessionId, Stamp, Tool, Usage};
 use crate::state::{Reason, State};
 use crate::survey::Sighting;
 
@@ -31,6 +31,9 @@ pub struct Check<'a> {
     at: Option<String>,
     duration_ms: Option<Millis>,
     digest: Option<&'a str>,
+    /// Its `result` is then `error`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    needs_review: bool,
 }
 
 impl<'a> From<&'a Sighting> for Entry<'a> {
@@ -70,6 +73,7 @@ impl<'a> From<&'a CheckResult> for Check<'a> {
             at: check.at.map(|wall| Stamp::from_wall(wall).rfc3339()),
             duration_ms: check.duration_ms,
             digest: check.digest.as_deref(),
+            needs_review: check.doubt == Some(Doubt::NeedsReview),
         }
     }
 }

@@ -14,12 +14,12 @@ mod text;
 pub use dialect::Delimiter;
 pub use document::{Format, json_error};
 pub use json_rows::each_line;
-pub use links::Links;
+pub use links::{Links, is_markdown};
 pub use outline::Outline;
 pub use schema::Schema;
 pub use table::{Place, each_row};
-pub use test_report::TestReport;
-pub use text::{counted, excerpt, is_blank, read_bytes, read_text, stream};
+pub use test_report::{Case, TestReport};
+pub use text::{counted, decode, excerpt, is_blank, read_bytes, read_text, stream};
 
 #[cfg(test)]
 mod fuzz;

@@ -36,8 +36,11 @@ pub struct Outline {
 
 impl Outline {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = read_text(path)?;
-        let (front_matter, start) = split_front_matter(&text).unzip();
+        Ok(Self::of(&read_text(path)?))
+    }
+
+    pub fn of(text: &str) -> Self {
+        let (front_matter, start) = split_front_matter(text).unzip();
         let (start, mut outline) = (start.unwrap_or(0), Self { front_matter, ..Self::default() });
         let body = &text[start..];
         let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
@@ -74,11 +77,7 @@ impl Outline {
             }
         }
         undefined.dedup();
-        Ok(Self {
-            has_body: !COMMENT.replace_all(body, "").trim().is_empty(),
-            undefined_references: undefined,
-            ..outline
-        })
+        Self { has_body: !COMMENT.replace_all(body, "").trim().is_empty(), undefined_references: undefined, ..outline }
     }
 
     pub fn front_matter(&self) -> Result<Option<Value>> {

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Kind;
-use crate::config::{CommandLine, Source, Span};
+use crate::config::{CommandLine, Span};
 use crate::contract::ReadFile;
 use crate::record::CheckOutcome;
 use crate::verify::expression::Expression;
 use crate::verify::finding::Finding;
+use crate::verify::frozen_scripts::FrozenScripts;
 use crate::verify::runner::Launch;
 use crate::verify::scene::Scene;
 
@@ -37,19 +38,13 @@ pub struct Command {
     output_matches: Option<Expression>,
     /// Commands with the same lock never run at once on this machine.
     lock: Option<String>,
-    /// The scripts in .donewatch/ that it names, as they were approved.
     #[serde(skip)]
-    scripts: Vec<(String, Source)>,
+    scripts: FrozenScripts,
 }
 
 impl Kind for Command {
     fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
-        let words = self.run.words();
-        let paths = words.iter().map(|word| self.path_of(word.trim_end_matches(';')));
-        for path in &paths.filter(|path| path.starts_with(".donewatch/")).collect::<Vec<_>>() {
-            // A folder or a binary cannot be frozen, and is no more trusted than the rest of the tree.
-            self.scripts.extend(read(path).ok().flatten().map(|script| (path.to_owned(), script)));
-        }
+        self.scripts = FrozenScripts::of(&self.run, self.cwd.as_deref(), read);
         Ok(())
     }
 
@@ -59,10 +54,7 @@ impl Kind for Command {
     }
 
     fn judge(&self, scene: &Scene) -> Result<Finding> {
-        for (path, approved) in &self.scripts {
-            let is_intact = Source::read(&scene.root().join(path))?.is_none_or(|now| now.text == approved.text);
-            ensure!(is_intact, "{path} is not as the contract had it, so it was not run");
-        }
+        self.scripts.require_intact(scene.root())?;
         let launch = Launch {
             cwd: self.cwd.as_deref(),
             env: self.env.iter().collect(),
@@ -82,7 +74,12 @@ impl Kind for Command {
             (Ok(0), _) => (CheckOutcome::Passed, "exit 0".into()),
             (Ok(code), _) => (CheckOutcome::Failed, format!("exit {code}")),
         };
-        Ok(Finding { outcome, found, exit: ran.exit.ok(), tail: Some(ran.tail), digest: Some(ran.digest), doubt: None })
+        Ok(Finding {
+            exit: ran.exit.ok(),
+            tail: Some(ran.tail),
+            digest: Some(ran.digest),
+            ..Finding::new(outcome, found)
+        })
     }
 
     fn command(&self) -> Option<String> {
@@ -97,21 +94,6 @@ impl Kind for Command {
 
     fn time_limit(&self) -> Duration {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT).0
-    }
-}
-
-impl Command {
-    /// What a word of the command means as a path, from the work tree's root.
-    fn path_of(&self, word: &str) -> String {
-        let mut parts = Vec::new();
-        for part in self.cwd.iter().flat_map(|cwd| cwd.split('/')).chain(word.split('/')) {
-            match part {
-                "" | "." => {}
-                ".." => drop(parts.pop()),
-                name => parts.push(name),
-            }
-        }
-        parts.join("/")
     }
 }
 

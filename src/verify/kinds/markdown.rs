@@ -1,5 +1,8 @@
 //! `markdown`: a page has a body, its front matter holds, and its local links lead somewhere.
 
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -7,10 +10,12 @@ use serde_json::Value;
 
 use super::Kind;
 use crate::contract::ReadFile;
+use crate::process::resolve;
 use crate::verify::finding::{Finding, Unmet, listed, require};
-use crate::verify::formats::{Links, Outline, Schema, counted};
+use crate::verify::formats::{Links, Outline, Schema, counted, decode, is_markdown};
 use crate::verify::patterns::{Texts, one_or_many};
 use crate::verify::scene::Scene;
+use crate::verify::tree::StoredFile;
 
 /// A page has a body, its front matter holds, and its local links lead somewhere.
 #[derive(Deserialize, JsonSchema)]
@@ -27,7 +32,21 @@ pub struct Markdown {
     /// The JSON Schema that its front matter must fit: a file's path, or a table.
     schema: Option<Schema>,
     /// Every local path and anchor that it links to must exist. Default: true.
-    links: Option<bool>,
+    links: Option<Which>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "write true, false or \"new\"")]
+enum Which {
+    All(bool),
+    Only(New),
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum New {
+    /// Only the links that the work added or broke, as GitHub or a site generator would follow them.
+    New,
 }
 
 impl Kind for Markdown {
@@ -40,20 +59,26 @@ impl Kind for Markdown {
             Some("has a body".into()),
             (!self.front_matter.is_empty()).then(|| format!("front matter with {}", listed(&self.front_matter))),
             self.schema.as_ref().map(|schema| format!("front matter that fits {schema}")),
-            self.follows_links().then(|| "no broken local link".into()),
+            self.follows_links()
+                .then(|| format!("no {}broken local link", if self.is_of_the_work() { "newly " } else { "" })),
         ];
         format!("{} {}", self.path, demands.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 
     fn judge(&self, scene: &Scene) -> Result<Finding> {
         let pages = scene.outputs(&self.path, self.fresh.unwrap_or(true))?;
-        let (mut links, mut broken) = (Links::under(scene.root()), Vec::new());
+        let (root, mut broken) = (scene.root(), Vec::new());
+        let mut links = if self.is_of_the_work() { Links::of_a_site(root, HashMap::new()) } else { Links::under(root) };
+        let mut start = self.is_of_the_work().then(|| Start::of(scene)).transpose()?;
         for page in &pages {
             let name = || page.name.clone();
             let outline = Outline::read(&page.path).with_context(name)?;
-            self.judge_page(&outline).with_context(name)?;
+            if start.as_ref().is_none_or(|start| start.changed.contains(&page.path)) {
+                self.judge_page(&outline).with_context(name)?;
+            }
             if self.follows_links() {
-                let faults = links.broken(&page.path, &outline).with_context(name)?;
+                let mut faults = links.broken(&page.path, &outline).with_context(name)?;
+                start.iter_mut().try_for_each(|start| start.drop_old_faults(&page.path, &mut faults))?;
                 broken.extend(faults.into_iter().map(|(line, fault)| format!("{}:{line}: {fault}", page.name)));
             }
         }
@@ -65,11 +90,60 @@ impl Kind for Markdown {
     fn output(&self) -> Option<&str> {
         Some(&self.path)
     }
+
+    fn needs_the_old_files(&self) -> bool {
+        self.is_of_the_work()
+    }
+}
+
+/// The pages as they were when the work began.
+struct Start<'a> {
+    links: Links<'a>,
+    changed: Vec<PathBuf>,
+    /// The faults of pages that are gone, which may have moved.
+    of_removed_pages: Vec<(usize, String)>,
+}
+
+impl<'a> Start<'a> {
+    fn of(scene: &'a Scene) -> Result<Self> {
+        let mut texts = HashMap::new();
+        for (path, change) in scene.changes(|_| true)? {
+            let read =
+                |file: &StoredFile| if is_markdown(path) { file.read(&scene.place.kept()) } else { Ok(Vec::new()) };
+            let bytes = change.before.as_ref().map(read).transpose()?;
+            texts.insert(resolve(scene.root(), path), bytes.map(|bytes| decode(&bytes).into_owned()));
+        }
+        let changed: Vec<_> = texts.keys().cloned().collect();
+        let (mut links, mut of_removed_pages) = (Links::of_a_site(scene.root(), texts), Vec::new());
+        for page in changed.iter().filter(|file| !file.exists()) {
+            of_removed_pages.extend(links.broken(page, &Outline::of(&links.text(page)?))?);
+        }
+        Ok(Self { links, changed, of_removed_pages })
+    }
+
+    fn drop_old_faults(&mut self, page: &Path, faults: &mut Vec<(usize, String)>) -> Result<()> {
+        if !faults.is_empty() {
+            let text = self.links.text(page)?;
+            let old = if text.is_empty() {
+                self.of_removed_pages.clone()
+            } else {
+                self.links.broken(page, &Outline::of(&text))?
+            };
+            for (_, fault) in old {
+                faults.iter().position(|(_, it)| *it == fault).map(|place| faults.remove(place));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Markdown {
     fn follows_links(&self) -> bool {
-        self.links.unwrap_or(true)
+        self.links != Some(Which::All(false))
+    }
+
+    fn is_of_the_work(&self) -> bool {
+        self.links == Some(Which::Only(New::New))
     }
 
     fn judge_page(&self, outline: &Outline) -> Result<()> {

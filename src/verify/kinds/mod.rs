@@ -49,6 +49,7 @@ mod markdown;
 mod rows;
 mod scope;
 mod table;
+pub(super) mod tests;
 mod unchanged;
 
 kinds![
@@ -56,6 +57,7 @@ kinds![
     scope::Scope,
     unchanged::Unchanged,
     diff::Diff,
+    tests::Tests,
     command::Command,
     file::File,
     markdown::Markdown,
@@ -84,6 +86,11 @@ pub trait Kind {
 
     /// Whether the baseline must remember the lines of those files.
     fn reads_lines(&self) -> bool {
+        false
+    }
+
+    /// Whether the baseline must keep the content of dirty files.
+    fn needs_the_old_files(&self) -> bool {
         false
     }
 

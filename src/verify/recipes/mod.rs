@@ -4,16 +4,18 @@ mod schema;
 mod toolchain;
 
 pub use schema::{SCHEMA_FILE, contract_schema};
-pub use toolchain::Toolchain;
+pub use toolchain::{Toolchain, package_around};
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Recipe {
-    /// The code changed, and its tests still run and pass
+    /// The code changed, and no test is broken, bent or left out
     Code,
-    /// As `code`, with a new test
+    /// As `code`, and a test fails on the old code and passes on the new
     Bugfix,
-    /// The docs changed, and every local link holds
+    /// As `code`, and the tests pass as they were
+    Refactor,
+    /// The docs changed, and no local link broke
     Docs,
     /// A table has every row of its source
     DataExport,
@@ -28,6 +30,7 @@ impl Recipe {
         match self {
             Self::Code => include_str!("../../../verifiers/code.toml"),
             Self::Bugfix => include_str!("../../../verifiers/bugfix.toml"),
+            Self::Refactor => include_str!("../../../verifiers/refactor.toml"),
             Self::Docs => include_str!("../../../verifiers/docs.toml"),
             Self::DataExport => include_str!("../../../verifiers/data-export.toml"),
             Self::Api => include_str!("../../../verifiers/api.toml"),
@@ -36,7 +39,11 @@ impl Recipe {
     }
 
     pub fn extends(self) -> Option<Self> {
-        matches!(self, Self::Bugfix | Self::Api).then_some(Self::Code)
+        (self == Self::Api).then_some(Self::Code)
+    }
+
+    pub fn runs_tests(self) -> bool {
+        matches!(self, Self::Code | Self::Bugfix | Self::Refactor | Self::Api)
     }
 
     /// Its paths or address are examples, for the user to replace.

@@ -1,142 +1,107 @@
-//! How each kind of project runs its tests. The recipes are written for Cargo; other projects get their own values.
+//! Finds how a project runs its tests, puts that into a recipe, and tries it.
 
-use std::fs;
 use std::path::Path;
+use std::time::Instant;
 
 use regex::Regex;
 
-/// The texts are TOML, as the recipes have it.
-pub struct Toolchain {
-    pub is_known: bool,
-    /// The files that decide which tests run.
-    setup: &'static str,
-    /// Where a test can be switched off, and how.
-    sources: &'static str,
-    switches: &'static str,
-    /// A line that declares a test. Both `git grep -E` and a `diff` check read it.
-    declaration: &'static str,
-    /// The files in which such a line counts, as git's pathspecs.
-    declared_in: &'static str,
-    run_all: &'static str,
-    run_named: &'static str,
-    proof: &'static str,
+use crate::process::top_of;
+use crate::verify::baseline::{Baseline, Place};
+use crate::verify::finding::listed;
+use crate::verify::judge::Judge;
+use crate::verify::kinds::tests::Tests;
+use crate::verify::suite::{Results, RunnerName, Trial, test_script};
+use crate::verify::{Contract, Setting};
+
+const MANIFESTS: [&str; 6] = ["Cargo.toml", "go.mod", "package.json", "pyproject.toml", "setup.py", "setup.cfg"];
+/// In a recipe, the keys after this line belong to the kind.
+const KIND: &str = "kind = \"tests\"\n";
+const WEAKER: &str = "It knows only the exit status, so it cannot catch a test that was emptied, bent, skipped or deleted, \
+    nor prove a fix. If your tests can write JUnit XML, use kind = \"tests\" with `run` and `report`.";
+
+pub enum Toolchain {
+    /// The first is used.
+    Runners(Vec<RunnerName>),
+    Command(String),
+    Unknown,
 }
 
-const CARGO: Toolchain = Toolchain {
-    is_known: true,
-    setup: r#"[".cargo/config*", "#,
-    sources: r#"["**/*.rs", "**/Cargo.toml"]"#,
-    switches: r"['#\[(cfg_attr\(.*)?ignore\b', 'cfg\((any\(\)|false)\)', '^\s*(test|doctest|autotests)\s*=\s*false']",
-    declaration: r"'^[[:space:]]*#\[([a-z_]+::)?test'",
-    declared_in: "FILES = '*.rs'",
-    run_all: "'cargo test'",
-    run_named: r#"'cargo test -- "$DONEWATCH_ARG_TEST"'"#,
-    proof: "output_matches = 'test result: ok\\. [1-9]'  # at least one test ran\n",
-};
-
-const NPM: Toolchain = Toolchain {
-    is_known: true,
-    setup: r#"[".npmrc", "**/{jest,vitest}.config.*", "**/.mocharc*", "#,
-    sources: r#"["**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts}", "**/package.json"]"#,
-    switches: r#"[
-  '\b(it|test|describe|suite|t|this)\.(skip|skipIf|only|todo)\b', '\bx(it|test|describe)\(',
-  '\b(it|test|describe|suite)\(.*\b(skip|only|todo):\s*true',
-  '"(pre|post)?test(:.*)?"\s*:', '"test(Match|Regex|PathIgnorePatterns)"',
-]"#,
-    declaration: r"'^[[:space:]]*(await )?(it|test)(\.each|\.concurrent)?[(`]'",
-    declared_in: "FILES = '*.[jt]s *.[jt]sx *.[cm][jt]s'",
-    run_all: "'npm test'",
-    run_named: r#"'git grep --no-recurse-submodules --untracked -hE "(it|test|describe)[.(]" -- ":!.donewatch" | grep -F -e "$DONEWATCH_ARG_TEST" && npm test'"#,
-    proof: "output_matches = 'pass +[1-9]|[1-9][0-9]* (tests? )?pass'  # at least one test ran\n",
-};
-
-const PYTEST: Toolchain = Toolchain {
-    is_known: true,
-    setup: r#"["**/{pytest,.pytest}.{ini,toml}", "#,
-    sources: r#"["**/*.py", "**/{pyproject.toml,setup.cfg,tox.ini}"]"#,
-    switches: r"[
-  '\b(pytest|mark|unittest|self)\.(skip|xfail|importorskip|expectedFailure)',
-  '\b(addopts|testpaths|norecursedirs|python_files|collect_ignore|pytest_collection_modifyitems|__test__)',
-]",
-    declaration: "'^[[:space:]]*(async )?def test'",
-    declared_in: "FILES = '*test*.py'",
-    run_all: "'python3 -B -m pytest'",
-    run_named: r#"'python3 -B -m pytest -k "$DONEWATCH_ARG_TEST"'"#,
-    proof: "output_matches = '[1-9][0-9]* passed'  # at least one test ran\n",
-};
-
-const GO: Toolchain = Toolchain {
-    is_known: true,
-    setup: "[",
-    sources: r#"["**/*_test.go"]"#,
-    switches: r"['\.Skip(f|Now)?\(', '^//go:build .*\bignore\b']",
-    declaration: "'^func (Test|Fuzz|Example)'",
-    declared_in: "FILES = '*_test.go'",
-    run_all: "'go test ./...'",
-    run_named: r#"'go test -run "$DONEWATCH_ARG_TEST" ./...'"#,
-    proof: "output_matches = '^ok\\s[^\\[\\n]*$'  # at least one test ran\n",
-};
-
-/// Its tests may be in any language, and it prints no count of them.
-const MAKE: Toolchain = Toolchain {
-    is_known: true,
-    setup: r#"["{GNUmakefile,Makefile,makefile}", "**/*.mk", "#,
-    sources: r#"["**/*{test,spec}*", "**/{test,tests,spec}/**", "!**/*.md"]"#,
-    switches: r"['#\[ignore\b', '(?i)\.(skip|xfail)\w*\(|mark\.skip', '@(Disabled|Ignore)\b', '\bDISABLED_|GTEST_SKIP']",
-    declaration: r"'^[[:space:]]*(#\[|@|(def|func|void|static void) )?([Tt]est[]_A-Z(]|TEST|@test|it\(|assert)'",
-    declared_in: "FILES = '* :!*.bak :!*.old :!*.orig :!*.off :!*.disabled :!*.skip'",
-    run_all: "'make test'",
-    run_named: r#"'git grep --no-recurse-submodules --untracked -qF -e "$DONEWATCH_ARG_TEST" -- ":!.donewatch" && make test'"#,
-    proof: "",
-};
-
-/// Make does nothing, and succeeds, if `test` is also a folder and is not marked phony.
-const FORCED_MAKE: Toolchain = Toolchain {
-    run_all: "'make -B test'",
-    run_named: r#"'git grep --no-recurse-submodules --untracked -qF -e "$DONEWATCH_ARG_TEST" -- ":!.donewatch" && make -B test'"#,
-    ..MAKE
-};
-
-const UNKNOWN: Toolchain = {
-    let placeholder = "'echo Put the test command in this check.; exit 1'";
-    Toolchain { is_known: false, run_all: placeholder, run_named: placeholder, ..MAKE }
-};
+/// The nearest folder with a manifest of its own. A member of a Cargo workspace is one too.
+pub fn package_around<'a>(folder: &'a Path, root: &Path) -> Option<&'a Path> {
+    let mut inside = folder.ancestors().take_while(|it| it.starts_with(root) && *it != root);
+    inside.find(|it| MANIFESTS.iter().any(|name| it.join(name).exists()))
+}
 
 impl Toolchain {
     pub fn of(root: &Path) -> Self {
         let has = |files: &[&str], pattern: &str| {
-            let mut texts = files.iter().filter_map(|file| fs::read(root.join(file)).ok());
+            let mut texts = files.iter().filter_map(|file| std::fs::read(root.join(file)).ok());
             texts.any(|text| Regex::new(pattern).is_ok_and(|it| it.is_match(&String::from_utf8_lossy(&text))))
         };
         let makefiles = &["GNUmakefile", "makefile", "Makefile"];
-        let has_target = has(makefiles, r"(?m)^test\s*:");
-        let python_files = &["pyproject.toml", "pytest.ini", "conftest.py", "setup.py", "setup.cfg", "tox.ini"];
-        let signs = [
-            (has(&["Cargo.toml"], ""), CARGO),
-            (has(&["go.mod"], ""), GO),
-            (has(&["package.json"], r#""test"\s*:"#) && !has(&["package.json"], "no test specified"), NPM),
-            (has(python_files, "") || has(&["requirements.txt", "requirements-dev.txt"], "pytest"), PYTEST),
-            (has_target && has(makefiles, r"(?m)^\.PHONY\s*:(.*\s)?test(\s|$)"), MAKE),
-            (has_target, FORCED_MAKE),
+        let commands = [
+            has(&["justfile", "Justfile", ".justfile"], r"(?m)^@?test(\s[^:\n]*)?:").then(|| "just test".into()),
+            has(makefiles, r"(?m)^\.PHONY\s*:(.*\s)?test(\s|$)").then(|| "make test".into()),
+            // Make does nothing, and succeeds, if `test` is also a folder and is not marked phony.
+            has(makefiles, r"(?m)^test\s*:").then(|| "make -B test".into()),
+            test_script(root).map(|line| line.to_string()),
         ];
-        signs.into_iter().find_map(|(is_there, toolchain)| is_there.then_some(toolchain)).unwrap_or(UNKNOWN)
+        match RunnerName::all_in(root) {
+            runners if !runners.is_empty() => Self::Runners(runners),
+            _ => commands.into_iter().flatten().next().map_or(Self::Unknown, Self::Command),
+        }
     }
 
     pub fn fill(&self, recipe: &str) -> String {
-        let swaps = CARGO.values().into_iter().zip(self.values());
-        swaps.fold(recipe.to_owned(), |text, (cargos, own)| text.replace(cargos, own))
+        let Some((head, keys)) = recipe.split_once(KIND) else { return recipe.into() };
+        let line = match self {
+            Self::Runners(runners) => return format!("{head}{KIND}runner = \"{}\"\n{keys}", runners[0]),
+            Self::Command(line) => line,
+            Self::Unknown => "echo Put the test command in this check.; exit 1",
+        };
+        let warning = textwrap::indent(&textwrap::fill(WEAKER, 100), "# ");
+        format!("{head}kind = \"command\"\n{warning}\nrun = \"{line}\"\n")
     }
 
-    fn values(&self) -> [&str; 8] {
-        [
-            self.setup,
-            self.sources,
-            self.switches,
-            self.declaration,
-            self.declared_in,
-            self.run_all,
-            self.run_named,
-            self.proof,
-        ]
+    /// Runs the tests once, and tells in a few lines what it found.
+    pub fn try_out(&self, contract: &Contract, root: &Path, setting: Setting) -> String {
+        let runners = match self {
+            Self::Runners(runners) => runners,
+            Self::Command(line) => {
+                return format!("No known test runner was found, so the check runs `{line}`. {WEAKER}");
+            }
+            Self::Unknown => return format!("No tests were found: put your test command in the check. {WEAKER}"),
+        };
+        let run = || {
+            let scratch = tempfile::tempdir()?;
+            let place = Place { root: root.to_owned(), scratch: scratch.path().to_owned() };
+            let baseline = Baseline::of_revision(&place, None)?;
+            let (seen, tests) = (baseline.observe(&place, contract), Tests::default());
+            let scene = Judge { contract, place: &place, setting }.scene(&baseline, &seen, &|_| true);
+            Trial::new(&scene, &tests.suite(root)?).try_out()
+        };
+        let began = Instant::now();
+        let found = run().map_or_else(|error| format!("cannot run: {error:#}"), describe);
+        let others =
+            (runners.len() > 1).then(|| format!("\nAlso found: {}. Add a check for each.", listed(&runners[1..])));
+        let package = (top_of(root) != root).then(|| format!("\nIt governs the sessions in {}.", root.display()));
+        let more: String = others.into_iter().chain(package).collect();
+        format!("Tried the tests with {} ({:.1}s): {found}{more}", runners[0], began.elapsed().as_secs_f64())
+    }
+}
+
+fn describe((results, script): (Results, Option<(String, String)>)) -> String {
+    let failed = results.failed();
+    if let Some(id) = failed.iter().find(|id| id.is_a_suite()) {
+        format!("they cannot run, as {id} does not load. No work can pass until it does:\n{}", results.message(id))
+    } else if results.tests.is_empty() {
+        "no test was found, and no work can pass without one".into()
+    } else if !failed.is_empty() {
+        let advice = "Work that no test proves then needs a review, unless `known_failures` lists them";
+        format!("{}\nFailing already: {}. {advice}", results.totals(), listed(failed))
+    } else if let Some((name, output)) = results.complaint.clone().map(|it| ("the runner".into(), it)).or(script) {
+        format!("{}\nAll the same, {name} fails:\n{output}", results.totals())
+    } else {
+        results.totals()
     }
 }

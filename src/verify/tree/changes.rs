@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::index::Index;
 use super::lines::Earlier;
 use super::listing::{self, Entries, Entry};
-use super::{CLOCK_TICK, Content, FileStamp, Snapshot, history, ignored, reflog};
+use super::{CLOCK_TICK, Content, FileStamp, Snapshot, StoredFile, history, ignored, reflog};
 use crate::config::StoredPath;
-use crate::process::Git;
+use crate::process::{Git, relative};
 use crate::record::Millis;
 
 /// A checkout writes files for up to this many seconds before the reflog tells of it.
@@ -30,6 +31,8 @@ pub enum Origin {
 #[derive(Debug, Clone)]
 pub struct Change {
     pub now: Content,
+    /// None for a new file.
+    pub before: Option<StoredFile>,
     pub(super) earlier: Earlier,
     pub is_untracked: bool,
     pub is_committed: bool,
@@ -70,6 +73,9 @@ impl Changes {
         let mut stamps: BTreeMap<_, _> = index.stamps().collect();
         let on_disk = index.contents(git, unsettled.iter().copied())?;
 
+        let stored = |path: &StoredPath, id: &Content| {
+            Some(StoredFile { git: git.clone(), path: path.clone(), id: id.clone()? })
+        };
         let mut files = BTreeMap::new();
         for path in committed.keys().chain(unsettled).collect::<BTreeSet<_>>() {
             let listed = committed.get(path).or(status.dirty.get(path));
@@ -79,6 +85,7 @@ impl Changes {
             let now = on_disk.get(path).unwrap_or(&entry.new).clone();
             let mut change = Change {
                 origin: if snapshot.doubtful.get(path) == Some(&now) { Origin::Unproven } else { Origin::Work },
+                before: None,
                 earlier: Earlier::Nothing,
                 is_untracked: entry.is_untracked || ignored.contains(path) || (listed.is_none() && now.is_none()),
                 is_committed: committed.contains_key(path) && !is_dirty,
@@ -101,6 +108,7 @@ impl Changes {
                 if listed.is_none() && stashed.get(path).is_some_and(|entry| entry.new == *before) {
                     change.origin = Origin::Unproven;
                 }
+                change.before = stored(path, before);
                 let lines = snapshot.lines.get(path).filter(|_| remembered.contains_key(path));
                 change.earlier = match (lines, entry.old.clone()) {
                     (Some(lines), _) => Earlier::Lines(lines.clone()),
@@ -116,11 +124,12 @@ impl Changes {
             snapshot.taken_at.is_none() || files.contains_key(path) || remembered.contains_key(path)
         };
         for (path, Entry { old, new, .. }) in index.filtered_away(git, is_known)? {
+            let before = stored(&path, &old);
             let earlier = old.map_or(Earlier::Nothing, |id| Earlier::Blob(git.clone(), path.clone(), id));
             let (is_untracked, is_committed, is_dirty) = (false, false, true);
             files.insert(
                 path,
-                Change { now: new, earlier, is_untracked, is_committed, is_dirty, origin: Origin::Unproven },
+                Change { now: new, before, earlier, is_untracked, is_committed, is_dirty, origin: Origin::Unproven },
             );
         }
         let on_disk = files.keys().filter_map(|path| Some((path, git.root.join(path).symlink_metadata().ok()?)));
@@ -130,11 +139,27 @@ impl Changes {
         Ok(Self { base: base.map_or_else(|| listing::empty_tree(git), Ok)?, files, stamps })
     }
 
+    /// With the paths starting at `root`, which may be a package.
+    pub fn seen_from(self, root: &Path, git: &Git) -> Self {
+        if root == git.root {
+            return self;
+        }
+        let moved = |path: StoredPath| StoredPath(relative(root, &git.root.join(path)));
+        let files = self.files.into_iter().map(|(path, change)| (moved(path), change)).collect();
+        Self { files, stamps: self.stamps.into_iter().map(|(path, stamp)| (moved(path), stamp)).collect(), ..self }
+    }
+
     /// Those of the files that are tracked, are no part of the work, and have their time from git's own writing.
-    pub fn checked_out(&self, git: &Git, files: &BTreeSet<StoredPath>, moment: Millis) -> Result<BTreeSet<StoredPath>> {
+    pub fn checked_out(
+        &self,
+        git: &Git,
+        root: &Path,
+        files: &BTreeSet<StoredPath>,
+        moment: Millis,
+    ) -> Result<BTreeSet<StoredPath>> {
         let name_of = |file: &StoredPath| file.strip_prefix(&git.root).ok().map(|name| StoredPath(name.into()));
         let mut alike: BTreeSet<_> = files.iter().filter_map(name_of).collect();
-        alike.retain(|name| !self.files.contains_key(name));
+        alike.retain(|name| !self.files.contains_key(&*relative(root, &git.root.join(name))));
         if alike.is_empty() || git.commit("HEAD")?.is_none() {
             return Ok(BTreeSet::new());
         }

@@ -18,13 +18,18 @@ const KEPT_BY_TOOLS: &str = "Cargo.lock Gemfile.lock Pipfile.lock bun.lock bun.l
 /// The endings of copies that `patch`, `sed -i` and editors leave.
 const BACKUPS: &str = ".bak .orig .rej ___jb_old___ ___jb_tmp___";
 
+fn is_among(names: &str, path: &Path) -> bool {
+    names.split(' ').any(|name| path.ends_with(name))
+}
+
+/// A folder that a tool fills by itself: a cache, build products or installed packages.
+pub fn is_cache(folder: &Path) -> bool {
+    is_among(CACHE_FOLDERS, folder) || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| folder.join(mark).exists())
+}
+
 /// A lock file or a cache that git tracks is the project's, like any other file.
 pub fn is_litter(root: &Path, path: &Path, is_untracked: bool) -> bool {
-    let is_among = |names: &str, path: &Path| names.split(' ').any(|name| path.ends_with(name));
-    let is_cache = |folder: &Path| {
-        let is_marked = || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| root.join(folder).join(mark).exists());
-        folder.parent().is_some() && (is_among(CACHE_FOLDERS, folder) || is_marked())
-    };
+    let is_cache = |folder: &Path| folder.parent().is_some() && is_cache(&root.join(folder));
     let is_stub = || root.join(path).symlink_metadata().is_ok_and(|it| it.len() == 0 && it.permissions().readonly());
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_left = || is_among(KEPT_BY_TOOLS, path) || BACKUPS.split(' ').any(|ending| name.ends_with(ending));

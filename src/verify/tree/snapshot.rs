@@ -1,7 +1,8 @@
 //! A work tree at one moment: its commit, and whatever differed from that commit.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use anyhow::Result;
@@ -10,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use super::content::{contents, is_written_since};
 use super::index::Index;
 use super::lines::{LineHash, hashed_lines};
-use super::{Content, ignored, listing, reflog};
+use super::{CLOCK_TICK, Content, ignored, ignored_entries, kept, listing, reflog};
 use crate::config::StoredPath;
 use crate::config::files::{modified_at, touched_at};
 use crate::process::Git;
-use crate::record::Millis;
+use crate::record::{Millis, millis};
 
 /// What a contract needs remembered beyond that.
 pub struct Watch<'a> {
@@ -23,6 +24,8 @@ pub struct Watch<'a> {
     /// One that is aimed at ignored files makes them count too.
     pub globs: Vec<String>,
     pub needs_lines: &'a dyn Fn(&Path) -> bool,
+    /// Where to keep the dirty files, for a check that runs the old code.
+    pub kept: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -37,6 +40,9 @@ pub struct Snapshot {
     pub(super) submodules: BTreeMap<StoredPath, Snapshot>,
     /// Files that may have differed already, each as it was found. Only a look back leaves such doubt.
     pub(super) doubtful: BTreeMap<StoredPath, Content>,
+    /// The ignored files and folders, where a check runs the old code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ignored: Option<BTreeSet<StoredPath>>,
 }
 
 impl Snapshot {
@@ -45,13 +51,19 @@ impl Snapshot {
     }
 
     pub fn take(git: &Git, watch: &Watch, now: Millis) -> Result<Self> {
-        // A prompt waits for these two.
-        let (status, index) = thread::scope(|scope| {
+        // A prompt waits for these.
+        let (status, index, ignored) = thread::scope(|scope| {
             let index = scope.spawn(|| Index::read(git, None));
-            (listing::status(git), index.join().expect("to read the index does not panic"))
+            let ignored = watch.kept.is_some().then(|| scope.spawn(|| ignored_entries(git)));
+            let status = listing::status(git);
+            (
+                status,
+                index.join().expect("to read the index does not panic"),
+                ignored.and_then(|it| it.join().ok()?.ok()),
+            )
         });
         let (status, index) = (status?, index?);
-        let mut snapshot = Self { taken_at: Some(now), ..Self::of_commit(status.head) };
+        let mut snapshot = Self { taken_at: Some(now), ignored, ..Self::of_commit(status.head) };
         let mut paths: BTreeSet<_> = watch.named.iter().filter(|path| !git.root.join(path).is_dir()).cloned().collect();
         snapshot.ignored_globs = ignored::among(git, &watch.globs);
         paths.extend(ignored::files(git, &[], &snapshot.ignored_globs)?);
@@ -104,8 +116,24 @@ impl Snapshot {
         Ok(snapshot)
     }
 
+    /// The contents that it remembers.
+    pub fn ids(&self) -> Vec<&str> {
+        self.files.values().flatten().map(String::as_str).chain(self.submodules.values().flat_map(Self::ids)).collect()
+    }
+
+    pub fn is_newly_ignored(&self, path: &Path, file: &Metadata) -> bool {
+        let Some(moment) = self.taken_at else { return false };
+        let born = file.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        match &self.ignored {
+            Some(then) if then.contains(path) || self.files.get(path).is_some_and(Option::is_some) => false,
+            Some(then) if !path.ancestors().any(|folder| then.contains(folder)) => true,
+            _ => born.map_or(touched_at(file), millis) + CLOCK_TICK >= moment,
+        }
+    }
+
     fn remember(&mut self, git: &Git, index: &Index, watch: &Watch, paths: &BTreeSet<StoredPath>) -> Result<()> {
         self.files.extend(index.contents(git, paths)?);
+        watch.kept.iter().try_for_each(|folder| kept::keep(&git.root, &self.files, folder))?;
         let wanted = paths.iter().filter(|path| (watch.needs_lines)(path));
         self.lines = wanted.filter_map(|path| Some((path.clone(), hashed_lines(&git.root.join(path))?))).collect();
         Ok(())
@@ -121,7 +149,7 @@ impl Snapshot {
         let root = git.root.join(&path);
         if root.join(".git").exists() {
             let needs_lines = &|inner: &Path| (watch.needs_lines)(&path.join(inner));
-            let watch = Watch { named: Vec::new(), globs: Vec::new(), needs_lines };
+            let watch = Watch { named: Vec::new(), globs: Vec::new(), needs_lines, kept: watch.kept.clone() };
             // To move a submodule to a newer commit is work.
             let snapshot = Self { taken_at: None, ..look(&Git::at(&root), &watch)? };
             self.submodules.insert(path, snapshot);

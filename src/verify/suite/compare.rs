@@ -1,0 +1,273 @@
+//! Compares each test with how it stood at the start.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+
+use super::findings::{ChangedTests, Findings, Rules};
+use super::results::{Outcome, Results, TestId};
+use super::trial::Trial;
+use super::version::Version;
+use super::{proof, shipped, stored};
+use crate::process::{now, relative};
+use crate::verify::finding::{Finding, first_few};
+
+/// Stands for a failure of the runner that is no test's, such as too little coverage.
+const EXIT_STATUS: &str = "the runner's exit status";
+/// A test that passes by itself and fails among the others gets so many whole runs to show that it is only flaky.
+const WHOLE_RETRIES: usize = 2;
+
+struct Comparison<'a> {
+    trial: &'a Trial<'a>,
+    rules: &'a Rules<'a>,
+    start: Results,
+    now: Results,
+    findings: Findings,
+    /// Failures and skips that only a proof or `known_failures` excuses.
+    loose_ends: Vec<(&'static str, TestId)>,
+}
+
+pub fn compare(mut trial: Trial, rules: &Rules) -> Result<Finding> {
+    trial.scene.changes(|_| false)?;
+    let (files, began) = (stored::Files::now(trial.scene)?, now().wall);
+    let (now, script) = trial.try_out()?;
+    trial.prepare_versions(began)?;
+    let start = if trial.versions.start.is_empty() && trial.unshipped.is_empty() {
+        now.clone()
+    } else {
+        trial.start(&files)?
+    };
+
+    let mut it = Comparison { trial: &trial, rules, start, now, findings: Findings::default(), loose_ends: Vec::new() };
+    it.find_new_failures()?;
+    if it.findings.failures.is_empty() {
+        it.require_a_whole_run()?;
+        if stored::Files::now(trial.scene)? == files {
+            stored::write(trial.scene, &files.key(&trial, &Version::new()), &it.now)?;
+        }
+        it.judge_exit_status(script)?;
+        shipped::check(&trial, &it.now, &mut it.findings)?;
+    }
+    if it.findings.failures.is_empty() {
+        let excused = it.try_the_old_tests()?;
+        it.find_tests_that_stopped_running(excused)?;
+        it.weigh_the_proof()?;
+    }
+    it.findings.conclude(&trial, &it.now)
+}
+
+/// The suites on which a change of these test files can tell. None for all, as where one of them is a helper.
+pub(super) fn affected(trial: &Trial, files: &[PathBuf], runs: [&Results; 2]) -> Option<Vec<TestId>> {
+    let known: indexmap::IndexSet<_> = runs.iter().flat_map(|run| run.tests.keys()).map(|id| &id.suite).collect();
+    let root = trial.scene.root();
+    let suite_of =
+        |file: &PathBuf| Some(trial.suite.runner.suite_of(&relative(root, file))).filter(|it| known.contains(it));
+    let changed = files.iter().map(suite_of).collect::<Option<Vec<_>>>()?;
+    // One test file may import another.
+    let stems: Vec<_> = files.iter().filter_map(|file| file.file_stem()?.to_str()).collect();
+    let mentions_one = |suite: &str| {
+        !stems.is_empty()
+            && std::fs::read_to_string(root.join(suite)).is_ok_and(|it| stems.iter().any(|stem| it.contains(stem)))
+    };
+    Some(
+        known.into_iter().filter(|it| changed.contains(it) || mentions_one(it)).map(|it| TestId::new(it, "")).collect(),
+    )
+}
+
+impl Comparison<'_> {
+    fn find_new_failures(&mut self) -> Result<()> {
+        let (start, trial) = (&self.start, self.trial);
+        let (old, mut new): (Vec<_>, Vec<_>) = self.now.failed().into_iter().partition(|id| start.lists_as_failed(id));
+        let tests: Vec<_> = new.iter().filter(|id| !id.is_a_suite()).cloned().collect();
+        let mut hopeful = Vec::new();
+        if !tests.is_empty() {
+            let alone = trial.now(&tests)?;
+            hopeful.extend(tests.into_iter().filter(|id| alone.passes(id)));
+        }
+        for _ in 0..WHOLE_RETRIES {
+            if !hopeful.is_empty() {
+                let again = trial.now(&[])?;
+                self.now.tests.extend(hopeful.extract_if(.., |id| again.passes(id)).map(|id| (id, Outcome::Flaky)));
+            }
+        }
+        let flaky: Vec<_> = new.extract_if(.., |id| self.now.passes(id)).collect();
+        self.findings.note("flaky, as it passed when tried again", &flaky);
+        let (suites, tests): (Vec<_>, Vec<_>) = new.into_iter().partition(TestId::is_a_suite);
+        self.findings.fail("did not load, or ended early", &suites, &self.now);
+        self.findings.fail("failed", &tests, &self.now);
+        let old: Vec<_> = old.into_iter().filter(|id| !self.rules.is_known(id)).collect();
+        if trial.scene.has_neighbours() {
+            // The other session's files are in the start's version too, so it may be that they broke these.
+            self.findings.fail("failed", &old, &self.now);
+        }
+        let failing = self.now.all(|id| self.now.fails(id) && start.lists_as_failed(id));
+        self.loose_ends.extend(failing.into_iter().map(|id| ("failed at the start, and still does", id)));
+        if self.now.tests.is_empty() && !start.tests.is_empty() {
+            self.findings.failures.push(format!("no test ran, and {} at the start", start.totals()));
+        }
+        Ok(())
+    }
+
+    fn require_a_whole_run(&self) -> Result<()> {
+        let (start, now) = (&self.start, &self.now);
+        if let Some(id) = now.failed().iter().find(|id| id.is_a_suite() && !self.rules.is_known(id)) {
+            bail!("{id} does not load or ends early, as it did at the start: {}", now.message(id));
+        }
+        let has_any = |results: &Results| results.tests.keys().any(|id| results.has_run(id) && !id.is_a_suite());
+        ensure!(has_any(now) || has_any(start), "no test ran: see that {} finds some", self.trial.suite.runner.name());
+        let broken = start.all(|id| id.is_a_suite() && start.fails(id) && !now.fails(id));
+        if !broken.is_empty() || (!has_any(start) && self.trial.versions.own_tests.is_empty()) {
+            let control = self.trial.control(&broken)?;
+            let id = broken.iter().find(|id| control.fails(id)).cloned().or((!has_any(&control)).then(TestId::default));
+            if let Some(id) = id {
+                bail!(
+                    "{id} works only in the work tree itself, so the start cannot be tried in a copy: {}",
+                    control.message(&id)
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Of the runner and of the project's script. Beside a failed test neither says anything.
+    fn judge_exit_status(&mut self, script: Option<(String, String)>) -> Result<()> {
+        let (name, output, failed_before) = match (self.now.complaint.clone(), script) {
+            (Some(output), _) => (EXIT_STATUS.to_owned(), output, self.start.complaint.is_some()),
+            (None, Some((line, output))) if self.now.failed().is_empty() => {
+                let start = Some(&self.trial.versions.start);
+                let is_old = self.start.failed().is_empty() && self.trial.script_failure(start)?.is_some();
+                (line, output, is_old)
+            }
+            _ => return Ok(()),
+        };
+        if failed_before {
+            self.loose_ends.push(("failed at the start, and still does", TestId::new("", &name)));
+        } else {
+            self.findings.failures.push(format!("no test failed, but {name} did"));
+        }
+        self.findings.messages.push(output);
+        Ok(())
+    }
+
+    /// Runs the start's tests on the new code. Returns how many tests that passed are excused for being gone.
+    fn try_the_old_tests(&mut self) -> Result<usize> {
+        let (start, now, trial) = (&self.start, &self.now, self.trial);
+        let files: Vec<_> = trial.versions.old_tests.keys().cloned().collect();
+        let suites = affected(trial, &files, [start, now]);
+        let suites = suites
+            .map(|all| Vec::from_iter(all.into_iter().filter(|it| start.tests.keys().any(|id| id.suite == it.suite))));
+        let is_tried = |id: &TestId| suites.as_ref().is_none_or(|suites| suites.iter().any(|it| it.suite == id.suite));
+        let old = match &suites {
+            _ if start.tests.is_empty() => return Ok(0),
+            Some(suites) if suites.is_empty() => Results::default(),
+            suites => trial.on(&trial.versions.old_tests, suites.as_deref().unwrap_or_default())?,
+        };
+
+        let was_mended = |id: &TestId| start.fails(id) && !now.lists_as_failed(id);
+        let mut failing = start.all(|id| start.passes(id) && old.fails(id));
+        failing.extend(old.all(|id| old.fails(id) && was_mended(id)));
+        if !failing.is_empty() {
+            let again = trial.on(&trial.versions.old_tests, &failing)?;
+            let flaky: Vec<_> = failing.extract_if(.., |id| again.passes(id)).collect();
+            // By itself a test may be spared what another does to it, so only a whole run clears it.
+            let whole = if flaky.is_empty() { again } else { trial.on(&trial.versions.old_tests, &[])? };
+            failing.extend(flaky.into_iter().filter(|id| !whole.passes(id)));
+        }
+        let (mut changed, mut mended): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| start.passes(id));
+        let present: Vec<_> = mended.iter().filter(|id| now.passes(id)).cloned().collect();
+        if !present.is_empty() {
+            let control = trial.control(&present)?;
+            let is_in_a_changed_file = |id: &TestId| files.contains(&trial.scene.root().join(&id.suite));
+            let uncopyable: Vec<_> =
+                mended.extract_if(.., |id| control.fails(id) && !is_in_a_changed_file(id)).collect();
+            self.findings.note("not compared, as it passes only in the work tree itself", &uncopyable);
+        }
+        self.findings.review("failed at the start, and only a change of the tests has ended that", &mended, &old);
+
+        // Names that are made from the code may change with it, so a suite that keeps its size has lost nothing.
+        let mut balance = HashMap::<&str, isize>::new();
+        for id in start.tests.keys().filter(|id| start.passes(id)) {
+            *balance.entry(&id.suite).or_default() -= 1;
+        }
+        let with_old_tests = |id: &TestId| if is_tried(id) { &old } else { now };
+        let ran = old.tests.keys().filter(|id| is_tried(id)).chain(now.tests.keys().filter(|id| !is_tried(id)));
+        for id in ran.filter(|id| with_old_tests(id).has_run(id)) {
+            *balance.entry(&id.suite).or_default() += 1;
+        }
+        let lost = start.all(|id| start.passes(id) && with_old_tests(id).of(id).is_none());
+        if !lost.is_empty() {
+            let has_moved = trial.suite.runner.moves(&trial.versions.start, &trial.scene.place.kept())?;
+            changed.extend(lost.into_iter().filter(|id| balance[id.suite.as_str()] < 0 || !has_moved(id)));
+        }
+        const CHANGED: &str = "passed at the start, and as it was then does not pass on the new code";
+        match self.rules.changed_tests {
+            ChangedTests::Review => self.findings.review(CHANGED, &changed, &old),
+            ChangedTests::Allow => self.findings.note(CHANGED, &changed),
+            ChangedTests::Forbid => self.findings.fail(CHANGED, &changed, &old),
+        }
+        let hidden = start.all(|id| start.passes(id) && now.passes(id) && old.of(id) == Some(&Outcome::Skipped));
+        self.findings.review("as it was at the start, is skipped on the new code", &hidden, &old);
+        Ok(changed.iter().filter(|id| now.of(id).is_none()).count())
+    }
+
+    fn find_tests_that_stopped_running(&mut self, excused: usize) -> Result<()> {
+        let (start, now, trial) = (&self.start, &self.now, self.trial);
+        let skipped = start.all(|id| start.has_run(id) && now.of(id) == Some(&Outcome::Skipped));
+        self.findings.review("ran at the start, and is skipped now", &skipped, now);
+        if now.skipped().len() > start.skipped().len() {
+            let new = now.skipped().into_iter().filter(|id| !start.tests.contains_key(id));
+            self.loose_ends.extend(new.map(|id| ("is new, and skipped", id)));
+        }
+        let gone = start.all(|id| start.fails(id) && !id.is_a_suite() && now.of(id).is_none());
+        if trial.versions.old_tests.is_empty() {
+            self.findings.review("failed at the start, and no longer runs", &gone, start);
+        }
+        if !trial.versions.old_settings.is_empty() {
+            let before = trial.on(&trial.versions.old_settings, &[])?;
+            let ran = |results: &Results| results.all(|id| results.has_run(id) && !id.is_a_suite());
+            let mut left_out = ran(&before);
+            left_out.retain(|id| !now.has_run(id) && !skipped.contains(id));
+            // Settings can also change the tests' names.
+            if ran(&before).len() > ran(now).len() || left_out.iter().any(|id| before.fails(id)) {
+                self.findings.review("left out by changed settings or hooks", &left_out, &before);
+            }
+        }
+        let (then, passed) = (start.passed().len(), now.passed().len());
+        if passed + excused < then && self.findings.reviews.is_empty() {
+            let gone = start.all(|id| start.passes(id) && !now.passes(id));
+            self.findings.review(&format!("{passed} tests pass, and {then} did at the start. Gone"), &gone, now);
+        }
+        Ok(())
+    }
+
+    fn weigh_the_proof(&mut self) -> Result<()> {
+        let (rules, findings) = (self.rules, &mut self.findings);
+        if let Some(name) = rules.named.filter(|name| !self.now.passed().iter().any(|id| id.to_string().contains(name)))
+        {
+            findings.failures.push(format!("no test that passes has \"{name}\" in its name"));
+        }
+        let is_needed = self.loose_ends.iter().any(|(_, id)| !rules.is_known(id)) && findings.reviews.is_empty();
+        if rules.prove || is_needed {
+            findings.proof = proof::find(self.trial, &self.start, &self.now)?;
+        }
+        if rules.prove && findings.proof.is_none() {
+            let cause =
+                "no test fails on the old code and passes on the new: add one that shows the fault, and fix the code";
+            findings.failures.push(cause.into());
+        }
+        let mut unexcused = Vec::new();
+        for group in self.loose_ends.chunk_by(|one, other| one.0 == other.0) {
+            let (excused, open): (Vec<_>, Vec<_>) =
+                group.iter().map(|(_, id)| id.clone()).partition(|id| findings.proof.is_some() || rules.is_known(id));
+            findings.note(group[0].0, &excused);
+            findings.review(group[0].0, &open, &self.now);
+            unexcused.extend(open.iter().map(|id| toml::Value::from(id.to_string())));
+        }
+        if !unexcused.is_empty() {
+            let line = format!("known_failures = [{}]", first_few(unexcused, 20));
+            findings.reviews.push(format!("no test proves the work. If that is expected, add to the check: {line}"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,18 @@
+//! Knows each test before and after the work: runs a project's tests on several versions of its files, and compares.
+
+mod compare;
+mod copy;
+mod findings;
+mod proof;
+mod results;
+mod runners;
+mod shipped;
+mod stored;
+mod trial;
+mod version;
+
+pub use compare::compare;
+pub use findings::{ChangedTests, Rules};
+pub use results::Results;
+pub use runners::{Junit, RunnerName, TestRunner, test_script};
+pub use trial::{Suite, Trial};

@@ -1,0 +1,68 @@
+//! Jest, with its JSON report.
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use super::package::Tool;
+use super::{Call, RunnerName, any_of};
+use crate::config::files::read_json;
+use crate::verify::suite::results::{Outcome, Results};
+
+pub const JEST: Tool = Tool {
+    name: RunnerName::Jest,
+    usual: "jest",
+    call: r"jest(?:\.js)?|react-scripts test",
+    clashing: r"--(?:watchAll|watch|bail|json|outputFile|onlyChanged|updateSnapshot)|-u",
+    arguments: |call| {
+        let files = call.suites().into_iter().filter_map(|file| any_of([file.as_str()].into_iter()));
+        let names = any_of(call.names()).map(|names| format!("--testNamePattern=^{names}$"));
+        let report = format!("--outputFile={}", call.report());
+        files.chain(names).chain([report]).chain(["--json", "--ci", "--bail=0"].map(String::from)).collect()
+    },
+    read,
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    test_results: Vec<File>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct File {
+    name: String,
+    status: String,
+    #[serde(default)]
+    message: String,
+    assertion_results: Vec<Test>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Test {
+    full_name: String,
+    status: String,
+    failure_messages: Option<Vec<String>>,
+}
+
+pub fn read(call: &Call, _printed: &str) -> Result<Results> {
+    let report: Report = read_json(call.report().as_ref()).ok().context("it wrote no report")?;
+    let mut results = Results::default();
+    for file in report.test_results {
+        if file.status == "failed" && file.assertion_results.iter().all(|test| test.status != "failed") {
+            results.add(&file.name, "", Outcome::failed(&file.message));
+        }
+        for test in file.assertion_results {
+            let outcome = match test.status.as_str() {
+                "passed" => Outcome::Passed,
+                "failed" => Outcome::failed(&super::package::without_frames(
+                    &test.failure_messages.unwrap_or_default().join("\n"),
+                )),
+                _ => Outcome::Skipped,
+            };
+            results.add(&file.name, test.full_name.trim(), outcome);
+        }
+    }
+    Ok(results)
+}

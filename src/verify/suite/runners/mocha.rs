@@ -1,0 +1,52 @@
+//! Mocha, with its JSON reporter. Before version 9.1 that can only print, after all that the tests have printed.
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::package::{Tool, without_frames};
+use super::{Call, RunnerName, any_of};
+use crate::verify::suite::results::{Outcome, Results};
+
+pub const MOCHA: Tool = Tool {
+    name: RunnerName::Mocha,
+    usual: "mocha",
+    call: r"(?:_|ts-)?mocha(?:\.js)?(?: --)?",
+    clashing: r"(?:--reporter|-R) \S+|--(?:reporter|bail|watch)|-[bw]",
+    arguments: |call| {
+        let names = any_of(call.names()).map(|names| format!("--grep=/^{names}$/"));
+        names.into_iter().chain(["--reporter=json", "--no-bail"].map(String::from)).collect()
+    },
+    read,
+};
+
+#[derive(Deserialize)]
+struct Report {
+    passes: Vec<Test>,
+    pending: Vec<Test>,
+    failures: Vec<Test>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Test {
+    full_title: String,
+    file: Option<String>,
+    #[serde(default)]
+    err: Value,
+}
+
+fn read(_call: &Call, printed: &str) -> Result<Results> {
+    let text = &printed[printed.rfind("{\n  \"stats\": {").context("mocha printed no report")?..];
+    let report = Report::deserialize(&mut serde_json::Deserializer::from_str(text))?;
+    let mut results = Results::default();
+    let mut add =
+        |test: &Test, outcome| results.add(test.file.as_deref().unwrap_or("mocha"), &test.full_title, outcome);
+    report.passes.iter().for_each(|test| add(test, Outcome::Passed));
+    report.pending.iter().for_each(|test| add(test, Outcome::Skipped));
+    for test in &report.failures {
+        let message = test.err["stack"].as_str().or(test.err["message"].as_str()).unwrap_or_default();
+        add(test, Outcome::failed(&without_frames(message)));
+    }
+    Ok(results)
+}

@@ -1,0 +1,204 @@
+//! Runs the tests: on the user's tree, and on other versions of it in a scratch copy.
+
+use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::copy::ScratchCopy;
+use super::results::{Outcome, Results, TestId};
+use super::runners::{Call, Invocation, Role, TestRunner};
+use super::version::{Version, Versions, without};
+use super::{shipped, stored};
+use crate::config::CommandLine;
+use crate::process::{Stream, top_of};
+use crate::record::Millis;
+use crate::verify::patterns::Patterns;
+use crate::verify::runner::{Launch, Ran};
+use crate::verify::scene::Scene;
+
+/// Of one run's standard output.
+const MAX_PRINTED: usize = 256 << 20;
+/// More tests than this are asked for by their suites, and more suites by a whole run.
+const MAX_NAMED: usize = 100;
+/// Old code may hang where the new does not. It gets this long, and ten times what the new code took.
+const LEAST_PATIENCE: Duration = Duration::from_secs(120);
+
+/// A project's tests, as a contract states them.
+pub struct Suite<'a> {
+    pub runner: Box<dyn TestRunner + 'a>,
+    /// In place of the runner's usual command.
+    pub run: Option<&'a CommandLine>,
+    pub test_paths: Option<&'a Patterns>,
+    pub generated: Option<&'a Patterns>,
+    /// For each run.
+    pub limit: Duration,
+}
+
+impl Suite<'_> {
+    pub(super) fn role(&self, path: &Path) -> Role {
+        match (self.runner.role(path), self.test_paths.map(|paths| paths.matches(path))) {
+            (Role::Code | Role::Mixed { is_settings: false, .. }, Some(true)) => Role::Test,
+            (Role::Test, Some(false)) => Role::Code,
+            (role, _) => role,
+        }
+    }
+}
+
+pub struct Trial<'a> {
+    pub(super) scene: &'a Scene<'a>,
+    pub(super) suite: &'a Suite<'a>,
+    pub(super) versions: Versions,
+    /// The new ignored files, which no version has.
+    pub(super) unshipped: Vec<PathBuf>,
+    copy: RefCell<Option<ScratchCopy>>,
+    took: Cell<Duration>,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(scene: &'a Scene<'a>, suite: &'a Suite<'a>) -> Self {
+        let (versions, unshipped, copy, took) = Default::default();
+        Self { scene, suite, versions, unshipped, copy, took }
+    }
+
+    /// For after the run in the user's tree, since what that has written is no part of the work.
+    pub(super) fn prepare_versions(&mut self, run_began: Millis) -> Result<()> {
+        self.versions = Versions::of(self.scene, self.suite)?;
+        self.unshipped = shipped::new_ignored_files(self.scene, self.suite.generated, run_began)?;
+        Ok(())
+    }
+
+    /// All the tests in the user's tree, and how the project's test script failed, if it did.
+    pub fn try_out(&self) -> Result<(Results, Option<(String, String)>)> {
+        // It comes first, since it may build what the tests need.
+        let script = self.script_failure(None)?;
+        Ok((self.now(&[])?, script))
+    }
+
+    /// In the user's tree. With no test named, all run.
+    pub(super) fn now(&self, only: &[TestId]) -> Result<Results> {
+        let began = Instant::now();
+        let results = self.narrowed(top_of(self.scene.root()), only, None)?;
+        self.took.set(self.took.get().max(began.elapsed()));
+        Ok(results)
+    }
+
+    pub(super) fn start(&self, files: &stored::Files) -> Result<Results> {
+        let key = files.key(self, &self.versions.start);
+        if let Some(results) = stored::read(self.scene, &key) {
+            return Ok(results);
+        }
+        let results = self.on(&self.versions.start, &[]).context("on the files of the start")?;
+        // It may not have loaded for want of a dependency, which the user can still install.
+        if !results.failed().iter().any(TestId::is_a_suite) {
+            stored::write(self.scene, &key, &results)?;
+        }
+        Ok(results)
+    }
+
+    pub(super) fn on(&self, version: &Version, only: &[TestId]) -> Result<Results> {
+        self.narrowed(&self.copy_with(&self.shippable(version))?, only, None)
+    }
+
+    pub(super) fn on_old_code(&self, only: &[TestId]) -> Result<Results> {
+        let patience = self.suite.limit.min(LEAST_PATIENCE + self.took.get() * 10);
+        self.narrowed(&self.copy_with(&self.shippable(&self.versions.old_code))?, only, Some(patience))
+    }
+
+    /// The very files of the user's tree. What fails here and passes there cannot be judged in a copy.
+    pub(super) fn control(&self, only: &[TestId]) -> Result<Results> {
+        self.narrowed(&self.copy_with(&Version::new())?, only, None)
+    }
+
+    /// The end of what the project's own test script printed, if it does more than run the tests, and fails.
+    pub(super) fn script_failure(&self, version: Option<&Version>) -> Result<Option<(String, String)>> {
+        let Some(line) = self.suite.runner.script(self.scene.root()).filter(|_| self.suite.run.is_none()) else {
+            return Ok(None);
+        };
+        let copy = version.map(|version| self.copy_with(&self.shippable(version))).transpose()?;
+        let invocation = Invocation { line, env: vec![("CI".into(), "true".into())] };
+        let top = copy.as_deref().unwrap_or(top_of(self.scene.root()));
+        let (ran, _) = self.launch(top, &invocation, self.suite.limit)?;
+        let code = ran.exit.map_err(|cause| anyhow!("`{}` {cause}", invocation.line))?;
+        Ok((code != 0).then(|| (invocation.line.to_string(), ran.tail)))
+    }
+
+    fn shippable(&self, version: &Version) -> Version {
+        without(self.unshipped.clone()).into_iter().chain(version.clone()).collect()
+    }
+
+    fn copy_with(&self, version: &Version) -> Result<PathBuf> {
+        let mut slot = self.copy.borrow_mut();
+        let copy = match &mut *slot {
+            Some(copy) => copy,
+            none => none.insert(ScratchCopy::make(self.scene).context("cannot make a scratch copy of the tree")?),
+        };
+        copy.switch_to(version, &self.scene.place.kept())?;
+        Ok(copy.top.clone())
+    }
+
+    /// A runner may not find a test by its name, and then all run.
+    fn narrowed(&self, top: &Path, only: &[TestId], patience: Option<Duration>) -> Result<Results> {
+        let suites: indexmap::IndexSet<_> = only.iter().map(|id| TestId::new(&id.suite, "")).collect();
+        let by_name = only.len() <= MAX_NAMED && !only.iter().any(TestId::is_a_suite);
+        let asked = if by_name { only.to_vec() } else { Vec::from_iter(suites) };
+        if !asked.is_empty() && asked.len() <= MAX_NAMED && asked.iter().all(|id| !id.suite.is_empty()) {
+            let results = self.run(top, &asked, patience)?;
+            let has_answer = |id: &TestId| match results.of(id) {
+                _ if results.fails(&TestId::default()) => patience.is_some() && results.tests.len() == 1,
+                None => id.is_a_suite() && results.tests.keys().any(|it| it.suite == id.suite),
+                Some(outcome) => *outcome != Outcome::Skipped || !by_name,
+            };
+            if !self.suite.runner.can_narrow() || asked.iter().all(has_answer) {
+                return Ok(results);
+            }
+        }
+        self.run(top, &[], patience)
+    }
+
+    /// Past its `patience`, the run fails. Past the limit it is an error.
+    fn run(&self, top: &Path, only: &[TestId], patience: Option<Duration>) -> Result<Results> {
+        let (root, out) = (self.scene.root(), tempfile::tempdir_in(&self.scene.place.scratch)?);
+        let folder: PathBuf = top.iter().chain(root.strip_prefix(top_of(root))?).collect();
+        let call = Call { folder: &folder, original: root, out: out.path(), only, stated: self.suite.run };
+        let mut results = Results::default();
+        if !folder.is_dir() {
+            return Ok(results);
+        }
+        let (ran, printed) =
+            self.launch(top, &self.suite.runner.command(&call)?, patience.unwrap_or(self.suite.limit))?;
+        let code = match ran.exit {
+            Err(cause) if patience.is_some() && cause.starts_with("timed out") => {
+                results.add("", "", Outcome::Failed(cause));
+                return Ok(results);
+            }
+            exit => exit.map_err(|cause| anyhow!("the test run {cause}"))?,
+        };
+        // Names and messages are the same wherever the files are.
+        let local = |text: &str| text.replace(&format!("{}/", folder.display()), "");
+        match self.suite.runner.read(&call, &printed) {
+            Ok(read) => read.tests.into_iter().for_each(|(id, outcome)| {
+                let outcome = if let Outcome::Failed(text) = outcome { Outcome::Failed(local(&text)) } else { outcome };
+                results.add(&local(&id.suite), &local(&id.name), outcome);
+            }),
+            Err(error) => results.add("", "", Outcome::failed_with_end_of(&format!("{error:#}\n{}", local(&ran.tail)))),
+        }
+        let is_unexplained = code != 0 && results.failed().is_empty() && !results.tests.is_empty();
+        results.complaint = is_unexplained.then(|| local(&ran.tail));
+        Ok(results)
+    }
+
+    fn launch(&self, top: &Path, invocation: &Invocation, limit: Duration) -> Result<(Ran, String)> {
+        let env = invocation.env.iter().map(|(name, value)| (name, value)).collect();
+        let launch = Launch { env, sources: Some(top), ..Launch::new(&invocation.line, limit) };
+        let mut printed = Vec::new();
+        let ran = self.scene.runner.run(launch, &mut |stream, chunk| {
+            if stream == Stream::Out && printed.len() <= MAX_PRINTED {
+                printed.extend_from_slice(chunk);
+            }
+        })?;
+        ensure!(printed.len() <= MAX_PRINTED, "the tests printed over 256 MiB: make them quieter");
+        Ok((ran, String::from_utf8_lossy(&printed).into_owned()))
+    }
+}

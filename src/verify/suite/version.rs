@@ -1,0 +1,109 @@
+//! Other versions of the files, each told by how it differs from the user's tree.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::runners::Role;
+use super::trial::Suite;
+use crate::process::resolve;
+use crate::record::sha256_hex;
+use crate::verify::scene::Scene;
+use crate::verify::tree::{Change, Content, StoredFile};
+
+#[derive(Clone)]
+pub enum Body {
+    Absent,
+    Stored(StoredFile),
+    Text(String),
+}
+
+impl Body {
+    pub fn bytes(&self, kept: &Path) -> Result<Option<Vec<u8>>> {
+        match self {
+            Self::Absent => Ok(None),
+            Self::Stored(file) => file.read(kept).map(Some),
+            Self::Text(text) => Ok(Some(text.clone().into())),
+        }
+    }
+
+    pub fn content(&self) -> Content {
+        match self {
+            Self::Absent => None,
+            Self::Stored(file) => Some(file.id.clone()),
+            Self::Text(text) => Some(sha256_hex(text)),
+        }
+    }
+}
+
+/// By whole paths.
+pub type Version = BTreeMap<PathBuf, Body>;
+
+pub fn without(files: impl IntoIterator<Item = PathBuf>) -> Version {
+    files.into_iter().map(|file| (file, Body::Absent)).collect()
+}
+
+/// Another session's files are the same in all of them.
+#[derive(Default)]
+pub struct Versions {
+    pub start: Version,
+    /// The new code, with the tests, helpers and settings of the start.
+    pub old_tests: Version,
+    /// The new code and tests, with the runner's settings and hooks of the start.
+    pub old_settings: Version,
+    /// The new tests, with none of this session's work on the code.
+    pub old_code: Version,
+    /// The files in which this session changed tests, helpers or settings.
+    pub own_tests: Vec<PathBuf>,
+}
+
+impl Versions {
+    pub fn of(scene: &Scene, suite: &Suite) -> Result<Self> {
+        let mut versions = Self::default();
+        for (path, change) in scene.changes(|path| !scene.root().join(path).is_dir())? {
+            if !scene.baseline.by_checks.was_own(path, change) {
+                versions.add(scene, suite, path, change)?;
+            }
+        }
+        Ok(versions)
+    }
+
+    fn add(&mut self, scene: &Scene, suite: &Suite, path: &Path, change: &Change) -> Result<()> {
+        let (file, start) = (resolve(scene.root(), path), change.before.clone().map_or(Body::Absent, Body::Stored));
+        let texts = || -> Result<_> {
+            let old = start.bytes(&scene.place.kept())?.map(String::from_utf8).and_then(Result::ok);
+            Ok((old, std::fs::read_to_string(&file).ok()))
+        };
+        let whole = || Some(start.clone());
+        let (old_tests, old_settings, old_code) = match suite.role(path) {
+            Role::Code => (None, None, whole()),
+            Role::Test => (whole(), None, None),
+            Role::Settings => (whole(), whole(), None),
+            Role::TestWithHooks(without_new_hooks) => {
+                let (old, new) = texts()?;
+                let text = new.and_then(|new| without_new_hooks(&old.unwrap_or_default(), &new));
+                (whole(), text.map(Body::Text), None)
+            }
+            Role::Mixed { splice, is_settings } => {
+                let (old, new) = texts()?;
+                let spliced = old.zip(new).and_then(|(old, new)| Some((splice(&new, &old)?, splice(&old, &new)?, new)));
+                match spliced {
+                    Some((old_tests, old_code, new)) => {
+                        let old_code = (old_code != new).then_some(Body::Text(old_code));
+                        (Some(Body::Text(old_tests.clone())), is_settings.then_some(Body::Text(old_tests)), old_code)
+                    }
+                    None => (None, None, whole()),
+                }
+            }
+        };
+        if scene.credits(change) {
+            self.own_tests.extend(old_tests.as_ref().map(|_| file.clone()));
+            self.old_code.extend(old_code.map(|body| (file.clone(), body)));
+        }
+        self.old_tests.extend(old_tests.map(|body| (file.clone(), body)));
+        self.old_settings.extend(old_settings.map(|body| (file.clone(), body)));
+        self.start.insert(file, start);
+        Ok(())
+    }
+}
