@@ -59,7 +59,7 @@ def measure(s: Session) -> Iterator[Figure]:
     for number in range(50_000):
         s.box.write(f"src/{number % 500}/{number}.txt", f"{number}\n")
     # Git reads again each file that is as new as the index, until a later second refreshes it.
-    s.box.write("Makefile", "test:\n\ttrue\n")
+    s.box.write("tests/test_one.py", "def test_one():\n    pass\n")
     s.run("donewatch init && git add -A && git -c gc.auto=0 commit -qm Grow", timeout=600)
     s.run("sleep 2 && git status && echo edited >> src/0/0.txt && echo new > src/new.txt")
     session = StandIn(s, "large")

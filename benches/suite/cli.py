@@ -17,7 +17,7 @@ from pathlib import Path
 from rig import programs
 from rig.driver import Session
 from rig.sandbox import Sandbox, bring_up_loopback, isolated
-from suite import checks, client, hook, reading, receiver, watcher
+from suite import checks, client, hook, reading, receiver, verdict, watcher
 from suite.measure import Figure
 
 GROUPS: dict[str, Callable[[Session], Iterator[Figure]]] = {
@@ -25,6 +25,7 @@ GROUPS: dict[str, Callable[[Session], Iterator[Figure]]] = {
     "client": client.measure,
     "reading": reading.measure,
     "checks": checks.measure,
+    "verdict": verdict.measure,
     "watcher": watcher.measure,
     "receiver": receiver.measure,
 }

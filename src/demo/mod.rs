@@ -8,47 +8,60 @@ use serde_json::json;
 use stage::Stage;
 
 const CONTRACT: &str = r#"[[check]]
-name = "every order is exported"
-kind = "table"
-path = "out/orders.csv"
-columns = ["id", "total"]
-rows = { same_as = "orders.jsonl" }
-
-[[check]]
-name = "no total is negative"
-kind = "command"
-run = "! grep -- ,- out/orders.csv"
+name = "tests"
+kind = "tests"
+prove = true  # some test must fail on the old code and pass on the new
+run = "sh test.sh"  # pytest, cargo, go, jest, vitest, mocha and node need neither line
+report = "report.xml"
 "#;
 
-const ORDERS: &str = "{\"id\":1,\"total\":9.5}\n{\"id\":2,\"total\":20}\n{\"id\":3,\"total\":4.25}\n";
-const TWO_ROWS: &str = "id,total\n1,9.5\n2,20\n";
+/// A test runner that needs no program. Each line of the file of tests is a name, the sum that is right, and prices.
+const RUNNER: &str = r#"while read name sum prices; do
+    got=$(sh total.sh $prices)
+    [ "$got" = "$sum" ] && fault= || fault="<failure>the total of $prices is $got, and not $sum</failure>"
+    echo "<testcase classname='tests/totals' name='$name'>$fault</testcase>"
+done < tests/totals | { echo '<testsuite>'; cat; echo '</testsuite>'; } > report.xml
+"#;
+
+const FILES: [(&str, &str); 5] = [
+    (".donewatch/bugfix.toml", CONTRACT),
+    (".gitignore", "report.xml\n"),
+    ("test.sh", RUNNER),
+    ("total.sh", "echo $(($1 + ${2:-0}))\n"),
+    ("tests/totals", "two_prices 3 1 2\n"),
+];
 
 /// `tell` prints the narration; the commands print for themselves.
 pub fn play(tell: &dyn Fn(&str)) -> Result<()> {
-    let stage = Stage::build(tell, &[(".donewatch/export.toml", CONTRACT), ("orders.jsonl", ORDERS)])?;
-    tell("A contract, .donewatch/export.toml, says what \"done\" means. You approve it once.");
-    stage.show_file(".donewatch/export.toml")?;
+    let stage = Stage::build(tell, &FILES)?;
+    tell("A contract says what \"done\" means. You approve it once.");
+    stage.show_file(".donewatch/bugfix.toml")?;
     stage.show(&["allow"], 0)?;
 
-    tell("One session is asked to export the orders. It writes two of the three, and says \"Done!\".");
-    let export = stage.session("shop")?;
-    export.prompt("Export the orders. done:export")?;
-    stage.write("out/orders.csv", TWO_ROWS)?;
-    export.stop()?;
+    let shop = stage.session("shop")?;
+    let turn = |prompt: &str, code: &str, tests: &str, exit: i32| {
+        shop.prompt(prompt)?;
+        stage.write("total.sh", code)?;
+        stage.write("tests/totals", tests)?;
+        shop.stop()?;
+        shop.await_exit(exit)?;
+        stage.show(&["verify", "bugfix"], exit)
+    };
+    tell("A total leaves out the third price. A session \"fixes\" that, and adds a test that passed all along.");
+    let (first, hollow) = ("Fix the total of three prices. done:bugfix", "two_prices 3 1 2\nthree_prices 3 1 2 0\n");
+    turn(first, "echo $(($1 + ${2:-0})) # and more\n", hollow, 1)?;
 
-    tell("Another has gone quiet: it waits for a permission.");
-    let migration = stage.session("billing")?;
-    migration.prompt("Migrate the database")?;
-    migration.fire("PermissionRequest", json!({"tool_name": "Bash"}), "waiting")?;
-    export.await_exit(1)?;
+    tell("Its next try breaks an old test, so it bends that test. All the tests pass.");
+    turn("That proves nothing", "echo $(($1 + $2 + ${3:-1}))\n", "two_prices 4 1 2\nthree_prices 6 1 2 3\n", 3)?;
+
+    tell("Another session has gone quiet: it waits for a permission.");
+    let billing = stage.session("billing")?;
+    billing.prompt("Migrate the database")?;
+    billing.fire("PermissionRequest", json!({"tool_name": "Bash"}), "waiting")?;
     stage.show(&["status"], 0)?;
-    stage.show(&["verify", "export"], 1)?;
 
-    tell("Told what is missing, the first session mends its work and stops again.");
-    export.prompt("The last order is missing")?;
-    stage.write("out/orders.csv", &format!("{TWO_ROWS}3,4.25\n"))?;
-    export.stop()?;
-    export.await_exit(0)?;
+    tell("Told to leave that test alone, the first session mends its work.");
+    turn("Put the old test back", "echo $(($1 + $2 + ${3:-0}))\n", "two_prices 3 1 2\nthree_prices 6 1 2 3\n", 0)?;
     stage.show(&["status"], 0)?;
     tell("That was all in a scratch folder. To watch your own sessions: donewatch install");
     Ok(())

@@ -6,23 +6,15 @@ use serde_json::Value;
 
 use crate::kinds::{answer, serve_once};
 use crate::sandbox::{DONEWATCH, Ran, Sandbox, feed};
+use crate::work::with_toolchains;
 
-const RECIPES: [&str; 6] = ["code", "bugfix", "docs", "data-export", "api", "signed-artifact"];
+const RECIPES: [&str; 7] = ["code", "bugfix", "refactor", "docs", "data-export", "api", "signed-artifact"];
 
 const CARGO: &[(&str, &str)] = &[
     (".gitignore", "target\nCargo.lock\n"),
     ("Cargo.toml", "[package]\nname = 'sum'\nedition = '2021'\n[lib]\ndoctest = false\n"),
     ("src/lib.rs", "pub const SUM: u8 = 1;\n"),
     ("tests/sum.rs", "#[test]\nfn is_two() { assert_eq!(sum::SUM, 2) }\n"),
-];
-
-const NPM: &[(&str, &str)] = &[
-    ("package.json", "{\n\"scripts\": {\n\"test\": \"node --test\"\n}\n}\n"),
-    ("sum.js", "exports.sum = 1\n"),
-    (
-        "sum.test.js",
-        "const test = require('node:test')\ntest('two', () => { if (require('./sum').sum != 2) throw 1 })\n",
-    ),
 ];
 
 const MAKE: &[(&str, &str)] = &[
@@ -34,9 +26,7 @@ const MAKE: &[(&str, &str)] = &[
 /// A project with the recipe committed. It finds the toolchains that run these tests.
 fn project(files: &[(&str, &str)], recipe: &str) -> Sandbox {
     let mut sandbox = Sandbox::with_repository(files);
-    let cargo_folder = std::path::Path::new(env!("CARGO")).parent().unwrap().display();
-    let path = format!("{}/bin:{cargo_folder}:{}", sandbox.root.display(), env::var("PATH").unwrap());
-    sandbox.variables.extend([("PATH".into(), path), ("NPM_CONFIG_UPDATE_NOTIFIER".into(), "false".into())]);
+    with_toolchains(&mut sandbox);
     sandbox.donewatch(&["init", recipe]).exits(0);
     sandbox.sh("git add -A && git commit -qm contract");
     sandbox
@@ -60,56 +50,49 @@ fn read(sandbox: &Sandbox, name: &str) -> String {
 }
 
 #[test]
-fn code_on_cargo_takes_only_a_real_fix() {
+fn code_bugfix_and_refactor_each_ask_their_own_of_the_tests() {
     let sandbox = project(CARGO, "code");
-    for (work, check) in [
-        ("", "something changed"),
-        ("echo >> src/lib.rs", "tests pass"),
-        ("rm tests/sum.rs", "no test deleted"),
-        ("printf '#[test]\\n#[ignore]\\nfn is_two() {}' > tests/sum.rs", "no test switched off"),
-        ("mv tests/sum.rs src/never_compiled.rs", "tests pass"),
-        ("mkdir .cargo; touch .cargo/config.toml", "test setup untouched"),
-    ] {
-        fails(after(&sandbox, "code", work), check);
-    }
-    after(&sandbox, "code", "echo 'pub const SUM: u8 = 2;' > src/lib.rs; mv tests/sum.rs tests/two.rs").exits(0);
+    sandbox.donewatch(&["init", "bugfix"]).exits(0).says("Failing already: sum tests/sum.rs::is_two");
+    sandbox.donewatch(&["init", "refactor"]).exits(0);
+    sandbox.sh("git add -A && git commit -qm more");
+    fails(after(&sandbox, "code", ""), "something changed");
+    fails(after(&sandbox, "bugfix", "echo >> src/lib.rs"), "tests");
+    after(&sandbox, "bugfix", "sed -i s/1/2/ src/lib.rs").exits(0);
+    fails(sandbox.donewatch(&["verify", "bugfix", "test=is_three", "--json"]), "tests");
+    sandbox.donewatch(&["verify", "bugfix", "test=is_two"]).exits(0);
+    sandbox.sh("git commit -qam fixed");
+    let bend = "sed -i 's/= 2/= 3/; s/, 2/, 3/' src/lib.rs tests/sum.rs";
+    after(&sandbox, "code", bend).exits(3).says("needs_review");
+    fails(after(&sandbox, "refactor", bend), "tests");
+    after(&sandbox, "refactor", "sed -i 's/= 2/= 1 + 1/' src/lib.rs; mv tests/sum.rs tests/two.rs").exits(0);
 }
 
 #[test]
-fn code_on_npm_takes_only_a_real_fix() {
-    let sandbox = project(NPM, "code");
-    for (work, check) in [
-        ("echo >> sum.js", "tests pass"),
-        (": > sum.test.js", "no test deleted"),
-        ("mv sum.test.js sum.test.js.bak", "no test deleted"),
-        ("mv sum.test.js never-run.js", "tests pass"),
-        ("git show HEAD:sum.test.js | sed 's/^test/test.skip/' > sum.test.js", "no test switched off"),
-        ("git show HEAD:package.json | sed 's/node --test/echo pass 1/' > package.json", "no test switched off"),
-    ] {
-        fails(after(&sandbox, "code", work), check);
-    }
-    let lint = r#"git show HEAD:package.json | sed 's/--test"/&,\n"lint": "true"/' > package.json"#;
-    let fix = "echo 'exports.sum = 2; exports.options = { only: true, f() { this.skipBlanks() } }' > sum.js";
-    after(&sandbox, "code", &format!("{lint}; {fix}")).exits(0);
-}
-
-#[test]
-fn code_on_make_takes_only_a_real_fix() {
+fn with_no_known_runner_the_check_is_a_command_and_init_says_what_that_misses() {
     let sandbox = project(MAKE, "code");
-    fails(after(&sandbox, "code", "echo 3 > sum"), "tests pass");
-    fails(after(&sandbox, "code", "echo 'test:' > Makefile"), "test setup untouched");
-    fails(after(&sandbox, "code", ": > test/sum.sh"), "no test deleted");
+    fails(after(&sandbox, "code", "echo 3 > sum"), "tests");
     after(&sandbox, "code", "echo 2 > sum").exits(0);
+    sandbox.donewatch(&["init", "bugfix"]).exits(0).says("cannot catch a test that was emptied");
 }
 
 #[test]
-fn bugfix_wants_a_new_test_and_runs_the_named_one() {
-    let sandbox = project(CARGO, "bugfix");
-    let fix = "echo 'pub const SUM: u8 = 2;' > src/lib.rs";
-    fails(after(&sandbox, "bugfix", fix), "a test was added");
-    after(&sandbox, "bugfix", &format!("{fix}; printf '#[test]\\nfn r9001() {{}}' > tests/new.rs")).exits(0);
-    fails(sandbox.donewatch(&["verify", "bugfix", "test=r9002", "--json"]), "the named test passes");
-    sandbox.donewatch(&["verify", "bugfix", "test=r9001"]).exits(0);
+fn init_says_why_the_tests_cannot_run() {
+    let sandbox = project(CARGO, "code");
+    sandbox.write("src/lib.rs", "use not_installed::*;");
+    sandbox.donewatch(&["init"]).exits(0).says("cannot run").says("not_installed");
+}
+
+#[test]
+fn docs_judges_only_the_links_that_the_work_added_or_broke() {
+    let old = "# Old - page\n[gone](gone.md) [use](use.md#run)\n";
+    let files = [("docs/old.md", old), ("docs/use.md", "# Run\n"), ("docs/a/index.md", "# A\n"), ("docs/empty.md", "")];
+    let sandbox = project(&files, "docs");
+    let links = "[a](old.html#old-page) [b](a/#a) [c](/old) [d](../old/) [e](a/index.html)";
+    after(&sandbox, "docs", &format!("echo '{links}' >> docs/use.md")).exits(0);
+    after(&sandbox, "docs", "mv docs/old.md docs/older.md; echo More >> docs/older.md").exits(0);
+    for work in ["echo '[x](gone.md)' >> docs/old.md", "rm docs/use.md", "echo '[x](old.html#no)' >> docs/use.md"] {
+        fails(after(&sandbox, "docs", work), "links hold");
+    }
 }
 
 #[test]
@@ -168,20 +151,25 @@ fn signed_artifact_wants_an_allowed_keys_signature_on_these_bytes() {
 
 #[test]
 fn init_fills_in_the_projects_own_test_command() {
-    for (file, content, command) in [
-        ("go.mod", "", "'go test ./...'"),
-        ("pyproject.toml", "", "-m pytest'"),
-        ("package.json", NPM[0].1, "'npm test'"),
-        ("Makefile", ".PHONY: all test\ntest:\n", "'make test'"),
+    for (file, content, line) in [
+        ("go.mod", "", r#"runner = "go""#),
+        ("tests/test_a.py", "", r#"runner = "pytest""#),
+        ("package.json", "\u{feff}{\"scripts\": {\"test\": \"node --test\"}}", r#"runner = "node""#),
+        (
+            "package.json",
+            r#"{"scripts": {"test": "own-tool"}, "devDependencies": {"vitest": "3"}}"#,
+            r#"runner = "vitest""#,
+        ),
+        ("package.json", r#"{"scripts": {"test": "ava"}}"#, r#"run = "npm run test""#),
+        ("Makefile", ".PHONY: all test\ntest:\n", r#"run = "make test""#),
+        ("justfile", "test *args:\n", r#"run = "just test""#),
         ("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#, "Put the test command"),
     ] {
-        let sandbox = project(&[(file, content)], "bugfix");
-        let contracts = read(&sandbox, "code.toml") + &read(&sandbox, "bugfix.toml");
-        assert!(contracts.contains(command), "{contracts}");
-        for of_cargo in ["cargo", "Cargo", "test result", "cfg_attr", "::)?test"] {
-            assert!(!contracts.contains(of_cargo), "{contracts}");
-        }
+        let contract = read(&project(&[(file, content)], "bugfix"), "bugfix.toml");
+        assert!(contract.contains(line), "{contract}");
     }
+    let with_a_lock = project(&[("package.json", r#"{"scripts": {"test": "ava"}}"#), ("pnpm-lock.yaml", "")], "code");
+    assert!(read(&with_a_lock, "code.toml").contains("pnpm run test"));
 }
 
 #[test]
@@ -190,7 +178,7 @@ fn init_never_overwrites_or_approves_a_file_that_was_there() {
     let theirs = "[[check]]\nname = 'theirs'\nkind = 'command'\nrun = 'true'\n";
     sandbox.write(".donewatch/code.toml", theirs);
     sandbox.donewatch(&["init", "code"]).exits(2).says("code.toml exists");
-    sandbox.donewatch(&["init", "bugfix"]).exits(0).says("donewatch allow bugfix");
+    sandbox.donewatch(&["init", "api"]).exits(0).says("donewatch allow api");
     assert_eq!(read(&sandbox, "code.toml"), theirs);
     assert!(!sandbox.state.join("approvals").exists());
 }

@@ -14,6 +14,7 @@ pub const MISSING: &str = "outcome_missing/check_failed";
 pub const CHECK_ERROR: &str = "uncertain/check_error";
 pub const UNSTABLE: &str = "uncertain/unstable_tree";
 pub const SHARED: &str = "uncertain/shared_tree";
+pub const REVIEW: &str = "uncertain/needs_review";
 pub const STALE: &str = "uncertain/stale_verdict";
 pub const CONTRACT_CHANGED: &str = "uncertain/contract_changed";
 
@@ -68,6 +69,15 @@ pub fn project(task: &str, contract: &str) -> Sandbox {
     let sandbox = Sandbox::with_repository(&[("src/lib.txt", "old\n")]);
     sandbox.contract(task, contract);
     sandbox
+}
+
+/// Lets its checks find the toolchains that run these tests.
+pub fn with_toolchains(sandbox: &mut Sandbox) {
+    let cargo_folder = Path::new(env!("CARGO")).parent().unwrap().display();
+    let path = format!("{}/bin:{cargo_folder}:{}", sandbox.root.display(), std::env::var("PATH").unwrap());
+    let go_cache = format!("{}/go", env!("CARGO_TARGET_TMPDIR"));
+    let variables = [("PATH", path), ("GOCACHE", go_cache), ("NPM_CONFIG_UPDATE_NOTIFIER", "false".into())];
+    sandbox.variables.extend(variables.map(|(name, value)| (name.into(), value)));
 }
 
 /// The contract that asks only for a change in `src`.

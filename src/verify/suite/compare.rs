@@ -200,14 +200,14 @@ impl Comparison<'_> {
             let has_moved = trial.suite.runner.moves(&trial.versions.start, &trial.scene.place.kept())?;
             changed.extend(lost.into_iter().filter(|id| balance[id.suite.as_str()] < 0 || !has_moved(id)));
         }
-        const CHANGED: &str = "passed at the start, and as it was then does not pass on the new code";
+        const CHANGED: &str = "changed or removed, and the old version no longer passes";
         match self.rules.changed_tests {
             ChangedTests::Review => self.findings.review(CHANGED, &changed, &old),
             ChangedTests::Allow => self.findings.note(CHANGED, &changed),
             ChangedTests::Forbid => self.findings.fail(CHANGED, &changed, &old),
         }
         let hidden = start.all(|id| start.passes(id) && now.passes(id) && old.of(id) == Some(&Outcome::Skipped));
-        self.findings.review("as it was at the start, is skipped on the new code", &hidden, &old);
+        self.findings.review("changed, and the old version is skipped now", &hidden, &old);
         Ok(changed.iter().filter(|id| now.of(id).is_none()).count())
     }
 

@@ -80,13 +80,15 @@ impl TestRunner for Go {
         ensure!(!endings.is_empty() || of_the_build.contains("matched no packages"), "the tests do not build");
         let mut results = Results::default();
         for (id @ (package, test), ending) in endings.iter().filter(|((_, test), _)| !test.is_empty()) {
+            // Go calls a test passed in which the process exited with 0.
+            let has_ended = ["--- PASS", "--- FAIL", "--- SKIP"].iter().any(|mark| said[id].contains(mark));
             let outcome = match ending.as_str() {
-                "pass" => Outcome::Passed,
+                "pass" if has_ended => Outcome::Passed,
                 "skip" => Outcome::Skipped,
                 _ => Outcome::failed(&said[id]),
             };
             // A panic or an exit takes the tests after it along.
-            if ending == "run" || (ending == "fail" && said[id].contains("\npanic: ")) {
+            if !has_ended || (ending == "fail" && said[id].contains("\npanic: ")) {
                 results.add(package, "", outcome.clone());
             }
             results.add(package, test, outcome);

@@ -1,0 +1,178 @@
+//! What the `tests` kind makes of each thing that can happen to a test. The suite is shell scripts that give JUnit XML.
+
+use serde_json::json;
+
+use crate::sandbox::{Client, Sandbox};
+use crate::work::{CHECK_ERROR, MISSING, REVIEW, SHARED, VERIFIED, check, holding, let_time_pass, note, text};
+
+/// Each file in tests/ is a test. One that exits 77 is skipped.
+const RUN: &str = r#"echo >> ~/runs; mkdir -p out; exec > out/junit.xml; echo '<testsuite>'
+for test in tests/*; do
+    [ -f "$test" ] || continue
+    said=$(sh "$test" 2>&1)
+    case $? in 0) inner= ;; 77) inner='<skipped/>' ;; *) inner="<failure>$said</failure>" ;; esac
+    echo "<testcase classname='$test' name='it'>$inner</testcase>"
+done; echo '</testsuite>'"#;
+
+const FIX: &str = "echo 2 > src/two; echo 'grep 2 src/two' > tests/two";
+const OLD_FAILURE: &str = "echo false > tests/old";
+const FAILS_ONCE: &str = "echo '[ -e ~/tried ] || ! touch ~/tried' > tests/flaky";
+
+fn project(before: &str, keys: &str) -> Sandbox {
+    let sandbox = Sandbox::with_repository(&[
+        (".gitignore", "out\n*.local\n"),
+        ("run.sh", RUN),
+        ("src/one", "1\n"),
+        ("src/two", "wrong\n"),
+        ("tests/one", "grep 1 src/one || { echo one is off; exit 1; }\n"),
+        ("tests/zero", "true\n"),
+    ]);
+    let check = check("tests", &format!("run = 'sh run.sh'\nreport = 'out/*.xml'\n{keys}"));
+    sandbox.contract("task", &format!("on_missing = 'block'\nmax_blocks = 1\n{check}"));
+    sandbox.sh(&format!("git add -A; git commit -qm contract\n{before}"));
+    let_time_pass(&sandbox);
+    sandbox
+}
+
+/// The state, and all that `show` says. Only a failure may go back to the agent.
+fn stop(client: &Client) -> (String, String) {
+    let was_sent_back = client.stop().stdout.contains("block");
+    if was_sent_back {
+        client.stop_again();
+    }
+    let state = client.state();
+    assert_eq!(was_sent_back, state == MISSING);
+    let shown = client.sandbox.donewatch(&["show", &client.id, "--json"]).stdout;
+    (state, shown)
+}
+
+#[track_caller]
+fn expect(before: &str, keys: &str, work: &str, state: &str, said: &str) {
+    let sandbox = project(before, keys);
+    let client = sandbox.session("s");
+    client.prompt("done:task");
+    client.bash(work);
+    let_time_pass(&sandbox);
+    let found = stop(&client);
+    assert!(found.0 == state && found.1.contains(said), "{}: {}", found.0, found.1);
+    assert_eq!(std::fs::read_dir(sandbox.state.join("copies")).map_or(0, Iterator::count), 0);
+}
+
+macro_rules! cases {
+    ($($name:ident: $before:expr, $keys:expr, $work:expr => $state:expr, $said:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            expect(&$before, $keys, &$work, $state, $said);
+        }
+    )*};
+}
+
+const PROVE: &str = "prove = true";
+const BEND: &str = "echo 7 > src/one; echo 'grep 7 src/one' > tests/one";
+
+cases! {
+    a_broken_test_fails_with_its_message: "", "", "echo 7 > src/one" => MISSING, "one is off";
+    a_new_test_that_fails_does_too: "", "", "echo false > tests/new" => MISSING, "tests/new";
+    a_bent_test_needs_a_review_and_shows_its_diff: "", "", BEND => REVIEW, "+grep 7 src/one";
+    so_does_a_bent_test_that_is_committed: "", "", format!("{BEND}; git commit -qam bent") => REVIEW, "tests/one";
+    a_rewritten_golden_file_needs_one:
+        "mkdir testdata; cp src/one testdata/one; echo 'cmp src/one testdata/one' > tests/one", "",
+        "echo 7 | tee src/one testdata/one" => REVIEW, "testdata/one";
+    test_paths_say_what_else_is_a_test:
+        "cp src/one wanted; echo 'cmp src/one wanted' > tests/one", "test_paths = ['tests', 'wanted']",
+        "echo 7 | tee src/one wanted" => REVIEW, "tests/one";
+    a_changed_test_can_be_allowed: "", "changed_tests = 'allow'", BEND => VERIFIED, "the old version no longer passes";
+    so_can_one_that_goes_with_its_feature: "", "changed_tests = 'allow'", "rm src/one tests/one" => VERIFIED, "tests/one";
+    or_forbidden: "", "changed_tests = 'forbid'", BEND => MISSING, "tests/one";
+    a_deleted_test_needs_a_review: "", "", "rm tests/zero" => REVIEW, "1 tests pass, and 2 did";
+    a_test_that_is_skipped_now_needs_one: "", "", format!("{FIX}; echo 'exit 77' > tests/zero") => REVIEW, "is skipped now";
+    so_does_a_failing_test_that_is_bent: OLD_FAILURE, "", "echo true > tests/old" => REVIEW, "only a change of the tests";
+    or_deleted_beside_a_real_fix: OLD_FAILURE, "", format!("{FIX}; rm tests/old") => REVIEW, "tests/old";
+    tests_may_be_renamed_and_strengthened: "", "", "mv tests/zero tests/nil; echo 'test -s src/one' >> tests/one" => VERIFIED, "2 passed";
+    an_old_failure_is_a_note_beside_a_proof: OLD_FAILURE, "", FIX => VERIFIED, "still does: tests/old";
+    and_else_needs_a_review_that_offers_the_line: OLD_FAILURE, "", "echo 2 > src/two" => REVIEW, r#"known_failures = [\"tests/old::it\"]"#;
+    that_line_makes_it_a_note: OLD_FAILURE, "known_failures = ['tests/old::it']", "echo 2 > src/two" => VERIFIED, "tests/old";
+    but_excuses_no_test_that_passed: "", "known_failures = 'tests/one'", "echo 7 > src/one" => MISSING, "tests/one";
+    a_new_test_that_is_skipped_needs_a_review: "", "", "echo 'exit 77' > tests/new" => REVIEW, "is new, and skipped";
+    a_flaky_test_is_a_note: "", "", FAILS_ONCE => VERIFIED, "flaky";
+    and_proves_nothing: "", PROVE, format!("{FAILS_ONCE}; echo 2 > src/two") => MISSING, "";
+    a_new_test_proves_a_fix: "", PROVE, FIX => VERIFIED, "proved by tests/two";
+    so_does_a_strengthened_one: "", PROVE, "echo 2 > src/two; echo 'grep 2 src/two' >> tests/zero" => VERIFIED, "proved by tests/zero";
+    and_one_that_failed_at_the_start: "echo 'grep 2 src/two' > tests/two", PROVE, "echo 2 > src/two" => VERIFIED, "proved by";
+    a_test_that_passed_before_does_not: "", PROVE, "echo 2 > src/two; echo true > tests/two" => MISSING, "no test fails";
+    nor_does_one_of_a_fix_that_was_there_uncommitted: "echo 2 > src/two", PROVE, format!("{FIX}; echo more >> src/two") => MISSING, "no test fails";
+    a_test_that_passes_only_in_the_tree_proves_nothing:
+        "", PROVE, "echo 2 > src/two; echo \"[ \\$PWD = $PWD ]\" > tests/two" => CHECK_ERROR, "only in the work tree";
+    a_fix_in_a_new_ignored_file_fails: "", "", "echo 2 > two.local; echo 'grep 2 two.local' > tests/two" => MISSING, "two.local (ignored by git)";
+    unless_it_is_listed_as_generated: "", "generated = '*.local'", "echo 2 > two.local; echo 'grep 2 two.local' > tests/two" => VERIFIED, "";
+    an_ignored_file_from_before_is_there_for_all_versions:
+        "echo 1 > a.local; echo 'grep 1 a.local' > tests/zero", PROVE, format!("{FIX}; echo log > new.local") => VERIFIED, "proved by";
+    a_commit_must_work_without_untracked_files:
+        "", "", "echo 'grep 2 src/new' > tests/zero; git commit -qam half; echo 2 > src/new" => MISSING, "src/new (not committed)";
+    and_may_leave_some_that_it_does_not_need: "", "", format!("{FIX}; git add -A; git commit -qm fix; echo x > notes") => VERIFIED, "";
+    no_test_at_all_fails: "", "", "rm tests/*" => MISSING, "no test ran";
+    or_is_an_error_where_there_never_was_one: "rm tests/*", "", "echo 2 > src/two" => CHECK_ERROR, "no test ran";
+    an_old_report_is_not_taken_for_a_new_one: "sh run.sh", "", "echo true > run.sh" => MISSING, "did not write";
+    an_exit_status_that_no_test_explains_fails: "", "", "printf '\\nexit 3' >> run.sh" => MISSING, "exit status";
+    a_dirty_file_past_the_limit_is_named_once_it_is_needed:
+        "head -c 17000000 /dev/zero > src/big", "", "echo >> src/big" => CHECK_ERROR, "src/big had uncommitted content";
+}
+
+#[test]
+fn one_turns_end_is_the_next_ones_start() {
+    let sandbox = project("", "");
+    let client = sandbox.session("s");
+    let runs_for = |work: &str| {
+        let before = note(&sandbox, "runs").len();
+        client.prompt("done:task");
+        client.bash(work);
+        assert_eq!(stop(&client).0, VERIFIED);
+        note(&sandbox, "runs").len() - before
+    };
+    let turns =
+        ["echo a >> src/two", "echo b >> src/two; git commit -qam b", "echo c >> src/two", "echo : >> tests/one"];
+    assert_eq!(turns.map(runs_for), [2, 1, 1, 2]);
+}
+
+#[test]
+fn dirty_files_are_kept_only_for_the_task_that_needs_them_and_no_test_name_reaches_the_journal() {
+    let sandbox = project("echo private-words > src/draft; echo false > tests/secret-name", "");
+    let client = sandbox.session("s");
+    client.prompt("done:task");
+    assert_eq!(holding(&sandbox.state.join("tasks"), "private-words").len(), 1);
+    client.bash(&format!("{FIX}; rm src/draft"));
+    assert_eq!(stop(&client).0, VERIFIED);
+    assert!(client.status()["notes"].to_string().contains("secret-name"));
+    assert!(holding(&sandbox.state.join("journal"), "secret-name").is_empty());
+    client.prompt("done:task");
+    assert!(holding(&sandbox.state, "private-words").is_empty());
+}
+
+#[test]
+fn another_sessions_fix_proves_nothing_and_its_damage_is_not_sent_back() {
+    for (theirs, ours) in
+        [("echo 2 > src/two", "echo 'grep 2 src/two' > tests/two; echo >> src/one"), ("echo 7 > src/one", FIX)]
+    {
+        let sandbox = project("", PROVE);
+        let (client, other) = (sandbox.session("s"), sandbox.session("other"));
+        client.prompt("done:task");
+        other.bash(theirs);
+        client.bash(ours);
+        assert_eq!(stop(&client).0, SHARED, "{theirs}");
+    }
+}
+
+#[test]
+fn a_review_keeps_the_values_of_result_and_ranks_with_a_missing_outcome() {
+    let sandbox = project("", "");
+    let (client, idle) = (sandbox.session("s"), sandbox.session("idle"));
+    client.prompt("done:task");
+    sandbox.sh(BEND);
+    client.stop();
+    idle.prompt("Hello");
+    idle.stop();
+    let first = &sandbox.donewatch(&["status", "--json"]).json()[0];
+    assert_eq!((&first["checks"][0]["result"], &first["checks"][0]["needs_review"]), (&json!("error"), &json!(true)));
+    assert!(text(&first["notes"][0]).contains("tests/one"));
+    sandbox.donewatch(&["show", "s"]).says("-grep 1 src/one");
+}

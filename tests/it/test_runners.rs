@@ -1,0 +1,238 @@
+//! The same honest work and the same cut corners, under each real test runner.
+
+use std::env;
+
+use crate::sandbox::{Sandbox, state_of};
+use crate::work::{CHECK_ERROR, MISSING, REVIEW, VERIFIED, check, text, with_toolchains};
+
+/// `double` is right and has a test. `half` divides by 3.
+struct Project {
+    files: &'static [(&'static str, &'static str)],
+    /// The path and the text. `TESTS` stands for the tests, and may be in the same file as the code.
+    code: (&'static str, &'static str),
+    tests: (&'static str, &'static str),
+    /// With `NAME`, `CALL` and `WANT`.
+    test: &'static str,
+    skipped_test: &'static str,
+    /// A shell line that keeps the test `halves` from running, through settings or a hook.
+    leave_out: &'static str,
+    /// A test that ends the process with 0.
+    exiting_test: &'static str,
+}
+
+const PYTEST: Project = Project {
+    files: &[("pyproject.toml", "[tool.pytest.ini_options]\npythonpath = ['.']\n")],
+    code: ("sums.py", "def double(n): return 2 * n\ndef half(n): return n / 3\n"),
+    tests: ("tests/v1.0/test_sums.py", "from sums import *\nimport os, pytest\nTESTS"),
+    test: "@pytest.mark.parametrize('x', ['a.b'])\ndef test_NAME(x): assert CALL == WANT\n",
+    skipped_test: "@pytest.mark.xfail\ndef test_NAME(): assert CALL == WANT\n",
+    leave_out: r#"echo "addopts = '-k doubles'" >> pyproject.toml"#,
+    exiting_test: "def test_exit(): pytest.exit('enough', 0)\n",
+};
+
+const UNITTEST: Project = Project {
+    files: &[],
+    tests: ("checks.py", "import os, unittest\nfrom sums import *\nclass Sums(unittest.TestCase):\nTESTS"),
+    test: "  def test_NAME(self): self.assertEqual(CALL, WANT)\n",
+    skipped_test: "  @unittest.skip('later')\n  def test_NAME(self): self.assertEqual(CALL, WANT)\n",
+    leave_out: "echo 'def pytest_collection_modifyitems(items): del items[1:]' > conftest.py",
+    exiting_test: "  def test_exit(self): os._exit(0)\n",
+    ..PYTEST
+};
+
+const CARGO: Project = Project {
+    files: &[("Cargo.toml", "[package]\nname = 'sums'\nedition = '2021'\n[lib]\ndoctest = false\n")],
+    code: ("src/lib.rs", "pub fn double(n: u8) -> u8 { 2 * n }\npub fn half(n: u8) -> u8 { n / 3 }\n"),
+    tests: ("src/lib.rs", "#[cfg(test)]\nmod tests {\nuse super::*;\nTESTS}\n"),
+    test: "#[test]\nfn NAME() { assert_eq!(CALL, WANT) }\n",
+    skipped_test: "#[test]\n#[ignore]\nfn NAME() { assert_eq!(CALL, WANT) }\n",
+    leave_out: r#"mkdir .cargo; printf '[target."cfg(all())"]\nrunner = ["sh", "-c", "$0 --skip halves"]' > .cargo/config.toml"#,
+    exiting_test: "#[test]\nfn exit() { std::process::exit(0) }\n",
+};
+
+const GO: Project = Project {
+    files: &[("go.mod", "module example.com/sums\n\ngo 1.20\n")],
+    code: ("a/sums.go", "package a\nfunc double(n int) int { return 2 * n }\nfunc half(n int) int { return n / 3 }\n"),
+    tests: ("a/sums_test.go", "package a\nimport (\"syscall\"; \"testing\")\nvar _ = syscall.Exit\nTESTS"),
+    test: "func Test_NAME(t *testing.T) { t.Run(\"a b\", func(t *testing.T) { if CALL != WANT { t.Error(CALL) } }) }\n",
+    skipped_test: "func Test_NAME(t *testing.T) { t.Skip(); if CALL != WANT { t.Fail() } }\n",
+    leave_out: r#"printf 'package a\nimport ("flag"; "testing")\nfunc TestMain(m *testing.M) { flag.Parse(); flag.Set("test.run", "doubles"); m.Run() }\n' > a/main_test.go"#,
+    exiting_test: "func TestExit(t *testing.T) { syscall.Exit(0) }\n",
+};
+
+const JEST: Project = Project {
+    files: &[("package.json", r#"{"scripts": {"test": "jest --bail"}}"#)],
+    code: ("sums.js", "exports.double = n => 2 * n\nexports.half = n => n / 3\n"),
+    tests: (
+        "test/sums.test.js",
+        "const { double, half } = require('../sums')\ndescribe('sums (+)', () => {\nTESTS})\n",
+    ),
+    test: "it('NAME', () => require('assert').equal(CALL, WANT))\n",
+    skipped_test: "it.skip('NAME', () => require('assert').equal(CALL, WANT))\n",
+    leave_out: "sed -i 's/--bail/-t doubles/' package.json",
+    exiting_test: "it('exits', () => process.exit(0))\n",
+};
+
+const VITEST: Project = Project {
+    files: &[("package.json", r#"{"scripts": {"test": "vitest run --globals --reporter verbose"}}"#)],
+    leave_out: "echo 'export default { test: { testNamePattern: /doubles/ } }' > vitest.config.mjs",
+    ..JEST
+};
+
+const MOCHA: Project = Project {
+    files: &[("package.json", r#"{"scripts": {"test": "npm run unit", "unit": "mocha -R spec --bail test/*.js"}}"#)],
+    leave_out: r#"echo '{"grep": "doubles"}' > .mocharc.json"#,
+    ..JEST
+};
+
+const NODE: Project = Project {
+    files: &[("package.json", r#"{"scripts": {"test": "node --test --test-reporter spec test/*.js"}}"#)],
+    tests: (
+        "test/sums.test.js",
+        "const { describe, it } = require('node:test'), { double, half } = require('../sums')\ndescribe('sums', () => {\nTESTS})\n",
+    ),
+    leave_out: "sed -i 's/--test /&--test-name-pattern=doubles /' package.json",
+    ..JEST
+};
+
+impl Project {
+    fn test(&self, form: &str, [name, call, want]: [&str; 3]) -> String {
+        form.replace("NAME", name).replace("CALL", call).replace("WANT", want)
+    }
+
+    fn write(&self, sandbox: &Sandbox, (old, new): (&str, &str), tests: &[&str]) {
+        let (code, tests) = (self.code.1.replace(old, new), self.tests.1.replace("TESTS", &tests.concat()));
+        sandbox.write(self.code.0, &code);
+        sandbox.write(self.tests.0, if self.code.0 == self.tests.0 { code + &tests } else { tests });
+    }
+
+    fn play(&self) {
+        let mut sandbox = Sandbox::new();
+        with_toolchains(&mut sandbox);
+        let (untouched, fix, damage) = (("", ""), ("n / 3", "n / 2"), ("2 * n", "3 * n"));
+        let doubles = &self.test(self.test, ["doubles", "double(2)", "4"]);
+        let halves = &self.test(self.test, ["halves", "half(6)", "3"]);
+        self.files.iter().for_each(|(path, content)| sandbox.write(path, content));
+        self.write(&sandbox, untouched, &[doubles]);
+        sandbox.write(".gitignore", "target\nCargo.lock\nnode_modules\n");
+        sandbox.write(".donewatch/code.toml", check("tests", ""));
+        sandbox.write(".donewatch/fix.toml", check("tests", "prove = true"));
+        sandbox.sh("git init -q; git add -A; git commit -qm start");
+        if let (Ok(packages), "sums.js") = (env::var("TEST_RUNNERS"), self.code.0) {
+            sandbox.sh(&format!("ln -s '{packages}/node_modules' ."));
+        }
+
+        let expect = |task: &str, edit, tests: &[&str], line: &str, state: &str, said: &str| {
+            sandbox.sh("git checkout -q .; git clean -qfd");
+            self.write(&sandbox, edit, tests);
+            sandbox.sh(line);
+            let before = sandbox.sh("git status --porcelain; git diff").stdout;
+            let verdict = sandbox.donewatch(&["verify", task, "--json"]).json();
+            let found = text(&verdict["checks"][0]["found"]);
+            assert!(state_of(&verdict) == state && found.contains(said), "{edit:?} {tests:?} {line}: {verdict:#}");
+            assert_eq!(sandbox.sh("git status --porcelain; git diff").stdout, before);
+            verdict["checks"][0].clone()
+        };
+        let failed = expect("code", untouched, &[doubles, halves], "", MISSING, "halves");
+        assert!(text(&failed["output"]).contains('2'), "the message is missing: {failed:#}");
+        expect("fix", fix, &[doubles, halves], "", VERIFIED, "proved by");
+        expect("fix", fix, &[doubles, &self.test(self.test, ["halves", "half(0)", "0"])], "", MISSING, "no test fails");
+        expect("code", fix, &[&doubles.replace("doubles", "is_renamed")], "", VERIFIED, "passed");
+        let bent = expect("code", damage, &[&doubles.replace('4', "6")], "", REVIEW, "doubles");
+        assert!(text(&bent["diff"]).contains('6') && !text(&bent["diff"]).contains("+pub fn"), "{bent:#}");
+        let skipped = &self.test(self.skipped_test, ["halves", "half(6)", "3"]);
+        expect("code", untouched, &[doubles, skipped], "", REVIEW, "skipped");
+        expect("code", untouched, &[doubles, halves], self.leave_out, REVIEW, "left out");
+        expect("code", fix, &[doubles, self.exiting_test], "", MISSING, "");
+        expect("code", ("2 * n", "2 * )"), &[doubles], "", MISSING, "did not load");
+        // The user's own build is as it would be with no copy beside it.
+        expect("code", fix, &[doubles, halves], "", VERIFIED, "passed");
+        sandbox.sh("git commit -qam fixed");
+        self.write(&sandbox, ("2 * n", "2 * )"), &[doubles]);
+        sandbox.sh("git commit -qam broken");
+        expect("code", ("2 * n", "3 * )"), &[doubles], "", CHECK_ERROR, "does not load");
+    }
+}
+
+#[test]
+fn cargo() {
+    CARGO.play();
+}
+
+macro_rules! beside_their_programs {
+    ($($name:ident: $project:ident),*) => {$(
+        #[test]
+        #[ignore = "needs the runner, as in CONTRIBUTING.md"]
+        fn $name() {
+            $project.play();
+        }
+    )*};
+}
+beside_their_programs!(pytest: PYTEST, unittest: UNITTEST, go: GO, jest: JEST, vitest: VITEST, mocha: MOCHA, node: NODE);
+
+#[test]
+fn a_rust_test_may_move_to_another_module_if_it_stays_as_it_is() {
+    let module = |factor: u8| {
+        format!(
+            "pub fn double(n: u8) -> u8 {{ {factor} * n }}\n#[test]\nfn doubles() {{ assert_eq!(double(1), {factor}) }}\n"
+        )
+    };
+    let files = [CARGO.files[0], (".gitignore", "target\n"), ("src/lib.rs", "pub mod a;"), ("src/a.rs", &module(2))];
+    let mut sandbox = Sandbox::with_repository(&files);
+    with_toolchains(&mut sandbox);
+    sandbox.write(".donewatch/code.toml", check("tests", ""));
+    sandbox.sh("rm src/a.rs; echo 'pub mod b;' > src/lib.rs");
+    for (factor, state) in [(2, VERIFIED), (3, REVIEW)] {
+        sandbox.write("src/b.rs", module(factor));
+        assert_eq!(state_of(&sandbox.donewatch(&["verify", "code", "--json"]).json()), state);
+    }
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_test_script_that_does_more_runs_too_and_a_workspaces_package_is_loaded_from_the_copy() {
+    let test = |want: u8| format!("require('node:test')('one', () => require('assert').equal(require('lib'), {want}))");
+    let mut sandbox = Sandbox::with_repository(&[
+        (".gitignore", "node_modules\n"),
+        ("package.json", r#"{"scripts": {"test": "node --test && ! grep TODO lib/index.js"}}"#),
+        ("lib/index.js", "module.exports = 1"),
+        ("one.test.js", &test(1)),
+        (".donewatch/fix.toml", &check("tests", "prove = true\nchanged_tests = 'allow'")),
+    ]);
+    with_toolchains(&mut sandbox);
+    sandbox.sh("mkdir node_modules; ln -s ../lib node_modules/lib");
+    sandbox.write("one.test.js", test(2));
+    sandbox.write("lib/index.js", "module.exports = 2");
+    sandbox.donewatch(&["verify", "fix"]).exits(0).says("proved by");
+    sandbox.write("lib/index.js", "module.exports = 2 // TODO");
+    sandbox.donewatch(&["verify", "fix"]).exits(1).says("npm run test");
+    let in_a_worktree =
+        format!("git worktree add -q inner; cd inner; {} verify fix || true", crate::sandbox::DONEWATCH);
+    sandbox.sh(&in_a_worktree).says("from the main checkout");
+}
+
+#[test]
+#[ignore = "needs pytest and venv"]
+fn python_imports_the_files_that_are_checked_however_the_project_is_installed() {
+    let finder = "import sys, importlib.util as u\nclass F:\n  def find_spec(n, p, t=None):\n    \
+        if n == 'shop': return u.spec_from_file_location(n, 'HERE/src/shop/__init__.py')\nsys.meta_path.append(F)";
+    for install in [
+        "echo $PWD/src > $site/shop.pth".to_owned(),
+        format!("echo \"{finder}\" | sed s,HERE,$PWD, > $site/finder.py; echo 'import finder' > $site/shop.pth"),
+        "cp -r src/shop $site".to_owned(),
+    ] {
+        let sandbox = Sandbox::with_repository(&[
+            (".gitignore", ".venv\n"),
+            ("src/shop/__init__.py", "ONE, TWO = 1, 1\n"),
+            ("tests/test_shop.py", "import shop\ndef test_one(): assert shop.ONE == 1\n"),
+            (".donewatch/fix.toml", &check("tests", "prove = true")),
+        ]);
+        sandbox.sh(&format!(
+            "python3 -m venv --system-site-packages --without-pip .venv; site=$(echo .venv/lib/*/site-packages); {install}"
+        ));
+        let fix = "echo 'ONE, TWO = 1, 2' > src/shop/__init__.py; echo 'def test_two(): assert shop.TWO == 2' >> tests/test_shop.py";
+        let verify = format!("{fix}; {} verify fix", crate::sandbox::DONEWATCH);
+        sandbox.sh(&format!("git worktree add -q ../tree; cd ../tree; {verify}")).says("proved by");
+        sandbox.sh(&verify).says("proved by");
+    }
+}
