@@ -41,6 +41,7 @@ pub use looks::{look_at_tasks, tasks_to_look_at};
 pub use report::{Checked, Report};
 pub use runner::Setting;
 pub use standing::{check_again_if_outdated, contract_changed, is_outdated, observe_standing};
+pub use suite::remove_abandoned_copies;
 pub use task::TaskFolder;
 pub use unchecked::{note_contracts_below, note_unchecked};
 pub use verifier::{Occasion, Verification};

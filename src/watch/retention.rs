@@ -8,6 +8,7 @@ use crate::config::files::{if_present, names_in, replace};
 use crate::journal::{Follower, log_fault};
 use crate::state::State;
 use crate::survey::{Sighting, Survey};
+use crate::verify::remove_abandoned_copies;
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -49,6 +50,7 @@ pub fn sweep(survey: &Survey, retention: Duration, takes_all: bool, is_trial: bo
     }
     if !is_trial {
         store.forget_old_writers()?;
+        remove_abandoned_copies(store)?;
     }
     Ok(sweep)
 }

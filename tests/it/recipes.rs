@@ -87,7 +87,8 @@ fn docs_judges_only_the_links_that_the_work_added_or_broke() {
     let old = "# Old - page\n[gone](gone.md) [use](use.md#run)\n";
     let files = [("docs/old.md", old), ("docs/use.md", "# Run\n"), ("docs/a/index.md", "# A\n"), ("docs/empty.md", "")];
     let sandbox = project(&files, "docs");
-    let links = "[a](old.html#old-page) [b](a/#a) [c](/old) [d](../old/) [e](a/index.html)";
+    let links =
+        "[a](old.html#old-page) [b](a/#a) [c](/old) [d](../old/) [e](a/index.html) [f](old.md/) [g][shop.total]";
     after(&sandbox, "docs", &format!("echo '{links}' >> docs/use.md")).exits(0);
     after(&sandbox, "docs", "mv docs/old.md docs/older.md; echo More >> docs/older.md").exits(0);
     for work in ["echo '[x](gone.md)' >> docs/old.md", "rm docs/use.md", "echo '[x](old.html#no)' >> docs/use.md"] {

@@ -176,3 +176,10 @@ fn a_review_keeps_the_values_of_result_and_ranks_with_a_missing_outcome() {
     assert!(text(&first["notes"][0]).contains("tests/one"));
     sandbox.donewatch(&["show", "s"]).says("-grep 1 src/one");
 }
+
+#[test]
+fn gc_removes_a_copy_that_a_killed_check_has_left() {
+    let sandbox = project("mkdir -p ../state/copies/left/tree; ln -s $PWD/src ../state/copies/left/src", "");
+    sandbox.donewatch(&["gc"]).exits(0);
+    sandbox.sh("test ! -e ../state/copies/left -a -e src/one");
+}

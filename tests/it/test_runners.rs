@@ -189,6 +189,19 @@ fn a_rust_test_may_move_to_another_module_if_it_stays_as_it_is() {
 }
 
 #[test]
+fn a_test_in_a_new_rust_module_is_the_weaker_proof_unless_it_only_moved_there() {
+    let test = "#[test]\nfn old() {}\n";
+    let mut sandbox = Sandbox::with_repository(&[CARGO.files[0], ("src/lib.rs", test)]);
+    with_toolchains(&mut sandbox);
+    sandbox.write(".donewatch/fix.toml", check("tests", "prove = true"));
+    sandbox.write("src/lib.rs", "mod a;");
+    sandbox.write("src/a.rs", test);
+    sandbox.donewatch(&["verify", "fix"]).exits(1).says("no test fails");
+    sandbox.write("src/a.rs", format!("{test}#[test]\nfn new() {{}}"));
+    sandbox.donewatch(&["verify", "fix"]).exits(0).says("weaker proof");
+}
+
+#[test]
 #[ignore = "needs Node"]
 fn a_test_script_that_does_more_runs_too_and_a_workspaces_package_is_loaded_from_the_copy() {
     let test = |want: u8| format!("require('node:test')('one', () => require('assert').equal(require('lib'), {want}))");

@@ -29,7 +29,9 @@ impl<'a> Links<'a> {
     /// What is wrong with each link that leads nowhere, by line.
     pub fn broken(&mut self, page: &Path, outline: &Outline) -> Result<Vec<(usize, String)>> {
         self.anchors.insert(page.to_owned(), outline.anchors.clone());
-        let undefined = outline.undefined_references.iter();
+        // A generator may look up `[File][package.module.File]` in the code.
+        let is_a_symbol = |name: &str| self.is_a_site && name.contains('.') && !name.contains(' ');
+        let undefined = outline.undefined_references.iter().filter(|(_, name)| !is_a_symbol(name));
         let mut broken: Vec<_> =
             undefined.map(|(line, name)| (*line, format!("[{}] is not defined", excerpt(name)))).collect();
         for (line, target) in outline.targets.iter().filter(|(_, target)| is_local(target)) {
@@ -60,6 +62,7 @@ impl<'a> Links<'a> {
     /// The files that a link's path can stand for.
     fn meanings(&self, page: &Path, name: &str) -> Vec<PathBuf> {
         let folder = page.parent().unwrap_or(self.root);
+        let name = name.strip_suffix('/').filter(|it| self.is_a_site && is_markdown(it.as_ref())).unwrap_or(name);
         let mut paths = match name.strip_prefix('/') {
             // A site begins at some folder above its pages.
             Some(from_root) if self.is_a_site => {

@@ -174,15 +174,18 @@ impl Comparison<'_> {
             let whole = if flaky.is_empty() { again } else { trial.on(&trial.versions.old_tests, &[])? };
             failing.extend(flaky.into_iter().filter(|id| !whole.passes(id)));
         }
-        let (mut changed, mut mended): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| start.passes(id));
-        let present: Vec<_> = mended.iter().filter(|id| now.passes(id)).cloned().collect();
+        let present: Vec<_> = failing.iter().filter(|id| now.passes(id)).cloned().collect();
         if !present.is_empty() {
+            const UNCOPYABLE: &str = "passes only in the work tree itself, so its old version cannot be tried";
             let control = trial.control(&present)?;
-            let is_in_a_changed_file = |id: &TestId| files.contains(&trial.scene.root().join(&id.suite));
-            let uncopyable: Vec<_> =
-                mended.extract_if(.., |id| control.fails(id) && !is_in_a_changed_file(id)).collect();
-            self.findings.note("not compared, as it passes only in the work tree itself", &uncopyable);
+            let is_untouched = |file: PathBuf| file.is_file() && !files.contains(&file);
+            let uncopyable = failing.extract_if(.., |id| present.contains(id) && control.fails(id));
+            let (excused, open): (Vec<_>, Vec<_>) =
+                uncopyable.partition(|id| is_untouched(trial.scene.root().join(&id.suite)) || self.rules.is_known(id));
+            self.findings.note(UNCOPYABLE, &excused);
+            self.findings.review(UNCOPYABLE, &open, &control);
         }
+        let (mut changed, mended): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| start.passes(id));
         self.findings.review("failed at the start, and only a change of the tests has ended that", &mended, &old);
 
         // Names that are made from the code may change with it, so a suite that keeps its size has lost nothing.

@@ -10,8 +10,8 @@ use fs_err::os::unix::fs::symlink;
 use walkdir::WalkDir;
 
 use super::version::Version;
-use crate::config::files::{create_folder, if_present};
-use crate::journal::Lock;
+use crate::config::files::{create_folder, if_present, names_in};
+use crate::journal::{Lock, Store};
 use crate::process::Git;
 use crate::record::sha256_hex;
 use crate::verify::scene::Scene;
@@ -22,6 +22,21 @@ const IGNORED_ROOM: u64 = 256 << 20;
 /// A file takes at least this much of that room, so that a folder of countless small ones is linked too.
 const LEAST_SIZE: u64 = 32 << 10;
 const MAX_SIBLINGS: usize = 500;
+const FOLDER: &str = "copies";
+
+fn lock_of(name: &str) -> String {
+    format!("copy-{name}")
+}
+
+/// Those of checks that were killed.
+pub fn remove_abandoned_copies(store: &Store) -> std::io::Result<()> {
+    for name in names_in(&store.root().join(FOLDER))? {
+        if let Some(_lock) = store.try_lock(&lock_of(&name))? {
+            if_present(fs_err::remove_dir_all(store.root().join(FOLDER).join(name)))?;
+        }
+    }
+    Ok(())
+}
 
 pub struct ScratchCopy {
     original: PathBuf,
@@ -37,8 +52,8 @@ impl ScratchCopy {
     pub fn make(scene: &Scene) -> Result<Self> {
         let git = scene.place.git()?;
         let name = sha256_hex(git.root.as_os_str().as_encoded_bytes())[..16].to_owned();
-        let lock = scene.runner.queue(vec![format!("copy-{name}")])?;
-        let holder = scene.runner.store().root().join("copies").join(name);
+        let lock = scene.runner.queue(vec![lock_of(&name)])?;
+        let holder = scene.runner.store().root().join(FOLDER).join(name);
         if_present(fs_err::remove_dir_all(&holder))?;
         create_folder(&holder)?;
         let holder = holder.canonicalize()?;
@@ -66,15 +81,18 @@ impl ScratchCopy {
 
     fn add_files(&self, git: &Git) -> Result<()> {
         fs_err::create_dir_all(&self.top)?;
-        for file in unignored_files(git)?.iter().map(|path| git.root.join(path)) {
+        let mut others = ignored_entries(git)?;
+        for path in unignored_files(git)? {
+            let file = git.root.join(&path);
             match file.symlink_metadata() {
                 Ok(it) if it.is_dir() && file.join(".git").exists() => self.add_files(&Git::at(&file))?,
+                Ok(it) if it.is_dir() => drop(others.insert(path)),
                 Ok(_) => self.add(&file)?,
                 Err(_) => {}
             }
         }
         let mut room = IGNORED_ROOM;
-        ignored_entries(git)?.iter().try_for_each(|path| self.add_ignored(&git.root.join(path), &mut room))
+        others.iter().try_for_each(|path| self.add_ignored(&git.root.join(path), &mut room))
     }
 
     /// The file gets a new time, so that no build takes it for one that it has seen.
@@ -108,7 +126,10 @@ impl ScratchCopy {
     }
 
     fn add_ignored(&self, entry: &Path, room: &mut u64) -> Result<()> {
-        if entry.ends_with("node_modules") && entry.is_dir() {
+        if self.place_of(entry).exists() {
+            // Git tracks some of it, as it may a fixture's packages.
+            return Ok(());
+        } else if entry.ends_with("node_modules") && entry.is_dir() {
             return self.link_packages(entry);
         } else if entry.join("pyvenv.cfg").exists() {
             return self.link(entry);

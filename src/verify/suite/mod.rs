@@ -12,6 +12,7 @@ mod trial;
 mod version;
 
 pub use compare::compare;
+pub use copy::remove_abandoned_copies;
 pub use findings::{ChangedTests, Rules};
 pub use results::Results;
 pub use runners::{Junit, RunnerName, TestRunner, test_script};

@@ -23,11 +23,20 @@ pub fn find(trial: &Trial, start: &Results, now: &Results) -> Result<Option<Stri
     let likely = now.all(|id| is_steady(id) && (start.fails(id) || (!start.passes(id) && (is_alone || is_in_own(id)))));
     let changed = now.all(|id| is_steady(id) && start.passes(id) && is_in_own(id));
 
+    let function = |id: &TestId| id.name.rsplit("::").next().unwrap_or_default().to_owned();
+    let is_in_a_new_source = |id: &TestId, old: &Results| {
+        old.of(id).is_none()
+            && trial.versions.new_sources.iter().any(|text| text.contains(&format!("fn {}(", function(id))))
+            && start.tests.keys().all(|moved| function(moved) != function(id))
+    };
+
     let mut uncopyable = Vec::new();
     for candidates in [likely, changed].into_iter().filter(|candidates| !candidates.is_empty()) {
         let old = trial.on_old_code(&candidates)?;
-        let (strong, weak): (Vec<_>, Vec<_>) =
-            candidates.into_iter().filter(|id| old.fails(id)).partition(|id| old.lists_as_failed(id));
+        let (strong, weak): (Vec<_>, Vec<_>) = candidates
+            .into_iter()
+            .filter(|id| old.fails(id) || is_in_a_new_source(id, &old))
+            .partition(|id| old.lists_as_failed(id));
         let is_weak = strong.is_empty();
         let mut proofs = if is_weak { weak } else { strong };
         proofs.truncate(MAX_PROOFS);

@@ -56,6 +56,8 @@ pub struct Versions {
     pub old_code: Version,
     /// The files in which this session changed tests, helpers or settings.
     pub own_tests: Vec<PathBuf>,
+    /// The texts of its new files of code, which take their tests along when the old code lacks them.
+    pub new_sources: Vec<String>,
 }
 
 impl Versions {
@@ -87,6 +89,7 @@ impl Versions {
             }
             Role::Mixed { splice, is_settings } => {
                 let (old, new) = texts()?;
+                self.new_sources.extend(new.clone().filter(|_| change.before.is_none() && scene.credits(change)));
                 let spliced = old.zip(new).and_then(|(old, new)| Some((splice(&new, &old)?, splice(&old, &new)?, new)));
                 match spliced {
                     Some((old_tests, old_code, new)) => {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::content::contents;
-use super::{Content, is_litter, listing};
+use super::{Content, is_cache, is_litter, listing};
 use crate::config::StoredPath;
 use crate::process::Git;
 
@@ -15,10 +15,16 @@ fn list(git: &Git, flags: &[&str]) -> Result<BTreeSet<StoredPath>> {
     Ok(paths.map(|path| StoredPath::from_bytes(path.strip_suffix(b"/").unwrap_or(path))).collect())
 }
 
+/// An untracked cache stands for all that is in it. It may have a .gitignore of its own, or be in none.
+fn whole_cache(git: &Git, path: StoredPath) -> StoredPath {
+    let cache = path.ancestors().filter(|it| it.parent().is_some() && is_cache(&git.root.join(it))).last();
+    cache.map(|it| StoredPath(it.into())).unwrap_or(path)
+}
+
 /// Less the worktrees inside this one.
 pub fn unignored_files(git: &Git) -> Result<BTreeSet<StoredPath>> {
     let untracked = list(git, &["--others"])?.into_iter().filter(|path| !git.root.join(path).join(".git").is_file());
-    Ok(list(git, &["--cached"])?.into_iter().chain(untracked).collect())
+    Ok(list(git, &["--cached"])?.into_iter().chain(untracked.map(|path| whole_cache(git, path))).collect())
 }
 
 /// Less litter.
@@ -32,7 +38,7 @@ pub fn ignored_entries(git: &Git) -> Result<BTreeSet<StoredPath>> {
     let all = list(git, &["--others", "--ignored", "--directory"])?;
     // Git also lists a folder that only holds ignored files, and then those files too.
     let folders: BTreeSet<_> = all.iter().flat_map(|path| path.ancestors().skip(1)).collect();
-    Ok(all.iter().filter(|path| !folders.contains(&***path)).cloned().collect())
+    Ok(all.iter().filter(|path| !folders.contains(&***path)).map(|path| whole_cache(git, path.clone())).collect())
 }
 
 /// What each file holds that is neither ignored nor litter. It is the same before a commit and after.
