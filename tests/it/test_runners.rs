@@ -74,6 +74,8 @@ const JEST: Project = Project {
 };
 
 const VITEST: Project = Project {
+    // No argument can hold this name.
+    test: "it('NAME \\0', () => require('assert').equal(CALL, WANT))\n",
     files: &[("package.json", r#"{"scripts": {"test": "vitest run --globals --reporter verbose"}}"#)],
     leave_out: "echo 'export default { test: { testNamePattern: /doubles/ } }' > vitest.config.mjs",
     ..JEST

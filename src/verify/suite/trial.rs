@@ -22,6 +22,7 @@ use crate::verify::scene::Scene;
 const MAX_PRINTED: usize = 256 << 20;
 /// More tests than this are asked for by their suites, and more suites by a whole run.
 const MAX_NAMED: usize = 100;
+const MAX_NAME: usize = 500;
 /// Old code may hang where the new does not. It gets this long, and ten times what the new code took.
 const LEAST_PATIENCE: Duration = Duration::from_secs(120);
 
@@ -141,7 +142,8 @@ impl<'a> Trial<'a> {
     /// A runner may not find a test by its name, and then all run.
     fn narrowed(&self, top: &Path, only: &[TestId], patience: Option<Duration>) -> Result<Results> {
         let suites: indexmap::IndexSet<_> = only.iter().map(|id| TestId::new(&id.suite, "")).collect();
-        let by_name = only.len() <= MAX_NAMED && !only.iter().any(TestId::is_a_suite);
+        let fits_an_argument = |id: &TestId| id.name.len() <= MAX_NAME && !id.name.contains(char::is_control);
+        let by_name = only.len() <= MAX_NAMED && only.iter().all(|id| !id.is_a_suite() && fits_an_argument(id));
         let asked = if by_name { only.to_vec() } else { Vec::from_iter(suites) };
         if !asked.is_empty() && asked.len() <= MAX_NAMED && asked.iter().all(|id| !id.suite.is_empty()) {
             let results = self.run(top, &asked, patience)?;
