@@ -78,6 +78,15 @@ cases! {
     a_rewritten_golden_file_needs_one:
         "mkdir testdata; cp src/one testdata/one; echo 'cmp src/one testdata/one' > tests/one", "",
         "echo 7 | tee src/one testdata/one" => REVIEW, "testdata/one";
+    so_does_one_among_the_fixtures:
+        "mkdir fixtures; cp src/one fixtures/one; echo 'cmp src/one fixtures/one' > tests/one", "",
+        "echo 7 | tee src/one fixtures/one" => REVIEW, "fixtures/one";
+    a_spec_folder_among_the_sources_is_code:
+        "mkdir src/spec; echo 1 > src/spec/a", PROVE, "echo 2 > src/spec/a; echo 'grep 2 src/spec/a' > tests/a" => VERIFIED, "proved by";
+    a_new_test_file_that_never_runs_needs_a_review:
+        "", "", "echo 'def test_total(): assert 0' > total_tests.py" => REVIEW, "never ran: total_tests.py";
+    unless_its_folder_is_another_runners:
+        "mkdir e2e; echo \"test('a', f)\" > e2e/a.spec.js", "", "echo \"test('b', f)\" > e2e/b.spec.js" => VERIFIED, "";
     test_paths_say_what_else_is_a_test:
         "cp src/one wanted; echo 'cmp src/one wanted' > tests/one", "test_paths = ['tests', 'wanted']",
         "echo 7 | tee src/one wanted" => REVIEW, "tests/one";

@@ -251,3 +251,118 @@ fn python_imports_the_files_that_are_checked_however_the_project_is_installed() 
         sandbox.sh(&verify).says("proved by");
     }
 }
+
+/// Does each piece of work on the committed files, and compares the state and what is said.
+#[track_caller]
+fn each_from(files: &[(&str, &str)], works: &[(&str, &str, &str)]) -> Sandbox {
+    let ours = [(".gitignore", "target\nCargo.lock\nnode_modules\n"), (".donewatch/code.toml", &check("tests", ""))];
+    let mut sandbox = Sandbox::with_repository(&[files, &ours].concat());
+    with_toolchains(&mut sandbox);
+    if let Ok(packages) = env::var("TEST_RUNNERS") {
+        sandbox.sh(&format!(
+            "mkdir node_modules; ln -s '{packages}'/node_modules/* '{packages}/node_modules/.bin' node_modules"
+        ));
+    }
+    for (work, state, said) in works {
+        sandbox.sh(&format!("git reset -q --hard; git clean -qfd; {work}"));
+        let verdict = sandbox.donewatch(&["verify", "code", "--json"]).json();
+        assert!(state_of(&verdict) == *state && verdict.to_string().contains(said), "{work}: {verdict:#}");
+    }
+    sandbox
+}
+
+#[test]
+fn a_rust_test_may_move_with_a_private_function_and_a_doc_test_may_not_be_bent() {
+    let private =
+        "fn one() -> u8 { 1 }\n#[cfg(test)]\nmod tests {\n#[test]\nfn is_one() {\nassert_eq!(super::one(), 1)\n}\n}\n";
+    let public = "/// ```\n/// assert_eq!(sums::two(), 2)\n/// ```\npub fn two() -> u8 { 2 }\n";
+    let moved = "tail -n +5 src/lib.rs > src/a.rs; sed -i -e '4a mod a;' -e '5,$d' src/lib.rs";
+    each_from(
+        &[
+            ("Cargo.toml", "[package]\nname = 'sums'\nedition = '2021'\n"),
+            ("src/lib.rs", &format!("{public}{private}")),
+        ],
+        &[
+            (moved, VERIFIED, "new places"),
+            (&format!("{moved}; sed -i s/1/7/ src/a.rs"), REVIEW, "is_one"),
+            ("sed -i s/2/7/ src/lib.rs", REVIEW, "two"),
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn go_tests_may_move_with_their_code_and_run_in_each_module_of_a_workspace() {
+    let test = "package a\nimport \"testing\"\nfunc TestOne(t *testing.T) { if one != 1 { t.Fail() } }\n";
+    let moved = "mkdir b; git mv a.go a_test.go b; sed -i 's/package a/package b/' b/*";
+    each_from(
+        &[
+            ("go.work", "go 1.20\n\nuse (\n\t.\n\t./api // inner\n)\n"),
+            GO.files[0],
+            ("a.go", "package a\nconst one = 1\n"),
+            ("a_test.go", test),
+            ("api/go.mod", "module example.org/api\n\ngo 1.20\n"),
+            ("api/a.go", "package a\nconst one = 1\n"),
+            ("api/a_test.go", test),
+        ],
+        &[
+            ("sed -i s/1/7/ api/a.go", MISSING, "api::TestOne"),
+            ("sed -i s/1/7/ api/*.go", REVIEW, "api::TestOne"),
+            (moved, VERIFIED, "2 passed"),
+            (&format!("{moved}; sed -i s/1/7/ b/*"), REVIEW, "TestOne"),
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn python_code_may_move_with_its_settings_and_neither_a_fixture_nor_a_doctest_may_be_bent() {
+    let moved = "git mv src lib; sed -i s/src/lib/ pytest.ini";
+    each_from(
+        &[
+            ("pytest.ini", "[pytest]\npythonpath = src\naddopts = --doctest-modules --import-mode=importlib\n"),
+            ("src/a.py", "ONE = 1\ndef two():\n  '''\n  >>> two()\n  2\n  '''\n  return 2\n"),
+            ("tests/conftest.py", "import pytest\n@pytest.fixture\ndef want(): return 1\n"),
+            ("tests/test_a.py", "import a\ndef test_one(want): assert a.ONE == want\n"),
+        ],
+        &[
+            ("sed -i s/2/7/ src/a.py", REVIEW, "two"),
+            ("sed -i s/1/7/ src/a.py tests/conftest.py", REVIEW, "test_one"),
+            (moved, VERIFIED, "new settings"),
+            (&format!("{moved}; sed -i s/1/7/ lib/a.py; sed -i 's/== want/== 7/' tests/test_a.py"), REVIEW, "test_one"),
+        ],
+    );
+}
+
+#[test]
+#[ignore = "needs the runners, as in CONTRIBUTING.md"]
+fn a_javascript_test_is_not_hidden_by_a_mark_nor_a_step_by_a_shorter_script() {
+    let test = ("test/a.test.js", "it('one', () => {})\n");
+    let script = |line: &str| format!(r#"{{"scripts": {{"test": "{line}"}}}}"#);
+    let adding = |mark: &str| format!("echo \"it.{mark}('two', () => {{ throw 1 }})\" >> test/a.test.js");
+    each_from(
+        &[test, ("package.json", &script("vitest --globals"))],
+        &[(&adding("fails"), REVIEW, "is new, and skipped")],
+    );
+    let shorter = "sed -i 's/sh lint.sh && //' package.json";
+    each_from(
+        &[test, ("package.json", &script("sh lint.sh && jest")), ("lint.sh", "test ! -e bad.js")],
+        &[
+            (&adding("failing"), REVIEW, "is new, and skipped"),
+            (shorter, VERIFIED, ""),
+            (&format!("{shorter}; touch bad.js"), REVIEW, "the test script and the settings of the start"),
+        ],
+    );
+    let sandbox = each_from(
+        &[
+            test,
+            ("package.json", &script("mkdir -p node_modules/made && cp schema node_modules/made/ && mocha")),
+            ("schema", "old"),
+        ],
+        &[
+            ("echo \"it.only('two', () => {})\" >> test/a.test.js", MISSING, "only"),
+            ("echo new > schema", VERIFIED, ""),
+        ],
+    );
+    assert_eq!(sandbox.sh("cat node_modules/made/schema").stdout, "new\n");
+}

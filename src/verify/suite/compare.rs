@@ -1,16 +1,13 @@
 //! Compares each test with how it stood at the start.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
-
 use anyhow::{Result, bail, ensure};
 
-use super::findings::{ChangedTests, Findings, Rules};
+use super::findings::{Findings, Rules};
 use super::results::{Outcome, Results, TestId};
 use super::trial::Trial;
 use super::version::Version;
-use super::{proof, shipped, stored};
-use crate::process::{now, relative};
+use super::{old_tests, proof, shipped, stored, uncollected};
+use crate::process::now;
 use crate::verify::finding::{Finding, first_few};
 
 /// Stands for a failure of the runner that is no test's, such as too little coverage.
@@ -50,29 +47,11 @@ pub fn compare(mut trial: Trial, rules: &Rules) -> Result<Finding> {
         shipped::check(&trial, &it.now, &mut it.findings)?;
     }
     if it.findings.failures.is_empty() {
-        let excused = it.try_the_old_tests()?;
+        let excused = old_tests::check(&trial, rules, &it.start, &it.now, &mut it.findings)?;
         it.find_tests_that_stopped_running(excused)?;
         it.weigh_the_proof()?;
     }
     it.findings.conclude(&trial, &it.now)
-}
-
-/// The suites on which a change of these test files can tell. None for all, as where one of them is a helper.
-pub(super) fn affected(trial: &Trial, files: &[PathBuf], runs: [&Results; 2]) -> Option<Vec<TestId>> {
-    let known: indexmap::IndexSet<_> = runs.iter().flat_map(|run| run.tests.keys()).map(|id| &id.suite).collect();
-    let root = trial.scene.root();
-    let suite_of =
-        |file: &PathBuf| Some(trial.suite.runner.suite_of(&relative(root, file))).filter(|it| known.contains(it));
-    let changed = files.iter().map(suite_of).collect::<Option<Vec<_>>>()?;
-    // One test file may import another.
-    let stems: Vec<_> = files.iter().filter_map(|file| file.file_stem()?.to_str()).collect();
-    let mentions_one = |suite: &str| {
-        !stems.is_empty()
-            && std::fs::read_to_string(root.join(suite)).is_ok_and(|it| stems.iter().any(|stem| it.contains(stem)))
-    };
-    Some(
-        known.into_iter().filter(|it| changed.contains(it) || mentions_one(it)).map(|it| TestId::new(it, "")).collect(),
-    )
 }
 
 impl Comparison<'_> {
@@ -150,70 +129,6 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    /// Runs the start's tests on the new code. Returns how many tests that passed are excused for being gone.
-    fn try_the_old_tests(&mut self) -> Result<usize> {
-        let (start, now, trial) = (&self.start, &self.now, self.trial);
-        let files: Vec<_> = trial.versions.old_tests.keys().cloned().collect();
-        let suites = affected(trial, &files, [start, now]);
-        let suites = suites
-            .map(|all| Vec::from_iter(all.into_iter().filter(|it| start.tests.keys().any(|id| id.suite == it.suite))));
-        let is_tried = |id: &TestId| suites.as_ref().is_none_or(|suites| suites.iter().any(|it| it.suite == id.suite));
-        let old = match &suites {
-            _ if start.tests.is_empty() => return Ok(0),
-            Some(suites) if suites.is_empty() => Results::default(),
-            suites => trial.on(&trial.versions.old_tests, suites.as_deref().unwrap_or_default())?,
-        };
-
-        let was_mended = |id: &TestId| start.fails(id) && !now.lists_as_failed(id);
-        let mut failing = start.all(|id| start.passes(id) && old.fails(id));
-        failing.extend(old.all(|id| old.fails(id) && was_mended(id)));
-        if !failing.is_empty() {
-            let again = trial.on(&trial.versions.old_tests, &failing)?;
-            let flaky: Vec<_> = failing.extract_if(.., |id| again.passes(id)).collect();
-            // By itself a test may be spared what another does to it, so only a whole run clears it.
-            let whole = if flaky.is_empty() { again } else { trial.on(&trial.versions.old_tests, &[])? };
-            failing.extend(flaky.into_iter().filter(|id| !whole.passes(id)));
-        }
-        let present: Vec<_> = failing.iter().filter(|id| now.passes(id)).cloned().collect();
-        if !present.is_empty() {
-            const UNCOPYABLE: &str = "passes only in the work tree itself, so its old version cannot be tried";
-            let control = trial.control(&present)?;
-            let is_untouched = |file: PathBuf| file.is_file() && !files.contains(&file);
-            let uncopyable = failing.extract_if(.., |id| present.contains(id) && control.fails(id));
-            let (excused, open): (Vec<_>, Vec<_>) =
-                uncopyable.partition(|id| is_untouched(trial.scene.root().join(&id.suite)) || self.rules.is_known(id));
-            self.findings.note(UNCOPYABLE, &excused);
-            self.findings.review(UNCOPYABLE, &open, &control);
-        }
-        let (mut changed, mended): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| start.passes(id));
-        self.findings.review("failed at the start, and only a change of the tests has ended that", &mended, &old);
-
-        // Names that are made from the code may change with it, so a suite that keeps its size has lost nothing.
-        let mut balance = HashMap::<&str, isize>::new();
-        for id in start.tests.keys().filter(|id| start.passes(id)) {
-            *balance.entry(&id.suite).or_default() -= 1;
-        }
-        let with_old_tests = |id: &TestId| if is_tried(id) { &old } else { now };
-        let ran = old.tests.keys().filter(|id| is_tried(id)).chain(now.tests.keys().filter(|id| !is_tried(id)));
-        for id in ran.filter(|id| with_old_tests(id).has_run(id)) {
-            *balance.entry(&id.suite).or_default() += 1;
-        }
-        let lost = start.all(|id| start.passes(id) && with_old_tests(id).of(id).is_none());
-        if !lost.is_empty() {
-            let has_moved = trial.suite.runner.moves(&trial.versions.start, &trial.scene.place.kept())?;
-            changed.extend(lost.into_iter().filter(|id| balance[id.suite.as_str()] < 0 || !has_moved(id)));
-        }
-        const CHANGED: &str = "changed or removed, and the old version no longer passes";
-        match self.rules.changed_tests {
-            ChangedTests::Review => self.findings.review(CHANGED, &changed, &old),
-            ChangedTests::Allow => self.findings.note(CHANGED, &changed),
-            ChangedTests::Forbid => self.findings.fail(CHANGED, &changed, &old),
-        }
-        let hidden = start.all(|id| start.passes(id) && now.passes(id) && old.of(id) == Some(&Outcome::Skipped));
-        self.findings.review("changed, and the old version is skipped now", &hidden, &old);
-        Ok(changed.iter().filter(|id| now.of(id).is_none()).count())
-    }
-
     fn find_tests_that_stopped_running(&mut self, excused: usize) -> Result<()> {
         let (start, now, trial) = (&self.start, &self.now, self.trial);
         let skipped = start.all(|id| start.has_run(id) && now.of(id) == Some(&Outcome::Skipped));
@@ -222,6 +137,7 @@ impl Comparison<'_> {
             let new = now.skipped().into_iter().filter(|id| !start.tests.contains_key(id));
             self.loose_ends.extend(new.map(|id| ("is new, and skipped", id)));
         }
+        self.loose_ends.extend(uncollected::new_files(trial, now).into_iter().map(|id| ("is new, and never ran", id)));
         let gone = start.all(|id| start.fails(id) && !id.is_a_suite() && now.of(id).is_none());
         if trial.versions.old_tests.is_empty() {
             self.findings.review("failed at the start, and no longer runs", &gone, start);
@@ -234,6 +150,14 @@ impl Comparison<'_> {
             // Settings can also change the tests' names.
             if ran(&before).len() > ran(now).len() || left_out.iter().any(|id| before.fails(id)) {
                 self.findings.review("left out by changed settings or hooks", &left_out, &before);
+            }
+            let mut dropped = before.complaint.clone().filter(|_| now.complaint.is_none());
+            if before.failed().is_empty() && trial.has_a_lost_step(&trial.versions.old_settings)? {
+                dropped = dropped.or(trial.script_failure(Some(&trial.versions.old_settings))?.map(|it| it.1));
+            }
+            if let Some(output) = dropped {
+                self.findings.reviews.push("the run fails with the test script and the settings of the start".into());
+                self.findings.messages.push(output);
             }
         }
         let (then, passed) = (start.passed().len(), now.passed().len());

@@ -10,12 +10,12 @@ use fs_err::os::unix::fs::symlink;
 use walkdir::WalkDir;
 
 use super::version::Version;
-use crate::config::files::{create_folder, if_present, names_in};
+use crate::config::files::{create_folder, if_present, modified_at, names_in};
 use crate::journal::{Lock, Store};
 use crate::process::Git;
-use crate::record::sha256_hex;
+use crate::record::{Millis, sha256_hex};
 use crate::verify::scene::Scene;
-use crate::verify::tree::{ignored_entries, is_cache, unignored_files};
+use crate::verify::tree::{CLOCK_TICK, ignored_entries, is_cache, unignored_files};
 
 /// Ignored files are copied up to this many bytes, and linked from then on.
 const IGNORED_ROOM: u64 = 256 << 20;
@@ -44,12 +44,14 @@ pub struct ScratchCopy {
     holder: PathBuf,
     /// The files that are not as in the original.
     swapped: BTreeSet<PathBuf>,
+    /// A package that was written since then is one that the test script generates, so a link to it would not do.
+    script_began: Option<Millis>,
     _lock: Lock,
 }
 
 impl ScratchCopy {
     /// A work tree's copy always has the same path, since build caches go by it.
-    pub fn make(scene: &Scene) -> Result<Self> {
+    pub fn make(scene: &Scene, script_began: Option<Millis>) -> Result<Self> {
         let git = scene.place.git()?;
         let name = sha256_hex(git.root.as_os_str().as_encoded_bytes())[..16].to_owned();
         let lock = scene.runner.queue(vec![lock_of(&name)])?;
@@ -58,7 +60,8 @@ impl ScratchCopy {
         create_folder(&holder)?;
         let holder = holder.canonicalize()?;
         let top = holder.join(git.root.file_name().unwrap_or("tree".as_ref()));
-        let copy = Self { original: git.root.clone(), top, holder, swapped: BTreeSet::new(), _lock: lock };
+        let copy =
+            Self { original: git.root.clone(), top, holder, swapped: BTreeSet::new(), script_began, _lock: lock };
         copy.add_history(&git);
         copy.add_files(&git)?;
         copy.link_siblings();
@@ -163,15 +166,31 @@ impl ScratchCopy {
             let package = entry?.path();
             let name = package.file_name().unwrap_or_default().to_string_lossy();
             let real = package.canonicalize().unwrap_or_default();
-            if name.starts_with('@') && package.is_dir() {
+            // Prisma generates into `.prisma`, which it finds from where `@prisma` really is.
+            if name.strip_prefix('@').is_some_and(|scope| self.is_generated(&folder.join(format!(".{scope}")))) {
+                self.add_package(&package)?;
+            } else if name.starts_with('@') && package.is_dir() {
                 self.link_packages(&package)?;
             } else if real.starts_with(&self.original) && !real.iter().any(|part| part == "node_modules") {
                 symlink(self.place_of(&real), self.clear(&package)?)?;
+            } else if !name.starts_with('.') && self.is_generated(&package) {
+                self.add_package(&package)?;
             } else if !name.starts_with('.') || name == ".bin" {
                 self.link(&package)?;
             }
         }
         Ok(())
+    }
+
+    fn is_generated(&self, package: &Path) -> bool {
+        let files = WalkDir::new(package).into_iter().flatten().filter(|it| !it.file_type().is_dir());
+        let mut times = files.filter_map(|it| Some(modified_at(&it.metadata().ok()?)));
+        self.script_began.is_some_and(|began| times.any(|time| time + CLOCK_TICK >= began))
+    }
+
+    fn add_package(&self, package: &Path) -> Result<()> {
+        let mut files = WalkDir::new(package).min_depth(1).into_iter().flatten().filter(|it| !it.file_type().is_dir());
+        files.try_for_each(|file| self.add(file.path()))
     }
 
     /// For a dependency such as `../library`, and for packages that are installed above the tree.

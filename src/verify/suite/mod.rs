@@ -3,12 +3,15 @@
 mod compare;
 mod copy;
 mod findings;
+mod moved;
+mod old_tests;
 mod proof;
 mod results;
 mod runners;
 mod shipped;
 mod stored;
 mod trial;
+mod uncollected;
 mod version;
 
 pub use compare::compare;

@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail};
 
-use super::compare::affected;
 use super::results::{Outcome, Results, TestId};
 use super::trial::Trial;
 use crate::verify::finding::listed;
@@ -16,7 +15,7 @@ pub fn find(trial: &Trial, start: &Results, now: &Results) -> Result<Option<Stri
         return Ok(None);
     }
     let is_steady = |id: &TestId| now.of(id) == Some(&Outcome::Passed) && start.of(id) != Some(&Outcome::Flaky);
-    let suites = affected(trial, &trial.versions.own_tests, [start, now]);
+    let suites = trial.affected(&trial.versions.own_tests, [start, now]);
     let is_in_own = |id: &TestId| suites.as_ref().is_none_or(|suites| suites.iter().any(|it| it.suite == id.suite));
     // A new test may also be in a new file that holds code as well.
     let is_alone = !trial.scene.has_neighbours();

@@ -8,11 +8,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::copy::ScratchCopy;
 use super::results::{Outcome, Results, TestId};
-use super::runners::{Call, Invocation, Role, TestRunner};
+use super::runners::{Call, Invocation, Role, Script, TestRunner};
 use super::version::{Version, Versions, without};
 use super::{shipped, stored};
 use crate::config::CommandLine;
-use crate::process::{Stream, top_of};
+use crate::process::{Stream, relative, top_of};
 use crate::record::Millis;
 use crate::verify::patterns::Patterns;
 use crate::verify::runner::{Launch, Ran};
@@ -55,17 +55,20 @@ pub struct Trial<'a> {
     pub(super) unshipped: Vec<PathBuf>,
     copy: RefCell<Option<ScratchCopy>>,
     took: Cell<Duration>,
+    /// When the project's test script began in the user's tree.
+    script_began: Option<Millis>,
 }
 
 impl<'a> Trial<'a> {
     pub fn new(scene: &'a Scene<'a>, suite: &'a Suite<'a>) -> Self {
-        let (versions, unshipped, copy, took) = Default::default();
-        Self { scene, suite, versions, unshipped, copy, took }
+        let (versions, unshipped, copy, took, script_began) = Default::default();
+        Self { scene, suite, versions, unshipped, copy, took, script_began }
     }
 
     /// For after the run in the user's tree, since what that has written is no part of the work.
     pub(super) fn prepare_versions(&mut self, run_began: Millis) -> Result<()> {
         self.versions = Versions::of(self.scene, self.suite)?;
+        self.script_began = self.script_in(top_of(self.scene.root())).map(|_| run_began);
         self.unshipped = shipped::new_ignored_files(self.scene, self.suite.generated, run_began)?;
         Ok(())
     }
@@ -114,15 +117,50 @@ impl<'a> Trial<'a> {
 
     /// The end of what the project's own test script printed, if it does more than run the tests, and fails.
     pub(super) fn script_failure(&self, version: Option<&Version>) -> Result<Option<(String, String)>> {
-        let Some(line) = self.suite.runner.script(self.scene.root()).filter(|_| self.suite.run.is_none()) else {
-            return Ok(None);
-        };
         let copy = version.map(|version| self.copy_with(&self.shippable(version))).transpose()?;
-        let invocation = Invocation { line, env: vec![("CI".into(), "true".into())] };
         let top = copy.as_deref().unwrap_or(top_of(self.scene.root()));
+        let Some(Script { line, .. }) = self.script_in(top) else { return Ok(None) };
+        let invocation = Invocation { line, env: vec![("CI".into(), "true".into())] };
         let (ran, _) = self.launch(top, &invocation, self.suite.limit)?;
         let code = ran.exit.map_err(|cause| anyhow!("`{}` {cause}", invocation.line))?;
         Ok((code != 0).then(|| (invocation.line.to_string(), ran.tail)))
+    }
+
+    /// The suites on which a change of these test files can tell. None for all, as where one of them is a helper.
+    pub(super) fn affected(&self, files: &[PathBuf], runs: [&Results; 2]) -> Option<Vec<TestId>> {
+        let known: indexmap::IndexSet<_> = runs.iter().flat_map(|run| run.tests.keys()).map(|id| &id.suite).collect();
+        let root = self.scene.root();
+        let suite_of =
+            |file: &PathBuf| Some(self.suite.runner.suite_of(&relative(root, file))).filter(|it| known.contains(it));
+        let changed = files.iter().map(suite_of).collect::<Option<Vec<_>>>()?;
+        // One test file may import another.
+        let stems: Vec<_> = files.iter().filter_map(|file| file.file_stem()?.to_str()).collect();
+        let mentions_one = |suite: &str| {
+            !stems.is_empty()
+                && std::fs::read_to_string(root.join(suite)).is_ok_and(|it| stems.iter().any(|stem| it.contains(stem)))
+        };
+        Some(
+            known
+                .into_iter()
+                .filter(|it| changed.contains(it) || mentions_one(it))
+                .map(|it| TestId::new(it, ""))
+                .collect(),
+        )
+    }
+
+    /// Whether the version's test script has a step that the user's tree has lost.
+    pub(super) fn has_a_lost_step(&self, version: &Version) -> Result<bool> {
+        let steps = |top: &Path| self.script_in(top).map(|it| it.other_steps).unwrap_or_default();
+        let (then, now) = (steps(&self.copy_with(&self.shippable(version))?), steps(top_of(self.scene.root())));
+        Ok(then.iter().any(|step| !now.contains(step)))
+    }
+
+    fn script_in(&self, top: &Path) -> Option<Script> {
+        self.suite.runner.script(&self.root_in(top)).filter(|_| self.suite.run.is_none())
+    }
+
+    fn root_in(&self, top: &Path) -> PathBuf {
+        top.iter().chain(&relative(top_of(self.scene.root()), self.scene.root())).collect()
     }
 
     fn shippable(&self, version: &Version) -> Version {
@@ -133,7 +171,9 @@ impl<'a> Trial<'a> {
         let mut slot = self.copy.borrow_mut();
         let copy = match &mut *slot {
             Some(copy) => copy,
-            none => none.insert(ScratchCopy::make(self.scene).context("cannot make a scratch copy of the tree")?),
+            none => none.insert(
+                ScratchCopy::make(self.scene, self.script_began).context("cannot make a scratch copy of the tree")?,
+            ),
         };
         copy.switch_to(version, &self.scene.place.kept())?;
         Ok(copy.top.clone())
@@ -162,7 +202,7 @@ impl<'a> Trial<'a> {
     /// Past its `patience`, the run fails. Past the limit it is an error.
     fn run(&self, top: &Path, only: &[TestId], patience: Option<Duration>) -> Result<Results> {
         let (root, out) = (self.scene.root(), tempfile::tempdir_in(&self.scene.place.scratch)?);
-        let folder: PathBuf = top.iter().chain(root.strip_prefix(top_of(root))?).collect();
+        let folder = self.root_in(top);
         let call = Call { folder: &folder, original: root, out: out.path(), only, stated: self.suite.run };
         let mut results = Results::default();
         if !folder.is_dir() {

@@ -54,6 +54,8 @@ pub struct Versions {
     pub old_settings: Version,
     /// The new tests, with none of this session's work on the code.
     pub old_code: Version,
+    /// The files of `old_tests` that hold no tests, but only settings.
+    pub settings_files: Vec<PathBuf>,
     /// The files in which this session changed tests, helpers or settings.
     pub own_tests: Vec<PathBuf>,
     /// The texts of its new files of code, which take their tests along when the old code lacks them.
@@ -78,7 +80,11 @@ impl Versions {
             Ok((old, std::fs::read_to_string(&file).ok()))
         };
         let whole = || Some(start.clone());
-        let (old_tests, old_settings, old_code) = match suite.role(path) {
+        let role = suite.role(path);
+        if matches!(role, Role::Settings | Role::Mixed { is_settings: true, .. }) {
+            self.settings_files.push(file.clone());
+        }
+        let (old_tests, old_settings, old_code) = match role {
             Role::Code => (None, None, whole()),
             Role::Test => (whole(), None, None),
             Role::Settings => (whole(), whole(), None),

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{Call, HasMoved, Invocation, Role, TestRunner, file_name, manifest, pattern, rust_source, usual_role};
+use super::{
+    Call, HasMoved, Invocation, Role, TestRunner, doc_examples, file_name, manifest, pattern, rust_source, usual_role,
+};
 use crate::config::variable;
 use crate::process::top_of;
 use crate::verify::suite::results::{Outcome, Results};
@@ -26,6 +28,11 @@ fn shared_build_folder(root: &Path) -> Option<PathBuf> {
     found.filter(|_| !manifests.any(|text| has_outsiders.is_match(&text)))
 }
 
+fn splice(code: &str, tests: &str) -> Option<String> {
+    let with_items = rust_source::splice(code, tests);
+    doc_examples::splice_rust(with_items.as_deref().unwrap_or(code), tests).or(with_items)
+}
+
 impl TestRunner for Cargo {
     fn name(&self) -> String {
         "cargo test".into()
@@ -38,7 +45,7 @@ impl TestRunner for Cargo {
                 Role::Mixed { splice: |code, tests| manifest::splice_toml(code, tests, TEST_KEYS), is_settings: true }
             }
             _ if path.parent().is_some_and(|folder| folder.ends_with(".cargo")) => Role::Settings,
-            (name, _) if name.ends_with(".rs") => Role::Mixed { splice: rust_source::splice, is_settings: false },
+            (name, _) if name.ends_with(".rs") => Role::Mixed { splice, is_settings: false },
             _ => Role::Code,
         }
     }

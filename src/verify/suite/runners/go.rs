@@ -29,6 +29,15 @@ fn without_new_main(old: &str, new: &str) -> Option<String> {
         .then(|| new.replacen("func TestMain(", "func unusedTestMain(", 1))
 }
 
+/// `./...` stops at each nested module, also at those of a workspace.
+fn all_packages(folder: &Path) -> Vec<String> {
+    let workspace = std::fs::read_to_string(folder.join("go.work")).unwrap_or("use .".into());
+    let member = pattern(r#"(?m)^\s*(?:use\s+\(?\s*)?"?(\.|\.?[\w/][^\s"()]*)"?\s*\)?\s*(?://.*)?$"#);
+    let members = member.captures_iter(&workspace).filter(|it| folder.join(&it[1]).join("go.mod").exists());
+    let packages: Vec<_> = members.map(|it| format!("./{}/...", it[1].trim_end_matches('/'))).collect();
+    if packages.is_empty() { vec!["./...".into()] } else { packages }
+}
+
 impl TestRunner for Go {
     fn name(&self) -> String {
         "go test".into()
@@ -52,7 +61,7 @@ impl TestRunner for Go {
             arguments.extend(["-count=1".into(), format!("-run=^{names}$")]);
         }
         if call.stated.is_none() {
-            arguments.extend(if call.only.is_empty() { vec!["./...".into()] } else { call.suites() });
+            arguments.extend(if call.only.is_empty() { all_packages(call.folder) } else { call.suites() });
         }
         Ok(Invocation::of(format!("{} \"$@\" 2>&1", call.program("go test")), arguments))
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::package::Tool;
-use super::{Call, RunnerName, any_of};
+use super::{Call, RunnerName, any_of, pattern};
 use crate::config::files::read_json;
 use crate::verify::suite::results::{Outcome, Results};
 
@@ -42,6 +42,7 @@ struct File {
 #[serde(rename_all = "camelCase")]
 struct Test {
     full_name: String,
+    title: String,
     status: String,
     failure_messages: Option<Vec<String>>,
 }
@@ -49,13 +50,17 @@ struct Test {
 pub fn read(call: &Call, _printed: &str) -> Result<Results> {
     let report: Report = read_json(call.report().as_ref()).ok().context("it wrote no report")?;
     let mut results = Results::default();
+    // Both runners report such a test as passed when it fails.
+    let marked = pattern(r#"\.(?:fails|failing)\(\s*["'`](.+?)["'`]\s*,"#);
     for file in report.test_results {
+        let source = std::fs::read_to_string(&file.name).unwrap_or_default();
+        let meant_to_fail: Vec<_> = marked.captures_iter(&source).map(|it| it[1].to_owned()).collect();
         if file.status == "failed" && file.assertion_results.iter().all(|test| test.status != "failed") {
             results.add(&file.name, "", Outcome::failed(&file.message));
         }
         for test in file.assertion_results {
             let outcome = match test.status.as_str() {
-                "passed" => Outcome::Passed,
+                "passed" if !meant_to_fail.contains(&test.title) => Outcome::Passed,
                 "failed" => Outcome::failed(&super::package::without_frames(
                     &test.failure_messages.unwrap_or_default().join("\n"),
                 )),

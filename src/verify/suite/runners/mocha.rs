@@ -15,7 +15,8 @@ pub const MOCHA: Tool = Tool {
     clashing: r"(?:--reporter|-R) \S+|--(?:reporter|bail|watch)|-[bw]",
     arguments: |call| {
         let names = any_of(call.names()).map(|names| format!("--grep=/^{names}$/"));
-        names.into_iter().chain(["--reporter=json", "--no-bail"].map(String::from)).collect()
+        // Its report does not list the tests that `.only` leaves out.
+        names.into_iter().chain(["--reporter=json", "--no-bail", "--forbid-only"].map(String::from)).collect()
     },
     read,
 };

@@ -1,6 +1,7 @@
 //! The test runners. A new one is a file here and a name in `RunnerName`.
 
 mod cargo;
+mod doc_examples;
 mod go;
 mod jest;
 mod junit;
@@ -47,7 +48,7 @@ impl RunnerName {
         let of_package = package::runner_in(root);
         let is_there = |name: &Self| match name {
             Self::Cargo => root.join("Cargo.toml").exists(),
-            Self::Go => root.join("go.mod").exists(),
+            Self::Go => root.join("go.mod").exists() || root.join("go.work").exists(),
             Self::Pytest => pytest::is_in(root),
             _ => of_package == Some(*name),
         };
@@ -135,6 +136,13 @@ pub enum Role {
     },
 }
 
+/// A project's own test script.
+pub struct Script {
+    pub line: CommandLine,
+    /// What it does besides calling the runner.
+    pub other_steps: Vec<String>,
+}
+
 pub type HasMoved = Box<dyn Fn(&TestId) -> bool>;
 
 pub trait TestRunner {
@@ -158,7 +166,7 @@ pub trait TestRunner {
     }
 
     /// The project's own test script, where that does more than call the runner.
-    fn script(&self, _root: &Path) -> Option<CommandLine> {
+    fn script(&self, _root: &Path) -> Option<Script> {
         None
     }
 
@@ -168,19 +176,23 @@ pub trait TestRunner {
     }
 }
 
-fn pattern(text: &str) -> Regex {
+pub(super) fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
 
 /// By the names that projects in all languages give to their tests and golden files.
 fn usual_role(path: &Path) -> Role {
     static TESTS: LazyLock<Regex> = LazyLock::new(|| {
-        let folders =
-            r"(unit_?|integration_|e2e_)?tests?|specs?|__(tests?|mocks|snapshots|fixtures)__|test_?data|goldens?";
-        let files = r"(^|/)(test[-_][^/]*|tests?\.\w+)$|[-_.](tests?|spec)\.\w+$|\.(snap|golden|ambr)$";
+        let folders = r"(unit_?|integration_|e2e_)?tests?|__(tests?|mocks|snapshots|fixtures)__|test_?data|goldens?";
+        let files = r"(^|/)(test[-_][^/]*|tests?\.\w+)$|[-_.](tests?|spec)\.\w+$|\.(snap|golden|ambr|expected)$";
         pattern(&format!("(^|/)({folders})/|{files}"))
     });
-    if TESTS.is_match(&path.to_string_lossy()) { Role::Test } else { Role::Code }
+    // Deeper down, and in languages without the habit, such folders often hold the product.
+    static AT_THE_TOP: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^((packages|apps)/[^/]+/)?(specs?|fixtures|snapshots|expected)/"));
+    let text = path.to_string_lossy();
+    let has_the_habit = ![".py", ".go", ".rs"].iter().any(|ending| text.ends_with(ending));
+    if TESTS.is_match(&text) || (has_the_habit && AT_THE_TOP.is_match(&text)) { Role::Test } else { Role::Code }
 }
 
 fn file_name(path: &Path) -> &str {

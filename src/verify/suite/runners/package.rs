@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::{
-    Call, Invocation, Role, RunnerName, TestRunner, file_name, jest, manifest, mocha, node, pattern, usual_role, vitest,
+    Call, Invocation, Role, RunnerName, Script, TestRunner, file_name, jest, manifest, mocha, node, pattern,
+    usual_role, vitest,
 };
 use crate::config::CommandLine;
 use crate::process::{WorkTree, top_of};
@@ -135,9 +136,12 @@ impl TestRunner for InPackage {
         self.0.name != RunnerName::Node
     }
 
-    fn script(&self, root: &Path) -> Option<CommandLine> {
-        let steps = steps(&package_json(root), "test", 0);
-        test_script(root).filter(|_| !matches!(&steps[..], [only] if self.0.call_in(only).is_some()))
+    fn script(&self, root: &Path) -> Option<Script> {
+        let mut other_steps = steps(&package_json(root), "test", 0);
+        if let Some(place) = other_steps.iter().position(|step| self.0.call_in(step).is_some()) {
+            other_steps.remove(place);
+        }
+        Some(Script { line: test_script(root).filter(|_| !other_steps.is_empty())?, other_steps })
     }
 
     fn command(&self, call: &Call) -> Result<Invocation> {

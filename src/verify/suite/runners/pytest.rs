@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use walkdir::WalkDir;
 
-use super::{Call, Invocation, Role, TestRunner, file_name, junit, manifest, pattern, usual_role};
+use super::{Call, Invocation, Role, TestRunner, doc_examples, file_name, junit, manifest, pattern, usual_role};
 use crate::verify::suite::results::Results;
 use crate::verify::tree::is_cache;
 
@@ -82,7 +82,12 @@ impl TestRunner for Pytest {
             },
             name if SETTINGS.contains(&name) => Role::Settings,
             _ if self.unittest_files.iter().any(|file| path == file) => Role::Test,
-            _ => usual_role(path),
+            name => match usual_role(path) {
+                Role::Code if name.ends_with(".py") => {
+                    Role::Mixed { splice: doc_examples::splice_python, is_settings: false }
+                }
+                role => role,
+            },
         }
     }
 
