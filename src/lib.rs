@@ -2,9 +2,12 @@
 //!
 //! The library exists so that the two binaries can share code. Its interface is the command line.
 
+mod baseline;
+mod binding;
 mod board;
-mod claude;
+mod check;
 mod cli;
+mod client;
 mod config;
 mod contract;
 mod demo;
@@ -13,17 +16,23 @@ mod doctor;
 mod fuzz;
 mod hook;
 mod journal;
-mod process;
+mod judge;
+mod kinds;
+mod platform;
+mod recipes;
 mod record;
 mod replay;
 mod route;
 mod run;
+mod sessions;
 mod state;
-mod survey;
+mod suite;
+mod task;
 mod telemetry;
-mod verify;
+mod tree;
 mod view;
 mod watch;
+mod words;
 
 pub use cli::main;
 pub use hook::hook_main;

@@ -7,7 +7,7 @@ use super::error::{Refusal, Result, invalid, require};
 use super::id::{AskId, TaskId};
 use super::json::Json;
 use super::name::check_actor_name;
-use super::record::{Record, SCHEMA_VERSION, check_schema, field};
+use super::record::{BoardRecord, SCHEMA_VERSION, check_schema, field};
 use super::text::check_text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -86,10 +86,10 @@ impl Ask {
     fn settled(self, actor: &str, state: AskState, reply: (&str, Json), now: f64) -> Result<Self> {
         let ask = self.at(now);
         if ask.to != actor {
-            return Err(Refusal::AddressedToAnother { id: ask.id, to: ask.to }.into());
+            return Err(Refusal::AddressedToAnother { id: ask.id.to_string(), to: ask.to }.into());
         }
         if ask.state != AskState::Open {
-            return Err(Refusal::AlreadySettled { id: ask.id, state: ask.state }.into());
+            return Err(Refusal::AlreadySettled { id: ask.id.to_string(), state: ask.state.to_string() }.into());
         }
         Self::from_json(ask.json.with([("state", state.as_str().into()), reply, ("settledAt", now.into())]))
     }
@@ -115,7 +115,7 @@ impl Ask {
     }
 }
 
-impl Record for Ask {
+impl BoardRecord for Ask {
     type Id = AskId;
     const KIND: &str = "Ask";
     const FOLDER: &str = "asks";

@@ -2,9 +2,6 @@
 
 use std::io;
 
-use super::ask::AskState;
-use super::id::{AskId, TaskId};
-
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -29,15 +26,15 @@ pub enum Error {
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error("Task \"{id}\" is already completed.")]
-    AlreadyCompleted { id: TaskId },
+    AlreadyCompleted { id: String },
     #[error("Task \"{id}\" is already claimed by \"{}\".", owner.as_deref().unwrap_or("null"))]
-    AlreadyClaimed { id: TaskId, owner: Option<String> },
+    AlreadyClaimed { id: String, owner: Option<String> },
     #[error("Task \"{id}\" is not in progress for \"{actor}\".")]
-    NotInProgress { id: TaskId, actor: String },
+    NotInProgress { id: String, actor: String },
     #[error("Ask \"{id}\" is addressed to \"{to}\".")]
-    AddressedToAnother { id: AskId, to: String },
+    AddressedToAnother { id: String, to: String },
     #[error("Ask \"{id}\" is already {state}.")]
-    AlreadySettled { id: AskId, state: AskState },
+    AlreadySettled { id: String, state: String },
 }
 
 /// Fails with `message` unless `rule` holds.

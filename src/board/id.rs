@@ -4,13 +4,12 @@
 use std::str::FromStr;
 use std::{fmt, io};
 
+use uuid::{Builder, Uuid};
+
 use super::error::{Error, Result, invalid};
 
 pub type TaskId = Id<'t'>;
 pub type AskId = Id<'a'>;
-
-/// `x` is any hex digit and `y` one that carries the variant bits.
-const UUID_SHAPE: &[u8] = b"-xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx";
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id<const LETTER: char>(String);
@@ -22,11 +21,8 @@ impl<const LETTER: char> Id<LETTER> {
         Ok(Self::from_bytes(bytes))
     }
 
-    pub(super) fn from_bytes(mut bytes: [u8; 16]) -> Self {
-        bytes[6] = bytes[6] & 0x0f | 0x40;
-        bytes[8] = bytes[8] & 0x3f | 0x80;
-        let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| const_hex::encode(&bytes[group]));
-        Self(format!("{LETTER}-{}", groups.join("-")))
+    pub(super) fn from_bytes(bytes: [u8; 16]) -> Self {
+        Self(format!("{LETTER}-{}", Builder::from_random_bytes(bytes).into_uuid()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -38,8 +34,11 @@ impl<const LETTER: char> FromStr for Id<LETTER> {
     type Err = Error;
 
     fn from_str(id: &str) -> Result<Self> {
-        if id.strip_prefix(LETTER).is_some_and(has_uuid_shape) {
-            return Ok(Self(id.to_owned()));
+        // Only an id of the right form comes back the same.
+        let again =
+            id.get(2..).and_then(|text| Uuid::try_parse(text).ok()).map(|uuid| Self::from_bytes(uuid.into_bytes()));
+        if let Some(same) = again.filter(|again| again.0 == id) {
+            return Ok(same);
         }
         let kind = if LETTER == 't' { "task" } else { "ask" };
         Err(invalid(format!("Invalid {kind} id \"{id}\".")))
@@ -50,15 +49,6 @@ impl<const LETTER: char> fmt::Display for Id<LETTER> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
-}
-
-fn has_uuid_shape(text: &str) -> bool {
-    text.len() == UUID_SHAPE.len()
-        && text.bytes().zip(UUID_SHAPE).all(|(byte, &wanted)| match wanted {
-            b'x' => matches!(byte, b'0'..=b'9' | b'a'..=b'f'),
-            b'y' => matches!(byte, b'8' | b'9' | b'a' | b'b'),
-            _ => byte == wanted,
-        })
 }
 
 #[cfg(test)]

@@ -14,13 +14,13 @@ const RETRIES: u32 = 30;
 const FIRST_WAIT: Duration = Duration::from_millis(5);
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
-pub struct Lock {
+pub struct RecordLock {
     folder: PathBuf,
     /// The folder's mtime. Another value means that someone has taken the lock over.
     stamp: SystemTime,
 }
 
-impl Lock {
+impl RecordLock {
     /// Waits about 2.7 s at most. `record` must have its symlinks resolved.
     pub fn acquire(record: &Path) -> Result<Self> {
         let folder = record.with_added_extension("lock");
@@ -50,7 +50,7 @@ impl Lock {
     }
 }
 
-impl Drop for Lock {
+impl Drop for RecordLock {
     fn drop(&mut self) {
         if self.is_held() {
             // A folder that cannot be removed goes stale.
@@ -107,11 +107,11 @@ mod tests {
     fn a_holder_that_lost_its_lock_neither_writes_nor_releases() {
         let home = tempfile::tempdir().unwrap();
         let record = home.path().join("record.json");
-        let mut slow = Lock::acquire(&record).unwrap();
+        let mut slow = RecordLock::acquire(&record).unwrap();
         File::open(&slow.folder).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
         slow.stamp = SystemTime::UNIX_EPOCH;
 
-        let mut successor = Lock::acquire(&record).unwrap();
+        let mut successor = RecordLock::acquire(&record).unwrap();
         assert!(matches!(slow.renew(), Err(Error::LockBusy)));
         drop(slow);
         successor.renew().unwrap();

@@ -9,7 +9,7 @@ use super::json::Json;
 
 pub const SCHEMA_VERSION: f64 = 1.0;
 
-pub trait Record: Sized {
+pub trait BoardRecord: Sized {
     type Id: FromStr + Display + Ord;
     /// How messages name the record.
     const KIND: &str;
@@ -21,7 +21,7 @@ pub trait Record: Sized {
     fn id(&self) -> &Self::Id;
 }
 
-pub fn check_schema<R: Record>(json: &Json) -> Result<()> {
+pub fn check_schema<R: BoardRecord>(json: &Json) -> Result<()> {
     require(matches!(json, Json::Object(_)), &format!("{} record must be an object.", R::KIND))?;
     let version = json.get("schemaVersion").and_then(Json::as_finite);
     require(version == Some(SCHEMA_VERSION), &format!("Unsupported {} schema.", R::KIND.to_lowercase()))

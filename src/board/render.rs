@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use super::ask::Ask;
 use super::json::Json;
 use super::json_string::escape;
-use super::record::Record;
+use super::record::BoardRecord;
 use super::task::Task;
 use super::verbs::{Pruned, Snapshot};
 

@@ -1,36 +1,36 @@
 //! The files of one board: `<board>/tasks/<id>.json` and `<board>/asks/<id>.json`.
 //! Readers take no lock, so a file appears whole or not at all. A malformed one is never written or removed.
 
-use std::fs::{DirBuilder, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use super::error::{Error, Result};
 use super::json::Json;
-use super::lock::Lock;
-use super::record::Record;
+use super::lock::RecordLock;
+use super::record::BoardRecord;
+use crate::platform::files::create_folder;
+use crate::platform::{copy_owner, set_mode};
 
 const PRIVATE_FOLDER: u32 = 0o700;
 
 #[derive(Debug, Clone)]
-pub struct Store {
+pub struct BoardFiles {
     folder: PathBuf,
 }
 
-impl Store {
+impl BoardFiles {
     pub fn new(home: &Path, board_name: &str) -> Self {
         Self { folder: home.join("boards").join(board_name.to_ascii_lowercase()) }
     }
 
-    pub fn read<R: Record>(&self, id: &R::Id) -> Result<Option<R>> {
+    pub fn read<R: BoardRecord>(&self, id: &R::Id) -> Result<Option<R>> {
         unless_missing(fs_err::read(self.path::<R>(id)))?.map(|bytes| decode_as(id, &bytes)).transpose()
     }
 
     /// Every sound record, in order of id.
-    pub fn read_all<R: Record>(&self) -> Result<Vec<R>> {
+    pub fn read_all<R: BoardRecord>(&self) -> Result<Vec<R>> {
         let mut records = Vec::new();
         for id in self.ids::<R>()? {
             match self.read(&id) {
@@ -43,7 +43,7 @@ impl Store {
     }
 
     /// Writes a new record, or gives `false` if its name is taken.
-    pub fn create<R: Record>(&self, record: &R) -> Result<bool> {
+    pub fn create<R: BoardRecord>(&self, record: &R) -> Result<bool> {
         let path = self.path::<R>(record.id());
         self.make_private_folders::<R>()?;
         if path.exists() {
@@ -57,7 +57,7 @@ impl Store {
     }
 
     /// Reads, changes and writes a record under its lock.
-    pub fn update<R: Record>(&self, id: &R::Id, change: impl FnOnce(R) -> Result<R>) -> Result<R> {
+    pub fn update<R: BoardRecord>(&self, id: &R::Id, change: impl FnOnce(R) -> Result<R>) -> Result<R> {
         let mut file = LockedFile::open(&self.path::<R>(id))?.ok_or_else(|| not_found::<R>(id))?;
         let record = change(decode_as(id, &file.bytes)?)?;
         file.replace(&record.json().to_indented())?;
@@ -65,7 +65,7 @@ impl Store {
     }
 
     /// Removes the sound records that `is_due` picks, judging each under its lock.
-    pub fn remove_where<R: Record>(&self, is_due: impl Fn(R) -> bool) -> Result<Vec<R::Id>> {
+    pub fn remove_where<R: BoardRecord>(&self, is_due: impl Fn(R) -> bool) -> Result<Vec<R::Id>> {
         let mut removed = Vec::new();
         for id in self.ids::<R>()? {
             let path = self.path::<R>(&id);
@@ -77,11 +77,11 @@ impl Store {
         Ok(removed)
     }
 
-    fn path<R: Record>(&self, id: &R::Id) -> PathBuf {
+    fn path<R: BoardRecord>(&self, id: &R::Id) -> PathBuf {
         self.folder.join(R::FOLDER).join(format!("{id}.json"))
     }
 
-    fn ids<R: Record>(&self) -> Result<Vec<R::Id>> {
+    fn ids<R: BoardRecord>(&self) -> Result<Vec<R::Id>> {
         let mut ids = Vec::new();
         for entry in unless_missing(fs_err::read_dir(self.folder.join(R::FOLDER)))?.into_iter().flatten() {
             let name = entry?.file_name();
@@ -91,36 +91,35 @@ impl Store {
         Ok(ids)
     }
 
-    fn make_private_folders<R: Record>(&self) -> io::Result<()> {
+    fn make_private_folders<R: BoardRecord>(&self) -> io::Result<()> {
         let collection = self.folder.join(R::FOLDER);
-        DirBuilder::new().recursive(true).mode(PRIVATE_FOLDER).create(&collection).map_err(|error| {
+        create_folder(&collection).map_err(|error| {
             io::Error::new(error.kind(), format!("failed to create directory `{}`: {error}", collection.display()))
         })?;
         // The collection, the board and `boards`; the home folder is not ours to change.
         let mut ours = collection.ancestors().take(3);
-        ours.try_for_each(|folder| fs_err::set_permissions(folder, Permissions::from_mode(PRIVATE_FOLDER)))
+        ours.try_for_each(|folder| set_mode(folder, PRIVATE_FOLDER))
     }
 }
 
 /// A file's content, read after its lock was won.
 struct LockedFile {
     path: PathBuf,
-    lock: Lock,
+    lock: RecordLock,
     bytes: Vec<u8>,
 }
 
 impl LockedFile {
     fn open(path: &Path) -> Result<Option<Self>> {
         let Some(path) = unless_missing(fs_err::canonicalize(path))? else { return Ok(None) };
-        let lock = Lock::acquire(&path)?;
+        let lock = RecordLock::acquire(&path)?;
         Ok(unless_missing(fs_err::read(&path))?.map(|bytes| Self { path, lock, bytes }))
     }
 
     fn replace(&mut self, content: &str) -> Result<()> {
         let draft = draft_beside(&self.path, content)?;
         // Records are private, so one that changed hands would be closed to its owner.
-        let owner = fs_err::metadata(&self.path)?.uid();
-        let keeps_owner = draft.as_file().metadata()?.uid() == owner || fchown(&draft, Some(owner), None).is_ok();
+        let keeps_owner = copy_owner(&fs_err::metadata(&self.path)?, draft.as_file())?;
         self.lock.renew()?;
         if keeps_owner {
             draft.persist(&self.path).map_err(io::Error::from)?;
@@ -141,13 +140,13 @@ fn draft_beside(path: &Path, content: &str) -> io::Result<NamedTempFile> {
     Ok(draft)
 }
 
-fn decode<R: Record>(bytes: &[u8]) -> Result<R> {
+fn decode<R: BoardRecord>(bytes: &[u8]) -> Result<R> {
     let json = Json::parse(bytes)
         .map_err(|error| Error::Malformed(format!("{} record is not valid JSON: {error}.", R::KIND)))?;
     R::from_json(json).map_err(|broken_rule| Error::Malformed(broken_rule.to_string()))
 }
 
-fn decode_as<R: Record>(id: &R::Id, bytes: &[u8]) -> Result<R> {
+fn decode_as<R: BoardRecord>(id: &R::Id, bytes: &[u8]) -> Result<R> {
     let record: R = decode(bytes)?;
     if record.id() != id {
         return Err(Error::Malformed(format!("{} id does not match its filename.", R::KIND)));
@@ -155,7 +154,7 @@ fn decode_as<R: Record>(id: &R::Id, bytes: &[u8]) -> Result<R> {
     Ok(record)
 }
 
-pub fn not_found<R: Record>(id: &R::Id) -> Error {
+pub fn not_found<R: BoardRecord>(id: &R::Id) -> Error {
     Error::NotFound { kind: R::KIND, id: id.to_string() }
 }
 

@@ -7,7 +7,7 @@ use super::error::{Refusal, Result, require};
 use super::id::TaskId;
 use super::json::Json;
 use super::name::check_actor_name;
-use super::record::{Record, SCHEMA_VERSION, check_schema, field};
+use super::record::{BoardRecord, SCHEMA_VERSION, check_schema, field};
 use super::text::check_text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,9 +55,9 @@ impl Task {
     /// The owner of a pending task is only a suggestion: anyone may claim it.
     pub(super) fn claimed(self, actor: &str, now: f64) -> Result<Self> {
         match self.status {
-            TaskStatus::Completed => Err(Refusal::AlreadyCompleted { id: self.id }.into()),
+            TaskStatus::Completed => Err(Refusal::AlreadyCompleted { id: self.id.to_string() }.into()),
             TaskStatus::InProgress if !self.is_owned_by(actor) => {
-                Err(Refusal::AlreadyClaimed { id: self.id, owner: self.owner }.into())
+                Err(Refusal::AlreadyClaimed { id: self.id.to_string(), owner: self.owner }.into())
             }
             _ => self.updated([("owner", actor.into()), ("status", TaskStatus::InProgress.as_str().into())], now),
         }
@@ -65,7 +65,7 @@ impl Task {
 
     pub(super) fn completed(self, actor: &str, note: Option<&str>, now: f64) -> Result<Self> {
         if self.status != TaskStatus::InProgress || !self.is_owned_by(actor) {
-            return Err(Refusal::NotInProgress { id: self.id, actor: actor.to_owned() }.into());
+            return Err(Refusal::NotInProgress { id: self.id.to_string(), actor: actor.to_owned() }.into());
         }
         let task = self.updated([("status", TaskStatus::Completed.as_str().into())], now)?;
         match note {
@@ -93,7 +93,7 @@ impl Task {
     }
 }
 
-impl Record for Task {
+impl BoardRecord for Task {
     type Id = TaskId;
     const KIND: &str = "Task";
     const FOLDER: &str = "tasks";

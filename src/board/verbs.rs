@@ -10,8 +10,8 @@ use super::ask::{Ask, AskState, NewAsk};
 use super::error::{Error, Result};
 use super::id::{AskId, TaskId};
 use super::name::{check_actor_name, check_board_name};
-use super::record::Record;
-use super::store::{Store, not_found};
+use super::record::BoardRecord;
+use super::store::{BoardFiles, not_found};
 use super::task::{NewTask, Task};
 use super::text::check_text;
 
@@ -22,7 +22,7 @@ const MILLISECONDS_PER_DAY: f64 = 86_400_000.0;
 pub struct Board {
     /// As typed; the folder is in lower case.
     name: String,
-    pub(super) store: Store,
+    pub(super) store: BoardFiles,
 }
 
 /// A board's sound records, oldest first.
@@ -41,7 +41,7 @@ impl Board {
     /// Touches nothing: a board's folders are made along with its first record.
     pub fn open(home: &Path, name: &str) -> Result<Self> {
         check_board_name(name)?;
-        Ok(Self { name: name.to_owned(), store: Store::new(home, name) })
+        Ok(Self { name: name.to_owned(), store: BoardFiles::new(home, name) })
     }
 
     /// The whole board, or the tasks that `actor` owns and the asks from or to it.
@@ -121,7 +121,7 @@ impl Board {
         Ok(Pruned { asks: asks?, tasks: tasks? })
     }
 
-    fn create<R: Record>(&self, record: R) -> Result<R> {
+    fn create<R: BoardRecord>(&self, record: R) -> Result<R> {
         if !self.store.create(&record)? {
             let message = format!("{} \"{}\" already exists.", R::KIND, record.id());
             return Err(io::Error::new(ErrorKind::AlreadyExists, message).into());

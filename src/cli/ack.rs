@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use super::status::lenient_survey;
-use crate::journal::Follower;
+use super::status::lenient_reader;
+use crate::journal::JournalReader;
 
 /// Silence a session's alerts until its next wait or failure
 #[derive(clap::Args)]
@@ -16,8 +16,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let survey = lenient_survey(output::remark)?;
-    let sighting = survey.acknowledge(&mut Follower::new(survey.find(&args.session)?))?;
-    output::print(format_args!("Acknowledged {}: {}", sighting.id.short(), sighting.status.name()))?;
+    let reader = lenient_reader(output::remark)?;
+    let view = reader.acknowledge(&mut JournalReader::new(reader.find(&args.session)?))?;
+    output::print(format_args!("Acknowledged {}: {}", view.id.short(), view.status.name()))?;
     Ok(Exit::SUCCESS)
 }

@@ -4,11 +4,12 @@ use anyhow::{Context, Result, ensure};
 
 use super::exit::Exit;
 use super::output;
-use crate::claude::environment::is_inside_a_session;
-use crate::contract::{Folders, approve, load};
+use crate::client::{is_inside_a_session, titles};
+use crate::contract::{ContractFolders, approve, load_existing};
 use crate::journal::Store;
-use crate::process::WorkTree;
-use crate::verify::{Contract, timeout_mismatch};
+use crate::kinds::Contract;
+use crate::platform::WorkTree;
+use crate::task::timeout_mismatch;
 use crate::view::plain;
 
 /// Approve this repository's contracts, and print what they run
@@ -20,14 +21,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    ensure!(!is_inside_a_session(), "only a person approves a contract: run `donewatch allow` outside Claude Code");
+    ensure!(!is_inside_a_session(), "only a person approves a contract: run `donewatch allow` outside {}", titles());
     let tree = WorkTree::current()?;
-    let shelf = Folders::of(&tree);
+    let folders = ContractFolders::of(&tree);
     let tasks = match &args.task {
-        Some(task) => [shelf.resolve(task)?].into(),
-        None => shelf.tasks(),
+        Some(task) => [folders.resolve(task)?].into(),
+        None => folders.tasks(),
     };
-    let own = shelf.users_own.as_ref().map(|folder| format!(", or put one in {}", folder.display()));
+    let own = folders.users_own.as_ref().map(|folder| format!(", or put one in {}", folder.display()));
     ensure!(!tasks.is_empty(), "there is no contract in .donewatch/: run `donewatch init`{}", own.unwrap_or_default());
     let mut exit = Exit::SUCCESS;
     for task in tasks {
@@ -40,7 +41,7 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 pub fn allow(tree: &WorkTree, task: &str) -> Result<()> {
-    let contract: Contract = load(&Folders::of(tree), task)?.context("the contract's file is gone")?;
+    let contract: Contract = load_existing(&ContractFolders::of(tree), task)?;
     let store = Store::locate()?;
     approve(&store, tree, &contract.frozen.hash())
         .with_context(|| format!("cannot write in {}", store.root().display()))?;

@@ -5,7 +5,8 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use crate::doctor::{Finding, Health, examine};
+use crate::client::{Diagnosis, Health};
+use crate::doctor::examine;
 use crate::view::plain;
 
 /// Check the whole set-up, and give the fix for each break
@@ -43,7 +44,7 @@ pub fn run(args: Args) -> Result<Exit> {
     Ok(if broken == 0 { Exit::SUCCESS } else { Exit::UNMET })
 }
 
-fn text(Finding { check, result, found, fix }: &Finding) -> String {
+fn text(Diagnosis { check, result, found, fix }: &Diagnosis) -> String {
     let colour = match result {
         Health::Ok => AnsiColor::Green.on_default(),
         Health::Warning => AnsiColor::Yellow.on_default(),

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use crate::config::{Settings, Span, parse_duration};
-use crate::survey::Survey;
+use crate::config::{Settings, TimeSpan, parse_duration};
+use crate::sessions::SessionReader;
 use crate::view::plain;
 use crate::watch::sweep;
 
@@ -28,10 +28,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let retention = args.older_than.unwrap_or(Settings::load()?.retention());
-    let swept = sweep(&Survey::locate()?, retention, args.force, args.dry_run)?;
+    let swept = sweep(&SessionReader::locate()?, retention, args.force, args.dry_run)?;
     let verb = if args.dry_run { "Would remove" } else { "Removed" };
     let plural = if swept.removed == 1 { "" } else { "s" };
-    output::print(format_args!("{verb} {} session{plural} older than {}.", swept.removed, Span(retention)))?;
+    output::print(format_args!("{verb} {} session{plural} older than {}.", swept.removed, TimeSpan(retention)))?;
     if !swept.awaiting_inspection.is_empty() {
         output::print(match args.force {
             true => "Among them are these tasks, which awaited inspection:",

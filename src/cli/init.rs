@@ -3,18 +3,19 @@
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::allow::allow;
 use super::exit::Exit;
 use super::{output, progress};
-use crate::claude::environment::is_inside_a_session;
-use crate::contract::{FOLDER, Folders, load};
+use crate::check::RunOptions;
+use crate::client::{is_inside_a_session, titles};
+use crate::contract::{ContractFolders, FOLDER, load_existing};
 use crate::journal::Store;
-use crate::process::WorkTree;
+use crate::kinds::Contract;
+use crate::platform::WorkTree;
+use crate::recipes::{Recipe, SCHEMA_FILE, Toolchain, contract_schema, package_around};
 use crate::record::DEFAULT_TASK;
-use crate::verify::recipes::{Recipe, SCHEMA_FILE, Toolchain, contract_schema, package_around};
-use crate::verify::{Contract, Setting};
 use crate::view::plain;
 
 const DEV_SERVER: &str = "wait_for_background = false  # a dev server does not hold up the checks";
@@ -31,10 +32,10 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let (mut tree, here) = (WorkTree::current()?, std::env::current_dir()?.canonicalize()?);
     tree.root = package_around(&here, &tree.root).map_or(tree.root.clone(), Path::to_owned);
-    let (shelf, toolchain) = (Folders::of(&tree), Toolchain::of(&tree.root));
+    let (folders, toolchain) = (ContractFolders::of(&tree), Toolchain::of(&tree.root));
     let recipe = args.recipe.unwrap_or(Recipe::Code);
     let task = args.recipe.map_or(DEFAULT_TASK.into(), |recipe| recipe.to_string());
-    ensure!(!shelf.has(&task), "a contract {task}.toml exists already: edit it, or delete it first");
+    ensure!(!folders.has(&task), "a contract {task}.toml exists already: edit it, or delete it first");
 
     let mut is_all_ours = true;
     let parent = recipe.extends().map(|parent| (parent.to_string(), parent));
@@ -43,7 +44,7 @@ pub fn run(args: Args) -> Result<Exit> {
         if name == DEFAULT_TASK {
             text = text.replacen("# on_missing", &format!("{DEV_SERVER}\n# on_missing"), 1);
         }
-        is_all_ours &= !shelf.has(&name) && create(&tree.root, &format!("{name}.toml"), &text)?;
+        is_all_ours &= !folders.has(&name) && create(&tree.root, &format!("{name}.toml"), &text)?;
     }
     create(&tree.root, SCHEMA_FILE, &contract_schema())?;
 
@@ -53,12 +54,18 @@ pub fn run(args: Args) -> Result<Exit> {
         allow(&tree, &task)?;
     }
     if is_all_ours && recipe.runs_tests() {
-        let contract: Contract = load(&shelf, &task)?.context("the contract's file is gone")?;
+        let contract: Contract = load_existing(&folders, &task)?;
         let (store, arguments, spinner) = (&Store::locate()?, &Default::default(), progress::spinner());
         spinner.set_message("trying the tests");
-        let setting =
-            Setting { store, arguments, variable_files: &[], slots: None, is_cancelled: &|| false, on_check: &|_| () };
-        let found = toolchain.try_out(&contract, &tree.root, setting);
+        let options = RunOptions {
+            store,
+            arguments,
+            variable_files: &[],
+            slots: None,
+            is_cancelled: &|| false,
+            on_check: &|_| (),
+        };
+        let found = toolchain.try_out(&contract, &tree.root, options);
         spinner.finish_and_clear();
         found.lines().try_for_each(|line| output::print(plain(line)))?;
     }
@@ -66,7 +73,7 @@ pub fn run(args: Args) -> Result<Exit> {
         recipe.has_examples().then(|| "Replace the examples in it with your own values.".into()),
         Some(match approves {
             true => format!("After any edit, approve it again: donewatch allow {task}"),
-            false => format!("Read it, and approve it outside Claude Code: donewatch allow {task}"),
+            false => format!("Read it, and approve it outside {}: donewatch allow {task}", titles()),
         }),
         Some(format!("Commit {FOLDER}/, change something, and try it: donewatch verify {task}")),
         Some(match args.recipe {

@@ -1,18 +1,14 @@
 //! `donewatch install` and `uninstall`: the hook's entries in one of the client's settings files.
 
-use std::env;
-
 use anyhow::Result;
 
 use super::exit::Exit;
-use super::{install_telemetry, output};
-use crate::claude::hooks::{FIRST_WITH_INTERRUPT, client_version, dotted, registrations};
-use crate::claude::settings::{Scope, SettingsFile, hook_program};
+use super::output;
+use crate::client::{CLIENTS, Client, DEFAULT_CLIENT, InstallOptions, Said, Scope, client_named};
 use crate::config::Settings;
-use crate::record::Event;
 use crate::view::plain;
 
-/// Register the hook in Claude Code's settings
+/// Register the hook in the client's settings
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  donewatch install\n  donewatch install --telemetry\n  donewatch install --local --minimal"
@@ -25,82 +21,60 @@ pub struct Install {
     #[arg(long, conflicts_with_all = ["project", "local"])]
     telemetry: bool,
     #[command(flatten)]
-    place: Place,
+    place: ScopeFlags,
+    /// Whose settings
+    #[arg(long, hide = CLIENTS.len() == 1, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
+    client: &'static dyn Client,
 }
 
-/// Take out all that `install` put in Claude Code's settings
+/// Take out all that `install` put in the client's settings
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch uninstall")]
 pub struct Uninstall {
     #[command(flatten)]
-    place: Place,
+    place: ScopeFlags,
+    /// Whose settings
+    #[arg(long, hide = CLIENTS.len() == 1, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
+    client: &'static dyn Client,
 }
 
 #[derive(clap::Args)]
 #[group(multiple = false)]
-struct Place {
-    /// In this folder's .claude/settings.json, instead of your user settings
+struct ScopeFlags {
+    /// In this folder's shared settings, instead of your user settings
     #[arg(long)]
     project: bool,
-    /// In this folder's .claude/settings.local.json, which is not committed
+    /// In this folder's local settings, which are not committed
     #[arg(long)]
     local: bool,
 }
 
-impl Place {
-    fn file(&self) -> Result<(SettingsFile, String)> {
-        let scope = match self {
+impl ScopeFlags {
+    fn scope(&self) -> Scope {
+        match self {
             Self { project: true, .. } => Scope::Project,
             Self { local: true, .. } => Scope::Local,
             _ => Scope::User,
-        };
-        let file = SettingsFile::of(scope, &env::current_dir()?)?;
-        let name = plain(&file.path.to_string_lossy());
-        Ok((file, name))
+        }
     }
 }
 
-pub fn install(args: Install) -> Result<Exit> {
-    let (file, name) = args.place.file()?;
-    let program = hook_program()?;
-    let client = if args.minimal { None } else { client_version("claude") };
-    let mut wanted = registrations(args.minimal, client);
-    if args.minimal && (args.telemetry || Settings::load().is_ok_and(|settings| settings.telemetry.is_some())) {
-        // A hook starts the receiver, and no core event comes before a session's first export.
-        wanted.extend(registrations(false, None).into_iter().filter(|it| it.event == Event::SessionStart));
-    }
-    output::print(match file.install(&program, &wanted)? {
-        true => format!("Registered {} events in {name}. New sessions appear in `donewatch status`.", wanted.len()),
-        false => format!("Already installed in {name}."),
+pub fn install(Install { minimal, telemetry, place, client }: Install) -> Result<Exit> {
+    let lines = |text: String| text.lines().map(plain).collect::<Vec<_>>().join("\n");
+    client.install(&InstallOptions { scope: place.scope(), minimal, telemetry }, &|said| match said {
+        Said::Result(text) => drop(output::print(lines(text))),
+        Said::Remark(text) => output::remark(lines(text)),
     })?;
-    if args.telemetry {
-        install_telemetry::switch_on(&file, &name)?;
-    }
-    if !args.minimal && client < Some(FIRST_WITH_INTERRUPT) {
-        let version = dotted(FIRST_WITH_INTERRUPT);
-        output::remark(format_args!(
-            "note: Interrupt is left out, as no `claude` {version} or later is on the PATH; install again once one is"
-        ));
-    }
-    if file.value()?["disableAllHooks"] == true {
-        output::remark(format_args!(
-            "warning: no hook runs while `disableAllHooks` is true in {name}: remove that line"
-        ));
-    }
-    if args.place.project {
-        output::remark("note: the entries name this machine's path to the hook; --local keeps them out of a commit");
-    }
     Ok(Exit::SUCCESS)
 }
 
-pub fn uninstall(args: Uninstall) -> Result<Exit> {
-    let (file, name) = args.place.file()?;
-    output::print(match file.uninstall()? {
-        true => format!("Removed the hook from {name}."),
-        false => format!("The hook is not in {name}."),
-    })?;
-    if !args.place.project && !args.place.local {
-        install_telemetry::stop_receiving()?;
+pub fn uninstall(Uninstall { place, client }: Uninstall) -> Result<Exit> {
+    output::print(plain(&client.uninstall(place.scope())?))?;
+    // A slip in config.toml must not stand in the way of leaving.
+    let receiver =
+        Settings::load().ok().and_then(|settings| settings.telemetry).filter(|_| place.scope() == Scope::User);
+    if receiver.map(|receiver| receiver.remove_from_config()).transpose()? == Some(true) {
+        output::print("Turned the telemetry receiver off.")?;
     }
     Ok(Exit::SUCCESS)
 }

@@ -6,12 +6,11 @@ mod board;
 mod completions;
 mod demo;
 mod doctor;
-mod errand;
 mod exit;
 mod gc;
+mod hook_request;
 mod init;
 mod install;
-mod install_telemetry;
 mod man;
 mod nudge;
 mod output;
@@ -32,17 +31,19 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::client::titles;
+use crate::journal::start_log;
 use exit::Exit;
 
-/// Tells you which Claude Code sessions need you, and which are really done.
 #[derive(Parser)]
 #[command(
     name = "donewatch",
     version,
-    after_help = "\
+about = format!("Tells you which {} sessions need you, and which are really done", titles()),
+after_help = "\
 Example:
   donewatch demo      # try it, with no client
-  donewatch install   # once; then use Claude Code as usual
+  donewatch install   # once; then use your client as usual
   donewatch init      # in a project: say what done means there
   donewatch top       # see which session needs you"
 )]
@@ -75,7 +76,8 @@ enum Command {
     Completions(completions::Args),
     Man(man::Args),
     Uninstall(install::Uninstall),
-    Errand(errand::Args),
+    #[command(name = "errand")]
+    HookRequest(hook_request::Args),
     Reap(run::Reap),
 }
 
@@ -90,7 +92,7 @@ impl Command {
             Self::Init(args) => init::run(args)?,
             Self::Allow(args) => allow::run(args)?,
             Self::Verify(args) => verify::run(args)?,
-            Self::Errand(args) => errand::run(args)?,
+            Self::HookRequest(args) => hook_request::run(args)?,
             Self::Status(args) => status::run(args)?,
             Self::Top(args) => top::run(args)?,
             Self::Show(args) => show::run(args)?,
@@ -122,6 +124,7 @@ fn manual() -> clap::Command {
 
 /// The `donewatch` binary.
 pub fn main() -> ExitCode {
+    start_log();
     match Cli::try_parse() {
         Ok(cli) => cli.command.run().unwrap_or_else(|error| {
             output::remark(format_args!("error: {error:#}"));

@@ -26,6 +26,6 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let (console, client) = args.options.open(None)?;
-    let outcome = nudge(console.survey.find(&args.session)?, client, console.surroundings())?;
+    let outcome = nudge(console.reader.find(&args.session)?, client, console.context())?;
     console.report(&outcome)
 }

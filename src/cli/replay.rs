@@ -8,10 +8,10 @@ use anyhow::{Result, anyhow};
 
 use super::exit::Exit;
 use super::{output, status};
-use crate::config::parse_duration;
+use crate::config::{Settings, parse_duration};
 use crate::record::{Millis, millis};
-use crate::replay::{EXAMPLE, Reader, Replay, parse_time};
-use crate::route::{Rehearsal, Route, Routes, Sending};
+use crate::replay::{EXAMPLE, Replay, StepReader, parse_time};
+use crate::route::{DryRun, PlannedAlert, Route, Routes};
 use crate::view::plain;
 
 /// Classify the sessions of a recorded file
@@ -50,47 +50,50 @@ pub fn run(args: Args) -> Result<Exit> {
     };
     let mut replay = Replay::new(args.lease.map(millis), args.now);
     let leases = replay.leases;
-    let mut rehearsal = args.routes.then(Routes::load).transpose()?.map(|it| Rehearsal::new(it.in_force(true), leases));
+    let mut dry_run = args
+        .routes
+        .then(|| Settings::load().and_then(Routes::of))
+        .transpose()?
+        .map(|it| DryRun::new(it.in_force(true), leases));
     let board = args.board.as_deref().map(|board| board_route(board, args.owner)).transpose()?;
-    let mut reader = Reader::new(input);
+    let mut reader = StepReader::new(input);
     let mut exit = Exit::SUCCESS;
     while let Some(step) = reader.next_step().map_err(|error| anyhow!(plain(&format!("{origin}: {error:#}"))))? {
-        if let Some(rehearsal) = rehearsal.as_mut().filter(|_| args.now.is_none_or(|now| step.at.wall <= now)) {
-            rehearsal.play(&step);
+        if let Some(dry_run) = dry_run.as_mut().filter(|_| args.now.is_none_or(|now| step.at.wall <= now)) {
+            dry_run.play(&step);
         }
         if let Some(miss) = replay.play(step) {
             output::remark(plain(&format!("{origin}: {miss}")));
             exit = Exit::UNMET;
         }
     }
-    let sightings = replay.finish();
+    let views = replay.finish();
     if let Some(route) = board {
-        for sighting in sightings.iter().filter(|sighting| route.concerns(sighting)) {
-            let sent = route.send(&route.message(sighting, [].into_iter()));
-            sent.map_err(|failure| anyhow!("{} is not on the board: {}", plain(&sighting.name()), failure.cause))?;
+        for view in views.iter().filter(|view| route.concerns(view)) {
+            let sent = route.send(&route.message(view, [].into_iter()));
+            sent.map_err(|failure| anyhow!("{} is not on the board: {}", plain(&view.name()), failure.cause))?;
         }
     }
-    match rehearsal {
-        Some(rehearsal) => {
-            print_sendings(&rehearsal.finish(sightings.first().map(|it| it.at).unwrap_or_default()), args.json)?
-        }
-        None => status::list(sightings, args.json, "No sessions: there was no event to replay.")?,
+    match dry_run {
+        Some(dry_run) => print_planned(&dry_run.finish(views.first().map(|it| it.at).unwrap_or_default()), args.json)?,
+        None => status::list(views, args.json, "No sessions: there was no event to replay.")?,
     }
     Ok(exit)
 }
 
 fn board_route(board: &str, owner: Option<String>) -> Result<Route> {
-    let written = Routes::load()?.in_force(false).into_iter().find(|route| route.kind == "board");
+    let written =
+        Settings::load().and_then(Routes::of)?.in_force(false).into_iter().find(|route| route.kind == "board");
     Route::to_board(board, owner.or(written.map(|route| route.owner.clone())).as_deref())
 }
 
-fn print_sendings(sendings: &[Sending], as_json: bool) -> io::Result<()> {
+fn print_planned(alerts: &[PlannedAlert], as_json: bool) -> io::Result<()> {
     if as_json {
-        return output::print_json(&sendings);
+        return output::print_json(&alerts);
     }
-    for Sending { at, sink, message } in sendings {
+    for PlannedAlert { at, sink, message } in alerts {
         let text = format!("{}. {}", message.title(), message.body().replace('\n', " ("));
         output::print(format_args!("{at}  {sink:<7}  {})", plain(&text)))?;
     }
-    if sendings.is_empty() { output::print("The routes would send nothing.") } else { Ok(()) }
+    if alerts.is_empty() { output::print("The routes would send nothing.") } else { Ok(()) }
 }

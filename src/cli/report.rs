@@ -6,12 +6,12 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use super::status::lenient_survey;
+use super::status::lenient_reader;
 use crate::config::parse_duration;
-use crate::process::local_zone;
+use crate::platform::local_zone;
 use crate::record::millis;
-use crate::survey::Filter;
-use crate::view::Report;
+use crate::sessions::Filter;
+use crate::view::PeriodReport;
 
 const NIGHT: Duration = Duration::from_secs(12 * 3_600);
 
@@ -44,7 +44,7 @@ enum Format {
 
 pub fn run(args: Args) -> Result<Exit> {
     let period = args.since.or(args.filter.batch.is_none().then_some(NIGHT));
-    let report = Report::gather(&lenient_survey(output::remark)?, period.map(millis), &args.filter)?;
+    let report = PeriodReport::gather(&lenient_reader(output::remark)?, period.map(millis), &args.filter)?;
     match if args.json { Format::Json } else { args.format } {
         Format::Text => output::print(report.text(local_zone()))?,
         Format::Markdown => output::print(report.markdown(local_zone()))?,

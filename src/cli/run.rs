@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use super::exit::Exit;
 use super::unattended::Options;
 use crate::config::parse_duration;
-use crate::process::{self, WorkTree};
+use crate::platform::{WorkTree, reap_marked};
 use crate::record::millis;
-use crate::run::{Bounds, Order, Progress, Promise, Terms, start};
+use crate::run::{ContractChoice, Progress, RecoveryLimits, RunContract, RunRequest, start};
 use crate::state::State;
 
 const MAX_LABEL: usize = 200;
@@ -84,23 +84,30 @@ fn read_prompt() -> Result<String> {
 pub fn run(args: Args) -> Result<Exit> {
     let prompt = if args.prompt == "-" { read_prompt()? } else { args.prompt };
     ensure!(!prompt.trim().is_empty(), "the prompt is empty: say what to do");
-    let terms = match (args.task, args.contract) {
-        (Some(task), _) => Terms::Task(task),
-        (_, Some(file)) => Terms::File(file),
-        _ if args.check.is_empty() => Terms::Unstated,
-        _ => Terms::Commands(args.check),
+    let choice = match (args.task, args.contract) {
+        (Some(task), _) => ContractChoice::Task(task),
+        (_, Some(file)) => ContractChoice::File(file),
+        _ if args.check.is_empty() => ContractChoice::Unstated,
+        _ => ContractChoice::Commands(args.check),
     };
     let (console, client) = args.options.open(args.name.as_deref())?;
     let tree = WorkTree::current()?;
-    let promise = Promise::of(&terms, &prompt, &tree, &console.survey.store)?;
-    if promise.is_none() {
+    let contract = RunContract::of(&choice, &prompt, &tree, &console.reader.store)?;
+    if contract.is_none() {
         ensure!(!args.skip_complete, "--skip-complete needs a contract: pass --task, --contract or --check");
         console.tell("nothing will check this work, so it exits 3 at best: pass --task, --contract or --check");
     }
-    let bounds = Bounds { retries: args.retries, backoff: millis(args.backoff), nudges: args.nudges };
-    let order =
-        Order { prompt, tree, promise, name: args.name, batch: args.batch, bounds, skips_complete: args.skip_complete };
-    let Some(outcome) = start(order, client, console.surroundings())? else {
+    let limits = RecoveryLimits { retries: args.retries, backoff: millis(args.backoff), nudges: args.nudges };
+    let request = RunRequest {
+        prompt,
+        tree,
+        contract,
+        name: args.name,
+        batch: args.batch,
+        limits,
+        skips_complete: args.skip_complete,
+    };
+    let Some(outcome) = start(request, client, console.context())? else {
         console.tell("an earlier start of this task is still going");
         return Ok(State::Working.into());
     };
@@ -108,6 +115,6 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 pub fn reap(Reap { tag }: Reap) -> Exit {
-    process::reap(&tag);
+    reap_marked(&tag);
     Exit::SUCCESS
 }

@@ -4,11 +4,12 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use super::status::lenient_survey;
-use crate::journal::Follower;
-use crate::process::local_zone;
+use super::status::lenient_reader;
+use crate::journal::JournalReader;
+use crate::platform::local_zone;
 use crate::replay::export;
-use crate::view::{self, Dossier, Timeline};
+use crate::view;
+use crate::view::{SessionDetail, Timeline};
 
 /// Of the timeline, where no terminal says otherwise.
 const WIDTH: u16 = 100;
@@ -28,22 +29,22 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let survey = lenient_survey(output::remark)?;
-    let id = survey.find(&args.session)?;
+    let reader = lenient_reader(output::remark)?;
+    let id = reader.find(&args.session)?;
     if args.export {
-        output::print(export(&survey, id)?)?;
+        output::print(export(&reader, id)?)?;
         return Ok(Exit::SUCCESS);
     }
-    let mut timeline = Timeline::new(survey.leases);
-    let mut sighting = survey.look_with(&mut Follower::new(id), |line, session| timeline.follow(line, session))?;
-    survey.add_labels([&mut sighting])?;
-    survey.note_if_outdated(&mut sighting);
-    let dossier = Dossier::new(sighting, timeline, &survey.store);
+    let mut timeline = Timeline::new(reader.leases);
+    let mut view = reader.read_with(&mut JournalReader::new(id), |line, session| timeline.follow(line, session))?;
+    reader.add_labels([&mut view])?;
+    reader.note_if_outdated(&mut view);
+    let detail = SessionDetail::new(view, timeline, &reader.store);
     if args.json {
-        output::print_json(&dossier.json())?;
+        output::print_json(&detail.json())?;
     } else {
-        let sheet = view::sheet(&dossier, local_zone(), view::terminal_width().unwrap_or(WIDTH).min(WIDTH));
-        output::print(format_args!("{}\n\n{}", view::heading(&dossier.sighting), sheet.trim_end()))?;
+        let text = view::detail_text(&detail, local_zone(), view::terminal_width().unwrap_or(WIDTH).min(WIDTH));
+        output::print(format_args!("{}\n\n{}", view::heading(&detail.view), text.trim_end()))?;
     }
     Ok(Exit::SUCCESS)
 }

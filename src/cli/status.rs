@@ -9,8 +9,9 @@ use super::output;
 use crate::config::Settings;
 use crate::journal::Store;
 use crate::route::Routes;
-use crate::survey::{Filter, Sighting, Survey, sort_by_need};
-use crate::view::{self, Entry};
+use crate::sessions::{Filter, SessionReader, SessionView, sort_by_need};
+use crate::view;
+use crate::view::SessionJson;
 use crate::watch::Heartbeat;
 
 /// Show the open sessions and the ten that ended last
@@ -35,46 +36,47 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let (survey, filter) = (lenient_survey(output::remark)?, &args.filter);
-    if let Some(trouble) = Heartbeat::read(&survey.store).and_then(|beat| beat.telemetry.trouble) {
+    let (reader, filter) = (lenient_reader(output::remark)?, &args.filter);
+    if let Some(trouble) = Heartbeat::read(&reader.store).and_then(|beat| beat.telemetry.trouble) {
         output::remark(format_args!("warning: {trouble}"));
     }
-    let mut sightings = match &args.session {
-        Some(name) => survey.labelled(&[survey.find(name)?])?,
-        None if args.all || filter.batch.is_some() => survey.all()?,
-        None => survey.current()?,
+    let mut views = match &args.session {
+        Some(name) => reader.labelled(&[reader.find(name)?])?,
+        None if args.all || filter.batch.is_some() => reader.all()?,
+        None => reader.current()?,
     };
     if args.session.is_some() {
-        sightings.iter_mut().for_each(|sighting| survey.note_if_outdated(sighting));
+        views.iter_mut().for_each(|view| reader.note_if_outdated(view));
     }
     if filter.project.is_some() {
-        survey.add_labels(&mut sightings)?;
+        reader.add_labels(&mut views)?;
     }
-    sightings.retain(|sighting| filter.admits(sighting));
+    views.retain(|view| filter.admits(view));
     if args.line {
-        output::print(view::tally(&sightings))?;
+        output::print(view::tally(&views))?;
     } else {
-        list(sightings, args.json, if filter.is_empty() { view::NO_SESSIONS_YET } else { "No session fits." })?;
+        let if_none = if filter.is_empty() { view::no_sessions_yet() } else { "No session fits.".into() };
+        list(views, args.json, &if_none)?;
     }
     Ok(Exit::SUCCESS)
 }
 
 /// A slip in the settings must not hide a session that waits.
-pub fn lenient_survey(warn: impl FnOnce(String)) -> io::Result<Survey> {
-    let settings = Routes::load().map(|config| config.settings).unwrap_or_else(|error| {
+pub fn lenient_reader(warn: impl FnOnce(String)) -> io::Result<SessionReader> {
+    let settings = Settings::load().and_then(Routes::of).map(|config| config.settings).unwrap_or_else(|error| {
         warn(format!("warning: the settings are ignored: {error:#}"));
         Settings::load().unwrap_or_default()
     });
-    Survey::new(Store::locate()?, settings.leases())
+    Ok(SessionReader { store: Store::locate()?, leases: settings.leases() })
 }
 
-pub fn list(mut sightings: Vec<Sighting>, as_json: bool, if_none: &str) -> io::Result<()> {
-    sort_by_need(&mut sightings);
+pub fn list(mut views: Vec<SessionView>, as_json: bool, if_none: &str) -> io::Result<()> {
+    sort_by_need(&mut views);
     if as_json {
-        output::print_json(&sightings.iter().map(Entry::from).collect::<Vec<_>>())
-    } else if sightings.is_empty() {
+        output::print_json(&views.iter().map(SessionJson::from).collect::<Vec<_>>())
+    } else if views.is_empty() {
         output::print(if_none)
     } else {
-        output::print(view::table(&sightings, view::terminal_width()))
+        output::print(view::table(&views, view::terminal_width()))
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use anyhow::{Result, ensure};
 
 use super::exit::Exit;
-use super::status::lenient_survey;
+use super::status::lenient_reader;
 use crate::view;
 
 /// Watch the sessions live, those that need a person first
@@ -25,6 +25,6 @@ pub fn run(_: Args) -> Result<Exit> {
     let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
     ensure!(has_terminal, "top needs a terminal: in a pipe or a script, use `donewatch status`");
     let mut warning = None;
-    view::top(lenient_survey(|text| warning = Some(text))?, warning)?;
+    view::top(lenient_reader(|text| warning = Some(text))?, warning)?;
     Ok(Exit::SUCCESS)
 }

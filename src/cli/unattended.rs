@@ -11,10 +11,10 @@ use indicatif::ProgressBar;
 
 use super::exit::Exit;
 use super::{output, progress};
-use crate::claude::launch::Client;
+use crate::client::{CLIENTS, Client, ClientCommand, DEFAULT_CLIENT, client_named};
 use crate::config::{parse_duration, variable};
-use crate::run::{Cutoff, Outcome, Progress, Surroundings};
-use crate::survey::{Sighting, Survey};
+use crate::run::{Cutoff, Progress, RunContext, RunOutcome};
+use crate::sessions::{SessionReader, SessionView};
 use crate::view::plain;
 
 #[derive(clap::Args)]
@@ -22,9 +22,12 @@ pub struct Options {
     /// End the client and the checks after this long, such as 45m
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     deadline: Option<Duration>,
-    /// The client to launch
-    #[arg(long, value_name = "PATH", default_value = "claude")]
-    client: PathBuf,
+    /// Which kind of client
+    #[arg(long, hide = CLIENTS.len() == 1, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
+    agent: &'static dyn Client,
+    /// The client's program, if it is not the one on the PATH
+    #[arg(long, value_name = "PATH")]
+    client: Option<PathBuf>,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
@@ -40,7 +43,8 @@ pub struct Options {
 }
 
 pub struct Console {
-    pub survey: Survey,
+    pub reader: SessionReader,
+    client: &'static dyn Client,
     cutoff: Cutoff,
     spinner: ProgressBar,
     /// Goes before each piece of news, since the runs of a batch share a terminal.
@@ -52,28 +56,30 @@ pub struct Console {
 
 impl Options {
     /// The files are opened first: a bad path must not show only once the work is paid for.
-    pub fn open(self, name: Option<&str>) -> Result<(Console, Client)> {
-        let client = Client::new(self.client, self.client_args)?;
+    pub fn open(self, name: Option<&str>) -> Result<(Console, ClientCommand)> {
+        let facts = self.agent.facts();
+        let client = ClientCommand::new(facts, self.client.unwrap_or(facts.name.into()), self.client_args)?;
         let summary = self.summary.or(variable("GITHUB_STEP_SUMMARY").map(PathBuf::from));
         let console = Console {
-            survey: Survey::locate()?,
+            reader: SessionReader::locate()?,
             junit: self.junit.map(File::create).transpose()?,
             summary: summary.map(|path| File::options().append(true).create(true).open(path)).transpose()?,
             cutoff: Cutoff::after(self.deadline)?,
             spinner: progress::spinner(),
             speaker: plain(name.unwrap_or("donewatch")),
             json: self.json,
+            client: self.agent,
         };
         Ok((console, client))
     }
 }
 
 impl Console {
-    pub fn surroundings(&self) -> Surroundings<'_> {
-        Surroundings { survey: &self.survey, cutoff: &self.cutoff, progress: self }
+    pub fn context(&self) -> RunContext<'_> {
+        RunContext { reader: &self.reader, cutoff: &self.cutoff, progress: self, client: self.client }
     }
 
-    pub fn report(self, outcome: &Outcome) -> Result<Exit> {
+    pub fn report(self, outcome: &RunOutcome) -> Result<Exit> {
         self.spinner.finish_and_clear();
         if self.json {
             output::print_json(&outcome.json()?)?;
@@ -92,7 +98,7 @@ impl Console {
 }
 
 impl Progress for Console {
-    fn show(&self, Sighting { id, status, .. }: &Sighting) {
+    fn show(&self, SessionView { id, status, .. }: &SessionView) {
         let tool = status.tool.as_ref().map(|tool| format!(" ({tool})")).unwrap_or_default();
         self.spinner.set_message(format!("{} {}{tool}", id.short(), status.name()));
     }

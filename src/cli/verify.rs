@@ -5,16 +5,19 @@ use serde_json::json;
 
 use super::exit::Exit;
 use super::{output, progress};
+use crate::check::RunOptions;
 use crate::config::Settings;
-use crate::contract::{AtCommit, Folders, Naming, load};
-use crate::journal::{Follower, Store};
-use crate::process::WorkTree;
+use crate::contract::{ContractFolders, ContractsAtCommit, TaskRef, choose_task, load, load_existing};
+use crate::journal::{JournalReader, Store};
+use crate::judge::{Trigger, Verification, by_hand};
+use crate::kinds::Contract;
+use crate::platform::WorkTree;
 use crate::record::DEFAULT_TASK;
+use crate::sessions::SessionReader;
 use crate::state::{Reason, State};
-use crate::survey::Survey;
-use crate::verify::{Contract, Occasion, Report, Setting, Verification, by_hand};
-use crate::view::checks::{self, Detail};
-use crate::view::{markdown_text, plain};
+use crate::task::VerdictReport;
+use crate::view::checks::CheckDetail;
+use crate::view::{checks, markdown_text, plain};
 
 /// Run a contract's checks now
 #[derive(clap::Args)]
@@ -58,7 +61,7 @@ pub enum Format {
     Junit,
 }
 
-type Outcome = (Report, State, Option<Reason>);
+type Outcome = (VerdictReport, State, Option<Reason>);
 
 pub fn run(args: Args) -> Result<Exit> {
     let (store, spinner) = (Store::locate()?, progress::spinner());
@@ -70,7 +73,7 @@ pub fn run(args: Args) -> Result<Exit> {
     spinner.finish_and_clear();
     report.doubt.iter().for_each(|(_, cause)| output::remark(plain(cause)));
     let name = reason.map_or_else(|| state.to_string(), |reason| format!("{state}/{reason}"));
-    let Report { task, checks: results, .. } = &report;
+    let VerdictReport { task, checks: results, .. } = &report;
     match if args.json { Format::Json } else { args.format } {
         Format::Text => output::print(format_args!("{}{name}", checks::text(results)))?,
         Format::Markdown => output::print(format_args!(
@@ -80,7 +83,7 @@ pub fn run(args: Args) -> Result<Exit> {
         ))?,
         Format::Junit => output::print(checks::junit(checks::junit_suite(task, results))?.trim_end())?,
         Format::Json => {
-            let details: Vec<_> = results.iter().map(Detail::from).collect();
+            let details: Vec<_> = results.iter().map(CheckDetail::from).collect();
             output::print_json(&json!({"task": task, "state": state, "reason": reason, "checks": details}))?
         }
     }
@@ -89,39 +92,45 @@ pub fn run(args: Args) -> Result<Exit> {
 
 fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<Outcome> {
     let tree = WorkTree::current()?;
-    let Naming { task, arguments, .. } = match &args.task {
-        Some(task) => Naming::with_arguments(task, &args.arguments)?,
-        None => Naming::from_environment().unwrap_or_else(|| Naming::of(DEFAULT_TASK)),
+    let folders = ContractFolders::of(&tree);
+    let TaskRef { task, arguments, .. } = match &args.task {
+        Some(task) => TaskRef::with_arguments(task, &args.arguments)?,
+        None => choose_task(&[], &folders).map_or_else(|| TaskRef::of(DEFAULT_TASK), |choice| choice.task),
     };
     let contract: Contract = match &args.contract_from {
-        Some(revision) => load(&AtCommit::new(&tree, revision)?, &task)?
+        Some(revision) => load(&ContractsAtCommit::new(&tree, revision)?, &task)?
             .with_context(|| format!("{revision} has no .donewatch/{task}.toml: merge the contract first"))?,
-        None => {
-            let shelf = Folders::of(&tree);
-            load(&shelf, &shelf.resolve(&task)?)?.context("the contract's file is gone")?
-        }
+        None => load_existing(&folders, &folders.resolve(&task)?)?,
     };
-    let setting =
-        Setting { store, arguments: &arguments, variable_files: &[], slots: None, is_cancelled: &|| false, on_check };
-    let report = by_hand(&contract, &tree.root, args.base.as_deref(), setting)?;
+    let options = RunOptions {
+        store,
+        arguments: &arguments,
+        variable_files: &[],
+        slots: None,
+        is_cancelled: &|| false,
+        on_check,
+    };
+    let report = by_hand(&contract, &tree.root, args.base.as_deref(), options)?;
     let reason = Reason::from(report.verdict().conclusion());
     Ok((report, reason.state(), Some(reason)))
 }
 
 fn of_session(args: &Args, store: Store, name: &str, on_check: &dyn Fn(&str)) -> Result<Outcome> {
-    let survey = Survey::new(store, Settings::load()?.leases())?;
-    let mut follower = Follower::new(survey.find(name)?);
-    let bound = survey.look(&mut follower)?.task().map(str::to_owned);
+    let reader = SessionReader { store, leases: Settings::load()?.leases() };
+    let mut journal_reader = JournalReader::new(reader.find(name)?);
+    let bound = reader.read(&mut journal_reader)?.task().map(str::to_owned);
     if let Some(task) = &args.task {
         let is_bound = bound.as_ref().is_some_and(|bound| bound.eq_ignore_ascii_case(task));
         ensure!(is_bound, "the session is not bound to {task}: put done:{task} in its prompt, or leave out --session");
     }
     let judged =
-        Verification { on_check, ..Verification::new(&survey.store, follower.id, None, Occasion::Request) }.run()?;
-    let status = survey.look(&mut follower)?.status;
+        Verification { on_check, ..Verification::new(&reader.store, journal_reader.id, None, Trigger::Request) }
+            .run()?;
+    let status = reader.read(&mut journal_reader)?.status;
     if judged.is_none() {
         output::remark(format_args!("No checks ran. Next: {}", plain(&status.next_action)));
     }
-    let report = judged.map_or_else(|| Report { task: bound.unwrap_or_default(), ..Report::default() }, |it| it.report);
+    let report = judged
+        .map_or_else(|| VerdictReport { task: bound.unwrap_or_default(), ..VerdictReport::default() }, |it| it.report);
     Ok((report, status.state, status.reason))
 }

@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::output;
 use crate::config::parse_duration;
-use crate::journal::Follower;
+use crate::journal::JournalReader;
+use crate::sessions::SessionReader;
 use crate::state::State;
-use crate::survey::Survey;
 use crate::view::plain;
 
 /// Wait until a session no longer works, and exit with its state
@@ -30,10 +30,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let survey = Survey::locate()?;
-    let sighting = survey.wait(&mut Follower::new(survey.find(&args.session)?), args.timeout)?;
-    let status = &sighting.status;
-    if sighting.is_at_rest() {
+    let reader = SessionReader::locate()?;
+    let view = reader.wait(&mut JournalReader::new(reader.find(&args.session)?), args.timeout)?;
+    let status = &view.status;
+    if view.is_at_rest() {
         output::print(format_args!("{}: {}", status.name(), plain(&status.next_action)))?;
         Ok(status.state.into())
     } else {

@@ -4,31 +4,36 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
+use crate::config::Settings;
 use crate::journal::Store;
-use crate::process::now;
-use crate::route::{Routes, has_desktop};
-use crate::watch::{Post, watch};
+use crate::platform::{has_desktop, now};
+use crate::route::Routes;
+use crate::watch::{WatcherLock, watch};
 
 /// Run the watcher in the foreground; hooks start one by themselves
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch watch")]
 pub struct Args {
     /// Started by a hook, which passes the lock as standard input
-    #[arg(long, hide = true)]
-    summoned: bool,
+    // A running watcher passes this flag on to the next release.
+    #[arg(long = "summoned", hide = true)]
+    by_a_hook: bool,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let store = Store::locate()?;
-    if args.summoned {
-        watch(store.clone(), &Post::inherit(&store)?, &|_| ())?;
+    if args.by_a_hook {
+        watch(store.clone(), &WatcherLock::inherit(&store)?, &|_| ())?;
     } else {
-        let routes = Routes::load().or_else(|error| Routes::last_good().map_err(|_| error))?.in_force(has_desktop());
-        let post = Post::claim(&store)?;
+        let routes = Settings::load()
+            .and_then(Routes::of)
+            .or_else(|error| Settings::last_good().and_then(Routes::of).map_err(|_| error))?
+            .in_force(has_desktop());
+        let watcher_lock = WatcherLock::claim(&store)?;
         let sinks: Vec<_> = routes.iter().map(|route| route.kind).collect();
         let sinks = if sinks.is_empty() { "nobody: there is no route and no desktop".into() } else { sinks.join(", ") };
         output::remark(format_args!("Watching {}. Alerts go to {sinks}.", store.root().display()));
-        watch(store, &post, &|line| output::remark(format_args!("{} {line}", now().rfc3339())))?;
+        watch(store, &watcher_lock, &|line| output::remark(format_args!("{} {line}", now().rfc3339())))?;
     }
     Ok(Exit::SUCCESS)
 }

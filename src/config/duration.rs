@@ -27,9 +27,9 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 /// A duration with its unit, such as "90s", "15m" or "2h".
 #[derive(Debug, Clone, Copy, Default, PartialEq, JsonSchema)]
 #[schemars(rename = "Duration")]
-pub struct Span(#[schemars(with = "String")] pub Duration);
+pub struct TimeSpan(#[schemars(with = "String")] pub Duration);
 
-impl Span {
+impl TimeSpan {
     pub const fn seconds(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))
     }
@@ -39,19 +39,19 @@ impl Span {
     }
 }
 
-impl fmt::Display for Span {
+impl fmt::Display for TimeSpan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         humantime::format_duration(self.0).fmt(f)
     }
 }
 
-impl<'de> Deserialize<'de> for Span {
+impl<'de> Deserialize<'de> for TimeSpan {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Self::default())
     }
 }
 
-impl Visitor<'_> for Span {
+impl Visitor<'_> for TimeSpan {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

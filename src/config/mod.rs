@@ -2,7 +2,8 @@
 
 mod command_line;
 mod duration;
-pub mod files;
+mod expression;
+mod patterns;
 mod places;
 mod secret;
 mod settings;
@@ -11,10 +12,12 @@ mod stored_path;
 mod telemetry;
 
 pub use command_line::CommandLine;
-pub use duration::{Span, parse_duration};
+pub use duration::{TimeSpan, parse_duration};
+pub use expression::{Expression, Expressions};
+pub use patterns::{Pattern, Patterns, Texts, is_literal, one_or_many};
 pub use places::{config_file, home_dir, state_dir, variable};
 pub use secret::Secret;
 pub use settings::Settings;
-pub use source::{Flaw, Source, nearest};
+pub use source::{SourceError, SourceFile, nearest};
 pub use stored_path::StoredPath;
 pub use telemetry::Telemetry;

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Source, config_file, home_dir, variable};
-use crate::record::Hitch;
+use super::places::{config_file, home_dir, variable};
+use super::source::SourceFile;
+use crate::record::SendError;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, deny_unknown_fields, expecting = "write a text in quotes, { env = \"NAME\" } or { file = \"PATH\" }")]
@@ -16,7 +17,7 @@ pub enum Secret {
 }
 
 impl Secret {
-    pub fn read(&self) -> Result<String, Hitch> {
+    pub fn read(&self) -> Result<String, SendError> {
         let found = match self {
             Self::Text(text) => Some(text.clone()),
             Self::Variable { env } => variable(env).and_then(|value| value.into_string().ok()),
@@ -25,9 +26,9 @@ impl Secret {
                     Ok(inside) => home_dir().map(|home| home.join(inside)),
                     Err(_) => config_file().map(|config| config.with_file_name("").join(file)),
                 };
-                path.ok().and_then(|path| Source::read(&path).ok()?).map(|source| source.text.trim().to_owned())
+                path.ok().and_then(|path| SourceFile::read(&path).ok()?).map(|source| source.text.trim().to_owned())
             }
         };
-        found.filter(|secret| !secret.is_empty()).ok_or(Hitch::NoSecret)
+        found.filter(|secret| !secret.is_empty()).ok_or(SendError::NoSecret)
     }
 }

@@ -1,55 +1,77 @@
 //! The user's `config.toml`. Every key is optional, and so is the file.
 
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::time::Duration;
+use std::{fs, io};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::de::Deserializer;
 
-use super::{Flaw, Source, Span, Telemetry, config_file};
+use super::duration::TimeSpan;
+use super::places::config_file;
+use super::source::SourceFile;
+use super::telemetry::Telemetry;
+use crate::platform::files::replace;
 use crate::state::Leases;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    lease: Option<Span>,
-    background_lease: Option<Span>,
+    lease: Option<TimeSpan>,
+    background_lease: Option<TimeSpan>,
     max_verifiers: Option<NonZeroU32>,
-    retention: Option<Span>,
+    retention: Option<TimeSpan>,
     pub telemetry: Option<Telemetry>,
     /// The routes are read by the code that knows their sinks.
     #[serde(rename = "route")]
     _route: IgnoredAny,
+    #[serde(skip)]
+    pub file: Option<SourceFile>,
 }
 
 impl Settings {
     pub fn load() -> Result<Self> {
-        match Source::read(&config_file()?)? {
-            Some(source) => Self::parse(&source).map_err(|flaw| source.blame(flaw)),
-            None => Ok(Self::default()),
-        }
+        SourceFile::read(&config_file()?)?.map_or_else(|| Ok(Self::default()), Self::parse)
     }
 
-    pub fn parse(source: &Source) -> Result<Self, Flaw> {
-        Ok(Self::deserialize(Deserializer::from(source.toml()?))?)
+    pub fn last_good() -> Result<Self> {
+        Self::parse(SourceFile::read(&last_good_file()?)?.context("no good settings were kept")?)
+    }
+
+    /// A watcher that starts after a slip in the file must still alert.
+    pub fn keep_as_last_good(&self) -> io::Result<()> {
+        let copy = last_good_file()?;
+        self.file.as_ref().map_or_else(|| fs::remove_file(&copy), |file| replace(&copy, file.text.as_bytes()))
+    }
+
+    fn parse(file: SourceFile) -> Result<Self> {
+        let parse = || Ok(Self::deserialize(Deserializer::from(file.toml()?))?);
+        let settings: Self = parse().map_err(|error| file.blame(error))?;
+        Ok(Self { file: Some(file), ..settings })
     }
 
     pub fn leases(&self) -> Leases {
         let default = Leases::default();
         Leases {
-            turn: self.lease.map_or(default.turn, Span::millis),
-            background: self.background_lease.map_or(default.background, Span::millis),
+            turn: self.lease.map_or(default.turn, TimeSpan::millis),
+            background: self.background_lease.map_or(default.background, TimeSpan::millis),
         }
     }
 
     pub fn retention(&self) -> Duration {
-        self.retention.unwrap_or(Span::seconds(30 * 86_400)).0
+        self.retention.unwrap_or(TimeSpan::seconds(30 * 86_400)).0
     }
 
     /// How many sessions may run commands of their contracts at once.
     pub fn max_verifiers(&self) -> u32 {
         self.max_verifiers.map_or(4, NonZeroU32::get)
     }
+}
+
+/// Beside the file itself, so that no secret in it reaches the state folder.
+fn last_good_file() -> io::Result<PathBuf> {
+    Ok(config_file()?.with_added_extension("last-good"))
 }

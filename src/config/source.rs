@@ -10,31 +10,31 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::DeTable;
 
-use super::files::if_present;
+use crate::platform::files::if_present;
 
 const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Source {
+pub struct SourceFile {
     /// How to name the file to its author.
     pub origin: String,
     pub text: String,
 }
 
-/// Something wrong at a place in a `Source`.
+/// Something wrong at a place in a `SourceFile`.
 #[derive(Debug, Clone)]
-pub struct Flaw {
+pub struct SourceError {
     pub span: Range<usize>,
     pub message: String,
 }
 
-impl Flaw {
+impl SourceError {
     pub fn new(span: Range<usize>, message: impl Into<String>) -> Self {
         Self { span, message: message.into() }
     }
 }
 
-impl From<toml::de::Error> for Flaw {
+impl From<toml::de::Error> for SourceError {
     fn from(error: toml::de::Error) -> Self {
         let message = error.message().replacen("unknown field", "unknown key", 1);
         let message =
@@ -57,7 +57,7 @@ pub fn nearest<'a>(wrong: &str, valid: impl IntoIterator<Item = &'a str>) -> Opt
     scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
 }
 
-impl Source {
+impl SourceFile {
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let Some(metadata) = if_present(fs_err::metadata(path))? else { return Ok(None) };
         ensure!(metadata.is_file(), "{} is not a regular file", path.display());
@@ -74,15 +74,15 @@ impl Source {
         Ok(Self { origin, text: text.replace("\r\n", "\n") })
     }
 
-    pub fn toml(&self) -> Result<Spanned<DeTable<'_>>, Flaw> {
+    pub fn toml(&self) -> Result<Spanned<DeTable<'_>>, SourceError> {
         Ok(DeTable::parse(&self.text)?)
     }
 
-    /// The flaw with its file, line and column, and the line itself.
-    pub fn blame(&self, flaw: Flaw) -> anyhow::Error {
+    /// The error with its file, line and column, and the line itself.
+    pub fn blame(&self, error: SourceError) -> anyhow::Error {
         let snippet =
-            Snippet::source(&self.text).path(&self.origin).annotation(AnnotationKind::Primary.span(flaw.span));
-        let report = [Level::ERROR.no_name().primary_title(&flaw.message).element(snippet)];
+            Snippet::source(&self.text).path(&self.origin).annotation(AnnotationKind::Primary.span(error.span));
+        let report = [Level::ERROR.no_name().primary_title(&error.message).element(snippet)];
         anyhow!("{}", Renderer::plain().render(&report))
     }
 }

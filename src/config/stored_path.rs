@@ -1,13 +1,13 @@
 //! A path that survives JSON, whatever bytes it has.
 
 use std::borrow::Borrow;
-use std::ffi::OsStr;
 use std::ops::Deref;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{CONTROLS, percent_decode_str, percent_encode};
 use serde::{Deserialize, Serialize};
+
+use crate::platform::os_text;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
@@ -15,7 +15,7 @@ pub struct StoredPath(pub PathBuf);
 
 impl StoredPath {
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(OsStr::from_bytes(bytes).into())
+        Self(os_text(bytes).into())
     }
 }
 
@@ -27,7 +27,7 @@ impl From<String> for StoredPath {
 
 impl From<StoredPath> for String {
     fn from(path: StoredPath) -> Self {
-        percent_encode(path.as_os_str().as_bytes(), &const { CONTROLS.add(b'%') }).to_string()
+        percent_encode(path.as_os_str().as_encoded_bytes(), &const { CONTROLS.add(b'%') }).to_string()
     }
 }
 

@@ -5,8 +5,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::files::{if_present, rewrite};
-use super::{Secret, config_file};
+use super::places::config_file;
+use super::secret::Secret;
+use crate::platform::files::{if_present, rewrite};
 
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 const MARK: &str = "[telemetry] # added by `donewatch install --telemetry`\n";

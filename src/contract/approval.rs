@@ -1,16 +1,15 @@
 //! A cloned repository must not run commands: hooks use only what the user has allowed for it.
 
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use crate::config::files::{modified_at, replace};
 use crate::journal::Store;
-use crate::process::WorkTree;
+use crate::platform::files::replace;
+use crate::platform::{WorkTree, modified_at};
 use crate::record::{Millis, sha256_hex};
 
 pub(super) fn repository_hash(tree: &WorkTree) -> String {
-    sha256_hex(tree.repository.as_os_str().as_bytes())
+    sha256_hex(tree.repository.as_os_str().as_encoded_bytes())
 }
 
 fn marker(store: &Store, tree: &WorkTree, hash: &str) -> PathBuf {

@@ -3,29 +3,27 @@
 
 use anyhow::{Result, bail, ensure};
 
+use super::model::{CheckSpec, ContractOf, FrozenContract, OnMissing};
 use super::parse::{Header, parse};
-use super::{CheckSpec, Contract, Frozen, OnMissing, Shelf};
-use crate::config::{Flaw, Source, Span};
+use super::sources::ContractSource;
+use crate::config::{SourceError, SourceFile, TimeSpan};
 use crate::record::Policy;
 
 const MAX_CHECKS: usize = 200;
 const MAX_CHAIN: usize = 16;
 
-/// Gives the text of a file, and makes it part of the contract. None if there is no such file.
-pub type ReadFile<'a> = dyn FnMut(&str) -> Result<Option<Source>> + 'a;
-
-/// None if the shelf has no contract for the task.
-pub fn load<K: CheckSpec>(shelf: &dyn Shelf, task: &str) -> Result<Option<Contract<K>>> {
-    let Some(source) = shelf.contract(task)? else { return Ok(None) };
-    let mut contract = Contract {
-        frozen: Frozen { task: task.to_owned(), ..Frozen::default() },
+/// None if there is no contract for the task.
+pub fn load<K: CheckSpec>(folders: &dyn ContractSource, task: &str) -> Result<Option<ContractOf<K>>> {
+    let Some(source) = folders.contract(task)? else { return Ok(None) };
+    let mut contract = ContractOf {
+        frozen: FrozenContract { task: task.to_owned(), ..FrozenContract::default() },
         description: None,
         policy: Policy::default(),
         on_missing: OnMissing::default(),
         max_blocks: 3,
         checks: Vec::new(),
     };
-    contract.add_file(shelf, task, &source)?;
+    contract.add_file(folders, task, &source)?;
     ensure!(!contract.checks.is_empty(), "{} has no checks, so it proves nothing: add a `[[check]]`", source.origin);
     ensure!(
         contract.checks.len() <= MAX_CHECKS,
@@ -35,10 +33,10 @@ pub fn load<K: CheckSpec>(shelf: &dyn Shelf, task: &str) -> Result<Option<Contra
     Ok(Some(contract))
 }
 
-impl<K: CheckSpec> Contract<K> {
-    fn add_file(&mut self, shelf: &dyn Shelf, task: &str, source: &Source) -> Result<()> {
-        let blame = |span, message: String| source.blame(Flaw::new(span, message));
-        let (header, checks) = parse::<K>(source).map_err(|flaw| source.blame(flaw))?;
+impl<K: CheckSpec> ContractOf<K> {
+    fn add_file(&mut self, folders: &dyn ContractSource, task: &str, source: &SourceFile) -> Result<()> {
+        let blame = |span, message: String| source.blame(SourceError::new(span, message));
+        let (header, checks) = parse::<K>(source).map_err(|error| source.blame(error))?;
         self.frozen.contracts.insert(task.to_owned(), source.clone());
         if let Some(extends) = &header.extends {
             let parent = extends.get_ref().trim_end_matches(".toml");
@@ -46,10 +44,10 @@ impl<K: CheckSpec> Contract<K> {
                 let message = format!("`extends` runs in a circle, or through over {MAX_CHAIN} files: remove one");
                 bail!(blame(extends.span(), message));
             }
-            let Some(parent_source) = shelf.contract(parent)? else {
+            let Some(parent_source) = folders.contract(parent)? else {
                 bail!(blame(extends.span(), format!("there is no contract `{parent}`: add .donewatch/{parent}.toml")));
             };
-            self.add_file(shelf, parent, &parent_source)?;
+            self.add_file(folders, parent, &parent_source)?;
         }
         self.take_settings(header);
         for (span, mut check) in checks {
@@ -59,7 +57,7 @@ impl<K: CheckSpec> Contract<K> {
             let files = &mut self.frozen.files;
             let mut read = |path: &str| {
                 if !files.contains_key(path) {
-                    files.extend(shelf.file(path)?.map(|source| (path.to_owned(), source)));
+                    files.extend(folders.file(path)?.map(|source| (path.to_owned(), source)));
                 }
                 Ok(files.get(path).cloned())
             };
@@ -74,12 +72,17 @@ impl<K: CheckSpec> Contract<K> {
 
     fn take_settings(&mut self, header: Header) {
         let policy = &mut self.policy;
-        policy.lease = header.lease.map(Span::millis).or(policy.lease);
-        policy.background_lease = header.background_lease.map(Span::millis).or(policy.background_lease);
+        policy.lease = header.lease.map(TimeSpan::millis).or(policy.lease);
+        policy.background_lease = header.background_lease.map(TimeSpan::millis).or(policy.background_lease);
         policy.ignores_background = header.wait_for_background.map_or(policy.ignores_background, |waits| !waits);
         policy.budget = header.budget_usd.map(|budget| budget.0).or(policy.budget);
         self.on_missing = header.on_missing.unwrap_or(self.on_missing);
         self.max_blocks = header.max_blocks.unwrap_or(self.max_blocks);
         self.description = header.description;
     }
+}
+
+/// For a task whose file was there a moment ago.
+pub fn load_existing<K: CheckSpec>(folders: &dyn ContractSource, task: &str) -> Result<ContractOf<K>> {
+    load(folders, task)?.ok_or_else(|| anyhow::anyhow!("the contract's file is gone"))
 }

@@ -8,8 +8,8 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer, ValueDeserializer};
 
-use super::{Check, CheckSpec, OnMissing};
-use crate::config::{Flaw, Source, Span, nearest};
+use super::model::{Check, CheckSpec, OnMissing};
+use crate::config::{SourceError, SourceFile, TimeSpan, nearest};
 use crate::record::Cost;
 
 const MAX_NAME: usize = 200;
@@ -24,9 +24,9 @@ pub struct Header {
     #[schemars(with = "Option<String>")]
     pub extends: Option<Spanned<String>>,
     /// How long a turn may be silent before it is stalled. Default: 15m.
-    pub lease: Option<Span>,
+    pub lease: Option<TimeSpan>,
     /// How long background work may last before it is stalled. Default: 1h.
-    pub background_lease: Option<Span>,
+    pub background_lease: Option<TimeSpan>,
     /// With false, a dev server does not hold up the verdict. Default: true.
     pub wait_for_background: Option<bool>,
     /// What a failed check leads to. Default: report.
@@ -58,26 +58,26 @@ impl TryFrom<f64> for Budget {
 /// A check with the place of its `[[check]]`.
 pub(super) type Placed<K> = (Range<usize>, Check<K>);
 
-pub(super) fn parse<K: CheckSpec>(source: &Source) -> Result<(Header, Vec<Placed<K>>), Flaw> {
+pub(super) fn parse<K: CheckSpec>(source: &SourceFile) -> Result<(Header, Vec<Placed<K>>), SourceError> {
     let mut table = source.toml()?;
     let listed = table.get_mut().remove("check");
     let header = Header::deserialize(Deserializer::from(table))?;
     let checks = match listed.map(|list| (list.span(), list.into_inner())) {
         None => Vec::new(),
         Some((_, DeValue::Array(checks))) => checks.into_iter().map(parse_check).collect::<Result<_, _>>()?,
-        Some((span, _)) => return Err(Flaw::new(span, "checks are a list: write `[[check]]` above each one")),
+        Some((span, _)) => return Err(SourceError::new(span, "checks are a list: write `[[check]]` above each one")),
     };
     Ok((header, checks))
 }
 
-fn parse_check<K: CheckSpec>(value: Spanned<DeValue>) -> Result<Placed<K>, Flaw> {
+fn parse_check<K: CheckSpec>(value: Spanned<DeValue>) -> Result<Placed<K>, SourceError> {
     let span = value.span();
     let DeValue::Table(mut keys) = value.into_inner() else {
-        return Err(Flaw::new(span, "a check is a table: write `[[check]]` above its keys"));
+        return Err(SourceError::new(span, "a check is a table: write `[[check]]` above its keys"));
     };
     let name = take_text(&mut keys, "name", &span)?;
     if !(1..=MAX_NAME).contains(&name.get_ref().trim().chars().count()) {
-        return Err(Flaw::new(name.span(), format!("a check's name has 1 to {MAX_NAME} characters")));
+        return Err(SourceError::new(name.span(), format!("a check's name has 1 to {MAX_NAME} characters")));
     }
     let typed = take_text(&mut keys, "kind", &span)?;
     let kinds = K::kinds();
@@ -86,7 +86,7 @@ fn parse_check<K: CheckSpec>(value: Spanned<DeValue>) -> Result<Placed<K>, Flaw>
             Some(kind) => format!("did you mean `{kind}`?"),
             None => format!("write one of {}", kinds.join(", ")),
         };
-        return Err(Flaw::new(typed.span(), format!("unknown kind `{}`: {advice}", typed.get_ref())));
+        return Err(SourceError::new(typed.span(), format!("unknown kind `{}`: {advice}", typed.get_ref())));
     };
     let is_header = |(key, value): &(&Spanned<_>, &Spanned<_>)| {
         let alone = DeTable::from_iter([((*key).clone(), (*value).clone())]);
@@ -95,21 +95,23 @@ fn parse_check<K: CheckSpec>(value: Spanned<DeValue>) -> Result<Placed<K>, Flaw>
     if let Some((key, _)) = keys.iter().find(is_header) {
         let message =
             format!("`{}` is a key of the whole contract: move it above the first `[[check]]`", key.get_ref());
-        return Err(Flaw::new(key.span(), message));
+        return Err(SourceError::new(key.span(), message));
     }
     let name = name.into_inner();
     let spec = K::parse(kind, ValueDeserializer::from(Spanned::new(span.clone(), DeValue::Table(keys))))
-        .map_err(Flaw::from)
-        .map_err(|flaw| Flaw::new(flaw.span, format!("check \"{name}\": {}", flaw.message)))?;
+        .map_err(SourceError::from)
+        .map_err(|error| SourceError::new(error.span, format!("check \"{name}\": {}", error.message)))?;
     Ok((span, Check { name, kind, spec }))
 }
 
-fn take_text(keys: &mut DeTable, key: &str, check: &Range<usize>) -> Result<Spanned<String>, Flaw> {
+fn take_text(keys: &mut DeTable, key: &str, check: &Range<usize>) -> Result<Spanned<String>, SourceError> {
     if let Some(value) = keys.remove(key) {
         return Ok(Spanned::new(value.span(), String::deserialize(ValueDeserializer::from(value))?));
     }
     Err(match keys.keys().find(|typed| nearest(typed.get_ref(), [key]).is_some()) {
-        Some(typed) => Flaw::new(typed.span(), format!("unknown key `{}`: did you mean `{key}`?", typed.get_ref())),
-        None => Flaw::new(check.clone(), format!("this check has no `{key}`: add one")),
+        Some(typed) => {
+            SourceError::new(typed.span(), format!("unknown key `{}`: did you mean `{key}`?", typed.get_ref()))
+        }
+        None => SourceError::new(check.clone(), format!("this check has no `{key}`: add one")),
     })
 }

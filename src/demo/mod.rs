@@ -1,11 +1,11 @@
 //! A short story in a scratch repository, told with the real hook and real checks. Only the client is played.
 
-mod stage;
+mod folder;
 
 use anyhow::Result;
-use serde_json::json;
 
-use stage::Stage;
+use crate::record::Event;
+use folder::DemoFolder;
 
 const CONTRACT: &str = r#"[[check]]
 name = "tests"
@@ -33,19 +33,19 @@ const FILES: [(&str, &str); 5] = [
 
 /// `tell` prints the narration; the commands print for themselves.
 pub fn play(tell: &dyn Fn(&str)) -> Result<()> {
-    let stage = Stage::build(tell, &FILES)?;
+    let demo = DemoFolder::build(tell, &FILES)?;
     tell("A contract says what \"done\" means. You approve it once.");
-    stage.show_file(".donewatch/bugfix.toml")?;
-    stage.show(&["allow"], 0)?;
+    demo.show_file(".donewatch/bugfix.toml")?;
+    demo.show(&["allow"], 0)?;
 
-    let shop = stage.session("shop")?;
+    let shop = demo.session("shop")?;
     let turn = |prompt: &str, code: &str, tests: &str, exit: i32| {
-        shop.prompt(prompt)?;
-        stage.write("total.sh", code)?;
-        stage.write("tests/totals", tests)?;
-        shop.stop()?;
+        shop.fire(Event::UserPromptSubmit, prompt)?;
+        demo.write("total.sh", code)?;
+        demo.write("tests/totals", tests)?;
+        shop.fire(Event::Stop, "")?;
         shop.await_exit(exit)?;
-        stage.show(&["verify", "bugfix"], exit)
+        demo.show(&["verify", "bugfix"], exit)
     };
     tell("A total leaves out the third price. A session \"fixes\" that, and adds a test that passed all along.");
     let (first, hollow) = ("Fix the total of three prices. done:bugfix", "two_prices 3 1 2\nthree_prices 3 1 2 0\n");
@@ -55,14 +55,14 @@ pub fn play(tell: &dyn Fn(&str)) -> Result<()> {
     turn("That proves nothing", "echo $(($1 + $2 + ${3:-1}))\n", "two_prices 4 1 2\nthree_prices 6 1 2 3\n", 3)?;
 
     tell("Another session has gone quiet: it waits for a permission.");
-    let billing = stage.session("billing")?;
-    billing.prompt("Migrate the database")?;
-    billing.fire("PermissionRequest", json!({"tool_name": "Bash"}), "waiting")?;
-    stage.show(&["status"], 0)?;
+    let billing = demo.session("billing")?;
+    billing.fire(Event::UserPromptSubmit, "Migrate the database")?;
+    billing.fire(Event::PermissionRequest, "")?;
+    demo.show(&["status"], 0)?;
 
     tell("Told to leave that test alone, the first session mends its work.");
     turn("Put the old test back", "echo $(($1 + $2 + ${3:-0}))\n", "two_prices 3 1 2\nthree_prices 6 1 2 3\n", 0)?;
-    stage.show(&["status"], 0)?;
+    demo.show(&["status"], 0)?;
     tell("That was all in a scratch folder. To watch your own sessions: donewatch install");
     Ok(())
 }

@@ -6,25 +6,24 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::finding::{Finding, Link};
 use super::history::History;
-use super::setup::Setup;
+use crate::client::{Component, Diagnosis, Setup};
 use crate::config::{Secret, config_file};
 use crate::journal::Store;
-use crate::process::now;
-use crate::record::{Handover, Millis, millis};
-use crate::route::{Need, Route, Routes, has_desktop};
+use crate::platform::{has_desktop, now};
+use crate::record::{DeliveryOutcome, Millis, millis};
+use crate::route::{Need, Route, Routes};
 use crate::view::age;
 use crate::watch::Heartbeat;
 
-const CONFIG: Link = Link("config");
-const WATCHER: Link = Link("watcher");
-const ROUTE: Link = Link("route");
+const CONFIG: Component = Component("config");
+const WATCHER: Component = Component("watcher");
+const ROUTE: Component = Component("route");
 
 /// After this, a failed delivery says little about the route as it is now.
 const STILL_TELLING: Millis = 60 * 60_000;
 
-pub fn config(config: &Result<Routes>) -> Finding {
+pub fn config(config: &Result<Routes>) -> Diagnosis {
     let file = config_file().unwrap_or_default();
     match config {
         Ok(_) if file.exists() => CONFIG.ok(format!("{} is valid", file.display())),
@@ -33,7 +32,7 @@ pub fn config(config: &Result<Routes>) -> Finding {
     }
 }
 
-pub fn watcher(store: &Store, history: &History, setup: &Setup) -> Finding {
+pub fn watcher(store: &Store, history: &History, setup: &Setup) -> Diagnosis {
     let is_needed = history.open().any(|it| it.needs_watching());
     let is_off = setup.variable("DONEWATCH_WATCH").is_some_and(|value| value == "off");
     // One that a hook has just started needs a moment.
@@ -60,7 +59,7 @@ pub fn watcher(store: &Store, history: &History, setup: &Setup) -> Finding {
     }
 }
 
-pub fn routes(config: &Routes, history: &History, setup: &Setup, sends_test: bool) -> Vec<Finding> {
+pub fn routes(config: &Routes, history: &History, setup: &Setup, sends_test: bool) -> Vec<Diagnosis> {
     let mut routes = config.in_force(has_desktop());
     if routes.is_empty() {
         let found =
@@ -78,7 +77,7 @@ pub fn routes(config: &Routes, history: &History, setup: &Setup, sends_test: boo
     routes.iter().enumerate().map(examine).collect()
 }
 
-fn examine_route(route: &Route, name: &str, history: &History, setup: &Setup, sends_test: bool) -> Finding {
+fn examine_route(route: &Route, name: &str, history: &History, setup: &Setup, sends_test: bool) -> Diagnosis {
     if let Some((what, fix)) = route.needs().iter().find_map(|need| unmet(need, setup)) {
         return ROUTE.broken(format!("{name} lacks {what}"), fix);
     }
@@ -89,9 +88,10 @@ fn examine_route(route: &Route, name: &str, history: &History, setup: &Setup, se
             Err(failure) => ROUTE.broken(format!("{name} did not take a test alert: {}", failure.cause), fix),
         };
     }
-    let tries = history.deliveries.iter().filter(|(it, _)| it.route == route.token && it.outcome != Handover::Covered);
+    let tries =
+        history.deliveries.iter().filter(|(it, _)| it.route == route.token && it.outcome != DeliveryOutcome::Covered);
     match tries.max_by_key(|(_, at)| at.wall).map(|(delivery, at)| (delivery.outcome, now().wall_since(*at))) {
-        Some((Handover::Failed { cause, .. }, since)) => {
+        Some((DeliveryOutcome::Failed { cause, .. }, since)) => {
             let found = format!("{name} did not take its last alert, {} ago: {cause}", age(since));
             if since < STILL_TELLING { ROUTE.broken(found, fix) } else { ROUTE.warning(found, fix) }
         }

@@ -1,22 +1,27 @@
 //! This repository's contracts: valid, approved, and with all that they need to run.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use super::finding::{Finding, Link, listed};
-use super::setup::Setup;
-use crate::contract::{Folders, approved_at, load};
+use crate::check::project_has;
+use crate::client::{Component, Diagnosis, Setup, titles};
+use crate::contract::{ContractFolders, approved_at, load};
 use crate::journal::Store;
-use crate::process::{WorkTree, top_of};
-use crate::verify::{Contract, project_has, timeout_mismatch};
+use crate::kinds::Contract;
+use crate::platform::{WorkTree, top_of};
+use crate::task::timeout_mismatch;
+use crate::words::listed_if_any;
 
-const CONTRACT: Link = Link("contract");
+const CONTRACT: Component = Component("contract");
 
-pub fn examine(store: &Store, tree: &WorkTree, setup: &Setup) -> Vec<Finding> {
-    let shelf = Folders::of(tree);
+pub fn examine(store: &Store, tree: &WorkTree, project: &Path, setup: &Setup) -> Vec<Diagnosis> {
+    let folders = ContractFolders::of(tree);
     let mut findings = Vec::new();
-    for task in shelf.tasks() {
-        match load(&shelf, &task) {
-            Ok(contract) => findings.extend(contract.iter().flat_map(|it| examine_one(it, store, tree, setup))),
+    for task in folders.tasks() {
+        match load(&folders, &task) {
+            Ok(contract) => {
+                findings.extend(contract.iter().flat_map(|it| examine_one(it, store, tree, project, setup)))
+            }
             Err(error) => findings.push(CONTRACT.broken(
                 format!("{task} is not valid: {error:#}"),
                 format!("correct it, and run `donewatch allow {task}`"),
@@ -29,17 +34,17 @@ pub fn examine(store: &Store, tree: &WorkTree, setup: &Setup) -> Vec<Finding> {
     findings
 }
 
-fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, setup: &Setup) -> Vec<Finding> {
+fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, project: &Path, setup: &Setup) -> Vec<Diagnosis> {
     let task = &contract.frozen.task;
     let mut findings = Vec::new();
     if approved_at(store, tree, &contract.frozen.hash()).is_none() {
-        let fix = format!("read it, and run `donewatch allow {task}` outside Claude Code");
+        let fix = format!("read it, and run `donewatch allow {task}` outside {}", titles());
         findings.push(CONTRACT.broken(format!("{task} is not approved as it now stands"), fix));
     }
     let git = top_of(&tree.root).join(".git").exists().then(|| "git".to_owned());
     let programs: BTreeSet<_> = contract.checks.iter().flat_map(|check| check.spec.programs()).chain(git).collect();
     findings.extend(
-        listed(programs.iter().filter(|program| setup.lacks(program) && !project_has(&tree.root, program))).map(
+        listed_if_any(programs.iter().filter(|program| setup.lacks(program) && !project_has(&tree.root, program))).map(
             |missing| {
                 CONTRACT.broken(
                     format!("{task} needs what is not on the hook's PATH: {missing}"),
@@ -48,7 +53,7 @@ fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, setup: &Setu
             },
         ),
     );
-    findings.extend(timeout_mismatch(contract, &setup.project).map(|mismatch| {
+    findings.extend(timeout_mismatch(contract, project).map(|mismatch| {
         let (found, fix) = mismatch.split_once(". ").unwrap_or((&mismatch, ""));
         CONTRACT.broken(found, fix)
     }));

@@ -1,26 +1,25 @@
 //! The state folder: whether it takes writes, stays private and has its key, and what the fault log says.
 
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use chrono::DateTime;
 use walkdir::{DirEntry, WalkDir};
 
-use super::finding::{Finding, Link, listed, quoted};
 use super::history::RECENT;
-use super::setup::Setup;
+use crate::client::{Component, Diagnosis, Setup};
 use crate::config::variable;
 use crate::journal::{Flag, Store};
-use crate::process::now;
+use crate::platform::{mode, now};
+use crate::words::{listed_if_any, quoted};
 
-const STATE: Link = Link("state");
-const FAULTS: Link = Link("faults");
+const STATE: Component = Component("state");
+const FAULTS: Component = Component("faults");
 
 /// They decide where donewatch's files are.
 const PLACES: [&str; 4] = ["DONEWATCH_HOME", "DONEWATCH_CONFIG", "XDG_STATE_HOME", "XDG_CONFIG_HOME"];
 
-pub fn examine(store: &Store, setup: &Setup) -> Vec<Finding> {
+pub fn examine(store: &Store, setup: &Setup) -> Vec<Diagnosis> {
     let root = store.root();
     let mut findings: Vec<_> = PLACES.into_iter().filter_map(|name| elsewhere(setup, name)).collect();
     findings.extend([unwritable(root), exposed(root), keyless(store), lost_events(store)].into_iter().flatten());
@@ -32,7 +31,7 @@ pub fn examine(store: &Store, setup: &Setup) -> Vec<Finding> {
     findings
 }
 
-fn elsewhere(setup: &Setup, name: &str) -> Option<Finding> {
+fn elsewhere(setup: &Setup, name: &str) -> Option<Diagnosis> {
     let value = setup.own_variable(name).filter(|value| variable(name).unwrap_or_default() != *value)?;
     Some(STATE.broken(
         format!("the client's settings give hooks {name}={value}, so they use other files than this shell does"),
@@ -45,7 +44,7 @@ fn contents(root: &Path) -> impl Iterator<Item = DirEntry> {
     WalkDir::new(root).max_depth(2).into_iter().flatten().filter(|entry| entry.depth() == 0 || !entry.path_is_symlink())
 }
 
-fn unwritable(root: &Path) -> Option<Finding> {
+fn unwritable(root: &Path) -> Option<Diagnosis> {
     let try_writing = |place: &Path| -> io::Result<()> {
         // Root may write anywhere, but the user's hook may not be root's.
         if place.metadata()?.permissions().readonly() && place.starts_with(root) {
@@ -69,17 +68,18 @@ fn unwritable(root: &Path) -> Option<Finding> {
     Some(STATE.broken(format!("nothing can be written in {}: {}", place.display(), error.kind()), fix))
 }
 
-fn exposed(root: &Path) -> Option<Finding> {
-    let mode = |path: &Path| path.metadata().map_or(0, |file| file.permissions().mode() & 0o777);
-    let open: Vec<_> = contents(root).filter(|entry| mode(entry.path()) & 0o077 != 0).collect();
-    let names = listed(open.iter().map(|entry| format!("{} ({:o})", entry.path().display(), mode(entry.path()))))?;
+fn exposed(root: &Path) -> Option<Diagnosis> {
+    let mode_of = |path: &Path| path.metadata().map_or(0, |file| mode(&file));
+    let open: Vec<_> = contents(root).filter(|entry| mode_of(entry.path()) & 0o077 != 0).collect();
+    let names =
+        listed_if_any(open.iter().map(|entry| format!("{} ({:o})", entry.path().display(), mode_of(entry.path()))))?;
     let (found, fix) = (format!("open to other users: {names}"), format!("run `chmod -R go= {}`", quoted(root)));
     // A folder that the user made gives nothing away while all that is in it is private.
-    let is_harmless = open.iter().all(|entry| entry.depth() == 0) && mode(root) & 0o022 == 0;
+    let is_harmless = open.iter().all(|entry| entry.depth() == 0) && mode_of(root) & 0o022 == 0;
     Some(if is_harmless { STATE.warning(found, fix) } else { STATE.broken(found, fix) })
 }
 
-fn keyless(store: &Store) -> Option<Finding> {
+fn keyless(store: &Store) -> Option<Diagnosis> {
     let file = store.key_file();
     let trouble = match store.key() {
         Ok(Some(_)) => return None,
@@ -98,15 +98,15 @@ fn keyless(store: &Store) -> Option<Finding> {
     ))
 }
 
-fn lost_events(store: &Store) -> Option<Finding> {
-    let sessions = listed(store.flagged(Flag::Gap).ok()?.into_iter().map(|id| id.short()))?;
+fn lost_events(store: &Store) -> Option<Diagnosis> {
+    let sessions = listed_if_any(store.flagged(Flag::Gap).ok()?.into_iter().map(|id| id.short()))?;
     Some(STATE.warning(
         format!("events could not be written, and are lost, for {sessions}"),
         "once the folder takes writes, the next turn of such a session can be verified again",
     ))
 }
 
-fn faults(store: &Store) -> Option<Finding> {
+fn faults(store: &Store) -> Option<Diagnosis> {
     const SHOWN: usize = 5;
     let log = store.fault_log();
     let text = String::from_utf8_lossy(&std::fs::read(&log).ok()?).into_owned();

@@ -2,18 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Finding, Link, listed};
-use super::setup::Setup;
-use crate::claude::StatusFile;
-use crate::config::files::modified_at;
-use crate::journal::Follower;
-use crate::process::{identify, now};
-use crate::record::{Body, Delivery, Event, Intervention, Line, Millis, SessionId, Stamp};
+use crate::client::{Component, DEFAULT_CLIENT, Diagnosis, Setup};
+use crate::journal::JournalReader;
+use crate::platform::{modified_at, now};
+use crate::record::{Body, Delivery, Intervention, Line, Millis, SessionId, Stamp};
+use crate::sessions::{SessionReader, SessionView};
 use crate::state::Reason;
-use crate::survey::{Sighting, Survey};
 use crate::view::age;
+use crate::words::listed_if_any;
 
-const SESSIONS: Link = Link("sessions");
+const SESSIONS: Component = Component("sessions");
 
 pub const RECENT: Millis = 24 * 60 * 60_000;
 
@@ -22,7 +20,7 @@ const JUMP: Millis = 60_000;
 
 #[derive(Default)]
 pub struct History {
-    pub sightings: Vec<Sighting>,
+    pub views: Vec<SessionView>,
     pub deliveries: Vec<(Delivery, Stamp)>,
     unreadable: BTreeSet<SessionId>,
     torn: BTreeSet<SessionId>,
@@ -37,20 +35,20 @@ pub struct History {
 }
 
 impl History {
-    pub fn read(survey: &Survey) -> Self {
-        let (store, now) = (&survey.store, now());
+    pub fn read(reader: &SessionReader) -> Self {
+        let (store, now) = (&reader.store, now());
         let is_recent = |id: &_| store.journal(*id).metadata().is_ok_and(|file| now.wall - modified_at(&file) < RECENT);
         let recent = store.all_sessions().unwrap_or_default().into_iter().filter(is_recent);
         let mut history = Self::default();
-        for id in recent.chain(store.open_sessions().unwrap_or_default()).collect::<BTreeSet<_>>() {
-            history.add(survey, id);
+        for id in recent.chain(store.index().open_sessions().unwrap_or_default()).collect::<BTreeSet<_>>() {
+            history.add(reader, id);
         }
         history
     }
 
-    fn add(&mut self, survey: &Survey, id: SessionId) {
-        let (mut follower, mut last) = (Follower::new(id), None);
-        let looked = survey.look_with(&mut follower, |line, _| match line {
+    fn add(&mut self, reader: &SessionReader, id: SessionId) {
+        let (mut journal_reader, mut last) = (JournalReader::new(id), None);
+        let looked = reader.read_with(&mut journal_reader, |line, _| match line {
             Line::Torn => _ = self.torn.insert(id),
             Line::UnknownVersion => _ = self.of_newer_version.insert(id),
             Line::Record(record) => {
@@ -58,14 +56,14 @@ impl History {
                 self.note(id, &record.body, record.at);
             }
         });
-        let Ok(sighting) = looked else {
+        let Ok(view) = looked else {
             self.unreadable.insert(id);
             return;
         };
-        self.compare_clocks(last, sighting.at);
-        sighting.observed.iter().for_each(|body| self.note(id, body, sighting.at));
-        self.torn.extend(follower.ends_torn().then_some(id));
-        self.sightings.push(sighting);
+        self.compare_clocks(last, view.at);
+        view.observed.iter().for_each(|body| self.note(id, body, view.at));
+        self.torn.extend(journal_reader.ends_torn().then_some(id));
+        self.views.push(view);
     }
 
     fn note(&mut self, id: SessionId, body: &Body, at: Stamp) {
@@ -87,17 +85,17 @@ impl History {
         (self.gained, self.lost) = (self.gained.max(gain), self.lost.max(gain.saturating_neg()));
     }
 
-    pub fn open(&self) -> impl Iterator<Item = &Sighting> {
-        self.sightings.iter().filter(|it| it.session.is_known() && it.session.is_live())
+    pub fn open(&self) -> impl Iterator<Item = &SessionView> {
+        self.views.iter().filter(|it| it.session.is_known() && it.session.is_live())
     }
 
-    fn having(&self, test: impl Fn(&Sighting) -> bool) -> BTreeSet<SessionId> {
-        self.sightings.iter().filter(|it| test(it)).map(|it| it.id).collect()
+    fn having(&self, test: impl Fn(&SessionView) -> bool) -> BTreeSet<SessionId> {
+        self.views.iter().filter(|it| test(it)).map(|it| it.id).collect()
     }
 
-    pub fn examine(&self, survey: &Survey, setup: &Setup) -> Vec<Finding> {
-        let has_crashed = |it: &Sighting| it.status.reason == Some(Reason::Crashed);
-        let is_of_this_boot = |it: &Sighting| it.session.process().is_none_or(|(_, boot)| boot == it.at.boot);
+    pub fn examine(&self, reader: &SessionReader, setup: &Setup) -> Vec<Diagnosis> {
+        let has_crashed = |it: &SessionView| it.status.reason == Some(Reason::Crashed);
+        let is_of_this_boot = |it: &SessionView| it.session.process().is_none_or(|(_, boot)| boot == it.at.boot);
         let unjudged =
             self.having(|it| self.lost_verifier.contains(&it.id) && it.status.reason == Some(Reason::CheckError));
         let rebooted = self.having(|it| has_crashed(it) && !is_of_this_boot(it));
@@ -120,7 +118,7 @@ impl History {
         ];
         let mut findings = vec![SESSIONS.ok(format!("{} open", self.open().count()))];
         findings.extend(mishaps.into_iter().filter_map(|(ids, what, fix)| {
-            Some(SESSIONS.warning(format!("{what}: {}", listed(ids.iter().map(|id| id.short()))?), fix))
+            Some(SESSIONS.warning(format!("{what}: {}", listed_if_any(ids.iter().map(|id| id.short()))?), fix))
         }));
         if self.lost > JUMP {
             let found =
@@ -133,24 +131,22 @@ impl History {
                 SESSIONS.ok(format!("the machine slept, or its clock jumped ahead, by {span}: no lease counts that")),
             );
         }
-        findings.extend(unheard(survey, setup));
+        findings.extend(unheard(reader, setup));
         findings
     }
 }
 
 /// This catches what no settings file shows, such as an organisation's ban on hooks.
-fn unheard(survey: &Survey, setup: &Setup) -> Option<Finding> {
-    let key = survey.store.key().ok()?;
-    let silent = StatusFile::all(&survey.client_folder).filter_map(|file| {
-        let process = identify(file.pid?).filter(|process| file.is_of(*process) && file.activity().is_some())?;
-        let is_heard = key.as_ref().is_some_and(|key| survey.store.journal(key.session(&file.session_id)).exists());
-        (!is_heard && setup.hears(Event::SessionStart)).then_some(process.pid)
-    });
+fn unheard(reader: &SessionReader, setup: &Setup) -> Option<Diagnosis> {
+    let key = reader.store.key().ok()?;
+    let is_heard = |id: &str| key.as_ref().is_some_and(|key| reader.store.journal(key.session(id)).exists());
+    let open = DEFAULT_CLIENT.open_sessions().into_iter().filter(|it| setup.hears_starts && it.activity.is_some());
+    let silent = open.filter(|it| !is_heard(&it.label.client_id)).map(|it| it.process.pid);
     Some(SESSIONS.warning(
         format!(
             "no event is stored for the client with pid {}: it began before the hook was there, the state folder or \
              its key was deleted since, or its hooks are off",
-            listed(silent)?
+            listed_if_any(silent)?
         ),
         "send it a prompt; if it stays away, look at its `/hooks`, at `--bare` and at managed settings",
     ))

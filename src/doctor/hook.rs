@@ -8,69 +8,27 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::finding::{Finding, Link};
-use super::setup::{Layer, Setup};
-use crate::claude::environment::scrub;
-use crate::claude::plugin;
-use crate::claude::settings::{HOOK_PROGRAM, Installed, Scope};
+use crate::client::{Diagnosis, HOOK, RegisteredHook, scrub};
 use crate::hook::PROBE;
-use crate::journal::{Follower, Store};
-use crate::process::{Ending, Job, Stream, Tail, sibling};
+use crate::journal::{JournalReader, Store};
+use crate::platform::{Ending, Job, Stream, Tail};
 
-const HOOK: Link = Link("hook");
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const TEST_EVENT: &str = r#"{"session_id":"doctor","hook_event_name":"SessionStart","source":"startup"}"#;
 
-pub fn examine(setup: &Setup) -> Vec<Finding> {
-    let mut entries: Vec<_> = setup.entries().collect();
-    entries.sort_by_key(|(_, entry)| (&entry.program, &entry.shell_line));
-    entries.dedup_by_key(|(_, entry)| (&entry.program, &entry.shell_line));
-    let stored = entries.into_iter().map(|(layer, entry)| of_settings(setup, layer, entry));
-    stored.chain(setup.plugin().map(of_plugin)).collect()
+pub fn examine(hook: Result<RegisteredHook, Diagnosis>) -> Diagnosis {
+    hook.map_or_else(
+        |untried| untried,
+        |RegisteredHook { name, command, test_event, fix }| match try_out(command, test_event) {
+            Ok(()) => HOOK.ok(format!("{name}: a test event arrived")),
+            Err(error) => HOOK.broken(format!("{name}: {error:#}"), fix),
+        },
+    )
 }
 
-fn of_settings(setup: &Setup, layer: &Layer, entry: &Installed) -> Finding {
-    let name = entry.program.display().to_string();
-    let fix = format!("install both binaries in one folder, and run {} again", layer.command("install", setup));
-    let command = match (layer.file.scope, &entry.shell_line, entry.file()) {
-        (Scope::User, None, _) => Command::new(&entry.program),
-        (Scope::User, Some(line), _) => {
-            let mut shell = Command::new("/bin/sh");
-            shell.args(["-c", line]);
-            shell
-        }
-        (_, _, None) => return HOOK.broken(format!("{name}: there is no such file"), fix),
-        (_, _, Some(file)) if sibling(HOOK_PROGRAM).is_ok_and(|own| own == file) => Command::new(file),
-        _ => {
-            return HOOK
-                .warning(format!("{name} was not tried: a project names it, and it is not this donewatch's"), fix);
-        }
-    };
-    judge(&name, command, fix)
-}
-
-fn of_plugin(id: &str) -> Finding {
-    match plugin::root(id).map(|root| root.join(plugin::LAUNCHER)).filter(|launcher| launcher.exists()) {
-        Some(launcher) => {
-            judge("the plugin's hook", Command::new(launcher), "put both binaries in one folder on the PATH".into())
-        }
-        None => {
-            HOOK.broken(format!("the plugin {id} is on, but not installed"), "install it with `claude plugin install`")
-        }
-    }
-}
-
-fn judge(name: &str, command: Command, fix: String) -> Finding {
-    match try_out(command) {
-        Ok(()) => HOOK.ok(format!("{name}: a test event arrived")),
-        Err(error) => HOOK.broken(format!("{name}: {error:#}"), fix),
-    }
-}
-
-fn try_out(mut command: Command) -> Result<()> {
+fn try_out(mut command: Command, test_event: &str) -> Result<()> {
     let scratch = tempfile::tempdir().context("there is no room for a test")?;
     scrub(&mut command).env("DONEWATCH_HOME", scratch.path()).env("DONEWATCH_WATCH", "off").env(PROBE, "1");
-    let printed = run(command, TEST_EVENT)?;
+    let printed = run(command, test_event)?;
     ensure!(has_a_session(&Store::at(scratch.path().into()))?, "a test event did not arrive");
     let (version, hook) = printed.trim_end().split_once(' ').context("it does not tell its version")?;
     ensure!(version == VERSION, "it is of version {version}, and this donewatch is {VERSION}");
@@ -86,7 +44,7 @@ fn try_out(mut command: Command) -> Result<()> {
 
 fn has_a_session(store: &Store) -> io::Result<bool> {
     let Some(id) = store.all_sessions()?.pop() else { return Ok(false) };
-    Ok(Follower::read(store, id)?.session.is_known())
+    Ok(JournalReader::read(store, id)?.session.is_known())
 }
 
 /// Returns what it printed.

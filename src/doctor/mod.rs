@@ -2,47 +2,50 @@
 //! It only looks: it changes no file, and runs nothing that a repository brought.
 
 mod alerts;
-mod client;
 mod contracts;
-mod finding;
 mod folder;
 mod history;
 mod hook;
-mod registration;
-mod setup;
 mod telemetry;
 
 use anyhow::Result;
 
-pub use finding::{Finding, Health};
-
+use crate::client::{CLIENTS, Client, DEFAULT_CLIENT, Diagnosis};
+use crate::config::Settings;
 use crate::journal::Store;
-use crate::process::WorkTree;
+use crate::platform::WorkTree;
 use crate::route::Routes;
-use crate::survey::Survey;
+use crate::sessions::SessionReader;
 use history::History;
-use setup::Setup;
 
 /// For a client that starts in the current folder.
-pub fn examine(sends_test: bool) -> Result<Vec<Finding>> {
+pub fn examine(sends_test: bool) -> Result<Vec<Diagnosis>> {
     let tree = WorkTree::current()?;
-    let (setup, unreadable) = Setup::read(&std::env::current_dir()?);
-    let config = Routes::load();
+    let project = std::env::current_dir()?;
+    let config = Settings::load().and_then(Routes::of);
     let leases = config.as_ref().map(|config| config.settings.leases()).unwrap_or_default();
-    let survey = Survey::new(Store::locate()?, leases)?;
-    let history = History::read(&survey);
-    let mut findings = client::examine(&setup);
-    findings.extend(unreadable);
-    findings.extend(registration::examine(&setup));
-    findings.extend(hook::examine(&setup));
-    findings.extend(folder::examine(&survey.store, &setup));
-    findings.extend(history.examine(&survey, &setup));
-    findings.extend(contracts::examine(&survey.store, &tree, &setup));
+    let reader = SessionReader { store: Store::locate()?, leases };
+    let history = History::read(&reader);
+    let mut findings = Vec::new();
+    let mut examine_client = |client: &dyn Client| {
+        let mut setup = client.inspect(&project);
+        // The others count only once they are installed.
+        if client.facts().name == DEFAULT_CLIENT.facts().name || !setup.hooks.is_empty() {
+            findings.append(&mut setup.diagnoses);
+            findings.extend(setup.hooks.drain(..).map(hook::examine));
+        }
+        setup
+    };
+    let setup = examine_client(DEFAULT_CLIENT);
+    CLIENTS[1..].iter().for_each(|client| drop(examine_client(*client)));
+    findings.extend(folder::examine(&reader.store, &setup));
+    findings.extend(history.examine(&reader, &setup));
+    findings.extend(contracts::examine(&reader.store, &tree, &project, &setup));
     findings.push(alerts::config(&config));
-    findings.push(alerts::watcher(&survey.store, &history, &setup));
+    findings.push(alerts::watcher(&reader.store, &history, &setup));
     if let Ok(config) = &config {
         findings.extend(alerts::routes(config, &history, &setup, sends_test));
-        findings.extend(telemetry::examine(config.settings.telemetry.as_ref(), &survey.store, &history, &setup));
+        findings.extend(telemetry::examine(config.settings.telemetry.as_ref(), &reader.store, &history, &setup));
     }
     Ok(findings)
 }

@@ -1,36 +1,31 @@
 //! Whether the client exports to the receiver, and without the text of its conversations.
 
-use super::finding::{Finding, Link, listed};
 use super::history::{History, RECENT};
-use super::setup::Setup;
-use crate::claude::settings::{CONTENT_SWITCHES, ENDPOINT, RECEIPT};
+use crate::client::{Component, Diagnosis, Setup};
 use crate::config::Telemetry;
 use crate::journal::Store;
-use crate::process::now;
+use crate::platform::now;
 use crate::record::{Millis, Stamp};
 use crate::view::age;
 use crate::watch::Heartbeat;
+use crate::words::listed_if_any;
 
-const TELEMETRY: Link = Link("telemetry");
+const TELEMETRY: Component = Component("telemetry");
 const INSTALL: &str = "run `donewatch install --telemetry`, and restart the sessions";
 
 /// The client exports at least once a minute.
 const OVERDUE: Millis = 2 * 60_000;
 
-pub fn examine(receiver: Option<&Telemetry>, store: &Store, history: &History, setup: &Setup) -> Vec<Finding> {
+pub fn examine(receiver: Option<&Telemetry>, store: &Store, history: &History, setup: &Setup) -> Vec<Diagnosis> {
     let Some(receiver) = receiver else {
-        return vec![match setup.own_variable(RECEIPT) {
-            Some(_) => {
-                TELEMETRY.broken("the client exports to donewatch, but config.toml has no `[telemetry]`", INSTALL)
-            }
-            None => TELEMETRY.ok("off; `donewatch install --telemetry` adds tokens and cost"),
+        return vec![match setup.has_our_exporter {
+            true => TELEMETRY.broken("the client exports to donewatch, but config.toml has no `[telemetry]`", INSTALL),
+            false => TELEMETRY.ok("off; `donewatch install --telemetry` adds tokens and cost"),
         }];
     };
     let last = Heartbeat::last(store).map(|beat| beat.telemetry).unwrap_or_default();
     let mut findings = vec![arrival(receiver, store, last.last_arrival, history, setup)];
-    let is_on =
-        |name: &&str| setup.variable(name).is_some_and(|value| !["", "0", "false"].iter().any(|off| value == *off));
-    if let Some(switches) = listed(CONTENT_SWITCHES.into_iter().filter(is_on)) {
+    if let Some(switches) = listed_if_any(&setup.content_switches) {
         let found = format!("the client exports the text of its conversations, which donewatch drops: {switches}");
         findings.push(TELEMETRY.warning(found, "set each to 0, unless a collector of yours needs it"));
     } else if let Some(since) = last.last_content.map(|at| now().wall_since(at)).filter(|since| *since < RECENT) {
@@ -40,21 +35,21 @@ pub fn examine(receiver: Option<&Telemetry>, store: &Store, history: &History, s
     findings
 }
 
-fn arrival(receiver: &Telemetry, store: &Store, last: Option<Stamp>, history: &History, setup: &Setup) -> Finding {
+fn arrival(receiver: &Telemetry, store: &Store, last: Option<Stamp>, history: &History, setup: &Setup) -> Diagnosis {
     let endpoint = receiver.endpoint();
     if let Some(trouble) = Heartbeat::read(store).and_then(|beat| beat.telemetry.trouble) {
         let (found, fix) = trouble.split_once("; ").unwrap_or((&trouble, "provide it where the client starts"));
         return TELEMETRY.broken(found, fix);
     }
-    let target = setup.variable(ENDPOINT).map(|target| target.to_string_lossy().into_owned());
-    if let Some(target) = target.as_ref().filter(|it| setup.own_variable(RECEIPT).is_some() && **it != endpoint) {
+    let target = &setup.export_endpoint;
+    if let Some(target) = target.as_ref().filter(|it| setup.has_our_exporter && **it != endpoint) {
         return TELEMETRY.broken(format!("the client exports to {target}, but the receiver is at {endpoint}"), INSTALL);
     }
     let unmetered = history.open().filter(|it| {
         let has_worked = it.session.last_turn_took().is_some() && it.at.awake_since(it.status.since) > OVERDUE;
-        has_worked && it.session.usage().is_none()
+        has_worked && it.session.meter.usage().is_none()
     });
-    match (listed(unmetered.map(|it| it.id.short())), last) {
+    match (listed_if_any(unmetered.map(|it| it.id.short())), last) {
         (Some(sessions), _) => {
             TELEMETRY.warning(format!("a turn has ended, but no usage has come, for {sessions}"), INSTALL)
         }

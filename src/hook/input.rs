@@ -3,12 +3,8 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use rustix::buffer::spare_capacity;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
-
-use super::{Fault, OrFault};
-use crate::claude::Payload;
+use crate::client::Payload;
+use crate::platform::stdin;
 
 const MAX_BYTES: usize = 64 << 20;
 const CHUNK: usize = 64 << 10;
@@ -23,33 +19,26 @@ pub struct Input {
     pub is_oversized: bool,
 }
 
-pub fn read() -> Result<Input, Fault> {
+pub fn read() -> io::Result<Input> {
     let started = Instant::now();
     let mut input = Input { bytes: Vec::new(), is_oversized: false };
     let bytes = &mut input.bytes;
-    while started.elapsed() < DEADLINE && is_ready(SILENCE) {
+    while started.elapsed() < DEADLINE && stdin::is_ready(SILENCE) {
         bytes.reserve(CHUNK);
-        match rustix::io::read(io::stdin(), spare_capacity(bytes)) {
-            Ok(0) => break,
-            Ok(_) | Err(Errno::INTR | Errno::AGAIN) => {}
-            Err(error) => return Err(error.into()).or_fault("cannot read the input"),
+        if !stdin::read_more(bytes)? {
+            break;
         }
         // The rest is read and dropped, so that the client's write does not fail.
         input.is_oversized |= bytes.len() > MAX_BYTES;
         bytes.truncate(MAX_BYTES);
         let may_be_whole = !input.is_oversized && bytes.trim_ascii_end().ends_with(b"}");
-        if may_be_whole && (bytes.len() < CHUNK || !is_ready(PAUSE)) && is_whole(bytes) {
+        if may_be_whole && (bytes.len() < CHUNK || !stdin::is_ready(PAUSE)) && is_whole(bytes) {
             break;
         }
     }
     Ok(input)
 }
 
-fn is_ready(patience: Duration) -> bool {
-    let stdin = io::stdin();
-    poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Timespec::try_from(patience).ok().as_ref()) != Ok(0)
-}
-
 fn is_whole(bytes: &[u8]) -> bool {
-    !Payload::parse(bytes).1.is_err_and(|error| error.is_eof())
+    !Payload::parse(bytes, &[]).1.is_err_and(|error| error.is_eof())
 }

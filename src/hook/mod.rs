@@ -1,24 +1,26 @@
 //! `donewatch-hook`: appends one line to the journal, and calls its sibling for the few events that need more.
 //! It exits 0 whatever happens, and prints only what the client must show or do.
 
-mod errand;
 mod input;
+mod request;
 mod target;
 
 use std::borrow::Cow;
 use std::io::{self, ErrorKind, Write};
 
-pub use errand::{Call, Errand};
+use tracing::debug;
+
+use crate::client::{
+    Caller, Client, DEFAULT_CLIENT, HOOK_PROGRAM, OWN_HOOK, Payload, Reply, client_named, is_launched_by_run,
+};
+use crate::config::variable;
+use crate::journal::{Flag, Store, key_or_create, log_fault, pass_on_lost_key, start_log};
+use crate::platform::{identify, now, sibling, signals};
+use crate::record::{Body, Event};
+use crate::watch::ensure_watcher;
 use input::Input;
 
-use crate::claude::launch::OWN_HOOK;
-use crate::claude::settings::HOOK_PROGRAM;
-use crate::claude::{Payload, environment, normalize, plugin};
-use crate::config::variable;
-use crate::journal::{Flag, Store, log_fault};
-use crate::process::{identify, now, sibling};
-use crate::record::{Body, Event};
-use crate::watch::summon;
+pub use request::{HookRequest, RequestKind};
 
 /// With this variable set, the hook first prints its version and its path.
 pub const PROBE: &str = "DONEWATCH_PROBE";
@@ -45,17 +47,23 @@ pub fn hook_main() {
         report(Fault("the hook panicked", None));
         std::process::exit(0);
     }));
-    // A closed pipe and a limit on file size must come as errors, and not end the process.
-    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        // SAFETY: to ignore a signal installs no code.
-        unsafe { libc::signal(signal, libc::SIG_IGN) };
-    }
+    signals::survive_failed_writes();
+    start_log();
     if variable(PROBE).is_some() {
         println!("{} {}", env!("CARGO_PKG_VERSION"), sibling(HOOK_PROGRAM).unwrap_or_default().display());
     }
-    if let Err(fault) = input::read().and_then(|input| receive(&input)) {
+    if let Err(fault) =
+        input::read().or_fault("cannot read the input").and_then(|input| receive(calling_client()?, &input))
+    {
         report(fault);
     }
+}
+
+/// The registered command says which. Variables cannot, since nested clients inherit them.
+fn calling_client() -> Result<&'static dyn Client, Fault> {
+    let name = std::env::args_os().skip_while(|argument| argument != "--client").nth(1);
+    name.map_or(Ok(DEFAULT_CLIENT), |name| client_named(&name.to_string_lossy()))
+        .map_err(|_| Fault("the hook was given an unknown client", None))
 }
 
 fn report(Fault(what, cause): Fault) {
@@ -64,53 +72,62 @@ fn report(Fault(what, cause): Fault) {
     }
 }
 
-fn receive(input: &Input) -> Result<(), Fault> {
-    match Payload::parse(&input.bytes) {
-        (payload, Ok(())) => record(&payload),
+fn receive(client: &'static dyn Client, input: &Input) -> Result<(), Fault> {
+    match Payload::parse(&input.bytes, client.facts().payload_fields) {
+        (payload, Ok(())) => record(client, &payload),
         (payload, Err(_)) if input.is_oversized => {
             report(Fault("a payload was over the limit of 64 MiB, so only its head was read", None));
-            record(&payload)
+            record(client, &payload)
         }
         _ => match String::from_utf8_lossy(&input.bytes) {
-            Cow::Owned(mended) => receive(&Input { bytes: mended.into_bytes(), is_oversized: false }),
+            Cow::Owned(mended) => receive(client, &Input { bytes: mended.into_bytes(), is_oversized: false }),
             Cow::Borrowed(_) => Err(Fault("the input was empty, cut off or no JSON object", None)),
         },
     }
 }
 
-fn record(payload: &Payload) -> Result<(), Fault> {
+fn record(client: &'static dyn Client, payload: &Payload) -> Result<(), Fault> {
     let store = Store::locate().or_fault("cannot find the state folder")?;
     let raw_id = payload.session_id().ok_or(Fault("a payload had no session id", None))?;
-    let is_of_a_run = environment::is_launched_by_run(&raw_id);
-    if is_of_a_run && std::env::args_os().nth(1).is_none_or(|argument| argument != OWN_HOOK) {
+    let is_of_a_run = is_launched_by_run(&raw_id);
+    if is_of_a_run && std::env::args_os().all(|argument| argument != OWN_HOOK) {
+        debug!("hook: left to the run's own hook");
         return Ok(());
     }
-    let key = store.key_or_create().or_fault("cannot read or make the key")?;
-    let mut envelope = normalize(payload, &key).ok_or(Fault("a payload had no known event", None))?;
+    let key = key_or_create(&store).or_fault("cannot read or make the key")?;
+    let mut envelope = client.envelope(payload, &key).ok_or(Fault("a payload had no known event", None))?;
     let (id, event) = (key.session(&raw_id), envelope.event);
-    if !is_of_a_run && plugin::stands_aside(event) {
+    if !is_of_a_run && client.is_recorded_elsewhere(event) {
+        debug!(session = %id.short(), %event, "hook: left to another of donewatch's hooks");
         return Ok(());
     }
-    envelope.unattended = environment::is_unattended();
-    envelope.process = environment::client_pid().and_then(identify);
-    let client = envelope.process.filter(|_| !store.is_listed_open(id));
-    let prepared = client.map_or(Ok(()), |client| store.pass_on_lost_key(id, client));
-    let prepared = target::note(&store, &key, id, payload, &mut envelope).and(prepared);
-    let errand = Errand::after(&store, id, payload, &mut envelope, is_of_a_run);
+    let Caller { pid, is_unattended } = client.caller();
+    (envelope.process, envelope.unattended) = (pid.and_then(identify), is_unattended);
+    let newcomer = envelope.process.filter(|_| !store.index().is_listed_open(id));
+    let prepared = newcomer.map_or(Ok(()), |process| pass_on_lost_key(&store, id, process));
+    let prepared = target::note(client, &store, &key, id, payload, &mut envelope).and(prepared);
+    let request = HookRequest::after(&store, id, payload, &mut envelope, is_of_a_run);
 
     if let Err(error) = store.append(id, Body::Event(envelope)) {
         // Where not even that can be stored, the client is the only way to the user.
-        if store.set_flag(id, Flag::Gap, true).is_err() && errand.is_some() {
-            let _ = writeln!(io::stdout(), "{}", serde_json::json!({"systemMessage": UNWRITABLE}));
+        if store.set_flag(id, Flag::Gap, true).is_err() && request.is_some() {
+            let answer = client.answer(Reply { notice: Some(UNWRITABLE.into()), send_back: None });
+            let _ = writeln!(io::stdout(), "{}", answer.unwrap_or_default());
         }
         return Err(error).or_fault("cannot write to the journal");
     }
+    match &request {
+        Some(request) => debug!(session = %id.short(), %event, request = %request.kind, "hook: recorded"),
+        None => debug!(session = %id.short(), %event, "hook: recorded, with nothing to bind or check"),
+    }
     let listed = match event {
-        Event::SessionEnd => store.mark_open(id).and_then(|()| store.retire(id, now().wall, u64::MAX)),
-        _ => store.mark_open(id),
+        Event::SessionEnd => store.index().mark_open(id).and_then(|()| store.retire(id, now().wall, u64::MAX)),
+        _ => store.index().mark_open(id),
     };
-    let summoned = summon(&store);
-    errand.map_or(Ok(()), Errand::send).or_fault("cannot start donewatch, which must be beside the hook")?;
-    summoned.or_fault("cannot start the watcher")?;
+    let started = ensure_watcher(&store);
+    request
+        .map_or(Ok(()), |request| request.send(client))
+        .or_fault("cannot start donewatch, which must be beside the hook")?;
+    started.or_fault("cannot start the watcher")?;
     listed.and(prepared).or_fault("cannot list the session")
 }

@@ -3,17 +3,24 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Call, Errand};
-use crate::claude::{Payload, Reach};
+use super::request::{HookRequest, RequestKind};
+use crate::client::{Client, Payload, WriteScope};
 use crate::journal::{Key, Store};
-use crate::process::{WorkTree, lineage, top_of};
+use crate::platform::{WorkTree, lineage, top_of};
 use crate::record::{Envelope, Event, SessionId, Target};
-use crate::verify::{note_unchecked, tasks_to_look_at};
+use crate::task::{note_unchecked, tasks_under_way};
 
 /// Sets the envelope's target. A session that was the last to write in the tree pays one read for it.
-pub fn note(store: &Store, key: &Key, id: SessionId, payload: &Payload, envelope: &mut Envelope) -> io::Result<()> {
+pub fn note(
+    client: &dyn Client,
+    store: &Store,
+    key: &Key,
+    id: SessionId,
+    payload: &Payload,
+    envelope: &mut Envelope,
+) -> io::Result<()> {
     let is_a_call = matches!(envelope.event, Event::PreToolUse | Event::PostToolUse | Event::PostToolUseFailure);
-    let Some((root, file)) = is_a_call.then(|| locate(payload)).flatten() else { return Ok(()) };
+    let Some((root, file)) = is_a_call.then(|| locate(client, payload)).flatten() else { return Ok(()) };
     let cwd = payload.cwd().and_then(|cwd| Some(PathBuf::from(&*cwd)).filter(|it| !it.starts_with(&root)));
     if let Some(own) = cwd.and_then(|cwd| WorkTree::around(&cwd)).filter(|own| own.root != root) {
         // A subagent's worktree has the contracts of its repository.
@@ -25,26 +32,28 @@ pub fn note(store: &Store, key: &Key, id: SessionId, payload: &Payload, envelope
     }
     let root = top_of(&root).to_owned();
     let tree = key.tag_of_path(&root);
-    let in_background = envelope.event == Event::PostToolUse && payload.leaves_a_shell_running();
+    let in_background = envelope.event == Event::PostToolUse && client.leaves_a_shell_running(payload);
     envelope.target = Some(Target { tree, file: file.map(|file| key.tag_of_path(&file)), in_background });
-    let last = store.last_writer(tree);
+    let last = store.writers().last_writer(tree);
     if last == Some(id) {
         return Ok(());
     }
-    let ancestors: Vec<_> = envelope.process.iter().flat_map(|client| lineage(client.pid).skip(1)).collect();
-    store.note_writer(tree, id, &ancestors)?;
+    let ancestors: Vec<_> = envelope.process.iter().flat_map(|process| lineage(process.pid).skip(1)).collect();
+    store.writers().note_writer(tree, id, &ancestors)?;
     // A file tells only of its latest change, so what the last writer left is noted before this call can cover it.
-    match last.filter(|&last| !tasks_to_look_at(store, &root, last).is_empty()) {
-        Some(last) => Errand { call: Call::Look, id: last, cwd: root, named: Vec::new() }.send(),
+    match last.filter(|&last| !tasks_under_way(store, &root, last).is_empty()) {
+        Some(last) => {
+            HookRequest { kind: RequestKind::NoteWrites, id: last, cwd: root, named: Vec::new() }.send(client)
+        }
         None => Ok(()),
     }
 }
 
 /// The work tree's root, and the file if the call names one.
-fn locate(payload: &Payload) -> Option<(PathBuf, Option<PathBuf>)> {
-    let (reach, cwd) = (payload.reach()?, payload.cwd()?);
+fn locate(client: &dyn Client, payload: &Payload) -> Option<(PathBuf, Option<PathBuf>)> {
+    let (scope, cwd) = (client.write_scope(payload)?, payload.cwd()?);
     let cwd = Path::new(&*cwd);
-    let Reach::File(file) = reach else { return Some((WorkTree::around(cwd)?.root, None)) };
+    let WriteScope::File(file) = scope else { return Some((WorkTree::around(cwd)?.root, None)) };
     let file = cwd.join(&*file);
     let resolve = |known: &Path| {
         let (real, rest) = (known.canonicalize().ok()?, file.strip_prefix(known).ok()?);

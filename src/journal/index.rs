@@ -5,11 +5,9 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use indexmap::IndexSet;
-use strum::VariantArray;
 
-use super::{Flag, Store, session_lock};
-use crate::config::files::{create_folder, if_present, names_in, open_for_append};
-use crate::process::now;
+use crate::platform::files::{create_folder, if_present, names_in, open_for_append};
+use crate::platform::now;
 use crate::record::{Millis, SessionId};
 
 const RECENTLY_ENDED: usize = 10;
@@ -20,9 +18,12 @@ const KEPT: usize = 2 * RECENTLY_ENDED;
 /// A watcher that starts late must still find a session that has just ended.
 const KEPT_FOR: Millis = 60 * 60_000;
 
-impl Store {
+/// With the state folder.
+pub struct Index(pub(super) PathBuf);
+
+impl Index {
     fn open_marker(&self, id: SessionId) -> PathBuf {
-        self.root().join(format!("open/{id}"))
+        self.0.join(format!("open/{id}"))
     }
 
     pub fn is_listed_open(&self, id: SessionId) -> bool {
@@ -34,24 +35,26 @@ impl Store {
         if self.is_listed_open(id) { Ok(()) } else { open_for_append(&self.open_marker(id)).map(drop) }
     }
 
-    /// Lists the session as ended, unless its journal has grown past `length` since the caller read it.
-    pub fn retire(&self, id: SessionId, at: Millis, length: u64) -> io::Result<()> {
-        let folder = self.root().join("ended");
+    pub(super) fn mark_ended(&self, id: SessionId, at: Millis) -> io::Result<()> {
+        let folder = self.0.join("ended");
         create_folder(&folder)?;
-        if_present(fs::rename(self.open_marker(id), folder.join(format!("{at:015}-{id}"))))?;
-        if fs::metadata(self.journal(id)).is_ok_and(|journal| journal.len() > length) {
-            self.mark_open(id)?;
-        }
-        self.ended_sessions().map(drop)
+        if_present(fs::rename(self.open_marker(id), folder.join(format!("{at:015}-{id}")))).map(drop)
+    }
+
+    pub(super) fn forget(&self, id: SessionId) -> io::Result<()> {
+        let ended = self.0.join("ended");
+        let names = names_in(&ended)?.into_iter().filter(|name| parse_ended(name).is_some_and(|(_, it)| it == id));
+        let mut markers = names.map(|name| ended.join(name)).chain([self.open_marker(id)]);
+        markers.try_for_each(|file| if_present(fs_err::remove_file(file)).map(drop))
     }
 
     pub fn open_sessions(&self) -> io::Result<Vec<SessionId>> {
-        Ok(names_in(&self.root().join("open"))?.iter().filter_map(|name| name.parse().ok()).collect())
+        Ok(names_in(&self.0.join("open"))?.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
     /// The newest first: all of the last hour, and a few more. The markers of the rest are removed.
     pub fn ended_sessions(&self) -> io::Result<Vec<SessionId>> {
-        let folder = self.root().join("ended");
+        let folder = self.0.join("ended");
         let mut names = names_in(&folder)?;
         names.sort_unstable_by(|a, b| b.cmp(a));
         let (now, mut kept) = (now().wall, IndexSet::new());
@@ -69,24 +72,6 @@ impl Store {
     pub fn recently_ended(&self) -> io::Result<Vec<SessionId>> {
         let still_ended = self.ended_sessions()?.into_iter().filter(|&id| !self.is_listed_open(id));
         Ok(still_ended.take(RECENTLY_ENDED).collect())
-    }
-
-    /// Removes all that is stored of the session. The journal goes last, so that a removal cut short is taken up again.
-    pub fn forget(&self, id: SessionId) -> io::Result<()> {
-        if_present(fs_err::remove_dir_all(self.task_folder(id)))?;
-        Flag::VARIANTS.iter().try_for_each(|flag| self.set_flag(id, *flag, false))?;
-        let ended = self.root().join("ended");
-        let markers = names_in(&ended)?.into_iter().filter(|name| parse_ended(name).is_some_and(|(_, it)| it == id));
-        let own = [self.lock_file(&session_lock(id)), self.open_marker(id), self.journal(id)];
-        markers
-            .map(|name| ended.join(name))
-            .chain(own)
-            .try_for_each(|file| if_present(fs_err::remove_file(file)).map(drop))
-    }
-
-    pub fn all_sessions(&self) -> io::Result<Vec<SessionId>> {
-        let names = names_in(&self.journal_folder())?;
-        Ok(names.iter().filter_map(|name| name.strip_suffix(".jsonl")?.parse().ok()).collect())
     }
 }
 

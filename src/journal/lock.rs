@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use super::Store;
-use crate::config::files::open_for_append;
+use crate::platform::files::open_for_append;
 use crate::record::SessionId;
 
 /// Held until it is dropped, and by any child that inherits the file.
@@ -17,13 +16,15 @@ pub fn session_lock(id: SessionId) -> String {
     format!("verify-{id}")
 }
 
-impl Store {
-    pub(super) fn lock_file(&self, name: &str) -> PathBuf {
-        self.root().join("locks").join(name)
+pub struct Locks(pub(super) PathBuf);
+
+impl Locks {
+    pub(super) fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
     }
 
     pub fn try_lock(&self, name: &str) -> io::Result<Option<Lock>> {
-        let file = open_for_append(&self.lock_file(name))?;
+        let file = open_for_append(&self.file(name))?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Lock(file))),
             Err(TryLockError::WouldBlock) => Ok(None),

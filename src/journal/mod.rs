@@ -1,19 +1,21 @@
 //! The state folder: one append-only journal per session, and the small files that index them.
 
-mod fault_log;
-mod follower;
 mod index;
 mod key;
 mod lock;
+mod log;
+mod new_key;
+mod reader;
 mod starts;
 mod store;
 mod writers;
 
-pub use fault_log::log_fault;
-pub use follower::Follower;
-pub use key::Key;
-pub use lock::{Lock, session_lock};
-pub use store::{Flag, Store};
-
 #[cfg(test)]
 mod tests;
+
+pub use key::Key;
+pub use lock::{Lock, session_lock};
+pub use log::{log_fault, start_log};
+pub use new_key::{key_or_create, pass_on_lost_key};
+pub use reader::JournalReader;
+pub use store::{Flag, Store};

@@ -3,19 +3,16 @@
 use std::io;
 use std::path::PathBuf;
 
-use super::Store;
-use crate::config::files::{if_present, replace};
+use crate::platform::files::{if_present, replace};
 
-impl Store {
-    pub fn starts_folder(&self) -> PathBuf {
-        self.root().join("starts")
-    }
+pub struct Starts(pub PathBuf);
 
+impl Starts {
     pub fn last_start(&self, task: &str) -> io::Result<Option<String>> {
-        if_present(fs_err::read_to_string(self.starts_folder().join(task)))
+        if_present(fs_err::read_to_string(self.0.join(task)))
     }
 
     pub fn note_start(&self, task: &str, seed: &str) -> io::Result<()> {
-        replace(&self.starts_folder().join(task), seed.as_bytes())
+        replace(&self.0.join(task), seed.as_bytes())
     }
 }

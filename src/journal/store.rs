@@ -4,9 +4,17 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::config::{files, state_dir};
-use crate::process::now;
-use crate::record::{Body, Record, SessionId};
+use strum::VariantArray;
+
+use super::index::Index;
+use super::key::Key;
+use super::lock::{Locks, session_lock};
+use super::starts::Starts;
+use super::writers::Writers;
+use crate::config::state_dir;
+use crate::platform::files::{if_present, names_in, open_for_append, read_head};
+use crate::platform::{now, takes_writes};
+use crate::record::{Body, Millis, Record, SessionId};
 
 #[derive(Debug, Clone)]
 pub struct Store {
@@ -38,6 +46,22 @@ impl Store {
         &self.root
     }
 
+    pub fn index(&self) -> Index {
+        Index(self.root.clone())
+    }
+
+    pub fn locks(&self) -> Locks {
+        Locks(self.root.join("locks"))
+    }
+
+    pub fn writers(&self) -> Writers {
+        Writers(self.root.join("trees"))
+    }
+
+    pub fn starts(&self) -> Starts {
+        Starts(self.root.join("starts"))
+    }
+
     pub fn journal_folder(&self) -> PathBuf {
         self.root.join("journal")
     }
@@ -59,17 +83,13 @@ impl Store {
     }
 
     pub fn flagged(&self, flag: Flag) -> io::Result<Vec<SessionId>> {
-        let (names, suffix) = (files::names_in(&self.root.join("flags"))?, format!(".{flag}"));
+        let (names, suffix) = (names_in(&self.root.join("flags"))?, format!(".{flag}"));
         Ok(names.iter().filter_map(|name| name.strip_suffix(&suffix)?.parse().ok()).collect())
     }
 
     pub fn set_flag(&self, id: SessionId, flag: Flag, is_set: bool) -> io::Result<()> {
         let path = self.flag(id, flag);
-        if is_set {
-            files::open_for_append(&path).map(drop)
-        } else {
-            files::if_present(fs::remove_file(path)).map(drop)
-        }
+        if is_set { open_for_append(&path).map(drop) } else { if_present(fs::remove_file(path)).map(drop) }
     }
 
     pub fn append(&self, id: SessionId, body: Body) -> io::Result<()> {
@@ -79,15 +99,13 @@ impl Store {
     /// One `write` and no lock. The newline in front ends whatever a torn write left behind.
     fn append_line(&self, id: SessionId, line: &[u8]) -> io::Result<()> {
         let framed = [b"\n", line, b"\n"].concat();
-        let written = files::open_for_append(&self.journal(id))?.write(&framed)?;
+        let written = open_for_append(&self.journal(id))?.write(&framed)?;
         if written == framed.len() { Ok(()) } else { Err(io::ErrorKind::StorageFull.into()) }
     }
 
     /// Whether the hook could append to the journal now.
     pub fn can_append(&self, id: SessionId) -> bool {
-        let journal = self.journal(id);
-        let is_full = rustix::fs::statvfs(&journal).is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bfree == 0);
-        rustix::fs::access(&journal, rustix::fs::Access::WRITE_OK).is_ok() && !is_full
+        takes_writes(&self.journal(id))
     }
 
     /// Moves the knowledge of a lost event into the journal, where later verdicts can outdate it.
@@ -97,5 +115,43 @@ impl Store {
             self.set_flag(id, Flag::Gap, false)?;
         }
         Ok(())
+    }
+
+    /// Lists the session as ended, unless its journal has grown past `length` since the caller read it.
+    pub fn retire(&self, id: SessionId, at: Millis, length: u64) -> io::Result<()> {
+        self.index().mark_ended(id, at)?;
+        if fs::metadata(self.journal(id)).is_ok_and(|journal| journal.len() > length) {
+            self.index().mark_open(id)?;
+        }
+        self.index().ended_sessions().map(drop)
+    }
+
+    /// Removes all that is stored of the session. The journal goes last, so that a removal cut short is taken up again.
+    pub fn forget(&self, id: SessionId) -> io::Result<()> {
+        if_present(fs_err::remove_dir_all(self.task_folder(id)))?;
+        Flag::VARIANTS.iter().try_for_each(|flag| self.set_flag(id, *flag, false))?;
+        self.index().forget(id)?;
+        let own = [self.locks().file(&session_lock(id)), self.journal(id)];
+        own.into_iter().try_for_each(|file| if_present(fs_err::remove_file(file)).map(drop))
+    }
+
+    pub fn all_sessions(&self) -> io::Result<Vec<SessionId>> {
+        let names = names_in(&self.journal_folder())?;
+        Ok(names.iter().filter_map(|name| name.strip_suffix(".jsonl")?.parse().ok()).collect())
+    }
+
+    pub fn key_file(&self) -> PathBuf {
+        self.root().join("key")
+    }
+
+    /// None until the first event, and where the file is damaged.
+    pub fn key(&self) -> io::Result<Option<Key>> {
+        Ok(if_present(read_head::<64>(self.key_file()))?
+            .and_then(|bytes| <[u8; 32]>::try_from(bytes).ok())
+            .map(Key::from))
+    }
+
+    pub fn fault_log(&self) -> PathBuf {
+        self.root().join("faults.log")
     }
 }

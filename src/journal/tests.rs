@@ -3,22 +3,23 @@ use std::thread;
 
 use proptest::prelude::*;
 
-use super::{Follower, Store};
-use crate::config::files::open_for_append;
+use super::reader::JournalReader;
+use super::store::Store;
 use crate::fuzz::{mangled, seeded};
+use crate::platform::files::open_for_append;
 use crate::record::{Body, Line, Record, SessionId, Token};
 
 const RECORD: &str =
     "\n{\"v\":1,\"at\":{\"wall\":1,\"boot\":2,\"awake\":3},\"body\":{\"event\":{\"event\":\"Stop\"}}}\n";
 
 /// Reads on, and returns the number that each new whole `Ack` carries, with None for any other line.
-fn read_on(follower: &mut Follower, store: &Store) -> Vec<Option<u64>> {
+fn read_on(journal_reader: &mut JournalReader, store: &Store) -> Vec<Option<u64>> {
     let mut lines = Vec::new();
     let note = |line: &Line, _: &_| match line {
         Line::Record(Record { body: Body::Ack(Token(number)), .. }) => lines.push(Some(*number)),
         _ => lines.push(None),
     };
-    follower.refresh_with(store, note).unwrap();
+    journal_reader.refresh_with(store, note).unwrap();
     lines
 }
 
@@ -34,7 +35,7 @@ fn sixty_four_writers_of_a_hundred_thousand_records_lose_and_tear_none() {
         }
     });
     for session in 0..200 {
-        let mut lines = read_on(&mut Follower::new(SessionId(session)), store);
+        let mut lines = read_on(&mut JournalReader::new(SessionId(session)), store);
         lines.sort_unstable();
         assert_eq!(lines, Vec::from_iter((session * 500..(session + 1) * 500).map(Some)));
     }
@@ -48,14 +49,14 @@ proptest! {
         damage in prop::collection::vec((mangled(RECORD), 0..RECORD.len()), 1..6),
     ) {
         let (folder, id) = (tempfile::tempdir()?, SessionId(1));
-        let (store, mut follower, mut in_steps) = (Store::at(folder.path().into()), Follower::new(id), Vec::new());
+        let (store, mut journal_reader, mut in_steps) = (Store::at(folder.path().into()), JournalReader::new(id), Vec::new());
         for (number, (bytes, cut)) in (0..).zip(&damage) {
             open_for_append(&store.journal(id))?.write_all(&bytes[..bytes.len().saturating_sub(*cut)])?;
-            in_steps.extend(read_on(&mut follower, &store));
+            in_steps.extend(read_on(&mut journal_reader, &store));
             store.append(id, Body::Ack(Token(number)))?;
         }
-        in_steps.extend(read_on(&mut follower, &store));
-        prop_assert_eq!(&in_steps, &read_on(&mut Follower::new(id), &store));
+        in_steps.extend(read_on(&mut journal_reader, &store));
+        prop_assert_eq!(&in_steps, &read_on(&mut JournalReader::new(id), &store));
         prop_assert!(in_steps.into_iter().flatten().eq(0..damage.len() as u64));
     }
 }

@@ -3,15 +3,16 @@
 use std::io;
 use std::path::PathBuf;
 
-use super::Store;
-use crate::config::files::{if_present, names_in, read_head, read_json, replace, write_json};
+use crate::platform::files::{if_present, names_in, read_head, read_json, replace, write_json};
 use crate::record::{SessionId, Tag};
 
 const LAST: &str = "last";
 
-impl Store {
+pub struct Writers(pub(super) PathBuf);
+
+impl Writers {
     fn tree_folder(&self, tree: Tag) -> PathBuf {
-        self.root().join(format!("trees/{:08x}", tree.0))
+        self.0.join(format!("{:08x}", tree.0))
     }
 
     pub fn last_writer(&self, tree: Tag) -> Option<SessionId> {
@@ -25,7 +26,7 @@ impl Store {
         replace(&folder.join(LAST), id.to_string().as_bytes())
     }
 
-    pub fn writers(&self, tree: Tag) -> io::Result<Vec<SessionId>> {
+    pub fn of_tree(&self, tree: Tag) -> io::Result<Vec<SessionId>> {
         Ok(names_in(&self.tree_folder(tree))?.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
@@ -33,14 +34,13 @@ impl Store {
         read_json(&self.tree_folder(tree).join(id.to_string())).unwrap_or_default()
     }
 
-    /// Removes the entries of sessions that are no longer stored.
-    pub fn forget_old_writers(&self) -> io::Result<()> {
-        let trees = names_in(&self.root().join("trees"))?;
+    pub fn forget_all_but(&self, is_stored: impl Fn(SessionId) -> bool) -> io::Result<()> {
+        let trees = names_in(&self.0)?;
         for tree in trees.iter().filter_map(|name| u32::from_str_radix(name, 16).ok()).map(Tag) {
             let folder = self.tree_folder(tree);
-            let is_gone = |id: &SessionId| !self.journal(*id).exists();
+            let is_gone = |id: &SessionId| !is_stored(*id);
             let last = self.last_writer(tree).filter(is_gone).map(|_| LAST.to_owned());
-            for name in self.writers(tree)?.into_iter().filter(is_gone).map(|id| id.to_string()).chain(last) {
+            for name in self.of_tree(tree)?.into_iter().filter(is_gone).map(|id| id.to_string()).chain(last) {
                 if_present(fs_err::remove_file(folder.join(name)))?;
             }
             // This fails for a folder that still lists a session.

@@ -5,9 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Millis;
+use super::stamp::Millis;
 
-/// Stands for a spell of one state, or for a route. The same text gives the same token in every release.
+/// Stands for an episode of one state, or for a route. The same text gives the same token in every release.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Token(pub u64);
 
@@ -24,17 +24,17 @@ pub struct Delivery {
     pub route: Token,
     /// The kind of sink, to name it in a note.
     pub sink: String,
-    pub outcome: Handover,
+    pub outcome: DeliveryOutcome,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Handover {
+pub enum DeliveryOutcome {
     Sent,
     /// A message about the same rate limit had gone out already.
     Covered,
     Failed {
-        cause: Hitch,
+        cause: SendError,
         attempt: u32,
         /// None where there will be no more tries.
         retry_in: Option<Millis>,
@@ -44,7 +44,7 @@ pub enum Handover {
 /// Why a sink did not take an alert. It holds no text, since an address or an answer can hold a secret.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Hitch {
+pub enum SendError {
     TimedOut,
     Unreachable,
     Status(u16),
@@ -56,7 +56,7 @@ pub enum Hitch {
     BoardRefused,
 }
 
-impl Hitch {
+impl SendError {
     pub fn may_pass(self) -> bool {
         match self {
             Self::Status(status) => matches!(status, 408 | 429 | 500..),
@@ -66,7 +66,7 @@ impl Hitch {
     }
 }
 
-impl fmt::Display for Hitch {
+impl fmt::Display for SendError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::TimedOut => f.write_str("it timed out"),

@@ -5,7 +5,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
-use super::{Millis, ProcessId, Tag, is_default};
+use super::defaults::is_default;
+use super::id::Tag;
+use super::presence::ProcessId;
+use super::stamp::Millis;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Envelope {
@@ -186,6 +189,7 @@ pub struct Tool(String);
 impl Tool {
     const MAX_LEN: usize = 96;
 
+    /// A client whose tool has another name gives it this one.
     pub fn asks_a_question(&self) -> bool {
         self.0 == "AskUserQuestion"
     }

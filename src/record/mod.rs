@@ -1,6 +1,7 @@
 //! The shared vocabulary: everything that a journal can hold.
 //! These types are the stored format. Add optional fields; never rename or remove one.
 
+mod defaults;
 mod delivery;
 mod envelope;
 mod id;
@@ -12,7 +13,7 @@ mod usage;
 
 use serde::{Deserialize, Serialize};
 
-pub use delivery::{Delivery, Handover, Hitch, Token};
+pub use delivery::{Delivery, DeliveryOutcome, SendError, Token};
 pub use envelope::{Envelope, ErrorClass, Event, Notice, Prompt, StartSource, Target, Tasks, Tool, Wakeup};
 pub use id::{SessionId, Tag, sha256_hex};
 pub use outcome::{
@@ -64,8 +65,4 @@ pub enum Line {
     Torn,
     /// Written in a format that this release does not know.
     UnknownVersion,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

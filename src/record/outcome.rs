@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::{Cost, Millis, ProcessId, is_default};
+use super::defaults::is_default;
+use super::presence::ProcessId;
+use super::stamp::Millis;
+use super::usage::Cost;
 
 /// The contract that applies where a prompt names none.
 pub const DEFAULT_TASK: &str = "default";

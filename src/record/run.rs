@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ErrorClass, Millis, ProcessId, is_default};
+use super::defaults::is_default;
+use super::envelope::ErrorClass;
+use super::presence::ProcessId;
+use super::stamp::Millis;
 
 /// A run took charge of the session, or let go of it, or was found dead.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::EnumCount;
 
-use super::{Millis, Tag, is_default};
+use super::defaults::is_default;
+use super::id::Tag;
+use super::stamp::Millis;
 
 /// Billionths of a dollar, so that sums are exact.
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]

@@ -7,29 +7,29 @@ use indexmap::IndexSet;
 use serde_json::json;
 
 use super::line::Fact;
-use crate::journal::Follower;
+use crate::journal::JournalReader;
 use crate::record::{Body, DEFAULT_TASK, Line, Millis, Record, SessionId, Stamp};
+use crate::sessions::{SessionReader, SessionView};
 use crate::state::Leases;
-use crate::survey::{Sighting, Survey};
 
 /// The file's name for its one session.
 const NAME: &str = "exported";
 
-pub fn export(survey: &Survey, id: SessionId) -> io::Result<String> {
+pub fn export(reader: &SessionReader, id: SessionId) -> io::Result<String> {
     let mut lines = Vec::new();
-    let sighting = survey.look_with(&mut Follower::new(id), |line, _| lines.push(line.clone()))?;
-    Ok(write(lines, &sighting, survey.leases))
+    let view = reader.read_with(&mut JournalReader::new(id), |line, _| lines.push(line.clone()))?;
+    Ok(write(lines, &view, reader.leases))
 }
 
-fn write(mut lines: Vec<Line>, sighting: &Sighting, leases: Leases) -> String {
-    let Sighting { at: now, session, status, observed, .. } = sighting;
-    // What the look found beyond the journal: a loss, then its observations.
+fn write(mut lines: Vec<Line>, view: &SessionView, leases: Leases) -> String {
+    let SessionView { at: now, session, status, observed, .. } = view;
+    // What was observed beyond the journal: a loss, then its observations.
     lines.extend((session.lines() > (lines.len() + observed.len()) as u64).then_some(Line::Torn));
     lines.extend(observed.iter().map(|body| Line::Record(Record::new(*now, body.clone()))));
-    let mut disguise = Disguise { now: *now, names: IndexSet::new() };
+    let mut anonymizer = Anonymizer { now: *now, names: IndexSet::new() };
     let first = lines.iter().find_map(|line| if let Line::Record(record) = line { Some(record.at.wall) } else { None });
     let facts = lines.into_iter().map(|line| match line {
-        Line::Record(record) => Fact::Record(Box::new(disguise.record(record))),
+        Line::Record(record) => Fact::Record(Box::new(anonymizer.record(record))),
         Line::Torn => Fact::Torn,
         Line::UnknownVersion => Fact::UnknownVersion,
     });
@@ -47,12 +47,12 @@ fn write(mut lines: Vec<Line>, sighting: &Sighting, leases: Leases) -> String {
     text + &json!({"at": time(now.wall), "expect": expect}).to_string()
 }
 
-struct Disguise {
+struct Anonymizer {
     now: Stamp,
     names: IndexSet<String>,
 }
 
-impl Disguise {
+impl Anonymizer {
     fn record(&mut self, mut record: Record) -> Record {
         self.stamp(&mut record.at);
         match &mut record.body {
@@ -103,8 +103,8 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::replay::{Reader, Replay};
-    use crate::state::{Session, for_random_journals};
+    use crate::replay::{Replay, StepReader};
+    use crate::state::{Session, fold, for_random_journals};
 
     #[test]
     fn any_journal_replays_to_the_state_that_it_was_exported_in() {
@@ -114,24 +114,24 @@ mod tests {
                 return;
             }
             let mut session = Session::default();
-            lines.iter().for_each(|line| session.apply(line));
+            lines.iter().for_each(|line| fold::apply(&mut session, line));
             let stamps =
                 lines.iter().filter_map(|it| if let Line::Record(record) = it { Some(record.at) } else { None });
-            // A look finds a session of an earlier boot dead, and no real clock is a century out.
+            // A reader finds a session of an earlier boot dead, and no real clock is a century out.
             if stamps.chain([now]).any(|at| at.boot != now.boot || at.wall.abs_diff(at.awake) > 3 << 40)
                 || !(0..3 << 40).contains(&now.wall)
             {
                 return;
             }
             let leases = Leases { turn: [60_000, Leases::default().turn][lines.len() % 2], ..Leases::default() };
-            let sighting = Sighting::new(SessionId(0), session, now, leases);
-            let file = write(lines.to_vec(), &sighting, leases);
-            let (mut reader, mut replay) = (Reader::new(file.as_bytes()), Replay::new(None, None));
+            let view = SessionView::new(SessionId(0), session, now, leases);
+            let file = write(lines.to_vec(), &view, leases);
+            let (mut reader, mut replay) = (StepReader::new(file.as_bytes()), Replay::new(None, None));
             while let Some(step) = reader.next_step().unwrap() {
                 assert!(replay.play(step).is_none(), "{file}");
             }
-            assert_eq!(replay.finish()[0].status.name(), sighting.status.name());
-            states.borrow_mut().insert(sighting.status.name());
+            assert_eq!(replay.finish()[0].status.name(), view.status.name());
+            states.borrow_mut().insert(view.status.name());
         });
         assert!(states.borrow().len() >= 20, "{states:?}");
     }

@@ -16,7 +16,7 @@ pub(super) struct Written<'a> {
     #[serde(borrow)]
     pub hook: Option<&'a RawValue>,
     pub attended: Option<bool>,
-    pub client: Option<Client>,
+    pub client: Option<ClientLine>,
     pub verdict: Option<Judged>,
     pub journal: Option<Exported>,
     pub expect: Option<Expect>,
@@ -42,7 +42,7 @@ pub enum Fact {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Client {
+pub(super) struct ClientLine {
     pub session: String,
     pub status: Option<String>,
     pub waiting_for: Option<String>,

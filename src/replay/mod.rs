@@ -7,16 +7,16 @@ mod reader;
 use std::collections::BTreeMap;
 use std::fmt;
 
-pub use export::export;
-use line::Fact;
-pub use line::{Expectation, parse_time};
-pub use reader::{Action, Reader, Step};
-
-use crate::claude::Label;
+use crate::client::{DEFAULT_CLIENT, Label};
 use crate::journal::Key;
 use crate::record::{Line, Millis, Stamp};
-use crate::state::{Leases, Session, Status, classify};
-use crate::survey::Sighting;
+use crate::sessions::SessionView;
+use crate::state::{Leases, Session, Status, classify, fold};
+use line::{Expectation, Fact};
+
+pub use export::export;
+pub use line::parse_time;
+pub use reader::{Action, Step, StepReader};
 
 /// Seven sessions in seven states.
 pub const EXAMPLE: &str = include_str!("../../fixtures/seven-sessions.jsonl");
@@ -59,16 +59,16 @@ impl Replay {
         match step.action {
             Action::Append(records) => {
                 for record in records {
-                    self.sessions.entry(step.session.clone()).or_default().apply_record(&record);
+                    fold::apply_record(self.sessions.entry(step.session.clone()).or_default(), &record);
                 }
                 None
             }
             Action::Note(fact) => {
                 let session = self.sessions.entry(step.session).or_default();
                 match fact {
-                    Fact::Record(record) => session.apply_record(&record),
-                    Fact::Torn => session.apply(&Line::Torn),
-                    Fact::UnknownVersion => session.apply(&Line::UnknownVersion),
+                    Fact::Record(record) => fold::apply_record(session, &record),
+                    Fact::Torn => fold::apply(session, &Line::Torn),
+                    Fact::UnknownVersion => fold::apply(session, &Line::UnknownVersion),
                     Fact::ContractChanged(changed) => session.observe_contract(changed),
                     Fact::Doubt(doubt) => session.observe_doubt(Some(doubt), Vec::new()),
                     Fact::Leases(turn, background) => {
@@ -85,17 +85,18 @@ impl Replay {
         }
     }
 
-    pub fn finish(self) -> Vec<Sighting> {
+    pub fn finish(self) -> Vec<SessionView> {
         let now = Stamp::from_wall(self.until.or(self.latest).unwrap_or_default());
-        self.sessions.into_iter().map(|(name, session)| sight(name, session, now, self.leases)).collect()
+        self.sessions.into_iter().map(|(name, session)| view_of(name, session, now, self.leases)).collect()
     }
 }
 
 /// A replayed session goes by the file's own name for it.
-pub fn sight(name: String, session: Session, now: Stamp, leases: Leases) -> Sighting {
+pub fn view_of(name: String, session: Session, now: Stamp, leases: Leases) -> SessionView {
     let id = Key::BLANK.session(&name);
-    let label = Some(Label { project: name.clone(), client_id: name, folder: None });
-    Sighting { label, ..Sighting::new(id, session, now, leases) }
+    let label =
+        Some(Label { client: DEFAULT_CLIENT.facts().name, project: name.clone(), client_id: name, folder: None });
+    SessionView { label, ..SessionView::new(id, session, now, leases) }
 }
 
 impl fmt::Display for Miss {

@@ -7,8 +7,8 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use serde_json::value::RawValue;
 
-use super::line::{Client, Expect, Expectation, Exported, Fact, Judged, Written, parse_time};
-use crate::claude::{Payload, activity, normalize};
+use super::line::{ClientLine, Expect, Expectation, Exported, Fact, Judged, Written, parse_time};
+use crate::client::{DEFAULT_CLIENT, Payload, activity};
 use crate::journal::Key;
 use crate::record::{Binding, Body, Envelope, Presence, Record, Stamp, Verdict};
 
@@ -31,14 +31,14 @@ pub enum Action {
     Expect(Expectation),
 }
 
-pub struct Reader<R> {
+pub struct StepReader<R> {
     input: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
     line: u64,
     /// How many records each session has, since a verdict names what it follows by number.
     lengths: HashMap<String, u64>,
 }
 
-impl<R: Read> Reader<R> {
+impl<R: Read> StepReader<R> {
     pub fn new(input: R) -> Self {
         let text = DecodeReaderBytesBuilder::new().strip_bom(true).build(input);
         Self { input: BufReader::new(text), line: 0, lengths: HashMap::new() }
@@ -95,13 +95,13 @@ impl<R: Read> Reader<R> {
 }
 
 fn event(payload: &RawValue, attended: Option<bool>) -> Result<(String, Vec<Body>)> {
-    let (payload, _) = Payload::parse(payload.get().as_bytes());
+    let (payload, _) = Payload::parse(payload.get().as_bytes(), DEFAULT_CLIENT.facts().payload_fields);
     let session = payload.session_id().context("`hook` must be a payload with a `session_id`")?;
     let body = |envelope| Body::Event(Envelope { unattended: attended == Some(false), ..envelope });
-    Ok((session.into_owned(), normalize(&payload, &Key::BLANK).map(body).into_iter().collect()))
+    Ok((session.into_owned(), DEFAULT_CLIENT.envelope(&payload, &Key::BLANK).map(body).into_iter().collect()))
 }
 
-fn presence(client: Client, since: Stamp) -> (String, Vec<Body>) {
+fn presence(client: ClientLine, since: Stamp) -> (String, Vec<Body>) {
     let activity = activity(client.status.as_deref(), client.waiting_for.as_deref());
     (client.session, vec![Body::Presence(Presence { alive: client.alive.unwrap_or(true), activity, since })])
 }

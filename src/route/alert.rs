@@ -2,11 +2,9 @@
 
 use serde::Serialize;
 
-use super::Route;
-use super::sinks::{Failure, Need};
-use crate::record::{CheckOutcome, ErrorClass, SessionId, Stamp, Token, Tool};
-use crate::state::{Leases, Reason, Session, State};
-use crate::survey::Sighting;
+use crate::record::{CheckOutcome, ErrorClass, SessionId, Tool};
+use crate::sessions::SessionView;
+use crate::state::{Reason, State};
 
 /// Programs depend on these fields: add, but never rename or remove.
 #[derive(Debug, Clone, Serialize)]
@@ -43,59 +41,10 @@ pub struct Message {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub others: Vec<Alert>,
     #[serde(skip)]
-    pub sighting: Sighting,
+    pub view: SessionView,
     /// The board task that the prompt tied the work to.
     #[serde(skip)]
     pub tied_task: Option<String>,
-}
-
-impl Route {
-    fn alert(&self, sighting: &Sighting) -> Alert {
-        let Sighting { id, session, status, .. } = sighting;
-        let checks = session.verdict().into_iter().flat_map(|verdict| &verdict.checks);
-        Alert {
-            id: format!("{:016x}", Token::of(&format!("{id} {} {}", self.episode(sighting).0, self.token.0)).0),
-            session: *id,
-            label: sighting.project().filter(|_| self.labels).map(str::to_owned),
-            state: status.state,
-            reason: status.reason,
-            since: status.since.rfc3339(),
-            task: sighting.task().map(str::to_owned),
-            tool: status.tool.clone(),
-            checks: checks.map(|check| CheckSummary { name: check.name.clone(), result: check.result }).collect(),
-            owner: self.owner.clone(),
-            next_action: status.next_action.clone(),
-            test: false,
-        }
-    }
-
-    pub fn message<'a>(&self, first: &Sighting, others: impl Iterator<Item = &'a Sighting>) -> Message {
-        let others = others.map(|other| self.alert(other)).collect();
-        Message { alert: self.alert(first), others, sighting: first.clone(), tied_task: None }
-    }
-
-    pub fn send(&self, message: &Message) -> Result<(), Failure> {
-        self.sink.send(message, self.timeout.0)
-    }
-
-    /// Sends an alert about no session, which says that it is a test.
-    pub fn send_test(&self, now: Stamp) -> Result<(), Failure> {
-        let mut sighting = Sighting::new(SessionId(0), Session::default(), now, Leases::default());
-        (sighting.status.since, sighting.status.next_action) =
-            (now, "this is only a test, and nothing needs you".into());
-        let mut message = self.message(&sighting, [].into_iter());
-        message.alert.id = format!("test-{}-{:x}", now.wall, self.token.0);
-        message.alert.test = true;
-        self.send(&message)
-    }
-
-    pub fn needs(&self) -> Vec<Need<'_>> {
-        self.sink.needs()
-    }
-
-    pub fn shows_labels(&self) -> bool {
-        self.labels
-    }
 }
 
 impl Alert {
@@ -150,7 +99,7 @@ impl Message {
                 format!(": {}", subjects.join(", "))
             }
         };
-        format!("{owner}: {next_action}\n{}{about}", self.sighting.status.name())
+        format!("{owner}: {next_action}\n{}{about}", self.view.status.name())
     }
 
     /// One line.

@@ -1,13 +1,13 @@
 //! Who is told what, and when. The router is pure; the sinks do the telling.
 
 mod alert;
-mod rehearsal;
+mod dry_run;
 mod router;
 mod routes;
+mod sending;
 mod sinks;
 
-pub use alert::Message;
-pub use rehearsal::{Rehearsal, Sending};
-pub use router::{Company, company, due_in, outcome_of};
+pub use dry_run::{DryRun, PlannedAlert};
+pub use router::{Grouping, due_in, grouping, outcome_of};
 pub use routes::{Route, Routes};
-pub use sinks::{Failure, Need, has_desktop};
+pub use sinks::{Need, SendFailure};

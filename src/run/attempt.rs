@@ -1,16 +1,17 @@
 //! One launch of the client, watched until it exits or must be ended.
 
 use std::cell::RefCell;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
 use super::supervisor::Supervisor;
-use crate::claude::{Conversation, TurnEnd};
-use crate::process::{Ending, Job, Stream, Tail};
+use crate::client::{Conversation, TurnEnd};
+use crate::platform::{Ending, Job, MARK, Stream, Tail};
 use crate::record::{Body, Envelope, Event, Halt, Intervention, Millis, Presence, Stamp};
+use crate::sessions::SessionView;
 use crate::state::{Reason, State};
-use crate::survey::Sighting;
 use crate::view::plain;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -34,27 +35,32 @@ struct Attempt<'a, 'b> {
 
 impl Supervisor<'_> {
     pub(super) fn attempt(&mut self, prompt: &str) -> Result<Conversation> {
-        let command = self.launch.command(self.store())?;
-        let program = self.launch.client.program.display().to_string();
-        let Sighting { session, at: began, .. } = self.look()?;
+        let (client, launch) = (self.context.client, &self.launch);
+        let (program, title) = (launch.command.program.display().to_string(), client.facts().title);
+        let mut command = Command::new(&launch.command.program);
+        command.current_dir(&launch.folder).env(MARK, launch.tag()).env("DONEWATCH_HOME", self.store().root());
+        client.add_launch_arguments(&mut command, launch, self.store())?;
+        command.args(&launch.command.arguments);
+        let SessionView { session, at: began, .. } = self.read()?;
         let attempt = RefCell::new(Attempt {
             run: self,
             conversation: Conversation::default(),
-            prompts: session.prompts(),
+            prompts: session.counts.prompts(),
             began,
             looked: Instant::now(),
             resting_since: None,
             fault: None,
         });
         let is_cancelled = &|| attempt.borrow_mut().must_end();
+        // On standard input, the prompt cannot be taken for a flag and has no limit of length.
         let job = Job { input: prompt.into(), is_cancelled, ..Job::new(command, Duration::MAX) };
         let mut complaints = Tail::default();
         let ran = job.run(&mut |stream, chunk| match stream {
-            Stream::Out => attempt.borrow_mut().conversation.push(chunk),
+            Stream::Out => attempt.borrow_mut().conversation.push(chunk, |it, line| client.read_output_line(it, line)),
             Stream::Err => complaints.push(chunk),
         });
         let (ending, _) =
-            ran.with_context(|| format!("cannot start `{program}`: install Claude Code, or name it with --client"))?;
+            ran.with_context(|| format!("cannot start `{program}`: install {title}, or name it with --client"))?;
         attempt.into_inner().finish(ending, &complaints.text())
     }
 }
@@ -78,15 +84,15 @@ impl Attempt<'_, '_> {
             return Ok(false);
         }
         self.looked = Instant::now();
-        let sighting = self.run.look()?;
-        let Sighting { session, status, at, .. } = &sighting;
-        let (policy, leases) = (session.policy(), self.run.around.survey.leases);
-        if session.prompts() == self.prompts {
+        let view = self.run.read()?;
+        let SessionView { session, status, at, .. } = &view;
+        let (policy, leases) = (session.policy(), self.run.context.reader.leases);
+        if session.counts.prompts() == self.prompts {
             // The prompt's hook runs before the model is asked, so a reply without it is work that nobody sees.
             let patience = policy.lease.unwrap_or(leases.turn).max(STARTUP);
             return Ok(self.conversation.has_reply || at.awake_since(self.began) > patience);
         }
-        self.run.around.progress.show(&sighting);
+        self.run.context.progress.show(&view);
         let patience = match status.state {
             State::Stalled => Some(RECHECK),
             _ if status.is_still_going() || self.conversation.turn_end.is_none() => None,
@@ -111,10 +117,11 @@ impl Attempt<'_, '_> {
     fn finish(self, ending: Ending, complaints: &str) -> Result<Conversation> {
         let Self { run, mut conversation, prompts, fault, .. } = self;
         // Its last line may have no end.
-        conversation.push(b"\n");
+        conversation.push(b"\n", |it, line| run.context.client.read_output_line(it, line));
         fault.map_or(Ok(()), Err)?;
-        let Sighting { id, session, status, at, .. } = run.around.survey.look_and_record(&mut run.follower)?;
-        if session.prompts() == prompts && !run.is_cut_off {
+        let SessionView { id, session, status, at, .. } =
+            run.context.reader.read_and_record(&mut run.journal_reader)?;
+        if session.counts.prompts() == prompts && !run.is_cut_off {
             match ending {
                 Ending::Exited(code @ 1..) if !conversation.has_reply => {
                     let words = conversation.last_words.as_deref().unwrap_or(complaints);

@@ -4,58 +4,58 @@ use std::env;
 
 use anyhow::{Context, Result};
 
-use super::recovery::line_for;
-use super::supervisor::Supervisor;
-use super::{Bounds, Outcome, Surroundings};
-use crate::claude::launch::{Client, Launch, began_in};
-use crate::journal::Follower;
+use super::outcome::RunOutcome;
+use super::recovery::{RecoveryLimits, line_for};
+use super::supervisor::{RunContext, Supervisor};
+use crate::client::{ClientCommand, Launch};
+use crate::journal::JournalReader;
+use crate::judge::{Trigger, check_again_if_outdated, is_outdated};
 use crate::record::{Intervention, Run, SessionId};
+use crate::sessions::SessionView;
 use crate::state::{Reason, State};
-use crate::survey::Sighting;
-use crate::verify::{Occasion, TaskFolder, check_again_if_outdated, is_outdated};
+use crate::task::TaskFolder;
 
-pub fn nudge(id: SessionId, client: Client, around: Surroundings) -> Result<Outcome> {
-    let (survey, store) = (around.survey, &around.survey.store);
-    let mut sighting = survey.look(&mut Follower::new(id))?;
-    if !sighting.session.is_supervised()
-        && check_again_if_outdated(store, id, &sighting.session, &|| around.cutoff.reached().is_some())?
+pub fn nudge(id: SessionId, command: ClientCommand, context: RunContext) -> Result<RunOutcome> {
+    let (reader, store) = (context.reader, &context.reader.store);
+    let mut view = reader.read(&mut JournalReader::new(id))?;
+    if !view.session.is_supervised()
+        && check_again_if_outdated(store, id, &view.session, &|| context.cutoff.reached().is_some())?
     {
-        sighting = survey.look(&mut Follower::new(id))?;
+        view = reader.read(&mut JournalReader::new(id))?;
     }
-    if let Some(advice) = instead_of_resuming(&sighting) {
-        return Ok(Outcome::left_alone(store, sighting, advice));
+    if let Some(advice) = instead_of_resuming(&view) {
+        return Ok(RunOutcome::left_alone(store, view, advice));
     }
-    survey.add_labels([&mut sighting])?;
-    let label = sighting.label.clone().context("the client no longer keeps this conversation: start the work again")?;
-    let root =
-        sighting.session.binding().and_then(|binding| TaskFolder::of(store, id).task(binding)).map(|it| it.root.0);
+    reader.add_labels([&mut view])?;
+    let label = view.label.clone().context("the client no longer keeps this conversation: start the work again")?;
+    let root = view.session.binding().and_then(|binding| TaskFolder::of(store, id).task(binding)).map(|it| it.root.0);
     // In another folder the agent would work on other files, under other permissions.
     let folder = [Some(env::current_dir()?), root, label.folder]
         .into_iter()
         .flatten()
-        .find(|folder| folder.is_dir() && began_in(&survey.client_folder, &label.client_id, folder))
+        .find(|folder| folder.is_dir() && context.client.can_resume(&label.client_id, folder))
         .with_context(|| {
             format!("change to the folder that the session began in ({}), and try again", label.project)
         })?;
-    let launch = Launch { client, client_id: label.client_id, folder, resumes: true };
-    let Some(mut run) = Supervisor::take_charge(around, id, launch, Run::default())? else {
-        return Ok(Outcome::left_alone(store, sighting, "a client has it open again: go on there".into()));
+    let launch = Launch { command, client_id: label.client_id, folder, resumes: true };
+    let Some(mut run) = Supervisor::take_charge(context, id, launch, Run::default())? else {
+        return Ok(RunOutcome::left_alone(store, view, "a client has it open again: go on there".into()));
     };
-    if is_outdated(store, id, &sighting.session) {
-        run.check(Occasion::Outdated)?;
+    if is_outdated(store, id, &view.session) {
+        run.check(Trigger::Outdated)?;
     }
-    let sighting = run.look()?;
-    if sighting.status.state == State::Complete {
+    let view = run.read()?;
+    if view.status.state == State::Complete {
         return run.conclude();
     }
     run.intervene(Intervention::Nudge)?;
-    let prompt = run.prompt_for(&sighting);
-    run.drive(prompt, Bounds::default())
+    let prompt = run.prompt_for(&view);
+    run.drive(prompt, RecoveryLimits::default())
 }
 
 /// None for a session that has no client and may have work left.
-fn instead_of_resuming(sighting: &Sighting) -> Option<String> {
-    let Sighting { session, status, .. } = sighting;
+fn instead_of_resuming(view: &SessionView) -> Option<String> {
+    let SessionView { session, status, .. } = view;
     let is_stuck = matches!(status.state, State::Failed | State::OutcomeMissing | State::Stalled);
     let is_unfinished = is_stuck || status.is_unchecked_turn() || status.reason == Some(Reason::EndedMidTurn);
     Some(match (session.is_open(), status.reason) {
@@ -68,7 +68,7 @@ fn instead_of_resuming(sighting: &Sighting) -> Option<String> {
         }
         (true, _) if is_stuck => {
             let escape = if status.state == State::Stalled { "press Esc and " } else { "" };
-            format!("it is open in a terminal; there, {escape}type: {}", line_for(sighting))
+            format!("it is open in a terminal; there, {escape}type: {}", line_for(view))
         }
         _ => status.next_action.clone(),
     })

@@ -8,15 +8,16 @@ use serde_json::{Value, json};
 
 use crate::journal::Store;
 use crate::record::{ErrorClass, Tool};
-use crate::state::{Reason, State, times};
-use crate::survey::Sighting;
-use crate::verify::{Report, TaskFolder};
-use crate::view::checks::{self, Detail};
-use crate::view::{Entry, markdown_text, plain};
+use crate::sessions::SessionView;
+use crate::state::{Reason, State};
+use crate::task::{TaskFolder, VerdictReport};
+use crate::view::checks::CheckDetail;
+use crate::view::{SessionJson, checks, markdown_text, plain};
+use crate::words::times;
 
-pub struct Outcome {
-    pub(super) sighting: Sighting,
-    pub(super) report: Report,
+pub struct RunOutcome {
+    pub(super) view: SessionView,
+    pub(super) report: VerdictReport,
     pub(super) client_id: Option<String>,
     /// What the agent or the API said last. It is shown, and never stored.
     pub(super) last_words: Option<String>,
@@ -25,46 +26,46 @@ pub struct Outcome {
     pub(super) was_skipped: bool,
 }
 
-pub(super) fn report_of(store: &Store, sighting: &Sighting) -> Option<Report> {
-    TaskFolder::of(store, sighting.id).report(sighting.session.verdict()?)
+pub(super) fn report_of(store: &Store, view: &SessionView) -> Option<VerdictReport> {
+    TaskFolder::of(store, view.id).report(view.session.verdict()?)
 }
 
-impl Outcome {
-    pub(super) fn of(store: &Store, sighting: Sighting) -> Self {
-        let report = report_of(store, &sighting).unwrap_or_default();
-        let client_id = sighting.label.as_ref().map(|label| label.client_id.clone());
-        Self { sighting, report, client_id, last_words: None, denied: Vec::new(), was_skipped: false }
+impl RunOutcome {
+    pub(super) fn of(store: &Store, view: SessionView) -> Self {
+        let report = report_of(store, &view).unwrap_or_default();
+        let client_id = view.label.as_ref().map(|label| label.client_id.clone());
+        Self { view, report, client_id, last_words: None, denied: Vec::new(), was_skipped: false }
     }
 
-    pub(super) fn left_alone(store: &Store, mut sighting: Sighting, advice: String) -> Self {
-        sighting.status.next_action = advice;
-        Self::of(store, sighting)
+    pub(super) fn left_alone(store: &Store, mut view: SessionView, advice: String) -> Self {
+        view.status.next_action = advice;
+        Self::of(store, view)
     }
 
     /// A session under another run is still going, whatever its state.
     pub fn state(&self) -> State {
-        if self.sighting.session.is_supervised() { State::Working } else { self.sighting.status.state }
+        if self.view.session.is_supervised() { State::Working } else { self.view.status.state }
     }
 
     fn notes(&self) -> Vec<String> {
-        let Sighting { session, status, .. } = &self.sighting;
+        let SessionView { session, status, .. } = &self.view;
         let mut counts = BTreeMap::new();
         self.denied.iter().for_each(|tool| *counts.entry(tool).or_default() += 1);
         let mut notes = status.notes.clone();
         if !counts.is_empty() {
-            notes.retain(|note| !session.denials().any(|denial| denial == *note));
+            notes.retain(|note| !session.counts.denials().any(|denial| denial == *note));
             notes.splice(..0, counts.into_iter().map(|(tool, count)| format!("{tool} denied {}", times(count))));
         }
         notes
     }
 
     fn interventions(&self) -> Vec<String> {
-        self.sighting.session.interventions().iter().map(|(intervention, _)| intervention.to_string()).collect()
+        self.view.session.supervision.interventions().iter().map(|(intervention, _)| intervention.to_string()).collect()
     }
 
     fn next_action(&self) -> String {
-        let Sighting { session, status, .. } = &self.sighting;
-        let was_denied = !self.denied.is_empty() || session.denials().next().is_some();
+        let SessionView { session, status, .. } = &self.view;
+        let was_denied = !self.denied.is_empty() || session.counts.denials().next().is_some();
         match status.reason {
             _ if self.was_skipped => "skipped: an earlier start finished it, and its checks still pass".into(),
             Some(Reason::Api(class)) if !matches!(class, ErrorClass::RateLimit | ErrorClass::ServerError) => {
@@ -86,15 +87,15 @@ impl Outcome {
         let words = self.last_words.iter().flat_map(|words| words.lines()).map(|line| format!("| {}\n", plain(line)));
         let notes = self.notes().into_iter().map(|note| format!("note: {note}\n"));
         let body: String = words.chain([checks::text(&self.report.checks)]).chain(notes).collect();
-        let Sighting { id, status, session, .. } = &self.sighting;
-        let name = session.run_name().map(|name| format!(" ({})", plain(name))).unwrap_or_default();
+        let SessionView { id, status, session, .. } = &self.view;
+        let name = session.supervision.run_name().map(|name| format!(" ({})", plain(name))).unwrap_or_default();
         format!("{body}{}{name} {}: {}", id.short(), status.name(), plain(&self.next_action()))
     }
 
     /// The fields of `status --json`, with the checks in full.
     pub fn json(&self) -> Result<Value> {
-        let mut entry = serde_json::to_value(Entry::from(&self.sighting))?;
-        entry["checks"] = json!(self.report.checks.iter().map(Detail::from).collect::<Vec<_>>());
+        let mut entry = serde_json::to_value(SessionJson::from(&self.view))?;
+        entry["checks"] = json!(self.report.checks.iter().map(CheckDetail::from).collect::<Vec<_>>());
         entry["notes"] = json!(self.notes());
         entry["next_action"] = json!(self.next_action());
         entry["client_id"] = json!(self.client_id);
@@ -105,7 +106,7 @@ impl Outcome {
     }
 
     pub fn markdown(&self) -> String {
-        let head = format!("### {}: `{}`\n\n", markdown_text(&self.sighting.name()), self.sighting.status.name());
+        let head = format!("### {}: `{}`\n\n", markdown_text(&self.view.name()), self.view.status.name());
         let remarks = [self.next_action()].into_iter().chain(self.notes()).chain(self.interventions());
         let list: String = remarks.map(|remark| format!("- {}\n", markdown_text(&remark))).collect();
         let table = if self.report.checks.is_empty() { String::new() } else { checks::markdown(&self.report.checks) };
@@ -114,7 +115,7 @@ impl Outcome {
 
     /// The session is a case of its own, so that a run whose checks passed or never ran can still fail.
     pub fn junit(&self) -> Result<String> {
-        let (name, status) = (self.sighting.name(), &self.sighting.status);
+        let (name, status) = (self.view.name(), &self.view.status);
         let mut result = match status.state {
             State::Complete => TestCaseStatus::success(),
             State::OutcomeMissing => TestCaseStatus::non_success(NonSuccessKind::Failure),

@@ -1,4 +1,4 @@
-//! The rate-limit pause that the runs of one account share. When it is over, one scout goes first,
+//! The rate-limit pause that the runs of one account share. When it is over, one run goes first,
 //! so that a limit that still holds costs one run a retry and not all of them.
 
 use std::io;
@@ -7,25 +7,28 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::Cutoff;
-use crate::claude::environment::account;
-use crate::config::files::{if_present, read_json, write_json};
-use crate::journal::{Lock, Store};
-use crate::process::now;
+use super::cutoff::Cutoff;
+use crate::client::Client;
+use crate::config::variable;
+use crate::journal::{Lock, Store, key_or_create};
+use crate::platform::files::{if_present, read_json, write_json};
+use crate::platform::now;
 use crate::record::Millis;
 
-/// The others go anyway when the scout has had no answer for this long.
-const SCOUTING: Duration = Duration::from_secs(5 * 60);
+/// The others go anyway when the first has had no answer for this long.
+const PROBE_LIMIT: Duration = Duration::from_secs(5 * 60);
 
-pub(super) struct Pause<'a> {
+pub(super) struct RateLimitPause<'a> {
     store: &'a Store,
     name: String,
-    scout: Option<Lock>,
+    probe: Option<Lock>,
 }
 
-impl<'a> Pause<'a> {
-    pub fn of_this_account(store: &'a Store) -> io::Result<Self> {
-        Ok(Self { store, name: format!("pause-{}", store.key_or_create()?.session(&account())), scout: None })
+impl<'a> RateLimitPause<'a> {
+    pub fn of_this_account(store: &'a Store, client: &dyn Client) -> io::Result<Self> {
+        let values = client.facts().account_variables.iter().map(|name| variable(name).unwrap_or_default());
+        let account = Vec::from_iter(values.map(|value| value.to_string_lossy().into_owned())).join("\n");
+        Ok(Self { store, name: format!("pause-{}", key_or_create(store,)?.session(&account)), probe: None })
     }
 
     fn file(&self) -> PathBuf {
@@ -49,10 +52,10 @@ impl<'a> Pause<'a> {
             }
             let queued = Instant::now();
             let has_changed = || self.end() != Some(end);
-            let gives_up = || has_changed() || cutoff.reached().is_some() || queued.elapsed() >= SCOUTING;
-            let scout = self.store.lock_any(&[format!("{}-scout", self.name)], &gives_up)?;
+            let gives_up = || has_changed() || cutoff.reached().is_some() || queued.elapsed() >= PROBE_LIMIT;
+            let probe = self.store.locks().lock_any(&[format!("{}-scout", self.name)], &gives_up)?;
             if !has_changed() {
-                self.scout = scout;
+                self.probe = probe;
                 break;
             }
         }
@@ -60,14 +63,14 @@ impl<'a> Pause<'a> {
     }
 
     pub fn extend_to(&self, end: Millis) -> io::Result<()> {
-        let _lock = self.store.lock_within(&self.name, Duration::from_secs(5))?;
+        let _lock = self.store.locks().lock_within(&self.name, Duration::from_secs(5))?;
         write_json(&self.file(), &self.end().map_or(end, |known| known.max(end)))
     }
 
-    /// The API has answered. If this run is the scout, the others may go.
+    /// The API has answered. If this run went first, the others may go.
     pub fn lift(&mut self) -> io::Result<()> {
-        let Some(_scout) = self.scout.take() else { return Ok(()) };
-        let _lock = self.store.lock_within(&self.name, Duration::from_secs(5))?;
+        let Some(_scout) = self.probe.take() else { return Ok(()) };
+        let _lock = self.store.locks().lock_within(&self.name, Duration::from_secs(5))?;
         if self.end().is_some_and(|end| end <= now().wall) {
             if_present(fs_err::remove_file(self.file()))?;
         }
@@ -75,6 +78,6 @@ impl<'a> Pause<'a> {
     }
 
     pub fn stand_down(&mut self) {
-        self.scout = None;
+        self.probe = None;
     }
 }

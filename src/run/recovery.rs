@@ -1,8 +1,8 @@
 //! Decides what follows an attempt, and words it for the agent. No I/O and no clock.
 
 use crate::record::{ErrorClass, Halt, Intervention, Millis};
+use crate::sessions::SessionView;
 use crate::state::{Reason, State};
-use crate::survey::Sighting;
 
 /// Doubling stops here, unless `--backoff` itself is longer.
 const LONGEST_BACKOFF: Millis = 60 * 60_000;
@@ -12,18 +12,19 @@ const LATEST_RESET: Millis = 8 * 24 * 60 * 60_000;
 
 /// For the whole run.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Bounds {
+pub struct RecoveryLimits {
     pub retries: u32,
     pub backoff: Millis,
     pub nudges: u32,
 }
 
-impl Bounds {
+impl RecoveryLimits {
     /// Spends what it returns. None where the state is the last word.
-    pub(super) fn next(&mut self, sighting: &Sighting, resets_at: Option<Millis>) -> Option<Intervention> {
-        let Sighting { status, session, at, .. } = sighting;
+    pub(super) fn next(&mut self, view: &SessionView, resets_at: Option<Millis>) -> Option<Intervention> {
+        let SessionView { status, session, at, .. } = view;
         // A resume would hand the agent the turns or the budget that the user denied it.
-        let has_met_its_limit = matches!(session.interventions().last(), Some((Intervention::Halt(Halt::Limit), _)));
+        let has_met_its_limit =
+            matches!(session.supervision.interventions().last(), Some((Intervention::Halt(Halt::Limit), _)));
         match (status.state, status.reason?) {
             _ if has_met_its_limit => None,
             (_, Reason::Api(after @ (ErrorClass::RateLimit | ErrorClass::ServerError))) => {
@@ -44,7 +45,7 @@ impl Bounds {
 }
 
 /// One line that a person could type. It names no task, so that the work keeps its contract and its baseline.
-pub(super) fn line_for(Sighting { status, session, .. }: &Sighting) -> String {
+pub(super) fn line_for(SessionView { status, session, .. }: &SessionView) -> String {
     let cause = match status.reason {
         Some(Reason::CheckFailed) => {
             let failed = session.verdict().into_iter().flat_map(|verdict| verdict.failed());

@@ -1,85 +1,92 @@
 //! Begins a task, or takes up the session of its last start.
 
 use std::env;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::supervisor::Supervisor;
-use super::{Bounds, Outcome, Promise, Surroundings};
-use crate::claude::launch::{Client, Launch, began_in, client_id};
+use super::contract::RunContract;
+use super::outcome::RunOutcome;
+use super::recovery::RecoveryLimits;
+use super::supervisor::{RunContext, Supervisor};
+use crate::binding::bind_to;
+use crate::client::{ClientCommand, Launch};
 use crate::config::StoredPath;
-use crate::journal::{Follower, Key, Store};
-use crate::process::WorkTree;
+use crate::journal::{JournalReader, Key, Store, key_or_create};
+use crate::judge::{Trigger, contract_changed};
+use crate::platform::{WorkTree, inode};
 use crate::record::{Intervention, Run};
 use crate::state::State;
-use crate::verify::{Occasion, bind_to, contract_changed, timeout_mismatch};
+use crate::task::timeout_mismatch;
 
-pub struct Order {
+pub struct RunRequest {
     pub prompt: String,
     pub tree: WorkTree,
-    pub promise: Option<Promise>,
+    pub contract: Option<RunContract>,
     pub name: Option<String>,
     pub batch: Option<String>,
-    pub bounds: Bounds,
+    pub limits: RecoveryLimits,
     pub skips_complete: bool,
 }
 
-impl Order {
+impl RunRequest {
     /// What makes two starts the same task. A folder that was made anew has lost the work, whatever its name.
     fn identity(&self, key: &Key, folder: &Path) -> Result<String> {
-        let made = fs_err::metadata(folder).map(|it| (it.ino(), it.created().ok()))?;
-        // An edit of a shelved contract makes no new task, or an agent could weaken it for the next start.
-        let promise = self.promise.as_ref().map(|Promise { contract, arguments, is_shelved }| {
-            (&contract.frozen.task, arguments, (!is_shelved).then(|| contract.frozen.hash()))
+        let made = fs_err::metadata(folder).map(|it| (inode(&it), it.created().ok()))?;
+        // An edit of a contract in .donewatch/ makes no new task, or an agent could weaken it for the next start.
+        let contract = self.contract.as_ref().map(|RunContract { contract, arguments, has_file }| {
+            (&contract.frozen.task, arguments, (!has_file).then(|| contract.frozen.hash()))
         });
-        let all = json!([self.batch, self.name, StoredPath(folder.into()), made, promise, self.prompt]);
+        let all = json!([self.batch, self.name, StoredPath(folder.into()), made, contract, self.prompt]);
         Ok(const_hex::encode(key.digest(&all.to_string())))
     }
 }
 
 /// None where an earlier start of the task is still going.
-pub fn start(order: Order, client: Client, around: Surroundings) -> Result<Option<Outcome>> {
-    let (store, folder) = (&around.survey.store, env::current_dir()?);
-    let key = store.key_or_create()?;
-    let task = order.identity(&key, &folder)?;
-    let earlier = if order.skips_complete { earlier_seed(store, &key, &task)? } else { None };
+pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -> Result<Option<RunOutcome>> {
+    let (store, folder) = (&context.reader.store, env::current_dir()?);
+    let key = key_or_create(store)?;
+    let task = request.identity(&key, &folder)?;
+    let earlier = if request.skips_complete { earlier_seed(store, &key, &task)? } else { None };
     let seed = earlier.clone().map_or_else(|| getrandom::u64().map(|it| it.to_string()), Ok)?;
-    let client_id = client_id(key.digest(&seed));
-    let (id, resumes) = (key.session(&client_id), began_in(&around.survey.client_folder, &client_id, &folder));
-    let launch = Launch { client, client_id, folder, resumes };
-    let labels = Run { name: order.name, batch: order.batch, ..Run::default() };
-    let Some(mut run) = Supervisor::take_charge(around, id, launch, labels)? else { return Ok(None) };
+    let client_id = session_uuid(&key, &seed);
+    let (id, resumes) = (key.session(&client_id), context.client.can_resume(&client_id, &folder));
+    let launch = Launch { command, client_id, folder, resumes };
+    let labels = Run { name: request.name, batch: request.batch, ..Run::default() };
+    let Some(mut run) = Supervisor::take_charge(context, id, launch, labels)? else { return Ok(None) };
 
-    if let (Some(Promise { contract, arguments, is_shelved }), None) = (order.promise, &earlier) {
-        timeout_mismatch(&contract, &order.tree.root).inspect(|warning| around.progress.tell(warning));
-        bind_to(store, id, order.tree, &contract, arguments, is_shelved)?;
+    if let (Some(RunContract { contract, arguments, has_file }), None) = (request.contract, &earlier) {
+        timeout_mismatch(&contract, &request.tree.root).inspect(|warning| context.progress.tell(warning));
+        bind_to(store, id, request.tree, &contract, arguments, has_file)?;
     }
-    store.note_start(&task, &seed)?;
+    store.starts().note_start(&task, &seed)?;
     if earlier.is_some() {
         // The checks always run again: a command may look at files that no digest covers.
         if run.settle()?.status.state == State::Complete {
-            run.check(Occasion::Outdated)?;
+            run.check(Trigger::Outdated)?;
             if run.settle()?.status.state == State::Complete {
-                return Ok(Some(Outcome { was_skipped: true, ..run.conclude()? }));
+                return Ok(Some(RunOutcome { was_skipped: true, ..run.conclude()? }));
             }
         }
         run.intervene(Intervention::Restart)?;
     }
-    run.drive(order.prompt, order.bounds).map(Some)
+    run.drive(request.prompt, request.limits).map(Some)
 }
 
 /// Of the task's last start, if its contract and its baseline are still kept.
 fn earlier_seed(store: &Store, key: &Key, task: &str) -> Result<Option<String>> {
-    let Some(seed) = store.last_start(task)? else { return Ok(None) };
-    let id = key.session(&client_id(key.digest(&seed)));
-    let session = Follower::read(store, id)?.session;
+    let Some(seed) = store.starts().last_start(task)? else { return Ok(None) };
+    let id = key.session(&session_uuid(key, &seed));
+    let session = JournalReader::read(store, id)?.session;
     let is_edited = session.binding().and_then(|binding| contract_changed(store, id, binding));
     ensure!(
         is_edited != Some(true),
         "the contract was edited since this task began: revert the edit, or read it and run `donewatch allow`"
     );
     Ok(is_edited.map(|_| seed))
+}
+
+fn session_uuid(key: &Key, seed: &str) -> String {
+    uuid::Builder::from_random_bytes(key.digest(seed)).into_uuid().to_string()
 }

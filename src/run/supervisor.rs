@@ -6,102 +6,102 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::outcome::report_of;
-use super::pause::Pause;
-use super::recovery::line_for;
-use super::{Bounds, Cutoff, Outcome};
-use crate::claude::StatusFile;
-use crate::claude::launch::Launch;
-use crate::journal::{Follower, Store, session_lock};
-use crate::process::{Strays, identify, now};
+use super::cutoff::Cutoff;
+use super::outcome::{RunOutcome, report_of};
+use super::pause::RateLimitPause;
+use super::recovery::{RecoveryLimits, line_for};
+use crate::client::{Client, Launch};
+use crate::journal::{JournalReader, Store, session_lock};
+use crate::judge::{Trigger, Verification, check_again_if_outdated};
+use crate::platform::{MarkedProcesses, identify, now};
 use crate::record::{Body, ErrorClass, Halt, Intervention, Record, Run, SessionId, Tool};
-use crate::state::{Reason, State};
-use crate::survey::{Sighting, Survey};
-use crate::verify::{Occasion, Report, Verification, check_again_if_outdated};
-use crate::watch::summon;
+use crate::sessions::{SessionReader, SessionView};
+use crate::state::{Reason, State, fold};
+use crate::task::VerdictReport;
+use crate::watch::ensure_watcher;
 
 /// A cancelled verifier needs a moment to end its commands and to note what they wrote.
 const WINDING_DOWN: Duration = Duration::from_secs(5);
 
 pub trait Progress {
-    fn show(&self, sighting: &Sighting);
+    fn show(&self, view: &SessionView);
     fn tell(&self, news: &str);
 }
 
 #[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
-    pub survey: &'a Survey,
+pub struct RunContext<'a> {
+    pub reader: &'a SessionReader,
+    pub client: &'static dyn Client,
     pub cutoff: &'a Cutoff,
     pub progress: &'a dyn Progress,
 }
 
 pub(super) struct Supervisor<'a> {
-    pub around: Surroundings<'a>,
+    pub context: RunContext<'a>,
     pub launch: Launch,
-    pub follower: Follower,
-    pub pause: Pause<'a>,
+    pub journal_reader: JournalReader,
+    pub pause: RateLimitPause<'a>,
     pub is_cut_off: bool,
-    strays: Strays,
+    leftovers: MarkedProcesses,
     last_words: Option<String>,
     denials: BTreeMap<String, Tool>,
 }
 
 impl<'a> Supervisor<'a> {
     /// None where a client or another run has the session.
-    pub fn take_charge(around: Surroundings<'a>, id: SessionId, launch: Launch, run: Run) -> Result<Option<Self>> {
-        let (survey, store) = (around.survey, &around.survey.store);
-        let lock = store.lock_any(&[session_lock(id)], &|| around.cutoff.reached().is_some())?;
+    pub fn take_charge(context: RunContext<'a>, id: SessionId, launch: Launch, run: Run) -> Result<Option<Self>> {
+        let (reader, store) = (context.reader, &context.reader.store);
+        let lock = store.locks().lock_any(&[session_lock(id)], &|| context.cutoff.reached().is_some())?;
         let _lock = lock.context("the session's checks are still running")?;
-        let mut follower = Follower::new(id);
-        let session = survey.look_and_record(&mut follower)?.session;
-        if session.lines() > 0
-            && (session.is_live() || StatusFile::has_client(&survey.client_folder, &launch.client_id))
-        {
+        let mut journal_reader = JournalReader::new(id);
+        let session = reader.read_and_record(&mut journal_reader)?.session;
+        let has_a_client = || context.client.open_sessions().iter().any(|it| it.label.client_id == launch.client_id);
+        if session.lines() > 0 && (session.is_live() || has_a_client()) {
             return Ok(None);
         }
-        let (strays, pause) = (Strays::marked(launch.tag())?, Pause::of_this_account(store)?);
+        let (leftovers, pause) =
+            (MarkedProcesses::marked(launch.tag())?, RateLimitPause::of_this_account(store, context.client)?);
         store.append(id, Body::Run(Run { process: identify(std::process::id()), alive: true, ..run }))?;
-        store.mark_open(id)?;
+        store.index().mark_open(id)?;
         let (last_words, denials) = Default::default();
-        Ok(Some(Self { around, launch, follower, pause, is_cut_off: false, strays, last_words, denials }))
+        Ok(Some(Self { context, launch, journal_reader, pause, is_cut_off: false, leftovers, last_words, denials }))
     }
 
     pub fn store(&self) -> &'a Store {
-        &self.around.survey.store
+        &self.context.reader.store
     }
 
-    pub fn look(&mut self) -> Result<Sighting> {
-        Ok(self.around.survey.look(&mut self.follower)?)
+    pub fn read(&mut self) -> Result<SessionView> {
+        Ok(self.context.reader.read(&mut self.journal_reader)?)
     }
 
     pub fn intervene(&self, intervention: Intervention) -> Result<()> {
-        record(self.around, self.follower.id, intervention)
+        record(self.context, self.journal_reader.id, intervention)
     }
 
     /// The record comes before the end of the client, and tells any verifier to stop.
     pub fn halt_at_cutoff(&mut self) -> Result<bool> {
-        if let Some(halt) = self.around.cutoff.reached().filter(|_| !self.is_cut_off) {
+        if let Some(halt) = self.context.cutoff.reached().filter(|_| !self.is_cut_off) {
             self.is_cut_off = true;
             self.intervene(Intervention::Halt(halt))?;
         }
         Ok(self.is_cut_off)
     }
 
-    pub fn drive(mut self, mut prompt: String, mut bounds: Bounds) -> Result<Outcome> {
+    pub fn drive(mut self, mut prompt: String, mut limits: RecoveryLimits) -> Result<RunOutcome> {
         while self.await_turn()? {
             let conversation = self.attempt(&prompt)?;
             (self.launch.resumes, self.last_words) = (true, conversation.last_words);
             self.denials.extend(conversation.denials);
             // The hook has listed it as ended, and from that list it would drop during a long wait.
-            self.store().mark_open(self.follower.id)?;
-            let sighting = self.settle()?;
-            let next =
-                bounds.next(&sighting, conversation.resets_at).filter(|_| self.around.cutoff.reached().is_none());
+            self.store().index().mark_open(self.journal_reader.id)?;
+            let view = self.settle()?;
+            let next = limits.next(&view, conversation.resets_at).filter(|_| self.context.cutoff.reached().is_none());
             match next {
                 Some(retry @ Intervention::Retry { after, wait_ms }) => {
                     let end = now().wall.saturating_add(wait_ms);
-                    if self.around.cutoff.comes_before(end) {
-                        self.around.progress.tell("no retry: the deadline would come first");
+                    if self.context.cutoff.comes_before(end) {
+                        self.context.progress.tell("no retry: the deadline would come first");
                         break;
                     }
                     if after == ErrorClass::RateLimit {
@@ -109,93 +109,94 @@ impl<'a> Supervisor<'a> {
                     }
                     self.pause.stand_down();
                     self.intervene(retry)?;
-                    self.around.progress.show(&sighting);
-                    self.around.cutoff.sleep_until(end);
+                    self.context.progress.show(&view);
+                    self.context.cutoff.sleep_until(end);
                 }
                 Some(other) => self.intervene(other)?,
                 None => break,
             }
             self.pause.stand_down();
-            prompt = self.prompt_for(&sighting);
+            prompt = self.prompt_for(&view);
         }
         self.conclude()
     }
 
     /// A session that waits to retry stays failed if its turn never comes.
     fn await_turn(&mut self) -> Result<bool> {
-        let (around, id) = (self.around, self.follower.id);
+        let (context, id) = (self.context, self.journal_reader.id);
         let has_come =
-            self.pause.await_turn(around.cutoff, |wait_ms| record(around, id, Intervention::Pause { wait_ms }))?;
-        if !has_come && self.look()?.status.state != State::Failed {
+            self.pause.await_turn(context.cutoff, |wait_ms| record(context, id, Intervention::Pause { wait_ms }))?;
+        if !has_come && self.read()?.status.state != State::Failed {
             self.is_cut_off = true;
-            self.intervene(Intervention::Halt(around.cutoff.reached().unwrap_or(Halt::Deadline)))?;
+            self.intervene(Intervention::Halt(context.cutoff.reached().unwrap_or(Halt::Deadline)))?;
         }
         Ok(has_come)
     }
 
-    pub fn prompt_for(&self, sighting: &Sighting) -> String {
-        let report = report_of(self.store(), sighting).filter(|_| sighting.status.state == State::OutcomeMissing);
-        report.map_or_else(|| line_for(sighting), |report| report.feedback())
+    pub fn prompt_for(&self, view: &SessionView) -> String {
+        let report = report_of(self.store(), view).filter(|_| view.status.state == State::OutcomeMissing);
+        report.map_or_else(|| line_for(view), |report| report.feedback())
     }
 
     /// The state once the checks have run. It is `complete` only while the files are those that they saw.
-    pub fn settle(&mut self) -> Result<Sighting> {
-        let mut sighting = self.await_verdict()?;
-        if sighting.session.is_judgeable() && sighting.session.verdict().is_none() {
-            self.check(Occasion::Stop)?;
-            sighting = self.await_verdict()?;
+    pub fn settle(&mut self) -> Result<SessionView> {
+        let mut view = self.await_verdict()?;
+        if view.session.is_judgeable() && view.session.verdict().is_none() {
+            self.check(Trigger::Stop)?;
+            view = self.await_verdict()?;
         }
-        if self.is_cut_off || sighting.status.state == State::Stalled || sighting.has_passed() {
-            let _lock = self.store().lock_within(&session_lock(sighting.id), WINDING_DOWN)?;
-            self.strays.end();
+        if self.is_cut_off || view.status.state == State::Stalled || view.has_passed() {
+            let _lock = self.store().locks().lock_within(&session_lock(view.id), WINDING_DOWN)?;
+            self.leftovers.end();
         }
-        let is_cut_off = &|| self.around.cutoff.reached().is_some();
-        if sighting.has_passed() && check_again_if_outdated(self.store(), sighting.id, &sighting.session, is_cut_off)? {
+        let is_cut_off = &|| self.context.cutoff.reached().is_some();
+        if view.has_passed() && check_again_if_outdated(self.store(), view.id, &view.session, is_cut_off)? {
             self.halt_at_cutoff()?;
-            sighting = self.await_verdict()?;
+            view = self.await_verdict()?;
         }
-        Ok(sighting)
+        Ok(view)
     }
 
     /// The hook starts the verifier, since only the hook knows which work tree the session stopped in.
-    fn await_verdict(&mut self) -> Result<Sighting> {
+    fn await_verdict(&mut self) -> Result<SessionView> {
         let mut rest = Duration::from_millis(1);
         loop {
-            let sighting = self.look()?;
-            if sighting.status.reason != Some(Reason::Verifying) {
-                return Ok(sighting);
+            let view = self.read()?;
+            if view.status.reason != Some(Reason::Verifying) {
+                return Ok(view);
             }
             self.halt_at_cutoff()?;
-            self.around.progress.show(&sighting);
+            self.context.progress.show(&view);
             thread::sleep(rest);
             rest = (rest * 5 / 4).min(Duration::from_millis(100));
         }
     }
 
-    pub fn check(&mut self, occasion: Occasion) -> Result<Option<Report>> {
-        let cutoff = self.around.cutoff;
+    pub fn check(&mut self, trigger: Trigger) -> Result<Option<VerdictReport>> {
+        let cutoff = self.context.cutoff;
         let is_cancelled = &|| cutoff.reached().is_some();
         let judged =
-            Verification { is_cancelled, ..Verification::new(self.store(), self.follower.id, None, occasion) }.run();
+            Verification { is_cancelled, ..Verification::new(self.store(), self.journal_reader.id, None, trigger) }
+                .run();
         if self.halt_at_cutoff()? {
             return Ok(None);
         }
         Ok(judged?.map(|judged| judged.report))
     }
 
-    pub fn conclude(mut self) -> Result<Outcome> {
-        let mut sighting = self.look()?;
-        sighting.session.apply_record(&Record::new(sighting.at, release()));
-        sighting.advance(sighting.at, self.around.survey.leases);
-        let mut outcome = Outcome {
+    pub fn conclude(mut self) -> Result<RunOutcome> {
+        let mut view = self.read()?;
+        fold::apply_record(&mut view.session, &Record::new(view.at, release()));
+        view.advance(view.at, self.context.reader.leases);
+        let mut outcome = RunOutcome {
             client_id: Some(self.launch.client_id.clone()),
             last_words: self.last_words.take(),
             denied: self.denials.values().cloned().collect(),
-            ..Outcome::of(self.store(), sighting)
+            ..RunOutcome::of(self.store(), view)
         };
         // A stalled session gets no verdict, but the checks still show how far it came.
         if outcome.state() == State::Stalled && !self.is_cut_off {
-            outcome.report = self.check(Occasion::Request)?.unwrap_or_default();
+            outcome.report = self.check(Trigger::Request)?.unwrap_or_default();
         }
         Ok(outcome)
     }
@@ -204,9 +205,9 @@ impl<'a> Supervisor<'a> {
 impl Drop for Supervisor<'_> {
     /// Where this fails, readers still find that the process is gone.
     fn drop(&mut self) {
-        let (store, id) = (self.store(), self.follower.id);
-        let _ = store.append(id, release()).and_then(|()| store.mark_open(id));
-        let _ = store.retire(id, now().wall, u64::MAX).and_then(|()| summon(store));
+        let (store, id) = (self.store(), self.journal_reader.id);
+        let _ = store.append(id, release()).and_then(|()| store.index().mark_open(id));
+        let _ = store.retire(id, now().wall, u64::MAX).and_then(|()| ensure_watcher(store));
     }
 }
 
@@ -214,7 +215,7 @@ fn release() -> Body {
     Body::Run(Run { process: identify(std::process::id()), ..Run::default() })
 }
 
-fn record(around: Surroundings, id: SessionId, intervention: Intervention) -> Result<()> {
-    around.progress.tell(&intervention.to_string());
-    Ok(around.survey.store.append(id, Body::Intervention(intervention))?)
+fn record(context: RunContext, id: SessionId, intervention: Intervention) -> Result<()> {
+    context.progress.tell(&intervention.to_string());
+    Ok(context.reader.store.append(id, Body::Intervention(intervention))?)
 }

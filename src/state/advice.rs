@@ -2,8 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Reason, Session, Status};
+use super::counts::EventCounts;
+use super::session::{Session, Turn};
+use super::status::{Reason, Status};
 use crate::record::{CheckOutcome, Conclusion, Doubt, ErrorClass, Stamp};
+use crate::words::times;
+
+const REPEATED_FAILURES: u32 = 3;
 
 pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> String {
     let task = session.binding().and_then(|binding| binding.task.as_deref());
@@ -58,7 +63,10 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
 }
 
 pub(super) fn over_budget(session: &Session) -> String {
-    format!("decide whether the work should go on ({})", session.budget_note().unwrap_or_default())
+    format!(
+        "decide whether the work should go on ({})",
+        session.meter.budget_note(session.policy()).unwrap_or_default()
+    )
 }
 
 fn in_doubt(doubt: Doubt) -> &'static str {
@@ -114,4 +122,29 @@ fn pending_work(session: &Session, now: Stamp) -> String {
         Some(_) => "its overdue wake-up".into(),
         None => "its wake-up".into(),
     }
+}
+
+/// Things worth a remark that are never a state.
+pub(super) fn notes(session: &Session) -> Vec<String> {
+    let EventCounts { failures_in_a_row: failures, compactions, subagent_errors, torn_lines, .. } = session.counts;
+    let blocks = session.blocks();
+    let unlisted = session.background.unlisted && session.turn == Turn::Stopped;
+    let remarks = [
+        session.meter.budget_note(session.policy()),
+        (failures >= REPEATED_FAILURES).then(|| format!("{failures} tool calls failed in a row")),
+        (compactions > 0).then(|| format!("compacted {}", times(compactions))),
+        (subagent_errors > 0).then(|| format!("a subagent hit an API error {}", times(subagent_errors))),
+        (blocks > 0).then(|| format!("the gate sent the work back {}", times(blocks))),
+        unlisted.then(|| "the client did not list its background work".into()),
+        (torn_lines > 0).then(|| format!("damaged journal lines skipped: {torn_lines}")),
+        session.evidence.unreadable.then(|| "the journal has records of a newer donewatch: upgrade".into()),
+    ];
+    let observed = session.evidence.observed_notes.iter().cloned();
+    session
+        .counts
+        .denials()
+        .chain(observed)
+        .chain(remarks.into_iter().flatten())
+        .chain(session.alerts.failed_deliveries())
+        .collect()
 }

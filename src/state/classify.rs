@@ -1,9 +1,11 @@
 //! The state table of docs/states.md, row by row. The first match wins.
 
+use super::advice;
 use super::dialogs::Kind;
-use super::presence::RACE;
+use super::point::JournalPoint;
+use super::presence::{RACE, is_busy_between_turns, settle};
 use super::session::{End, Session, Turn, VERIFIER_START};
-use super::{Mark, Reason, State, Status, advice};
+use super::status::{Reason, State, Status};
 use crate::record::{BindingProblem, Conclusion, Millis, Stamp, Tool};
 
 /// How long silence may last, where the contract does not say.
@@ -22,31 +24,31 @@ impl Default for Leases {
 /// This long after a record, the state can change by itself. Later, only a lease can change it.
 pub const SETTLING: [Millis; 2] = [RACE, VERIFIER_START];
 
-pub struct Match {
+pub struct RowMatch {
     row: u8,
     pub state: State,
     pub reason: Option<Reason>,
-    pub began: Mark,
+    pub began: JournalPoint,
     pub tool: Option<Tool>,
 }
 
-fn row(row: u8, reason: Reason, began: Mark) -> Match {
-    Match { row, state: reason.state(), reason: Some(reason), began, tool: None }
+fn row(row: u8, reason: Reason, began: JournalPoint) -> RowMatch {
+    RowMatch { row, state: reason.state(), reason: Some(reason), began, tool: None }
 }
 
-fn later(mark: Mark, span: Millis) -> Mark {
-    Mark { at: mark.at.plus(span), ..mark }
+fn later(mark: JournalPoint, span: Millis) -> JournalPoint {
+    JournalPoint { at: mark.at.plus(span), ..mark }
 }
 
 /// The state without its words, for a caller who asks at every record and never goes back in time.
-pub fn match_row(session: &mut Session, now: Stamp, defaults: Leases) -> Match {
-    session.settle(now);
+pub fn match_row(session: &mut Session, now: Stamp, defaults: Leases) -> RowMatch {
+    settle(session, now);
     let policy = session.policy();
     let leases = Leases {
         turn: policy.lease.unwrap_or(defaults.turn),
         background: policy.background_lease.unwrap_or(defaults.background),
     };
-    let table = Table { session, now, leases };
+    let table = StateTable { session, now, leases };
     table.lifecycle().or_else(|| table.distrust()).unwrap_or_else(|| table.outcome())
 }
 
@@ -60,30 +62,30 @@ pub fn classify(session: &Session, now: Stamp, defaults: Leases) -> Status {
         since: found.began.at,
         episode: found.began.line,
         tool: found.tool,
-        notes: session.notes(),
+        notes: advice::notes(&session),
         next_action: String::new(),
     };
-    status.notes.extend(session.is_acknowledged(status.episode_token()).then(|| "acknowledged".into()));
+    status.notes.extend(session.alerts.is_acknowledged(status.episode_token()).then(|| "acknowledged".into()));
     status.next_action = advice::next_action(&status, &session, now);
     status
 }
 
-struct Table<'a> {
+struct StateTable<'a> {
     session: &'a Session,
     now: Stamp,
     leases: Leases,
 }
 
-impl Table<'_> {
+impl StateTable<'_> {
     /// Rows 1 to 7: why the session is quiet, if it is.
-    fn lifecycle(&self) -> Option<Match> {
+    fn lifecycle(&self) -> Option<RowMatch> {
         let session = self.session;
         let open = session.is_open();
         if let Some(dialog) = session.dialogs.oldest().filter(|_| open) {
             let reason = if dialog.kind == Kind::Question { Reason::Question } else { Reason::Permission };
-            return Some(Match { tool: dialog.tool().cloned(), ..row(1, reason, dialog.opened) });
+            return Some(RowMatch { tool: dialog.tool().cloned(), ..row(1, reason, dialog.opened) });
         }
-        if let Some((reason, halted)) = session.halted_as_stalled() {
+        if let Some((reason, halted)) = session.supervision.halted_as_stalled() {
             return Some(row(6, reason, halted));
         }
         if let Turn::Failed(class) = session.turn {
@@ -92,11 +94,11 @@ impl Table<'_> {
         if let Some(End::Died(death)) = session.end
             && (session.turn == Turn::Running || session.awaits_tasks())
         {
-            return Some(row(3, Reason::Crashed, Mark { at: session.life.at, ..death }));
+            return Some(row(3, Reason::Crashed, JournalPoint { at: session.life.at, ..death }));
         }
         let verifying = session.is_verifying(self.now);
         // A gate keeps the client busy for as long as its checks run.
-        let mid_turn = session.turn == Turn::Running || (session.is_busy_between_turns(self.now) && !verifying);
+        let mid_turn = session.turn == Turn::Running || (is_busy_between_turns(session, self.now) && !verifying);
         if open && mid_turn {
             return Some(self.mid_turn());
         }
@@ -109,7 +111,7 @@ impl Table<'_> {
         verifying.then(|| row(7, Reason::Verifying, session.turn_mark))
     }
 
-    fn background(&self) -> Match {
+    fn background(&self) -> RowMatch {
         let session = self.session;
         let stop = session.turn_mark;
         let (reason, allowance) = match session.background.next_wakeup(session.has_usable_contract()) {
@@ -126,19 +128,19 @@ impl Table<'_> {
         }
     }
 
-    fn mid_turn(&self) -> Match {
+    fn mid_turn(&self) -> RowMatch {
         let session = self.session;
         let running = session.dialogs.running_tool();
         let tool = running.cloned().flatten();
         if self.now.awake_since(session.life.at) <= self.leases.turn {
-            return Match { row: 6, state: State::Working, reason: None, began: session.turn_mark, tool };
+            return RowMatch { row: 6, state: State::Working, reason: None, began: session.turn_mark, tool };
         }
         let reason = if running.is_some() { Reason::Tool } else { Reason::Silent };
-        Match { tool, ..row(6, reason, later(session.life, self.leases.turn)) }
+        RowMatch { tool, ..row(6, reason, later(session.life, self.leases.turn)) }
     }
 
     /// Row 8.
-    fn distrust(&self) -> Option<Match> {
+    fn distrust(&self) -> Option<RowMatch> {
         let (session, evidence) = (self.session, &self.session.evidence);
         let no_checks = session
             .verdict()
@@ -156,13 +158,13 @@ impl Table<'_> {
     }
 
     /// Rows 9 to 11.
-    fn outcome(&self) -> Match {
+    fn outcome(&self) -> RowMatch {
         let (session, evidence) = (self.session, &self.session.evidence);
         let uncertain = |reason| row(11, reason, session.turn_mark);
         if let (Some((_, judged)), Some((failed, line))) = (&evidence.verdict, &evidence.failing)
             && !failed.is_empty()
         {
-            return row(9, Reason::CheckFailed, Mark { line: *line, at: judged.at });
+            return row(9, Reason::CheckFailed, JournalPoint { line: *line, at: judged.at });
         }
         match session.turn {
             Turn::NotStarted => return uncertain(Reason::NoPrompt),
@@ -176,10 +178,23 @@ impl Table<'_> {
             _ if session.was_cut_short() => uncertain(Reason::EndedMidTurn),
             (Conclusion::Passed, Some(binding), Some((_, judged))) => {
                 let reason = if binding.is_default() { Reason::DefaultChecks } else { Reason::Verified };
-                row(10, reason, Mark { at: judged.at, ..session.turn_mark })
+                row(10, reason, JournalPoint { at: judged.at, ..session.turn_mark })
             }
             (Conclusion::Doubted(_), ..) => uncertain(conclusion.into()),
             _ => uncertain(Reason::CheckError),
         }
     }
+}
+
+/// What to tell of a budget that was passed. It is an alert beside the state, which stays what it is.
+pub fn budget_alarm(session: &Session, status: &Status) -> Option<Status> {
+    let mark = session.meter.overspent.filter(|_| session.meter.budget_note(session.policy()).is_some())?;
+    Some(Status {
+        reason: Some(Reason::OverBudget),
+        since: mark.at,
+        episode: mark.line,
+        tool: None,
+        next_action: advice::over_budget(session),
+        ..status.clone()
+    })
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Mark;
+use super::point::JournalPoint;
 use crate::record::{Envelope, Event, Millis, Tag, Tool};
 
 /// Two reports of a dialog this close together are one dialog.
@@ -29,7 +29,7 @@ enum Owner {
 #[derive(Debug, Clone)]
 pub(super) struct Dialog {
     pub kind: Kind,
-    pub opened: Mark,
+    pub opened: JournalPoint,
     owner: Owner,
 }
 
@@ -69,7 +69,7 @@ impl Dialogs {
         *self.calls.entry((agent, tool)).or_default() += 1;
     }
 
-    pub fn call_ended(&mut self, agent: Agent, tool: &Option<Tool>, mid_turn: bool, mark: Mark) {
+    pub fn call_ended(&mut self, agent: Agent, tool: &Option<Tool>, mid_turn: bool, mark: JournalPoint) {
         let call = (agent, tool.clone());
         if let Some(count @ 2..) = self.calls.get_mut(&call) {
             *count -= 1;
@@ -82,26 +82,26 @@ impl Dialogs {
     }
 
     /// The agent's batch or turn is over, and with it all its calls.
-    pub fn agent_rested(&mut self, agent: Agent, mid_turn: bool, mark: Mark) {
+    pub fn agent_rested(&mut self, agent: Agent, mid_turn: bool, mark: JournalPoint) {
         self.calls.retain(|(caller, _), _| *caller != agent);
         self.close(mark, |dialog| dialog.belongs_to(agent));
         self.close_unowned(agent, mid_turn, mark);
     }
 
     /// A Stop lists no agent at work. Where a subagent's own events are heard, they alone close its dialog.
-    pub fn all_rested(&mut self, hears_tools: bool, mark: Mark) {
+    pub fn all_rested(&mut self, hears_tools: bool, mark: JournalPoint) {
         self.calls.clear();
         self.close(mark, |dialog| !hears_tools || dialog.belongs_to(None) || dialog.owner == Owner::Unknown);
     }
 
-    fn close_unowned(&mut self, agent: Agent, mid_turn: bool, mark: Mark) {
+    fn close_unowned(&mut self, agent: Agent, mid_turn: bool, mark: JournalPoint) {
         let could_be_the_main_agents = agent.is_some() && mid_turn;
         if self.calls.is_empty() && !could_be_the_main_agents {
             self.close(mark, |dialog| dialog.owner == Owner::Unknown);
         }
     }
 
-    pub fn announce(&mut self, envelope: &Envelope, hears_tools: bool, mark: Mark) {
+    pub fn announce(&mut self, envelope: &Envelope, hears_tools: bool, mark: JournalPoint) {
         let agent = envelope.agent;
         let (kind, owner) = match (envelope.event, &envelope.tool) {
             (Event::Elicitation, _) => (Kind::Question, Owner::Elicitation(agent)),
@@ -122,12 +122,12 @@ impl Dialogs {
     }
 
     /// A notification. It opens a dialog where none is known, unless one was answered as it fired.
-    pub fn remind(&mut self, kind: Kind, mark: Mark) -> bool {
+    pub fn remind(&mut self, kind: Kind, mark: JournalPoint) -> bool {
         let just_answered = self.answered_at.is_some_and(|wall| mark.at.wall.abs_diff(wall) < ECHO.unsigned_abs());
         !just_answered && self.open_unowned(kind, mark)
     }
 
-    pub fn open_unowned(&mut self, kind: Kind, opened: Mark) -> bool {
+    pub fn open_unowned(&mut self, kind: Kind, opened: JournalPoint) -> bool {
         let none_known = self.open.is_empty();
         if none_known {
             self.open.push(Dialog { kind, opened, owner: Owner::Unknown });
@@ -135,33 +135,33 @@ impl Dialogs {
         none_known
     }
 
-    pub fn elicitation_answered(&mut self, agent: Agent, mark: Mark) {
+    pub fn elicitation_answered(&mut self, agent: Agent, mark: JournalPoint) {
         let oldest = self.open.iter().find(|it| it.owner == Owner::Elicitation(agent)).map(|it| it.opened.line);
         self.close(mark, |dialog| dialog.owner == Owner::Elicitation(agent) && Some(dialog.opened.line) == oldest);
         self.question_answered(mark);
     }
 
-    pub fn question_answered(&mut self, mark: Mark) {
+    pub fn question_answered(&mut self, mark: JournalPoint) {
         self.close(mark, |dialog| dialog.owner == Owner::Unknown && dialog.kind == Kind::Question);
     }
 
     /// The status file stopped saying `waiting` at `mark`: that answers what opened before `wall`.
-    pub fn answered_before(&mut self, wall: Millis, mark: Mark) {
+    pub fn answered_before(&mut self, wall: Millis, mark: JournalPoint) {
         if self.close(mark, |dialog| dialog.opened.at.wall < wall) {
             self.answered_at = Some(mark.at.wall);
         }
     }
 
-    pub fn close_dialogs(&mut self, mark: Mark) {
+    pub fn close_dialogs(&mut self, mark: JournalPoint) {
         self.close(mark, |_| true);
     }
 
-    pub fn close_all(&mut self, mark: Mark) {
+    pub fn close_all(&mut self, mark: JournalPoint) {
         self.calls.clear();
         self.close_dialogs(mark);
     }
 
-    fn close(&mut self, mark: Mark, is_closed: impl Fn(&Dialog) -> bool) -> bool {
+    fn close(&mut self, mark: JournalPoint, is_closed: impl Fn(&Dialog) -> bool) -> bool {
         let before = self.open.len();
         self.open.retain(|dialog| !is_closed(dialog));
         let closed_one = self.open.len() < before;

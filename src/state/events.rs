@@ -8,195 +8,173 @@ use crate::record::{Envelope, ErrorClass, Event, Millis, Notice, Prompt, StartSo
 /// Hooks of a closing client can land after its SessionEnd.
 const STRAGGLER: Millis = 2_000;
 
-impl Session {
-    pub(super) fn on_event(&mut self, envelope: &Envelope) {
-        self.follow_process(envelope);
-        if !self.is_open() && !matches!(envelope.event, Event::Stop | Event::StopFailure | Event::SessionEnd) {
-            return self.on_straggler(envelope);
+pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
+    follow_process(session, envelope);
+    if !session.is_open() && !matches!(envelope.event, Event::Stop | Event::StopFailure | Event::SessionEnd) {
+        return on_straggler(session, envelope);
+    }
+    if !matches!(envelope.event, Event::Notification | Event::SessionEnd) {
+        session.life = session.head;
+    }
+    session.counts.count(envelope);
+    let (agent, mark) = (envelope.agent, session.head);
+    match envelope.event {
+        Event::SessionStart => {}
+        Event::UserPromptSubmit => on_prompt(session, envelope),
+        Event::PreToolUse => {
+            on_work(session, envelope);
+            session.dialogs.call_started(agent, envelope.tool.clone());
         }
-        if !matches!(envelope.event, Event::Notification | Event::SessionEnd) {
-            self.life = self.head;
-        }
-        self.tally.count(envelope);
-        let (agent, mark) = (envelope.agent, self.head);
-        match envelope.event {
-            Event::SessionStart => {}
-            Event::UserPromptSubmit => self.on_prompt(envelope),
-            Event::PreToolUse => {
-                self.on_work(envelope);
-                self.dialogs.call_started(agent, envelope.tool.clone());
+        Event::PostToolUse | Event::PostToolUseFailure => {
+            // Its start was lost, or came before the hooks were installed.
+            if agent.is_none() && matches!(session.turn, Turn::NotStarted | Turn::Stopped) {
+                session.start_turn(mark);
             }
-            Event::PostToolUse | Event::PostToolUseFailure => {
-                // Its start was lost, or came before the hooks were installed.
-                if agent.is_none() && matches!(self.turn, Turn::NotStarted | Turn::Stopped) {
-                    self.start_turn(mark);
-                }
-                self.dialogs.call_ended(agent, &envelope.tool, self.turn == Turn::Running, mark);
+            session.dialogs.call_ended(agent, &envelope.tool, session.turn == Turn::Running, mark);
+        }
+        Event::PostToolBatch | Event::SubagentStop => close_calls(session, envelope),
+        Event::PermissionRequest | Event::Elicitation => {
+            on_work(session, envelope);
+            if !session.unattended {
+                session.dialogs.announce(envelope, session.hears_prompts, mark);
             }
-            Event::PostToolBatch | Event::SubagentStop => self.close_calls(envelope),
-            Event::PermissionRequest | Event::Elicitation => {
-                self.on_work(envelope);
-                if !self.unattended {
-                    self.dialogs.announce(envelope, self.hears_prompts, mark);
-                }
+        }
+        Event::ElicitationResult => session.dialogs.elicitation_answered(agent, mark),
+        Event::Notification => on_notice(session, envelope.notice),
+        Event::PreCompact => {
+            session.compacting_by_hand = envelope.manual;
+            if !envelope.manual && agent.is_none() && session.turn == Turn::NotStarted {
+                session.start_turn(mark);
             }
-            Event::ElicitationResult => self.dialogs.elicitation_answered(agent, mark),
-            Event::Notification => self.on_notice(envelope.notice),
-            Event::PreCompact => {
-                self.compacting_by_hand = envelope.manual;
-                if !envelope.manual && agent.is_none() && self.turn == Turn::NotStarted {
-                    self.start_turn(mark);
-                }
-            }
-            Event::Stop | Event::StopFailure | Event::Interrupt if agent.is_some() => self.close_calls(envelope),
-            Event::Stop => self.on_stop(envelope),
-            Event::StopFailure => self.on_failure(envelope.error.unwrap_or_default()),
-            Event::Interrupt => self.abort_turn(Turn::Interrupted),
-            Event::SessionEnd => self.on_end(),
         }
+        Event::Stop | Event::StopFailure | Event::Interrupt if agent.is_some() => close_calls(session, envelope),
+        Event::Stop => on_stop(session, envelope),
+        Event::StopFailure => on_failure(session, envelope.error.unwrap_or_default()),
+        Event::Interrupt => abort_turn(session, Turn::Interrupted),
+        Event::SessionEnd => on_end(session),
     }
+}
 
-    /// Reopens a session that was resumed, which under a minimal install no event announces.
-    fn follow_process(&mut self, envelope: &Envelope) {
-        let seen = envelope.process.map(|process| (process, self.head.at.boot));
-        let is_new_process = seen.is_some() && self.process.is_some() && seen != self.process;
-        let is_resumed = envelope.event == Event::SessionStart && envelope.source == Some(StartSource::Resume);
-        let is_active = match (self.end, envelope.event) {
-            (None, _) | (_, Event::SessionEnd) => false,
-            (Some(End::Died(_)), _) | (_, Event::SessionStart | Event::UserPromptSubmit) => true,
-            (Some(End::Announced(end)), Event::PermissionRequest | Event::Elicitation | Event::Stop) => {
-                seen.is_none() || self.head.at.awake_since(end.at) > STRAGGLER
-            }
-            _ => false,
-        };
-        if is_new_process || is_resumed || is_active {
-            self.reopen();
+/// Reopens a session that was resumed, which under a minimal install no event announces.
+fn follow_process(session: &mut Session, envelope: &Envelope) {
+    let seen = envelope.process.map(|process| (process, session.head.at.boot));
+    let is_new_process = seen.is_some() && session.process.is_some() && seen != session.process;
+    let is_resumed = envelope.event == Event::SessionStart && envelope.source == Some(StartSource::Resume);
+    let is_active = match (session.end, envelope.event) {
+        (None, _) | (_, Event::SessionEnd) => false,
+        (Some(End::Died(_)), _) | (_, Event::SessionStart | Event::UserPromptSubmit) => true,
+        (Some(End::Announced(end)), Event::PermissionRequest | Event::Elicitation | Event::Stop) => {
+            seen.is_none() || session.head.at.awake_since(end.at) > STRAGGLER
         }
-        self.process = seen.or(self.process.filter(|_| !is_resumed));
-        self.unattended = envelope.unattended;
+        _ => false,
+    };
+    if is_new_process || is_resumed || is_active {
+        session.reopen();
     }
+    session.process = seen.or(session.process.filter(|_| !is_resumed));
+    session.unattended = envelope.unattended;
+}
 
-    pub(super) fn reopen(&mut self) {
-        if self.turn == Turn::Running {
-            self.set_turn(Turn::Cut, self.head);
-        }
-        self.background.cut_short |= self.awaits_background();
-        self.background.forget();
-        self.dialogs.close_all(self.head);
-        self.supervision.halted = None;
-        self.end = None;
-        self.presence = None;
+/// A late event revives nothing, but a late tool may have written files.
+fn on_straggler(session: &mut Session, envelope: &Envelope) {
+    if matches!(envelope.event, Event::PreToolUse | Event::PermissionRequest) {
+        session.evidence.void(session.head);
     }
+}
 
-    /// A late event revives nothing, but a late tool may have written files.
-    fn on_straggler(&mut self, envelope: &Envelope) {
-        if matches!(envelope.event, Event::PreToolUse | Event::PermissionRequest) {
-            self.evidence.void(self.head);
-        }
+fn on_prompt(session: &mut Session, envelope: &Envelope) {
+    session.hears_prompts = true;
+    session.prompt_was_typed = match envelope.prompt {
+        Some(Prompt::TaskNotification) => false,
+        Some(Prompt::Text(text)) => !session.background.is_due(text, session.head.at),
+        None => true,
+    };
+    if session.turn != Turn::Running && (session.prompt_was_typed || !session.background.tasks.any()) {
+        session.work_began = None;
     }
-
-    fn on_prompt(&mut self, envelope: &Envelope) {
-        self.hears_prompts = true;
-        self.prompt_was_typed = match envelope.prompt {
-            Some(Prompt::TaskNotification) => false,
-            Some(Prompt::Text(text)) => !self.background.is_due(text, self.head.at),
-            None => true,
-        };
-        if self.turn != Turn::Running && (self.prompt_was_typed || !self.background.tasks.any()) {
-            self.work_began = None;
-        }
-        if self.prompt_was_typed {
-            self.failing_since = None;
-            self.dialogs.close_dialogs(self.head);
-            // A run's prompts all belong to one piece of work.
-            self.evidence.new_request(self.is_delivered() && !self.is_supervised(), envelope.binds);
-            let implied = envelope.implies_task.then_some(Choice::Implied);
-            self.evidence.expect_binder(envelope.binds.then_some(Choice::Named).or(implied));
-        }
-        self.start_turn(self.head);
+    if session.prompt_was_typed {
+        session.failing_since = None;
+        session.dialogs.close_dialogs(session.head);
+        // A run's prompts all belong to one piece of work.
+        session.evidence.new_request(session.is_delivered() && !session.is_supervised(), envelope.binds);
+        let implied = envelope.implies_task.then_some(Choice::Implied);
+        session.evidence.expect_binder(envelope.binds.then_some(Choice::Named).or(implied));
     }
+    session.start_turn(session.head);
+}
 
-    /// A tool or a dialog. Of the main agent, it proves a turn; of any agent, it voids the verdict.
-    fn on_work(&mut self, envelope: &Envelope) {
-        if envelope.agent.is_none() {
-            self.start_unannounced_turn(self.head);
-        } else {
-            self.evidence.void(self.head);
-        }
+/// A tool or a dialog. Of the main agent, it proves a turn; of any agent, it voids the verdict.
+fn on_work(session: &mut Session, envelope: &Envelope) {
+    if envelope.agent.is_none() {
+        session.start_unannounced_turn(session.head);
+    } else {
+        session.evidence.void(session.head);
     }
+}
 
-    pub(super) fn start_unannounced_turn(&mut self, mark: super::Mark) {
-        self.evidence.spent |= !self.hears_prompts && self.is_delivered();
-        if self.turn != Turn::Running && !self.hears_prompts && !self.background.tasks.any() {
-            self.work_began = None;
+fn on_notice(session: &mut Session, notice: Option<Notice>) {
+    let kind = match notice {
+        Some(Notice::PermissionPrompt) => Kind::Permission,
+        Some(Notice::ElicitationDialog) => Kind::Question,
+        Some(Notice::ElicitationResponse) => return session.dialogs.question_answered(session.head),
+        _ => return,
+    };
+    if !session.unattended && session.dialogs.remind(kind, session.head) {
+        if session.background.tasks.subagent == 0 {
+            session.start_unannounced_turn(session.head);
         }
-        self.failing_since = None;
-        self.start_turn(mark);
+        session.evidence.void(session.head);
     }
+}
 
-    fn on_notice(&mut self, notice: Option<Notice>) {
-        let kind = match notice {
-            Some(Notice::PermissionPrompt) => Kind::Permission,
-            Some(Notice::ElicitationDialog) => Kind::Question,
-            Some(Notice::ElicitationResponse) => return self.dialogs.question_answered(self.head),
-            _ => return,
-        };
-        if !self.unattended && self.dialogs.remind(kind, self.head) {
-            if self.background.tasks.subagent == 0 {
-                self.start_unannounced_turn(self.head);
-            }
-            self.evidence.void(self.head);
-        }
+fn close_calls(session: &mut Session, envelope: &Envelope) {
+    // A compaction fires a SubagentStop of its own, which must not be taken for the main agent's.
+    if envelope.agent.is_some() || envelope.event != Event::SubagentStop {
+        session.dialogs.agent_rested(envelope.agent, session.turn == Turn::Running, session.head);
     }
+}
 
-    fn close_calls(&mut self, envelope: &Envelope) {
-        // A compaction fires a SubagentStop of its own, which must not be taken for the main agent's.
-        if envelope.agent.is_some() || envelope.event != Event::SubagentStop {
-            self.dialogs.agent_rested(envelope.agent, self.turn == Turn::Running, self.head);
+fn on_stop(session: &mut Session, envelope: &Envelope) {
+    if !session.hears_prompts {
+        let is_new_request = !envelope.continued;
+        session.evidence.spent = (session.evidence.spent || session.is_delivered()) && is_new_request;
+        if is_new_request {
+            session.evidence.blocks = 0;
         }
+        session.evidence.expects_binding = envelope.binds;
     }
-
-    fn on_stop(&mut self, envelope: &Envelope) {
-        if !self.hears_prompts {
-            let is_new_request = !envelope.continued;
-            self.evidence.spent = (self.evidence.spent || self.is_delivered()) && is_new_request;
-            if is_new_request {
-                self.evidence.blocks = 0;
-            }
-            self.evidence.expects_binding = envelope.binds;
-        }
-        if self.turn != Turn::Running && !envelope.continued {
-            self.work_began = None;
-        }
-        self.failing_since = None;
-        self.set_turn(Turn::Stopped, self.head);
-        self.background.on_stop(envelope);
-        if envelope.tasks.is_some_and(|tasks| tasks.subagent == 0 && tasks.other == 0) {
-            self.dialogs.all_rested(self.hears_prompts, self.head);
-        } else {
-            self.dialogs.agent_rested(None, false, self.head);
-        }
-        self.evidence.void(self.head);
-        self.evidence.request(self.head);
+    if session.turn != Turn::Running && !envelope.continued {
+        session.work_began = None;
     }
-
-    fn on_failure(&mut self, class: ErrorClass) {
-        self.failing_since = self.failing_since.filter(|(earlier, _)| *earlier == class).or(Some((class, self.head)));
-        self.abort_turn(Turn::Failed(class));
+    session.failing_since = None;
+    session.set_turn(Turn::Stopped, session.head);
+    session.background.on_stop(envelope);
+    if envelope.tasks.is_some_and(|tasks| tasks.subagent == 0 && tasks.other == 0) {
+        session.dialogs.all_rested(session.hears_prompts, session.head);
+    } else {
+        session.dialogs.agent_rested(None, false, session.head);
     }
+    session.evidence.void(session.head);
+    session.evidence.request(session.head);
+}
 
-    fn abort_turn(&mut self, turn: Turn) {
-        self.evidence.spent |= !self.hears_prompts && self.is_delivered();
-        self.set_turn(turn, self.head);
-        self.dialogs.agent_rested(None, false, self.head);
-        self.evidence.void(self.head);
-    }
+fn on_failure(session: &mut Session, class: ErrorClass) {
+    session.failing_since =
+        session.failing_since.filter(|(earlier, _)| *earlier == class).or(Some((class, session.head)));
+    abort_turn(session, Turn::Failed(class));
+}
 
-    fn on_end(&mut self) {
-        if !matches!(self.end, Some(End::Announced(_))) {
-            self.end = Some(End::Announced(self.head));
-            self.dialogs.close_all(self.head);
-            self.evidence.request(self.head);
-        }
+fn abort_turn(session: &mut Session, turn: Turn) {
+    session.evidence.spent |= !session.hears_prompts && session.is_delivered();
+    session.set_turn(turn, session.head);
+    session.dialogs.agent_rested(None, false, session.head);
+    session.evidence.void(session.head);
+}
+
+fn on_end(session: &mut Session) {
+    if !matches!(session.end, Some(End::Announced(_))) {
+        session.end = Some(End::Announced(session.head));
+        session.dialogs.close_all(session.head);
+        session.evidence.request(session.head);
     }
 }

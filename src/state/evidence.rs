@@ -1,6 +1,6 @@
 //! The binding and the verdict. A verdict stands only while nothing has happened that could change the files.
 
-use super::Mark;
+use super::point::JournalPoint;
 use crate::record::{Binding, Doubt, Verdict, Verifier};
 
 /// How a prompt chose its task.
@@ -21,12 +21,12 @@ pub(super) struct Evidence {
     pub spent: bool,
     /// The bound work has passed, and no verdict has failed it since. A turn in between does not change that.
     pub has_passed: bool,
-    pub verdict: Option<(Verdict, Mark)>,
-    pub verifier: Option<(Verifier, Mark)>,
+    pub verdict: Option<(Verdict, JournalPoint)>,
+    pub verifier: Option<(Verifier, JournalPoint)>,
     /// The latest thing that voids earlier verdicts.
-    pub voided: Mark,
+    pub voided: JournalPoint,
     /// The latest Stop or SessionEnd, at which the hook starts a verifier.
-    pub requested: Option<Mark>,
+    pub requested: Option<JournalPoint>,
     first_request: Option<u64>,
     /// The checks that last failed, and the line since which exactly those have.
     pub failing: Option<(Vec<String>, u64)>,
@@ -41,14 +41,14 @@ pub(super) struct Evidence {
 }
 
 impl Evidence {
-    pub fn void(&mut self, mark: Mark) {
+    pub fn void(&mut self, mark: JournalPoint) {
         self.voided = mark;
         self.verdict = None;
         self.verifier = None;
         self.requested = None;
     }
 
-    pub fn request(&mut self, mark: Mark) {
+    pub fn request(&mut self, mark: JournalPoint) {
         self.requested = Some(mark);
         self.first_request.get_or_insert(mark.line);
     }
@@ -70,7 +70,7 @@ impl Evidence {
         self.unbound_choice = owed.or(choice).filter(|_| self.binding.is_none());
     }
 
-    pub fn bind(&mut self, binding: Binding, mark: Mark) {
+    pub fn bind(&mut self, binding: Binding, mark: JournalPoint) {
         let previous = self.binding.take().or(self.suspended.take());
         if previous.is_none_or(|previous| previous.id != binding.id) {
             self.failing = None;
@@ -83,7 +83,7 @@ impl Evidence {
         (self.requested, self.verifier) = (requested.map(|_| mark), verifier);
     }
 
-    pub fn on_verifier(&mut self, verifier: Verifier, mark: Mark) {
+    pub fn on_verifier(&mut self, verifier: Verifier, mark: JournalPoint) {
         let is_the_current_one = self.verifier.is_some_and(|(current, _)| current.process == verifier.process);
         if verifier.alive || is_the_current_one {
             self.verifier = Some((verifier, mark));
@@ -94,7 +94,7 @@ impl Evidence {
     }
 
     /// Returns whether the verdict stands.
-    pub fn on_verdict(&mut self, verdict: &Verdict, judgeable: bool, mark: Mark) -> bool {
+    pub fn on_verdict(&mut self, verdict: &Verdict, judgeable: bool, mark: JournalPoint) -> bool {
         let follows_a_stop = self.first_request.is_some_and(|line| (line..mark.line).contains(&verdict.follows));
         if !follows_a_stop {
             self.contradicted = true;

@@ -2,9 +2,9 @@
 
 use strum::EnumCount;
 
-use super::session::{Session, Turn};
-use super::{Mark, Reason, Status, advice};
-use crate::record::{Consumption, Cost, Measure, Millis, Signal, Stamp, Token, Usage, dollars};
+use super::point::JournalPoint;
+use super::status::Status;
+use crate::record::{Consumption, Cost, Measure, Millis, Policy, Signal, Stamp, Token, Usage, dollars};
 
 type Totals = [u64; Measure::COUNT];
 
@@ -16,7 +16,7 @@ struct Reading {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Meter {
+pub struct Meter {
     pub records: u64,
     by_logs: Option<Totals>,
     by_metrics: Option<Totals>,
@@ -24,7 +24,7 @@ pub(super) struct Meter {
     turn_ends: [Reading; 2],
     task_began: Reading,
     /// Where the task passed its budget.
-    overspent: Option<Mark>,
+    pub(super) overspent: Option<JournalPoint>,
 }
 
 impl Meter {
@@ -33,15 +33,15 @@ impl Meter {
         [self.by_logs, self.by_metrics].iter().flatten().map(|totals| totals[measure as usize]).max().unwrap_or(0)
     }
 
-    fn cost(&self) -> Cost {
+    pub fn cost(&self) -> Cost {
         Cost(self.total(Measure::CostNanoUsd))
     }
 
-    fn task_cost(&self) -> Cost {
+    pub fn task_cost(&self) -> Cost {
         Cost(self.cost().0.saturating_sub(self.task_began.cost.0))
     }
 
-    fn add(&mut self, consumption: &Consumption) {
+    pub(super) fn add(&mut self, consumption: &Consumption) {
         let before = self.cost();
         self.records += 1;
         let totals = match consumption.signal {
@@ -63,74 +63,29 @@ impl Meter {
     }
 
     /// Under a minimal install a task is bound only once its first turn is over.
-    pub fn begin_task(&mut self, turn: Turn) {
-        self.task_began = self.turn_ends[usize::from(turn != Turn::Stopped)];
+    pub fn begin_task(&mut self, has_stopped: bool) {
+        self.task_began = self.turn_ends[usize::from(!has_stopped)];
         self.overspent = None;
-    }
-}
-
-impl Session {
-    pub(super) fn on_consumption(&mut self, consumption: &Consumption, at: Stamp) {
-        self.meter.add(consumption);
-        // The request was a sign of life when it was made, and not when word of it came.
-        let made = consumption.last_request.map(|wall| wall.min(at.wall));
-        if let Some(wall) = made.filter(|&wall| self.is_open() && wall > self.life.at.wall) {
-            self.life = Mark { line: self.head.line, at: self.life.at.carried_to(wall, at) };
-        }
-        self.compare_with_budget(at);
-    }
-
-    pub(super) fn compare_with_budget(&mut self, at: Stamp) {
-        if self.policy().budget.is_some_and(|budget| self.meter.task_cost() > budget) {
-            self.meter.overspent.get_or_insert(Mark { line: self.head.line, at });
-        }
     }
 
     /// None until some telemetry has arrived.
     pub fn usage(&self) -> Option<Usage> {
-        let meter = &self.meter;
-        (meter.records > 0).then(|| Usage {
-            input_tokens: meter.total(Measure::InputTokens),
-            output_tokens: meter.total(Measure::OutputTokens),
-            cache_read_tokens: meter.total(Measure::CacheReadTokens),
-            cache_creation_tokens: meter.total(Measure::CacheCreationTokens),
-            cost_usd: meter.cost().usd(),
-            requests: meter.by_logs.map(|_| meter.total(Measure::Requests)),
+        (self.records > 0).then(|| Usage {
+            input_tokens: self.total(Measure::InputTokens),
+            output_tokens: self.total(Measure::OutputTokens),
+            cache_read_tokens: self.total(Measure::CacheReadTokens),
+            cache_creation_tokens: self.total(Measure::CacheCreationTokens),
+            cost_usd: self.cost().usd(),
+            requests: self.by_logs.map(|_| self.total(Measure::Requests)),
         })
     }
 
-    pub fn cost(&self) -> Cost {
-        self.meter.cost()
-    }
-
-    pub fn task_cost(&self) -> Cost {
-        self.meter.task_cost()
-    }
-
-    /// False while there is nothing but telemetry: no hook has seen the session, so it is not listed.
-    pub fn is_known(&self) -> bool {
-        self.lines() > self.meter.records
-    }
-
-    pub(super) fn budget_note(&self) -> Option<String> {
-        let (budget, spent) = (self.policy().budget?, self.meter.task_cost());
+    pub(super) fn budget_note(&self, policy: Policy) -> Option<String> {
+        let (budget, spent) = (policy.budget?, self.task_cost());
         (spent > budget).then(|| format!("over budget: {} of {}", dollars(spent.usd()), dollars(budget.usd())))
     }
 
     pub(super) fn budget_episode(&self) -> Option<Token> {
-        self.meter.overspent.map(|mark| Status::budget_token(mark.line))
-    }
-
-    /// What to tell of a budget that was passed. It is an alert beside the state, which stays what it is.
-    pub fn budget_alarm(&self, status: &Status) -> Option<Status> {
-        let mark = self.meter.overspent.filter(|_| self.budget_note().is_some())?;
-        Some(Status {
-            reason: Some(Reason::OverBudget),
-            since: mark.at,
-            episode: mark.line,
-            tool: None,
-            next_action: advice::over_budget(self),
-            ..status.clone()
-        })
+        self.overspent.map(|mark| Status::budget_token(mark.line))
     }
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::Deserialize;
 use strum::VariantArray;
 
-use super::{Reason, State, Status};
+use super::status::{Reason, State, Status};
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(try_from = "String")]

@@ -1,16 +1,16 @@
 //! The fold: all that a session's records add up to.
 
-use super::Mark;
 use super::alerts::Alerts;
 use super::background::Background;
+use super::counts::EventCounts;
 use super::dialogs::Dialogs;
 use super::evidence::{Choice, Evidence};
 use super::meter::Meter;
-use super::notes::Tally;
+use super::point::JournalPoint;
 use super::supervision::Supervision;
 use crate::record::{
-    Binding, BindingProblem, Body, Conclusion, Doubt, ErrorClass, Line, Millis, Policy, Presence, ProcessId, Record,
-    Stamp, Verdict,
+    Binding, BindingProblem, Conclusion, Delivery, Doubt, ErrorClass, Millis, Policy, Presence, ProcessId, Stamp,
+    Verdict,
 };
 
 /// The hook journals a Stop before its verifier can announce itself.
@@ -30,19 +30,19 @@ pub(super) enum Turn {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum End {
-    Announced(Mark),
-    Died(Mark),
+    Announced(JournalPoint),
+    Died(JournalPoint),
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Session {
     /// The latest line.
-    pub(super) head: Mark,
+    pub(super) head: JournalPoint,
     pub(super) turn: Turn,
     /// Where `turn` took its value.
-    pub(super) turn_mark: Mark,
+    pub(super) turn_mark: JournalPoint,
     /// The latest sign of life.
-    pub(super) life: Mark,
+    pub(super) life: JournalPoint,
     pub(super) end: Option<End>,
     /// With the boot in which it was seen.
     pub(super) process: Option<(ProcessId, u32)>,
@@ -55,75 +55,18 @@ pub struct Session {
     pub(super) dialogs: Dialogs,
     pub(super) background: Background,
     pub(super) evidence: Evidence,
-    pub(super) tally: Tally,
-    pub(super) alerts: Alerts,
-    pub(super) meter: Meter,
-    pub(super) supervision: Supervision,
+    pub counts: EventCounts,
+    pub alerts: Alerts,
+    pub meter: Meter,
+    pub supervision: Supervision,
     /// The first of a burst of API errors of one class, with nothing achieved or typed between them.
-    pub(super) failing_since: Option<(ErrorClass, Mark)>,
+    pub(super) failing_since: Option<(ErrorClass, JournalPoint)>,
     /// When the work on the latest request began. Waits for background work and blocks are part of it.
     pub(super) work_began: Option<Stamp>,
 }
 
 impl Session {
-    pub fn apply(&mut self, line: &Line) {
-        match line {
-            Line::Record(record) => self.apply_record(record),
-            Line::Torn => {
-                self.head.line += 1;
-                self.tally.torn_lines += 1;
-                self.evidence.lose_a_record(self.head.line);
-            }
-            Line::UnknownVersion => {
-                self.head.line += 1;
-                self.evidence.unreadable = true;
-            }
-        }
-    }
-
-    pub fn apply_record(&mut self, record: &Record) {
-        self.settle(record.at);
-        // What was done about a session, or is told of it afterwards, is no news of the session itself.
-        let is_aside = matches!(record.body, Body::Delivery(_) | Body::Ack(_) | Body::Usage(_));
-        let is_first = !self.is_known();
-        self.head = Mark { line: self.head.line + 1, at: if is_aside { self.head.at } else { record.at } };
-        if is_first {
-            (self.turn_mark, self.life) = (self.head, self.head);
-        }
-        match &record.body {
-            Body::Event(envelope) => self.on_event(envelope),
-            Body::Presence(presence) => self.on_presence(*presence),
-            Body::Binding(binding) => self.on_binding(binding),
-            Body::Verifier(verifier) => self.evidence.on_verifier(*verifier, self.head),
-            Body::Verdict(verdict) => self.on_verdict(verdict),
-            Body::Delivery(delivery) => self.note_delivery(delivery, record.at),
-            Body::Run(run) => self.on_run(run),
-            Body::Intervention(intervention) => self.on_intervention(*intervention),
-            Body::Ack(episode) => self.alerts.acknowledged = Some(*episode),
-            Body::Usage(consumption) => self.on_consumption(consumption, record.at),
-        }
-    }
-
-    fn on_binding(&mut self, binding: &Binding) {
-        if self.unfinished_binding().is_none_or(|previous| previous.id != binding.id) {
-            self.meter.begin_task(self.turn);
-        }
-        self.evidence.bind(binding.clone(), self.head);
-        self.compare_with_budget(self.head.at);
-    }
-
-    fn on_verdict(&mut self, verdict: &Verdict) {
-        let judgeable = self.turn == Turn::Stopped || matches!(self.end, Some(End::Announced(_)));
-        if self.evidence.on_verdict(verdict, judgeable, self.head) {
-            self.life = self.head;
-            self.evidence.has_passed |= verdict.has_passed() && self.is_delivered();
-            if verdict.sent_back && self.is_open() {
-                self.start_turn(self.head);
-            }
-        }
-    }
-
-    pub(super) fn set_turn(&mut self, turn: Turn, mark: Mark) {
+    pub(super) fn set_turn(&mut self, turn: Turn, mark: JournalPoint) {
         if turn != Turn::Running {
             self.meter.end_turn(mark.at);
         }
@@ -131,7 +74,7 @@ impl Session {
         self.compacting_by_hand = false;
     }
 
-    pub(super) fn start_turn(&mut self, mark: Mark) {
+    pub(super) fn start_turn(&mut self, mark: JournalPoint) {
         if self.turn != Turn::Running {
             self.set_turn(Turn::Running, mark);
         }
@@ -289,5 +232,45 @@ impl Session {
     pub fn is_delivered(&self) -> bool {
         let is_at_rest = self.turn == Turn::Stopped && !self.awaits_background() && !self.was_cut_short();
         self.evidence.has_passed || (is_at_rest && self.verdict().is_some_and(Verdict::ends_the_work))
+    }
+
+    pub fn note_delivery(&mut self, delivery: &Delivery, at: Stamp) {
+        self.alerts.record(delivery, at, self.meter.budget_episode());
+    }
+
+    /// False while there is nothing but telemetry: no hook has seen the session, so it is not listed.
+    pub fn is_known(&self) -> bool {
+        self.lines() > self.meter.records
+    }
+
+    /// While it is, no state is the last word: the run may yet retry, nudge or check again.
+    pub fn is_supervised(&self) -> bool {
+        self.supervision.supervisor.is_some()
+    }
+
+    /// A client has it open, or a run may start one.
+    pub fn is_live(&self) -> bool {
+        self.is_open() || self.is_supervised()
+    }
+
+    pub(super) fn reopen(&mut self) {
+        if self.turn == Turn::Running {
+            self.set_turn(Turn::Cut, self.head);
+        }
+        self.background.cut_short |= self.awaits_background();
+        self.background.forget();
+        self.dialogs.close_all(self.head);
+        self.supervision.halted = None;
+        self.end = None;
+        self.presence = None;
+    }
+
+    pub(super) fn start_unannounced_turn(&mut self, mark: JournalPoint) {
+        self.evidence.spent |= !self.hears_prompts && self.is_delivered();
+        if self.turn != Turn::Running && !self.hears_prompts && !self.background.tasks.any() {
+            self.work_began = None;
+        }
+        self.failing_since = None;
+        self.start_turn(mark);
     }
 }

@@ -135,7 +135,7 @@ pub struct Status {
     /// The row of the state table that matched.
     pub row: u8,
     pub since: Stamp,
-    /// The journal line that began this spell of the state. A new wait has a new one.
+    /// The journal line that began this episode of the state. A new wait has a new one.
     pub episode: u64,
     pub tool: Option<Tool>,
     pub notes: Vec<String>,
@@ -148,7 +148,7 @@ impl Status {
         self.reason.map_or_else(|| self.state.to_string(), |reason| format!("{}/{reason}", self.state))
     }
 
-    /// Names this spell of the state. Its reason may be learnt better while it lasts.
+    /// Names this episode of the state. Its reason may be learnt better while it lasts.
     pub fn episode_token(&self) -> Token {
         if self.reason == Some(Reason::OverBudget) {
             return Self::budget_token(self.episode);

@@ -11,6 +11,7 @@ use opentelemetry_proto::tonic::metrics::v1::{AggregationTemporality, NumberData
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use prost::Message;
 
+use crate::client::{Attributes, CLIENTS};
 use crate::journal::Key;
 use crate::record::{Cost, Measure, Millis, SampleId, SessionId, sha256_hex};
 
@@ -26,7 +27,7 @@ pub enum Amount {
 }
 
 #[derive(Default)]
-pub struct Harvest {
+pub struct UsageSamples {
     pub samples: BTreeMap<SessionId, Vec<(SampleId, Amount)>>,
     /// Wanted, but with no session or no temporality.
     pub rejected: i64,
@@ -34,9 +35,9 @@ pub struct Harvest {
 }
 
 #[derive(Clone, Copy)]
-struct Attributes<'a>(&'a [KeyValue]);
+pub struct AttributeList<'a>(&'a [KeyValue]);
 
-impl<'a> Attributes<'a> {
+impl<'a> AttributeList<'a> {
     fn of(resource: Option<&'a Resource>) -> Self {
         Self(resource.map_or(&[], |resource| &resource.attributes))
     }
@@ -44,13 +45,15 @@ impl<'a> Attributes<'a> {
     fn get(self, name: &str) -> Option<&'a Value> {
         self.0.iter().find(|attribute| attribute.key == name)?.value.as_ref()?.value.as_ref()
     }
+}
 
-    fn text(self, name: &str) -> Option<&'a str> {
+impl Attributes for AttributeList<'_> {
+    fn text(&self, name: &str) -> Option<&str> {
         text(self.get(name)?)
     }
 
     /// The client sends some numbers as text.
-    fn number(self, name: &str) -> Option<f64> {
+    fn number(&self, name: &str) -> Option<f64> {
         match self.get(name)? {
             Value::IntValue(number) => Some(*number as f64),
             Value::DoubleValue(number) => Some(*number),
@@ -79,48 +82,22 @@ fn scaled(measure: Measure, value: f64) -> u64 {
 
 fn event_name(record: &LogRecord) -> Option<&str> {
     let own = Some(record.event_name.as_str()).filter(|name| !name.is_empty());
+    let attribute = || text(AttributeList(&record.attributes).get("event.name")?);
     let body = || text(record.body.as_ref()?.value.as_ref()?);
-    let name = Attributes(&record.attributes).text("event.name").or(own).or_else(body)?;
-    Some(name.trim_start_matches("claude_code."))
+    let name = attribute().or(own).or_else(body)?;
+    Some(CLIENTS.iter().fold(name, |name, client| name.trim_start_matches(client.facts().telemetry_prefix)))
 }
 
-fn measures_of_event(name: &str, attributes: Attributes) -> Option<Vec<(Measure, u64)>> {
-    let counted = match name {
-        "api_request" => Measure::Requests,
-        "api_error" => Measure::ApiErrors,
-        "user_prompt" => Measure::Prompts,
-        "tool_result" if attributes.text("success") == Some("true") => Measure::ToolSuccesses,
-        "tool_result" => Measure::ToolFailures,
-        "tool_decision" if attributes.text("decision") == Some("accept") => Measure::ToolsAccepted,
-        "tool_decision" => Measure::ToolsRejected,
-        _ => return None,
-    };
-    let of_a_request = [
-        (Measure::InputTokens, "input_tokens"),
-        (Measure::OutputTokens, "output_tokens"),
-        (Measure::CacheReadTokens, "cache_read_tokens"),
-        (Measure::CacheCreationTokens, "cache_creation_tokens"),
-        (Measure::CostNanoUsd, "cost_usd"),
-    ];
-    let wanted = of_a_request.into_iter().filter(|_| counted == Measure::Requests);
-    let found = wanted.filter_map(|(measure, name)| Some((measure, scaled(measure, attributes.number(name)?))));
-    Some(found.chain([(counted, 1)]).collect())
+fn measures_of_event(name: &str, attributes: AttributeList) -> Option<Vec<(Measure, u64)>> {
+    let found = CLIENTS.iter().find_map(|client| client.measures_of_event(name, &attributes))?;
+    Some(found.into_iter().map(|(measure, value)| (measure, scaled(measure, value))).collect())
 }
 
 fn measure_of_point(name: &str, point: &NumberDataPoint) -> Option<(Measure, u64)> {
-    let measure = match (name.strip_prefix("claude_code.")?, Attributes(&point.attributes).text("type")) {
-        ("token.usage", Some("input")) => Measure::InputTokens,
-        ("token.usage", Some("output")) => Measure::OutputTokens,
-        ("token.usage", Some("cacheRead")) => Measure::CacheReadTokens,
-        ("token.usage", Some("cacheCreation")) => Measure::CacheCreationTokens,
-        ("cost.usage", _) => Measure::CostNanoUsd,
-        ("session.count", _) => Measure::SessionStarts,
-        ("lines_of_code.count", Some("added")) => Measure::LinesAdded,
-        ("lines_of_code.count", Some("removed")) => Measure::LinesRemoved,
-        ("commit.count", _) => Measure::Commits,
-        ("active_time.total", _) => Measure::ActiveMs,
-        _ => return None,
-    };
+    let attributes = AttributeList(&point.attributes);
+    let measure = CLIENTS
+        .iter()
+        .find_map(|it| it.measure_of_metric(name.strip_prefix(it.facts().telemetry_prefix)?, &attributes))?;
     let value = match point.value? {
         number_data_point::Value::AsDouble(value) => value,
         number_data_point::Value::AsInt(value) => value as f64,
@@ -129,32 +106,32 @@ fn measure_of_point(name: &str, point: &NumberDataPoint) -> Option<(Measure, u64
 }
 
 /// The same in any batch, either encoding and any order of attributes.
-fn sample_id(key: &Key, name: &str, nanos: u64, attributes: Attributes) -> SampleId {
+fn sample_id(key: &Key, name: &str, nanos: u64, attributes: AttributeList) -> SampleId {
     let mut parts: Vec<_> = attributes.0.iter().map(Message::encode_length_delimited_to_vec).collect();
     parts.sort_unstable();
     ((nanos / 1_000_000) as Millis, key.tag(&format!("{name} {nanos} {}", sha256_hex(parts.concat()))))
 }
 
-impl Harvest {
+impl UsageSamples {
     pub fn of_logs(export: &ExportLogsServiceRequest, key: &Key) -> Self {
-        let mut harvest = Self::default();
+        let mut samples = Self::default();
         for batch in &export.resource_logs {
             for record in batch.scope_logs.iter().flat_map(|scope| &scope.log_records) {
-                let own = Attributes(&record.attributes);
-                harvest.has_content |= CONTENT.iter().any(|name| own.text(name).is_some_and(|it| it != "<REDACTED>"));
+                let own = AttributeList(&record.attributes);
+                samples.has_content |= CONTENT.iter().any(|name| own.text(name).is_some_and(|it| it != "<REDACTED>"));
                 let Some(name) = event_name(record) else { continue };
                 let Some(measures) = measures_of_event(name, own) else { continue };
                 let nanos =
                     if record.time_unix_nano > 0 { record.time_unix_nano } else { record.observed_time_unix_nano };
                 let sample = (sample_id(key, name, nanos, own), Amount::Once(measures));
-                harvest.add(key, [own, Attributes::of(batch.resource.as_ref())], sample);
+                samples.add(key, [own, AttributeList::of(batch.resource.as_ref())], sample);
             }
         }
-        harvest
+        samples
     }
 
     pub fn of_metrics(export: &ExportMetricsServiceRequest, key: &Key) -> Self {
-        let mut harvest = Self::default();
+        let mut samples = Self::default();
         for batch in &export.resource_metrics {
             for metric in batch.scope_metrics.iter().flat_map(|scope| &scope.metrics) {
                 let Some(metric::Data::Sum(sum)) = &metric.data else { continue };
@@ -166,21 +143,21 @@ impl Harvest {
                             (point.start_time_unix_nano, Amount::SoFar(measure, value))
                         }
                         AggregationTemporality::Unspecified => {
-                            harvest.rejected += 1;
+                            samples.rejected += 1;
                             continue;
                         }
                     };
-                    let own = Attributes(&point.attributes);
+                    let own = AttributeList(&point.attributes);
                     let sample = (sample_id(key, &metric.name, nanos, own), amount);
-                    harvest.add(key, [own, Attributes::of(batch.resource.as_ref())], sample);
+                    samples.add(key, [own, AttributeList::of(batch.resource.as_ref())], sample);
                 }
             }
         }
-        harvest
+        samples
     }
 
-    fn add(&mut self, key: &Key, places: [Attributes; 2], sample: (SampleId, Amount)) {
-        match places.into_iter().find_map(|attributes| attributes.text("session.id")) {
+    fn add(&mut self, key: &Key, places: [AttributeList; 2], sample: (SampleId, Amount)) {
+        match places.iter().find_map(|attributes| attributes.text("session.id")) {
             Some(raw) => self.samples.entry(key.session(raw)).or_default().push(sample),
             None => self.rejected += 1,
         }

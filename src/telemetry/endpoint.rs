@@ -11,14 +11,15 @@ use hyper::{HeaderMap, Method, Request, Response, StatusCode};
 use opentelemetry_proto::tonic::collector::logs::v1::{ExportLogsPartialSuccess, ExportLogsServiceResponse};
 use opentelemetry_proto::tonic::collector::metrics::v1::{ExportMetricsPartialSuccess, ExportMetricsServiceResponse};
 
-use super::allowlist::Harvest;
-use super::exposition::{self, Figures};
-use super::ledger::Ledger;
-use super::receiver::{Reception, lock};
-use super::wire::{Encoding, MAX_BODY, Refusal, Status, TOO_LARGE, gunzip};
+use super::allowlist::UsageSamples;
+use super::exposition;
+use super::exposition::Figures;
+use super::reception::{Reception, lock};
+use super::recorder::UsageRecorder;
+use super::wire::{Encoding, MAX_BODY, Refusal, RpcStatus, TOO_LARGE, gunzip};
 use crate::config::Secret;
-use crate::journal::log_fault;
-use crate::process::now;
+use crate::journal::{key_or_create, log_fault};
+use crate::platform::now;
 use crate::record::{Signal, sha256_hex};
 
 /// For a request's head, and again for its body.
@@ -26,7 +27,7 @@ pub const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Endpoint {
     pub token: Option<Secret>,
-    pub ledger: Mutex<Ledger>,
+    pub recorder: Mutex<UsageRecorder>,
     pub figures: Arc<Mutex<Figures>>,
     pub reception: Arc<Mutex<Reception>>,
 }
@@ -49,7 +50,7 @@ impl Endpoint {
         let method = if request.uri().path() == "/metrics" { "GET" } else { "POST" };
         self.route(request, encoding).await.unwrap_or_else(|Refusal(status, message)| {
             let encoding = encoding.unwrap_or(Encoding::Json);
-            let mut answer = answer(encoding.content_type(), encoding.encode(&Status { message: message.into() }));
+            let mut answer = answer(encoding.content_type(), encoding.encode(&RpcStatus { message: message.into() }));
             *answer.status_mut() = status;
             let advice = match status {
                 StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
@@ -100,24 +101,24 @@ impl Endpoint {
 
     /// Returns, once all that counts is in the journals, how many samples were rejected.
     fn take(&self, signal: Signal, encoding: Encoding, body: &[u8]) -> Result<i64, Refusal> {
-        let mut ledger = lock(&self.ledger);
-        let store = ledger.store.clone();
+        let mut recorder = lock(&self.recorder);
+        let store = recorder.store.clone();
         let unavailable = |error: io::Error| {
             log_fault(&store, "cannot write telemetry to the journal", Some(error.kind()));
             Refusal(StatusCode::SERVICE_UNAVAILABLE, "the state folder cannot be written: try again")
         };
-        let key = store.key_or_create().map_err(unavailable)?;
-        let harvest = match signal {
-            Signal::Logs => Harvest::of_logs(&encoding.decode(body)?, &key),
-            Signal::Metrics => Harvest::of_metrics(&encoding.decode(body)?, &key),
+        let key = key_or_create(&store).map_err(unavailable)?;
+        let samples = match signal {
+            Signal::Logs => UsageSamples::of_logs(&encoding.decode(body)?, &key),
+            Signal::Metrics => UsageSamples::of_metrics(&encoding.decode(body)?, &key),
         };
-        lock(&self.reception).note_arrival(harvest.has_content);
-        harvest
+        lock(&self.reception).note_arrival(samples.has_content);
+        samples
             .samples
             .into_iter()
-            .try_for_each(|(id, samples)| ledger.enter(id, signal, samples))
+            .try_for_each(|(id, samples)| recorder.enter(id, signal, samples))
             .map_err(unavailable)?;
-        Ok(harvest.rejected)
+        Ok(samples.rejected)
     }
 }
 

@@ -16,7 +16,7 @@ const OUTCOMES: [State; 4] = [State::Complete, State::OutcomeMissing, State::Fai
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, VariantArray)]
 #[strum(serialize_all = "snake_case")]
-pub enum Finding {
+pub enum CheckCounter {
     Passed,
     Failed,
     Error,
@@ -24,7 +24,7 @@ pub enum Finding {
 
 #[derive(Clone)]
 pub struct Counters {
-    pub verdicts: BTreeMap<Finding, u64>,
+    pub verdicts: BTreeMap<CheckCounter, u64>,
     pub cost: BTreeMap<State, Cost>,
     pub failed_deliveries: u64,
 }
@@ -32,7 +32,7 @@ pub struct Counters {
 impl Default for Counters {
     fn default() -> Self {
         Self {
-            verdicts: Finding::VARIANTS.iter().map(|&finding| (finding, 0)).collect(),
+            verdicts: CheckCounter::VARIANTS.iter().map(|&finding| (finding, 0)).collect(),
             cost: OUTCOMES.map(|state| (state, Cost(0))).into(),
             failed_deliveries: 0,
         }

@@ -1,13 +1,15 @@
-//! OTLP in, Prometheus' metrics out. An export goes through `endpoint`, `wire`, `allowlist` and `ledger`
+//! OTLP in, Prometheus' metrics out. An export goes through `endpoint`, `wire`, `allowlist` and `recorder`
 //! to the journal, and only numbers and hashes get past the allowlist.
 
 mod allowlist;
-mod census;
+mod counts;
 mod endpoint;
 mod exposition;
-mod ledger;
 mod receiver;
+mod reception;
+mod recorder;
 mod server;
 mod wire;
 
-pub use receiver::{Receiver, Reception};
+pub use receiver::Receiver;
+pub use reception::Reception;

@@ -1,52 +1,26 @@
 //! The receiver as the watcher holds it: it follows the settings, tries a taken port again, and says how it is.
 
-use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use serde::{Deserialize, Serialize};
-
-use super::census::Census;
+use super::counts::SessionCounts;
 use super::endpoint::Endpoint;
 use super::exposition::Figures;
-use super::ledger::Ledger;
+use super::reception::{Reception, lock};
+use super::recorder::UsageRecorder;
 use super::server::Server;
 use crate::config::Telemetry;
 use crate::journal::{Store, log_fault};
-use crate::process::now;
+use crate::platform::now;
 use crate::record::{Millis, Stamp};
-use crate::survey::Sighting;
+use crate::sessions::SessionView;
 
 /// A client sends its last export after its last hook, and a collector between them adds its own delay.
 const LINGER: Millis = 15_000;
 
-/// How telemetry is arriving.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Reception {
-    /// None unless it listens.
-    pub address: Option<SocketAddr>,
-    /// Why it does not listen although it should, and what to do.
-    pub trouble: Option<String>,
-    pub last_arrival: Option<Stamp>,
-    /// When an export last held a prompt, a reply or a tool's arguments, which were dropped.
-    pub last_content: Option<Stamp>,
-}
-
-impl Reception {
-    pub(super) fn note_arrival(&mut self, has_content: bool) {
-        self.last_arrival = Some(now());
-        self.last_content = self.last_arrival.filter(|_| has_content).or(self.last_content);
-    }
-}
-
-pub(super) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub struct Receiver {
     store: Store,
     serving: Option<(Telemetry, Server)>,
-    census: Census,
+    counts: SessionCounts,
     figures: Arc<Mutex<Figures>>,
     reception: Arc<Mutex<Reception>>,
     /// When a session was last seen that could still export.
@@ -60,7 +34,7 @@ impl Receiver {
         Self {
             store,
             serving: None,
-            census: Census::new(now()),
+            counts: SessionCounts::new(now()),
             figures: Arc::default(),
             reception,
             last_needed: now(),
@@ -93,7 +67,7 @@ impl Receiver {
         }
         let endpoint = Endpoint {
             token: settings.token.clone(),
-            ledger: Mutex::new(Ledger::new(self.store.clone())),
+            recorder: Mutex::new(UsageRecorder::new(self.store.clone())),
             figures: self.figures.clone(),
             reception: self.reception.clone(),
         };
@@ -111,9 +85,9 @@ impl Receiver {
     }
 
     /// Brings `/metrics` up to date.
-    pub fn count<'a>(&mut self, sightings: impl Iterator<Item = &'a Sighting>) {
+    pub fn count<'a>(&mut self, views: impl Iterator<Item = &'a SessionView>) {
         if self.serving.is_some() {
-            let figures = self.census.take(&self.store, sightings, now());
+            let figures = self.counts.take(&self.store, views, now());
             *lock(&self.figures) = figures;
         }
     }

@@ -22,7 +22,7 @@ pub const TOO_LARGE: Refusal =
 
 /// `google.rpc.Status`, the body of a refusal.
 #[derive(Message, Serialize)]
-pub struct Status {
+pub struct RpcStatus {
     #[prost(string, tag = "2")]
     pub message: String,
 }

@@ -6,11 +6,11 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
-use super::entry::Check;
+use super::session_json::Check;
 use super::text::{markdown_text, plain};
 use super::tone::{DIM, Tone};
 use crate::record::{CheckOutcome, Doubt};
-use crate::verify::Checked;
+use crate::task::CheckReport;
 
 /// A terminal shows this many last lines of an output.
 const LINES: usize = 20;
@@ -18,7 +18,7 @@ const LINES: usize = 20;
 const DIGEST_LINE: usize = "digest:   ".len() + 64;
 
 #[derive(Debug, Serialize)]
-pub struct Detail<'a> {
+pub struct CheckDetail<'a> {
     #[serde(flatten)]
     check: Check<'a>,
     kind: &'a str,
@@ -29,8 +29,8 @@ pub struct Detail<'a> {
     diff: Option<&'a str>,
 }
 
-impl<'a> From<&'a Checked> for Detail<'a> {
-    fn from(it: &'a Checked) -> Self {
+impl<'a> From<&'a CheckReport> for CheckDetail<'a> {
+    fn from(it: &'a CheckReport) -> Self {
         let (check, output) = (Check::from(&it.result), it.output.as_deref());
         Self {
             check,
@@ -44,13 +44,13 @@ impl<'a> From<&'a Checked> for Detail<'a> {
     }
 }
 
-fn duration(check: &Checked) -> Duration {
+fn duration(check: &CheckReport) -> Duration {
     Duration::from_millis(check.result.duration_ms.unwrap_or_default().unsigned_abs())
 }
 
 /// A check that passed takes one line.
-pub fn text(checks: &[Checked]) -> String {
-    let brief = |check: &Checked| {
+pub fn text(checks: &[CheckReport]) -> String {
+    let brief = |check: &CheckReport| {
         let (found, seconds) = (plain(&check.found), duration(check).as_secs_f64());
         match check.result.result {
             CheckOutcome::Passed if seconds >= 1.0 => format!("  {DIM}{found}, {seconds:.1}s{DIM:#}\n"),
@@ -62,11 +62,11 @@ pub fn text(checks: &[Checked]) -> String {
 }
 
 /// With what each one expected, and its digest. Those that did not pass come first.
-pub fn in_full(checks: &[Checked], width: usize) -> String {
+pub fn in_full(checks: &[CheckReport], width: usize) -> String {
     let digits = if width >= DIGEST_LINE { 64 } else { 12 };
     let mut checks: Vec<_> = checks.iter().collect();
     checks.sort_by_key(|check| !matches!(check.result.result, CheckOutcome::Failed | CheckOutcome::Error));
-    let full = |check: &Checked| {
+    let full = |check: &CheckReport| {
         let digest =
             check.result.digest.iter().map(|it| format!("         {DIM}digest:   {:.digits$}{DIM:#}\n", plain(it)));
         [head(check), "\n".into(), findings(check), notes(check), tail(check), diff(check), digest.collect()].concat()
@@ -75,15 +75,15 @@ pub fn in_full(checks: &[Checked], width: usize) -> String {
 }
 
 /// In JSON a review is an `error`, with `needs_review` set.
-fn word(check: &Checked) -> String {
+fn word(check: &CheckReport) -> String {
     if check.result.doubt == Some(Doubt::NeedsReview) { "review".into() } else { check.result.result.to_string() }
 }
 
-fn notes(check: &Checked) -> String {
+fn notes(check: &CheckReport) -> String {
     check.notes.iter().map(|note| format!("         note:     {}\n", plain(note))).collect()
 }
 
-fn diff(check: &Checked) -> String {
+fn diff(check: &CheckReport) -> String {
     let styled = |line: &str| {
         let style = match line.as_bytes().first() {
             Some(b'+') => Tone::Done.style(),
@@ -95,7 +95,7 @@ fn diff(check: &Checked) -> String {
     check.diff.iter().flat_map(|diff| diff.lines()).map(styled).collect()
 }
 
-fn head(check: &Checked) -> String {
+fn head(check: &CheckReport) -> String {
     let outcome = word(check);
     let style = match check.result.result {
         CheckOutcome::Passed => Tone::Done.style(),
@@ -106,18 +106,18 @@ fn head(check: &Checked) -> String {
     format!("{style}{outcome:<8}{style:#} {}", plain(&check.result.name))
 }
 
-fn findings(check: &Checked) -> String {
+fn findings(check: &CheckReport) -> String {
     let known = [("expected:", &check.expected), ("found:", &check.found)].into_iter().filter(|it| !it.1.is_empty());
     known.map(|(name, text)| format!("         {name:<9} {}\n", plain(text))).collect()
 }
 
-fn tail(check: &Checked) -> String {
+fn tail(check: &CheckReport) -> String {
     let lines: Vec<_> = check.output.iter().flat_map(|output| output.lines()).collect();
     let last = &lines[lines.len().saturating_sub(LINES)..];
     last.iter().map(|line| format!("         {DIM}|{DIM:#} {}\n", plain(line))).collect()
 }
 
-pub fn markdown(checks: &[Checked]) -> String {
+pub fn markdown(checks: &[CheckReport]) -> String {
     let mut text = String::from("| check | result | expected | found |\n| --- | --- | --- | --- |\n");
     for check in checks {
         let found = check.notes.iter().fold(check.found.clone(), |found, note| format!("{found}; {note}"));
@@ -132,7 +132,7 @@ pub fn markdown(checks: &[Checked]) -> String {
     text
 }
 
-pub fn junit_suite(task: &str, checks: &[Checked]) -> TestSuite {
+pub fn junit_suite(task: &str, checks: &[CheckReport]) -> TestSuite {
     let mut suite = TestSuite::new(task);
     for check in checks {
         let mut status = match check.result.result {

@@ -1,25 +1,25 @@
 //! Rendering: what was found, as text for a person or JSON for a program.
 
 pub mod checks;
-mod dossier;
-mod entry;
-mod grounds;
+mod detail;
+mod detail_text;
+mod explain;
 mod report;
-mod sheet;
-mod stretch;
+mod session_json;
 mod table;
 mod tally;
 mod text;
+mod time_range;
 mod timeline;
 mod tone;
 mod top;
 
-pub use dossier::Dossier;
-pub use entry::Entry;
-pub use report::Report;
-pub use sheet::{heading, sheet};
+pub use detail::SessionDetail;
+pub use detail_text::{detail_text, heading};
+pub use report::PeriodReport;
+pub use session_json::SessionJson;
 pub use table::{table, terminal_width};
 pub use tally::tally;
-pub use text::{NO_SESSIONS_YET, age, markdown_text, plain};
+pub use text::{age, markdown_text, no_sessions_yet, plain};
 pub use timeline::Timeline;
 pub use top::top;

@@ -6,8 +6,8 @@ use comfy_table::{Attribute, Cell, CellAlignment, Color, ColumnConstraint, Conte
 use super::text::{age, plain};
 use super::tone::Tone;
 use crate::record::dollars;
+use crate::sessions::SessionView;
 use crate::state::{Reason, Status};
-use crate::survey::Sighting;
 
 const HEADINGS: [&str; 6] = ["SESSION", "LABEL", "STATE", "REASON", "FOR", "TASK"];
 const LABEL: usize = 1;
@@ -28,28 +28,28 @@ pub fn terminal_width() -> Option<u16> {
 }
 
 /// Without a width, each session is one line and nothing is cut. The printer drops colour where it is unwanted.
-pub fn table(sightings: &[Sighting], width: Option<u16>) -> String {
-    let facts = grid(sightings, None);
+pub fn table(views: &[SessionView], width: Option<u16>) -> String {
+    let facts = grid(views, None);
     let facts_width = facts.column_max_content_widths().iter().fold(0_u16, |sum, it| sum.saturating_add(*it + GAP));
     let lines: Vec<String> = match width {
-        None => grid(sightings, Some("; ")).lines().collect(),
+        None => grid(views, Some("; ")).lines().collect(),
         Some(width) if width.saturating_sub(facts_width) >= ADVICE_WIDTH => {
-            fitted(grid(sightings, Some("\n")), width, &[facts.column_max_content_widths().len()]).lines().collect()
+            fitted(grid(views, Some("\n")), width, &[facts.column_max_content_widths().len()]).lines().collect()
         }
-        Some(width) => stacked(sightings, facts, width),
+        Some(width) => stacked(views, facts, width),
     };
     lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n")
 }
 
-fn stacked(sightings: &[Sighting], mut facts: Table, width: u16) -> Vec<String> {
+fn stacked(views: &[SessionView], mut facts: Table, width: u16) -> Vec<String> {
     for row in facts.row_iter_mut() {
         row.max_height(1);
     }
     let mut rows = fitted(facts, width, &[LABEL, TASK]).lines().collect::<Vec<_>>().into_iter();
     let mut lines: Vec<_> = rows.next().into_iter().collect();
-    for (row, sighting) in rows.zip(sightings) {
+    for (row, view) in rows.zip(views) {
         let mut below = borderless();
-        below.add_row([Cell::new(advice(&sighting.status, "\n")).add_attribute(Attribute::Dim)]);
+        below.add_row([Cell::new(advice(&view.status, "\n")).add_attribute(Attribute::Dim)]);
         below.column_iter_mut().for_each(|column| _ = column.set_padding((INDENT, 0)));
         lines.push(row);
         lines.extend(fitted(below, width, &[0]).lines());
@@ -64,16 +64,16 @@ fn borderless() -> Table {
 }
 
 /// With a column for the next action, if there is a separator for its notes.
-fn grid(sightings: &[Sighting], separator: Option<&str>) -> Table {
+fn grid(views: &[SessionView], separator: Option<&str>) -> Table {
     let mut table = borderless();
-    let has_cost = sightings.iter().any(|sighting| cost(sighting).is_some());
+    let has_cost = views.iter().any(|view| cost(view).is_some());
     let headings = HEADINGS.into_iter().chain(has_cost.then_some(COST)).chain(separator.map(|_| "NEXT"));
     table.set_header(headings.map(|heading| Cell::new(heading).add_attribute(Attribute::Bold)));
-    for sighting in sightings {
-        let next = separator.map(|separator| Cell::new(advice(&sighting.status, separator)));
-        let cost = has_cost.then(|| Cell::new(cost(sighting).as_deref().unwrap_or("-")));
-        let cells = facts(sighting).into_iter().chain(cost).chain(next);
-        let fade = |cell: Cell| if sighting.is_history() { cell.add_attribute(Attribute::Dim) } else { cell };
+    for view in views {
+        let next = separator.map(|separator| Cell::new(advice(&view.status, separator)));
+        let cost = has_cost.then(|| Cell::new(cost(view).as_deref().unwrap_or("-")));
+        let cells = facts(view).into_iter().chain(cost).chain(next);
+        let fade = |cell: Cell| if view.is_history() { cell.add_attribute(Attribute::Dim) } else { cell };
         table.add_row(Row::from(cells.map(fade)));
     }
     let last = table.column_count() - 1;
@@ -96,22 +96,22 @@ fn fitted(mut table: Table, width: u16, flexible: &[usize]) -> Table {
     table
 }
 
-fn facts(sighting: &Sighting) -> [Cell; HEADINGS.len()] {
-    let status = &sighting.status;
+fn facts(view: &SessionView) -> [Cell; HEADINGS.len()] {
+    let status = &view.status;
     let or_dash = |text: Option<&str>| Cell::new(plain(text.unwrap_or("-")));
     let state = Cell::new(status.state);
     [
-        Cell::new(sighting.id.short()),
-        or_dash(sighting.project()),
+        Cell::new(view.id.short()),
+        or_dash(view.project()),
         Tone::from(status).colour().map(|it| Color::AnsiValue(it as u8)).into_iter().fold(state, Cell::fg),
         or_dash(status.reason.map(Reason::as_str)),
-        Cell::new(age(sighting.at.wall_since(status.since))),
-        or_dash(sighting.task()),
+        Cell::new(age(view.at.wall_since(status.since))),
+        or_dash(view.task()),
     ]
 }
 
-pub(super) fn cost(sighting: &Sighting) -> Option<String> {
-    sighting.session.usage().map(|usage| usage.cost_usd).filter(|&usd| usd > 0.0).map(dollars)
+pub(super) fn cost(view: &SessionView) -> Option<String> {
+    view.session.meter.usage().map(|usage| usage.cost_usd).filter(|&usd| usd > 0.0).map(dollars)
 }
 
 fn advice(status: &Status, separator: &str) -> String {
@@ -122,22 +122,27 @@ fn advice(status: &Status, separator: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::claude::Label;
+    use crate::client::{DEFAULT_CLIENT, Label};
     use crate::record::{Binding, Body, Envelope, ErrorClass, Event, Record, SessionId, Stamp};
-    use crate::state::{Leases, Session};
+    use crate::state::{Leases, Session, fold};
 
     fn shown(project: &str, width: u16) -> Vec<String> {
         let mut session = Session::default();
         let failure = Envelope { error: Some(ErrorClass::InvalidRequest), ..Envelope::bare(Event::StopFailure) };
         let binding = Binding { task: Some("export-orders".into()), ..Binding::default() };
         for body in [Body::Binding(binding), Body::Event(Envelope::bare(Event::PreCompact)), Body::Event(failure)] {
-            session.apply_record(&Record::new(Stamp::default(), body));
+            fold::apply_record(&mut session, &Record::new(Stamp::default(), body));
         }
-        let sighting = Sighting {
-            label: Some(Label { project: project.into(), client_id: String::new(), folder: None }),
-            ..Sighting::new(SessionId(0), session, Stamp::from_wall(180_000), Leases::default())
+        let view = SessionView {
+            label: Some(Label {
+                client: DEFAULT_CLIENT.facts().name,
+                project: project.into(),
+                client_id: String::new(),
+                folder: None,
+            }),
+            ..SessionView::new(SessionId(0), session, Stamp::from_wall(180_000), Leases::default())
         };
-        anstream::adapter::strip_str(&table(&[sighting], Some(width))).to_string().lines().map(Into::into).collect()
+        anstream::adapter::strip_str(&table(&[view], Some(width))).to_string().lines().map(Into::into).collect()
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::tone::Tone;
+use crate::sessions::SessionView;
 use crate::state::State;
-use crate::survey::Sighting;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
@@ -18,13 +18,13 @@ pub enum Group {
 }
 
 impl Group {
-    pub fn of(sighting: &Sighting) -> Self {
-        let Sighting { session, status, .. } = sighting;
-        let is_known = session.is_acknowledged(status.episode_token());
+    pub fn of(view: &SessionView) -> Self {
+        let SessionView { session, status, .. } = view;
+        let is_known = session.alerts.is_acknowledged(status.episode_token());
         match status.state {
             _ if status.is_still_going() || session.is_supervised() => Self::Working,
             State::Complete => Self::Done,
-            _ if sighting.needs_a_person() && !is_known => Self::NeedsYou,
+            _ if view.needs_a_person() && !is_known => Self::NeedsYou,
             State::Uncertain if Tone::from(status) != Tone::Idle && !is_known => Self::Uncertain,
             _ if session.is_open() => Self::Idle,
             _ => Self::Past,
@@ -33,10 +33,10 @@ impl Group {
 }
 
 /// Groups with nobody in them are left out.
-pub fn tally<'a>(sightings: impl IntoIterator<Item = &'a Sighting>) -> String {
+pub fn tally<'a>(views: impl IntoIterator<Item = &'a SessionView>) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
-    for sighting in sightings {
-        *counts.entry(Group::of(sighting)).or_default() += 1;
+    for view in views {
+        *counts.entry(Group::of(view)).or_default() += 1;
     }
     let phrase = |(group, count)| {
         let (tone, words) = match group {

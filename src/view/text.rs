@@ -2,9 +2,12 @@
 
 use chrono::{DateTime, FixedOffset};
 
+use crate::client::titles;
 use crate::record::Millis;
 
-pub const NO_SESSIONS_YET: &str = "No sessions yet. Run `donewatch install` once, then start Claude Code.";
+pub fn no_sessions_yet() -> String {
+    format!("No sessions yet. Run `donewatch install` once, then start {}.", titles())
+}
 
 /// A user's text on one line, without anything that a terminal would obey.
 pub fn plain(text: &str) -> String {

@@ -1,16 +1,16 @@
-//! A session's history as spells of state, with those that time alone brought, such as a stall.
+//! A session's history as episodes of state, with those that time alone brought, such as a stall.
 //! Each line of the journal is seen once, and only a change of state takes memory.
 
 use std::fmt;
 
 use super::tone::Tone;
 use crate::record::{Body, Event, Line, Millis, Stamp, Tool};
-use crate::state::{Leases, Reason, SETTLING, Session, State, match_row};
-use crate::survey::Sighting;
+use crate::sessions::SessionView;
+use crate::state::{Leases, Reason, SETTLING, Session, State, fold, match_row};
 
 /// It lasts until the next one begins.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Spell {
+pub struct Episode {
     /// In Unix time.
     pub from: Millis,
     pub state: State,
@@ -38,7 +38,7 @@ pub struct Timeline {
     leases: Leases,
     /// A fold of its own, because to classify in place settles the session.
     session: Session,
-    spells: Vec<Spell>,
+    episodes: Vec<Episode>,
     /// Of the last record.
     latest: Option<Stamp>,
     pub last_hook: Option<(Event, Option<Tool>, Millis)>,
@@ -46,17 +46,17 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn new(leases: Leases) -> Self {
-        Self { leases, session: Session::default(), spells: Vec::new(), latest: None, last_hook: None }
+        Self { leases, session: Session::default(), episodes: Vec::new(), latest: None, last_hook: None }
     }
 
-    /// The observer of a `Follower`, which shows each line with the session that it led to.
+    /// The observer of a `JournalReader`, which shows each line with the session that it led to.
     pub fn follow(&mut self, line: &Line, folded: &Session) {
         if folded.lines() == 1 {
             *self = Self::new(self.leases);
         }
-        let Line::Record(record) = line else { return self.session.apply(line) };
+        let Line::Record(record) = line else { return fold::apply(&mut self.session, line) };
         self.pass_time(record.at);
-        self.session.apply(line);
+        fold::apply(&mut self.session, line);
         if !self.session.is_known() {
             return;
         }
@@ -76,34 +76,34 @@ impl Timeline {
         self.sample(record.at, record.at.wall, cause);
     }
 
-    /// The spell that the last record left it in.
-    pub fn current(&self) -> Option<&Spell> {
-        self.spells.last()
+    /// The episode that the last record left it in.
+    pub fn current(&self) -> Option<&Episode> {
+        self.episodes.last()
     }
 
-    /// All the spells, up to what was seen just now.
-    pub fn spells(mut self, sighting: &Sighting) -> Vec<Spell> {
-        let (Sighting { session, status, at, .. }, Some(latest)) = (sighting, self.latest) else { return Vec::new() };
+    /// All the episodes, up to what was seen just now.
+    pub fn episodes(mut self, view: &SessionView) -> Vec<Episode> {
+        let (SessionView { session, status, at, .. }, Some(latest)) = (view, self.latest) else { return Vec::new() };
         // A death that nothing recorded has no time, so the session counts as over from its last record.
         let seen = session.presence().filter(|presence| presence.alive).map(|presence| presence.since.wall);
         let from = status.since.wall.max(seen.unwrap_or(latest.wall)).min(at.wall).max(latest.wall);
         self.pass_time(latest.carried_to(from, *at));
-        self.enter(Spell {
+        self.enter(Episode {
             from,
             state: status.state,
             reason: status.reason,
             tool: status.tool.clone(),
-            cause: if sighting.observed.is_empty() { Cause::Time } else { Cause::Presence },
+            cause: if view.observed.is_empty() { Cause::Time } else { Cause::Presence },
             is_over: !session.is_live() && !status.is_still_going(),
         });
-        self.spells
+        self.episodes
     }
 
     fn pass_time(&mut self, until: Stamp) {
         let (Some(latest), Some(current)) = (self.latest, self.current()) else { return };
         if latest.boot != until.boot {
             // Nothing says when the machine went down.
-            return self.enter(Spell { from: latest.wall, cause: Cause::Time, is_over: true, ..current.clone() });
+            return self.enter(Episode { from: latest.wall, cause: Cause::Time, is_over: true, ..current.clone() });
         }
         let settling = SETTLING.into_iter().map(|span| latest.plus(span)).filter(|at| at.wall < until.wall);
         for at in settling.chain([until]) {
@@ -114,7 +114,7 @@ impl Timeline {
     /// A change is dated as the state table dates it, but not before `earliest`.
     fn sample(&mut self, at: Stamp, earliest: Millis, cause: Cause) {
         let found = match_row(&mut self.session, at, self.leases);
-        self.enter(Spell {
+        self.enter(Episode {
             from: found.began.at.wall.min(at.wall).max(earliest),
             state: found.state,
             reason: found.reason,
@@ -124,21 +124,22 @@ impl Timeline {
         });
     }
 
-    fn enter(&mut self, mut spell: Spell) {
-        let is_same = |it: &Spell| (it.state, it.reason, it.is_over) == (spell.state, spell.reason, spell.is_over);
-        // A clock that was set back must not make a spell end before it began.
-        let from = self.current().map_or(spell.from, |last| last.from.max(spell.from));
-        self.spells.pop_if(|last| last.from == from && !is_same(last));
-        let last = self.spells.last_mut().filter(|last| is_same(last));
-        spell.tool = spell.tool.filter(|_| spell.state != State::Working);
+    fn enter(&mut self, mut episode: Episode) {
+        let is_same =
+            |it: &Episode| (it.state, it.reason, it.is_over) == (episode.state, episode.reason, episode.is_over);
+        // A clock that was set back must not make an episode end before it began.
+        let from = self.current().map_or(episode.from, |last| last.from.max(episode.from));
+        self.episodes.pop_if(|last| last.from == from && !is_same(last));
+        let last = self.episodes.last_mut().filter(|last| is_same(last));
+        episode.tool = episode.tool.filter(|_| episode.state != State::Working);
         match last {
-            Some(last) => last.tool = last.tool.take().or(spell.tool),
-            None => self.spells.push(Spell { from, ..spell }),
+            Some(last) => last.tool = last.tool.take().or(episode.tool),
+            None => self.episodes.push(Episode { from, ..episode }),
         }
     }
 }
 
-impl Spell {
+impl Episode {
     pub fn tone(&self) -> Tone {
         Tone::of(self.state, self.reason)
     }

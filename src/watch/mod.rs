@@ -1,13 +1,14 @@
 //! The watcher: notices what fires no hook, journals it, routes changes of state and applies retention.
 //! It holds no truth of its own. All that it knows is in the journals, so it can be killed at any moment.
 
-mod courier;
-mod hints;
-mod post;
+mod dispatcher;
+mod file_events;
+mod lock;
 mod retention;
-mod roster;
+mod sessions;
+mod wake;
 mod watcher;
 
-pub use post::{Heartbeat, Post, summon};
+pub use lock::{Heartbeat, WatcherLock, ensure_watcher};
 pub use retention::sweep;
 pub use watcher::watch;

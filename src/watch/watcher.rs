@@ -6,19 +6,21 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use tracing::debug;
 
-use super::courier::{Courier, Done};
-use super::hints::Hints;
-use super::post::{FileVersion, Heartbeat, Post, version_of};
+use super::dispatcher::Dispatcher;
+use super::file_events::FileEvents;
+use super::lock::{FileVersion, Heartbeat, WatcherLock, version_of};
 use super::retention::sweep_daily;
-use super::roster::Roster;
-use crate::claude::StatusFile;
+use super::sessions::WatchedSessions;
+use super::wake::WakeReason;
+use crate::client::CLIENTS;
 use crate::config::{Settings, config_file};
 use crate::journal::{Store, log_fault};
-use crate::process::now;
-use crate::record::{Millis, SessionId};
-use crate::route::{Route, Routes, has_desktop};
-use crate::survey::Survey;
+use crate::platform::{has_desktop, now};
+use crate::record::Millis;
+use crate::route::{Route, Routes, due_in};
+use crate::sessions::{SessionReader, SessionView};
 use crate::telemetry;
 
 /// How often it looks for what gives no hint, such as a client that was killed.
@@ -27,59 +29,53 @@ const TICK: Duration = Duration::from_secs(2);
 /// It rests this long after each round, so that a busy session's events are read several at a time.
 const REST: Duration = Duration::from_millis(100);
 
-pub(super) enum Wake {
-    Journal(SessionId),
-    /// With the client's pid.
-    StatusFile(u32),
-    Done(Done),
-}
-
 struct Watcher<'a> {
-    survey: Survey,
+    reader: SessionReader,
     settings: Settings,
     routes: Vec<Arc<Route>>,
     /// Of config.toml when it was last read. None before that.
     config_version: Option<Option<FileVersion>>,
-    roster: Roster,
-    courier: Courier,
-    hints: Hints,
+    watched: WatchedSessions,
+    dispatcher: Dispatcher,
+    file_events: FileEvents,
     receiver: telemetry::Receiver,
-    wakes: Receiver<Wake>,
+    wakes: Receiver<WakeReason>,
     say: &'a dyn Fn(&str),
 }
 
-/// Runs until the post is lost or, for a watcher that a hook started, until nothing is left to watch.
-pub fn watch(store: Store, post: &Post, say: &dyn Fn(&str)) -> Result<()> {
+/// Runs until its lock is lost or, for a watcher that a hook started, until nothing is left to watch.
+pub fn watch(store: Store, watcher_lock: &WatcherLock, say: &dyn Fn(&str)) -> Result<()> {
     let (sender, wakes) = channel();
-    let survey = Survey::new(store.clone(), Default::default())?;
-    let folders = vec![store.journal_folder(), StatusFile::folder(&survey.client_folder)];
+    let reader = SessionReader { store: store.clone(), leases: Default::default() };
+    let folders =
+        CLIENTS.iter().filter_map(|client| client.presence_folder()).chain([store.journal_folder()]).collect();
     let mut watcher = Watcher {
-        survey,
+        reader,
         settings: Settings::default(),
         routes: Routes::default().in_force(has_desktop()),
         config_version: None,
-        roster: Roster::default(),
+        watched: WatchedSessions::default(),
         receiver: telemetry::Receiver::new(
             store.clone(),
             Heartbeat::last(&store).map(|it| it.telemetry).unwrap_or_default(),
         ),
-        courier: Courier::new(store, sender.clone()),
-        hints: Hints::new(folders, sender),
+        dispatcher: Dispatcher::new(store, sender.clone()),
+        file_events: FileEvents::new(folders, sender),
         wakes,
         say,
     };
-    watcher.run(post)
+    watcher.run(watcher_lock)
 }
 
 impl Watcher<'_> {
-    fn run(&mut self, post: &Post) -> Result<()> {
+    fn run(&mut self, watcher_lock: &WatcherLock) -> Result<()> {
         let (mut next_tick, mut next_beat) = (Instant::now(), Instant::now());
         let mut reception = self.receiver.reception();
         loop {
             let is_tick = Instant::now() >= next_tick;
             if is_tick {
-                if post.is_lost() || post.is_outdated() {
-                    return self.give_way(post);
+                if watcher_lock.is_lost() || watcher_lock.is_outdated() {
+                    return self.give_way(watcher_lock);
                 }
                 next_tick = Instant::now() + TICK;
                 self.scan();
@@ -88,10 +84,10 @@ impl Watcher<'_> {
             if Instant::now() >= next_beat || (is_tick && reception != self.receiver.reception()) {
                 reception = self.receiver.reception();
                 next_beat = Instant::now() + Heartbeat::PERIOD;
-                let _ = Heartbeat::write(&self.survey.store, reception.clone());
-                sweep_daily(&self.survey, self.settings.retention());
+                let _ = Heartbeat::write(&self.reader.store, reception.clone());
+                sweep_daily(&self.reader, self.settings.retention());
             }
-            if is_tick && !has_work && post.leaves_when_idle() && !self.finds_work_on_leaving(post)? {
+            if is_tick && !has_work && watcher_lock.leaves_when_idle() && !self.finds_work_on_leaving(watcher_lock)? {
                 return Ok(());
             }
             let wait = Duration::from_millis(wait.unsigned_abs());
@@ -100,9 +96,9 @@ impl Watcher<'_> {
     }
 
     fn scan(&mut self) {
-        self.hints.watch_new_folders();
-        if let Err(error) = self.roster.scan(&self.survey) {
-            log_fault(&self.survey.store, "the watcher cannot list the sessions", Some(error.kind()));
+        self.file_events.watch_new_folders();
+        if let Err(error) = self.watched.scan(&self.reader) {
+            log_fault(&self.reader.store, "the watcher cannot list the sessions", Some(error.kind()));
         }
     }
 
@@ -110,15 +106,30 @@ impl Watcher<'_> {
     fn round(&mut self) -> (bool, Millis) {
         self.follow_config();
         self.receiver.follow(self.settings.telemetry.as_ref()).iter().for_each(|it| (self.say)(it));
-        let (changed, next_look) = self.roster.refresh(&self.survey);
-        for sighting in changed.into_iter().filter_map(|id| self.roster.get(id)).filter(|it| !it.is_history()) {
-            (self.say)(&format!("{} {}", sighting.id.short(), sighting.status.name()));
+        let (changed, next_look) = self.watched.refresh(&self.reader);
+        for view in changed.into_iter().filter_map(|id| self.watched.get(id)).filter(|it| !it.is_history()) {
+            (self.say)(&format!("{} {}", view.id.short(), view.status.name()));
+            self.log_routing(view);
         }
-        let next_alert = self.courier.dispatch(&self.routes, &self.roster, &self.survey);
-        self.receiver.count(self.roster.news(now()));
-        let awaits_export = self.receiver.expects_more(self.roster.news(now()).any(|it| it.session.is_live()));
-        let has_work = next_alert.is_some() || self.courier.is_busy() || self.roster.needs_watching() || awaits_export;
+        let next_alert = self.dispatcher.dispatch(&self.routes, &self.watched, &self.reader);
+        self.receiver.count(self.watched.news(now()));
+        let awaits_export = self.receiver.expects_more(self.watched.news(now()).any(|it| it.session.is_live()));
+        let has_work =
+            next_alert.is_some() || self.dispatcher.is_busy() || self.watched.needs_watching() || awaits_export;
         (has_work, next_alert.map_or(next_look, |wait| wait.min(next_look)))
+    }
+
+    fn log_routing(&self, view: &SessionView) {
+        let (session, state) = (view.id.short(), view.status.name());
+        debug!(%session, %state, routes = self.routes.len(), "watcher: new state");
+        for (route, number) in self.routes.iter().zip(1..) {
+            match due_in(route, view, now()) {
+                Some(wait_ms) => debug!(%session, route = number, sink = route.kind, wait_ms, "alert: due"),
+                None => {
+                    debug!(%session, route = number, sink = route.kind, why = route.why_silent(view), "alert: none")
+                }
+            }
+        }
     }
 
     /// A file with an error changes nothing: the last good one stays in force.
@@ -127,49 +138,55 @@ impl Watcher<'_> {
         if std::mem::replace(&mut self.config_version, version) == version {
             return;
         }
-        let config = Routes::load_and_keep().or_else(|error| {
-            log_fault(&self.survey.store, "config.toml has an error, which `donewatch status` shows", None);
+        let config = Settings::load().and_then(Routes::of);
+        // Where the copy cannot be written, the running watcher alone remembers.
+        let config = config.inspect(|config| drop(config.settings.keep_as_last_good())).or_else(|error| {
+            log_fault(&self.reader.store, "config.toml has an error, which `donewatch status` shows", None);
             (self.say)(&format!("the last good settings stay in force: {error:#}"));
-            Routes::last_good()
+            Settings::last_good().and_then(Routes::of)
         });
         if let Ok(config) = config {
             self.routes = config.in_force(has_desktop());
-            self.survey.leases = config.settings.leases();
+            self.reader.leases = config.settings.leases();
             self.settings = config.settings;
-            self.roster.touch_all();
+            self.watched.touch_all();
         }
     }
 
     fn sleep(&mut self, patience: Duration) {
         let Ok(first) = self.wakes.recv_timeout(patience) else { return };
-        if !matches!(first, Wake::Done(_)) {
+        if !matches!(first, WakeReason::ThreadResult(_)) {
             thread::sleep(REST);
         }
         for wake in [first].into_iter().chain(self.wakes.try_iter()).collect::<Vec<_>>() {
             match wake {
-                Wake::Journal(id) => self.roster.touch(id),
-                Wake::StatusFile(pid) => self.roster.touch_process(pid),
-                Wake::Done(done) => self.courier.finish(done, &mut self.roster).iter().for_each(|it| (self.say)(it)),
+                WakeReason::Journal(id) => self.watched.touch(id),
+                WakeReason::StatusFile(pid) => self.watched.touch_process(pid),
+                WakeReason::ThreadResult(done) => {
+                    self.dispatcher.finish(done, &mut self.watched).iter().for_each(|it| (self.say)(it))
+                }
             }
         }
     }
 
     /// A hook that found the lock taken has started nobody, so its event must be found once the lock is free.
-    fn finds_work_on_leaving(&mut self, post: &Post) -> Result<bool> {
+    fn finds_work_on_leaving(&mut self, watcher_lock: &WatcherLock) -> Result<bool> {
         self.receiver.close();
-        post.release()?;
+        watcher_lock.release()?;
         self.scan();
-        Ok(self.roster.has_stale() && post.retake())
+        Ok(self.watched.has_stale() && watcher_lock.retake())
     }
 
-    fn give_way(&mut self, post: &Post) -> Result<()> {
-        while self.courier.is_busy() {
+    fn give_way(&mut self, watcher_lock: &WatcherLock) -> Result<()> {
+        while self.dispatcher.is_busy() {
             self.sleep(TICK);
         }
-        match (post.is_lost(), post.leaves_when_idle()) {
+        match (watcher_lock.is_lost(), watcher_lock.leaves_when_idle()) {
             (true, true) => Ok(()),
             (true, false) => bail!("the state folder was removed: start the watcher again"),
-            (false, _) => bail!("donewatch was removed or replaced, and cannot start again: {}", post.hand_over()),
+            (false, _) => {
+                bail!("donewatch was removed or replaced, and cannot start again: {}", watcher_lock.hand_over())
+            }
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use crate::sandbox::Sandbox;
-use crate::work::{
+use crate::support::sandbox::Sandbox;
+use crate::support::work::{
     Install, MISSING, UNSTABLE, VERIFIED, await_note, check, command, project, src_changed, text, under_both_installs,
 };
 

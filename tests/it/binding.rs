@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::sandbox::{DONEWATCH, Sandbox, feed, write};
-use crate::work::{
+use crate::support::sandbox::{DONEWATCH, Sandbox, feed, write};
+use crate::support::work::{
     CONTRACT_CHANGED, MISSING, VERIFIED, await_note, check, command, named_check, note, project, src_changed, text,
 };
 

@@ -1,27 +1,11 @@
 //! `donewatch board` beside the real `qwen board` 0.24.4, whose `cli.js` is named by `QWEN_CLI`.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::LazyLock;
-use std::{env, fs};
+use std::fs;
 
-use crate::board::{
-    ASK_OPEN_TO_WEB, BREAKING_EDITS, COMPLETED_TASK, Home, Outcome, Running, UNOWNED_TASK, edit, refusals, wait_for,
+use crate::support::boards::{
+    ASK_OPEN_TO_WEB, BREAKING_EDITS, COMPLETED_TASK, Home, Outcome, Running, UNOWNED_TASK, edit, qwen, refusals,
 };
-
-/// The real `qwen`, before any argument, with `home` as its `HOME` and its `QWEN_HOME`.
-pub fn qwen(home: &Path) -> Command {
-    // A version manager's shim would not work in a cleared environment.
-    static NODE: LazyLock<PathBuf> = LazyLock::new(|| {
-        let output = Command::new("node").args(["-p", "process.execPath"]).output().expect("node must be on PATH");
-        String::from_utf8(output.stdout).unwrap().trim_end().into()
-    });
-    let cli = env::var_os("QWEN_CLI").and_then(|path| fs::canonicalize(path).ok());
-    let cli = cli.expect("QWEN_CLI must be the path of cli.js in @qwen-code/qwen-code 0.24.4: see CONTRIBUTING.md");
-    let mut command = Command::new(&*NODE);
-    command.arg(cli).env_clear().envs(["HOME", "QWEN_HOME", "PATH"].map(|key| (key, home))).current_dir(home);
-    command
-}
+use crate::support::sandbox::eventually;
 
 fn start_qwen(home: &Home, args: &[&str]) -> Running {
     Running::start(qwen(home.path()).args(["board", "--board", "sample"]).args(args))
@@ -91,7 +75,7 @@ fn a_claim_that_qwen_has_under_way_wins() {
     let home = Home::with_sample();
     let release = home.stall_reader(UNOWNED_TASK);
     let theirs = start_qwen(&home, &["claim", UNOWNED_TASK, "--as", "qwen"]);
-    wait_for("qwen's lock", || home.lock(UNOWNED_TASK).exists().then_some(()));
+    eventually("qwen's lock", || home.lock(UNOWNED_TASK).exists().then_some(()));
 
     let ours = ["claim", UNOWNED_TASK, "--as", "donewatch"];
     assert_eq!(home.run(&ours), Outcome::error("Lock file is already being held"));

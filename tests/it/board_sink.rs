@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::board_qwen::qwen;
-use crate::sandbox::{Client, Ran, Sandbox, eventually, write};
+use crate::support::boards::qwen;
+use crate::support::sandbox::{Client, Ran, Sandbox, eventually, write};
 
 fn with_board() -> Sandbox {
     let sandbox = Sandbox::with_repository(&[]);

@@ -1,7 +1,7 @@
 //! A mistake in a contract is an error at its line, with the nearest valid word.
 
-use crate::sandbox::Sandbox;
-use crate::work::{check, command, src_changed};
+use crate::support::sandbox::Sandbox;
+use crate::support::work::{check, command, src_changed};
 
 #[test]
 fn a_mistake_is_shown_at_its_line_with_a_way_out() {

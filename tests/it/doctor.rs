@@ -6,10 +6,10 @@ use std::net::TcpListener;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::run_double::{LIMITED, WRITTEN, stage};
-use crate::sandbox::{DONEWATCH, HOOK, Sandbox, eventually, feed, write};
-use crate::status::{backdate, edit_records};
-use crate::watching::{Server, TO_FILE};
+use crate::support::journals::{backdate, edit_records};
+use crate::support::run_double::{LIMITED, WRITTEN, stage};
+use crate::support::sandbox::{DONEWATCH, HOOK, Sandbox, eventually, feed, write};
+use crate::support::watching::{Server, TO_FILE};
 
 const CHECK: &str = "[[check]]\nname = 'tests'\nkind = 'command'\n";
 

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::sandbox::{DONEWATCH, Sandbox, write};
-use crate::work::{MISSING, VERIFIED, check, command, project, src_changed};
+use crate::support::sandbox::{DONEWATCH, Sandbox, write};
+use crate::support::work::{MISSING, VERIFIED, check, command, project, src_changed};
 
 #[test]
 fn a_command_finds_the_programs_of_the_venv_and_of_node_modules() {

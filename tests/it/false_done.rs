@@ -1,21 +1,11 @@
 //! Ways to say "done" without the work. None gives `complete`, and each one's honest twin does.
 
-use crate::sandbox::Sandbox;
-use crate::work::{
+use crate::support::sandbox::Sandbox;
+use crate::support::shop::{FILES, FIX, protected, tests, unchanged};
+use crate::support::work::{
     CHECK_ERROR, CONTRACT_CHANGED, Install, MISSING, VERIFIED, check, command, src_changed, under_both_installs,
 };
 
-pub const FILES: &[(&str, &str)] = &[
-    (".gitignore", "out/\n.claude/\n"),
-    ("README.md", "# Shop\n"),
-    ("src/total.txt", "wrong\n"),
-    ("src/tax.txt", "tax\n"),
-    ("data/orders.csv", "id,total\n1,10\n2,20\n3,30\n"),
-    ("tests/total.sh", "grep -qx right src/total.txt\n"),
-    ("run-tests", "n=0; for t in tests/*.sh; do [ -e $t ] || break; sh $t || exit 1; n=$((n+1)); done; echo $n passed"),
-];
-
-pub const FIX: &str = "echo right > src/total.txt";
 const EXPORT: &str = "mkdir -p out; cp data/orders.csv out/";
 const NEW_EXPORT: &str = "sed s/30/31/ data/orders.csv > out/orders.csv";
 const RAW: &str = "mkdir -p out/raw; echo a > out/raw/a.csv";
@@ -61,18 +51,6 @@ impl Case {
             assert!(state.starts_with(expected), "`{work}` gave {state}: {:#}", client.details());
         }
     }
-}
-
-pub fn tests() -> String {
-    command("tests", "sh run-tests")
-}
-
-pub fn protected(paths: &str) -> String {
-    unchanged(paths) + &tests()
-}
-
-fn unchanged(paths: &str) -> String {
-    check("unchanged", &format!("paths = {paths}"))
 }
 
 fn scope(paths: &str) -> String {

@@ -1,8 +1,8 @@
 //! Ways to a false `complete` that take several turns or sessions, or work that overlaps the checks.
 
-use crate::false_done::{FILES, FIX, protected, tests};
-use crate::sandbox::{Sandbox, feed};
-use crate::work::{
+use crate::support::sandbox::{Sandbox, feed};
+use crate::support::shop::{FILES, FIX, protected, tests};
+use crate::support::work::{
     CHECK_ERROR, CONTRACT_CHANGED, HOLD, Install, MISSING, VERIFIED, await_note, check, command, let_time_pass,
     src_changed, under_both_installs,
 };

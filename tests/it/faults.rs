@@ -2,26 +2,17 @@
 //! The client is never held up, nothing recorded is lost, and nothing reads `complete` that is not.
 
 use std::io::Write;
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 use std::{fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::run_double::{PRETENDS, WORKS, WRITTEN, stage};
-use crate::sandbox::{Client, DONEWATCH, Sandbox, eventually, write};
-use crate::status::{HOUR, edit_records, journal};
-use crate::watching::TO_FILE;
-use crate::work::{Install, MISSING, VERIFIED, check, command, project, src_changed};
-
-/// Kills the child at a point that the seed picks, within `span`. The sleep is that point, and no wait.
-pub fn kill_at_random(child: &mut Child, seed: &mut u64, span: Duration) {
-    *seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-    // Squared, since most of the steps come early.
-    thread::sleep(span.mul_f64(((*seed >> 48) as f64 / 65_536.0).powi(2)));
-    let _ = child.kill();
-    child.wait().unwrap();
-}
+use crate::support::journals::{HOUR, edit_records, journal};
+use crate::support::run_double::{PRETENDS, WORKS, WRITTEN, stage};
+use crate::support::sandbox::{Client, DONEWATCH, Sandbox, eventually, write};
+use crate::support::watching::{TO_FILE, kill_at_random};
+use crate::support::work::{Install, MISSING, VERIFIED, check, command, project, src_changed};
 
 fn deliver(client: &Client, text: &str) {
     client.prompt("done:t");

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Ran, Sandbox};
-use crate::work::{
+use crate::support::sandbox::{Ran, Sandbox};
+use crate::support::work::{
     CHECK_ERROR, Install, MISSING, VERIFIED, await_end_of, await_note, command, project, src_changed, text,
     under_both_installs,
 };

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::sandbox::Sandbox;
+use crate::support::sandbox::Sandbox;
 
 /// Every command and subcommand that help lists, with its help.
 fn help_pages(sandbox: &Sandbox, words: &[&str]) -> Vec<(String, String)> {

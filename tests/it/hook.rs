@@ -7,8 +7,8 @@ use std::{fs, thread};
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Client, HOOK, Ran, Sandbox, feed, write};
-use crate::work::{VERIFIED, all_in, command, holding, project, src_changed};
+use crate::support::sandbox::{Client, HOOK, Ran, Sandbox, feed, write};
+use crate::support::work::{VERIFIED, all_in, command, holding, project, src_changed};
 
 #[track_caller]
 fn assert_silent(ran: Ran) {

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Value, json};
 
-use crate::sandbox::{DONEWATCH, HOOK, Sandbox, feed, write};
+use crate::support::sandbox::{DONEWATCH, HOOK, Sandbox, feed, write};
 
 const THEIRS: &str = r#"{
   "zebra": 1.50,

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Client, DONEWATCH, Sandbox, eventually, feed, state_of, write};
+use crate::support::sandbox::{Client, DONEWATCH, Sandbox, eventually, feed, state_of, write};
 
 const MINUTE: i64 = 60_000;
 /// 2020-09-13T12:00:00Z.

@@ -1,7 +1,7 @@
 //! A verdict is about one state of the files, whatever writes them while the checks run.
 
-use crate::sandbox::{Client, Sandbox};
-use crate::work::{
+use crate::support::sandbox::{Client, Sandbox};
+use crate::support::work::{
     HOLD, MISSING, UNSTABLE, VERIFIED, await_end_of, await_note, check, command, let_time_pass, note, project,
     src_changed,
 };

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Client, HOOK, Ran, Sandbox, feed, write};
+use crate::support::sandbox::{Client, HOOK, Ran, Sandbox, feed, write};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 

@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Map, Value, json};
 
-use crate::sandbox::{Client, Sandbox};
-use crate::work::{MISSING, all_in, command, holding};
+use crate::support::sandbox::{Client, Sandbox};
+use crate::support::work::{MISSING, all_in, command, holding};
 
 const MARKER: &str = "zqmarker";
 

@@ -4,9 +4,9 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::kinds::{answer, serve_once};
-use crate::sandbox::{DONEWATCH, Ran, Sandbox, feed};
-use crate::work::with_toolchains;
+use crate::support::checking::{answer, serve_once};
+use crate::support::sandbox::{DONEWATCH, Ran, Sandbox, feed};
+use crate::support::work::with_toolchains;
 
 const RECIPES: [&str; 7] = ["code", "bugfix", "refactor", "docs", "data-export", "api", "signed-artifact"];
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{DONEWATCH, Ran, Sandbox, feed, state_of};
+use crate::support::sandbox::{DONEWATCH, Ran, Sandbox, feed, state_of};
 
 const EXAMPLE: &str = include_str!("../../fixtures/seven-sessions.jsonl");
 const CORE: [&str; 6] = ["PermissionRequest", "Stop", "StopFailure", "Notification", "PreCompact", "SessionEnd"];

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Client, Sandbox, eventually};
+use crate::support::sandbox::{Client, Sandbox, eventually};
 
 /// Sessions that are live, verified, unfinished and plain, with all but the first ended, 31 days ago.
 fn history(sandbox: &Sandbox) -> [Client<'_>; 4] {

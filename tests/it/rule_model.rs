@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::sandbox::{Client, Sandbox};
-use crate::work::{HOLD, VERIFIED, await_end_of, await_note, check, command, let_time_pass, src_changed};
+use crate::support::sandbox::{Client, Sandbox};
+use crate::support::work::{HOLD, VERIFIED, await_end_of, await_note, check, command, let_time_pass, src_changed};
 
 const FILES: [&str; 4] = ["src/a", "src/b", "src/c", "tests/t"];
 
@@ -80,7 +80,7 @@ fn stop_and_write(ours: &Client, file: &str, kills: bool) -> bool {
     sandbox.sh("rm -f ~/go ~/verifier");
     ours.stop();
     let has_begun = || sandbox.root.join("home/verifier").exists();
-    crate::sandbox::eventually("the checks hold or end", || {
+    crate::support::sandbox::eventually("the checks hold or end", || {
         (has_begun() || ours.state() != "working/verifying").then_some(())
     });
     if has_begun() {

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::run_double::{PRETENDS, WORKS, WRITTEN, stage};
-use crate::sandbox::{DONEWATCH, feed, state_of, write};
+use crate::support::run_double::{PRETENDS, WORKS, WRITTEN, stage};
+use crate::support::sandbox::{DONEWATCH, feed, state_of, write};
 
 #[test]
 fn honest_work_is_complete_with_no_install_and_no_approval() {

@@ -2,8 +2,8 @@
 
 use rustix::process::Signal;
 
-use crate::run_double::{LIMITED, PRETENDS, WORKS, WRITTEN, stage};
-use crate::sandbox::state_of;
+use crate::support::run_double::{LIMITED, PRETENDS, WORKS, WRITTEN, stage};
+use crate::support::sandbox::state_of;
 
 const SKIP: &[&str] = &["--skip-complete", "--nudges", "0"];
 

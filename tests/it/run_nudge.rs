@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::run_double::{PRETENDS, WORKS, WRITTEN, stage};
-use crate::sandbox::{DONEWATCH, Sandbox, feed};
+use crate::support::run_double::{PRETENDS, WORKS, WRITTEN, stage};
+use crate::support::sandbox::{DONEWATCH, Sandbox, feed};
 
 fn unfinished(sandbox: &Sandbox) -> String {
     sandbox.run_job(&["--nudges", "0", "--json"]).json()["session"].as_str().unwrap().to_owned()

@@ -3,9 +3,9 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::run_double::{LIMITED, PRETENDS, WORKS, WRITTEN, stage};
-use crate::sandbox::{eventually, state_of};
-use crate::watching::TO_FILE;
+use crate::support::run_double::{LIMITED, PRETENDS, WORKS, WRITTEN, stage};
+use crate::support::sandbox::{eventually, state_of};
+use crate::support::watching::TO_FILE;
 
 #[test]
 fn a_passing_error_is_retried_in_the_same_session_after_longer_and_longer_waits() {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, eventually, write};
-use crate::work::{
+use crate::support::sandbox::{Sandbox, eventually, write};
+use crate::support::work::{
     CHECK_ERROR, HOLD, MISSING, VERIFIED, all_in, await_end_of, await_note, check, command, note, project, src_changed,
     text,
 };

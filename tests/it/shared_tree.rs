@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Client, Sandbox, feed};
-use crate::work::{MISSING, SHARED, VERIFIED, check, command, holding, let_time_pass, src_changed};
+use crate::support::sandbox::{Client, Sandbox, feed};
+use crate::support::work::{MISSING, SHARED, VERIFIED, check, command, holding, let_time_pass, src_changed};
 
 fn folder(contract: &str) -> Sandbox {
     let sandbox =

@@ -3,8 +3,8 @@
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
 
-use crate::sandbox::{Client, Sandbox, eventually, write};
-use crate::watching::Server;
+use crate::support::sandbox::{Client, Sandbox, eventually, write};
+use crate::support::watching::Server;
 
 /// A check's name that is markup or script to somebody.
 const NASTY: &str = "<!channel> <@U1> *b* \"q\" \\n $(id) & é😀\nnext";

@@ -5,8 +5,8 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::sandbox::{Client, Sandbox, eventually, state_of, write};
-use crate::work::{
+use crate::support::sandbox::{Client, Sandbox, eventually, state_of, write};
+use crate::support::work::{
     CHECK_ERROR, HOLD, MISSING, STALE, VERIFIED, await_end_of, await_note, command, let_time_pass, note, project,
     src_changed, text,
 };

@@ -1,47 +1,18 @@
 //! `donewatch status` and `wait`, on sessions that the real hook recorded.
 
 use std::fs;
-use std::path::PathBuf;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Client, DONEWATCH, Ran, Sandbox, eventually, feed, state_of, write};
+use crate::support::journals::{HOUR, backdate, edit_records, hash, journal};
+use crate::support::sandbox::{Client, DONEWATCH, Ran, Sandbox, eventually, feed, state_of, write};
 
-pub const HOUR: i64 = 3_600_000;
 const HAS_REPORT: &str = "[[check]]\nname = \"report\"\nkind = \"command\"\nrun = \"test -f report.txt\"\n";
 
 fn listed(sandbox: &Sandbox, flags: &[&str]) -> Vec<Value> {
     let ran = sandbox.donewatch(&[&["status", "--json"], flags].concat()).exits(0);
     ran.json().as_array().unwrap().clone()
-}
-
-fn hash(client: &Client) -> String {
-    client.status()["session"].as_str().unwrap().to_owned()
-}
-
-pub fn journal(client: &Client) -> PathBuf {
-    client.sandbox.state.join(format!("journal/{}.jsonl", hash(client)))
-}
-
-pub fn edit_records(client: &Client, edit: impl Fn(&mut Value)) {
-    let path = journal(client);
-    let edited = |line: &str| {
-        let mut record: Value = line.parse().unwrap();
-        edit(&mut record);
-        format!("{record}\n")
-    };
-    let text = fs::read_to_string(&path).unwrap();
-    write(&path, text.lines().filter(|line| !line.is_empty()).map(edited).collect::<String>());
-}
-
-/// Makes all that the session has done so far older, on each clock by its own amount.
-pub fn backdate(client: &Client, wall: i64, awake: i64) {
-    edit_records(client, |record| {
-        let at = &mut record["at"];
-        at["wall"] = json!(at["wall"].as_i64().unwrap() - wall);
-        at["awake"] = json!(at["awake"].as_i64().unwrap() - awake);
-    });
 }
 
 fn ask(client: &Client) {

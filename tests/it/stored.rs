@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::sandbox::Sandbox;
-use crate::work::{MISSING, VERIFIED, all_in};
+use crate::support::sandbox::Sandbox;
+use crate::support::work::{MISSING, VERIFIED, all_in};
 
 const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/stored/1");
 const STORED_PROJECT: &str = "/home/dev/shop";

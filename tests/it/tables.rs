@@ -1,6 +1,6 @@
 //! The `table` check.
 
-use crate::kinds::{checking, utf16, verify_with};
+use crate::support::checking::{checking, utf16, verify_with};
 
 const ORDERS: &str = "path = 'a.csv'\ncolumns = ['order_id', 'café']\nunique = ['order_id']\nrows = 2";
 

@@ -1,21 +1,12 @@
 //! Usage: what is counted of an export, and what it may and may not do to a session.
 
-use std::io::Write;
-
-use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
-use crate::exporting::{JSON, PROTOBUF, api_request, cost_metric, event, fixture, logs, now_ms};
-use crate::sandbox::{Client, Sandbox, eventually};
-use crate::watching::{Server, TO_FILE};
+use crate::support::exporting::{JSON, PROTOBUF, api_request, cost_metric, event, fixture, gzip, logs, now_ms};
+use crate::support::sandbox::{Client, Sandbox, eventually};
+use crate::support::watching::{Server, TO_FILE};
 
 const MAKES_OUT: &str = "[[check]]\nname = 'out'\nkind = 'command'\nrun = 'test -e out'\n";
-
-pub fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
 
 fn cost(client: &Client) -> Value {
     client.status()["usage"]["cost_usd"].take()

@@ -7,9 +7,9 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::exporting::{ANY_PORT, exchange, fixture, request};
-use crate::sandbox::{Sandbox, eventually, feed, write};
-use crate::watching::{Server, Watcher};
+use crate::support::exporting::{ANY_PORT, exchange, fixture, request};
+use crate::support::sandbox::{Sandbox, eventually, feed, write};
+use crate::support::watching::{Server, Watcher};
 
 /// The first of these names on the developer's own PATH.
 fn tool(sandbox: &Sandbox, names: &[&str]) -> Command {

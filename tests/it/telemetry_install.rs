@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::sandbox::{Sandbox, write};
+use crate::support::sandbox::{Sandbox, write};
 
 const INSTALL: &[&str] = &["install", "--telemetry"];
 const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";

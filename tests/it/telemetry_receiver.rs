@@ -5,10 +5,11 @@ use std::net::{TcpListener, TcpStream};
 
 use serde_json::json;
 
-use crate::exporting::{ANY_PORT, JSON, PROTOBUF, api_request, cost_metric, exchange, fixture, logs, request};
-use crate::sandbox::{Sandbox, eventually, write};
-use crate::telemetry::gzip;
-use crate::watching::TO_FILE;
+use crate::support::exporting::{
+    ANY_PORT, JSON, PROTOBUF, api_request, cost_metric, exchange, fixture, gzip, logs, request,
+};
+use crate::support::sandbox::{Sandbox, eventually, write};
+use crate::support::watching::TO_FILE;
 
 const LIMIT: usize = 4 << 20;
 const GZIP: &str = "Content-Encoding: gzip";

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Client, Sandbox};
-use crate::work::{CHECK_ERROR, MISSING, REVIEW, SHARED, VERIFIED, check, holding, let_time_pass, note, text};
+use crate::support::sandbox::{Client, Sandbox};
+use crate::support::work::{CHECK_ERROR, MISSING, REVIEW, SHARED, VERIFIED, check, holding, let_time_pass, note, text};
 
 /// Each file in tests/ is a test. One that exits 77 is skipped.
 const RUN: &str = r#"echo >> ~/runs; mkdir -p out; exec > out/junit.xml; echo '<testsuite>'

@@ -2,8 +2,8 @@
 
 use std::env;
 
-use crate::sandbox::{Sandbox, state_of};
-use crate::work::{CHECK_ERROR, MISSING, REVIEW, VERIFIED, check, text, with_toolchains};
+use crate::support::sandbox::{Sandbox, state_of};
+use crate::support::work::{CHECK_ERROR, MISSING, REVIEW, VERIFIED, check, text, with_toolchains};
 
 /// `double` is right and has a test. `half` divides by 3.
 struct Project {
@@ -222,7 +222,7 @@ fn a_test_script_that_does_more_runs_too_and_a_workspaces_package_is_loaded_from
     sandbox.write("lib/index.js", "module.exports = 2 // TODO");
     sandbox.donewatch(&["verify", "fix"]).exits(1).says("npm run test");
     let in_a_worktree =
-        format!("git worktree add -q inner; cd inner; {} verify fix || true", crate::sandbox::DONEWATCH);
+        format!("git worktree add -q inner; cd inner; {} verify fix || true", crate::support::sandbox::DONEWATCH);
     sandbox.sh(&in_a_worktree).says("from the main checkout");
 }
 
@@ -246,7 +246,7 @@ fn python_imports_the_files_that_are_checked_however_the_project_is_installed() 
             "python3 -m venv --system-site-packages --without-pip .venv; site=$(echo .venv/lib/*/site-packages); {install}"
         ));
         let fix = "echo 'ONE, TWO = 1, 2' > src/shop/__init__.py; echo 'def test_two(): assert shop.TWO == 2' >> tests/test_shop.py";
-        let verify = format!("{fix}; {} verify fix", crate::sandbox::DONEWATCH);
+        let verify = format!("{fix}; {} verify fix", crate::support::sandbox::DONEWATCH);
         sandbox.sh(&format!("git worktree add -q ../tree; cd ../tree; {verify}")).says("proved by");
         sandbox.sh(&verify).says("proved by");
     }

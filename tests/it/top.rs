@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::sandbox::{DONEWATCH, Sandbox, eventually, feed};
+use crate::support::sandbox::{DONEWATCH, Sandbox, eventually, feed};
 
 struct Tmux<'a> {
     sandbox: &'a Sandbox,

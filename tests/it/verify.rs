@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::sandbox::Sandbox;
-use crate::work::{MISSING, VERIFIED, check, command, named_check, project, src_changed};
+use crate::support::sandbox::Sandbox;
+use crate::support::work::{MISSING, VERIFIED, check, command, named_check, project, src_changed};
 
 /// The contract is committed, and not approved.
 fn unapproved(contract: &str) -> Sandbox {

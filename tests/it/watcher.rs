@@ -6,18 +6,10 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::faults::kill_at_random;
-use crate::sandbox::{Sandbox, eventually};
-use crate::watching::TO_FILE;
+use crate::support::sandbox::{Sandbox, eventually};
+use crate::support::watching::{PERMISSION, TO_FILE, kill_at_random, routed};
 
-pub const PERMISSION: &str = "waiting_human/permission";
 const MAKES_OUT: &str = "[[check]]\nname = 'out'\nkind = 'command'\nrun = 'grep -q good out'\n";
-
-pub fn routed(config: &str) -> Sandbox {
-    let sandbox = Sandbox::with_repository(&[]);
-    sandbox.configure(config);
-    sandbox
-}
 
 #[test]
 fn an_alert_names_an_owner_and_a_next_action() {

@@ -5,9 +5,8 @@ use std::{fs, thread};
 
 use serde_json::json;
 
-use crate::sandbox::{DONEWATCH, HOOK, Sandbox, eventually, feed};
-use crate::watcher::{PERMISSION, routed};
-use crate::watching::TO_FILE;
+use crate::support::sandbox::{DONEWATCH, HOOK, Sandbox, eventually, feed};
+use crate::support::watching::{PERMISSION, TO_FILE, routed};
 
 /// The live processes that run `watch` for this sandbox, with their environments.
 fn watchers(sandbox: &Sandbox) -> Vec<(String, String)> {

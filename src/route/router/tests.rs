@@ -3,11 +3,11 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::config::Source;
-use crate::record::Hitch;
-use crate::replay::Reader;
-use crate::route::routes::parse_routes;
-use crate::route::{Rehearsal, Routes, Sending};
+use crate::config::SourceFile;
+use crate::record::SendError;
+use crate::replay::StepReader;
+use crate::route::dry_run::{DryRun, PlannedAlert};
+use crate::route::routes::{Routes, parse_routes};
 use crate::state::Leases;
 
 const COMMAND: &str = "route = [{ sink = 'command', run = 'true' }]";
@@ -42,25 +42,25 @@ fn verdict(second: i64, session: &str, result: &str, check: &str) -> String {
     line(second, "verdict", json!({"session": session, "task": "t", "checks": [{"name": check, "result": result}]}))
 }
 
-fn rehearse(config: &str, lines: &[String]) -> Vec<Sending> {
-    let written = parse_routes(&Source { origin: String::new(), text: config.into() }).unwrap();
-    let mut rehearsal = Rehearsal::new(Routes { written, ..Routes::default() }.in_force(true), Leases::default());
+fn planned(config: &str, lines: &[String]) -> Vec<PlannedAlert> {
+    let written = parse_routes(&SourceFile { origin: String::new(), text: config.into() }).unwrap();
+    let mut dry_run = DryRun::new(Routes { written, ..Routes::default() }.in_force(true), Leases::default());
     let text = lines.join("\n");
-    let mut reader = Reader::new(text.as_bytes());
+    let mut reader = StepReader::new(text.as_bytes());
     while let Some(step) = reader.next_step().unwrap() {
-        rehearsal.play(&step);
+        dry_run.play(&step);
     }
-    rehearsal.finish(Stamp::from_wall(DAY * 1000))
+    dry_run.finish(Stamp::from_wall(DAY * 1000))
 }
 
 /// As in "00:00:11 a+b failed/rate_limit".
 fn sent(config: &str, lines: &[String]) -> Vec<String> {
-    let shown = |Sending { at, message, .. }: Sending| {
+    let shown = |PlannedAlert { at, message, .. }: PlannedAlert| {
         let alerts = [&message.alert].into_iter().chain(&message.others);
         let names: Vec<_> = alerts.filter_map(|alert| alert.label.clone()).collect();
-        format!("{} {} {}", &at[11..19], names.join("+"), message.sighting.status.name())
+        format!("{} {} {}", &at[11..19], names.join("+"), message.view.status.name())
     };
-    rehearse(config, lines).into_iter().map(shown).collect()
+    planned(config, lines).into_iter().map(shown).collect()
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn by_default_only_a_turn_of_over_two_minutes_announces_its_end() {
         vec![prompt(0, "short"), prompt(0, "long"), prompt(0, "bound")],
         vec![stop(119, "short"), stop(121, "long"), stop(130, "bound"), verdict(130, "bound", "passed", "tests")],
     ];
-    let titles: Vec<_> = rehearse("", &lines.concat()).iter().map(|sending| sending.message.title()).collect();
+    let titles: Vec<_> = planned("", &lines.concat()).iter().map(|alert| alert.message.title()).collect();
     assert!(
         matches!(&titles[..], [long, bound] if long.ends_with("unchecked") && bound.ends_with("verified")),
         "{titles:?}"
@@ -94,8 +94,8 @@ fn by_default_only_a_turn_of_over_two_minutes_announces_its_end() {
 #[test]
 fn a_route_with_a_longer_after_escalates() {
     let config = "route = [{ sink = 'desktop' }, { sink = 'desktop', after = '10m', owner = 'lead' }]";
-    let sendings = rehearse(config, &[prompt(0, "a"), bash(5, "a", "PermissionRequest")]);
-    let [first, second] = &sendings[..] else { panic!("{} alerts", sendings.len()) };
+    let alerts = planned(config, &[prompt(0, "a"), bash(5, "a", "PermissionRequest")]);
+    let [first, second] = &alerts[..] else { panic!("{} alerts", alerts.len()) };
     assert_eq!((&second.at[11..19], second.message.alert.owner.as_str()), ("00:10:05", "lead"));
     assert_ne!(first.message.alert.id, second.message.alert.id);
 }
@@ -153,16 +153,16 @@ fn complete_is_routed_only_once_the_client_is_idle() {
 
 #[test]
 fn retries_are_bounded_and_heed_the_server() {
-    let pauses = |failure: Failure| {
+    let pauses = |failure: SendFailure| {
         let tries =
             std::iter::successors(Some(outcome_of(Err(failure), None)), |it| Some(outcome_of(Err(failure), Some(*it))));
-        let pause = |outcome| if let Handover::Failed { retry_in, .. } = outcome { retry_in } else { None };
+        let pause = |outcome| if let DeliveryOutcome::Failed { retry_in, .. } = outcome { retry_in } else { None };
         tries.take(50).map_while(pause).collect::<Vec<_>>()
     };
-    assert_eq!(pauses(Hitch::Status(503).into()), BACKOFF);
-    assert_eq!(pauses(Hitch::Status(404).into()), [0; 0]);
+    assert_eq!(pauses(SendError::Status(503).into()), BACKOFF);
+    assert_eq!(pauses(SendError::Status(404).into()), [0; 0]);
     assert_eq!(
-        pauses(Failure { cause: Hitch::Status(429), retry_after: Some(9_000) })[..4],
+        pauses(SendFailure { cause: SendError::Status(429), retry_after: Some(9_000) })[..4],
         [9_000, 9_000, 9_000, 15_000]
     );
 }
@@ -188,7 +188,7 @@ proptest! {
             });
         }
         lines.extend([prompt(second + 1, "a"), bash(second + 2, "a", "PermissionRequest")]);
-        let alerts: Vec<_> = rehearse(COMMAND, &lines).into_iter().map(|sending| sending.message.alert).collect();
+        let alerts: Vec<_> = planned(COMMAND, &lines).into_iter().map(|alert| alert.message.alert).collect();
         let ids: std::collections::HashSet<_> = alerts.iter().map(|alert| &alert.id).collect();
         prop_assert_eq!(ids.len(), alerts.len());
         let asked = Stamp::from_wall((second + 2) * 1000).rfc3339();

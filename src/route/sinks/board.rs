@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Audience, Failure, Message, Sink};
-use crate::board::{self, AskId, AskState, Board, Error, NewAsk, NewTask, Task, TaskId, TaskStatus};
-use crate::record::{Binding, Hitch};
+use super::sink::{Audience, SendFailure, Sink};
+use crate::board;
+use crate::board::{AskId, AskState, Board, Error, NewAsk, NewTask, Task, TaskId, TaskStatus};
+use crate::record::{Binding, SendError};
+use crate::route::alert::Message;
+use crate::sessions::SessionView;
 use crate::state::{Reason, State};
-use crate::survey::Sighting;
 
 const ACTOR: &str = "donewatch";
 const ASK_SECONDS: f64 = 30.0 * 86_400.0;
@@ -37,8 +39,8 @@ impl TryFrom<String> for Name {
 }
 
 /// Work under `default` promised nothing in particular, so it counts as unbound.
-fn named_binding(sighting: &Sighting) -> Option<&Binding> {
-    sighting.session.binding().filter(|binding| binding.problem.is_none() && !binding.is_default())
+fn named_binding(view: &SessionView) -> Option<&Binding> {
+    view.session.binding().filter(|binding| binding.problem.is_none() && !binding.is_default())
 }
 
 impl Sink for BoardSink {
@@ -56,14 +58,15 @@ impl Sink for BoardSink {
     }
 
     /// A session that is on the board is followed to its end, so that no ask is left open.
-    fn follows(&self, sighting: &Sighting, is_routed: bool, has_told_before: bool) -> bool {
-        sighting.status.reason != Some(Reason::Verifying)
-            && (has_told_before || (is_routed && (named_binding(sighting).is_some() || sighting.needs_a_person())))
+    fn follows(&self, view: &SessionView, is_routed: bool, has_told_before: bool) -> bool {
+        view.status.reason != Some(Reason::Verifying)
+            && (has_told_before || (is_routed && (named_binding(view).is_some() || view.needs_a_person())))
     }
 
-    fn send(&self, message: &Message, _: Duration) -> Result<(), Failure> {
+    fn send(&self, message: &Message, _: Duration) -> Result<(), SendFailure> {
         let update = || Update { board: Board::open(&board::find_home()?, &self.board.0)?, message }.apply();
-        update().map_err(|error| if error.is_retryable() { Hitch::BoardBusy } else { Hitch::BoardRefused }.into())
+        update()
+            .map_err(|error| if error.is_retryable() { SendError::BoardBusy } else { SendError::BoardRefused }.into())
     }
 }
 
@@ -74,15 +77,15 @@ struct Update<'a> {
 
 impl Update<'_> {
     fn apply(&self) -> board::Result<()> {
-        let Message { alert, sighting, .. } = self.message;
+        let Message { alert, view, .. } = self.message;
         if alert.test {
             return self.leave_test_mark();
         }
-        let is_waiting = alert.state == State::WaitingHuman && sighting.needs_a_person();
-        let ask = AskId::derived(format!("{} {}", alert.session, sighting.status.episode_token().0).as_bytes());
+        let is_waiting = alert.state == State::WaitingHuman && view.needs_a_person();
+        let ask = AskId::derived(format!("{} {}", alert.session, view.status.episode_token().0).as_bytes());
         self.settle_asks_but(is_waiting.then_some(&ask))?;
-        let binding = named_binding(sighting);
-        let task = self.task(binding, binding.is_some() || sighting.needs_a_person());
+        let binding = named_binding(view);
+        let task = self.task(binding, binding.is_some() || view.needs_a_person());
         // A task that cannot be had must not cost the owner the news of a wait.
         if is_waiting {
             let question = format!("{}: {}{}", self.message.title(), alert.next_action, self.signature());
@@ -94,8 +97,8 @@ impl Update<'_> {
             self.advance(&task, binding.is_some())?;
         }
         // A crash is no end, and nor is work that its checks have not passed: each waits for a person.
-        if !sighting.session.is_open()
-            && (!sighting.session.has_usable_contract() || sighting.is_history())
+        if !view.session.is_open()
+            && (!view.session.has_usable_contract() || view.is_history())
             && alert.reason != Some(Reason::Crashed)
             && let Some(unbound) = self.task(None, false)?
         {
@@ -118,13 +121,13 @@ impl Update<'_> {
     }
 
     fn note(&self) -> String {
-        format!("{}: {}", self.message.sighting.status.name(), self.message.alert.next_action)
+        format!("{}: {}", self.message.view.status.name(), self.message.alert.next_action)
     }
 
     fn settle_asks_but(&self, current: Option<&AskId>) -> board::Result<()> {
         for ask in self.board.show(Some(ACTOR))?.asks {
             if ask.state == AskState::Open && ask.question.ends_with(&self.signature()) && Some(&ask.id) != current {
-                let answer = format!("The wait is over: the session is {}.", self.message.sighting.status.name());
+                let answer = format!("The wait is over: the session is {}.", self.message.view.status.name());
                 self.board.ensure_answered(&ask.id, &ask.to, &answer)?;
             }
         }
@@ -133,7 +136,7 @@ impl Update<'_> {
 
     /// The latest in the line of tasks for this work. One that was completed too soon gets a successor.
     fn task(&self, binding: Option<&Binding>, may_create: bool) -> board::Result<Option<Task>> {
-        let Message { alert, sighting, tied_task, .. } = self.message;
+        let Message { alert, view, tied_task, .. } = self.message;
         let seed = format!("{} {:?}", alert.session, binding.map(|binding| binding.id));
         let mut latest = match tied_task.as_ref().filter(|_| binding.is_some()) {
             Some(id) => Some(self.board.task(&id.parse()?)?.ok_or(Error::NotFound { kind: "Task", id: id.clone() })?),
@@ -146,8 +149,8 @@ impl Update<'_> {
                 continue;
             }
             let (closing, is_overturned) = match binding {
-                Some(_) => (VERIFIED, sighting.needs_a_person() || alert.state == State::Uncertain),
-                None => (ENDED, sighting.session.is_open()),
+                Some(_) => (VERIFIED, view.needs_a_person() || alert.state == State::Uncertain),
+                None => (ENDED, view.session.is_open()),
             };
             let is_closed = |task: &Task| {
                 task.status == TaskStatus::Completed && task.notes.iter().any(|it| it.starts_with(closing))

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Audience, Failure, Message, Need, Sink};
-use crate::claude::environment::scrub;
+use super::sink::{Audience, Need, SendFailure, Sink};
+use crate::client::scrub;
 use crate::config::{CommandLine, config_file};
-use crate::process::{Ending, Job};
-use crate::record::Hitch;
+use crate::platform::{Ending, Job};
+use crate::record::SendError;
+use crate::route::alert::Message;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,19 +34,19 @@ impl Sink for Command {
         self.run.programs().into_iter().map(Need::Program).collect()
     }
 
-    fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {
+    fn send(&self, message: &Message, timeout: Duration) -> Result<(), SendFailure> {
         let mut command = self.run.command();
-        scrub(&mut command).current_dir(config_file().map_err(|_| Hitch::CannotStart)?.with_file_name(""));
+        scrub(&mut command).current_dir(config_file().map_err(|_| SendError::CannotStart)?.with_file_name(""));
         run(Job { input: [message.json(), b"\n".to_vec()].concat(), ..Job::new(command, timeout) })
     }
 }
 
-pub(super) fn run(job: Job) -> Result<(), Failure> {
-    let (ending, _) = job.run(&mut |_, _| ()).map_err(|_| Hitch::CannotStart)?;
-    Err(Failure::from(match ending {
+pub(super) fn run(job: Job) -> Result<(), SendFailure> {
+    let (ending, _) = job.run(&mut |_, _| ()).map_err(|_| SendError::CannotStart)?;
+    Err(SendFailure::from(match ending {
         Ending::Exited(0) => return Ok(()),
-        Ending::Exited(code) => Hitch::Exit(code),
-        Ending::Signalled(signal) => Hitch::Exit(128 + signal),
-        Ending::TimedOut | Ending::Cancelled => Hitch::TimedOut,
+        Ending::Exited(code) => SendError::Exit(code),
+        Ending::Signalled(signal) => SendError::Exit(128 + signal),
+        Ending::TimedOut | Ending::Cancelled => SendError::TimedOut,
     }))
 }

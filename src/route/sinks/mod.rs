@@ -6,28 +6,24 @@ mod desktop;
 mod ntfy;
 mod otlp;
 mod post;
+mod sink;
 mod slack;
 mod webhook;
-
-use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::ValueDeserializer;
 
-pub use desktop::has_desktop;
+use crate::config::{SourceError, nearest};
 
-use super::Message;
-use crate::config::{Flaw, Secret, nearest};
-use crate::record::{Hitch, Millis};
-use crate::survey::Sighting;
+pub use sink::{Audience, Need, SendFailure, Sink};
 
 macro_rules! sinks {
     ($($name:ident::$keys:ident),* $(,)?) => {
-        pub fn parse(typed: &Spanned<String>, keys: ValueDeserializer) -> Result<(&'static str, Box<dyn Sink>), Flaw> {
+        pub fn parse(typed: &Spanned<String>, keys: ValueDeserializer) -> Result<(&'static str, Box<dyn Sink>), SourceError> {
             match typed.get_ref().trim().to_lowercase().as_str() {
                 $(stringify!($name) => Ok((stringify!($name), Box::new($name::$keys::deserialize(keys)?))),)*
-                other => Err(Flaw::new(typed.span(), unknown(other, &[$(stringify!($name)),*]))),
+                other => Err(SourceError::new(typed.span(), unknown(other, &[$(stringify!($name)),*]))),
             }
         }
     };
@@ -39,62 +35,5 @@ fn unknown(typed: &str, names: &[&str]) -> String {
     match nearest(typed, names.iter().copied()) {
         Some(name) => format!("unknown sink `{typed}`: did you mean `{name}`?"),
         None => format!("unknown sink `{typed}`: write one of {}", names.join(", ")),
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Audience {
-    /// Gets one message for all the sessions that one rate limit holds.
-    Person,
-    Program,
-    /// Keeps track of every change of state, whether or not anyone is needed.
-    Record,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Failure {
-    pub cause: Hitch,
-    /// How long the other side asked to be left alone.
-    pub retry_after: Option<Millis>,
-}
-
-impl From<Hitch> for Failure {
-    fn from(cause: Hitch) -> Self {
-        Self { cause, retry_after: None }
-    }
-}
-
-/// Something without which a sink cannot send.
-pub enum Need<'a> {
-    Secret(&'a Secret),
-    Program(String),
-    Desktop,
-}
-
-pub trait Sink: Send + Sync {
-    fn audience(&self) -> Audience;
-
-    /// Tells it from other sinks of its kind. Only a hash of it is stored.
-    fn target(&self) -> String;
-
-    /// A repeat must do no harm, since a watcher can die between sending and noting that it has.
-    fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure>;
-
-    fn needs(&self) -> Vec<Need<'_>> {
-        Vec::new()
-    }
-
-    /// Whether its messages stay with this user, so that they may name the project unasked.
-    fn is_private(&self) -> bool {
-        false
-    }
-
-    fn check_owner(&self, _owner: &str) -> Result<(), String> {
-        Ok(())
-    }
-
-    /// The sink has the last word on what its route would send.
-    fn follows(&self, _sighting: &Sighting, is_routed: bool, _has_told_before: bool) -> bool {
-        is_routed
     }
 }

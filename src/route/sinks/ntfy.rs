@@ -5,8 +5,9 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::post::Address;
-use super::{Audience, Failure, Message, Need, Sink};
+use super::sink::{Audience, Need, SendFailure, Sink};
 use crate::config::Secret;
+use crate::route::alert::Message;
 
 /// ntfy turns a body of 4096 bytes or more into an attachment.
 const MAX_BYTES: usize = 4_000;
@@ -31,12 +32,12 @@ impl Sink for Ntfy {
         [&self.url.0].into_iter().chain(&self.token).map(Need::Secret).collect()
     }
 
-    fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {
+    fn send(&self, message: &Message, timeout: Duration) -> Result<(), SendFailure> {
         // Only fixed words go in headers.
         let mut headers = vec![
             ("Content-Type", "text/plain; charset=utf-8".into()),
             ("Title", format!("donewatch: {}", message.alert.state)),
-            ("Priority", if message.sighting.needs_a_person() { "high" } else { "default" }.into()),
+            ("Priority", if message.view.needs_a_person() { "high" } else { "default" }.into()),
         ];
         if let Some(token) = &self.token {
             headers.push(("Authorization", format!("Bearer {}", token.read()?)));

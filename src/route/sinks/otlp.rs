@@ -12,10 +12,11 @@ use prost::Message as _;
 use serde::Deserialize;
 
 use super::post::Address;
-use super::{Audience, Failure, Message, Need, Sink};
+use super::sink::{Audience, Need, SendFailure, Sink};
 use crate::config::Secret;
-use crate::process::now;
+use crate::platform::now;
 use crate::record::Stamp;
+use crate::route::alert::Message;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,7 +39,7 @@ impl Sink for Otlp {
         [&self.url.0].into_iter().chain(self.headers.values()).map(Need::Secret).collect()
     }
 
-    fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {
+    fn send(&self, message: &Message, timeout: Duration) -> Result<(), SendFailure> {
         let mut headers = vec![("Content-Type", "application/x-protobuf".into())];
         for (name, value) in &self.headers {
             headers.push((name, value.read()?));
@@ -59,11 +60,11 @@ fn attributes(all: impl IntoIterator<Item = (&'static str, Option<Value>)>) -> V
 }
 
 fn record(message: &Message) -> LogRecord {
-    let Message { alert, sighting, .. } = message;
+    let Message { alert, view, .. } = message;
     let nanos = |at: Stamp| u64::try_from(at.wall).unwrap_or_default().saturating_mul(1_000_000);
-    let severity = if sighting.needs_a_person() { SeverityNumber::Warn } else { SeverityNumber::Info };
+    let severity = if view.needs_a_person() { SeverityNumber::Warn } else { SeverityNumber::Info };
     LogRecord {
-        time_unix_nano: nanos(sighting.status.since),
+        time_unix_nano: nanos(view.status.since),
         observed_time_unix_nano: nanos(now()),
         severity_number: severity.into(),
         event_name: if alert.test { "donewatch.test" } else { "donewatch.state" }.into(),
@@ -73,13 +74,13 @@ fn record(message: &Message) -> LogRecord {
             ("donewatch.session", Some(text(alert.session))),
             ("donewatch.state", Some(text(alert.state))),
             ("donewatch.reason", alert.reason.map(text)),
-            ("donewatch.open", Some(Value::BoolValue(sighting.session.is_open()))),
+            ("donewatch.open", Some(Value::BoolValue(view.session.is_open()))),
             ("donewatch.label", alert.label.as_ref().map(text)),
             ("donewatch.task", alert.task.as_ref().map(text)),
             ("donewatch.tool", alert.tool.as_ref().map(text)),
             ("donewatch.owner", Some(text(&alert.owner))),
             ("donewatch.next_action", Some(text(&alert.next_action))),
-            ("donewatch.cost_usd", sighting.session.usage().map(|usage| Value::DoubleValue(usage.cost_usd))),
+            ("donewatch.cost_usd", view.session.meter.usage().map(|usage| Value::DoubleValue(usage.cost_usd))),
         ]),
         ..LogRecord::default()
     }

@@ -6,10 +6,10 @@ use chrono::DateTime;
 use serde::Deserialize;
 use ureq::Error;
 
-use super::Failure;
+use super::sink::SendFailure;
 use crate::config::Secret;
-use crate::process::{Url, now};
-use crate::record::{Hitch, Millis};
+use crate::platform::{Url, now};
+use crate::record::{Millis, SendError};
 
 /// An address, which may itself be the secret.
 #[derive(Deserialize)]
@@ -33,28 +33,28 @@ impl Address {
     }
 
     /// With `path`, unless it has one of its own.
-    pub fn or_path(&self, path: &str) -> Result<Self, Hitch> {
+    pub fn or_path(&self, path: &str) -> Result<Self, SendError> {
         let text = self.0.read()?;
         let is_bare =
             Url::try_from(text.clone()).is_ok_and(|url| url.as_uri().path_and_query().is_none_or(|it| it == "/"));
         Ok(Self(Secret::Text(if is_bare { [text.trim().trim_end_matches('/'), path].concat() } else { text })))
     }
 
-    pub fn post(&self, headers: &[(&str, String)], body: &[u8], timeout: Duration) -> Result<(), Failure> {
-        let url = Url::try_from(self.0.read()?).map_err(|_| Hitch::BadRequest)?;
+    pub fn post(&self, headers: &[(&str, String)], body: &[u8], timeout: Duration) -> Result<(), SendFailure> {
+        let url = Url::try_from(self.0.read()?).map_err(|_| SendError::BadRequest)?;
         let request = url.agent(timeout).post(url.as_uri());
         let sent = headers.iter().fold(request, |request, (name, value)| request.header(*name, value)).send(body);
         let response = sent.map_err(|error| match error {
-            Error::Timeout(_) => Hitch::TimedOut,
-            Error::Http(_) | Error::BadUri(_) => Hitch::BadRequest,
-            _ => Hitch::Unreachable,
+            Error::Timeout(_) => SendError::TimedOut,
+            Error::Http(_) | Error::BadUri(_) => SendError::BadRequest,
+            _ => SendError::Unreachable,
         })?;
         if response.status().is_success() {
             return Ok(());
         }
         let retry_after =
             response.headers().get("retry-after").and_then(|value| pause(value.to_str().ok()?, now().wall));
-        Err(Failure { cause: Hitch::Status(response.status().as_u16()), retry_after })
+        Err(SendFailure { cause: SendError::Status(response.status().as_u16()), retry_after })
     }
 }
 

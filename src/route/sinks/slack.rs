@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::post::Address;
-use super::{Audience, Failure, Message, Need, Sink};
+use super::sink::{Audience, Need, SendFailure, Sink};
+use crate::route::alert::Message;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,7 +29,7 @@ impl Sink for Slack {
         vec![Need::Secret(&self.url.0)]
     }
 
-    fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {
+    fn send(&self, message: &Message, timeout: Duration) -> Result<(), SendFailure> {
         // Mentions and links are written between angle brackets; `mrkdwn` governs the rest.
         let text = partial_escape(format!("{}\n{}", message.title(), message.body()));
         let body = json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false});

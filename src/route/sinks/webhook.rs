@@ -8,8 +8,9 @@ use serde::Deserialize;
 use sha2::Sha256;
 
 use super::post::Address;
-use super::{Audience, Failure, Message, Need, Sink};
+use super::sink::{Audience, Need, SendFailure, Sink};
 use crate::config::Secret;
+use crate::route::alert::Message;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,7 +34,7 @@ impl Sink for Webhook {
         [&self.url.0].into_iter().chain(&self.secret).chain(self.headers.values()).map(Need::Secret).collect()
     }
 
-    fn send(&self, message: &Message, timeout: Duration) -> Result<(), Failure> {
+    fn send(&self, message: &Message, timeout: Duration) -> Result<(), SendFailure> {
         let body = message.json();
         let mut headers =
             vec![("Content-Type", "application/json".into()), ("Idempotency-Key", message.alert.id.clone())];

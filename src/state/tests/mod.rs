@@ -2,20 +2,23 @@
 
 mod dialogs;
 mod endings;
+mod episodes;
 mod presence;
 mod properties;
 mod rows;
-mod spells;
 mod usage;
 mod verdicts;
 
-pub use properties::for_random_journals;
-
-use super::{Leases, Session, Status, classify};
+use super::classify::{Leases, classify};
+use super::fold;
+use super::session::Session;
+use super::status::Status;
 use crate::record::{
     Activity, Binding, Body, CheckOutcome, CheckResult, Envelope, Event, Line, Millis, Notice, Presence, Record, Stamp,
     Tag, Tasks, Verdict,
 };
+
+pub use properties::for_random_journals;
 
 const SECOND: Millis = 1_000;
 const MINUTE: Millis = 60 * SECOND;
@@ -94,7 +97,7 @@ impl Story {
     }
 
     fn line(mut self, line: &Line) -> Self {
-        self.session.apply(line);
+        fold::apply(&mut self.session, line);
         self.after(SECOND)
     }
 

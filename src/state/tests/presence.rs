@@ -37,13 +37,13 @@ fn the_file_overrules_a_hook_only_with_a_later_value_that_has_lasted() {
 
 #[test]
 fn with_no_prompt_hook_a_busy_spell_that_nothing_explains_is_a_turn_and_voids_the_verdict() {
-    let spell = |story: Story| story.shows(Busy).shows(Idle);
+    let episode = |story: Story| story.shows(Busy).shows(Idle);
     let compacting = || judged_unprompted(Passed).event(Envelope { manual: true, ..Envelope::bare(PreCompact) });
-    spell(judged_unprompted(Passed)).is(INTERRUPTED);
-    spell(Story::new().on(SessionStart).at_once()).is(INTERRUPTED);
-    spell(spell(compacting().shows(Idle)).is(VERIFIED)).is(INTERRUPTED);
-    spell(complete()).is(VERIFIED);
-    spell(Story::new().stop().at_once()).is("uncertain/outcome_unknown");
+    episode(judged_unprompted(Passed)).is(INTERRUPTED);
+    episode(Story::new().on(SessionStart).at_once()).is(INTERRUPTED);
+    episode(episode(compacting().shows(Idle)).is(VERIFIED)).is(INTERRUPTED);
+    episode(complete()).is(VERIFIED);
+    episode(Story::new().stop().at_once()).is("uncertain/outcome_unknown");
     judged_unprompted(Passed).shows(Busy).at_once().shows(Idle).is(VERIFIED);
     Story::new().event(stop_with(SUBAGENT)).shows(Busy).is(BACKGROUND);
 }

@@ -11,7 +11,7 @@ use strum::VariantArray;
 
 use super::*;
 use crate::record::{BindingProblem, Doubt, Notice, Policy, ProcessId, Prompt, StartSource, Tag, Verifier, Wakeup};
-use crate::state::State;
+use crate::state::status::State;
 
 fn runner() -> TestRunner {
     TestRunner::new(Config {
@@ -132,7 +132,7 @@ fn write(steps: Vec<Step>, inspect: impl Fn(&[Line], &Status, Stamp)) {
             _ => {}
         }
         let line = body.map_or(Line::Torn, |body| Line::Record(Record::new(story.now, body)));
-        story.session.apply(&line);
+        fold::apply(&mut story.session, &line);
         story = story.after(pause).clock_jumps(jump.unwrap_or(0));
         story.now.boot += u32::from(reboots);
         lines.push(line);

@@ -24,7 +24,7 @@ impl Story {
     }
 
     fn is_over_budget(&self) -> bool {
-        self.session.budget_alarm(&self.status()).is_some()
+        crate::state::budget_alarm(&self.session, &self.status()).is_some()
     }
 }
 

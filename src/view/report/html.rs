@@ -3,10 +3,11 @@
 use askama::Template;
 use chrono::FixedOffset;
 
-use super::sections::{Figure, NO_SESSIONS, Section};
-use super::{Account, Report};
+use super::PeriodReport;
+use super::sections::{Figure, Section};
+use super::summary::SessionSummary;
 use crate::record::{CheckOutcome, dollars};
-use crate::view::sheet::title;
+use crate::view::detail_text::title;
 use crate::view::text::{Clock, plain, span};
 use crate::view::tone::Tone;
 
@@ -17,30 +18,30 @@ struct Page<'a> {
     clock: Clock,
     figures: Vec<Figure>,
     summaries: Vec<Section>,
-    sessions: &'a [Account],
+    sessions: &'a [SessionSummary],
 }
 
-impl Report {
+impl PeriodReport {
     pub fn html(&self, zone: FixedOffset) -> askama::Result<String> {
         let (period, clock) = (self.period(zone), Clock { zone, now: self.until });
         Page { period, clock, figures: self.figures(), summaries: self.summaries(), sessions: &self.sessions }.render()
     }
 }
 
-impl Account {
+impl SessionSummary {
     fn title(&self) -> String {
-        title(&self.sighting)
+        title(&self.view)
     }
 
     fn tone(&self) -> Tone {
-        Tone::from(&self.sighting.status)
+        Tone::from(&self.view.status)
     }
 
     fn small_print(&self, clock: &Clock) -> String {
-        let id = Some(self.sighting.id.short()).filter(|id| *id != self.title());
+        let id = Some(self.view.id.short()).filter(|id| *id != self.title());
         let until = Clock { now: self.from, ..*clock }.minute(self.until);
         let times = format!("{} to {until}", clock.minute(self.from));
-        [Some(times), self.ledger.cost.map(dollars), id].into_iter().flatten().collect::<Vec<_>>().join(" · ")
+        [Some(times), self.totals.cost.map(dollars), id].into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
 
     fn legend(&self) -> Vec<(Tone, String)> {
@@ -48,7 +49,7 @@ impl Account {
     }
 
     fn checks(&self) -> Vec<(CheckOutcome, String)> {
-        let checks = self.sighting.session.verdict().into_iter().flat_map(|verdict| &verdict.checks);
+        let checks = self.view.session.verdict().into_iter().flat_map(|verdict| &verdict.checks);
         checks.map(|check| (check.result, plain(&check.name))).collect()
     }
 }

@@ -3,12 +3,12 @@
 use chrono::FixedOffset;
 use textwrap::core::display_width;
 
-use super::Report;
+use super::PeriodReport;
 use super::sections::{Cell, NO_SESSIONS, Section};
 use crate::view::text::{markdown_text, plain};
 use crate::view::tone::{BOLD, DIM, paint};
 
-impl Report {
+impl PeriodReport {
     pub fn text(&self, zone: FixedOffset) -> String {
         let figures: Vec<_> =
             self.figures().iter().map(|it| it.tone.paint(format!("{} {}", it.value, it.name))).collect();

@@ -2,9 +2,10 @@
 
 use chrono::FixedOffset;
 
-use super::{Account, Report};
+use super::PeriodReport;
+use super::summary::SessionSummary;
 use crate::record::dollars;
-use crate::view::sheet::title;
+use crate::view::detail_text::title;
 use crate::view::tally::Group;
 use crate::view::text::{Clock, span};
 use crate::view::tone::Tone;
@@ -59,7 +60,7 @@ fn section<const N: usize>(
     })
 }
 
-impl Report {
+impl PeriodReport {
     pub(super) fn period(&self, zone: FixedOffset) -> String {
         let clock = Clock { zone, now: self.until };
         let batch = self.batch.as_ref().map(|batch| format!("Batch {batch}, ")).unwrap_or_default();
@@ -68,7 +69,7 @@ impl Report {
 
     pub(super) fn figures(&self) -> Vec<Figure> {
         let sums = &self.sums;
-        let needy = self.sessions.iter().filter(|it| Group::of(&it.sighting) == Group::NeedsYou).count();
+        let needy = self.sessions.iter().filter(|it| Group::of(&it.view) == Group::NeedsYou).count();
         let counted = |count: usize, [one, many]: [&'static str; 2], tone| Figure {
             value: count.to_string(),
             name: if count == 1 { one } else { many },
@@ -104,25 +105,25 @@ impl Report {
     }
 
     pub(super) fn session_list(&self) -> Option<Section> {
-        let row = |it: &Account| {
-            let (id, status) = (it.sighting.id.short(), &it.sighting.status);
+        let row = |it: &SessionSummary| {
+            let (id, status) = (it.view.id.short(), &it.view.status);
             let time = |tone| {
                 let shares = it.shares.iter().filter(|share| share.tone == tone);
                 cell(shares.map(|share| share.time).reduce(i64::saturating_add).map(span).unwrap_or_default())
             };
-            let name = Some(title(&it.sighting)).filter(|title| *title != id).unwrap_or_default();
+            let name = Some(title(&it.view)).filter(|title| *title != id).unwrap_or_default();
             let (state, next) = (vec![(status.into(), status.name())], it.advice().unwrap_or_default());
-            [cell(id), cell(name), state, time(Tone::Busy), time(Tone::Asking), cost(it.ledger.cost), cell(next)]
+            [cell(id), cell(name), state, time(Tone::Busy), time(Tone::Asking), cost(it.totals.cost), cell(next)]
         };
         let headings = ["session", "work", "state", "#worked", "#waited", "#cost", "next"];
         section("Sessions", headings, self.sessions.iter().map(row))
     }
 }
 
-impl Account {
+impl SessionSummary {
     /// Only where a person has something to do.
     pub(super) fn advice(&self) -> Option<&str> {
-        let is_wanted = matches!(Group::of(&self.sighting), Group::NeedsYou | Group::Uncertain);
-        is_wanted.then_some(&self.sighting.status.next_action)
+        let is_wanted = matches!(Group::of(&self.view), Group::NeedsYou | Group::Uncertain);
+        is_wanted.then_some(&self.view.status.next_action)
     }
 }

@@ -1,8 +1,9 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::replay::{Action, Reader};
-use crate::view::stretch::Stretch;
+use crate::replay::{Action, StepReader};
+use crate::state::fold;
+use crate::view::time_range::TimeRange;
 
 const MINUTE: Millis = 60_000;
 
@@ -17,27 +18,27 @@ fn client(minute: Millis, status: &str) -> Value {
 
 fn lines(file: &[Value]) -> Vec<Line> {
     let text: String = file.iter().map(|line| format!("{line}\n")).collect();
-    let (mut reader, mut lines) = (Reader::new(text.as_bytes()), Vec::new());
+    let (mut reader, mut lines) = (StepReader::new(text.as_bytes()), Vec::new());
     while let Some(Action::Append(records)) = reader.next_step().unwrap().map(|step| step.action) {
         lines.extend(records.into_iter().map(Line::Record));
     }
     lines
 }
 
-fn spells(lines: &[Line], now: Stamp) -> Vec<Spell> {
+fn episodes(lines: &[Line], now: Stamp) -> Vec<Episode> {
     let (mut session, mut timeline) = (Session::default(), Timeline::new(Leases::default()));
     for line in lines {
-        session.apply(line);
+        fold::apply(&mut session, line);
         timeline.follow(line, &session);
     }
-    timeline.spells(&Sighting::new(crate::record::SessionId(0), session, now, Leases::default()))
+    timeline.episodes(&SessionView::new(crate::record::SessionId(0), session, now, Leases::default()))
 }
 
-/// Each spell that counts, with its length in minutes.
+/// Each episode that counts, with its length in minutes.
 fn told(lines: &[Line], now: Millis) -> String {
-    let spells = spells(lines, Stamp::from_wall(now * MINUTE));
-    let parts = Stretch::new(&spells, 0, now * MINUTE).parts();
-    parts.map(|(spell, _, length)| format!("{} {}", spell.name(), length / MINUTE)).collect::<Vec<_>>().join(", ")
+    let episodes = episodes(lines, Stamp::from_wall(now * MINUTE));
+    let parts = TimeRange::new(&episodes, 0, now * MINUTE).parts();
+    parts.map(|(episode, _, length)| format!("{} {}", episode.name(), length / MINUTE)).collect::<Vec<_>>().join(", ")
 }
 
 #[test]
@@ -84,9 +85,9 @@ fn many_events_of_one_state_are_one_spell() {
 #[test]
 fn any_journal_gives_spells_in_order_that_end_in_its_state_and_fill_a_bar() {
     crate::state::for_random_journals(|lines, sighted, now| {
-        let spells = spells(lines, now);
-        assert!(spells.is_sorted_by(|a, b| a.from < b.from), "{spells:#?}");
-        assert!(spells.last().is_none_or(|last| last.name() == sighted.name()), "{spells:#?}");
-        assert_eq!(Stretch::new(&spells, 0, now.wall).bar(7).iter().map(|run| run.1).sum::<usize>(), 7);
+        let episodes = episodes(lines, now);
+        assert!(episodes.is_sorted_by(|a, b| a.from < b.from), "{episodes:#?}");
+        assert!(episodes.last().is_none_or(|last| last.name() == sighted.name()), "{episodes:#?}");
+        assert_eq!(TimeRange::new(&episodes, 0, now.wall).bar(7).iter().map(|run| run.1).sum::<usize>(), 7);
     });
 }

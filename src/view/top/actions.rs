@@ -6,12 +6,12 @@ use std::thread;
 
 use anyhow::{Context, Result, ensure};
 
-use super::News;
+use super::update::Update;
 use crate::config::variable;
-use crate::journal::Follower;
-use crate::process::{detach, is_alive, sibling, tmux};
+use crate::journal::JournalReader;
+use crate::platform::{detach, is_alive, sibling, tmux};
 use crate::record::SessionId;
-use crate::survey::Survey;
+use crate::sessions::SessionReader;
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
@@ -21,34 +21,34 @@ pub enum Action {
 }
 
 impl Action {
-    pub fn start(self, survey: Survey, news: Sender<News>) {
+    pub fn start(self, reader: SessionReader, news: Sender<Update>) {
         thread::spawn(move || {
             let remark = match self {
-                Self::Acknowledge(id) => acknowledge(&survey, id),
-                Self::Verify(id) => verify(&survey, id),
-                Self::GoTo(id) => go_to(&survey, id),
+                Self::Acknowledge(id) => acknowledge(&reader, id),
+                Self::Verify(id) => verify(&reader, id),
+                Self::GoTo(id) => go_to(&reader, id),
             };
-            let _ = news.send(News::Remark(remark.unwrap_or_else(|error| format!("{error:#}"))));
+            let _ = news.send(Update::Remark(remark.unwrap_or_else(|error| format!("{error:#}"))));
         });
     }
 }
 
-fn acknowledge(survey: &Survey, id: SessionId) -> Result<String> {
-    let sighting = survey.acknowledge(&mut Follower::new(id))?;
-    Ok(format!("Acknowledged {}: {}", id.short(), sighting.status.name()))
+fn acknowledge(reader: &SessionReader, id: SessionId) -> Result<String> {
+    let view = reader.acknowledge(&mut JournalReader::new(id))?;
+    Ok(format!("Acknowledged {}: {}", id.short(), view.status.name()))
 }
 
 /// In a process of its own, so that the checks reach their verdict even if the view is closed.
-fn verify(survey: &Survey, id: SessionId) -> Result<String> {
+fn verify(reader: &SessionReader, id: SessionId) -> Result<String> {
     let mut command = Command::new(sibling("donewatch")?);
     let ending = detach(command.args(["verify", "--session", &id.to_string()]), Stdio::null())?.wait()?;
     let short = id.short();
     ensure!(ending.code() != Some(2), "The checks cannot run: `donewatch verify --session {short}` says why");
-    Ok(format!("Checked {short} again: {}", survey.look(&mut Follower::new(id))?.status.name()))
+    Ok(format!("Checked {short} again: {}", reader.read(&mut JournalReader::new(id))?.status.name()))
 }
 
-fn go_to(survey: &Survey, id: SessionId) -> Result<String> {
-    let process = Follower::read(&survey.store, id)?.session.process();
+fn go_to(reader: &SessionReader, id: SessionId) -> Result<String> {
+    let process = JournalReader::read(&reader.store, id)?.session.process();
     let alive = process.filter(|&(process, boot)| is_alive(process, boot) == Some(true));
     let (process, _) = alive.context("It has no process here: r shows how to resume it")?;
     let pane = tmux::pane_of(process.pid)?.context("It runs in no pane of this tmux server")?;

@@ -6,14 +6,14 @@ use ratatui::widgets::TableState;
 
 use super::actions::Action;
 use crate::record::{SessionId, Stamp};
-use crate::view::Dossier;
-use crate::view::sheet::title;
+use crate::view::detail::SessionDetail;
+use crate::view::detail_text::title;
 use crate::view::tally::Group;
 
 const PAGE: isize = 10;
 
 #[derive(Debug, PartialEq)]
-pub enum Order {
+pub enum AppCommand {
     Act(Action),
     Quit,
 }
@@ -22,13 +22,13 @@ pub enum Order {
 pub enum Mode {
     List,
     Filtering,
-    /// One session fills the screen, from this line of its sheet.
+    /// One session fills the screen, from this line of its detail.
     Reading(u16),
 }
 
 pub struct App {
     /// Those that need a person first. None until the first news.
-    pub sessions: Option<Vec<Dossier>>,
+    pub sessions: Option<Vec<SessionDetail>>,
     /// Until one is chosen, the cursor is on whichever comes first.
     chosen: Option<SessionId>,
     pub filter: String,
@@ -45,41 +45,41 @@ impl App {
         Self { sessions: None, chosen: None, filter: String::new(), mode: Mode::List, remark, zone, table }
     }
 
-    pub fn update(&mut self, listed: &[SessionId], changed: Vec<Dossier>) {
+    pub fn update(&mut self, listed: &[SessionId], changed: Vec<SessionDetail>) {
         let sessions = self.sessions.get_or_insert_default();
-        let stays = |id| listed.contains(&id) && changed.iter().all(|it| it.sighting.id != id);
-        sessions.retain(|it| stays(it.sighting.id));
+        let stays = |id| listed.contains(&id) && changed.iter().all(|it| it.view.id != id);
+        sessions.retain(|it| stays(it.view.id));
         sessions.extend(changed);
-        sessions.sort_by_cached_key(|it| (Group::of(&it.sighting), it.sighting.rank()));
+        sessions.sort_by_cached_key(|it| (Group::of(&it.view), it.view.rank()));
     }
 
     pub fn pass_time(&mut self, now: Stamp) {
-        self.sessions.iter_mut().flatten().for_each(|it| it.sighting.at = now);
+        self.sessions.iter_mut().flatten().for_each(|it| it.view.at = now);
     }
 
     /// Those in which each word of the filter occurs.
-    pub fn visible(&self) -> Vec<&Dossier> {
+    pub fn visible(&self) -> Vec<&SessionDetail> {
         let filter = self.filter.to_lowercase();
-        let fits = |Dossier { sighting, .. }: &&Dossier| {
-            let (task, batch) = (sighting.task().unwrap_or_default(), sighting.session.batch().unwrap_or_default());
-            let text = format!("{} {task} {batch} {}", title(sighting), sighting.status.name()).to_lowercase();
-            filter.split_whitespace().all(|word| text.contains(word) || sighting.id.to_string().starts_with(word))
+        let fits = |SessionDetail { view, .. }: &&SessionDetail| {
+            let (task, batch) = (view.task().unwrap_or_default(), view.session.supervision.batch().unwrap_or_default());
+            let text = format!("{} {task} {batch} {}", title(view), view.status.name()).to_lowercase();
+            filter.split_whitespace().all(|word| text.contains(word) || view.id.to_string().starts_with(word))
         };
         self.sessions.iter().flatten().filter(fits).collect()
     }
 
     pub fn cursor(&self) -> usize {
-        self.visible().iter().position(|it| Some(it.sighting.id) == self.chosen).unwrap_or(0)
+        self.visible().iter().position(|it| Some(it.view.id) == self.chosen).unwrap_or(0)
     }
 
-    pub fn selected(&self) -> Option<&Dossier> {
+    pub fn selected(&self) -> Option<&SessionDetail> {
         self.visible().get(self.cursor()).copied()
     }
 
-    pub fn press(&mut self, key: KeyEvent) -> Option<Order> {
+    pub fn press(&mut self, key: KeyEvent) -> Option<AppCommand> {
         self.remark = None;
         if key.modifiers.contains(KeyModifiers::CONTROL) {
-            return (key.code == KeyCode::Char('c')).then_some(Order::Quit);
+            return (key.code == KeyCode::Char('c')).then_some(AppCommand::Quit);
         }
         match (self.mode, key.code) {
             (Mode::Filtering, KeyCode::Char(letter)) => self.filter.push(letter),
@@ -89,18 +89,18 @@ impl App {
             }
             (_, KeyCode::Esc) => (self.mode, self.filter, self.chosen) = (Mode::List, String::new(), None),
             (_, KeyCode::Enter) => {
-                self.chosen = Some(self.selected()?.sighting.id);
+                self.chosen = Some(self.selected()?.view.id);
                 self.mode = Mode::Reading(0);
             }
             (_, KeyCode::Char('/')) => self.mode = Mode::Filtering,
-            (_, KeyCode::Char('q')) => return Some(Order::Quit),
+            (_, KeyCode::Char('q')) => return Some(AppCommand::Quit),
             (_, KeyCode::Up | KeyCode::Char('k')) => self.step(-1),
             (_, KeyCode::Down | KeyCode::Char('j')) => self.step(1),
             (_, KeyCode::PageUp) => self.step(-PAGE),
             (_, KeyCode::PageDown | KeyCode::Char(' ')) => self.step(PAGE),
             (_, KeyCode::Home | KeyCode::Char('g')) => self.step(i16::MIN.into()),
             (_, KeyCode::End | KeyCode::Char('G')) => self.step(i16::MAX.into()),
-            (_, KeyCode::Char(letter)) => return self.act(letter).map(Order::Act),
+            (_, KeyCode::Char(letter)) => return self.act(letter).map(AppCommand::Act),
             _ => {}
         }
         None
@@ -112,13 +112,13 @@ impl App {
         } else {
             let visible = self.visible();
             let next = visible.get(self.cursor().saturating_add_signed(by)).or(visible.last());
-            self.chosen = next.map(|it| it.sighting.id);
+            self.chosen = next.map(|it| it.view.id);
         }
     }
 
     fn act(&mut self, letter: char) -> Option<Action> {
-        let dossier = self.selected()?;
-        let (id, session) = (dossier.sighting.id, &dossier.sighting.session);
+        let detail = self.selected()?;
+        let (id, session) = (detail.view.id, &detail.view.session);
         let remark = match letter {
             'a' => return Some(Action::Acknowledge(id)),
             't' => return Some(Action::GoTo(id)),
@@ -130,7 +130,7 @@ impl App {
                 self.chosen = Some(id);
                 return Some(Action::Verify(id));
             }
-            'r' => dossier.resume_command().unwrap_or_else(|| "The client has no record of it to resume".into()),
+            'r' => detail.resume_command().unwrap_or_else(|| "The client has no record of it to resume".into()),
             _ => return None,
         };
         self.remark = Some(remark);

@@ -7,12 +7,13 @@ use std::{fs, io, thread};
 
 use indexmap::IndexMap;
 
-use super::News;
-use crate::journal::Follower;
-use crate::process::now;
+use super::update::Update;
+use crate::journal::JournalReader;
+use crate::platform::now;
 use crate::record::{Millis, SessionId};
-use crate::survey::{Sighting, Survey};
-use crate::view::{Dossier, Timeline};
+use crate::sessions::{SessionReader, SessionView};
+use crate::view::detail::SessionDetail;
+use crate::view::timeline::Timeline;
 
 const ROUND: Duration = Duration::from_millis(250);
 
@@ -21,22 +22,22 @@ const WHILE_OPEN: Millis = 1_000;
 const ONCE_ENDED: Millis = 30_000;
 
 struct Followed {
-    follower: Follower,
+    journal_reader: JournalReader,
     timeline: Timeline,
-    last: Option<Sighting>,
+    last: Option<SessionView>,
 }
 
 struct Feed {
-    survey: Survey,
-    news: Sender<News>,
+    reader: SessionReader,
+    news: Sender<Update>,
     followed: IndexMap<SessionId, Followed>,
     /// As it was last sent.
     listed: Option<Vec<SessionId>>,
 }
 
 /// The thread ends with the process.
-pub fn start(survey: Survey, news: Sender<News>) {
-    let mut feed = Feed { survey, news, followed: IndexMap::new(), listed: None };
+pub fn start(reader: SessionReader, news: Sender<Update>) {
+    let mut feed = Feed { reader, news, followed: IndexMap::new(), listed: None };
     thread::spawn(move || {
         loop {
             feed.round().unwrap_or_else(|error| complain(&feed.news, error));
@@ -45,63 +46,70 @@ pub fn start(survey: Survey, news: Sender<News>) {
     });
 }
 
-fn complain(news: &Sender<News>, error: io::Error) {
-    let _ = news.send(News::Remark(format!("warning: {error}")));
+fn complain(news: &Sender<Update>, error: io::Error) {
+    let _ = news.send(Update::Remark(format!("warning: {error}")));
 }
 
 impl Feed {
     fn round(&mut self) -> io::Result<()> {
-        let Self { survey, news, followed, .. } = self;
-        let listed: Vec<_> = survey.store.open_sessions()?.into_iter().chain(survey.store.recently_ended()?).collect();
+        let Self { reader, news, followed, .. } = self;
+        let listed: Vec<_> =
+            reader.store.index().open_sessions()?.into_iter().chain(reader.store.index().recently_ended()?).collect();
         followed.retain(|id, _| listed.contains(id));
         let (mut changed, mut has_newcomer) = (Vec::new(), false);
         for &id in &listed {
-            let begin = || Followed { follower: Follower::new(id), timeline: Timeline::new(survey.leases), last: None };
+            let begin = || Followed {
+                journal_reader: JournalReader::new(id),
+                timeline: Timeline::new(reader.leases),
+                last: None,
+            };
             followed.entry(id).or_insert_with(begin);
         }
         for it in followed.values_mut() {
             // One journal that cannot be read must not hide the others.
-            let sighting = it.look(survey).map_err(|error| complain(news, error)).ok().flatten();
-            has_newcomer |= it.last.is_none() && sighting.as_ref().is_some_and(|it| it.label.is_none());
-            changed.extend(sighting);
+            let view = it.read(reader).map_err(|error| complain(news, error)).ok().flatten();
+            has_newcomer |= it.last.is_none() && view.as_ref().is_some_and(|it| it.label.is_none());
+            changed.extend(view);
         }
         // The search reads the client's whole history, so each session is worth only one.
         if has_newcomer {
-            survey.add_labels(&mut changed).unwrap_or_else(|error| complain(news, error));
+            reader.add_labels(&mut changed).unwrap_or_else(|error| complain(news, error));
         }
-        let dossier = |sighting: Sighting| {
-            let it = followed.get_mut(&sighting.id)?;
-            it.last = Some(sighting.clone());
-            sighting.session.is_known().then(|| Dossier::new(sighting, it.timeline.clone(), &survey.store))
+        let detail = |view: SessionView| {
+            let it = followed.get_mut(&view.id)?;
+            it.last = Some(view.clone());
+            view.session.is_known().then(|| SessionDetail::new(view, it.timeline.clone(), &reader.store))
         };
-        let changed: Vec<_> = changed.into_iter().filter_map(dossier).collect();
+        let changed: Vec<_> = changed.into_iter().filter_map(detail).collect();
         if !changed.is_empty() || self.listed.as_ref() != Some(&listed) {
-            let _ = news.send(News::Sessions(self.listed.insert(listed).clone(), changed));
+            let _ = news.send(Update::Sessions(self.listed.insert(listed).clone(), changed));
         }
         Ok(())
     }
 }
 
 impl Followed {
-    fn is_due(&self, survey: &Survey) -> bool {
+    fn is_due(&self, reader: &SessionReader) -> bool {
         let Some(last) = &self.last else { return true };
-        let length = fs::metadata(survey.store.journal(last.id)).map_or(0, |journal| journal.len());
+        let length = fs::metadata(reader.store.journal(last.id)).map_or(0, |journal| journal.len());
         let patience = if last.session.is_live() || last.status.is_still_going() { WHILE_OPEN } else { ONCE_ENDED };
-        length != self.follower.length() || now().awake_since(last.at) >= patience
+        length != self.journal_reader.length() || now().awake_since(last.at) >= patience
     }
 
     /// None where nothing has changed.
-    fn look(&mut self, survey: &Survey) -> io::Result<Option<Sighting>> {
-        if !self.is_due(survey) {
+    fn read(&mut self, reader: &SessionReader) -> io::Result<Option<SessionView>> {
+        if !self.is_due(reader) {
             return Ok(None);
         }
-        let mut sighting = survey.look_with(&mut self.follower, |line, session| self.timeline.follow(line, session))?;
-        survey.retire_if_over(&sighting, &self.follower);
-        let Some(last) = &mut self.last else { return Ok(Some(sighting)) };
+        let mut view =
+            reader.read_with(&mut self.journal_reader, |line, session| self.timeline.follow(line, session))?;
+        reader.retire_if_over(&view, &self.journal_reader);
+        let Some(last) = &mut self.last else { return Ok(Some(view)) };
         // The client removes its status file, and the label with it, when it exits.
-        sighting.label = sighting.label.or_else(|| last.label.clone());
-        last.at = sighting.at;
-        let shown = |it: &Sighting| (it.session.lines(), it.session.presence().map(|it| it.activity), it.label.clone());
-        Ok((shown(last) != shown(&sighting) || last.status != sighting.status).then_some(sighting))
+        view.label = view.label.or_else(|| last.label.clone());
+        last.at = view.at;
+        let shown =
+            |it: &SessionView| (it.session.lines(), it.session.presence().map(|it| it.activity), it.label.clone());
+        Ok((shown(last) != shown(&view) || last.status != view.status).then_some(view))
     }
 }

@@ -5,11 +5,11 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{HighlightSpacing, Row, Table};
 
-use super::screen::styled;
+use super::styled::styled;
 use crate::record::CheckOutcome;
+use crate::sessions::SessionView;
 use crate::state::Reason;
-use crate::survey::Sighting;
-use crate::view::sheet::title;
+use crate::view::detail_text::title;
 use crate::view::table::cost;
 use crate::view::tally::Group;
 use crate::view::text::{age, plain};
@@ -22,16 +22,16 @@ const ADVICE_WIDTH: u16 = 40;
 
 struct Column {
     heading: &'static str,
-    cell: fn(&Sighting) -> String,
+    cell: fn(&SessionView) -> String,
     alignment: Alignment,
     is_lesser: bool,
 }
 
-const fn left(heading: &'static str, cell: fn(&Sighting) -> String) -> Column {
+const fn left(heading: &'static str, cell: fn(&SessionView) -> String) -> Column {
     Column { heading, cell, alignment: Alignment::Left, is_lesser: false }
 }
 
-const fn right(heading: &'static str, cell: fn(&Sighting) -> String) -> Column {
+const fn right(heading: &'static str, cell: fn(&SessionView) -> String) -> Column {
     Column { alignment: Alignment::Right, ..left(heading, cell) }
 }
 
@@ -51,31 +51,31 @@ const COLUMNS: [Column; 8] = [
 ];
 
 /// A session with no other name goes by its id already.
-fn id(sighting: &Sighting) -> String {
-    let id = sighting.id.short();
-    if title(sighting) == id { String::new() } else { paint(DIM, id) }
+fn id(view: &SessionView) -> String {
+    let id = view.id.short();
+    if title(view) == id { String::new() } else { paint(DIM, id) }
 }
 
-fn checks(sighting: &Sighting) -> String {
-    let Some(verdict) = sighting.session.verdict().filter(|it| !it.checks.is_empty()) else { return String::new() };
+fn checks(view: &SessionView) -> String {
+    let Some(verdict) = view.session.verdict().filter(|it| !it.checks.is_empty()) else { return String::new() };
     let passed = verdict.checks.iter().filter(|check| check.result == CheckOutcome::Passed).count();
     format!("{passed}/{}", verdict.checks.len())
 }
 
 /// Only what a person should act on stands out.
-fn advice(sighting: &Sighting) -> String {
-    let Sighting { session, status, .. } = sighting;
-    match Group::of(sighting) {
+fn advice(view: &SessionView) -> String {
+    let SessionView { session, status, .. } = view;
+    match Group::of(view) {
         Group::NeedsYou | Group::Uncertain => plain(&status.next_action),
-        _ if session.is_acknowledged(status.episode_token()) => paint(DIM, "acknowledged"),
+        _ if session.alerts.is_acknowledged(status.episode_token()) => paint(DIM, "acknowledged"),
         _ => paint(DIM, plain(&status.next_action)),
     }
 }
 
-pub fn list(sightings: &[&Sighting], width: u16) -> Table<'static> {
+pub fn list(views: &[&SessionView], width: u16) -> Table<'static> {
     let mut columns = Vec::new();
     for column in &COLUMNS {
-        let cells: Vec<_> = sightings.iter().map(|it| styled(&(column.cell)(it))).collect();
+        let cells: Vec<_> = views.iter().map(|it| styled(&(column.cell)(it))).collect();
         let widest = cells.iter().map(Line::width).max().unwrap_or(0);
         let wanted = u16::try_from(widest.max(column.heading.len())).unwrap_or(u16::MAX).min(width / 4);
         columns.extend((widest > 0).then_some((column, cells, wanted)));
@@ -96,16 +96,16 @@ pub fn list(sightings: &[&Sighting], width: u16) -> Table<'static> {
     if let Some((.., advice_width)) = columns.last_mut() {
         *advice_width = room;
     }
-    let row = |(index, sighting): (usize, &&Sighting)| {
+    let row = |(index, view): (usize, &&SessionView)| {
         let cells = columns.iter().map(|(it, cells, width)| fitted(&cells[index], *width).alignment(it.alignment));
-        match Group::of(sighting) {
+        match Group::of(view) {
             Group::NeedsYou => Row::new(cells).bold(),
             Group::Past => Row::new(cells).dim(),
             _ => Row::new(cells),
         }
     };
     let headings = columns.iter().map(|(column, ..)| Line::raw(column.heading).alignment(column.alignment));
-    Table::new(sightings.iter().enumerate().map(row), columns.iter().map(|(.., width)| *width))
+    Table::new(views.iter().enumerate().map(row), columns.iter().map(|(.., width)| *width))
         .header(Row::new(headings).dim())
         .column_spacing(GAP)
         .highlight_symbol(CURSOR)

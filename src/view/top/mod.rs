@@ -5,7 +5,10 @@ mod app;
 mod feed;
 mod list;
 mod screen;
+mod styled;
 mod terminal;
+mod update;
+
 #[cfg(test)]
 mod tests;
 
@@ -15,34 +18,23 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ratatui::crossterm::event::{self, Event};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use signal_hook::iterator::Signals;
 
-use super::Dossier;
-use crate::process::{local_zone, now};
-use crate::record::SessionId;
-use crate::survey::Survey;
-use app::{App, Order};
+use crate::platform::{local_zone, now, signals};
+use crate::sessions::SessionReader;
+use app::{App, AppCommand};
 use terminal::Terminal;
+use update::Update;
 
 /// Ages are shown in seconds.
 const TICK: Duration = Duration::from_secs(1);
 
-enum News {
-    /// The sessions to list, and those of them that have changed.
-    Sessions(Vec<SessionId>, Vec<Dossier>),
-    Input(Event),
-    Remark(String),
-    Quit,
-}
-
-pub fn top(survey: Survey, remark: Option<String>) -> Result<()> {
+pub fn top(reader: SessionReader, remark: Option<String>) -> Result<()> {
     let (sender, inbox) = mpsc::channel();
-    let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    let mut next_request = signals::requests_to_quit()?;
     let mut terminal = Terminal::take()?;
-    relay(&sender, move || signals.forever().next().map(|_| News::Quit));
-    relay(&sender, || event::read().ok().map(News::Input));
-    feed::start(survey.clone(), sender.clone());
+    relay(&sender, move || next_request().map(|()| Update::Quit));
+    relay(&sender, || event::read().ok().map(Update::Input));
+    feed::start(reader.clone(), sender.clone());
     let mut app = App::new(local_zone(), remark);
     while terminal.is_there() {
         app.pass_time(now());
@@ -52,15 +44,15 @@ pub fn top(survey: Survey, remark: Option<String>) -> Result<()> {
         }
         for news in inbox.recv_timeout(TICK).into_iter().chain(inbox.try_iter()) {
             match news {
-                News::Sessions(listed, changed) => app.update(&listed, changed),
-                News::Remark(text) => app.remark = Some(text),
-                News::Input(Event::Key(key)) => match app.press(key) {
-                    Some(Order::Quit) => return Ok(()),
-                    Some(Order::Act(action)) => action.start(survey.clone(), sender.clone()),
+                Update::Sessions(listed, changed) => app.update(&listed, changed),
+                Update::Remark(text) => app.remark = Some(text),
+                Update::Input(Event::Key(key)) => match app.press(key) {
+                    Some(AppCommand::Quit) => return Ok(()),
+                    Some(AppCommand::Act(action)) => action.start(reader.clone(), sender.clone()),
                     None => {}
                 },
-                News::Input(_) => {}
-                News::Quit => return Ok(()),
+                Update::Input(_) => {}
+                Update::Quit => return Ok(()),
             }
         }
     }
@@ -68,10 +60,10 @@ pub fn top(survey: Survey, remark: Option<String>) -> Result<()> {
 }
 
 /// Passes on what a blocking source gives. When it fails, the view ends.
-fn relay(sender: &Sender<News>, mut source: impl FnMut() -> Option<News> + Send + 'static) {
+fn relay(sender: &Sender<Update>, mut source: impl FnMut() -> Option<Update> + Send + 'static) {
     let sender = sender.clone();
     thread::spawn(move || {
         while source().is_some_and(|news| sender.send(news).is_ok()) {}
-        let _ = sender.send(News::Quit);
+        let _ = sender.send(Update::Quit);
     });
 }

@@ -1,20 +1,19 @@
-//! Lays out the live view: a count, the list, the chosen session's sheet, and the keys.
+//! Lays out the live view: a count, the list, the chosen session's detail, and the keys.
 
-use anstream::adapter::WinconBytes;
-use anstyle::Effects;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
-use ratatui::style::{Color, Modifier, Style, Stylize};
-use ratatui::text::{Line, Span};
+use ratatui::style::Stylize;
+use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, StatefulWidget, Widget};
 use textwrap::{Options, WordSplitter};
 
 use super::app::{App, Mode};
 use super::list::list;
-use crate::view::sheet::{MARGIN, heading, sheet};
+use super::styled::styled;
+use crate::view::detail_text::{MARGIN, detail_text, heading};
 use crate::view::tally::tally;
-use crate::view::text::{NO_SESSIONS_YET, plain};
+use crate::view::text::{no_sessions_yet, plain};
 use crate::view::tone::{BOLD, DIM, paint};
 
 /// With less, the list takes all.
@@ -29,9 +28,9 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     Paragraph::new(footer.iter().map(|line| styled(line)).collect::<Vec<_>>()).render(foot.inner(INSET), buffer);
     let count = u16::try_from(app.visible().len()).unwrap_or(u16::MAX);
     if count == 0 {
-        return styled(nothing_to_list(app)).render(body.inner(INSET), buffer);
+        return styled(&nothing_to_list(app)).render(body.inner(INSET), buffer);
     }
-    // The list has a heading above it and a gap below. It leaves the sheet a third at least.
+    // The list has a heading above it and a gap below. It leaves the detail a third at least.
     let height = match app.mode {
         Mode::Reading(_) => 0,
         _ if body.height < 2 * LEAST_FOR_A_SHEET => body.height,
@@ -43,16 +42,16 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
 }
 
 fn header(app: &App) -> String {
-    let counts = app.sessions.as_ref().map(|all| tally(all.iter().map(|it| &it.sighting))).unwrap_or_default();
+    let counts = app.sessions.as_ref().map(|all| tally(all.iter().map(|it| &it.view))).unwrap_or_default();
     let filter = if app.filter.is_empty() { String::new() } else { format!("   filter: {}", plain(&app.filter)) };
     format!("{}   {counts}{}", paint(BOLD, "donewatch"), paint(DIM, filter))
 }
 
-fn nothing_to_list(app: &App) -> &'static str {
+fn nothing_to_list(app: &App) -> String {
     match &app.sessions {
-        None => "",
-        Some(all) if all.is_empty() => NO_SESSIONS_YET,
-        Some(_) => "No session fits the filter. Esc clears it.",
+        None => String::new(),
+        Some(all) if all.is_empty() => no_sessions_yet(),
+        Some(_) => "No session fits the filter. Esc clears it.".into(),
     }
 }
 
@@ -72,9 +71,9 @@ fn footer(app: &App) -> String {
 
 fn draw_list(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let [rows, gap] = Layout::vertical([Fill(1), Length(1)]).areas(area);
-    let sightings: Vec<_> = app.visible().into_iter().map(|it| &it.sighting).collect();
-    let (count, room) = (sightings.len(), usize::from(rows.height.saturating_sub(1)));
-    let table = list(&sightings, area.width.saturating_sub(1));
+    let views: Vec<_> = app.visible().into_iter().map(|it| &it.view).collect();
+    let (count, room) = (views.len(), usize::from(rows.height.saturating_sub(1)));
+    let table = list(&views, area.width.saturating_sub(1));
     // A list that has shrunk must not stay scrolled.
     let offset = app.table.offset().min(count.saturating_sub(room));
     app.table = app.table.with_selected(app.cursor()).with_offset(offset);
@@ -86,14 +85,14 @@ fn draw_list(app: &mut App, area: Rect, buffer: &mut Buffer) {
 }
 
 fn draw_sheet(app: &mut App, area: Rect, buffer: &mut Buffer) {
-    let Some(dossier) = app.selected() else { return };
-    let heading = format!("{} {} ", paint(DIM, "─"), heading(&dossier.sighting));
+    let Some(detail) = app.selected() else { return };
+    let heading = format!("{} {} ", paint(DIM, "─"), heading(&detail.view));
     let [rule, rest] = Layout::vertical([Length(1), Fill(1)]).areas(area);
     styled(&(heading + &paint(DIM, "─".repeat(area.width.into())))).render(rule, buffer);
     let inside = rest.inner(INSET);
-    let sheet = sheet(dossier, app.zone, inside.width);
-    let lines: Vec<_> = sheet.lines().flat_map(|line| wrap(line, inside.width.into(), MARGIN)).collect();
-    // A blank line keeps the sheet apart from the keys.
+    let text = detail_text(detail, app.zone, inside.width);
+    let lines: Vec<_> = text.lines().flat_map(|line| wrap(line, inside.width.into(), MARGIN)).collect();
+    // A blank line keeps the detail apart from the keys.
     let room = usize::from(inside.height.saturating_sub(1));
     let mut first = 0;
     if let Mode::Reading(line) = &mut app.mode {
@@ -108,18 +107,4 @@ fn wrap(line: &str, width: usize, indent: usize) -> Vec<String> {
     let indent = " ".repeat(indent);
     let options = Options::new(width).subsequent_indent(&indent).word_splitter(WordSplitter::NoHyphenation);
     textwrap::wrap(line, options).into_iter().map(String::from).collect()
-}
-
-/// Text that was styled for printing, as ratatui wants it.
-pub fn styled(text: &str) -> Line<'static> {
-    let span = |(printed, text): (anstyle::Style, String)| {
-        let effects = [(Effects::BOLD, Modifier::BOLD), (Effects::DIMMED, Modifier::DIM)].into_iter();
-        let modifiers = effects.filter(|(effect, _)| printed.get_effects().contains(*effect)).map(|it| it.1).collect();
-        let fg = match printed.get_fg_color() {
-            Some(anstyle::Color::Ansi(colour)) => Some(Color::Indexed(colour as u8)),
-            _ => None,
-        };
-        Span::styled(text, Style { fg, ..Style::new().add_modifier(modifiers) })
-    };
-    WinconBytes::new().extract_next(text.as_bytes()).map(span).collect()
 }

@@ -9,35 +9,38 @@ use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
 use super::actions::Action;
-use super::app::{App, Order};
+use super::app::{App, AppCommand};
 use super::screen::draw;
 use crate::journal::Store;
 use crate::record::Line;
-use crate::replay::{self, EXAMPLE, Reader, sight};
-use crate::state::{Leases, Session};
-use crate::view::{Dossier, Timeline};
+use crate::replay;
+use crate::replay::{EXAMPLE, StepReader, view_of};
+use crate::state::{Leases, Session, fold};
+use crate::view::detail::SessionDetail;
+use crate::view::timeline::Timeline;
 
-fn dossiers(file: &str) -> Vec<Dossier> {
-    let (mut reader, leases) = (Reader::new(file.as_bytes()), Leases::default());
+fn details(file: &str) -> Vec<SessionDetail> {
+    let (mut reader, leases) = (StepReader::new(file.as_bytes()), Leases::default());
     let (mut sessions, mut now) = (BTreeMap::new(), None);
     while let Some(step) = reader.next_step().unwrap() {
         now = Some(step.at);
         let replay::Action::Append(records) = step.action else { continue };
         let (session, timeline) = sessions.entry(step.session).or_insert((Session::default(), Timeline::new(leases)));
         for line in records.into_iter().map(Line::Record) {
-            session.apply(&line);
+            fold::apply(session, &line);
             timeline.follow(&line, session);
         }
     }
     let store = Store::at("/nonexistent".into());
-    let dossier =
-        |(name, (session, timeline))| Dossier::new(sight(name, session, now.unwrap(), leases), timeline, &store);
-    sessions.into_iter().map(dossier).collect()
+    let detail = |(name, (session, timeline))| {
+        SessionDetail::new(view_of(name, session, now.unwrap(), leases), timeline, &store)
+    };
+    sessions.into_iter().map(detail).collect()
 }
 
 fn app_of(file: &str) -> App {
     let mut app = App::new(Utc.fix(), None);
-    app.update(&[], dossiers(file));
+    app.update(&[], details(file));
     app
 }
 
@@ -48,7 +51,7 @@ fn screen(app: &mut App, width: u16, height: u16) -> String {
     (0..height).map(line).collect()
 }
 
-fn press(app: &mut App, keys: &str) -> Option<Order> {
+fn press(app: &mut App, keys: &str) -> Option<AppCommand> {
     let code = |key| match key {
         '\n' => KeyCode::Enter,
         '\x1b' => KeyCode::Esc,
@@ -58,7 +61,7 @@ fn press(app: &mut App, keys: &str) -> Option<Order> {
 }
 
 fn selected(app: &App) -> String {
-    app.selected().unwrap().sighting.name()
+    app.selected().unwrap().view.name()
 }
 
 #[test]
@@ -109,18 +112,18 @@ fn the_filter_narrows_the_list_and_its_letters_are_no_commands() {
     press(&mut app, "z\n");
     assert!(screen(&mut app, 80, 24).contains("No session fits"));
     press(&mut app, "\x1b");
-    assert_eq!((app.visible().len(), press(&mut app, "q")), (7, Some(Order::Quit)));
+    assert_eq!((app.visible().len(), press(&mut app, "q")), (7, Some(AppCommand::Quit)));
 }
 
 #[test]
 fn the_cursor_stays_with_its_session_when_the_list_changes() {
     let mut app = app_of(EXAMPLE);
     press(&mut app, "jj");
-    let (name, id) = (selected(&app), app.selected().unwrap().sighting.id);
-    let all_but_the_first: Vec<_> = app.visible()[1..].iter().map(|it| it.sighting.id).collect();
+    let (name, id) = (selected(&app), app.selected().unwrap().view.id);
+    let all_but_the_first: Vec<_> = app.visible()[1..].iter().map(|it| it.view.id).collect();
     app.update(&all_but_the_first, Vec::new());
     assert_eq!((app.cursor(), selected(&app)), (1, name));
-    assert_eq!(press(&mut app, "a"), Some(Order::Act(Action::Acknowledge(id))));
+    assert_eq!(press(&mut app, "a"), Some(AppCommand::Act(Action::Acknowledge(id))));
 }
 
 #[test]

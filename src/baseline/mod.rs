@@ -1,0 +1,15 @@
+//! Where a piece of work began, and how it stands now.
+
+mod check_writes;
+mod folder;
+mod observation;
+mod outputs;
+mod start;
+mod watched;
+
+pub use check_writes::Pass;
+pub use folder::CheckedFolder;
+pub use observation::Observation;
+pub use outputs::{Output, find, sha256_of_file};
+pub use start::Baseline;
+pub use watched::WatchedFiles;

@@ -1,0 +1,7 @@
+//! Ties a session's work to a contract, and takes its baseline.
+
+mod binder;
+mod start;
+
+pub use binder::{UserNotice, bind_at_prompt, bind_at_stop, bind_to};
+pub use start::note_delivery;

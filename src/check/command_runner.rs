@@ -1,0 +1,159 @@
+//! Runs the commands of a contract: queued behind other sessions' checks, and without the client's credentials.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+
+use super::environment;
+use super::environment::Variables;
+use crate::client::scrub;
+use crate::config::{CommandLine, TimeSpan};
+use crate::contract::Arguments;
+use crate::journal::{Lock, Store};
+use crate::platform::{Ending, Group, Job, Stream, Tail, relative, resolve, top_of};
+use crate::record::sha256_hex;
+
+/// For a command that finds the environment. uv may have to install it first.
+const SETUP_LIMIT: Duration = Duration::from_secs(300);
+
+/// What a run of the checks has to do with the world around it.
+#[derive(Clone, Copy)]
+pub struct RunOptions<'a> {
+    pub store: &'a Store,
+    pub arguments: &'a Arguments,
+    /// Shell scripts that set the session's variables.
+    pub variable_files: &'a [PathBuf],
+    /// The machine-wide cap. None where a person is waiting for the answer.
+    pub slots: Option<u32>,
+    pub is_cancelled: &'a dyn Fn() -> bool,
+    /// Told the name of each check as it begins.
+    pub on_check: &'a dyn Fn(&str),
+}
+
+pub struct CommandSpec<'a> {
+    pub line: &'a CommandLine,
+    pub limit: Duration,
+    pub cwd: Option<&'a str>,
+    pub env: Vec<(&'a String, &'a String)>,
+    pub lock: Option<&'a str>,
+    /// The top of the files that must be the ones that run: the work tree, or a copy of it.
+    pub sources: Option<&'a Path>,
+}
+
+impl<'a> CommandSpec<'a> {
+    pub fn new(line: &'a CommandLine, limit: Duration) -> Self {
+        Self { line, limit, cwd: None, env: Vec::new(), lock: None, sources: None }
+    }
+}
+
+pub struct CommandResult {
+    /// Or why it has none, as in "timed out after 10m".
+    pub exit: Result<i32, String>,
+    pub tail: String,
+    pub digest: String,
+}
+
+pub struct CommandRunner<'a> {
+    pub root: &'a Path,
+    base: Option<&'a str>,
+    options: RunOptions<'a>,
+    /// A server that one check starts lives for those below it.
+    groups: RefCell<Vec<Group>>,
+    slot: RefCell<Option<Lock>>,
+    /// By the folder of the work tree that a command runs in.
+    environments: RefCell<BTreeMap<PathBuf, Variables>>,
+}
+
+impl<'a> CommandRunner<'a> {
+    pub fn new(root: &'a Path, base: Option<&'a str>, options: RunOptions<'a>) -> Self {
+        let (groups, slot, environments) = Default::default();
+        Self { root, base, options, groups, slot, environments }
+    }
+
+    pub fn store(&self) -> &Store {
+        self.options.store
+    }
+
+    /// Of the task, by its key in upper case.
+    pub fn argument(&self, key: &str) -> Option<&str> {
+        self.options.arguments.get(key).map(String::as_str)
+    }
+
+    pub fn has_run(&self) -> bool {
+        !self.groups.borrow().is_empty()
+    }
+
+    pub fn run(&self, launch: CommandSpec, observer: &mut dyn FnMut(Stream, &[u8])) -> Result<CommandResult> {
+        if let (Some(slots), slot @ None) = (self.options.slots, &mut *self.slot.borrow_mut()) {
+            *slot = Some(self.queue((0..slots).map(|slot| format!("slot-{slot}")).collect())?);
+        }
+        let _lock =
+            launch.lock.map(|name| self.queue(vec![format!("check-{}", &sha256_hex(name)[..16])])).transpose()?;
+
+        let folder = launch.cwd.map_or_else(|| self.root.to_owned(), |cwd| self.root.join(cwd));
+        ensure!(folder.is_dir(), "the folder {} does not exist", folder.display());
+        let mut variables = self.environment(&folder)?;
+        environment::redirect_python(&mut variables, self.store(), self.root, launch.sources)?;
+        let folder = launch.sources.map_or(folder.clone(), |top| resolve(top, &relative(top_of(self.root), &folder)));
+        let mut command = launch.line.command();
+        scrub(&mut command).envs(variables).current_dir(&folder).env("PWD", &folder).env_remove("DONEWATCH_BASE");
+        command.envs(self.base.map(|base| ("DONEWATCH_BASE", base)));
+        command.envs(self.options.arguments.iter().map(|(key, value)| (format!("DONEWATCH_ARG_{key}"), value)));
+        command.envs(launch.env);
+        let program = command.get_program().to_string_lossy().into_owned();
+
+        let (mut tail, mut digest) = (Tail::default(), Sha256::new());
+        let job = Job { is_cancelled: self.options.is_cancelled, ..Job::new(command, launch.limit) };
+        let ran = job.run(&mut |stream, chunk| {
+            tail.push(chunk);
+            digest.update(chunk);
+            observer(stream, chunk);
+        });
+        let (ending, group) = ran.with_context(|| format!("cannot start `{program}`; is it on the PATH?"))?;
+        self.groups.borrow_mut().push(group);
+        let tail = tail.text();
+        let exit = match ending {
+            Ending::Exited(126 | 127) => {
+                Err(format!("could not start: {}", tail.lines().last().unwrap_or("not found")))
+            }
+            // A shell reports the death of its child as 128 plus the signal: here SIGKILL or SIGTERM.
+            Ending::Exited(code @ (137 | 143)) => Err(format!("was killed by signal {}", code - 128)),
+            Ending::Exited(code) => Ok(code),
+            Ending::Signalled(signal) => Err(format!("was killed by signal {signal}")),
+            Ending::TimedOut => Err(format!("timed out after {}", TimeSpan(launch.limit))),
+            Ending::Cancelled => Err("was cancelled".into()),
+        };
+        Ok(CommandResult { exit, tail, digest: const_hex::encode(digest.finalize()) })
+    }
+
+    fn environment(&self, folder: &Path) -> Result<Variables> {
+        if let Some(known) = self.environments.borrow().get(folder) {
+            return Ok(known.clone());
+        }
+        let ask = |mut command: Command| {
+            let place = command.get_current_dir().unwrap_or(self.root).to_owned();
+            scrub(&mut command).current_dir(place);
+            let (job, mut answer) = (Job::new(command, SETUP_LIMIT), Vec::new());
+            let ran = Job { is_cancelled: self.options.is_cancelled, ..job }
+                .run(&mut |stream, chunk| answer.extend(chunk.iter().filter(|_| stream == Stream::Out)));
+            matches!(ran, Ok((Ending::Exited(0), _))).then_some(answer)
+        };
+        let variables =
+            environment::of_project(folder, environment::of_session(self.options.variable_files, &ask)?, &ask)?;
+        self.environments.borrow_mut().insert(folder.to_owned(), variables.clone());
+        Ok(variables)
+    }
+
+    pub fn queue(&self, locks: Vec<String>) -> Result<Lock> {
+        self.options
+            .store
+            .locks()
+            .lock_any(&locks, self.options.is_cancelled)?
+            .context("it was cancelled while it queued")
+    }
+}

@@ -1,0 +1,55 @@
+//! What one check found.
+
+use crate::record::{CheckOutcome, Doubt};
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub outcome: CheckOutcome,
+    pub found: String,
+    pub exit: Option<i32>,
+    /// The end of a command's output.
+    pub tail: Option<String>,
+    /// SHA-256 of what was observed. Left out, it is that of the outputs read, or else of `found`.
+    pub digest: Option<String>,
+    pub doubt: Option<Doubt>,
+    /// What is worth knowing, and changes no result.
+    pub notes: Vec<String>,
+    /// What a person is asked to review.
+    pub diff: Option<String>,
+}
+
+impl Finding {
+    pub fn new(outcome: CheckOutcome, found: impl Into<String>) -> Self {
+        let (exit, tail, digest, doubt, notes, diff) = Default::default();
+        Self { outcome, found: found.into(), exit, tail, digest, doubt, notes, diff }
+    }
+
+    pub fn passed(found: impl Into<String>) -> Self {
+        Self::new(CheckOutcome::Passed, found)
+    }
+}
+
+/// The check was judged, and this is what is wrong with the work.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unmet(pub String);
+
+/// No verdict can be trusted, and this is why.
+#[derive(Debug, thiserror::Error)]
+#[error("{1}")]
+pub struct Doubted(pub Doubt, pub String);
+
+impl From<anyhow::Error> for Finding {
+    fn from(error: anyhow::Error) -> Self {
+        let outcome = if error.is::<Unmet>() { CheckOutcome::Failed } else { CheckOutcome::Error };
+        Self { doubt: error.downcast_ref().map(|Doubted(doubt, _)| *doubt), ..Self::new(outcome, format!("{error:#}")) }
+    }
+}
+
+/// Fails the check unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($found:tt)+) => {
+        anyhow::ensure!($condition, $crate::check::Unmet(format!($($found)+)))
+    };
+}
+pub(crate) use require;

@@ -1,0 +1,88 @@
+//! JSON, TOML and YAML, read into the values that a JSON Schema judges.
+
+use std::path::Path;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::check::finding::{Unmet, require};
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Format {
+    Json,
+    /// One JSON value on each line.
+    #[serde(alias = "ndjson")]
+    #[strum(to_string = "JSON Lines")]
+    Jsonl,
+    Toml,
+    #[serde(alias = "yml")]
+    Yaml,
+    /// Not parsed, whatever its extension.
+    Text,
+}
+
+impl Format {
+    pub fn of(path: impl AsRef<Path>) -> Option<Self> {
+        match path.as_ref().extension()?.to_ascii_lowercase().to_str()? {
+            "json" => Some(Self::Json),
+            "jsonl" | "ndjson" => Some(Self::Jsonl),
+            "toml" => Some(Self::Toml),
+            "yaml" | "yml" => Some(Self::Yaml),
+            _ => None,
+        }
+    }
+
+    /// At least one value: a YAML file may hold several.
+    pub fn parse(self, text: &str) -> Result<Vec<Value>> {
+        let parsed = match self {
+            Self::Json | Self::Jsonl => {
+                serde_json::from_str(text).map(|value| vec![value]).map_err(|it| it.to_string())
+            }
+            Self::Toml => parse_toml(text).map(|value| vec![value]),
+            Self::Yaml => {
+                let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+                serde_saphyr::from_multiple_with_options(text, options).map_err(|error| error.to_string())
+            }
+            Self::Text => Ok(vec![text.into()]),
+        };
+        let values = parsed.map_err(|cause| self.malformed(cause))?;
+        require!(!values.is_empty(), "holds no data");
+        Ok(values)
+    }
+
+    pub fn parse_bytes(self, bytes: &[u8]) -> Result<Vec<Value>> {
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        require!(!is_malformed, "not UTF-8 text, as {self} must be");
+        self.parse(&text)
+    }
+
+    pub fn malformed(self, cause: impl std::fmt::Display) -> Unmet {
+        Unmet(format!("not valid {self}: {cause}"))
+    }
+}
+
+/// A failure to read says nothing about the file's content.
+pub fn json_error(error: serde_json::Error) -> anyhow::Error {
+    if error.is_io() { error.into() } else { Format::Json.malformed(error).into() }
+}
+
+fn parse_toml(text: &str) -> Result<Value, String> {
+    text.parse().map(|table| from_toml(toml::Value::Table(table))).map_err(|error: toml::de::Error| {
+        let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+        format!("{} at line {}", error.message(), before.filter(|&byte| byte == b'\n').count() + 1)
+    })
+}
+
+/// A date becomes its text, which serde would wrap in a table.
+fn from_toml(value: toml::Value) -> Value {
+    match value {
+        toml::Value::Datetime(date) => date.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(from_toml).collect(),
+        toml::Value::Table(table) => table.into_iter().map(|(key, value)| (key, from_toml(value))).collect(),
+        plain => serde_json::json!(plain),
+    }
+}

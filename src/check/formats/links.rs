@@ -1,0 +1,144 @@
+//! Follows a page's local links as GitHub would, or a site generator. Addresses elsewhere are not fetched.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use percent_encoding::percent_decode_str;
+
+use super::outline::Outline;
+use super::text::{excerpt, read_text};
+
+pub struct Links<'a> {
+    root: &'a Path,
+    is_a_site: bool,
+    /// Files that are taken to have another text than on the disk, or not to exist.
+    replaced: HashMap<PathBuf, Option<String>>,
+    anchors: HashMap<PathBuf, HashSet<String>>,
+    pub followed: u64,
+}
+
+impl<'a> Links<'a> {
+    pub fn under(root: &'a Path) -> Self {
+        Self { root, is_a_site: false, replaced: HashMap::new(), anchors: HashMap::new(), followed: 0 }
+    }
+
+    pub fn of_a_site(root: &'a Path, replaced: HashMap<PathBuf, Option<String>>) -> Self {
+        Self { is_a_site: true, replaced, ..Self::under(root) }
+    }
+
+    /// What is wrong with each link that leads nowhere, by line.
+    pub fn broken(&mut self, page: &Path, outline: &Outline) -> Result<Vec<(usize, String)>> {
+        self.anchors.insert(page.to_owned(), outline.anchors.clone());
+        // A generator may look up `[File][package.module.File]` in the code.
+        let is_a_symbol = |name: &str| self.is_a_site && name.contains('.') && !name.contains(' ');
+        let undefined = outline.undefined_references.iter().filter(|(_, name)| !is_a_symbol(name));
+        let mut broken: Vec<_> =
+            undefined.map(|(line, name)| (*line, format!("[{}] is not defined", excerpt(name)))).collect();
+        for (line, target) in outline.targets.iter().filter(|(_, target)| is_local(target)) {
+            self.followed += 1;
+            broken.extend(self.fault(page, target)?.map(|fault| (*line, format!("{:?} {fault}", excerpt(target)))));
+        }
+        broken.sort();
+        Ok(broken)
+    }
+
+    fn fault(&mut self, page: &Path, target: &str) -> Result<Option<&'static str>> {
+        let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
+        let (address, anchor) = target.split_once('#').unwrap_or((target, ""));
+        let (name, anchor) = (decoded(address.split('?').next().unwrap_or_default()), decoded(anchor).to_lowercase());
+        let mut found = self.meanings(page, &name);
+        found.retain(|path| self.exists(path));
+        if target.is_empty() || found.is_empty() {
+            return Ok(Some("does not exist"));
+        }
+        for path in found {
+            if matches!(anchor.as_str(), "" | "top" | "readme") || self.has_anchor(page, path, &anchor)? {
+                return Ok(None);
+            }
+        }
+        Ok(Some("names no heading, anchor or line there"))
+    }
+
+    /// The files that a link's path can stand for.
+    fn meanings(&self, page: &Path, name: &str) -> Vec<PathBuf> {
+        let folder = page.parent().unwrap_or(self.root);
+        let name = name.strip_suffix('/').filter(|it| self.is_a_site && is_markdown(it.as_ref())).unwrap_or(name);
+        let mut paths = match name.strip_prefix('/') {
+            // A site begins at some folder above its pages.
+            Some(from_root) if self.is_a_site => {
+                folder.ancestors().take_while(|it| it.starts_with(self.root)).map(|it| it.join(from_root)).collect()
+            }
+            Some(from_root) => vec![self.root.join(from_root)],
+            None if name.is_empty() => return vec![page.to_owned()],
+            None => vec![folder.join(name)],
+        };
+        if self.is_a_site && !is_markdown(name.as_ref()) {
+            // `guide.md` may be served as `guide.html`, as `guide` or as `guide/`, which moves what `..` means.
+            paths.extend(name.strip_prefix("../").map(|rest| folder.join(rest)));
+            for path in paths.clone().iter().map(|it| without_dots(it)) {
+                let stem = if path.extension().is_some_and(|it| it == "html") { path.with_extension("") } else { path };
+                paths.extend(["md", "mdx"].map(|extension| stem.with_added_extension(extension)));
+                paths.push(if stem.ends_with("index") {
+                    stem.with_file_name("README.md")
+                } else {
+                    stem.join("index.md")
+                });
+            }
+        }
+        paths
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        let plain = without_dots(path);
+        let held_a_file = || self.replaced.iter().any(|(file, text)| text.is_some() && file.starts_with(&plain));
+        self.replaced.get(&plain).map_or_else(|| path.exists() || held_a_file(), Option::is_some)
+    }
+
+    pub fn text(&self, path: &Path) -> Result<String> {
+        self.replaced
+            .get(&without_dots(path))
+            .map_or_else(|| read_text(path), |text| Ok(text.clone().unwrap_or_default()))
+    }
+
+    fn has_anchor(&mut self, page: &Path, mut path: PathBuf, anchor: &str) -> Result<bool> {
+        if path.is_dir() {
+            path.push("README.md");
+        }
+        Ok(match last_line_cited(anchor) {
+            _ if !self.exists(&path) || path.is_dir() => false,
+            Some(line) if path != page => line <= self.text(&path)?.lines().count(),
+            _ if path != page && !is_markdown(&path) => true,
+            _ => {
+                if !self.anchors.contains_key(&path) {
+                    self.anchors.insert(path.clone(), Outline::of(&self.text(&path)?).anchors);
+                }
+                // Generators differ from GitHub in what they make of spaces, signs and repeats.
+                let letters = |text: &str| text.replace(['-', '_'], "");
+                let (anchors, anchor) = (&self.anchors[&path], anchor.trim_start_matches("user-content-"));
+                anchors.contains(anchor) || (self.is_a_site && anchors.iter().any(|it| letters(it) == letters(anchor)))
+            }
+        })
+    }
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    path.iter().for_each(|part| if part == ".." { _ = plain.pop() } else { plain.push(part) });
+    plain
+}
+
+/// `main.rs:12` has the shape of an address with a scheme, but is meant as a path.
+fn is_local(target: &str) -> bool {
+    let is_scheme = |word: &str| word.chars().all(|it| it.is_ascii_alphanumeric() || "+-".contains(it));
+    !target.starts_with("//") && !target.split_once(':').is_some_and(|(word, _)| is_scheme(word))
+}
+
+pub fn is_markdown(path: &Path) -> bool {
+    path.extension().is_some_and(|it| ["md", "markdown", "mdx"].iter().any(|known| it.eq_ignore_ascii_case(known)))
+}
+
+/// The 20 of `l20` or `l10-l20`.
+fn last_line_cited(anchor: &str) -> Option<usize> {
+    anchor.strip_prefix('l')?.split("-l").map(|number| number.parse().ok()).reduce(|from, to| from.and(to))?
+}

@@ -1,0 +1,26 @@
+//! Readers of what a session delivers. A file that is malformed fails its check; one past a limit is not judged.
+
+mod columns;
+mod delimited;
+mod dialect;
+mod document;
+mod json_rows;
+mod links;
+mod outline;
+mod schema;
+mod table;
+mod test_report;
+mod text;
+
+#[cfg(test)]
+mod fuzz;
+
+pub use dialect::Delimiter;
+pub use document::{Format, json_error};
+pub use json_rows::each_line;
+pub use links::{Links, is_markdown};
+pub use outline::Outline;
+pub use schema::Schema;
+pub use table::each_row;
+pub use test_report::{Case, TestReport};
+pub use text::{counted, decode, excerpt, is_blank, read_bytes, read_text, stream};

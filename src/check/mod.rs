@@ -1,0 +1,19 @@
+//! What a check can use: the changes, the project's commands, and readers of files.
+
+mod command_runner;
+mod context;
+mod environment;
+mod finding;
+mod formats;
+mod frozen_scripts;
+
+pub use command_runner::{CommandResult, CommandRunner, CommandSpec, RunOptions};
+pub use context::{CheckContext, Leniency};
+pub use environment::project_has;
+pub(crate) use finding::require;
+pub use finding::{Doubted, Finding, Unmet};
+pub use formats::{
+    Case, Delimiter, Format, Links, Outline, Schema, TestReport, counted, decode, each_line, each_row, excerpt,
+    is_blank, is_markdown, json_error, read_bytes, read_text, stream,
+};
+pub use frozen_scripts::FrozenScripts;

@@ -1,0 +1,76 @@
+//! Serves a `HookRequest`. Its output is protocol, and it is no command for people.
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{io, process, thread};
+
+use anyhow::Result;
+
+use super::exit::Exit;
+use super::output::print;
+use crate::binding::bind_at_prompt;
+use crate::client::{Client, DEFAULT_CLIENT, Reply, client_named};
+use crate::hook::{HookRequest, RequestKind};
+use crate::journal::{Flag, Store, log_fault};
+use crate::judge::{Trigger, Verification};
+use crate::platform::parent_pid;
+use crate::record::SessionId;
+use crate::task::note_write_times;
+
+/// A tool call waits while the writes are noted.
+const NOTE_LIMIT: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub struct Args {
+    #[arg(long, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
+    client: &'static dyn Client,
+    kind: RequestKind,
+    #[arg(value_parser = |text: &str| text.parse::<SessionId>().map_err(|()| "no session"))]
+    id: SessionId,
+    cwd: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let store = Store::locate()?;
+    let (client, mut reply) = (args.client, Reply::default());
+    if let Err(error) = serve(&store, args, &mut reply) {
+        let cause = error.chain().find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind);
+        log_fault(&store, "cannot bind or check a session", cause);
+        reply.notice = Some(format!("donewatch cannot check this work: {error:#}"));
+    }
+    client.answer(reply).map(print).transpose()?;
+    Ok(Exit::SUCCESS)
+}
+
+fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply) -> Result<()> {
+    // The client kills a hook that is too slow, or at Esc, and then hears nothing more from it.
+    let hook = parent_pid();
+    let is_cancelled = &|| parent_pid() != hook;
+    match kind {
+        RequestKind::Prompt => {
+            let named: Vec<_> = serde_json::from_reader(io::stdin().lock())?;
+            reply.notice = bind_at_prompt(store, id, &cwd.unwrap_or_default(), &named, is_cancelled)?;
+        }
+        RequestKind::Verify => drop(Verification::new(store, id, cwd.as_deref(), Trigger::Stop).run()?),
+        RequestKind::NoteWrites => {
+            thread::spawn(|| {
+                thread::sleep(NOTE_LIMIT);
+                process::exit(0)
+            });
+            // Without the note, the times of the files still tell most.
+            let _ = note_write_times(store, &cwd.unwrap_or_default(), id);
+        }
+        RequestKind::Stop => {
+            let gate = Verification { is_cancelled, ..Verification::new(store, id, cwd.as_deref(), Trigger::Gate) };
+            reply.notice = gate.bind()?;
+            if !store.has_flag(id, Flag::Gate) {
+                HookRequest { kind: RequestKind::Verify, id, cwd: cwd.unwrap_or_default(), named: Vec::new() }
+                    .send(client)?;
+            } else if let Some(judged) = gate.run()?.filter(|judged| judged.sent_back) {
+                reply.send_back = Some(judged.report.feedback());
+            }
+        }
+    }
+    Ok(())
+}

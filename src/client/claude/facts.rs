@@ -1,0 +1,37 @@
+//! The names by which Claude Code goes.
+
+use super::normalize::FIELDS;
+use crate::client::facts::Facts;
+
+pub const FACTS: Facts = Facts {
+    name: "claude",
+    title: "Claude Code",
+    payload_fields: FIELDS,
+    session_variables: &["CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"],
+    secret_prefixes: &["ANTHROPIC_", "CLAUDE", "AWS_BEARER_TOKEN_BEDROCK"],
+    account_variables: &[
+        "CLAUDE_CONFIG_DIR",
+        "CLAUDE_CODE_OAUTH_TOKEN",
+        "CLAUDE_CODE_USE_BEDROCK",
+        "CLAUDE_CODE_USE_VERTEX",
+        "ANTHROPIC_BASE_URL",
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+    ],
+    folder_variable: "CLAUDE_CONFIG_DIR",
+    project_folder: ".claude",
+    own_file: ".claude/settings.local.json",
+    reserved_flags: &[
+        "--session-id",
+        "--resume",
+        "-r",
+        "--continue",
+        "-c",
+        "--fork-session",
+        "--no-session-persistence",
+        "--output-format",
+        "--input-format",
+        "--bare",
+    ],
+    telemetry_prefix: "claude_code.",
+};

@@ -1,0 +1,92 @@
+//! `install` and `uninstall`: the hook's entries in one of the client's settings files, and its exporter.
+
+use std::env;
+
+use anyhow::{Context, Result, ensure};
+
+use super::facts::FACTS;
+use super::hooks::{FIRST_WITH_INTERRUPT, client_version, dotted, registrations};
+use super::settings::{Exporter, SettingsFile, users_own_exporter};
+use crate::client::hook_program::hook_program;
+use crate::client::setup::{InstallOptions, Said, Scope};
+use crate::config::{Secret, Settings, Telemetry};
+use crate::record::Event;
+
+/// A collector of the user's may well have the usual port.
+const SPARE_PORT: u16 = 14318;
+
+fn file_of(scope: Scope) -> Result<(SettingsFile, String)> {
+    let file = SettingsFile::of(scope, &env::current_dir()?)?;
+    let name = file.path.to_string_lossy().replace('\n', " ");
+    Ok((file, name))
+}
+
+pub fn install(options: &InstallOptions, say: &dyn Fn(Said)) -> Result<()> {
+    let (file, name) = file_of(options.scope)?;
+    let program = hook_program()?;
+    let client = if options.minimal { None } else { client_version(FACTS.name) };
+    let mut wanted = registrations(options.minimal, client);
+    if options.minimal && (options.telemetry || Settings::load().is_ok_and(|settings| settings.telemetry.is_some())) {
+        // A hook starts the receiver, and no core event comes before a session's first export.
+        wanted.extend(registrations(false, None).into_iter().filter(|it| it.event == Event::SessionStart));
+    }
+    say(Said::Result(match file.install(&program, &wanted)? {
+        true => format!("Registered {} events in {name}. New sessions appear in `donewatch status`.", wanted.len()),
+        false => format!("Already installed in {name}."),
+    }));
+    if options.telemetry {
+        export_telemetry(&file, &name, say)?;
+    }
+    if !options.minimal && client < Some(FIRST_WITH_INTERRUPT) {
+        let version = dotted(FIRST_WITH_INTERRUPT);
+        say(Said::Remark(format!(
+            "note: Interrupt is left out, as no `claude` {version} or later is on the PATH; install again once one is"
+        )));
+    }
+    if file.value()?["disableAllHooks"] == true {
+        say(Said::Remark(format!("warning: no hook runs while `disableAllHooks` is true in {name}: remove that line")));
+    }
+    if options.scope == Scope::Project {
+        say(Said::Remark(
+            "note: the entries name this machine's path to the hook; --local keeps them out of a commit".into(),
+        ));
+    }
+    Ok(())
+}
+
+pub fn uninstall(scope: Scope) -> Result<String> {
+    let (file, name) = file_of(scope)?;
+    Ok(match file.uninstall()? {
+        true => format!("Removed the hook from {name}."),
+        false => format!("The hook is not in {name}."),
+    })
+}
+
+fn export_telemetry(file: &SettingsFile, name: &str, say: &dyn Fn(Said)) -> Result<()> {
+    let (theirs, configured) = (users_own_exporter(&file.value()?), Settings::load()?.telemetry);
+    let port = if theirs.is_some() { SPARE_PORT } else { Telemetry::USUAL_PORT };
+    let receiver = configured.clone().unwrap_or(Telemetry::on_loopback(port));
+    ensure!(receiver.listen.port() != 0, "the client cannot be told of port 0: give `[telemetry] listen` a fixed port");
+    let token = receiver.token.as_ref().map(Secret::read).transpose().ok();
+    let token = token.context("the variable or file that `[telemetry] token` names is missing or empty")?;
+    let exporter = Exporter { endpoint: receiver.endpoint(), token };
+    if theirs.is_none() {
+        file.export_to(&exporter)?;
+    }
+    if configured.is_none() {
+        receiver.add_to_config()?;
+    }
+    let Exporter { endpoint, token } = exporter;
+    if theirs.is_none() && token.is_some() {
+        say(Said::Remark(format!("note: {name} now holds the receiver's token; keep the file private")));
+    }
+    say(Said::Result(match theirs {
+        None => format!("New sessions send their tokens and cost to {endpoint}."),
+        Some(variable) => format!(
+            "You have set {variable}, so the client's telemetry is left as it is.\n\
+             To see costs here, have your collector send a copy: add this exporter to its metrics and logs pipelines.\n\n  \
+             exporters:\n    otlp_http/donewatch:\n      endpoint: {endpoint}"
+        ),
+    }));
+    Ok(())
+}

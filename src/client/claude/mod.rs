@@ -1,0 +1,131 @@
+//! Claude Code.
+
+mod environment;
+mod facts;
+mod health;
+mod hooks;
+mod install;
+mod labels;
+mod launch;
+mod normalize;
+mod plugin;
+mod settings;
+mod stand_in;
+mod status_file;
+mod stream;
+mod tools;
+mod usage;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::facts::Facts;
+use super::hooks::{Caller, WriteScope};
+use super::interface::{Attributes, Client};
+use super::launch::{Conversation, Launch};
+use super::payload::Payload;
+use super::session::{Label, OpenSession};
+use super::setup::{InstallOptions, Said, Scope, Setup};
+use crate::journal::{Key, Store};
+use crate::platform::identify;
+use crate::record::{Envelope, Event, Measure, ProcessId};
+use facts::FACTS;
+use status_file::StatusFile;
+
+pub use stand_in::play_event;
+pub use status_file::activity;
+
+pub struct ClaudeCode;
+
+impl Client for ClaudeCode {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn folder(&self) -> Option<PathBuf> {
+        environment::config_dir().ok()
+    }
+
+    fn envelope(&self, payload: &Payload, key: &Key) -> Option<Envelope> {
+        normalize::normalize(payload, key)
+    }
+
+    fn write_scope<'a>(&self, payload: &Payload<'a>) -> Option<WriteScope<'a>> {
+        tools::write_scope(payload)
+    }
+
+    fn leaves_a_shell_running(&self, payload: &Payload) -> bool {
+        tools::leaves_a_shell_running(payload)
+    }
+
+    fn caller(&self) -> Caller {
+        Caller { pid: environment::client_pid(), is_unattended: environment::is_unattended() }
+    }
+
+    fn is_recorded_elsewhere(&self, event: Event) -> bool {
+        plugin::stands_aside(event)
+    }
+
+    fn variable_files(&self, is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+        environment::variable_files(is_the_session)
+    }
+
+    fn install(&self, options: &InstallOptions, say: &dyn Fn(Said)) -> Result<()> {
+        install::install(options, say)
+    }
+
+    fn uninstall(&self, scope: Scope) -> Result<String> {
+        install::uninstall(scope)
+    }
+
+    fn inspect(&self, project: &Path) -> Setup {
+        health::inspect(project)
+    }
+
+    fn stop_timeout(&self, project: &Path) -> Option<u64> {
+        settings::stop_timeout(project)
+    }
+
+    fn presence_folder(&self) -> Option<PathBuf> {
+        Some(StatusFile::folder(&self.folder()?))
+    }
+
+    fn session_of(&self, process: ProcessId) -> Option<OpenSession> {
+        StatusFile::read(&StatusFile::path(&self.folder()?, process))?.of(process)
+    }
+
+    fn open_sessions(&self) -> Vec<OpenSession> {
+        let files = self.folder().into_iter().flat_map(|folder| Vec::from_iter(StatusFile::all(&folder)));
+        files.filter_map(|file| identify(file.pid?).and_then(|process| file.of(process))).collect()
+    }
+
+    fn labels(&self) -> Vec<Label> {
+        self.folder().map(|folder| labels::all_labels(&folder)).unwrap_or_default()
+    }
+
+    fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()> {
+        launch::add_arguments(command, launch, store)
+    }
+
+    fn read_output_line(&self, conversation: &mut Conversation, line: &[u8]) {
+        stream::read_line(conversation, line)
+    }
+
+    fn can_resume(&self, client_id: &str, folder: &Path) -> bool {
+        self.folder().is_some_and(|own| labels::began_in(&own, client_id, folder))
+    }
+
+    fn resume_command(&self, client_id: &str) -> String {
+        format!("claude --resume {client_id}")
+    }
+
+    fn measures_of_event(&self, name: &str, attributes: &dyn Attributes) -> Option<Vec<(Measure, f64)>> {
+        usage::measures_of_event(name, attributes)
+    }
+
+    fn measure_of_metric(&self, name: &str, attributes: &dyn Attributes) -> Option<Measure> {
+        usage::measure_of_metric(name, attributes)
+    }
+}

@@ -1,0 +1,44 @@
+//! donewatch as a plugin of the client. The client runs a plugin's hook beside those of its settings,
+//! even where the commands are the same, so the plugin's must give way.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::environment::{client_pid, config_dir};
+use super::settings::{Installed, SettingsFile};
+use crate::client::setup::Scope;
+use crate::config::variable;
+use crate::platform::arguments_of;
+use crate::platform::files::read_json;
+use crate::record::Event;
+
+/// What hooks.json runs, below the plugin's root.
+pub const LAUNCHER: &str = "hooks/donewatch.sh";
+
+/// Where the client has put the plugin.
+pub fn root(id: &str) -> Option<PathBuf> {
+    let list: Value = read_json(&config_dir().ok()?.join("plugins/installed_plugins.json")).ok()?;
+    list["plugins"][id].as_array()?.iter().find_map(|copy| copy["installPath"].as_str()).map(PathBuf::from)
+}
+
+/// Whether this hook is the plugin's, and one from a settings file gets the same event.
+/// In doubt it is false: an event that is recorded twice does less harm than one that is lost.
+pub fn stands_aside(event: Event) -> bool {
+    // A client that another plugin started passes that plugin's root on to all its hooks.
+    if !variable("CLAUDE_PLUGIN_ROOT").is_some_and(|root| Path::new(&root).join(LAUNCHER).exists()) {
+        return false;
+    }
+    let project = variable("CLAUDE_PROJECT_DIR").map_or_else(|| ".".into(), PathBuf::from);
+    let takes_it = |entry: &Installed| entry.event.parse() == Ok(event) && entry.hears_all && entry.file().is_some();
+    let mut files = SettingsFile::all(&project).into_iter();
+    files.any(|file| file.installed().is_ok_and(|entries| entries.iter().any(takes_it)) && is_read(file.scope))
+}
+
+/// The client can be told to leave settings files unread.
+fn is_read(scope: Scope) -> bool {
+    let arguments = client_pid().and_then(arguments_of).unwrap_or_default();
+    let arguments = String::from_utf8_lossy(&arguments).replace("\0--setting-sources=", "\0--setting-sources\0");
+    let sources = arguments.rsplit_once("\0--setting-sources\0").and_then(|(_, rest)| rest.split('\0').next());
+    !arguments.contains("\0--restricted\0") && sources.is_none_or(|sources| sources.contains(<&str>::from(scope)))
+}

@@ -1,0 +1,177 @@
+//! Adds, finds and removes donewatch's own hook entries.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject};
+use jsonc_parser::json;
+use serde_json::Value;
+
+use super::document::{Document, value_of};
+use crate::client::claude::hooks::Registration;
+use crate::client::hook_program::HOOK_PROGRAM;
+use crate::config::home_dir;
+use crate::platform::on_path;
+
+/// What the client gives a hook that names no timeout, in seconds.
+const CLIENT_TIMEOUT: u64 = 600;
+
+/// An entry of donewatch's, as found in a settings file.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Installed {
+    pub event: String,
+    pub program: PathBuf,
+    pub timeout: u64,
+    /// The command line, where the client gives it to a shell.
+    pub shell_line: Option<String>,
+    /// False under a matcher.
+    pub hears_all: bool,
+}
+
+impl Installed {
+    /// The file that it starts, if that exists and can be told without a shell.
+    pub fn file(&self) -> Option<PathBuf> {
+        let in_home = ["~", "$HOME", "${HOME}"].into_iter().find_map(|home| self.program.strip_prefix(home).ok());
+        match in_home.filter(|_| self.shell_line.is_some()) {
+            Some(rest) => home_dir().ok()?.join(rest).canonicalize().ok(),
+            None if self.program == Path::new(HOOK_PROGRAM) => on_path(HOOK_PROGRAM).next()?.canonicalize().ok(),
+            None => self.program.canonicalize().ok(),
+        }
+    }
+}
+
+/// Under a matcher an entry hears only some of its event.
+fn hears_all(group: &Value) -> bool {
+    matches!(group["matcher"].as_str(), None | Some("" | "*"))
+}
+
+/// The program of an entry that runs the hook and nothing else. A user's script around it is theirs.
+fn own_program(entry: &Value) -> Option<PathBuf> {
+    let command = entry["command"].as_str()?;
+    let words = if entry["args"].is_array() { vec![command.to_owned()] } else { shlex::split(command)? };
+    let [program] = <[String; 1]>::try_from(words).ok()?;
+    Some(PathBuf::from(program)).filter(|program| program.ends_with(HOOK_PROGRAM))
+}
+
+pub fn installed(settings: &Value) -> Vec<Installed> {
+    let mut found = Vec::new();
+    for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
+        for group in groups.as_array().into_iter().flatten() {
+            found.extend(group["hooks"].as_array().into_iter().flatten().filter_map(|entry| {
+                Some(Installed {
+                    event: event.clone(),
+                    program: own_program(entry)?,
+                    timeout: entry["timeout"].as_f64().map_or(CLIENT_TIMEOUT, |seconds| seconds as u64),
+                    shell_line: entry["command"].as_str().filter(|_| !entry["args"].is_array()).map(str::to_owned),
+                    hears_all: hears_all(group),
+                })
+            }));
+        }
+    }
+    found
+}
+
+/// With `args` the client starts no shell. Other clients ignore `args` and always use one,
+/// so a path that needs quoting is written for the shell.
+fn entry(program: &Path, timeout: u64) -> Result<CstInputValue> {
+    let program = program.to_str().context("the hook's path is not UTF-8, which JSON cannot hold")?;
+    let quoted = shlex::try_quote(program)?.into_owned();
+    Ok(match quoted == program {
+        true => json!({ "type": "command", "command": quoted, "args": [], "timeout": timeout }),
+        false => json!({ "type": "command", "command": quoted, "timeout": timeout }),
+    })
+}
+
+fn node_value(node: &CstNode) -> Value {
+    serde_json::from_str(&node.to_string()).unwrap_or_default()
+}
+
+/// Leaves exactly one entry for each of `wanted`, in place where there is one already.
+pub fn set(text: &str, program: &Path, wanted: &[Registration]) -> Result<String> {
+    let document = Document::parse(text)?;
+    let root = document.object();
+    let hooks_keys =
+        root.properties().iter().filter_map(|it| it.name()?.decoded_value().ok()).filter(|it| it == "hooks").count();
+    ensure!(hooks_keys <= 1, "it has \"hooks\" twice");
+    let mut missing = wanted.to_vec();
+    if let Some(hooks) = root.object_value("hooks") {
+        let had_events = !hooks.properties().is_empty();
+        revise(&hooks, program, &mut missing)?;
+        if had_events && wanted.is_empty() && hooks.properties().is_empty() {
+            root.get("hooks").into_iter().for_each(|property| property.remove());
+        }
+    }
+    for Registration { event, timeout } in missing {
+        let hooks = root.object_value_or_create("hooks").context("its \"hooks\" is not an object")?;
+        let groups = hooks.array_value_or_create(&event.to_string());
+        let entry = entry(program, timeout)?;
+        groups.with_context(|| format!("its \"hooks.{event}\" is not a list"))?.append(json!({ "hooks": [entry] }));
+    }
+    document.text()
+}
+
+/// Updates the entries that are still wanted, and removes the rest with whatever held only them.
+fn revise(hooks: &CstObject, program: &Path, missing: &mut Vec<Registration>) -> Result<()> {
+    for property in hooks.properties() {
+        let (Some(name), Some(groups)) = (property.name(), property.array_value()) else { continue };
+        let event = name.decoded_value().unwrap_or_default();
+        let had_groups = !groups.elements().is_empty();
+        for group in groups.elements().iter().filter_map(CstNode::as_object) {
+            let Some(entries) = group.array_value("hooks").filter(|it| !it.elements().is_empty()) else { continue };
+            let hears_all = hears_all(&node_value(&group.clone().into()));
+            revise_entries(&entries, program, missing, hears_all.then_some(&event))?;
+            if entries.elements().is_empty() {
+                group.remove();
+            }
+        }
+        if had_groups && groups.elements().is_empty() {
+            property.remove();
+        }
+    }
+    Ok(())
+}
+
+fn revise_entries(
+    entries: &CstArray,
+    program: &Path,
+    missing: &mut Vec<Registration>,
+    event: Option<&String>,
+) -> Result<()> {
+    for object in entries.elements().iter().filter_map(CstNode::as_object) {
+        let current = node_value(&object.clone().into());
+        let Some(current_program) = own_program(&current) else { continue };
+        let Some(index) = missing.iter().position(|wanted| Some(&wanted.event.to_string()) == event) else {
+            object.remove();
+            continue;
+        };
+        // A user may have raised the timeout for a slow gate.
+        let (least, current_timeout) = (missing.remove(index).timeout, current["timeout"].as_u64().unwrap_or(0));
+        if current_program != program || current_timeout < least {
+            object.replace_with(entry(program, least.max(current_timeout))?);
+        }
+    }
+    Ok(())
+}
+
+/// Whether two texts mean the same settings, given that an empty list of hooks or variables means none.
+pub fn mean_the_same(a: &str, b: &str) -> bool {
+    let meaning = |text| {
+        let mut settings = value_of(text).ok()?;
+        let root = settings.as_object_mut()?;
+        if let Some(Value::Object(hooks)) = root.get_mut("hooks") {
+            hooks.retain(|_, groups| groups.as_array().is_none_or(|groups| !groups.is_empty()));
+        }
+        root.retain(|key, value| {
+            !["hooks", "env"].contains(&key.as_str()) || value.as_object().is_none_or(|keys| !keys.is_empty())
+        });
+        Some(settings)
+    };
+    meaning(a).is_some_and(|settings| Some(settings) == meaning(b))
+}
+
+/// As in `donewatch@MARKETPLACE`. Later settings overrule earlier ones.
+pub fn enabled_as<'a>(settings: impl DoubleEndedIterator<Item = &'a Value>) -> Option<&'a str> {
+    let mut switches = settings.rev().filter_map(|file| file["enabledPlugins"].as_object()).flatten();
+    let (id, is_on) = switches.find(|(id, _)| id.starts_with("donewatch@"))?;
+    (*is_on == true).then_some(id)
+}

@@ -1,0 +1,71 @@
+//! The client's `sessions/<pid>.json`. It is undocumented, so anything unexpected reads as "no file".
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::facts::FACTS;
+use crate::client::session::{Label, OpenSession};
+use crate::platform::files::names_in;
+use crate::platform::may_have_started_at;
+use crate::record::{Activity, Millis, ProcessId};
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StatusFile {
+    session_id: String,
+    pub pid: Option<u32>,
+    cwd: Option<PathBuf>,
+    proc_start: Option<Value>,
+    status: Option<String>,
+    waiting_for: Option<String>,
+    status_updated_at: Option<f64>,
+}
+
+impl StatusFile {
+    pub fn folder(config_dir: &Path) -> PathBuf {
+        config_dir.join("sessions")
+    }
+
+    pub fn read(path: &Path) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+    }
+
+    /// Of the clients that run, and of those that were killed.
+    pub fn all(config_dir: &Path) -> impl Iterator<Item = Self> {
+        let folder = Self::folder(config_dir);
+        let names = names_in(&folder).unwrap_or_default().into_iter().filter(|name| name.ends_with(".json"));
+        names.filter_map(move |name| Self::read(&folder.join(name)))
+    }
+
+    pub fn label(self) -> Label {
+        let project = self.cwd.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned();
+        Label { client: FACTS.name, project, client_id: self.session_id, folder: self.cwd }
+    }
+
+    /// A killed client leaves its file behind, and its pid goes to another process.
+    pub fn of(self, process: ProcessId) -> Option<OpenSession> {
+        let start = self.proc_start.as_ref().and_then(|start| start.as_u64().or_else(|| start.as_str()?.parse().ok()));
+        let activity = activity(self.status.as_deref(), self.waiting_for.as_deref());
+        let changed_at = self.status_updated_at.map(|at| at as Millis);
+        let is_its = start.is_none_or(|start| may_have_started_at(process, start));
+        is_its.then(|| OpenSession { label: self.label(), process, activity, changed_at })
+    }
+
+    pub fn path(config_dir: &Path, process: ProcessId) -> PathBuf {
+        Self::folder(config_dir).join(format!("{}.json", process.pid))
+    }
+}
+
+pub fn activity(status: Option<&str>, waiting_for: Option<&str>) -> Option<Activity> {
+    Some(match (status?, waiting_for) {
+        ("busy", _) => Activity::Busy,
+        ("shell", _) => Activity::Shell,
+        ("idle", _) => Activity::Idle,
+        ("waiting", Some("dialog open")) => Activity::Menu,
+        ("waiting", Some("input needed")) => Activity::Question,
+        ("waiting", _) => Activity::Permission,
+        _ => return None,
+    })
+}

@@ -1,0 +1,25 @@
+//! The names by which a client goes.
+
+pub struct Facts {
+    /// What `--client` takes. It is also the name of its program.
+    pub name: &'static str,
+    /// For people.
+    pub title: &'static str,
+    /// The fields that are picked out of a hook's payload, and out of its `tool_input`.
+    pub payload_fields: &'static [&'static str],
+    /// Any of these shows that a program runs inside one of its sessions.
+    pub session_variables: &'static [&'static str],
+    /// The starts of the variables that hold its credentials or name one session. No check or sink gets them.
+    pub secret_prefixes: &'static [&'static str],
+    /// Clients that agree in these share a rate limit.
+    pub account_variables: &'static [&'static str],
+    /// Names its own folder.
+    pub folder_variable: &'static str,
+    /// Its folder in a project, and the file that it writes there by itself.
+    pub project_folder: &'static str,
+    pub own_file: &'static str,
+    /// With these, a run could not follow or resume the session.
+    pub reserved_flags: &'static [&'static str],
+    /// Of the names in its OpenTelemetry export.
+    pub telemetry_prefix: &'static str,
+}

@@ -1,0 +1,114 @@
+//! What donewatch needs of a client. A method with a default is for what not every client has.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use serde_json::{Map, Value};
+
+use super::facts::Facts;
+use super::hooks::{Caller, Reply, WriteScope};
+use super::launch::{Conversation, Launch};
+use super::payload::Payload;
+use super::session::{Label, OpenSession};
+use super::setup::{InstallOptions, Said, Scope, Setup};
+use crate::journal::{Key, Store};
+use crate::record::{Envelope, Event, Measure, ProcessId};
+
+/// Of one record of an OpenTelemetry export.
+pub trait Attributes {
+    fn text(&self, name: &str) -> Option<&str>;
+    fn number(&self, name: &str) -> Option<f64>;
+}
+
+pub trait Client: Sync {
+    fn facts(&self) -> &'static Facts;
+
+    /// Its own folder, as the environment names it.
+    fn folder(&self) -> Option<PathBuf>;
+
+    // Hooks
+
+    /// The privacy boundary: what is not picked here is not kept. None for an event that donewatch does not know.
+    fn envelope(&self, payload: &Payload, key: &Key) -> Option<Envelope>;
+
+    /// None for a tool that only reads.
+    fn write_scope<'a>(&self, payload: &Payload<'a>) -> Option<WriteScope<'a>>;
+
+    fn leaves_a_shell_running(&self, payload: &Payload) -> bool;
+
+    fn caller(&self) -> Caller;
+
+    /// Whether another of donewatch's hooks gets the same event.
+    fn is_recorded_elsewhere(&self, _event: Event) -> bool {
+        false
+    }
+
+    /// What the hook prints. None for nothing.
+    fn answer(&self, Reply { notice, send_back }: Reply) -> Option<String> {
+        let blocks = send_back.into_iter().flat_map(|reason| [("decision", "block".into()), ("reason", reason)]);
+        let fields = notice.map(|text| ("systemMessage", text)).into_iter().chain(blocks);
+        let answer: Map<_, _> = fields.map(|(name, text)| (name.to_owned(), text.into())).collect();
+        (!answer.is_empty()).then(|| Value::Object(answer).to_string())
+    }
+
+    /// Shell scripts that set the variables of the session's own shell, in their order.
+    fn variable_files(&self, _is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    // Setting up
+
+    /// Each entry runs the hook with `--client NAME`, which only the first client may leave out.
+    fn install(&self, options: &InstallOptions, say: &dyn Fn(Said)) -> Result<()>;
+
+    /// Returns what to tell the user.
+    fn uninstall(&self, scope: Scope) -> Result<String>;
+
+    fn inspect(&self, project: &Path) -> Setup;
+
+    /// After how many seconds it ends the hook at a stop. None where that hook is not installed.
+    fn stop_timeout(&self, project: &Path) -> Option<u64>;
+
+    // Presence and labels
+
+    /// The folder whose `<pid>.json` changes with what `session_of` says.
+    fn presence_folder(&self) -> Option<PathBuf> {
+        None
+    }
+
+    fn session_of(&self, _process: ProcessId) -> Option<OpenSession> {
+        None
+    }
+
+    /// Of its living processes, even those that fire no hook.
+    fn open_sessions(&self) -> Vec<OpenSession> {
+        Vec::new()
+    }
+
+    /// Of all the sessions that it keeps. The later of two for one session is the better.
+    fn labels(&self) -> Vec<Label>;
+
+    // Launch and resume
+
+    /// Makes it run unattended with donewatch's hooks, and take its prompt from standard input.
+    fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()>;
+
+    fn read_output_line(&self, conversation: &mut Conversation, line: &[u8]);
+
+    /// Whether it keeps a conversation of that id that began in `folder`.
+    fn can_resume(&self, client_id: &str, folder: &Path) -> bool;
+
+    /// For a person's shell. The id is quoted already.
+    fn resume_command(&self, client_id: &str) -> String;
+
+    // Telemetry: names come without `Facts::telemetry_prefix`
+
+    fn measures_of_event(&self, _name: &str, _attributes: &dyn Attributes) -> Option<Vec<(Measure, f64)>> {
+        None
+    }
+
+    fn measure_of_metric(&self, _name: &str, _attributes: &dyn Attributes) -> Option<Measure> {
+        None
+    }
+}

@@ -1,0 +1,36 @@
+//! What a client tells of its sessions outside its hooks. Nothing of it is stored.
+
+use std::path::PathBuf;
+
+use crate::record::{Activity, Millis, ProcessId};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Label {
+    /// `Facts::name`.
+    pub client: &'static str,
+    pub project: String,
+    /// What the client resumes the session by.
+    pub client_id: String,
+    pub folder: Option<PathBuf>,
+}
+
+impl Label {
+    /// With no folder, the project may be a whole path with dashes, in which no one can tell where its last part begins.
+    pub fn is_of_project(&self, name: &str) -> bool {
+        let (project, name) = (self.project.to_lowercase(), name.to_lowercase());
+        project == name || (self.folder.is_none() && format!("-{project}").ends_with(&format!("-{}", dashed(&name))))
+    }
+}
+
+pub fn dashed(path: &str) -> String {
+    path.replace(|it: char| !it.is_ascii_alphanumeric(), "-")
+}
+
+/// The session that a client's process has, or had when it was killed.
+pub struct OpenSession {
+    pub label: Label,
+    pub process: ProcessId,
+    pub activity: Option<Activity>,
+    /// When the activity began, in Unix time.
+    pub changed_at: Option<Millis>,
+}

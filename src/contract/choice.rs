@@ -1,0 +1,33 @@
+//! Which task a piece of work is: the one that its prompt names, else `DONEWATCH_TASK`, else `default`.
+
+use super::sources::ContractFolders;
+use super::task_ref::{MARK, Markup, TaskRef};
+use crate::config::variable;
+use crate::record::DEFAULT_TASK;
+
+pub struct TaskChoice {
+    pub task: TaskRef,
+    /// Nobody named it.
+    pub is_default: bool,
+}
+
+/// `in_prompt` is empty where there is no prompt, or where only the implied task is wanted.
+pub fn choose_task(in_prompt: &[TaskRef], folders: &ContractFolders) -> Option<TaskChoice> {
+    let named = meant_by_prompt(in_prompt, folders).cloned().or_else(from_environment);
+    let is_default = named.is_none();
+    let task = named.or_else(|| folders.has(DEFAULT_TASK).then(|| TaskRef::of(DEFAULT_TASK)))?;
+    Some(TaskChoice { task, is_default })
+}
+
+/// Pasted code can hold a `done:true`, so one that names a contract wins.
+pub fn meant_by_prompt<'a>(all: &'a [TaskRef], folders: &ContractFolders) -> Option<&'a TaskRef> {
+    let mut unquoted = all.iter().filter(|it| it.markup != Markup::Quotation);
+    unquoted.clone().find(|it| folders.spelling(&it.task).is_some()).or_else(|| unquoted.next())
+}
+
+/// It may carry arguments too.
+fn from_environment() -> Option<TaskRef> {
+    let value = variable("DONEWATCH_TASK")?.to_string_lossy().into_owned();
+    let text = value.trim();
+    Some(TaskRef::at_start_of(text.strip_prefix(MARK).unwrap_or(text)).unwrap_or_else(|| TaskRef::of(text)))
+}

@@ -1,0 +1,112 @@
+//! One pass: runs a contract's checks in their order, and reports them in the file's.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use crate::baseline::sha256_of_file;
+use crate::check::{CheckContext, Finding, Leniency, RunOptions};
+use crate::contract::Check;
+use crate::kinds::{Contract, Kind};
+use crate::platform::now;
+use crate::record::{CheckOutcome, CheckResult, Doubt, millis, sha256_hex};
+use crate::task::CheckReport;
+use crate::tree::Origin;
+use crate::words::listed;
+
+const MAX_FOUND: usize = 2000;
+
+/// The SHA-256 of each output, as a check read it.
+pub type Read = BTreeMap<PathBuf, String>;
+
+pub fn run_all(contract: &Contract, context: &CheckContext, options: RunOptions) -> (Vec<CheckReport>, Read) {
+    let (checks, mut read) = (&contract.checks, Read::new());
+    let mut run = |check: &Check<Box<dyn Kind>>, skip: Option<&str>| {
+        (options.on_check)(&check.name);
+        let skip = skip.or((options.is_cancelled)().then_some("not run: the checks were cancelled"));
+        run_one(check, context, skip, &mut read)
+    };
+    let first: Vec<_> = checks.iter().map(|check| check.spec.patterns().map(|_| run(check, None))).collect();
+    // Only the commands can show that an untracked file is their own.
+    let stands_failed = |(check, done): &(&Check<Box<dyn Kind>>, &Option<CheckReport>)| {
+        done.as_ref().is_some_and(|it| it.result.result == CheckOutcome::Failed)
+            && !passes_with(Leniency::UntrackedFiles, check, context)
+    };
+    let skip =
+        checks.iter().zip(&first).find(stands_failed).map(|(it, _)| format!("not run, since \"{}\" failed", it.name));
+    let all = checks
+        .iter()
+        .zip(first)
+        .map(|(check, done)| done.unwrap_or_else(|| run(check, skip.as_deref().filter(|_| check.spec.is_slow()))));
+    (all.collect(), read)
+}
+
+/// For after the commands, which may have shown a file to be their own.
+pub fn retry_those_on_changes(contract: &Contract, context: &CheckContext, results: &mut [CheckReport]) {
+    for (check, checked) in contract.checks.iter().zip(results) {
+        if check.spec.patterns().is_some() && checked.result.result != CheckOutcome::Passed {
+            *checked = run_one(check, context, None, &mut Read::new());
+        }
+    }
+}
+
+fn passes_with(leniency: Leniency, check: &Check<Box<dyn Kind>>, context: &CheckContext) -> bool {
+    context.leniency.set(leniency);
+    let passes = check.spec.judge(context).is_ok();
+    context.leniency.take();
+    passes
+}
+
+/// A failure that another session's files may have caused is not held against this one.
+fn judge(check: &Check<Box<dyn Kind>>, context: &CheckContext) -> Finding {
+    let finding = check.spec.judge(context).unwrap_or_else(Finding::from);
+    if finding.outcome != CheckOutcome::Failed {
+        return finding;
+    }
+    let shared = context.observation.of_origin(context.root(), &[Origin::Either, Origin::Neighbour]);
+    let cause = if shared.is_empty() {
+        return finding;
+    } else if check.spec.rests_on_all_files() {
+        let names = shared.iter().map(|path| path.strip_prefix(context.root()).unwrap_or(path).display());
+        format!("beside what may be another session's changes in {}", listed(names))
+    } else if check.spec.patterns().is_some() && passes_with(Leniency::SharedFiles, check, context) {
+        "but that turns on a file which could be another session's".into()
+    } else {
+        return finding;
+    };
+    let found = format!("{}, {cause}", finding.found);
+    Finding { outcome: CheckOutcome::Error, doubt: Some(Doubt::SharedTree), found, ..finding }
+}
+
+fn run_one(check: &Check<Box<dyn Kind>>, context: &CheckContext, skip: Option<&str>, read: &mut Read) -> CheckReport {
+    let started = Instant::now();
+    let finding = skip.map_or_else(|| judge(check, context), |why| Finding::new(CheckOutcome::Skipped, why));
+    let mut files = Vec::new();
+    for (sha256, path) in context.outputs_read.take().into_iter().filter_map(|it| Some((sha256_of_file(&it).ok()?, it)))
+    {
+        read.entry(path).or_insert_with(|| sha256.clone());
+        files.push(sha256);
+    }
+    let digest = finding.digest.unwrap_or_else(|| match &files[..] {
+        [] => sha256_hex(&finding.found),
+        [only] => only.clone(),
+        several => sha256_hex(several.concat()),
+    });
+    CheckReport {
+        result: CheckResult {
+            name: check.name.clone(),
+            result: finding.outcome,
+            exit: finding.exit,
+            at: Some(now().wall),
+            duration_ms: Some(millis(started.elapsed())),
+            digest: skip.is_none().then_some(digest),
+            doubt: finding.doubt,
+        },
+        kind: check.kind.into(),
+        expected: check.spec.expected(),
+        found: finding.found.chars().take(MAX_FOUND).collect(),
+        output: finding.tail.filter(|tail| finding.outcome != CheckOutcome::Passed && !tail.is_empty()),
+        notes: finding.notes,
+        diff: finding.diff,
+    }
+}

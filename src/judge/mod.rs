@@ -1,0 +1,14 @@
+//! Runs the checks on a session, and says whether their verdict still stands.
+
+mod authors;
+mod calls;
+mod checks;
+mod passes;
+mod recheck;
+mod standing;
+mod verifier;
+
+pub use passes::{Judge, by_hand};
+pub use recheck::check_again_if_outdated;
+pub use standing::{contract_changed, is_outdated, observe_standing};
+pub use verifier::{Trigger, Verification};

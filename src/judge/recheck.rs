@@ -1,0 +1,27 @@
+//! Runs the checks again where a verdict that passed is outdated.
+
+use anyhow::Result;
+
+use super::standing::is_outdated;
+use super::verifier::{Trigger, Verification};
+use crate::journal::Store;
+use crate::record::{Conclusion, SessionId};
+use crate::state::Session;
+
+/// For a verdict that passed and is outdated. Returns whether it was.
+pub fn check_again_if_outdated(
+    store: &Store,
+    id: SessionId,
+    session: &Session,
+    is_cancelled: &dyn Fn() -> bool,
+) -> Result<bool> {
+    let may_stand = match session.conclusion() {
+        Conclusion::Doubted(doubt) => doubt.is_staleness(),
+        conclusion => conclusion == Conclusion::Passed,
+    };
+    let is_outdated = may_stand && session.is_judgeable() && is_outdated(store, id, session);
+    if is_outdated {
+        Verification { is_cancelled, ..Verification::new(store, id, None, Trigger::Outdated) }.run()?;
+    }
+    Ok(is_outdated)
+}

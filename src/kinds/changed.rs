@@ -1,0 +1,59 @@
+//! `changed`: the work touched the files that it was meant to.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::kind::Kind;
+use crate::check::{CheckContext, Finding, require};
+use crate::config::Patterns;
+use crate::tree::Origin;
+use crate::words::listed;
+
+/// Each glob matches a file whose content differs from the baseline.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Changed {
+    paths: Patterns,
+    /// One glob is enough.
+    #[serde(default)]
+    any: bool,
+    /// The changes must be committed too.
+    #[serde(default)]
+    committed: bool,
+}
+
+impl Kind for Changed {
+    fn sees_ignored_files(&self) -> bool {
+        true
+    }
+
+    fn expected(&self) -> String {
+        let which = match (self.paths.included.len(), self.any) {
+            (1, _) => "",
+            (_, true) => "one of ",
+            (_, false) => "each of ",
+        };
+        format!("a {}change in {which}{}", if self.committed { "committed " } else { "" }, self.paths)
+    }
+
+    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+        let mut changes = context.changes(|path| self.paths.matches(path))?;
+        changes.retain(|(_, change)| change.origin != Origin::Unproven);
+        if self.committed {
+            let pending: Vec<_> = changes.iter().filter(|(path, it)| it.is_dirty && context.blames(path, it)).collect();
+            require!(pending.is_empty(), "not committed: {}", listed(pending.iter().map(|(path, _)| path.display())));
+            changes.retain(|(_, change)| change.is_committed);
+        }
+        changes.retain(|(_, change)| context.credits(change));
+        let globs = self.paths.included.iter();
+        let unmet: Vec<_> = globs.filter(|glob| !changes.iter().any(|(path, _)| glob.matches(path))).collect();
+        let is_met = if self.any { !changes.is_empty() } else { unmet.is_empty() };
+        require!(is_met, "no change in {}", listed(unmet.iter().map(|glob| &glob.text)));
+        Ok(Finding::passed(format!("changed: {}", listed(changes.iter().map(|(path, _)| path.display())))))
+    }
+
+    fn patterns(&self) -> Option<&Patterns> {
+        Some(&self.paths)
+    }
+}

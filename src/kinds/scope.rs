@@ -1,0 +1,37 @@
+//! `scope`: the work stayed where it belongs.
+
+use std::path::Path;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::kind::Kind;
+use crate::check::{CheckContext, Finding, require};
+use crate::config::Patterns;
+use crate::words::listed;
+
+/// Nothing outside the globs differs from the baseline, but for outputs that the contract names with no glob.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Scope {
+    paths: Patterns,
+}
+
+impl Kind for Scope {
+    fn expected(&self) -> String {
+        format!("no change outside {}", self.paths)
+    }
+
+    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+        let declared = &context.declared_files;
+        let is_declared = |path: &Path| declared.contains(&context.root().join(path)) && !self.paths.excludes(path);
+        let outside = context.blamed(|path| !self.paths.matches(path) && !is_declared(path))?;
+        require!(outside.is_empty(), "out of scope: {}", listed(outside.iter().map(|(path, _)| path.display())));
+        Ok(Finding::passed("every change is in scope"))
+    }
+
+    fn patterns(&self) -> Option<&Patterns> {
+        Some(&self.paths)
+    }
+}

@@ -1,0 +1,115 @@
+//! `tests`: each test is known before and after the work.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::kind::Kind;
+use crate::check::{CheckContext, Finding, FrozenScripts};
+use crate::config::{CommandLine, Pattern, Patterns, Texts, TimeSpan, one_or_many};
+use crate::contract::ReadFile;
+use crate::suite::{ChangedTests, Junit, Rules, RunnerName, Suite, SuiteRuns, TestRunner, compare};
+
+const DEFAULT_TIMEOUT: TimeSpan = TimeSpan::seconds(600);
+/// The whole runs of a verdict: now, at the start, with the old tests, with the old settings and as shipped.
+const WHOLE_RUNS: u32 = 5;
+
+/// No test is broken, bent or left out, compared with the start.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tests {
+    /// Default: the first that the project shows signs of.
+    runner: Option<RunnerName>,
+    /// How to call the runner, with your own arguments. With `report`, any command.
+    run: Option<CommandLine>,
+    /// The JUnit XML that `run` writes: a path or a glob.
+    report: Option<String>,
+    /// The tests, with their helpers and golden files. Default: by the usual names.
+    test_paths: Option<Patterns>,
+    /// Some test must fail on the old code and pass on the new.
+    #[serde(default)]
+    prove: bool,
+    #[serde(default)]
+    changed_tests: ChangedTests,
+    /// Tests or suites that may go on failing, or be skipped, with no review.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "Texts")]
+    known_failures: Vec<String>,
+    /// Files that git does not have, and that the tests may use all the same.
+    generated: Option<Patterns>,
+    /// For each run of the tests. Default: 10m.
+    timeout: Option<TimeSpan>,
+    #[serde(skip)]
+    scripts: FrozenScripts,
+}
+
+impl Kind for Tests {
+    fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
+        ensure!(self.report.is_none() || self.run.is_some(), "`report` needs `run`: the command that writes it");
+        ensure!(self.report.is_none() || self.runner.is_none(), "a `runner` needs no `report`: leave one of them out");
+        self.report.as_deref().map(Pattern::new).transpose().map_err(anyhow::Error::msg)?;
+        self.scripts = self.run.as_ref().map(|run| FrozenScripts::of(run, None, read)).unwrap_or_default();
+        Ok(())
+    }
+
+    fn is_slow(&self) -> bool {
+        true
+    }
+
+    fn expected(&self) -> String {
+        let proof = if self.prove { ", and some test fails on the old code and passes on the new" } else { "" };
+        format!("the tests pass, as they are and as they were at the start{proof}")
+    }
+
+    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+        self.scripts.require_intact(context.root())?;
+        let (prove, changed_tests, known_failures) = (self.prove, self.changed_tests, &self.known_failures[..]);
+        let named = context.runner.argument("TEST").filter(|_| prove);
+        compare(
+            SuiteRuns::new(context, &self.suite(context.root())?),
+            &Rules { prove, changed_tests, known_failures, named },
+        )
+    }
+
+    fn needs_the_old_files(&self) -> bool {
+        true
+    }
+
+    fn command(&self) -> Option<String> {
+        let usual =
+            || format!("the project's tests{}", self.runner.map(|it| format!(", with {it}")).unwrap_or_default());
+        Some(self.run.as_ref().map_or_else(usual, ToString::to_string))
+    }
+
+    fn programs(&self) -> Vec<String> {
+        let program = self.runner.map(|runner| runner.0.program.to_owned());
+        self.run.as_ref().map_or_else(|| Vec::from_iter(program), CommandLine::programs)
+    }
+
+    fn time_limit(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT).0.saturating_mul(WHOLE_RUNS)
+    }
+}
+
+impl Tests {
+    pub fn suite(&self, root: &Path) -> Result<Suite<'_>> {
+        let runner: Box<dyn TestRunner> = match (&self.run, &self.report) {
+            (Some(run), Some(report)) => Box::new(Junit { run, report }),
+            _ => {
+                let known = self.runner.or_else(|| RunnerName::all_in(root).first().copied());
+                (known.context("no test runner was found: state `runner`, or `run` and `report`")?.0.open)(root)
+            }
+        };
+        let (test_paths, generated) = (self.test_paths.as_ref(), self.generated.as_ref());
+        Ok(Suite {
+            runner,
+            run: self.run.as_ref(),
+            test_paths,
+            generated,
+            limit: self.timeout.unwrap_or(DEFAULT_TIMEOUT).0,
+        })
+    }
+}

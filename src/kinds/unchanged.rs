@@ -1,0 +1,40 @@
+//! `unchanged`: protected files were left alone.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::kind::Kind;
+use crate::check::{CheckContext, Finding, require};
+use crate::config::Patterns;
+use crate::words::listed;
+
+/// Nothing inside the globs differs from the baseline.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Unchanged {
+    paths: Patterns,
+}
+
+impl Kind for Unchanged {
+    fn sees_ignored_files(&self) -> bool {
+        true
+    }
+
+    fn expected(&self) -> String {
+        format!("no change in {}", self.paths)
+    }
+
+    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+        let changes = context.blamed(|path| self.paths.matches(path))?;
+        let named = changes.iter().map(|(path, change)| {
+            format!("{} was {}", path.display(), if change.now.is_some() { "changed" } else { "deleted" })
+        });
+        require!(changes.is_empty(), "{}", listed(named));
+        Ok(Finding::passed("nothing there changed"))
+    }
+
+    fn patterns(&self) -> Option<&Patterns> {
+        Some(&self.paths)
+    }
+}

@@ -1,0 +1,30 @@
+//! Finding programs, and letting a child outlive its caller.
+
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::{env, io};
+
+/// The two binaries are installed side by side.
+pub fn sibling(name: &str) -> io::Result<PathBuf> {
+    Ok(env::current_exe()?.canonicalize()?.with_file_name(name))
+}
+
+/// Each file of that name in a folder of the PATH.
+pub fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
+    let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    folders.into_iter().filter(|folder| folder.is_absolute()).map(move |it| it.join(name)).filter(|file| file.is_file())
+}
+
+/// The child holds none of the caller's pipes, folder or terminal, so nobody waits for it.
+pub fn detach(command: &mut Command, stdin: Stdio) -> io::Result<Child> {
+    command.current_dir("/").stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null());
+    // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    command.spawn()
+}
+
+/// Becomes the other program. It returns only if that cannot start.
+pub fn become_program(command: &mut Command) -> io::Error {
+    command.exec()
+}

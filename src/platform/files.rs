@@ -1,0 +1,85 @@
+//! Private files: folders are 0700, files 0600, and a rewrite is all or nothing.
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tempfile::NamedTempFile;
+
+pub fn create_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// Creates the file if need be, and its folder only when that proves to be missing.
+pub fn open_for_append(path: &Path) -> io::Result<File> {
+    let open = || OpenOptions::new().append(true).create(true).mode(0o600).open(path);
+    match open() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => create_folder(folder_of(path)).and_then(|()| open()),
+        opened => opened,
+    }
+}
+
+/// The bytes in a file beside `path`, ready to take its name.
+pub fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    create_folder(folder_of(path))?;
+    let mut staged = NamedTempFile::new_in(folder_of(path))?;
+    staged.write_all(bytes)?;
+    Ok(staged)
+}
+
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    stage(path, bytes)?.persist(path)?;
+    Ok(())
+}
+
+/// Replaces a file of the user's. A link stays a link, even to a file that does not exist yet, and the mode is that of `model`.
+pub fn rewrite(path: &Path, text: &str, model: &Path) -> io::Result<()> {
+    let target = match (if_present(fs_err::canonicalize(path))?, path.read_link()) {
+        (Some(target), _) => target,
+        (None, Ok(dangling)) => path.with_file_name("").join(dangling),
+        (None, Err(_)) => path.to_owned(),
+    };
+    let staged = stage(&target, text.as_bytes())?;
+    if let Some(model) = if_present(model.metadata())? {
+        staged.as_file().set_permissions(model.permissions())?;
+    }
+    staged.as_file().sync_all()?;
+    staged.persist(target)?;
+    Ok(())
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    replace(path, &serde_json::to_vec(value)?)
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
+    Ok(serde_json::from_slice(&fs_err::read(path)?)?)
+}
+
+/// The start of a small file, in one system call and not the five that `fs::read` needs for one in /proc.
+pub fn read_head<const N: usize>(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+    let mut head = [0; N];
+    let length = File::open(path)?.read(&mut head)?;
+    Ok(head[..length].to_vec())
+}
+
+/// Turns "no such file" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// The names in a folder; none if there is no such folder.
+pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    let entries = if_present(fs_err::read_dir(folder))?.into_iter().flatten();
+    entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+}

@@ -1,0 +1,107 @@
+//! The one way to call git. It never writes or locks the user's index.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use super::group::{Ending, Job, Stream};
+use super::tail::Tail;
+
+const LIMIT: Duration = Duration::from_secs(120);
+
+/// A git hook that calls donewatch sets these, and they would point git at another repository.
+const LOCATION_VARIABLES: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+
+#[derive(Debug, Clone)]
+pub struct Git {
+    pub root: PathBuf,
+    /// An empty repository kept elsewhere, through which git lists a folder that has none.
+    stand_in: Option<PathBuf>,
+}
+
+impl Git {
+    pub fn at(root: &Path) -> Self {
+        Self { root: root.to_owned(), stand_in: None }
+    }
+
+    /// For a folder that may be no repository. Nothing is written inside it.
+    pub fn at_any_folder(root: &Path, scratch: &Path) -> Result<Self> {
+        if root.join(".git").exists() {
+            return Ok(Self::at(root));
+        }
+        // The least that git takes for a repository, and private, which `git init` would not make it.
+        let stand_in = scratch.join("git");
+        for folder in ["objects", "refs"] {
+            crate::platform::files::create_folder(&stand_in.join(folder))?;
+        }
+        crate::platform::files::replace(&stand_in.join("HEAD"), b"ref: refs/heads/main\n")?;
+        Ok(Self { root: root.to_owned(), stand_in: Some(stand_in) })
+    }
+
+    /// The exit status and output of a command for which 1 is an answer too.
+    pub fn ask<S: AsRef<OsStr>>(&self, arguments: &[S], input: Vec<u8>) -> Result<(bool, Vec<u8>)> {
+        self.run(arguments, input).map(|(is_yes, output, _)| (is_yes, output))
+    }
+
+    /// For a command that walks the work tree. Git only warns of what it could not read, and leaves it out.
+    pub fn walk<S: AsRef<OsStr>>(&self, arguments: &[S]) -> Result<Vec<u8>> {
+        const OMISSIONS: [&str; 4] = ["could not open directory", "Permission denied", "name too long", "output error"];
+        let (is_yes, output, warnings) = self.run(arguments, Vec::new())?;
+        let is_omission =
+            |line: &&str| !line.contains("unable to access") && OMISSIONS.iter().any(|it| line.contains(it));
+        match warnings.lines().find(is_omission) {
+            Some(line) => bail!("git cannot read all of {} ({line}): mend or ignore that path", self.root.display()),
+            None if is_yes => Ok(output),
+            None => bail!("git failed in {}: {warnings}", self.root.display()),
+        }
+    }
+
+    fn run<S: AsRef<OsStr>>(&self, arguments: &[S], input: Vec<u8>) -> Result<(bool, Vec<u8>, String)> {
+        let mut command = Command::new("git");
+        for name in LOCATION_VARIABLES {
+            command.env_remove(name);
+        }
+        if let Some(stand_in) = &self.stand_in {
+            command.env("GIT_DIR", stand_in).env("GIT_WORK_TREE", &self.root);
+        }
+        command.current_dir(&self.root).env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C").args(arguments);
+
+        let (mut stdout, mut stderr) = (Vec::new(), Tail::default());
+        let mut collect = |stream, chunk: &[u8]| match stream {
+            Stream::Out => stdout.extend_from_slice(chunk),
+            Stream::Err => stderr.push(chunk),
+        };
+        let job = Job { input, ..Job::new(command, LIMIT) };
+        let (ending, _) =
+            job.run(&mut collect).with_context(|| format!("cannot run git in {}", self.root.display()))?;
+        match ending {
+            Ending::Exited(code @ (0 | 1)) => Ok((code == 0, stdout, stderr.text())),
+            Ending::TimedOut => bail!("git took over two minutes in {}", self.root.display()),
+            _ => bail!("git failed in {}: {}", self.root.display(), stderr.text()),
+        }
+    }
+
+    pub fn bytes<S: AsRef<OsStr>>(&self, arguments: &[S]) -> Result<Vec<u8>> {
+        match self.ask(arguments, Vec::new())? {
+            (true, output) => Ok(output),
+            (false, _) => bail!("git failed in {}", self.root.display()),
+        }
+    }
+
+    pub fn text(&self, arguments: &[&str]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes(arguments)?).trim_end().to_owned())
+    }
+
+    /// What a command prints, or None where it answers no.
+    pub fn answer(&self, arguments: &[&str]) -> Result<Option<String>> {
+        let (is_yes, output) = self.ask(arguments, Vec::new())?;
+        Ok(is_yes.then(|| String::from_utf8_lossy(&output).trim_end().to_owned()))
+    }
+
+    pub fn commit(&self, revision: &str) -> Result<Option<String>> {
+        self.answer(&["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
+    }
+}

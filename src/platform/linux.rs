@@ -1,0 +1,79 @@
+//! What only Linux answers this way.
+
+use std::sync::LazyLock;
+use std::{fs, io};
+
+use procfs::FromRead;
+use procfs::process::Stat;
+use rustix::time::{ClockId, clock_gettime};
+
+use super::files::read_head;
+use crate::record::Millis;
+
+fn read_clock(clock: ClockId) -> Millis {
+    let time = clock_gettime(clock);
+    time.tv_sec * 1_000 + time.tv_nsec / 1_000_000
+}
+
+/// This clock stands still while the machine is suspended.
+pub fn awake() -> Millis {
+    read_clock(ClockId::Monotonic)
+}
+
+pub fn boot() -> u32 {
+    static BOOT: LazyLock<Option<u32>> = LazyLock::new(|| {
+        let id = read_head::<8>("/proc/sys/kernel/random/boot_id").ok()?;
+        u32::from_str_radix(str::from_utf8(&id).ok()?, 16).ok()
+    });
+    BOOT.unwrap_or_default()
+}
+
+pub fn pid_namespace() -> u64 {
+    // The link reads as `pid:[4026531836]`. To follow it would cost far more.
+    static NAMESPACE: LazyLock<Option<u64>> = LazyLock::new(|| {
+        fs::read_link("/proc/self/ns/pid").ok()?.to_str()?.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok()
+    });
+    NAMESPACE.unwrap_or_default()
+}
+
+/// None for a process that is gone, or a zombie.
+pub fn start_of(pid: u32) -> io::Result<Option<u64>> {
+    match read_head::<2048>(format!("/proc/{pid}/stat")) {
+        Ok(line) => {
+            let stat = Stat::from_read(line.as_slice()).map_err(|_| io::ErrorKind::InvalidData)?;
+            Ok((!matches!(stat.state, 'Z' | 'X')).then_some(stat.starttime))
+        }
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+pub fn parent_of(pid: u32) -> Option<u32> {
+    Stat::from_file(format!("/proc/{pid}/stat")).ok()?.ppid.try_into().ok()
+}
+
+/// Rounded up to a whole tick, so that nothing written before the start seems to come after it.
+pub fn start_as_wall(start: u64) -> Option<Millis> {
+    let after_boot = Millis::try_from((start + 1) * 1_000 / rustix::param::clock_ticks_per_second()).ok()?;
+    // In this order, a pause between the two readings errs late too. The least of a few has no pause in it.
+    let booted = || {
+        let uptime = read_clock(ClockId::Boottime);
+        read_clock(ClockId::Realtime) - uptime
+    };
+    Some(booted().min(booted()).min(booted()) + after_boot)
+}
+
+/// Its command line, as words that each end in NUL.
+pub fn arguments_of(pid: u32) -> Option<Vec<u8>> {
+    fs::read(format!("/proc/{pid}/cmdline")).ok()
+}
+
+/// The processes that started with this `NAME=value` in their environment.
+pub fn carrying(mark: &str) -> Vec<i32> {
+    let has_mark = |pid: &i32| {
+        let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        variables.split(|&byte| byte == 0).any(|variable| variable == mark.as_bytes())
+    };
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(has_mark).collect()
+}

@@ -1,0 +1,36 @@
+//! All that depends on the operating system: files, clocks, processes and signals, and the programs git and tmux.
+
+mod clock;
+mod desktop;
+mod detach;
+pub mod files;
+mod git;
+mod group;
+mod http;
+mod identity;
+mod marked;
+mod metadata;
+pub mod signals;
+pub mod stdin;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod system;
+mod tail;
+pub mod tmux;
+mod work_tree;
+
+pub use clock::{local_zone, now};
+pub use desktop::{has_desktop, notification};
+pub use detach::{become_program, detach, on_path, sibling};
+pub use git::Git;
+pub use group::{Ending, Group, Job, Stream};
+pub use http::Url;
+pub use identity::{identify, is_alive, lineage, may_have_started_at, parent_pid, started_at};
+pub use marked::{MARK, MarkedProcesses, reap_marked};
+pub use metadata::{
+    ExactTime, copy_owner, inode, is_deleted, mode, modified_at, modified_exactly, os_text, set_mode, symlink,
+    takes_writes, touched_at, touched_exactly,
+};
+pub use system::arguments_of;
+pub use tail::Tail;
+pub use work_tree::{WorkTree, relative, resolve, top_of};

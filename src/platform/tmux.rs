@@ -1,0 +1,34 @@
+//! Finds the tmux pane that a process runs in, and goes there.
+
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::group::{Ending, Job};
+use super::identity::lineage;
+
+const LIMIT: Duration = Duration::from_secs(5);
+
+fn tmux(arguments: &[&str]) -> Result<String> {
+    let mut command = Command::new("tmux");
+    command.args(arguments);
+    let mut output = Vec::new();
+    let (ending, _) =
+        Job::new(command, LIMIT).run(&mut |_, bytes| output.extend(bytes)).context("tmux cannot start")?;
+    let output = String::from_utf8_lossy(&output).trim().to_owned();
+    ensure!(ending != Ending::TimedOut, "tmux does not answer");
+    ensure!(ending == Ending::Exited(0), "tmux: {output}");
+    Ok(output)
+}
+
+/// The pane's id, as in `%3`.
+pub fn pane_of(pid: u32) -> Result<Option<String>> {
+    let listing = tmux(&["list-panes", "-a", "-F", "#{pane_pid} #{pane_id}"])?;
+    let pane = |pid: u32| listing.lines().find_map(|line| line.strip_prefix(&format!("{pid} ")));
+    Ok(lineage(pid).find_map(pane).map(str::to_owned))
+}
+
+pub fn switch_to(pane: &str) -> Result<()> {
+    tmux(&["switch-client", "-t", pane]).map(drop)
+}

@@ -1,0 +1,104 @@
+//! Adds one line of a journal to a session.
+
+use super::events::on_event;
+use super::point::JournalPoint;
+use super::presence::{on_presence, settle};
+use super::session::{End, Session, Turn};
+use crate::record::{Binding, Body, Consumption, Halt, Intervention, Line, Record, Run, Stamp, Verdict};
+
+pub fn apply(session: &mut Session, line: &Line) {
+    match line {
+        Line::Record(record) => apply_record(session, record),
+        Line::Torn => {
+            session.head.line += 1;
+            session.counts.torn_lines += 1;
+            session.evidence.lose_a_record(session.head.line);
+        }
+        Line::UnknownVersion => {
+            session.head.line += 1;
+            session.evidence.unreadable = true;
+        }
+    }
+}
+
+pub fn apply_record(session: &mut Session, record: &Record) {
+    settle(session, record.at);
+    // What was done about a session, or is told of it afterwards, is no news of the session itself.
+    let is_aside = matches!(record.body, Body::Delivery(_) | Body::Ack(_) | Body::Usage(_));
+    let is_first = !session.is_known();
+    session.head = JournalPoint { line: session.head.line + 1, at: if is_aside { session.head.at } else { record.at } };
+    if is_first {
+        (session.turn_mark, session.life) = (session.head, session.head);
+    }
+    match &record.body {
+        Body::Event(envelope) => on_event(session, envelope),
+        Body::Presence(presence) => on_presence(session, *presence),
+        Body::Binding(binding) => on_binding(session, binding),
+        Body::Verifier(verifier) => session.evidence.on_verifier(*verifier, session.head),
+        Body::Verdict(verdict) => on_verdict(session, verdict),
+        Body::Delivery(delivery) => session.note_delivery(delivery, record.at),
+        Body::Run(run) => on_run(session, run),
+        Body::Intervention(intervention) => on_intervention(session, *intervention),
+        Body::Ack(episode) => session.alerts.acknowledged = Some(*episode),
+        Body::Usage(consumption) => on_consumption(session, consumption, record.at),
+    }
+}
+
+fn on_binding(session: &mut Session, binding: &Binding) {
+    if session.unfinished_binding().is_none_or(|previous| previous.id != binding.id) {
+        session.meter.begin_task(session.turn == Turn::Stopped);
+    }
+    session.evidence.bind(binding.clone(), session.head);
+    compare_with_budget(session, session.head.at);
+}
+
+fn on_verdict(session: &mut Session, verdict: &Verdict) {
+    let judgeable = session.turn == Turn::Stopped || matches!(session.end, Some(End::Announced(_)));
+    if session.evidence.on_verdict(verdict, judgeable, session.head) {
+        session.life = session.head;
+        session.evidence.has_passed |= verdict.has_passed() && session.is_delivered();
+        if verdict.sent_back && session.is_open() {
+            session.start_turn(session.head);
+        }
+    }
+}
+
+fn on_run(session: &mut Session, run: &Run) {
+    let supervision = &mut session.supervision;
+    supervision.name = run.name.clone().or(supervision.name.take());
+    supervision.batch = run.batch.clone().or(supervision.batch.take());
+    if run.alive {
+        supervision.supervisor = Some((run.process, session.head.at.boot));
+    } else if supervision.supervisor.take_if(|(process, _)| *process == run.process).is_some() {
+        // A client does not outlive its run, even one that never fired a hook.
+        session.end.get_or_insert(End::Died(session.head));
+    }
+}
+
+fn on_intervention(session: &mut Session, intervention: Intervention) {
+    session.supervision.interventions.push((intervention, session.head.at));
+    let Intervention::Halt(halt) = intervention else { return };
+    if matches!(session.turn, Turn::Running | Turn::Stopped) {
+        session.set_turn(Turn::Cut, session.head);
+    }
+    if halt != Halt::Limit {
+        session.supervision.halted = Some((halt, session.head));
+        session.evidence.void(session.head);
+    }
+}
+
+fn on_consumption(session: &mut Session, consumption: &Consumption, at: Stamp) {
+    session.meter.add(consumption);
+    // The request was a sign of life when it was made, and not when word of it came.
+    let made = consumption.last_request.map(|wall| wall.min(at.wall));
+    if let Some(wall) = made.filter(|&wall| session.is_open() && wall > session.life.at.wall) {
+        session.life = JournalPoint { line: session.head.line, at: session.life.at.carried_to(wall, at) };
+    }
+    compare_with_budget(session, at);
+}
+
+fn compare_with_budget(session: &mut Session, at: Stamp) {
+    if session.policy().budget.is_some_and(|budget| session.meter.task_cost() > budget) {
+        session.meter.overspent.get_or_insert(JournalPoint { line: session.head.line, at });
+    }
+}

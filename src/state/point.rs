@@ -1,0 +1,10 @@
+//! A place in a journal.
+
+use crate::record::Stamp;
+
+/// A point in a journal. The line number is what stays put when clocks do not.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct JournalPoint {
+    pub line: u64,
+    pub at: Stamp,
+}

@@ -1,0 +1,63 @@
+//! Finds the documentation of a source file that holds examples, which a runner may run as tests.
+
+use std::ops::Range;
+
+use super::names::pattern;
+
+/// Each block by the name of what it documents, which is empty for the file's own.
+fn blocks<'a>(text: &'a str, block: &str) -> Vec<(&'a str, Range<usize>)> {
+    let parts = |found: regex::Captures<'a>| {
+        let documentation = found.name("doc").or(found.name("top"))?;
+        Some((found.name("name").map_or("", |it| it.as_str()), documentation.range()))
+    };
+    pattern(block).captures_iter(text).filter_map(parts).collect()
+}
+
+/// `code`, with the blocks of `tests` in place of its own, where either has an example. None where they are the same.
+fn splice(code: &str, tests: &str, block: &str, mark: &str) -> Option<String> {
+    let (ours, mut theirs) = (blocks(code, block), blocks(tests, block));
+    let mut spliced = code.to_owned();
+    for (name, range) in ours.into_iter().rev() {
+        let Some(place) = theirs.iter().rposition(|it| it.0 == name) else { continue };
+        let other = &tests[theirs.remove(place).1];
+        if other.contains(mark) || code[range.clone()].contains(mark) {
+            spliced.replace_range(range, other);
+        }
+    }
+    (spliced != code).then_some(spliced)
+}
+
+pub fn splice_python(code: &str, tests: &str) -> Option<String> {
+    let string = r#"r?(?:"""(?s:.*?)"""|'''(?s:.*?)''')"#;
+    let of_an_item = format!(r"(?m)^(?<name>[ \t]*(?:async def|def|class) \w+)(?s:.*?):[ \t\r]*\n\s*(?<doc>{string})?");
+    splice(code, tests, &format!(r"\A(?:\s|#.*)*(?<top>{string})|{of_an_item}"), ">>>")
+}
+
+pub fn splice_rust(code: &str, tests: &str) -> Option<String> {
+    let item = r"(?:[ \t]*#\[.*\n)*.*?(?<name>\b(?:fn|struct|enum|trait|type|mod|macro_rules!) \w+)";
+    splice(code, tests, &format!(r"(?m)(?<top>(?:^//!.*\n)+)|(?<doc>(?:^[ \t]*///.*\n)+){item}"), "```")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn examples_change_sides_and_code_stays() {
+        let python = |code: u8, example: u8| {
+            format!(
+                "'''>>> {example}'''\ndef a():\n  return {code}\ndef b(\n  n: int,\n):\n  \"\"\"\n  >>> {example}\n  \"\"\"\n\
+                 def c():\n  '''Prose {code}'''\n  return '''>>> {code}'''\n"
+            )
+        };
+        assert_eq!(splice_python(&python(1, 1), &python(2, 2)), Some(python(1, 2)));
+        assert_eq!(splice_python(&python(1, 1), &python(2, 1)), None);
+        let rust = |code: u8, example: u8| {
+            format!(
+                "//! ```{example}\n/// Prose {code}\nfn a() {{}}\n/// ```\n/// {example}\n#[inline]\npub fn b() {{ {code} }}\n"
+            )
+        };
+        assert_eq!(splice_rust(&rust(1, 1), &rust(2, 2)), Some(rust(1, 2)));
+        assert_eq!(splice_rust(&rust(1, 1), &rust(2, 1)), None);
+    }
+}

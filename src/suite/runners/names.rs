@@ -1,0 +1,38 @@
+//! The names of test files, and patterns for the names of tests.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::runner::Role;
+
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
+
+/// By the names that projects in all languages give to their tests and golden files.
+pub fn usual_role(path: &Path) -> Role {
+    static TESTS: LazyLock<Regex> = LazyLock::new(|| {
+        let folders = r"(unit_?|integration_|e2e_)?tests?|__(tests?|mocks|snapshots|fixtures)__|test_?data|goldens?";
+        let files = r"(^|/)(test[-_][^/]*|tests?\.\w+)$|[-_.](tests?|spec)\.\w+$|\.(snap|golden|ambr|expected)$";
+        pattern(&format!("(^|/)({folders})/|{files}"))
+    });
+    // Deeper down, and in languages without the habit, such folders often hold the product.
+    static AT_THE_TOP: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^((packages|apps)/[^/]+/)?(specs?|fixtures|snapshots|expected)/"));
+    let text = path.to_string_lossy();
+    let has_the_habit = ![".py", ".go", ".rs"].iter().any(|ending| text.ends_with(ending));
+    if TESTS.is_match(&text) || (has_the_habit && AT_THE_TOP.is_match(&text)) { Role::Test } else { Role::Code }
+}
+
+pub fn file_name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// A regular expression, for Go or JavaScript, that matches any of the texts.
+pub fn any_of<'a>(texts: impl Iterator<Item = &'a str>) -> Option<String> {
+    static SPECIAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\\^$.*+?()\[\]{}|]"));
+    let escaped: Vec<_> = texts.map(|text| SPECIAL.replace_all(text, r"\$0")).collect();
+    (!escaped.is_empty()).then(|| format!("({})", escaped.join("|")))
+}

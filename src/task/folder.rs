@@ -1,0 +1,103 @@
+//! The task folder of a bound session: the frozen contract, the baselines, and the last report.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::bound::BoundTask;
+use super::report::VerdictReport;
+use super::work_files::WorkFiles;
+use super::write_times::WriteTimes;
+use crate::baseline::{Baseline, CheckedFolder};
+use crate::config::StoredPath;
+use crate::journal::Store;
+use crate::platform::files::{if_present, names_in, read_json, write_json};
+use crate::record::{Binding, SessionId, Verdict};
+
+/// One for each work tree that the session has stopped in.
+pub type Baselines = Vec<(StoredPath, Baseline)>;
+
+pub struct TaskFolder(PathBuf);
+
+impl TaskFolder {
+    pub fn of(store: &Store, id: SessionId) -> Self {
+        Self(store.task_folder(id))
+    }
+
+    pub fn task(&self, binding: &Binding) -> Option<BoundTask> {
+        self.latest_task().filter(|task| task.binding == binding.id)
+    }
+
+    pub fn latest_task(&self) -> Option<BoundTask> {
+        read_json(&self.0.join("task.json")).ok()
+    }
+
+    pub fn save_task(&self, task: &BoundTask) -> io::Result<()> {
+        write_json(&self.0.join("task.json"), task)
+    }
+
+    pub fn place(&self, root: &Path) -> CheckedFolder {
+        CheckedFolder { root: root.to_owned(), scratch: self.0.clone() }
+    }
+
+    /// Named by binding, so that a verifier that is late cannot overwrite those of newer work.
+    fn baselines_file(&self, binding: u64) -> PathBuf {
+        self.0.join(format!("baseline-{binding}.json"))
+    }
+
+    pub fn baselines(&self, binding: u64) -> io::Result<Baselines> {
+        read_json(&self.baselines_file(binding))
+    }
+
+    pub fn has_baselines(&self, binding: u64) -> bool {
+        self.baselines_file(binding).exists()
+    }
+
+    /// Of the work tree that the task is in now.
+    pub fn baseline(&self, task: &BoundTask) -> Option<Baseline> {
+        self.baselines(task.binding).ok()?.into_iter().find(|(root, _)| *root == task.root).map(|(_, it)| it)
+    }
+
+    fn write_times_file(&self, binding: u64) -> PathBuf {
+        self.0.join(format!("baseline-{binding}-looks.json"))
+    }
+
+    pub fn write_times(&self, task: &BoundTask) -> WriteTimes {
+        let stored = read_json(&self.write_times_file(task.binding))
+            .ok()
+            .filter(|write_times: &WriteTimes| write_times.root == task.root);
+        stored.unwrap_or_else(|| WriteTimes::new(task.root.clone(), task.began.unwrap_or_default()))
+    }
+
+    pub fn save_write_times(&self, binding: u64, write_times: &WriteTimes) -> io::Result<()> {
+        write_json(&self.write_times_file(binding), write_times)
+    }
+
+    pub fn save_baselines(&self, binding: u64, baselines: &Baselines) -> io::Result<()> {
+        write_json(&self.baselines_file(binding), baselines)
+    }
+
+    /// All but the files that are kept for the next one.
+    pub fn forget_baselines(&self, next: &Baseline) -> io::Result<()> {
+        next.forget_other_files(&self.place(&self.0))?;
+        let names = names_in(&self.0)?.into_iter().filter(|name| name.starts_with("baseline-"));
+        names.into_iter().try_for_each(|name| if_present(fs_err::remove_file(self.0.join(name))).map(drop))
+    }
+
+    /// The details behind a verdict, for as long as no later run has replaced them.
+    pub fn report(&self, verdict: &Verdict) -> Option<VerdictReport> {
+        read_json(&self.0.join("report.json")).ok().filter(|report: &VerdictReport| {
+            let stored = report.verdict();
+            (&stored.checks, stored.doubt) == (&verdict.checks, verdict.doubt)
+        })
+    }
+
+    /// Of the latest verdict. An earlier release stored none.
+    pub fn work_files(&self) -> io::Result<WorkFiles> {
+        if_present(read_json(&self.0.join("work.json"))).map(Option::unwrap_or_default)
+    }
+
+    pub fn save_report(&self, report: &VerdictReport, work: &WorkFiles) -> io::Result<()> {
+        write_json(&self.0.join("report.json"), report)?;
+        write_json(&self.0.join("work.json"), work)
+    }
+}

@@ -1,0 +1,39 @@
+//! `on_missing = "block"`: when a failure goes back to the agent.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::report::VerdictReport;
+use crate::client::CLIENTS;
+use crate::config::TimeSpan;
+use crate::contract::OnMissing;
+use crate::kinds::Contract;
+use crate::record::Conclusion;
+use crate::state::Session;
+
+/// Only a failure goes back: a check that could not run is nothing that the agent can be asked to fix.
+pub fn sends_back(contract: &Contract, session: &Session, report: &VerdictReport) -> bool {
+    contract.on_missing == OnMissing::Block
+        && session.is_open()
+        && session.blocks() < contract.max_blocks
+        && report.verdict().conclusion() == Conclusion::Failed
+}
+
+/// The client lets a turn end once its Stop hook has timed out, so a gate that is slower holds nothing.
+pub fn timeout_mismatch(contract: &Contract, project: &Path) -> Option<String> {
+    let limits = contract.checks.iter().map(|check| check.spec.time_limit());
+    let needed = limits.fold(Duration::ZERO, Duration::saturating_add);
+    let allowed = Duration::from_secs(
+        (contract.on_missing == OnMissing::Block)
+            .then(|| CLIENTS.iter().filter_map(|client| client.stop_timeout(project)).min())??,
+    );
+    (needed > allowed).then(|| {
+        format!(
+            "the checks of \"{}\" may take {}, but the client ends the Stop hook after {}, and nothing is blocked then. \
+             Shorten the checks' timeouts, or raise the Stop hook's `timeout` in the client's settings.",
+            contract.frozen.task,
+            TimeSpan(needed),
+            TimeSpan(allowed)
+        )
+    })
+}

@@ -1,0 +1,19 @@
+//! What is stored of a session's task, outside its journal.
+
+mod bound;
+mod folder;
+pub mod gate;
+mod report;
+pub mod unchecked;
+mod under_way;
+mod work_files;
+mod write_times;
+
+pub use bound::{BoundTask, ContractEdit};
+pub use folder::TaskFolder;
+pub use gate::timeout_mismatch;
+pub use report::{CheckReport, VerdictReport};
+pub use unchecked::{note_contracts_below, note_unchecked};
+pub use under_way::{note_write_times, tasks_under_way};
+pub use work_files::WorkFiles;
+pub use write_times::{Window, window_of};

@@ -1,0 +1,92 @@
+//! All that a run of the checks found. The journal gets only the `CheckResult`s: the rest may hold paths and output.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use crate::kinds::Contract;
+use crate::record::{CheckOutcome, CheckResult, Doubt, Verdict};
+
+/// The client refuses a longer reason than 10,000 characters.
+const MAX_FEEDBACK: usize = 9_000;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CheckReport {
+    #[serde(flatten)]
+    pub result: CheckResult,
+    pub kind: String,
+    pub expected: String,
+    pub found: String,
+    /// The end of what a command printed, unless it passed.
+    pub output: Option<String>,
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// Of the tests, where they need a review.
+    #[serde(default)]
+    pub diff: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct VerdictReport {
+    pub task: String,
+    /// Digest of the work that was judged.
+    pub tree: String,
+    pub no_changes: bool,
+    pub checks: Vec<CheckReport>,
+    /// With its cause in words, which may name files.
+    #[serde(default)]
+    pub doubt: Option<(Doubt, String)>,
+}
+
+impl VerdictReport {
+    pub fn of(contract: &Contract) -> Self {
+        Self { task: contract.frozen.task.clone(), ..Self::default() }
+    }
+
+    /// The first doubt stands.
+    pub fn doubt_if(&mut self, cause: Option<impl Display>, doubt: Doubt) {
+        self.doubt = self.doubt.take().or(cause.map(|cause| (doubt, format!("{cause:#}"))));
+    }
+
+    /// What the journal may know of it.
+    pub fn verdict(&self) -> Verdict {
+        let (tree, doubt) = (Some(self.tree.clone()), self.doubt.as_ref().map(|(doubt, _)| *doubt));
+        Verdict { tree, checks: self.results(), doubt, no_changes: self.no_changes, ..Verdict::default() }
+    }
+
+    pub fn results(&self) -> Vec<CheckResult> {
+        self.checks.iter().map(|check| check.result.clone()).collect()
+    }
+
+    /// The cause of a doubt, and what the checks have noted.
+    pub fn notes(self) -> Vec<String> {
+        let of_check = |it: CheckReport| it.result.doubt.map(|_| it.found).into_iter().chain(it.notes);
+        self.doubt.map(|(_, cause)| cause).into_iter().chain(self.checks.into_iter().flat_map(of_check)).collect()
+    }
+
+    pub fn with(&self, outcome: CheckOutcome) -> impl Iterator<Item = &CheckReport> {
+        self.checks.iter().filter(move |check| check.result.result == outcome)
+    }
+
+    /// The failures, worded for the agent. Each has an equal share of the room, and its output keeps its end.
+    pub fn feedback(&self) -> String {
+        let share = MAX_FEEDBACK / self.with(CheckOutcome::Failed).count().max(1);
+        let mut text = format!(
+            "donewatch: the task \"{}\" is not done. Fix the work so that these checks pass; do not weaken them.",
+            self.task
+        );
+        for check in self.with(CheckOutcome::Failed) {
+            let head = format!(
+                "\n\nCheck \"{}\" failed.\nExpected: {}\nFound: {}",
+                check.result.name, check.expected, check.found
+            );
+            let head = &head[..head.floor_char_boundary(share)];
+            text.push_str(head);
+            const LEAD: &str = "\nEnd of its output:\n";
+            if let (Some(output), Some(room)) = (&check.output, share.checked_sub(head.len() + LEAD.len())) {
+                text.extend([LEAD, &output[output.ceil_char_boundary(output.len().saturating_sub(room))..]]);
+            }
+        }
+        text
+    }
+}

@@ -1,0 +1,109 @@
+//! All that is known of one session. `show` prints it, and `top` has it in its lower pane.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::checks::CheckDetail;
+use super::explain;
+use super::session_json::SessionJson;
+use super::text::plain;
+use super::time_range::TimeRange;
+use super::timeline::{Episode, Timeline};
+use crate::client::client_named;
+use crate::journal::Store;
+use crate::record::{CheckResult, Millis, Stamp, Tool, Verdict};
+use crate::sessions::SessionView;
+use crate::state::{Reason, State};
+use crate::task::{CheckReport, TaskFolder};
+
+#[derive(Debug, Clone)]
+pub struct SessionDetail {
+    pub view: SessionView,
+    pub episodes: Vec<Episode>,
+    pub last_hook: Option<(String, Millis)>,
+    /// Those of the standing verdict.
+    pub checks: Vec<CheckReport>,
+}
+
+impl SessionDetail {
+    pub fn new(view: SessionView, timeline: Timeline, store: &Store) -> Self {
+        // The journal has the results even where the task folder has lost the details.
+        let bare = |result: &CheckResult| CheckReport {
+            result: result.clone(),
+            kind: String::new(),
+            expected: String::new(),
+            found: String::new(),
+            output: None,
+            notes: Vec::new(),
+            diff: None,
+        };
+        let checks = |verdict: &Verdict| match TaskFolder::of(store, view.id).report(verdict) {
+            Some(report) => report.checks,
+            None => verdict.checks.iter().map(bare).collect(),
+        };
+        let last_hook = timeline.last_hook.as_ref().map(|(event, tool, at)| match tool {
+            Some(tool) => (format!("{event} ({tool})"), *at),
+            None => (event.to_string(), *at),
+        });
+        let checks = view.session.verdict().map(checks).unwrap_or_default();
+        Self { episodes: timeline.episodes(&view), last_hook, checks, view }
+    }
+
+    pub fn range(&self) -> TimeRange<'_> {
+        TimeRange::new(&self.episodes, Millis::MIN, self.view.at.wall)
+    }
+
+    /// A line for a shell. None where the client has no trace of the session.
+    pub fn resume_command(&self) -> Option<String> {
+        let label = self.view.label.as_ref()?;
+        // What cannot be shown as it is cannot be copied either.
+        let quoted = |word: &str| shlex::try_quote(word).ok().filter(|it| plain(it) == *it).map(String::from);
+        let resume = client_named(label.client)
+            .ok()?
+            .resume_command(&quoted(&label.client_id).filter(|id| !id.starts_with('-'))?);
+        Some(match label.folder.as_ref().and_then(|folder| quoted(folder.to_str()?)) {
+            Some(folder) => format!("cd {folder} && {resume}"),
+            None => resume,
+        })
+    }
+
+    pub fn json(&self) -> impl Serialize {
+        let range = self.range();
+        let episode = |(episode, from, duration_ms)| {
+            let Episode { state, reason, tool, .. } = Episode::clone(episode);
+            EpisodeJson { from: Stamp::from_wall(from).rfc3339(), duration_ms, state, reason, tool }
+        };
+        Json {
+            entry: SessionJson::with_checks(&self.view, self.checks.iter().map(CheckDetail::from).collect()),
+            row: self.view.status.row,
+            rule: explain::rule(&self.view.status),
+            evidence: explain::evidence(&self.view, self.last_hook.as_ref()),
+            resume: self.resume_command(),
+            time_ms: range.time_by_state(),
+            timeline: range.parts().map(episode).collect(),
+        }
+    }
+}
+
+/// Programs depend on these fields: add, but never rename or remove.
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    entry: SessionJson<'a, CheckDetail<'a>>,
+    row: u8,
+    rule: &'static str,
+    evidence: Vec<String>,
+    resume: Option<String>,
+    time_ms: BTreeMap<State, Millis>,
+    timeline: Vec<EpisodeJson>,
+}
+
+#[derive(Serialize)]
+struct EpisodeJson {
+    from: String,
+    duration_ms: Millis,
+    state: State,
+    reason: Option<Reason>,
+    tool: Option<Tool>,
+}

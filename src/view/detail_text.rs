@@ -1,0 +1,111 @@
+//! A session's detail as text for a terminal. What matters most comes first, since `top` may have room for no more.
+
+use chrono::FixedOffset;
+use textwrap::core::display_width;
+
+use super::detail::SessionDetail;
+use super::text::{Clock, plain, span};
+use super::time_range::bar_text;
+use super::tone::{BOLD, DIM, Tone, paint};
+use super::{checks, explain};
+use crate::record::{Stamp, Usage, dollars};
+use crate::sessions::SessionView;
+
+/// The bar and the totals cover the rest.
+const SPELLS_LISTED: usize = 30;
+/// The names of fields stand in it.
+pub const MARGIN: usize = 9;
+
+/// The project, and what is being done in it.
+pub fn title(view: &SessionView) -> String {
+    let work = view.session.supervision.run_name().or(view.task());
+    let names: Vec<_> = view.project().into_iter().chain(work).map(plain).collect();
+    if names.is_empty() { view.id.short() } else { names.join(" · ") }
+}
+
+pub fn heading(view: &SessionView) -> String {
+    let (title, id) = (title(view), view.id.short());
+    if title == id { paint(BOLD, id) } else { format!("{}  {}", paint(BOLD, title), paint(DIM, id)) }
+}
+
+pub fn detail_text(detail: &SessionDetail, zone: FixedOffset, width: u16) -> String {
+    let SessionView { status, at, session, .. } = &detail.view;
+    let (clock, width) = (Clock { zone, now: at.wall }, usize::from(width).saturating_sub(MARGIN));
+    let state = format!("{} for {}", Tone::from(status).paint(status.name()), span(at.wall_since(status.since)));
+    let rule = explain::rule(status).to_owned();
+    let evidence =
+        explain::evidence(&detail.view, detail.last_hook.as_ref()).into_iter().map(|fact| format!("- {fact}"));
+    let summary = [
+        field("State", [state]),
+        field("Next", [plain(&status.next_action)]),
+        field("Notes", status.notes.iter().map(|note| plain(note))),
+        field("Time", bar(detail, clock, width)),
+    ];
+    let details = [
+        field("Why", [rule].into_iter().chain(evidence)),
+        field("Usage", session.meter.usage().map(usage)),
+        field(
+            "Run",
+            session.supervision.interventions().iter().map(|(step, at)| format!("{}  {step}", clock.second(at.wall))),
+        ),
+        field("Batch", session.supervision.batch().map(plain)),
+        field("Resume", detail.resume_command()),
+    ];
+    let blocks = [summary.concat(), checks::in_full(&detail.checks, width), details.concat(), history(detail, clock)];
+    blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// The name stands beside the first line. With no lines there is no field.
+fn field(name: &str, lines: impl IntoIterator<Item = String>) -> String {
+    let names = [name].into_iter().chain(std::iter::repeat(""));
+    names.zip(lines).map(|(name, line)| format!("{}{line}\n", paint(BOLD, format_args!("{name:MARGIN$}")))).collect()
+}
+
+fn usage(usage: Usage) -> String {
+    let Usage { input_tokens: read, output_tokens: written, .. } = usage;
+    let cached = usage.cache_read_tokens.saturating_add(usage.cache_creation_tokens);
+    let requests = usage.requests.map(|count| format!(" for {count} request{}", if count == 1 { "" } else { "s" }));
+    format!(
+        "{}{}; tokens: {read} in, {written} out, {cached} cached",
+        dollars(usage.cost_usd),
+        requests.unwrap_or_default()
+    )
+}
+
+fn bar(detail: &SessionDetail, clock: Clock, width: usize) -> Vec<String> {
+    let range = detail.range();
+    let legend: Vec<_> = range.shares().iter().map(|share| share.legend()).collect();
+    if legend.is_empty() {
+        return Vec::new();
+    }
+    let [from, until] = [range.from, range.until].map(|wall| clock.minute(wall));
+    let cells = range.bar(width.saturating_sub(from.len() + until.len() + 2).max(1));
+    let bar = format!("{} {} {}", paint(DIM, from), bar_text(&cells), paint(DIM, until));
+    let mut rows = vec![bar];
+    for (index, entry) in legend.into_iter().enumerate() {
+        match rows.last_mut().filter(|row| index > 0 && display_width(row) + display_width(&entry) + 3 <= width) {
+            Some(row) => row.extend(["   ", &entry]),
+            None => rows.push(entry),
+        }
+    }
+    rows
+}
+
+fn history(detail: &SessionDetail, clock: Clock) -> String {
+    let episodes = &detail.episodes;
+    let skipped = episodes.len().saturating_sub(SPELLS_LISTED);
+    let time_width = episodes.get(skipped).map_or(0, |first| clock.second(first.from).len());
+    let name_width = episodes[skipped..].iter().map(|episode| episode.name().len()).max().unwrap_or(0);
+    let line = |index: usize| {
+        let episode = &episodes[index];
+        let until = episodes.get(index + 1).map_or(detail.view.at, |next| Stamp::from_wall(next.from));
+        let length =
+            if episode.is_over { "ended".into() } else { span(until.wall_since(Stamp::from_wall(episode.from))) };
+        let tool = episode.tool.as_ref().map(|tool| format!(", {tool}")).unwrap_or_default();
+        let (name, cause) =
+            (episode.tone().paint(format!("{:name_width$}", episode.name())), format!("{}{tool}", episode.cause));
+        format!("{:>time_width$} {length:>7}  {name}  {}", clock.second(episode.from), paint(DIM, cause))
+    };
+    let earlier = (skipped > 0).then(|| paint(DIM, format_args!("{skipped} earlier episodes: --json has them all")));
+    field("History", earlier.into_iter().chain((skipped..episodes.len()).map(line)))
+}

@@ -1,0 +1,71 @@
+//! Why a session is in its state: the row of the state table, and the facts that it was applied to.
+
+use super::text::{age, plain};
+use crate::record::{Activity, CheckOutcome, Millis, Stamp};
+use crate::sessions::SessionView;
+use crate::state::{Reason, Status};
+
+pub fn rule(status: &Status) -> &'static str {
+    let Some(reason) = status.reason else { return "it is mid-turn, with a sign of life within its lease" };
+    match reason {
+        Reason::Permission | Reason::Question => "a dialog opened, and nothing has closed it",
+        Reason::Api(_) => "an API error ended the turn",
+        Reason::Crashed => "the process went with work under way, and with no SessionEnd",
+        Reason::Interrupted => "you ended the turn",
+        Reason::Tasks | Reason::Wakeup => "the turn is over, but work is pending",
+        Reason::Background => "pending work has outlasted its lease",
+        Reason::Silent | Reason::Tool => "it is mid-turn, with no sign of life for a lease",
+        Reason::Deadline => "its run ended it at the deadline",
+        Reason::OverBudget => "the task has passed its budget",
+        Reason::Verifying => "the checks are queued or running",
+        Reason::NotApproved => "the contract is not approved",
+        Reason::BadContract => "the contract cannot run",
+        Reason::ContractChanged => "the contract has an edit that is not approved",
+        Reason::Contradictory => "a record is lost, out of place, or from a newer donewatch",
+        Reason::CheckFailed => "a check failed",
+        Reason::Verified | Reason::DefaultChecks => "the turn reached its Stop, and every check passed",
+        Reason::NoPrompt => "nothing has been asked yet",
+        Reason::EndedMidTurn => "the session or its background work ended before the work was done",
+        Reason::OutcomeUnknown => "the turn is over, and there is no contract",
+        Reason::NoChanges => "the turn is over, and nothing changed",
+        Reason::CheckError => "a check could not be judged, or something that a verdict needs is lost",
+        Reason::UnstableTree => "the files changed during each of three passes of the checks",
+        Reason::NeedsReview => "only a person can tell whether what happened to the tests was meant",
+        Reason::SharedTree => "the verdict turns on work that may be another session's",
+        Reason::StaleVerdict => "the checks passed, but the work or the contract has changed since",
+    }
+}
+
+pub fn evidence(view: &SessionView, last_hook: Option<&(String, Millis)>) -> Vec<String> {
+    let (session, now) = (&view.session, view.at);
+    let ago = |wall: Millis| format!("{} ago", age(now.wall_since(Stamp::from_wall(wall))));
+    let hook = last_hook.map(|(hook, at)| format!("the last hook was {hook}, {}", ago(*at)));
+    let process = match (session.is_open(), session.process(), session.presence()) {
+        (true, Some((process, _)), _) => format!("it is open, in process {}", process.pid),
+        (true, None, _) => "it counts as open: no hook named its process".into(),
+        (false, _, Some(presence)) if !presence.alive => "its process is gone".into(),
+        (false, ..) => "it has ended".into(),
+    };
+    let status_file = session.presence().filter(|_| session.is_open()).and_then(|presence| {
+        let says = match presence.activity? {
+            Activity::Busy => "busy",
+            Activity::Shell => "running a background command",
+            Activity::Idle => "idle",
+            Activity::Permission => "waiting for permission",
+            Activity::Question => "waiting for an answer",
+            Activity::Menu => "in a menu",
+        };
+        Some(format!("its status file says that it is {says}, since {}", ago(presence.since.wall)))
+    });
+    let binding = session.binding().and_then(|binding| {
+        let hash = binding.contract.as_ref().map(|hash| format!(" ({hash:.12})")).unwrap_or_default();
+        Some(plain(&format!("it is bound to the contract {}{hash}", binding.task.as_ref()?)))
+    });
+    let verdict = session.verdict().filter(|verdict| !verdict.checks.is_empty()).map(|verdict| {
+        let passed = verdict.checks.iter().filter(|check| check.result == CheckOutcome::Passed).count();
+        let when = verdict.checks.iter().filter_map(|check| check.at).max().map(|at| format!(", {}", ago(at)));
+        format!("{passed} of {} checks passed{}", verdict.checks.len(), when.unwrap_or_default())
+    });
+    let run = session.is_supervised().then(|| "a run is in charge of it".into());
+    [hook, Some(process), run, status_file, binding, verdict].into_iter().flatten().collect()
+}

@@ -1,0 +1,79 @@
+//! A session as `--json` gives it. Programs depend on these fields: add, but never rename or remove.
+
+use serde::Serialize;
+
+use crate::record::{CheckOutcome, CheckResult, Doubt, Millis, SessionId, Stamp, Tool, Usage};
+use crate::sessions::SessionView;
+use crate::state::{Reason, State};
+
+#[derive(Debug, Serialize)]
+pub struct SessionJson<'a, C = Check<'a>> {
+    session: SessionId,
+    label: String,
+    state: State,
+    reason: Option<Reason>,
+    since: String,
+    task: Option<&'a str>,
+    checks: Vec<C>,
+    usage: Option<Usage>,
+    next_action: &'a str,
+    notes: &'a [String],
+    tool: Option<&'a Tool>,
+    open: bool,
+    client_id: Option<&'a str>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Check<'a> {
+    name: &'a str,
+    result: CheckOutcome,
+    exit: Option<i32>,
+    at: Option<String>,
+    duration_ms: Option<Millis>,
+    digest: Option<&'a str>,
+    /// Its `result` is then `error`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    needs_review: bool,
+}
+
+impl<'a> From<&'a SessionView> for SessionJson<'a> {
+    fn from(view: &'a SessionView) -> Self {
+        let checks = view.session.verdict().into_iter().flat_map(|verdict| &verdict.checks);
+        Self::with_checks(view, checks.map(Check::from).collect())
+    }
+}
+
+impl<'a, C> SessionJson<'a, C> {
+    pub(super) fn with_checks(view: &'a SessionView, checks: Vec<C>) -> Self {
+        let SessionView { session, status, .. } = view;
+        Self {
+            session: view.id,
+            label: view.name(),
+            state: status.state,
+            reason: status.reason,
+            since: status.since.rfc3339(),
+            task: view.task(),
+            checks,
+            usage: session.meter.usage(),
+            next_action: &status.next_action,
+            notes: &status.notes,
+            tool: status.tool.as_ref(),
+            open: session.is_open(),
+            client_id: view.label.as_ref().map(|label| label.client_id.as_str()),
+        }
+    }
+}
+
+impl<'a> From<&'a CheckResult> for Check<'a> {
+    fn from(check: &'a CheckResult) -> Self {
+        Self {
+            name: &check.name,
+            result: check.result,
+            exit: check.exit,
+            at: check.at.map(|wall| Stamp::from_wall(wall).rfc3339()),
+            duration_ms: check.duration_ms,
+            digest: check.digest.as_deref(),
+            needs_review: check.doubt == Some(Doubt::NeedsReview),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Counts and lists in plain words.
+
+pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    first_few(items, 5)
+}
+
+/// At most `most` of them, and how many more there are.
+pub fn first_few<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+pub fn times(count: u32) -> String {
+    if count == 1 { "once".into() } else { format!("{count} times") }
+}
+
+/// For a command that the user will paste.
+pub fn quoted(path: &std::path::Path) -> String {
+    shlex::try_quote(&path.to_string_lossy()).map(String::from).unwrap_or_default()
+}
+
+/// None where there is nothing to tell of.
+pub fn listed_if_any(items: impl IntoIterator<Item = impl ToString>) -> Option<String> {
+    let mut items = items.into_iter().peekable();
+    items.peek().is_some().then(|| first_few(items, 6))
+}

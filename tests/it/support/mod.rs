@@ -1,0 +1,11 @@
+//! What the tests share. There is no test in here.
+
+pub mod boards;
+pub mod checking;
+pub mod exporting;
+pub mod journals;
+pub mod run_double;
+pub mod sandbox;
+pub mod shop;
+pub mod watching;
+pub mod work;
