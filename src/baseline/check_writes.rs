@@ -37,7 +37,7 @@ pub struct PassStart {
     /// The changes, less those that are from an earlier pass.
     work: Paths,
     outputs: Fingerprints,
-    delivered: Paths,
+    written_outputs: Paths,
 }
 
 /// What one pass did to the files.
@@ -62,7 +62,7 @@ impl Pass {
 
 impl CheckWrites {
     /// What holds for the next task in the same tree too.
-    pub fn habits(self) -> Self {
+    pub fn carried_over(self) -> Self {
         Self { own: self.own, rewritten: self.rewritten, ..Self::default() }
     }
 
@@ -98,8 +98,8 @@ impl CheckWrites {
 
     pub fn begin_pass(&mut self, at: Millis, seen: &Observation) {
         let work = seen.files().filter(|(path, it)| !self.is_from_a_pass(path, it)).map(|it| it.0.clone()).collect();
-        let (outputs, delivered) = (seen.outputs.clone(), seen.delivered.keys().cloned().collect());
-        self.unfinished = Some(PassStart { at, cancelled_at: None, work, outputs, delivered });
+        let (outputs, written_outputs) = (seen.outputs.clone(), seen.written_outputs.keys().cloned().collect());
+        self.unfinished = Some(PassStart { at, cancelled_at: None, work, outputs, written_outputs });
     }
 
     /// Takes the credit from whatever first changed during the pass. `is_within` is given a whole path.
@@ -116,10 +116,10 @@ impl CheckWrites {
         }
         let source = self.digest_of_work(after);
         for (path, now) in &after.outputs {
-            if start.outputs.get(path) != Some(now) && !start.delivered.contains(path) && is_within(path) {
+            if start.outputs.get(path) != Some(now) && !start.written_outputs.contains(path) && is_within(path) {
                 self.outputs_by_checks.insert(path.clone(), now.clone());
                 self.sources_of_outputs.insert(path.clone(), source.clone());
-                after.delivered.remove(path);
+                after.written_outputs.remove(path);
             }
         }
     }

@@ -17,7 +17,7 @@ pub struct Observation {
     pub changes: Result<Changes>,
     pub outputs: Fingerprints,
     /// The outputs that have been written since the work began, and by whom.
-    pub delivered: BTreeMap<StoredPath, Origin>,
+    pub written_outputs: BTreeMap<StoredPath, Origin>,
     /// The outputs that only look new, since a checkout has written them.
     pub(super) checked_out: BTreeSet<StoredPath>,
 }
@@ -34,13 +34,13 @@ impl Observation {
     /// The changed files and the delivered outputs that have one of the origins, as whole paths.
     pub fn of_origin(&self, root: &Path, origins: &[Origin]) -> BTreeSet<PathBuf> {
         let files = self.files().map(|(path, change)| (root.join(path), change.origin));
-        let all = files.chain(self.delivered.iter().map(|(path, origin)| (path.0.clone(), *origin)));
+        let all = files.chain(self.written_outputs.iter().map(|(path, origin)| (path.0.clone(), *origin)));
         all.filter(|(_, origin)| origins.contains(origin)).map(|(path, _)| path).collect()
     }
 
     /// An output that has been written since the scan is from the checks' own commands.
     pub fn origin_of_output(&self, path: &Path) -> Origin {
         let is_as_seen = self.outputs.get(path).is_some_and(|it| !it.was_written_since(path));
-        self.delivered.get(path).copied().filter(|_| is_as_seen).unwrap_or(Origin::Work)
+        self.written_outputs.get(path).copied().filter(|_| is_as_seen).unwrap_or(Origin::Work)
     }
 }

@@ -135,8 +135,8 @@ impl Baseline {
             }
             _ => BTreeSet::new(),
         };
-        let delivered = written.difference(&checked_out).map(|path| (path.clone(), Origin::Work)).collect();
-        Observation { at, changes, outputs: fingerprints(&place.root, &named), delivered, checked_out }
+        let written_outputs = written.difference(&checked_out).map(|path| (path.clone(), Origin::Work)).collect();
+        Observation { at, changes, outputs: fingerprints(&place.root, &named), written_outputs, checked_out }
     }
 
     /// Names the state of the work. The checks' own files are no part of it.

@@ -1,7 +1,6 @@
 //! Decides which contract a session's work answers to, and where that work begins.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tracing::debug;
@@ -11,15 +10,12 @@ use crate::config::StoredPath;
 use crate::contract::{
     Arguments, ContractFolders, Markup, OnMissing, TaskRef, approved_at, choose_task, load, meant_by_prompt,
 };
-use crate::journal::{Flag, JournalReader, Store, session_lock};
+use crate::journal::{Flag, JournalReader, Store, VERIFIER_EXIT, session_lock};
 use crate::kinds::Contract;
 use crate::platform::WorkTree;
 use crate::record::{Binding, BindingProblem, Body, DEFAULT_TASK, SessionId};
 use crate::state::Session;
 use crate::task::{BoundTask, ContractEdit, TaskFolder, gate};
-
-/// A cancelled verifier needs a moment to end its commands and to note what they wrote.
-const VERIFIER_EXIT: Duration = Duration::from_secs(5);
 
 const STILL_UNCHECKED: &str = "donewatch: this work is still not checked. Name its task again, as in done:TASK.";
 
@@ -73,7 +69,7 @@ pub fn bind_at_prompt(
 
 /// Follows an approved edit of the contract. With no prompt hook, this is also where new work is bound.
 pub fn bind_at_stop(store: &Store, id: SessionId, session: &Session, cwd: Option<&Path>) -> Result<UserNotice> {
-    let standing = session.binding().filter(|_| !session.binding_is_spent());
+    let standing = session.binding().filter(|_| !session.binding_is_used_up());
     match (standing, cwd) {
         (Some(binding @ Binding { problem: None, .. }), _) => {
             let Some(task) = TaskFolder::of(store, id).task(binding) else { return Ok(None) };
@@ -118,7 +114,7 @@ impl<'a> Binder<'a> {
     }
 
     fn unfinished(&self) -> Option<&Binding> {
-        self.session.unfinished_binding().filter(|_| !self.session.binding_is_spent())
+        self.session.unfinished_binding().filter(|_| !self.session.binding_is_used_up())
     }
 
     /// `standing` is the binding of work that goes on.
@@ -229,7 +225,7 @@ impl<'a> Binder<'a> {
         let (binding, repository) = (self.new_id(), StoredPath(self.tree.repository.clone()));
         ensure!(!(self.is_too_late)(), "the client did not wait for the baseline");
         let earlier = folder.latest_task().filter(|task| task.root == root).and_then(|task| folder.baseline(&task));
-        baseline.by_checks = earlier.map(|it| it.by_checks.habits()).unwrap_or_default();
+        baseline.by_checks = earlier.map(|it| it.by_checks.carried_over()).unwrap_or_default();
         folder.forget_baselines(&baseline)?;
         folder.save_baselines(binding, &vec![(root.clone(), baseline)])?;
         let frozen = contract.frozen.clone();

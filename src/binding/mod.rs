@@ -4,4 +4,4 @@ mod binder;
 mod start;
 
 pub use binder::{UserNotice, bind_at_prompt, bind_at_stop, bind_to};
-pub use start::note_delivery;
+pub use start::save_next_baseline;

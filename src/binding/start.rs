@@ -1,5 +1,5 @@
 //! The baseline of new work. With no prompt hook, as under `install --minimal`, the work is over before it is bound,
-//! so its baseline is the one from the last delivery, or is inferred from when it can have begun.
+//! so its baseline is the one from the end of the last work, or is inferred from when it can have begun.
 
 use anyhow::Result;
 
@@ -29,11 +29,19 @@ pub(super) fn baseline_of_new_work(
         return Ok((Some(now().wall), Baseline::take(&place, &files)));
     }
     let began = earliest_start(store, id, session)?;
-    Ok((began, taken_at_delivery(&folder, session, root).unwrap_or_else(|| Baseline::inferred(&place, &files, began))))
+    Ok((
+        began,
+        saved_for_next_work(&folder, session, root).unwrap_or_else(|| Baseline::inferred(&place, &files, began)),
+    ))
 }
 
 /// Where no hook will say when the next request begins, it begins now.
-pub fn note_delivery(folder: &TaskFolder, session: &Session, root: &StoredPath, contract: &Contract) -> Result<()> {
+pub fn save_next_baseline(
+    folder: &TaskFolder,
+    session: &Session,
+    root: &StoredPath,
+    contract: &Contract,
+) -> Result<()> {
     if !session.hears_prompts() {
         let baseline = Baseline::take(&folder.place(root), &contract.watched_files());
         folder.save_baselines(NEXT, &vec![(root.clone(), baseline)])?;
@@ -42,9 +50,9 @@ pub fn note_delivery(folder: &TaskFolder, session: &Session, root: &StoredPath, 
 }
 
 /// The baseline that was taken when the last work was delivered, unless the client has been restarted since.
-fn taken_at_delivery(folder: &TaskFolder, session: &Session, root: &StoredPath) -> Option<Baseline> {
+fn saved_for_next_work(folder: &TaskFolder, session: &Session, root: &StoredPath) -> Option<Baseline> {
     let (taken_in, baseline) = folder.baselines(NEXT).ok()?.pop()?;
-    (session.binding_is_spent() && taken_in == *root && baseline.began_after(client_start(session)?))
+    (session.binding_is_used_up() && taken_in == *root && baseline.began_after(client_start(session)?))
         .then_some(baseline)
 }
 

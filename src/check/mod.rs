@@ -13,7 +13,7 @@ pub use environment::project_has;
 pub(crate) use finding::require;
 pub use finding::{Doubted, Finding, Unmet};
 pub use formats::{
-    Case, Delimiter, Format, Links, Outline, Schema, TestReport, counted, decode, each_line, each_row, excerpt,
-    is_blank, is_markdown, json_error, read_bytes, read_text, stream,
+    Case, Delimiter, Format, Links, Outline, Schema, TestReport, decode, each_line, each_row, excerpt, is_blank,
+    is_markdown, json_error, read_bytes, read_text, stream,
 };
 pub use frozen_scripts::FrozenScripts;

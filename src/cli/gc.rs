@@ -10,6 +10,7 @@ use crate::config::{Settings, TimeSpan, parse_duration};
 use crate::sessions::SessionReader;
 use crate::view::plain;
 use crate::watch::sweep;
+use crate::words::counted;
 
 /// Remove sessions that ended long ago; the watcher does this daily
 #[derive(clap::Args)]
@@ -30,8 +31,11 @@ pub fn run(args: Args) -> Result<Exit> {
     let retention = args.older_than.unwrap_or(Settings::load()?.retention());
     let swept = sweep(&SessionReader::locate()?, retention, args.force, args.dry_run)?;
     let verb = if args.dry_run { "Would remove" } else { "Removed" };
-    let plural = if swept.removed == 1 { "" } else { "s" };
-    output::print(format_args!("{verb} {} session{plural} older than {}.", swept.removed, TimeSpan(retention)))?;
+    output::print(format_args!(
+        "{verb} {} older than {}.",
+        counted(swept.removed as u64, "session"),
+        TimeSpan(retention)
+    ))?;
     if !swept.awaiting_inspection.is_empty() {
         output::print(match args.force {
             true => "Among them are these tasks, which awaited inspection:",

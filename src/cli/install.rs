@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use crate::client::{CLIENTS, Client, DEFAULT_CLIENT, InstallOptions, Said, Scope, client_named};
+use crate::client::{CLIENTS, Client, DEFAULT_CLIENT, InstallMessage, InstallOptions, Scope, client_named};
 use crate::config::Settings;
 use crate::view::plain;
 
@@ -62,17 +62,18 @@ impl ScopeFlags {
 pub fn install(Install { minimal, telemetry, place, client }: Install) -> Result<Exit> {
     let lines = |text: String| text.lines().map(plain).collect::<Vec<_>>().join("\n");
     client.install(&InstallOptions { scope: place.scope(), minimal, telemetry }, &|said| match said {
-        Said::Result(text) => drop(output::print(lines(text))),
-        Said::Remark(text) => output::remark(lines(text)),
+        InstallMessage::Result(text) => drop(output::print(lines(text))),
+        InstallMessage::Remark(text) => output::remark(lines(text)),
     })?;
     Ok(Exit::SUCCESS)
 }
 
 pub fn uninstall(Uninstall { place, client }: Uninstall) -> Result<Exit> {
     output::print(plain(&client.uninstall(place.scope())?))?;
+    let mut others = CLIENTS.iter().filter(|other| other.facts().name != client.facts().name);
+    let is_unused = place.scope() == Scope::User && !others.any(|other| other.inspect(".".as_ref()).has_our_exporter);
     // A slip in config.toml must not stand in the way of leaving.
-    let receiver =
-        Settings::load().ok().and_then(|settings| settings.telemetry).filter(|_| place.scope() == Scope::User);
+    let receiver = Settings::load().ok().and_then(|settings| settings.telemetry).filter(|_| is_unused);
     if receiver.map(|receiver| receiver.remove_from_config()).transpose()? == Some(true) {
         output::print("Turned the telemetry receiver off.")?;
     }

@@ -9,7 +9,7 @@ use crate::check::RunOptions;
 use crate::config::Settings;
 use crate::contract::{ContractFolders, ContractsAtCommit, TaskRef, choose_task, load, load_existing};
 use crate::journal::{JournalReader, Store};
-use crate::judge::{Trigger, Verification, by_hand};
+use crate::judge::{Trigger, Verification, judge_work_tree};
 use crate::kinds::Contract;
 use crate::platform::WorkTree;
 use crate::record::DEFAULT_TASK;
@@ -110,7 +110,7 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
         is_cancelled: &|| false,
         on_check,
     };
-    let report = by_hand(&contract, &tree.root, args.base.as_deref(), options)?;
+    let report = judge_work_tree(&contract, &tree.root, args.base.as_deref(), options)?;
     let reason = Reason::from(report.verdict().conclusion());
     Ok((report, reason.state(), Some(reason)))
 }

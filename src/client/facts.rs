@@ -13,13 +13,19 @@ pub struct Facts {
     pub secret_prefixes: &'static [&'static str],
     /// Clients that agree in these share a rate limit.
     pub account_variables: &'static [&'static str],
-    /// Names its own folder.
+    /// The variable that names its own folder.
     pub folder_variable: &'static str,
     /// Its folder in a project, and the file that it writes there by itself.
     pub project_folder: &'static str,
-    pub own_file: &'static str,
+    pub local_settings_file: &'static str,
     /// With these, a run could not follow or resume the session.
     pub reserved_flags: &'static [&'static str],
     /// Of the names in its OpenTelemetry export.
     pub telemetry_prefix: &'static str,
+    /// The attribute that names the session there.
+    pub session_attribute: &'static str,
+    /// The attributes that can hold the text of a conversation.
+    pub content_attributes: &'static [&'static str],
+    /// In the name of the branch that it makes for a subagent's worktree.
+    pub subagent_branch: Option<&'static str>,
 }

@@ -21,4 +21,4 @@ pub fn hook_program() -> Result<PathBuf> {
 pub const HOOK_PROGRAM: &str = "donewatch-hook";
 
 /// Marks the hook entries that a run brings. In its session all others stay silent, so each event is recorded once.
-pub const OWN_HOOK: &str = "run";
+pub const RUN_HOOK_ARGUMENT: &str = "run";

@@ -11,7 +11,7 @@ use super::hooks::{Caller, Reply, WriteScope};
 use super::launch::{Conversation, Launch};
 use super::payload::Payload;
 use super::session::{Label, OpenSession};
-use super::setup::{InstallOptions, Said, Scope, Setup};
+use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
 use crate::journal::{Key, Store};
 use crate::record::{Envelope, Event, Measure, ProcessId};
 
@@ -21,13 +21,12 @@ pub trait Attributes {
     fn number(&self, name: &str) -> Option<f64>;
 }
 
-pub trait Client: Sync {
+/// The part that the hook uses. It is a trait of its own so that the hook's binary holds none of the rest, and starts faster.
+pub trait Hooks: Sync {
     fn facts(&self) -> &'static Facts;
 
     /// Its own folder, as the environment names it.
     fn folder(&self) -> Option<PathBuf>;
-
-    // Hooks
 
     /// The privacy boundary: what is not picked here is not kept. None for an event that donewatch does not know.
     fn envelope(&self, payload: &Payload, key: &Key) -> Option<Envelope>;
@@ -39,8 +38,8 @@ pub trait Client: Sync {
 
     fn caller(&self) -> Caller;
 
-    /// Whether another of donewatch's hooks gets the same event.
-    fn is_recorded_elsewhere(&self, _event: Event) -> bool {
+    /// For an event that tells nothing, or that another of donewatch's hooks gets too.
+    fn ignores(&self, _payload: &Payload, _event: Event) -> bool {
         false
     }
 
@@ -51,7 +50,9 @@ pub trait Client: Sync {
         let answer: Map<_, _> = fields.map(|(name, text)| (name.to_owned(), text.into())).collect();
         (!answer.is_empty()).then(|| Value::Object(answer).to_string())
     }
+}
 
+pub trait Client: Hooks {
     /// Shell scripts that set the variables of the session's own shell, in their order.
     fn variable_files(&self, _is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
         Vec::new()
@@ -60,7 +61,7 @@ pub trait Client: Sync {
     // Setting up
 
     /// Each entry runs the hook with `--client NAME`, which only the first client may leave out.
-    fn install(&self, options: &InstallOptions, say: &dyn Fn(Said)) -> Result<()>;
+    fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()>;
 
     /// Returns what to tell the user.
     fn uninstall(&self, scope: Scope) -> Result<String>;

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 
 use super::facts::Facts;
 use crate::config::variable;
-use crate::platform::MARK;
+use crate::platform::RUN_VARIABLE;
 use crate::record::{ErrorClass, Millis, Tool};
 
 /// A longer line is a tool's output, which says nothing that is needed.
@@ -51,7 +51,7 @@ impl Launch {
 
 /// Whether `donewatch run` launched this very session, and not one that its agent started.
 pub fn is_launched_by_run(client_id: &str) -> bool {
-    variable(MARK).is_some_and(|tag| tag.to_string_lossy().split(':').next() == Some(client_id))
+    variable(RUN_VARIABLE).is_some_and(|tag| tag.to_string_lossy().split(':').next() == Some(client_id))
 }
 
 #[derive(Debug, Default)]

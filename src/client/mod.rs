@@ -1,4 +1,4 @@
-//! All that knows a client. Each has a folder here, and a line in `CLIENTS`.
+//! All that knows a client. Each has a folder here, and a line in `clients!`.
 
 mod claude;
 mod diagnosis;
@@ -11,22 +11,32 @@ mod payload;
 mod session;
 mod setup;
 
+use std::process::Command;
+
 use crate::config::variable;
-use crate::platform::MARK;
+use crate::platform::RUN_VARIABLE;
 use crate::words::listed;
 
 pub use claude::{activity, play_event};
 pub use diagnosis::{Component, Diagnosis, HOOK, Health};
-pub use hook_program::{HOOK_PROGRAM, OWN_HOOK, hook_program};
+pub use hook_program::{HOOK_PROGRAM, RUN_HOOK_ARGUMENT, hook_program};
 pub use hooks::{Caller, Reply, WriteScope};
-pub use interface::{Attributes, Client};
+pub use interface::{Attributes, Client, Hooks};
 pub use launch::{ClientCommand, Conversation, Launch, TurnEnd, is_launched_by_run};
 pub use payload::Payload;
 pub use session::{Label, OpenSession};
-pub use setup::{InstallOptions, RegisteredHook, Said, Scope, Setup};
+pub use setup::{InstallMessage, InstallOptions, RegisteredHook, Scope, Setup};
 
-/// The first is the default, and the one that the demo plays and replay files are recorded from.
-pub const CLIENTS: &[&dyn Client] = &[&claude::ClaudeCode];
+macro_rules! clients {
+    ($($client:path),* $(,)?) => {
+        pub const CLIENTS: &[&dyn Client] = &[$(&$client),*];
+        pub const CLIENT_HOOKS: &[&dyn Hooks] = &[$(&$client),*];
+    };
+}
+
+clients![claude::ClaudeCode];
+
+/// Also the one that the demo plays, and that replay files are recorded from.
 pub const DEFAULT_CLIENT: &dyn Client = CLIENTS[0];
 
 pub fn client_named(name: &str) -> Result<&'static dyn Client, String> {
@@ -44,11 +54,12 @@ pub fn is_inside_a_session() -> bool {
 }
 
 /// Keeps the clients' credentials, and whatever names one session, from a child.
-pub fn scrub(command: &mut std::process::Command) -> &mut std::process::Command {
-    let facts = || CLIENTS.iter().map(|client| client.facts());
+pub fn scrub(command: &mut Command) -> &mut Command {
+    let facts = || CLIENT_HOOKS.iter().map(|client| client.facts());
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
-        let mut prefixes = facts().flat_map(|it| it.secret_prefixes).chain(&["DONEWATCH_TASK", "DONEWATCH_ARG_", MARK]);
+        let mut prefixes =
+            facts().flat_map(|it| it.secret_prefixes).chain(&["DONEWATCH_TASK", "DONEWATCH_ARG_", RUN_VARIABLE]);
         let is_secret = prefixes.any(|prefix| text.starts_with(prefix)) && facts().all(|it| it.folder_variable != text);
         if is_secret || (text.starts_with("OTEL_") && text.ends_with("_HEADERS")) {
             command.env_remove(&name);

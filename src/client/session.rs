@@ -23,7 +23,8 @@ impl Label {
 }
 
 pub fn dashed(path: &str) -> String {
-    path.replace(|it: char| !it.is_ascii_alphanumeric(), "-")
+    let dash = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
+    path.encode_utf16().map(dash).collect()
 }
 
 /// The session that a client's process has, or had when it was killed.

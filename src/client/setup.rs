@@ -24,7 +24,7 @@ pub struct InstallOptions {
 }
 
 /// What an installer has to say.
-pub enum Said {
+pub enum InstallMessage {
     Result(String),
     /// A note or a warning, for standard error.
     Remark(String),

@@ -10,7 +10,7 @@ use super::secret::Secret;
 use crate::platform::files::{if_present, rewrite};
 
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
-const MARK: &str = "[telemetry] # added by `donewatch install --telemetry`\n";
+const TABLE_HEADER: &str = "[telemetry] # added by `donewatch install --telemetry`\n";
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "Keys")]
@@ -71,7 +71,7 @@ impl Telemetry {
     }
 
     fn table(&self) -> String {
-        format!("\n{MARK}listen = \"{}\"\n", self.listen)
+        format!("\n{TABLE_HEADER}listen = \"{}\"\n", self.listen)
     }
 
     pub fn add_to_config(&self) -> Result<()> {

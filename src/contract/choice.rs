@@ -1,7 +1,7 @@
 //! Which task a piece of work is: the one that its prompt names, else `DONEWATCH_TASK`, else `default`.
 
 use super::sources::ContractFolders;
-use super::task_ref::{MARK, Markup, TaskRef};
+use super::task_ref::{Markup, TASK_PREFIX, TaskRef};
 use crate::config::variable;
 use crate::record::DEFAULT_TASK;
 
@@ -29,5 +29,5 @@ pub fn meant_by_prompt<'a>(all: &'a [TaskRef], folders: &ContractFolders) -> Opt
 fn from_environment() -> Option<TaskRef> {
     let value = variable("DONEWATCH_TASK")?.to_string_lossy().into_owned();
     let text = value.trim();
-    Some(TaskRef::at_start_of(text.strip_prefix(MARK).unwrap_or(text)).unwrap_or_else(|| TaskRef::of(text)))
+    Some(TaskRef::at_start_of(text.strip_prefix(TASK_PREFIX).unwrap_or(text)).unwrap_or_else(|| TaskRef::of(text)))
 }

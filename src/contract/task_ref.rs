@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) const MARK: &str = "done:";
+pub(super) const TASK_PREFIX: &str = "done:";
 const MAX_NAME: usize = 64;
 const MAX_TASK_REFS: usize = 8;
 const MAX_ARGUMENTS: usize = 32;
@@ -91,10 +91,10 @@ impl TaskRef {
 
     fn in_text(text: &str) -> impl Iterator<Item = Self> {
         let after_mark = |(colon, _): (usize, &str)| {
-            let (before, mark) = text[..=colon].split_at_checked((colon + 1).checked_sub(MARK.len())?)?;
+            let (before, mark) = text[..=colon].split_at_checked((colon + 1).checked_sub(TASK_PREFIX.len())?)?;
             let before = before.trim_end_matches(['(', '[', '"', '\'', '*']);
             let starts_a_word = before.chars().next_back().is_none_or(char::is_whitespace);
-            (starts_a_word && mark.eq_ignore_ascii_case(MARK)).then(|| &text[colon + 1..])
+            (starts_a_word && mark.eq_ignore_ascii_case(TASK_PREFIX)).then(|| &text[colon + 1..])
         };
         text.match_indices(':').filter_map(after_mark).filter_map(Self::at_start_of)
     }

@@ -21,7 +21,7 @@ const WATCHER: Component = Component("watcher");
 const ROUTE: Component = Component("route");
 
 /// After this, a failed delivery says little about the route as it is now.
-const STILL_TELLING: Millis = 60 * 60_000;
+const RECENT_FAILURE: Millis = 60 * 60_000;
 
 pub fn config(config: &Result<Routes>) -> Diagnosis {
     let file = config_file().unwrap_or_default();
@@ -93,7 +93,7 @@ fn examine_route(route: &Route, name: &str, history: &History, setup: &Setup, se
     match tries.max_by_key(|(_, at)| at.wall).map(|(delivery, at)| (delivery.outcome, now().wall_since(*at))) {
         Some((DeliveryOutcome::Failed { cause, .. }, since)) => {
             let found = format!("{name} did not take its last alert, {} ago: {cause}", age(since));
-            if since < STILL_TELLING { ROUTE.broken(found, fix) } else { ROUTE.warning(found, fix) }
+            if since < RECENT_FAILURE { ROUTE.broken(found, fix) } else { ROUTE.warning(found, fix) }
         }
         Some((_, since)) => ROUTE.ok(format!("{name} took an alert {} ago", age(since))),
         None => ROUTE.ok(format!("{name} is ready; `--send-test` tries it")),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::client::{Component, DEFAULT_CLIENT, Diagnosis, Setup};
+use crate::client::{Client, Component, Diagnosis, Setup};
 use crate::journal::JournalReader;
 use crate::platform::{modified_at, now};
 use crate::record::{Body, Delivery, Intervention, Line, Millis, SessionId, Stamp};
@@ -93,7 +93,7 @@ impl History {
         self.views.iter().filter(|it| test(it)).map(|it| it.id).collect()
     }
 
-    pub fn examine(&self, reader: &SessionReader, setup: &Setup) -> Vec<Diagnosis> {
+    pub fn examine(&self) -> Vec<Diagnosis> {
         let has_crashed = |it: &SessionView| it.status.reason == Some(Reason::Crashed);
         let is_of_this_boot = |it: &SessionView| it.session.process().is_none_or(|(_, boot)| boot == it.at.boot);
         let unjudged =
@@ -131,16 +131,15 @@ impl History {
                 SESSIONS.ok(format!("the machine slept, or its clock jumped ahead, by {span}: no lease counts that")),
             );
         }
-        findings.extend(unheard(reader, setup));
         findings
     }
 }
 
 /// This catches what no settings file shows, such as an organisation's ban on hooks.
-fn unheard(reader: &SessionReader, setup: &Setup) -> Option<Diagnosis> {
+pub fn unheard(reader: &SessionReader, client: &dyn Client, setup: &Setup) -> Option<Diagnosis> {
     let key = reader.store.key().ok()?;
     let is_heard = |id: &str| key.as_ref().is_some_and(|key| reader.store.journal(key.session(id)).exists());
-    let open = DEFAULT_CLIENT.open_sessions().into_iter().filter(|it| setup.hears_starts && it.activity.is_some());
+    let open = client.open_sessions().into_iter().filter(|it| setup.hears_starts && it.activity.is_some());
     let silent = open.filter(|it| !is_heard(&it.label.client_id)).map(|it| it.process.pid);
     Some(SESSIONS.warning(
         format!(

@@ -10,7 +10,7 @@ mod telemetry;
 
 use anyhow::Result;
 
-use crate::client::{CLIENTS, Client, DEFAULT_CLIENT, Diagnosis};
+use crate::client::{CLIENTS, Diagnosis};
 use crate::config::Settings;
 use crate::journal::Store;
 use crate::platform::WorkTree;
@@ -27,25 +27,24 @@ pub fn examine(sends_test: bool) -> Result<Vec<Diagnosis>> {
     let reader = SessionReader { store: Store::locate()?, leases };
     let history = History::read(&reader);
     let mut findings = Vec::new();
-    let mut examine_client = |client: &dyn Client| {
-        let mut setup = client.inspect(&project);
-        // The others count only once they are installed.
-        if client.facts().name == DEFAULT_CLIENT.facts().name || !setup.hooks.is_empty() {
-            findings.append(&mut setup.diagnoses);
-            findings.extend(setup.hooks.drain(..).map(hook::examine));
-        }
-        setup
-    };
-    let setup = examine_client(DEFAULT_CLIENT);
-    CLIENTS[1..].iter().for_each(|client| drop(examine_client(*client)));
-    findings.extend(folder::examine(&reader.store, &setup));
-    findings.extend(history.examine(&reader, &setup));
-    findings.extend(contracts::examine(&reader.store, &tree, &project, &setup));
+    let mut setups: Vec<_> = CLIENTS.iter().map(|&client| (client, client.inspect(&project))).collect();
+    // Only the clients that have a hook count, or else the default one.
+    setups.sort_by_key(|(_, setup)| setup.hooks.is_empty());
+    setups.truncate(setups.iter().filter(|(_, setup)| !setup.hooks.is_empty()).count().max(1));
+    for (_, setup) in &mut setups {
+        findings.append(&mut setup.diagnoses);
+        findings.extend(setup.hooks.drain(..).map(hook::examine));
+    }
+    let setup = &setups[0].1;
+    findings.extend(folder::examine(&reader.store, setup));
+    findings.extend(history.examine());
+    findings.extend(setups.iter().filter_map(|(client, setup)| history::unheard(&reader, *client, setup)));
+    findings.extend(contracts::examine(&reader.store, &tree, &project, setup));
     findings.push(alerts::config(&config));
-    findings.push(alerts::watcher(&reader.store, &history, &setup));
+    findings.push(alerts::watcher(&reader.store, &history, setup));
     if let Ok(config) = &config {
-        findings.extend(alerts::routes(config, &history, &setup, sends_test));
-        findings.extend(telemetry::examine(config.settings.telemetry.as_ref(), &reader.store, &history, &setup));
+        findings.extend(alerts::routes(config, &history, setup, sends_test));
+        findings.extend(telemetry::examine(config.settings.telemetry.as_ref(), &reader.store, &history, setup));
     }
     Ok(findings)
 }

@@ -10,9 +10,7 @@ use std::io::{self, ErrorKind, Write};
 
 use tracing::debug;
 
-use crate::client::{
-    Caller, Client, DEFAULT_CLIENT, HOOK_PROGRAM, OWN_HOOK, Payload, Reply, client_named, is_launched_by_run,
-};
+use crate::client::{CLIENT_HOOKS, Caller, HOOK_PROGRAM, Hooks, Payload, RUN_HOOK_ARGUMENT, Reply, is_launched_by_run};
 use crate::config::variable;
 use crate::journal::{Flag, Store, key_or_create, log_fault, pass_on_lost_key, start_log};
 use crate::platform::{identify, now, sibling, signals};
@@ -60,10 +58,10 @@ pub fn hook_main() {
 }
 
 /// The registered command says which. Variables cannot, since nested clients inherit them.
-fn calling_client() -> Result<&'static dyn Client, Fault> {
+fn calling_client() -> Result<&'static dyn Hooks, Fault> {
     let name = std::env::args_os().skip_while(|argument| argument != "--client").nth(1);
-    name.map_or(Ok(DEFAULT_CLIENT), |name| client_named(&name.to_string_lossy()))
-        .map_err(|_| Fault("the hook was given an unknown client", None))
+    let found = CLIENT_HOOKS.iter().find(|client| name.as_ref().is_none_or(|name| name == client.facts().name));
+    found.copied().ok_or(Fault("the hook was given an unknown client", None))
 }
 
 fn report(Fault(what, cause): Fault) {
@@ -72,7 +70,7 @@ fn report(Fault(what, cause): Fault) {
     }
 }
 
-fn receive(client: &'static dyn Client, input: &Input) -> Result<(), Fault> {
+fn receive(client: &'static dyn Hooks, input: &Input) -> Result<(), Fault> {
     match Payload::parse(&input.bytes, client.facts().payload_fields) {
         (payload, Ok(())) => record(client, &payload),
         (payload, Err(_)) if input.is_oversized => {
@@ -86,18 +84,18 @@ fn receive(client: &'static dyn Client, input: &Input) -> Result<(), Fault> {
     }
 }
 
-fn record(client: &'static dyn Client, payload: &Payload) -> Result<(), Fault> {
+fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
     let store = Store::locate().or_fault("cannot find the state folder")?;
     let raw_id = payload.session_id().ok_or(Fault("a payload had no session id", None))?;
     let is_of_a_run = is_launched_by_run(&raw_id);
-    if is_of_a_run && std::env::args_os().all(|argument| argument != OWN_HOOK) {
+    if is_of_a_run && std::env::args_os().all(|argument| argument != RUN_HOOK_ARGUMENT) {
         debug!("hook: left to the run's own hook");
         return Ok(());
     }
     let key = key_or_create(&store).or_fault("cannot read or make the key")?;
     let mut envelope = client.envelope(payload, &key).ok_or(Fault("a payload had no known event", None))?;
     let (id, event) = (key.session(&raw_id), envelope.event);
-    if !is_of_a_run && client.is_recorded_elsewhere(event) {
+    if !is_of_a_run && client.ignores(payload, event) {
         debug!(session = %id.short(), %event, "hook: left to another of donewatch's hooks");
         return Ok(());
     }

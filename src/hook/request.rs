@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use strum::{Display, EnumString};
 
-use crate::client::{Client, Payload};
+use crate::client::{Hooks, Payload};
 use crate::contract::{ContractFolders, Markup, TaskRef, choose_task};
 use crate::journal::{Flag, Store};
 use crate::platform::{WorkTree, detach, sibling};
@@ -76,7 +76,7 @@ impl HookRequest {
     }
 
     /// What the sibling prints goes straight to the client.
-    pub fn send(self, client: &dyn Client) -> io::Result<()> {
+    pub fn send(self, client: &dyn Hooks) -> io::Result<()> {
         let mut command = Command::new(sibling("donewatch")?);
         command.args(["errand", "--client", client.facts().name]).arg(self.kind.to_string()).arg(self.id.to_string());
         command.args(std::path::absolute(&self.cwd).ok());

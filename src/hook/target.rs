@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::request::{HookRequest, RequestKind};
-use crate::client::{Client, Payload, WriteScope};
+use crate::client::{Hooks, Payload, WriteScope};
 use crate::journal::{Key, Store};
 use crate::platform::{WorkTree, lineage, top_of};
 use crate::record::{Envelope, Event, SessionId, Target};
@@ -12,7 +12,7 @@ use crate::task::{note_unchecked, tasks_under_way};
 
 /// Sets the envelope's target. A session that was the last to write in the tree pays one read for it.
 pub fn note(
-    client: &dyn Client,
+    client: &dyn Hooks,
     store: &Store,
     key: &Key,
     id: SessionId,
@@ -50,7 +50,7 @@ pub fn note(
 }
 
 /// The work tree's root, and the file if the call names one.
-fn locate(client: &dyn Client, payload: &Payload) -> Option<(PathBuf, Option<PathBuf>)> {
+fn locate(client: &dyn Hooks, payload: &Payload) -> Option<(PathBuf, Option<PathBuf>)> {
     let (scope, cwd) = (client.write_scope(payload)?, payload.cwd()?);
     let cwd = Path::new(&*cwd);
     let WriteScope::File(file) = scope else { return Some((WorkTree::around(cwd)?.root, None)) };

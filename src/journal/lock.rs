@@ -11,6 +11,9 @@ use crate::record::SessionId;
 /// Held until it is dropped, and by any child that inherits the file.
 pub struct Lock(pub File);
 
+/// A cancelled verifier needs a moment to end its commands and to note what they wrote.
+pub const VERIFIER_EXIT: Duration = Duration::from_secs(5);
+
 /// Held by whoever binds or judges the session.
 pub fn session_lock(id: SessionId) -> String {
     format!("verify-{id}")

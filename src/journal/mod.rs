@@ -14,7 +14,7 @@ mod writers;
 mod tests;
 
 pub use key::Key;
-pub use lock::{Lock, session_lock};
+pub use lock::{Lock, VERIFIER_EXIT, session_lock};
 pub use log::{log_fault, start_log};
 pub use new_key::{key_or_create, pass_on_lost_key};
 pub use reader::JournalReader;

@@ -111,7 +111,7 @@ impl<'a> Authors<'a> {
                     (origin, _) => origin.unwrap_or(Origin::Either),
                 };
         }
-        for (file, origin) in &mut seen.delivered {
+        for (file, origin) in &mut seen.written_outputs {
             let change = file.strip_prefix(&**root).ok().and_then(|path| changes.files.get(path));
             let by_time = || self.origin(&calls, file, self.began(), &[window_of(file, self.began())]);
             *origin = change.map(|it| it.origin).or_else(by_time).unwrap_or(Origin::Either);

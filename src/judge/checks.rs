@@ -52,7 +52,7 @@ pub fn retry_those_on_changes(contract: &Contract, context: &CheckContext, resul
 
 fn passes_with(leniency: Leniency, check: &Check<Box<dyn Kind>>, context: &CheckContext) -> bool {
     context.leniency.set(leniency);
-    let passes = check.spec.judge(context).is_ok();
+    let passes = check.spec.judge(context).is_ok_and(|finding| finding.outcome == CheckOutcome::Passed);
     context.leniency.take();
     passes
 }

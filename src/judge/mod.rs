@@ -8,7 +8,7 @@ mod recheck;
 mod standing;
 mod verifier;
 
-pub use passes::{Judge, by_hand};
+pub use passes::{Judge, judge_work_tree};
 pub use recheck::check_again_if_outdated;
 pub use standing::{contract_changed, is_outdated, observe_standing};
 pub use verifier::{Trigger, Verification};

@@ -29,14 +29,14 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     /// One pass, with no session behind it.
-    pub fn by_hand(self, baseline: &Baseline) -> VerdictReport {
+    pub fn judge_work_tree(self, baseline: &Baseline) -> VerdictReport {
         let seen = baseline.observe(self.place, &self.contract.watched_files());
         let (checks, _) = run_all(self.contract, &self.context(baseline, &seen, &|_| true), self.options);
         VerdictReport { checks, ..VerdictReport::of(self.contract) }
     }
 
-    /// `keep` stores the baseline, which gains what the checks write. A cancelled run's report is only its start.
-    pub fn session(
+    /// `keep` stores the baseline, which gains what the checks write. A cancelled run's report is incomplete.
+    pub fn judge_session(
         self,
         baseline: &mut Baseline,
         authors: &mut Authors,
@@ -145,8 +145,13 @@ impl<'a> Judge<'a> {
 }
 
 /// Judges a work tree with no session behind it, against a revision or HEAD.
-pub fn by_hand(contract: &Contract, root: &Path, base: Option<&str>, options: RunOptions) -> Result<VerdictReport> {
+pub fn judge_work_tree(
+    contract: &Contract,
+    root: &Path,
+    base: Option<&str>,
+    options: RunOptions,
+) -> Result<VerdictReport> {
     let scratch = tempfile::tempdir()?;
     let place = CheckedFolder { root: root.to_owned(), scratch: scratch.path().to_owned() };
-    Ok(Judge { contract, place: &place, options }.by_hand(&Baseline::of_revision(&place, base)?))
+    Ok(Judge { contract, place: &place, options }.judge_work_tree(&Baseline::of_revision(&place, base)?))
 }

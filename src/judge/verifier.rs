@@ -10,7 +10,7 @@ use super::authors::Authors;
 use super::passes::Judge;
 use super::standing::record_staleness_at_end;
 use crate::baseline::Baseline;
-use crate::binding::{UserNotice, bind_at_stop, note_delivery};
+use crate::binding::{UserNotice, bind_at_stop, save_next_baseline};
 use crate::check::{Doubted, RunOptions};
 use crate::client::CLIENTS;
 use crate::config::{Settings, StoredPath};
@@ -43,7 +43,7 @@ pub struct Verification<'a> {
     pub on_check: &'a dyn Fn(&str),
 }
 
-pub struct Judged {
+pub struct VerificationResult {
     pub report: VerdictReport,
     pub sent_back: bool,
 }
@@ -79,18 +79,18 @@ impl<'a> Verification<'a> {
     }
 
     /// None where there was nothing to judge, or the session moved on meanwhile.
-    pub fn run(&self) -> Result<Option<Judged>> {
+    pub fn run(&self) -> Result<Option<VerificationResult>> {
         let _lock = self.lock()?;
         self.bind_under_lock()?;
         let journal_reader = JournalReader::read(self.store, self.id)?;
         let session = journal_reader.session.clone();
         // A binding that is spent, with none to follow it, must not pass new work on the strength of the old.
-        if !session.is_judgeable() || session.binding_is_spent() {
+        if !session.is_judgeable() || session.binding_is_used_up() {
             let why = if session.has_usable_contract() { "the session is not at rest" } else { "no usable contract" };
             debug!(session = %self.id.short(), why, "verifier: no verdict");
             let is_wanted = self.trigger == Trigger::Request && session.has_usable_contract();
             let trial = is_wanted.then(|| self.check(&session, self.is_cancelled)).transpose()?;
-            return Ok(trial.map(|trial| Judged { report: trial.report, sent_back: false }));
+            return Ok(trial.map(|trial| VerificationResult { report: trial.report, sent_back: false }));
         }
         if self.trigger == Trigger::Stop && session.verdict().is_some() {
             debug!(session = %self.id.short(), "verifier: the last verdict stands");
@@ -108,14 +108,14 @@ impl<'a> Verification<'a> {
                 || journal_reader.session.lines() < session.lines()
                 || journal_reader.session.moved_on_since(session.lines()).is_some()
         };
-        let judged = self.pass_verdict(&session, &is_void);
+        let judged = self.record_verdict(&session, &is_void);
         if !matches!(judged, Ok(Some(_))) {
             announce(false)?;
         }
         judged
     }
 
-    fn pass_verdict(&self, session: &Session, is_void: &dyn Fn() -> bool) -> Result<Option<Judged>> {
+    fn record_verdict(&self, session: &Session, is_void: &dyn Fn() -> bool) -> Result<Option<VerificationResult>> {
         let checked = self.check(session, is_void);
         if is_void() {
             debug!(session = %self.id.short(), "verifier: cancelled, as the session has moved on");
@@ -137,7 +137,7 @@ impl<'a> Verification<'a> {
         }
         debug!(session = %self.id.short(), conclusion = ?verdict.conclusion(), sent_back, "verifier: verdict");
         self.store.append(self.id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?;
-        Ok(Some(Judged { report, sent_back }))
+        Ok(Some(VerificationResult { report, sent_back }))
     }
 
     fn conclude(
@@ -152,7 +152,7 @@ impl<'a> Verification<'a> {
         };
         let folder = TaskFolder::of(self.store, self.id);
         if verdict.ends_the_work() {
-            note_delivery(&folder, session, &task.root, &contract)?;
+            save_next_baseline(&folder, session, &task.root, &contract)?;
         }
         folder.save_report(&report, &work)?;
         Ok((report, verdict))
@@ -195,7 +195,7 @@ impl<'a> Verification<'a> {
         };
         let mut authors = Authors::read(self.store, self.id, &task)?;
         let (report, work) =
-            Judge { contract: &contract, place: &place, options }.session(&mut baseline, &mut authors, &keep)?;
+            Judge { contract: &contract, place: &place, options }.judge_session(&mut baseline, &mut authors, &keep)?;
         Ok(Evaluation { task, contract, report, work })
     }
 }

@@ -11,11 +11,12 @@ use serde::de::IgnoredAny;
 use super::kind::Kind;
 use crate::baseline::sha256_of_file;
 use crate::check::{
-    CheckContext, Finding, Format, Schema, counted, each_line, excerpt, is_blank, json_error, read_bytes, read_text,
-    require, stream,
+    CheckContext, Finding, Format, Schema, each_line, excerpt, is_blank, json_error, read_bytes, read_text, require,
+    stream,
 };
 use crate::config::Texts;
 use crate::contract::ReadFile;
+use crate::words::counted;
 use crate::words::listed;
 
 /// A file exists, is not empty, parses and fits.

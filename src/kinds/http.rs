@@ -8,11 +8,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::kind::Kind;
-use crate::check::{CheckContext, Finding, Format, Schema, Unmet, counted, require};
+use crate::check::{CheckContext, Finding, Format, Schema, Unmet, require};
 use crate::config::TimeSpan;
 use crate::contract::ReadFile;
 use crate::platform::Url;
 use crate::record::sha256_hex;
+use crate::words::counted;
 
 const MAX_BODY_MIB: u64 = 16;
 

@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::kind::Kind;
-use crate::check::{CheckContext, Finding, TestReport, counted, read_text, require};
+use crate::check::{CheckContext, Finding, TestReport, read_text, require};
+use crate::words::counted;
 use crate::words::listed;
 
 /// A JUnit XML report shows that no test failed, and that enough ran.

@@ -9,11 +9,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::kind::Kind;
-use crate::check::{CheckContext, Finding, Links, Outline, Schema, Unmet, counted, decode, is_markdown, require};
+use crate::check::{CheckContext, Finding, Links, Outline, Schema, Unmet, decode, is_markdown, require};
 use crate::config::{Texts, one_or_many};
 use crate::contract::ReadFile;
 use crate::platform::resolve;
 use crate::tree::StoredFile;
+use crate::words::counted;
 use crate::words::listed;
 
 /// A page has a body, its front matter holds, and its local links lead somewhere.

@@ -9,8 +9,9 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::check::{CheckContext, counted, each_row, excerpt, require};
+use crate::check::{CheckContext, each_row, excerpt, require};
 use crate::config::{CommandLine, Pattern};
+use crate::words::counted;
 
 pub const COUNT_TIMEOUT: Duration = Duration::from_secs(600);
 

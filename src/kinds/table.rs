@@ -9,9 +9,10 @@ use serde::Deserialize;
 
 use super::kind::Kind;
 use super::rows::{COUNT_TIMEOUT, Rows};
-use crate::check::{CheckContext, Delimiter, Finding, Unmet, counted, each_row, excerpt};
+use crate::check::{CheckContext, Delimiter, Finding, Unmet, each_row, excerpt};
 use crate::config::{Texts, one_or_many};
 use crate::contract::ReadFile;
+use crate::words::counted;
 use crate::words::listed;
 
 /// An export has its columns, the right number of whole rows, and no key twice.

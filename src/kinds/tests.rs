@@ -11,7 +11,7 @@ use super::kind::Kind;
 use crate::check::{CheckContext, Finding, FrozenScripts};
 use crate::config::{CommandLine, Pattern, Patterns, Texts, TimeSpan, one_or_many};
 use crate::contract::ReadFile;
-use crate::suite::{ChangedTests, Junit, Rules, RunnerName, Suite, SuiteRuns, TestRunner, compare};
+use crate::suite::{ChangedTests, Junit, Rules, RunnerName, SuiteRuns, TestConfig, TestRunner, compare};
 
 const DEFAULT_TIMEOUT: TimeSpan = TimeSpan::seconds(600);
 /// The whole runs of a verdict: now, at the start, with the old tests, with the old settings and as shipped.
@@ -95,7 +95,7 @@ impl Kind for Tests {
 }
 
 impl Tests {
-    pub fn suite(&self, root: &Path) -> Result<Suite<'_>> {
+    pub fn suite(&self, root: &Path) -> Result<TestConfig<'_>> {
         let runner: Box<dyn TestRunner> = match (&self.run, &self.report) {
             (Some(run), Some(report)) => Box::new(Junit { run, report }),
             _ => {
@@ -104,7 +104,7 @@ impl Tests {
             }
         };
         let (test_paths, generated) = (self.test_paths.as_ref(), self.generated.as_ref());
-        Ok(Suite {
+        Ok(TestConfig {
             runner,
             run: self.run.as_ref(),
             test_paths,

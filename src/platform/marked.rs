@@ -12,7 +12,7 @@ use super::detach::{detach, sibling};
 use super::group::GRACE;
 use super::system;
 
-pub const MARK: &str = "DONEWATCH_RUN";
+pub const RUN_VARIABLE: &str = "DONEWATCH_RUN";
 
 /// Its input closes with no line when this process is killed.
 const GUARD: &str = r#"read -r line || exec "$0" reap "$1""#;
@@ -46,7 +46,7 @@ impl Drop for MarkedProcesses {
 /// Asks each once, and kills those that stay. One that even a kill does not end is left to the system.
 pub fn reap_marked(tag: &str) {
     let (started, mut asked) = (Instant::now(), Vec::new());
-    while let found @ [_, ..] = &system::carrying(&format!("{MARK}={tag}"))[..]
+    while let found @ [_, ..] = &system::carrying(&format!("{RUN_VARIABLE}={tag}"))[..]
         && started.elapsed() < 3 * GRACE
     {
         for pid in found.iter().filter_map(|&pid| Pid::from_raw(pid)) {

@@ -26,7 +26,7 @@ pub use git::Git;
 pub use group::{Ending, Group, Job, Stream};
 pub use http::Url;
 pub use identity::{identify, is_alive, lineage, may_have_started_at, parent_pid, started_at};
-pub use marked::{MARK, MarkedProcesses, reap_marked};
+pub use marked::{MarkedProcesses, RUN_VARIABLE, reap_marked};
 pub use metadata::{
     ExactTime, copy_owner, inode, is_deleted, mode, modified_at, modified_exactly, os_text, set_mode, symlink,
     takes_writes, touched_at, touched_exactly,

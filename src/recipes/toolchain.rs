@@ -10,10 +10,9 @@ use crate::check::RunOptions;
 use crate::judge::Judge;
 use crate::kinds::{Contract, Tests};
 use crate::platform::top_of;
-use crate::suite::{RunnerName, SuiteRuns, TestResults, test_script};
+use crate::suite::{RunnerName, SuiteRuns, TestResults, has_a_manifest, test_script};
 use crate::words::listed;
 
-const MANIFESTS: [&str; 6] = ["Cargo.toml", "go.mod", "package.json", "pyproject.toml", "setup.py", "setup.cfg"];
 /// In a recipe, the keys after this line belong to the kind.
 const KIND: &str = "kind = \"tests\"\n";
 const WEAKER: &str = "It knows only the exit status, so it cannot catch a test that was emptied, bent, skipped or deleted, \
@@ -29,7 +28,7 @@ pub enum Toolchain {
 /// The nearest folder with a manifest of its own. A member of a Cargo workspace is one too.
 pub fn package_around<'a>(folder: &'a Path, root: &Path) -> Option<&'a Path> {
     let mut inside = folder.ancestors().take_while(|it| it.starts_with(root) && *it != root);
-    inside.find(|it| MANIFESTS.iter().any(|name| it.join(name).exists()))
+    inside.find(|it| has_a_manifest(it))
 }
 
 impl Toolchain {
@@ -78,7 +77,7 @@ impl Toolchain {
             let baseline = Baseline::of_revision(&place, None)?;
             let (seen, tests) = (baseline.observe(&place, &contract.watched_files()), Tests::default());
             let context = Judge { contract, place: &place, options }.context(&baseline, &seen, &|_| true);
-            SuiteRuns::new(&context, &tests.suite(root)?).try_out()
+            SuiteRuns::new(&context, &tests.suite(root)?).run_with_script()
         };
         let began = Instant::now();
         let found = run().map_or_else(|error| format!("cannot run: {error:#}"), describe);

@@ -17,7 +17,7 @@ pub(super) struct Written<'a> {
     pub hook: Option<&'a RawValue>,
     pub attended: Option<bool>,
     pub client: Option<ClientLine>,
-    pub verdict: Option<Judged>,
+    pub verdict: Option<VerdictLine>,
     pub journal: Option<Exported>,
     pub expect: Option<Expect>,
 }
@@ -50,7 +50,7 @@ pub(super) struct ClientLine {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Judged {
+pub(super) struct VerdictLine {
     pub session: String,
     pub task: Option<String>,
     pub checks: Vec<CheckResult>,

@@ -7,7 +7,7 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use serde_json::value::RawValue;
 
-use super::line::{ClientLine, Expect, Expectation, Exported, Fact, Judged, Written, parse_time};
+use super::line::{ClientLine, Expect, Expectation, Exported, Fact, VerdictLine, Written, parse_time};
 use crate::client::{DEFAULT_CLIENT, Payload, activity};
 use crate::journal::Key;
 use crate::record::{Binding, Body, Envelope, Presence, Record, Stamp, Verdict};
@@ -86,7 +86,7 @@ impl<R: Read> StepReader<R> {
     }
 
     /// The file has no bindings, so each verdict brings its own, and follows it.
-    fn verdict(&self, Judged { session, task, checks }: Judged) -> (String, Vec<Body>) {
+    fn verdict(&self, VerdictLine { session, task, checks }: VerdictLine) -> (String, Vec<Body>) {
         let id = Key::BLANK.tag(task.as_deref().unwrap_or_default()).0.into();
         let follows = self.lengths.get(&session).unwrap_or(&0) + 1;
         let binding = Binding { id, task, ..Binding::default() };

@@ -19,11 +19,11 @@ const GATHERING: Millis = 2_000;
 const SAME_LIMIT: Millis = 15 * 60_000;
 
 impl Route {
-    /// A record also follows what happens within a state: the session's end, and a new binding.
+    /// A log of states also follows what happens within a state: the session's end, and a new binding.
     pub fn episode(&self, view: &SessionView) -> Token {
         let SessionView { session, status, .. } = view;
         let episode = status.episode_token();
-        if self.sink.audience() != Audience::Record {
+        if self.sink.audience() != Audience::StateLog {
             return episode;
         }
         let binding = session.binding().map(|binding| binding.id);
@@ -31,7 +31,7 @@ impl Route {
     }
 
     pub fn concerns(&self, view: &SessionView) -> bool {
-        let is_kept_out = view.status.reason == Some(Reason::OverBudget) && self.sink.audience() == Audience::Record;
+        let is_kept_out = view.status.reason == Some(Reason::OverBudget) && self.sink.audience() == Audience::StateLog;
         let has_told_before = view.session.alerts.last_delivery(self.token).is_some();
         !is_kept_out && self.sink.follows(view, self.objection(view).is_none(), has_told_before)
     }
@@ -39,7 +39,7 @@ impl Route {
     /// What in the route's own keys, or in the session, speaks against an alert.
     fn objection(&self, view: &SessionView) -> Option<&'static str> {
         let SessionView { session, status, .. } = view;
-        let is_for_news = self.sink.audience() != Audience::Record;
+        let is_for_news = self.sink.audience() != Audience::StateLog;
         if self.states.as_ref().is_some_and(|states| !states.iter().any(|state| state.calls_for_an_alert(status))) {
             Some("the state is not among the route's")
         } else if self.min_turn.is_some_and(|least| session.last_turn_took().is_none_or(|took| took <= least.millis()))
@@ -61,11 +61,11 @@ impl Route {
         })
     }
 
-    /// How the last try for the current episode went. A record must hear again of a state that has come back.
+    /// How the last try for the current episode went. A log of states must hear again of a state that has come back.
     pub fn last_try(&self, view: &SessionView) -> Option<(DeliveryOutcome, Stamp)> {
         let (session, episode) = (&view.session, self.episode(view));
         let is_latest = session.alerts.last_delivery(self.token).is_some_and(|delivery| delivery.episode == episode);
-        session.alerts.delivery(self.token, episode).filter(|_| is_latest || self.sink.audience() != Audience::Record)
+        session.alerts.delivery(self.token, episode).filter(|_| is_latest || self.sink.audience() != Audience::StateLog)
     }
 
     pub fn delivery(&self, episode: Token, outcome: DeliveryOutcome) -> Delivery {
@@ -89,13 +89,13 @@ pub fn due_in(route: &Route, view: &SessionView, now: Stamp) -> Option<Millis> {
         Some(_) => return None,
     };
     let gathering = if route.gathers(view) { GATHERING } else { 0 };
-    let lasting = route.after.millis().max(gathering).max(settling(view)?);
+    let lasting = route.after.millis().max(gathering).max(quiet_period(view)?);
     Some(retry.max(remaining(lasting, view.status.since)))
 }
 
 /// How long a turn's end must last before it is believed, since another Stop hook may yet block it.
 /// None for as long as the client is busy.
-fn settling(SessionView { session, status, .. }: &SessionView) -> Option<Millis> {
+fn quiet_period(SessionView { session, status, .. }: &SessionView) -> Option<Millis> {
     if !matches!(status.state, State::Complete | State::Uncertain) || !session.is_open() {
         return Some(0);
     }

@@ -128,7 +128,7 @@ fn parse_route(value: Spanned<DeValue>) -> Result<Route, SourceError> {
             "this route could never send: name a state, or leave `states` out",
         ));
     }
-    let usual = (sink.audience() != Audience::Record).then(|| State::NEED_A_PERSON.map(Selector::from).to_vec());
+    let usual = (sink.audience() != Audience::StateLog).then(|| State::NEED_A_PERSON.map(Selector::from).to_vec());
     let (after, min_turn) = (shared.after.unwrap_or_default(), shared.min_turn);
     Ok(Route {
         token: Token::of(&format!(

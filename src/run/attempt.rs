@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use super::supervisor::Supervisor;
 use crate::client::{Conversation, TurnEnd};
-use crate::platform::{Ending, Job, MARK, Stream, Tail};
+use crate::platform::{Ending, Job, RUN_VARIABLE, Stream, Tail};
 use crate::record::{Body, Envelope, Event, Halt, Intervention, Millis, Presence, Stamp};
 use crate::sessions::SessionView;
 use crate::state::{Reason, State};
@@ -38,7 +38,7 @@ impl Supervisor<'_> {
         let (client, launch) = (self.context.client, &self.launch);
         let (program, title) = (launch.command.program.display().to_string(), client.facts().title);
         let mut command = Command::new(&launch.command.program);
-        command.current_dir(&launch.folder).env(MARK, launch.tag()).env("DONEWATCH_HOME", self.store().root());
+        command.current_dir(&launch.folder).env(RUN_VARIABLE, launch.tag()).env("DONEWATCH_HOME", self.store().root());
         client.add_launch_arguments(&mut command, launch, self.store())?;
         command.args(&launch.command.arguments);
         let SessionView { session, at: began, .. } = self.read()?;

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::outcome::RunOutcome;
 use super::recovery::{RecoveryLimits, line_for};
@@ -28,6 +28,8 @@ pub fn nudge(id: SessionId, command: ClientCommand, context: RunContext) -> Resu
     }
     reader.add_labels([&mut view])?;
     let label = view.label.clone().context("the client no longer keeps this conversation: start the work again")?;
+    let agent = label.client;
+    ensure!(agent == context.client.facts().name, "this is a session of another client: pass --agent {agent}");
     let root = view.session.binding().and_then(|binding| TaskFolder::of(store, id).task(binding)).map(|it| it.root.0);
     // In another folder the agent would work on other files, under other permissions.
     let folder = [Some(env::current_dir()?), root, label.folder]

@@ -16,19 +16,19 @@ use crate::platform::now;
 use crate::record::Millis;
 
 /// The others go anyway when the first has had no answer for this long.
-const PROBE_LIMIT: Duration = Duration::from_secs(5 * 60);
+const FIRST_RUN_LIMIT: Duration = Duration::from_secs(5 * 60);
 
 pub(super) struct RateLimitPause<'a> {
     store: &'a Store,
     name: String,
-    probe: Option<Lock>,
+    first_run: Option<Lock>,
 }
 
 impl<'a> RateLimitPause<'a> {
     pub fn of_this_account(store: &'a Store, client: &dyn Client) -> io::Result<Self> {
         let values = client.facts().account_variables.iter().map(|name| variable(name).unwrap_or_default());
         let account = Vec::from_iter(values.map(|value| value.to_string_lossy().into_owned())).join("\n");
-        Ok(Self { store, name: format!("pause-{}", key_or_create(store,)?.session(&account)), probe: None })
+        Ok(Self { store, name: format!("pause-{}", key_or_create(store,)?.session(&account)), first_run: None })
     }
 
     fn file(&self) -> PathBuf {
@@ -52,10 +52,10 @@ impl<'a> RateLimitPause<'a> {
             }
             let queued = Instant::now();
             let has_changed = || self.end() != Some(end);
-            let gives_up = || has_changed() || cutoff.reached().is_some() || queued.elapsed() >= PROBE_LIMIT;
-            let probe = self.store.locks().lock_any(&[format!("{}-scout", self.name)], &gives_up)?;
+            let gives_up = || has_changed() || cutoff.reached().is_some() || queued.elapsed() >= FIRST_RUN_LIMIT;
+            let first_run = self.store.locks().lock_any(&[format!("{}-scout", self.name)], &gives_up)?;
             if !has_changed() {
-                self.probe = probe;
+                self.first_run = first_run;
                 break;
             }
         }
@@ -69,7 +69,7 @@ impl<'a> RateLimitPause<'a> {
 
     /// The API has answered. If this run went first, the others may go.
     pub fn lift(&mut self) -> io::Result<()> {
-        let Some(_scout) = self.probe.take() else { return Ok(()) };
+        let Some(_first_run) = self.first_run.take() else { return Ok(()) };
         let _lock = self.store.locks().lock_within(&self.name, Duration::from_secs(5))?;
         if self.end().is_some_and(|end| end <= now().wall) {
             if_present(fs_err::remove_file(self.file()))?;
@@ -78,6 +78,6 @@ impl<'a> RateLimitPause<'a> {
     }
 
     pub fn stand_down(&mut self) {
-        self.probe = None;
+        self.first_run = None;
     }
 }

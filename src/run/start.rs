@@ -63,9 +63,9 @@ pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -
     store.starts().note_start(&task, &seed)?;
     if earlier.is_some() {
         // The checks always run again: a command may look at files that no digest covers.
-        if run.settle()?.status.state == State::Complete {
+        if run.await_final_state()?.status.state == State::Complete {
             run.check(Trigger::Outdated)?;
-            if run.settle()?.status.state == State::Complete {
+            if run.await_final_state()?.status.state == State::Complete {
                 return Ok(Some(RunOutcome { was_skipped: true, ..run.conclude()? }));
             }
         }

@@ -11,7 +11,7 @@ use super::outcome::{RunOutcome, report_of};
 use super::pause::RateLimitPause;
 use super::recovery::{RecoveryLimits, line_for};
 use crate::client::{Client, Launch};
-use crate::journal::{JournalReader, Store, session_lock};
+use crate::journal::{JournalReader, Store, VERIFIER_EXIT, session_lock};
 use crate::judge::{Trigger, Verification, check_again_if_outdated};
 use crate::platform::{MarkedProcesses, identify, now};
 use crate::record::{Body, ErrorClass, Halt, Intervention, Record, Run, SessionId, Tool};
@@ -19,9 +19,6 @@ use crate::sessions::{SessionReader, SessionView};
 use crate::state::{Reason, State, fold};
 use crate::task::VerdictReport;
 use crate::watch::ensure_watcher;
-
-/// A cancelled verifier needs a moment to end its commands and to note what they wrote.
-const WINDING_DOWN: Duration = Duration::from_secs(5);
 
 pub trait Progress {
     fn show(&self, view: &SessionView);
@@ -95,7 +92,7 @@ impl<'a> Supervisor<'a> {
             self.denials.extend(conversation.denials);
             // The hook has listed it as ended, and from that list it would drop during a long wait.
             self.store().index().mark_open(self.journal_reader.id)?;
-            let view = self.settle()?;
+            let view = self.await_final_state()?;
             let next = limits.next(&view, conversation.resets_at).filter(|_| self.context.cutoff.reached().is_none());
             match next {
                 Some(retry @ Intervention::Retry { after, wait_ms }) => {
@@ -139,14 +136,14 @@ impl<'a> Supervisor<'a> {
     }
 
     /// The state once the checks have run. It is `complete` only while the files are those that they saw.
-    pub fn settle(&mut self) -> Result<SessionView> {
+    pub fn await_final_state(&mut self) -> Result<SessionView> {
         let mut view = self.await_verdict()?;
         if view.session.is_judgeable() && view.session.verdict().is_none() {
             self.check(Trigger::Stop)?;
             view = self.await_verdict()?;
         }
         if self.is_cut_off || view.status.state == State::Stalled || view.has_passed() {
-            let _lock = self.store().locks().lock_within(&session_lock(view.id), WINDING_DOWN)?;
+            let _lock = self.store().locks().lock_within(&session_lock(view.id), VERIFIER_EXIT)?;
             self.leftovers.end();
         }
         let is_cut_off = &|| self.context.cutoff.reached().is_some();

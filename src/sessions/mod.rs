@@ -1,5 +1,5 @@
 //! What is true of sessions now: their journals, with what no hook says laid over them.
-//! To read appends nothing: only `record` does.
+//! Only `read_and_record` and `acknowledge` append to a journal.
 
 mod filter;
 mod find;

@@ -84,7 +84,7 @@ impl SessionReader {
         Ok(process.map(|_| start))
     }
 
-    /// One process serves several sessions in turn, and it speaks only of the latest.
+    /// One process serves several sessions in turn, and the client reports only the latest.
     fn open_session(&self, id: SessionId, session: &Session) -> io::Result<Option<OpenSession>> {
         let Some((process, _)) = session.process() else { return Ok(None) };
         let Some(open) = CLIENTS.iter().find_map(|client| client.session_of(process)) else { return Ok(None) };

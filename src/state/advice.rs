@@ -6,7 +6,7 @@ use super::counts::EventCounts;
 use super::session::{Session, Turn};
 use super::status::{Reason, Status};
 use crate::record::{CheckOutcome, Conclusion, Doubt, ErrorClass, Stamp};
-use crate::words::times;
+use crate::words::{counted, times};
 
 const REPEATED_FAILURES: u32 = 3;
 
@@ -109,9 +109,8 @@ fn pending_work(session: &Session, now: Stamp) -> String {
         let tasks = session.background.tasks;
         let kinds =
             [(tasks.shell, "command"), (tasks.subagent, "subagent"), (tasks.monitor, "monitor"), (tasks.other, "task")];
-        let counted = kinds.iter().filter(|(count, _)| *count > 0);
-        let named =
-            counted.map(|(count, kind)| format!("{count} background {kind}{}", if *count > 1 { "s" } else { "" }));
+        let running = kinds.iter().filter(|(count, _)| *count > 0);
+        let named = running.map(|(count, kind)| counted((*count).into(), &format!("background {kind}")));
         return named.collect::<Vec<_>>().join(" and ");
     }
     match session.background.next_wakeup(session.has_usable_contract()).and_then(|wakeup| wakeup.due) {

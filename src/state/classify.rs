@@ -3,7 +3,7 @@
 use super::advice;
 use super::dialogs::Kind;
 use super::point::JournalPoint;
-use super::presence::{RACE, is_busy_between_turns, settle};
+use super::presence::{RACE, apply_presence, is_busy_between_turns};
 use super::session::{End, Session, Turn, VERIFIER_START};
 use super::status::{Reason, State, Status};
 use crate::record::{BindingProblem, Conclusion, Millis, Stamp, Tool};
@@ -36,13 +36,13 @@ fn row(row: u8, reason: Reason, began: JournalPoint) -> RowMatch {
     RowMatch { row, state: reason.state(), reason: Some(reason), began, tool: None }
 }
 
-fn later(mark: JournalPoint, span: Millis) -> JournalPoint {
-    JournalPoint { at: mark.at.plus(span), ..mark }
+fn later(point: JournalPoint, span: Millis) -> JournalPoint {
+    JournalPoint { at: point.at.plus(span), ..point }
 }
 
 /// The state without its words, for a caller who asks at every record and never goes back in time.
 pub fn match_row(session: &mut Session, now: Stamp, defaults: Leases) -> RowMatch {
-    settle(session, now);
+    apply_presence(session, now);
     let policy = session.policy();
     let leases = Leases {
         turn: policy.lease.unwrap_or(defaults.turn),
@@ -89,12 +89,16 @@ impl StateTable<'_> {
             return Some(row(6, reason, halted));
         }
         if let Turn::Failed(class) = session.turn {
-            return Some(row(2, Reason::Api(class), session.failing_since.map_or(session.turn_mark, |(_, mark)| mark)));
+            return Some(row(
+                2,
+                Reason::Api(class),
+                session.failing_since.map_or(session.turn_point, |(_, point)| point),
+            ));
         }
         if let Some(End::Died(death)) = session.end
             && (session.turn == Turn::Running || session.awaits_tasks())
         {
-            return Some(row(3, Reason::Crashed, JournalPoint { at: session.life.at, ..death }));
+            return Some(row(3, Reason::Crashed, JournalPoint { at: session.last_activity.at, ..death }));
         }
         let verifying = session.is_verifying(self.now);
         // A gate keeps the client busy for as long as its checks run.
@@ -103,17 +107,17 @@ impl StateTable<'_> {
             return Some(self.mid_turn());
         }
         if open && session.turn == Turn::Interrupted {
-            return Some(row(4, Reason::Interrupted, session.turn_mark));
+            return Some(row(4, Reason::Interrupted, session.turn_point));
         }
         if open && session.awaits_background() {
             return Some(self.background());
         }
-        verifying.then(|| row(7, Reason::Verifying, session.turn_mark))
+        verifying.then(|| row(7, Reason::Verifying, session.turn_point))
     }
 
     fn background(&self) -> RowMatch {
         let session = self.session;
-        let stop = session.turn_mark;
+        let stop = session.turn_point;
         let (reason, allowance) = match session.background.next_wakeup(session.has_usable_contract()) {
             Some(wakeup) if !session.awaits_tasks() => {
                 let until_due = wakeup.due.map(|due| due.saturating_sub(stop.at.wall).max(0));
@@ -132,11 +136,11 @@ impl StateTable<'_> {
         let session = self.session;
         let running = session.dialogs.running_tool();
         let tool = running.cloned().flatten();
-        if self.now.awake_since(session.life.at) <= self.leases.turn {
-            return RowMatch { row: 6, state: State::Working, reason: None, began: session.turn_mark, tool };
+        if self.now.awake_since(session.last_activity.at) <= self.leases.turn {
+            return RowMatch { row: 6, state: State::Working, reason: None, began: session.turn_point, tool };
         }
         let reason = if running.is_some() { Reason::Tool } else { Reason::Silent };
-        RowMatch { tool, ..row(6, reason, later(session.life, self.leases.turn)) }
+        RowMatch { tool, ..row(6, reason, later(session.last_activity, self.leases.turn)) }
     }
 
     /// Row 8.
@@ -154,13 +158,13 @@ impl StateTable<'_> {
             None if evidence.contradicted || evidence.unreadable => Reason::Contradictory,
             None => return None,
         };
-        Some(row(8, reason, session.turn_mark))
+        Some(row(8, reason, session.turn_point))
     }
 
     /// Rows 9 to 11.
     fn outcome(&self) -> RowMatch {
         let (session, evidence) = (self.session, &self.session.evidence);
-        let uncertain = |reason| row(11, reason, session.turn_mark);
+        let uncertain = |reason| row(11, reason, session.turn_point);
         if let (Some((_, judged)), Some((failed, line))) = (&evidence.verdict, &evidence.failing)
             && !failed.is_empty()
         {
@@ -178,7 +182,7 @@ impl StateTable<'_> {
             _ if session.was_cut_short() => uncertain(Reason::EndedMidTurn),
             (Conclusion::Passed, Some(binding), Some((_, judged))) => {
                 let reason = if binding.is_default() { Reason::DefaultChecks } else { Reason::Verified };
-                row(10, reason, JournalPoint { at: judged.at, ..session.turn_mark })
+                row(10, reason, JournalPoint { at: judged.at, ..session.turn_point })
             }
             (Conclusion::Doubted(_), ..) => uncertain(conclusion.into()),
             _ => uncertain(Reason::CheckError),
@@ -188,11 +192,11 @@ impl StateTable<'_> {
 
 /// What to tell of a budget that was passed. It is an alert beside the state, which stays what it is.
 pub fn budget_alarm(session: &Session, status: &Status) -> Option<Status> {
-    let mark = session.meter.overspent.filter(|_| session.meter.budget_note(session.policy()).is_some())?;
+    let point = session.meter.overspent.filter(|_| session.meter.budget_note(session.policy()).is_some())?;
     Some(Status {
         reason: Some(Reason::OverBudget),
-        since: mark.at,
-        episode: mark.line,
+        since: point.at,
+        episode: point.line,
         tool: None,
         next_action: advice::over_budget(session),
         ..status.clone()

@@ -69,7 +69,7 @@ impl Dialogs {
         *self.calls.entry((agent, tool)).or_default() += 1;
     }
 
-    pub fn call_ended(&mut self, agent: Agent, tool: &Option<Tool>, mid_turn: bool, mark: JournalPoint) {
+    pub fn call_ended(&mut self, agent: Agent, tool: &Option<Tool>, mid_turn: bool, point: JournalPoint) {
         let call = (agent, tool.clone());
         if let Some(count @ 2..) = self.calls.get_mut(&call) {
             *count -= 1;
@@ -77,39 +77,39 @@ impl Dialogs {
         }
         self.calls.remove(&call);
         let owner = Owner::Call(call.0, call.1);
-        self.close(mark, |dialog| dialog.owner == owner);
-        self.close_unowned(agent, mid_turn, mark);
+        self.close(point, |dialog| dialog.owner == owner);
+        self.close_unowned(agent, mid_turn, point);
     }
 
     /// The agent's batch or turn is over, and with it all its calls.
-    pub fn agent_rested(&mut self, agent: Agent, mid_turn: bool, mark: JournalPoint) {
+    pub fn agent_rested(&mut self, agent: Agent, mid_turn: bool, point: JournalPoint) {
         self.calls.retain(|(caller, _), _| *caller != agent);
-        self.close(mark, |dialog| dialog.belongs_to(agent));
-        self.close_unowned(agent, mid_turn, mark);
+        self.close(point, |dialog| dialog.belongs_to(agent));
+        self.close_unowned(agent, mid_turn, point);
     }
 
     /// A Stop lists no agent at work. Where a subagent's own events are heard, they alone close its dialog.
-    pub fn all_rested(&mut self, hears_tools: bool, mark: JournalPoint) {
+    pub fn all_rested(&mut self, hears_tools: bool, point: JournalPoint) {
         self.calls.clear();
-        self.close(mark, |dialog| !hears_tools || dialog.belongs_to(None) || dialog.owner == Owner::Unknown);
+        self.close(point, |dialog| !hears_tools || dialog.belongs_to(None) || dialog.owner == Owner::Unknown);
     }
 
-    fn close_unowned(&mut self, agent: Agent, mid_turn: bool, mark: JournalPoint) {
+    fn close_unowned(&mut self, agent: Agent, mid_turn: bool, point: JournalPoint) {
         let could_be_the_main_agents = agent.is_some() && mid_turn;
         if self.calls.is_empty() && !could_be_the_main_agents {
-            self.close(mark, |dialog| dialog.owner == Owner::Unknown);
+            self.close(point, |dialog| dialog.owner == Owner::Unknown);
         }
     }
 
-    pub fn announce(&mut self, envelope: &Envelope, hears_tools: bool, mark: JournalPoint) {
+    pub fn announce(&mut self, envelope: &Envelope, hears_tools: bool, point: JournalPoint) {
         let agent = envelope.agent;
         let (kind, owner) = match (envelope.event, &envelope.tool) {
             (Event::Elicitation, _) => (Kind::Question, Owner::Elicitation(agent)),
             (_, Some(tool)) if tool.asks_a_question() => (Kind::Question, Owner::Call(agent, Some(tool.clone()))),
             (_, tool) => (Kind::Permission, Owner::Call(agent, tool.clone())),
         };
-        let echo = self.open.iter().find(|it| it.owner == Owner::Unknown && mark.at.wall_since(it.opened.at) < ECHO);
-        let opened = echo.map_or(mark, |dialog| dialog.opened);
+        let echo = self.open.iter().find(|it| it.owner == Owner::Unknown && point.at.wall_since(it.opened.at) < ECHO);
+        let opened = echo.map_or(point, |dialog| dialog.opened);
         // Without tool events nothing else closes an agent's last dialog, and an agent asks in turn.
         let asks_in_turn = !hears_tools && !self.calls.keys().any(|(caller, _)| *caller == agent);
         self.open.retain(|it| match &it.owner {
@@ -122,9 +122,9 @@ impl Dialogs {
     }
 
     /// A notification. It opens a dialog where none is known, unless one was answered as it fired.
-    pub fn remind(&mut self, kind: Kind, mark: JournalPoint) -> bool {
-        let just_answered = self.answered_at.is_some_and(|wall| mark.at.wall.abs_diff(wall) < ECHO.unsigned_abs());
-        !just_answered && self.open_unowned(kind, mark)
+    pub fn remind(&mut self, kind: Kind, point: JournalPoint) -> bool {
+        let just_answered = self.answered_at.is_some_and(|wall| point.at.wall.abs_diff(wall) < ECHO.unsigned_abs());
+        !just_answered && self.open_unowned(kind, point)
     }
 
     pub fn open_unowned(&mut self, kind: Kind, opened: JournalPoint) -> bool {
@@ -135,38 +135,38 @@ impl Dialogs {
         none_known
     }
 
-    pub fn elicitation_answered(&mut self, agent: Agent, mark: JournalPoint) {
+    pub fn elicitation_answered(&mut self, agent: Agent, point: JournalPoint) {
         let oldest = self.open.iter().find(|it| it.owner == Owner::Elicitation(agent)).map(|it| it.opened.line);
-        self.close(mark, |dialog| dialog.owner == Owner::Elicitation(agent) && Some(dialog.opened.line) == oldest);
-        self.question_answered(mark);
+        self.close(point, |dialog| dialog.owner == Owner::Elicitation(agent) && Some(dialog.opened.line) == oldest);
+        self.question_answered(point);
     }
 
-    pub fn question_answered(&mut self, mark: JournalPoint) {
-        self.close(mark, |dialog| dialog.owner == Owner::Unknown && dialog.kind == Kind::Question);
+    pub fn question_answered(&mut self, point: JournalPoint) {
+        self.close(point, |dialog| dialog.owner == Owner::Unknown && dialog.kind == Kind::Question);
     }
 
-    /// The status file stopped saying `waiting` at `mark`: that answers what opened before `wall`.
-    pub fn answered_before(&mut self, wall: Millis, mark: JournalPoint) {
-        if self.close(mark, |dialog| dialog.opened.at.wall < wall) {
-            self.answered_at = Some(mark.at.wall);
+    /// The status file stopped saying `waiting` at `point`: that answers what opened before `wall`.
+    pub fn answered_before(&mut self, wall: Millis, point: JournalPoint) {
+        if self.close(point, |dialog| dialog.opened.at.wall < wall) {
+            self.answered_at = Some(point.at.wall);
         }
     }
 
-    pub fn close_dialogs(&mut self, mark: JournalPoint) {
-        self.close(mark, |_| true);
+    pub fn close_dialogs(&mut self, point: JournalPoint) {
+        self.close(point, |_| true);
     }
 
-    pub fn close_all(&mut self, mark: JournalPoint) {
+    pub fn close_all(&mut self, point: JournalPoint) {
         self.calls.clear();
-        self.close_dialogs(mark);
+        self.close_dialogs(point);
     }
 
-    fn close(&mut self, mark: JournalPoint, is_closed: impl Fn(&Dialog) -> bool) -> bool {
+    fn close(&mut self, point: JournalPoint, is_closed: impl Fn(&Dialog) -> bool) -> bool {
         let before = self.open.len();
         self.open.retain(|dialog| !is_closed(dialog));
         let closed_one = self.open.len() < before;
         if closed_one {
-            self.closed_at = mark.at.wall;
+            self.closed_at = point.at.wall;
         }
         closed_one
     }

@@ -14,10 +14,10 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
         return on_straggler(session, envelope);
     }
     if !matches!(envelope.event, Event::Notification | Event::SessionEnd) {
-        session.life = session.head;
+        session.last_activity = session.head;
     }
     session.counts.count(envelope);
-    let (agent, mark) = (envelope.agent, session.head);
+    let (agent, point) = (envelope.agent, session.head);
     match envelope.event {
         Event::SessionStart => {}
         Event::UserPromptSubmit => on_prompt(session, envelope),
@@ -28,23 +28,23 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
         Event::PostToolUse | Event::PostToolUseFailure => {
             // Its start was lost, or came before the hooks were installed.
             if agent.is_none() && matches!(session.turn, Turn::NotStarted | Turn::Stopped) {
-                session.start_turn(mark);
+                session.start_turn(point);
             }
-            session.dialogs.call_ended(agent, &envelope.tool, session.turn == Turn::Running, mark);
+            session.dialogs.call_ended(agent, &envelope.tool, session.turn == Turn::Running, point);
         }
         Event::PostToolBatch | Event::SubagentStop => close_calls(session, envelope),
         Event::PermissionRequest | Event::Elicitation => {
             on_work(session, envelope);
             if !session.unattended {
-                session.dialogs.announce(envelope, session.hears_prompts, mark);
+                session.dialogs.announce(envelope, session.hears_prompts, point);
             }
         }
-        Event::ElicitationResult => session.dialogs.elicitation_answered(agent, mark),
+        Event::ElicitationResult => session.dialogs.elicitation_answered(agent, point),
         Event::Notification => on_notice(session, envelope.notice),
         Event::PreCompact => {
             session.compacting_by_hand = envelope.manual;
             if !envelope.manual && agent.is_none() && session.turn == Turn::NotStarted {
-                session.start_turn(mark);
+                session.start_turn(point);
             }
         }
         Event::Stop | Event::StopFailure | Event::Interrupt if agent.is_some() => close_calls(session, envelope),
@@ -96,7 +96,7 @@ fn on_prompt(session: &mut Session, envelope: &Envelope) {
         session.failing_since = None;
         session.dialogs.close_dialogs(session.head);
         // A run's prompts all belong to one piece of work.
-        session.evidence.new_request(session.is_delivered() && !session.is_supervised(), envelope.binds);
+        session.evidence.on_typed_prompt(session.is_work_finished() && !session.is_supervised(), envelope.binds);
         let implied = envelope.implies_task.then_some(Choice::Implied);
         session.evidence.expect_binder(envelope.binds.then_some(Choice::Named).or(implied));
     }
@@ -137,7 +137,7 @@ fn close_calls(session: &mut Session, envelope: &Envelope) {
 fn on_stop(session: &mut Session, envelope: &Envelope) {
     if !session.hears_prompts {
         let is_new_request = !envelope.continued;
-        session.evidence.spent = (session.evidence.spent || session.is_delivered()) && is_new_request;
+        session.evidence.is_used_up = (session.evidence.is_used_up || session.is_work_finished()) && is_new_request;
         if is_new_request {
             session.evidence.blocks = 0;
         }
@@ -155,7 +155,7 @@ fn on_stop(session: &mut Session, envelope: &Envelope) {
         session.dialogs.agent_rested(None, false, session.head);
     }
     session.evidence.void(session.head);
-    session.evidence.request(session.head);
+    session.evidence.request_verifier(session.head);
 }
 
 fn on_failure(session: &mut Session, class: ErrorClass) {
@@ -165,7 +165,7 @@ fn on_failure(session: &mut Session, class: ErrorClass) {
 }
 
 fn abort_turn(session: &mut Session, turn: Turn) {
-    session.evidence.spent |= !session.hears_prompts && session.is_delivered();
+    session.evidence.is_used_up |= !session.hears_prompts && session.is_work_finished();
     session.set_turn(turn, session.head);
     session.dialogs.agent_rested(None, false, session.head);
     session.evidence.void(session.head);
@@ -175,6 +175,6 @@ fn on_end(session: &mut Session) {
     if !matches!(session.end, Some(End::Announced(_))) {
         session.end = Some(End::Announced(session.head));
         session.dialogs.close_all(session.head);
-        session.evidence.request(session.head);
+        session.evidence.request_verifier(session.head);
     }
 }

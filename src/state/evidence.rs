@@ -18,7 +18,8 @@ pub(super) struct Evidence {
     pub expects_binding: bool,
     /// A prompt started a binder, which has not journaled its binding.
     pub unbound_choice: Option<Choice>,
-    pub spent: bool,
+    /// With no prompt hook: the bound work is finished, and a later turn has begun.
+    pub is_used_up: bool,
     /// The bound work has passed, and no verdict has failed it since. A turn in between does not change that.
     pub has_passed: bool,
     pub verdict: Option<(Verdict, JournalPoint)>,
@@ -41,20 +42,20 @@ pub(super) struct Evidence {
 }
 
 impl Evidence {
-    pub fn void(&mut self, mark: JournalPoint) {
-        self.voided = mark;
+    pub fn void(&mut self, point: JournalPoint) {
+        self.voided = point;
         self.verdict = None;
         self.verifier = None;
         self.requested = None;
     }
 
-    pub fn request(&mut self, mark: JournalPoint) {
-        self.requested = Some(mark);
-        self.first_request.get_or_insert(mark.line);
+    pub fn request_verifier(&mut self, point: JournalPoint) {
+        self.requested = Some(point);
+        self.first_request.get_or_insert(point.line);
     }
 
     /// A typed prompt. Old edits never pass a new request, so delivered work gives up its binding.
-    pub fn new_request(&mut self, delivered: bool, names_task: bool) {
+    pub fn on_typed_prompt(&mut self, delivered: bool, names_task: bool) {
         if delivered {
             (self.binding, self.suspended, self.has_passed) = (None, None, false);
         } else if names_task {
@@ -70,23 +71,23 @@ impl Evidence {
         self.unbound_choice = owed.or(choice).filter(|_| self.binding.is_none());
     }
 
-    pub fn bind(&mut self, binding: Binding, mark: JournalPoint) {
+    pub fn bind(&mut self, binding: Binding, point: JournalPoint) {
         let previous = self.binding.take().or(self.suspended.take());
         if previous.is_none_or(|previous| previous.id != binding.id) {
             self.failing = None;
         }
         (self.binding, self.unbound_choice) = (Some(binding), None);
-        (self.expects_binding, self.spent, self.has_passed) = (false, false, false);
+        (self.expects_binding, self.is_used_up, self.has_passed) = (false, false, false);
         // Under a minimal install the binding follows the Stop, whose verifier is still to come.
         let (requested, verifier) = (self.requested, self.verifier);
-        self.void(mark);
-        (self.requested, self.verifier) = (requested.map(|_| mark), verifier);
+        self.void(point);
+        (self.requested, self.verifier) = (requested.map(|_| point), verifier);
     }
 
-    pub fn on_verifier(&mut self, verifier: Verifier, mark: JournalPoint) {
+    pub fn on_verifier(&mut self, verifier: Verifier, point: JournalPoint) {
         let is_the_current_one = self.verifier.is_some_and(|(current, _)| current.process == verifier.process);
         if verifier.alive || is_the_current_one {
-            self.verifier = Some((verifier, mark));
+            self.verifier = Some((verifier, point));
         }
         if verifier.alive {
             self.verdict = None;
@@ -94,8 +95,8 @@ impl Evidence {
     }
 
     /// Returns whether the verdict stands.
-    pub fn on_verdict(&mut self, verdict: &Verdict, judgeable: bool, mark: JournalPoint) -> bool {
-        let follows_a_stop = self.first_request.is_some_and(|line| (line..mark.line).contains(&verdict.follows));
+    pub fn on_verdict(&mut self, verdict: &Verdict, judgeable: bool, point: JournalPoint) -> bool {
+        let follows_a_stop = self.first_request.is_some_and(|line| (line..point.line).contains(&verdict.follows));
         if !follows_a_stop {
             self.contradicted = true;
             return false;
@@ -106,12 +107,12 @@ impl Evidence {
         let failed: Vec<String> = verdict.failed().map(str::to_owned).collect();
         self.has_passed &= failed.is_empty();
         if self.failing.as_ref().is_none_or(|(names, _)| *names != failed) {
-            self.failing = Some((failed, mark.line));
+            self.failing = Some((failed, point.line));
         }
         self.blocks = self.blocks.saturating_add(verdict.sent_back.into());
         self.contradicted = verdict.follows < self.lost_line;
         self.verifier = None;
-        self.verdict = Some((verdict.clone(), mark));
+        self.verdict = Some((verdict.clone(), point));
         true
     }
 

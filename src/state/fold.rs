@@ -2,7 +2,7 @@
 
 use super::events::on_event;
 use super::point::JournalPoint;
-use super::presence::{on_presence, settle};
+use super::presence::{apply_presence, on_presence};
 use super::session::{End, Session, Turn};
 use crate::record::{Binding, Body, Consumption, Halt, Intervention, Line, Record, Run, Stamp, Verdict};
 
@@ -22,13 +22,14 @@ pub fn apply(session: &mut Session, line: &Line) {
 }
 
 pub fn apply_record(session: &mut Session, record: &Record) {
-    settle(session, record.at);
+    apply_presence(session, record.at);
     // What was done about a session, or is told of it afterwards, is no news of the session itself.
-    let is_aside = matches!(record.body, Body::Delivery(_) | Body::Ack(_) | Body::Usage(_));
+    let is_bookkeeping = matches!(record.body, Body::Delivery(_) | Body::Ack(_) | Body::Usage(_));
     let is_first = !session.is_known();
-    session.head = JournalPoint { line: session.head.line + 1, at: if is_aside { session.head.at } else { record.at } };
+    session.head =
+        JournalPoint { line: session.head.line + 1, at: if is_bookkeeping { session.head.at } else { record.at } };
     if is_first {
-        (session.turn_mark, session.life) = (session.head, session.head);
+        (session.turn_point, session.last_activity) = (session.head, session.head);
     }
     match &record.body {
         Body::Event(envelope) => on_event(session, envelope),
@@ -55,8 +56,8 @@ fn on_binding(session: &mut Session, binding: &Binding) {
 fn on_verdict(session: &mut Session, verdict: &Verdict) {
     let judgeable = session.turn == Turn::Stopped || matches!(session.end, Some(End::Announced(_)));
     if session.evidence.on_verdict(verdict, judgeable, session.head) {
-        session.life = session.head;
-        session.evidence.has_passed |= verdict.has_passed() && session.is_delivered();
+        session.last_activity = session.head;
+        session.evidence.has_passed |= verdict.has_passed() && session.is_work_finished();
         if verdict.sent_back && session.is_open() {
             session.start_turn(session.head);
         }
@@ -91,8 +92,9 @@ fn on_consumption(session: &mut Session, consumption: &Consumption, at: Stamp) {
     session.meter.add(consumption);
     // The request was a sign of life when it was made, and not when word of it came.
     let made = consumption.last_request.map(|wall| wall.min(at.wall));
-    if let Some(wall) = made.filter(|&wall| session.is_open() && wall > session.life.at.wall) {
-        session.life = JournalPoint { line: session.head.line, at: session.life.at.carried_to(wall, at) };
+    if let Some(wall) = made.filter(|&wall| session.is_open() && wall > session.last_activity.at.wall) {
+        session.last_activity =
+            JournalPoint { line: session.head.line, at: session.last_activity.at.carried_to(wall, at) };
     }
     compare_with_budget(session, at);
 }

@@ -24,18 +24,18 @@ pub(super) fn on_presence(session: &mut Session, presence: Presence) {
     session.presence = Some(presence);
     let was_waiting = matches!(previous, Some(Activity::Permission | Activity::Question));
     if was_waiting && matches!(presence.activity, Some(Activity::Busy | Activity::Shell | Activity::Idle)) {
-        session.dialogs.answered_before(presence.since.wall, mark_at(session, presence.since));
+        session.dialogs.answered_before(presence.since.wall, point_at(session, presence.since));
     }
     match presence.activity {
-        Some(Activity::Busy) if presence.since.awake_since(session.life.at) > 0 => {
-            session.life = mark_at(session, presence.since);
+        Some(Activity::Busy) if presence.since.awake_since(session.last_activity.at) > 0 => {
+            session.last_activity = point_at(session, presence.since);
         }
         Some(Activity::Idle | Activity::Shell) if previous == Some(Activity::Busy) => {
             session.compacting_by_hand = false;
         }
         _ => {}
     }
-    settle(session, session.head.at);
+    apply_presence(session, session.head.at);
 }
 
 fn is_resumed_unannounced(session: &Session, presence: Presence) -> bool {
@@ -46,7 +46,7 @@ fn on_death(session: &mut Session, presence: Presence) {
     if session.is_open() {
         // A killed client leaves its file as it was: busy after a Stop, it was in another turn.
         if presence.activity == Some(Activity::Busy) && session.turn == Turn::Stopped && !session.unattended {
-            session.start_turn(session.life);
+            session.start_turn(session.last_activity);
         }
         session.end = Some(End::Died(session.head));
         session.dialogs.close_all(session.head);
@@ -54,12 +54,12 @@ fn on_death(session: &mut Session, presence: Presence) {
     session.presence = Some(presence);
 }
 
-fn mark_at(session: &Session, at: Stamp) -> JournalPoint {
+fn point_at(session: &Session, at: Stamp) -> JournalPoint {
     JournalPoint { line: session.head.line, at }
 }
 
 /// Draws the conclusions that the latest presence allows by `now`.
-pub(super) fn settle(session: &mut Session, now: Stamp) {
+pub(super) fn apply_presence(session: &mut Session, now: Stamp) {
     let Some(Presence { activity: Some(activity), since, .. }) = session.presence.filter(|_| session.is_open()) else {
         return;
     };
@@ -80,26 +80,26 @@ pub(super) fn settle(session: &mut Session, now: Stamp) {
 
 fn settle_wait(session: &mut Session, kind: Kind, since: Stamp, now: Stamp) {
     let could_be_asking = session.turn == Turn::Running || session.background.tasks.any();
-    let rested_at = if could_be_asking { Millis::MIN } else { session.turn_mark.at.wall };
+    let rested_at = if could_be_asking { Millis::MIN } else { session.turn_point.at.wall };
     let is_new = since.wall > session.dialogs.closed_at.max(rested_at);
     let outlasts_the_last = could_be_asking && has_lasted(session.dialogs.closed_at, now);
-    let mark = mark_at(session, if is_new { since } else { session.head.at });
-    if !session.unattended && (is_new || outlasts_the_last) && session.dialogs.open_unowned(kind, mark) {
+    let point = point_at(session, if is_new { since } else { session.head.at });
+    if !session.unattended && (is_new || outlasts_the_last) && session.dialogs.open_unowned(kind, point) {
         if session.background.tasks.subagent == 0 {
-            session.start_unannounced_turn(mark);
+            session.start_unannounced_turn(point);
         }
-        session.evidence.void(mark);
+        session.evidence.void(point);
     }
 }
 
 fn settle_answer(session: &mut Session, since: Stamp, now: Stamp) {
     let before = if has_lasted(since.wall, now) { since.wall } else { since.wall.saturating_sub(RACE) };
-    session.dialogs.answered_before(before, mark_at(session, since));
+    session.dialogs.answered_before(before, point_at(session, since));
 }
 
 /// With no prompt hook, a client that turns busy is all that announces a turn.
 fn settle_busy(session: &mut Session, since: Stamp, now: Stamp) {
-    let is_new = session.turn == Turn::NotStarted || since.wall_since(session.turn_mark.at) > RACE;
+    let is_new = session.turn == Turn::NotStarted || since.wall_since(session.turn_point.at) > RACE;
     let is_unexplained = !session.compacting_by_hand && session.background.tasks.subagent == 0;
     if !session.hears_prompts
         && session.turn != Turn::Running
@@ -107,18 +107,18 @@ fn settle_busy(session: &mut Session, since: Stamp, now: Stamp) {
         && is_unexplained
         && has_lasted(since.wall, now)
     {
-        session.start_unannounced_turn(mark_at(session, since));
+        session.start_unannounced_turn(point_at(session, since));
     }
 }
 
 fn settle_rest(session: &mut Session, activity: Activity, since: Stamp, now: Stamp) {
-    if session.unattended || !has_lasted(since.wall.max(session.life.at.wall), now) {
+    if session.unattended || !has_lasted(since.wall.max(session.last_activity.at.wall), now) {
         return;
     }
     if session.turn == Turn::Running && session.dialogs.oldest().is_none() {
-        let at = if since.wall > session.life.at.wall { since } else { session.life.at };
-        session.set_turn(Turn::Interrupted, mark_at(session, at));
-        session.dialogs.agent_rested(None, false, session.turn_mark);
+        let at = if since.wall > session.last_activity.at.wall { since } else { session.last_activity.at };
+        session.set_turn(Turn::Interrupted, point_at(session, at));
+        session.dialogs.agent_rested(None, false, session.turn_point);
     }
     if activity == Activity::Idle {
         session.background.cut_short |= session.awaits_tasks();
@@ -134,7 +134,7 @@ pub(super) fn is_busy_between_turns(session: &Session, now: Stamp) -> bool {
     let tasks_explain_it = tasks.subagent > 0 || (session.unattended && tasks.any());
     session.presence.is_some_and(|presence| {
         presence.activity == Some(Activity::Busy)
-            && has_lasted(presence.since.wall.max(session.turn_mark.at.wall), now)
+            && has_lasted(presence.since.wall.max(session.turn_point.at.wall), now)
             && !tasks_explain_it
     })
 }

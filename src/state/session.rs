@@ -40,9 +40,9 @@ pub struct Session {
     pub(super) head: JournalPoint,
     pub(super) turn: Turn,
     /// Where `turn` took its value.
-    pub(super) turn_mark: JournalPoint,
+    pub(super) turn_point: JournalPoint,
     /// The latest sign of life.
-    pub(super) life: JournalPoint,
+    pub(super) last_activity: JournalPoint,
     pub(super) end: Option<End>,
     /// With the boot in which it was seen.
     pub(super) process: Option<(ProcessId, u32)>,
@@ -66,21 +66,21 @@ pub struct Session {
 }
 
 impl Session {
-    pub(super) fn set_turn(&mut self, turn: Turn, mark: JournalPoint) {
+    pub(super) fn set_turn(&mut self, turn: Turn, point: JournalPoint) {
         if turn != Turn::Running {
-            self.meter.end_turn(mark.at);
+            self.meter.end_turn(point.at);
         }
-        (self.turn, self.turn_mark) = (turn, mark);
+        (self.turn, self.turn_point) = (turn, point);
         self.compacting_by_hand = false;
     }
 
-    pub(super) fn start_turn(&mut self, mark: JournalPoint) {
+    pub(super) fn start_turn(&mut self, point: JournalPoint) {
         if self.turn != Turn::Running {
-            self.set_turn(Turn::Running, mark);
+            self.set_turn(Turn::Running, point);
         }
-        self.life = mark;
-        self.work_began.get_or_insert(mark.at);
-        self.evidence.void(mark);
+        self.last_activity = point;
+        self.work_began.get_or_insert(point.at);
+        self.evidence.void(point);
     }
 
     /// Laid over the journal by a reader who has just looked at the contract's file.
@@ -130,7 +130,7 @@ impl Session {
 
     /// In awake time, from the request to its Stop. None unless the last turn reached one.
     pub fn last_turn_took(&self) -> Option<Millis> {
-        self.work_began.filter(|_| self.turn == Turn::Stopped).map(|began| self.turn_mark.at.awake_since(began))
+        self.work_began.filter(|_| self.turn == Turn::Stopped).map(|began| self.turn_point.at.awake_since(began))
     }
 
     pub fn is_unattended(&self) -> bool {
@@ -165,8 +165,8 @@ impl Session {
     }
 
     /// Under a minimal install: the bound work was delivered, and a later turn has ended since.
-    pub fn binding_is_spent(&self) -> bool {
-        self.evidence.spent
+    pub fn binding_is_used_up(&self) -> bool {
+        self.evidence.is_used_up
     }
 
     pub fn policy(&self) -> Policy {
@@ -194,7 +194,7 @@ impl Session {
 
     /// The verifier that has announced itself and is not known to be dead, with its boot.
     pub fn verifier(&self) -> Option<(Option<ProcessId>, u32)> {
-        self.evidence.verifier.filter(|(verifier, _)| verifier.alive).map(|(it, mark)| (it.process, mark.at.boot))
+        self.evidence.verifier.filter(|(verifier, _)| verifier.alive).map(|(it, point)| (it.process, point.at.boot))
     }
 
     /// Whether the checks could judge the session as it stands.
@@ -229,7 +229,7 @@ impl Session {
     }
 
     /// The bound work has been judged and nothing is owed, so the next request is new work.
-    pub fn is_delivered(&self) -> bool {
+    pub fn is_work_finished(&self) -> bool {
         let is_at_rest = self.turn == Turn::Stopped && !self.awaits_background() && !self.was_cut_short();
         self.evidence.has_passed || (is_at_rest && self.verdict().is_some_and(Verdict::ends_the_work))
     }
@@ -265,12 +265,12 @@ impl Session {
         self.presence = None;
     }
 
-    pub(super) fn start_unannounced_turn(&mut self, mark: JournalPoint) {
-        self.evidence.spent |= !self.hears_prompts && self.is_delivered();
+    pub(super) fn start_unannounced_turn(&mut self, point: JournalPoint) {
+        self.evidence.is_used_up |= !self.hears_prompts && self.is_work_finished();
         if self.turn != Turn::Running && !self.hears_prompts && !self.background.tasks.any() {
             self.work_began = None;
         }
         self.failing_since = None;
-        self.start_turn(mark);
+        self.start_turn(point);
     }
 }

@@ -18,7 +18,7 @@ pub struct Supervision {
 impl Supervision {
     /// A session that was ended for taking too long stays stalled, so that a person hears of it.
     pub(super) fn halted_as_stalled(&self) -> Option<(Reason, JournalPoint)> {
-        let (halt, mark) = self.halted?;
+        let (halt, point) = self.halted?;
         let reason = match halt {
             Halt::Silent => Reason::Silent,
             Halt::Tool => Reason::Tool,
@@ -26,7 +26,7 @@ impl Supervision {
             Halt::Deadline => Reason::Deadline,
             Halt::Signal | Halt::Limit => return None,
         };
-        Some((reason, mark))
+        Some((reason, point))
     }
 
     /// `run --name`.

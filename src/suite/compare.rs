@@ -6,7 +6,7 @@ use super::findings::{Findings, Rules};
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runs::SuiteRuns;
 use super::version::Version;
-use super::{old_tests, proof, shipped, stored, uncollected};
+use super::{old_tests, proof, result_cache, shipped, uncollected};
 use crate::check::Finding;
 use crate::platform::now;
 use crate::words::first_few;
@@ -28,18 +28,18 @@ struct Comparison<'a> {
 
 pub fn compare(mut runs: SuiteRuns, rules: &Rules) -> Result<Finding> {
     runs.context.changes(|_| false)?;
-    let (files, began) = (stored::Files::now(runs.context)?, now().wall);
-    let (now, script) = runs.try_out()?;
+    let (files, began) = (result_cache::Files::now(runs.context)?, now().wall);
+    let (now, script) = runs.run_with_script()?;
     runs.prepare_versions(began)?;
     let start =
-        if runs.versions.start.is_empty() && runs.unshipped.is_empty() { now.clone() } else { runs.start(&files)? };
+        if runs.versions.start.is_empty() && runs.unshipped.is_empty() { now.clone() } else { runs.run_start(&files)? };
 
     let mut it = Comparison { runs: &runs, rules, start, now, findings: Findings::default(), unexplained: Vec::new() };
     it.find_new_failures()?;
     if it.findings.failures.is_empty() {
         it.require_a_whole_run()?;
-        if stored::Files::now(runs.context)? == files {
-            stored::write(runs.context, &files.key(runs.suite, &Version::new()), &it.now)?;
+        if result_cache::Files::now(runs.context)? == files {
+            result_cache::write(runs.context, &files.key(runs.suite, &Version::new()), &it.now)?;
         }
         it.judge_exit_status(script)?;
         shipped::check(&runs, &it.now, &mut it.findings)?;
@@ -57,15 +57,17 @@ impl Comparison<'_> {
         let (start, runs) = (&self.start, self.runs);
         let (old, mut new): (Vec<_>, Vec<_>) = self.now.failed().into_iter().partition(|id| start.lists_as_failed(id));
         let tests: Vec<_> = new.iter().filter(|id| !id.is_a_suite()).cloned().collect();
-        let mut hopeful = Vec::new();
+        let mut maybe_flaky = Vec::new();
         if !tests.is_empty() {
-            let alone = runs.now(&tests)?;
-            hopeful.extend(tests.into_iter().filter(|id| alone.passes(id)));
+            let alone = runs.run_in_tree(&tests)?;
+            maybe_flaky.extend(tests.into_iter().filter(|id| alone.passes(id)));
         }
         for _ in 0..WHOLE_RETRIES {
-            if !hopeful.is_empty() {
-                let again = runs.now(&[])?;
-                self.now.tests.extend(hopeful.extract_if(.., |id| again.passes(id)).map(|id| (id, TestOutcome::Flaky)));
+            if !maybe_flaky.is_empty() {
+                let again = runs.run_in_tree(&[])?;
+                self.now
+                    .tests
+                    .extend(maybe_flaky.extract_if(.., |id| again.passes(id)).map(|id| (id, TestOutcome::Flaky)));
             }
         }
         let flaky: Vec<_> = new.extract_if(.., |id| self.now.passes(id)).collect();
@@ -141,7 +143,7 @@ impl Comparison<'_> {
             self.findings.review("failed at the start, and no longer runs", &gone, start);
         }
         if !runs.versions.old_settings.is_empty() {
-            let before = runs.on(&runs.versions.old_settings, &[])?;
+            let before = runs.run_version(&runs.versions.old_settings, &[])?;
             let ran = |results: &TestResults| results.all(|id| results.has_run(id) && !id.is_a_suite());
             let mut left_out = ran(&before);
             left_out.retain(|id| !now.has_run(id) && !skipped.contains(id));

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use super::variants::Versions;
 use super::version::FileContent;
-use super::versions::Versions;
 
 /// The lines that say something, less the name of a Go package, which goes with the folder.
 fn lines(bytes: Option<Vec<u8>>) -> Vec<String> {

@@ -34,13 +34,13 @@ pub fn check(
     let mut old = match &suites {
         _ if start.tests.is_empty() => return Ok(0),
         Some(suites) if suites.is_empty() => TestResults::default(),
-        suites => runs.on(&version, suites.as_deref().unwrap_or_default())?,
+        suites => runs.run_version(&version, suites.as_deref().unwrap_or_default())?,
     };
     let loads = |results: &TestResults| results.failed().iter().all(|id| !id.is_a_suite() || start.fails(id));
     let mut arrived = Vec::new();
     if !loads(&old)
         && let Some(other) = in_todays_places(runs)?
-        && let Some(results) = Some(runs.on(&other, &[])?).filter(loads)
+        && let Some(results) = Some(runs.run_version(&other, &[])?).filter(loads)
     {
         findings.notes.push("the start's tests load only with the new settings, or in their new places".into());
         arrived = results.all(|id| results.passes(id) && !start.tests.contains_key(id));
@@ -52,10 +52,10 @@ pub fn check(
     let mut failing = start.all(|id| start.passes(id) && old.fails(id));
     failing.extend(old.all(|id| old.fails(id) && was_mended(id)));
     if !failing.is_empty() {
-        let again = runs.on(&version, &failing)?;
+        let again = runs.run_version(&version, &failing)?;
         let flaky: Vec<_> = failing.extract_if(.., |id| again.passes(id)).collect();
         // By itself a test may be spared what another does to it, so only a whole run clears it.
-        let whole = if flaky.is_empty() { again } else { runs.on(&version, &[])? };
+        let whole = if flaky.is_empty() { again } else { runs.run_version(&version, &[])? };
         failing.extend(flaky.into_iter().filter(|id| !whole.passes(id)));
     }
     let present: Vec<_> = failing.iter().filter(|id| now.passes(id)).cloned().collect();

@@ -31,7 +31,7 @@ pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<
 
     let mut uncopyable = Vec::new();
     for candidates in [likely, changed].into_iter().filter(|candidates| !candidates.is_empty()) {
-        let old = runs.on_old_code(&candidates)?;
+        let old = runs.run_on_old_code(&candidates)?;
         let (strong, weak): (Vec<_>, Vec<_>) = candidates
             .into_iter()
             .filter(|id| old.fails(id) || is_in_a_new_source(id, &old))
@@ -46,7 +46,7 @@ pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<
         uncopyable.extend(proofs.extract_if(.., |id| !control.passes(id)));
         if !is_weak && !proofs.is_empty() {
             // A flaky test may have failed by chance.
-            let again = runs.on_old_code(&proofs)?;
+            let again = runs.run_on_old_code(&proofs)?;
             proofs.retain(|id| again.fails(id));
         }
         match (proofs.is_empty(), is_weak) {

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use super::config::TestConfig;
 use super::copy::ScratchCopy;
+use super::new_ignored::new_ignored_files;
+use super::result_cache;
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runners::{Invocation, Script, TestRun};
-use super::stated::Suite;
-use super::stored;
-use super::unshipped::new_ignored_files;
+use super::variants::Versions;
 use super::version::{Version, without};
-use super::versions::Versions;
 use crate::check::{CheckContext, CommandResult, CommandSpec};
 use crate::platform::{Stream, relative, top_of};
 use crate::record::Millis;
@@ -28,7 +28,7 @@ const LEAST_PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct SuiteRuns<'a> {
     pub(super) context: &'a CheckContext<'a>,
-    pub(super) suite: &'a Suite<'a>,
+    pub(super) suite: &'a TestConfig<'a>,
     pub(super) versions: Versions,
     /// The new ignored files, which no version has.
     pub(super) unshipped: Vec<PathBuf>,
@@ -39,7 +39,7 @@ pub struct SuiteRuns<'a> {
 }
 
 impl<'a> SuiteRuns<'a> {
-    pub fn new(context: &'a CheckContext<'a>, suite: &'a Suite<'a>) -> Self {
+    pub fn new(context: &'a CheckContext<'a>, suite: &'a TestConfig<'a>) -> Self {
         let (versions, unshipped, copy, took, script_began) = Default::default();
         Self { context, suite, versions, unshipped, copy, took, script_began }
     }
@@ -53,38 +53,38 @@ impl<'a> SuiteRuns<'a> {
     }
 
     /// All the tests in the user's tree, and how the project's test script failed, if it did.
-    pub fn try_out(&self) -> Result<(TestResults, Option<(String, String)>)> {
+    pub fn run_with_script(&self) -> Result<(TestResults, Option<(String, String)>)> {
         // It comes first, since it may build what the tests need.
         let script = self.script_failure(None)?;
-        Ok((self.now(&[])?, script))
+        Ok((self.run_in_tree(&[])?, script))
     }
 
     /// In the user's tree. With no test named, all run.
-    pub(super) fn now(&self, only: &[TestId]) -> Result<TestResults> {
+    pub(super) fn run_in_tree(&self, only: &[TestId]) -> Result<TestResults> {
         let began = Instant::now();
         let results = self.narrowed(top_of(self.context.root()), only, None)?;
         self.took.set(self.took.get().max(began.elapsed()));
         Ok(results)
     }
 
-    pub(super) fn start(&self, files: &stored::Files) -> Result<TestResults> {
+    pub(super) fn run_start(&self, files: &result_cache::Files) -> Result<TestResults> {
         let key = files.key(self.suite, &self.versions.start);
-        if let Some(results) = stored::read(self.context, &key) {
+        if let Some(results) = result_cache::read(self.context, &key) {
             return Ok(results);
         }
-        let results = self.on(&self.versions.start, &[]).context("on the files of the start")?;
+        let results = self.run_version(&self.versions.start, &[]).context("on the files of the start")?;
         // It may not have loaded for want of a dependency, which the user can still install.
         if !results.failed().iter().any(TestId::is_a_suite) {
-            stored::write(self.context, &key, &results)?;
+            result_cache::write(self.context, &key, &results)?;
         }
         Ok(results)
     }
 
-    pub(super) fn on(&self, version: &Version, only: &[TestId]) -> Result<TestResults> {
+    pub(super) fn run_version(&self, version: &Version, only: &[TestId]) -> Result<TestResults> {
         self.narrowed(&self.copy_with(&self.shippable(version))?, only, None)
     }
 
-    pub(super) fn on_old_code(&self, only: &[TestId]) -> Result<TestResults> {
+    pub(super) fn run_on_old_code(&self, only: &[TestId]) -> Result<TestResults> {
         let patience = self.suite.limit.min(LEAST_PATIENCE + self.took.get() * 10);
         self.narrowed(&self.copy_with(&self.shippable(&self.versions.old_code))?, only, Some(patience))
     }

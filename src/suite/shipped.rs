@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::findings::Findings;
+use super::new_ignored::may_be_source;
 use super::results::TestResults;
 use super::runs::SuiteRuns;
-use super::unshipped::may_be_source;
 use super::version::without;
 use crate::platform::{relative, resolve};
 use crate::tree::{Origin, untracked_files};
@@ -40,13 +40,13 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
         return Ok(());
     }
     let version = without(uncommitted.clone());
-    let first = runs.on(&version, &[])?;
+    let first = runs.run_version(&version, &[])?;
     let failed = first.all(|id| first.fails(id) && !now.lists_as_failed(id));
     if failed.is_empty() {
         return Ok(());
     }
-    let (second, control) = (runs.on(&version, &failed)?, runs.control(&failed)?);
-    let needy: Vec<_> = failed.into_iter().filter(|id| second.fails(id) && !control.fails(id)).collect();
+    let (second, control) = (runs.run_version(&version, &failed)?, runs.control(&failed)?);
+    let need_them: Vec<_> = failed.into_iter().filter(|id| second.fails(id) && !control.fails(id)).collect();
     let names =
         |files: &[PathBuf]| listed(files.iter().map(|it| relative(runs.context.root(), it).display().to_string()));
     let lacking = [(&uncommitted, "not committed"), (&runs.unshipped, "ignored by git")];
@@ -56,6 +56,6 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
          Without them these fail",
         listed(lacking)
     );
-    findings.fail(&cause, &needy, &first);
+    findings.fail(&cause, &need_them, &first);
     Ok(())
 }

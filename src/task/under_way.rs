@@ -27,7 +27,7 @@ pub fn tasks_under_way(store: &Store, root: &Path, last_writer: SessionId) -> Ve
 pub fn note_write_times(store: &Store, root: &Path, last_writer: SessionId) -> Result<()> {
     for (id, task) in tasks_under_way(store, root, last_writer) {
         let (session, folder) = (JournalReader::read(store, id)?.session, TaskFolder::of(store, id));
-        if session.binding().is_none() || session.is_delivered() {
+        if session.binding().is_none() || session.is_work_finished() {
             continue;
         }
         let Some(baseline) = folder.baseline(&task) else { continue };

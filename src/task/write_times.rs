@@ -16,7 +16,7 @@ pub type Window = (Millis, Millis);
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct WriteTimes {
     pub root: StoredPath,
-    /// When the latest began.
+    /// When the latest scan began.
     latest: Millis,
     pub files: BTreeMap<StoredPath, Writes>,
 }
@@ -34,7 +34,7 @@ impl WriteTimes {
         Self { root, latest: began, files: BTreeMap::new() }
     }
 
-    /// `began` is when the scan that found the changes did.
+    /// `began` is the start of the scan that found the changes.
     pub fn add(&mut self, changes: &Changes, began: Millis) {
         self.files.retain(|path, _| changes.files.contains_key(path));
         for (path, change) in &changes.files {

@@ -11,13 +11,9 @@ use opentelemetry_proto::tonic::metrics::v1::{AggregationTemporality, NumberData
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use prost::Message;
 
-use crate::client::{Attributes, CLIENTS};
+use crate::client::{Attributes, CLIENTS, Client, DEFAULT_CLIENT};
 use crate::journal::Key;
 use crate::record::{Cost, Measure, Millis, SampleId, SessionId, sha256_hex};
-
-/// Where the client puts a conversation's text when a content switch is on.
-const CONTENT: [&str; 7] =
-    ["prompt", "prompt_text", "response", "system_prompt", "tool_parameters", "tool_input", "body"];
 
 pub enum Amount {
     /// Of an event or a delta.
@@ -84,12 +80,17 @@ fn event_name(record: &LogRecord) -> Option<&str> {
     let own = Some(record.event_name.as_str()).filter(|name| !name.is_empty());
     let attribute = || text(AttributeList(&record.attributes).get("event.name")?);
     let body = || text(record.body.as_ref()?.value.as_ref()?);
-    let name = attribute().or(own).or_else(body)?;
-    Some(CLIENTS.iter().fold(name, |name, client| name.trim_start_matches(client.facts().telemetry_prefix)))
+    attribute().or(own).or_else(body)
 }
 
-fn measures_of_event(name: &str, attributes: AttributeList) -> Option<Vec<(Measure, u64)>> {
-    let found = CLIENTS.iter().find_map(|client| client.measures_of_event(name, &attributes))?;
+/// With the name less that client's prefix. The default client may leave its prefix out.
+fn sender_of(name: &str) -> (&'static dyn Client, &str) {
+    let named = CLIENTS.iter().find_map(|&client| Some((client, name.strip_prefix(client.facts().telemetry_prefix)?)));
+    named.unwrap_or((DEFAULT_CLIENT, name))
+}
+
+fn measures_of_event(client: &dyn Client, name: &str, attributes: AttributeList) -> Option<Vec<(Measure, u64)>> {
+    let found = client.measures_of_event(name, &attributes)?;
     Some(found.into_iter().map(|(measure, value)| (measure, scaled(measure, value))).collect())
 }
 
@@ -118,9 +119,11 @@ impl UsageSamples {
         for batch in &export.resource_logs {
             for record in batch.scope_logs.iter().flat_map(|scope| &scope.log_records) {
                 let own = AttributeList(&record.attributes);
-                samples.has_content |= CONTENT.iter().any(|name| own.text(name).is_some_and(|it| it != "<REDACTED>"));
-                let Some(name) = event_name(record) else { continue };
-                let Some(measures) = measures_of_event(name, own) else { continue };
+                let (client, name) = sender_of(event_name(record).unwrap_or_default());
+                let holds_text = |name: &&str| own.text(name).is_some_and(|it| it != "<REDACTED>");
+                samples.has_content |= client.facts().content_attributes.iter().any(holds_text);
+
+                let Some(measures) = measures_of_event(client, name, own) else { continue };
                 let nanos =
                     if record.time_unix_nano > 0 { record.time_unix_nano } else { record.observed_time_unix_nano };
                 let sample = (sample_id(key, name, nanos, own), Amount::Once(measures));
@@ -157,7 +160,8 @@ impl UsageSamples {
     }
 
     fn add(&mut self, key: &Key, places: [AttributeList; 2], sample: (SampleId, Amount)) {
-        match places.iter().find_map(|attributes| attributes.text("session.id")) {
+        let names = || CLIENTS.iter().map(|client| client.facts().session_attribute);
+        match places.iter().find_map(|attributes| names().find_map(|name| attributes.text(name))) {
             Some(raw) => self.samples.entry(key.session(raw)).or_default().push(sample),
             None => self.rejected += 1,
         }

@@ -34,7 +34,7 @@ pub fn is_litter(root: &Path, path: &Path, is_untracked: bool) -> bool {
     let is_cache = |folder: &Path| folder.parent().is_some() && is_cache(&root.join(folder));
     let is_stub = || root.join(path).symlink_metadata().is_ok_and(|it| it.len() == 0 && it.permissions().readonly());
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_a_clients = || CLIENTS.iter().any(|client| path.ends_with(client.facts().own_file));
+    let is_a_clients = || CLIENTS.iter().any(|client| path.ends_with(client.facts().local_settings_file));
     let is_left =
         || is_among(KEPT_BY_TOOLS, path) || is_a_clients() || BACKUPS.split(' ').any(|ending| name.ends_with(ending));
     DROPPED.is_match(&name) || (is_untracked && (is_left() || path.ancestors().any(is_cache) || is_stub()))

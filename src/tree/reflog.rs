@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::client::CLIENTS;
 use crate::platform::{Git, modified_at};
 use crate::record::Millis;
 
@@ -16,9 +17,8 @@ pub struct Move {
 }
 
 impl Move {
-    /// The client names the branch so, when it gives a subagent a worktree of its own.
     pub fn is_of_a_subagent(&self) -> bool {
-        self.subject.contains("worktree-agent-")
+        CLIENTS.iter().filter_map(|client| client.facts().subagent_branch).any(|name| self.subject.contains(name))
     }
 
     pub fn made_its_commit(&self) -> bool {

@@ -12,7 +12,7 @@ use crate::record::{Stamp, Usage, dollars};
 use crate::sessions::SessionView;
 
 /// The bar and the totals cover the rest.
-const SPELLS_LISTED: usize = 30;
+const EPISODES_LISTED: usize = 30;
 /// The names of fields stand in it.
 pub const MARGIN: usize = 9;
 
@@ -93,7 +93,7 @@ fn bar(detail: &SessionDetail, clock: Clock, width: usize) -> Vec<String> {
 
 fn history(detail: &SessionDetail, clock: Clock) -> String {
     let episodes = &detail.episodes;
-    let skipped = episodes.len().saturating_sub(SPELLS_LISTED);
+    let skipped = episodes.len().saturating_sub(EPISODES_LISTED);
     let time_width = episodes.get(skipped).map_or(0, |first| clock.second(first.from).len());
     let name_width = episodes[skipped..].iter().map(|episode| episode.name().len()).max().unwrap_or(0);
     let line = |index: usize| {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
-use crate::client::{CLIENTS, scrub};
+use crate::client::{CLIENT_HOOKS, scrub};
 use crate::config::{config_file, variable};
 use crate::journal::{Lock, Store};
 use crate::platform::files::{read_json, write_json};
@@ -36,7 +36,7 @@ pub fn ensure_watcher(store: &Store) -> io::Result<()> {
     // Any of these may be relative, and the watcher runs in `/`.
     command.env("DONEWATCH_HOME", store.root());
     command.envs(config_file().map(|file| ("DONEWATCH_CONFIG", file)));
-    command.envs(CLIENTS.iter().filter_map(|client| Some((client.facts().folder_variable, client.folder()?))));
+    command.envs(CLIENT_HOOKS.iter().filter_map(|client| Some((client.facts().folder_variable, client.folder()?))));
     detach(&mut command, lock.into()).map(drop)
 }
 

@@ -28,3 +28,8 @@ pub fn listed_if_any(items: impl IntoIterator<Item = impl ToString>) -> Option<S
     let mut items = items.into_iter().peekable();
     items.peek().is_some().then(|| first_few(items, 6))
 }
+
+/// As in "1 row" and "2 rows".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

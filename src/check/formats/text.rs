@@ -77,8 +77,3 @@ pub fn excerpt(text: &str) -> String {
         None => text.to_owned(),
     }
 }
-
-/// As in "1 row" and "2 rows".
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -20,7 +20,7 @@ pub const FACTS: Facts = Facts {
     ],
     folder_variable: "CLAUDE_CONFIG_DIR",
     project_folder: ".claude",
-    own_file: ".claude/settings.local.json",
+    local_settings_file: ".claude/settings.local.json",
     reserved_flags: &[
         "--session-id",
         "--resume",
@@ -34,4 +34,15 @@ pub const FACTS: Facts = Facts {
         "--bare",
     ],
     telemetry_prefix: "claude_code.",
+    session_attribute: "session.id",
+    content_attributes: &[
+        "prompt",
+        "prompt_text",
+        "response",
+        "system_prompt",
+        "tool_parameters",
+        "tool_input",
+        "body",
+    ],
+    subagent_branch: Some("worktree-agent-"),
 };

@@ -8,7 +8,7 @@ use super::facts::FACTS;
 use super::hooks::{FIRST_WITH_INTERRUPT, client_version, dotted, registrations};
 use super::settings::{Exporter, SettingsFile, users_own_exporter};
 use crate::client::hook_program::hook_program;
-use crate::client::setup::{InstallOptions, Said, Scope};
+use crate::client::setup::{InstallMessage, InstallOptions, Scope};
 use crate::config::{Secret, Settings, Telemetry};
 use crate::record::Event;
 
@@ -21,7 +21,7 @@ fn file_of(scope: Scope) -> Result<(SettingsFile, String)> {
     Ok((file, name))
 }
 
-pub fn install(options: &InstallOptions, say: &dyn Fn(Said)) -> Result<()> {
+pub fn install(options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
     let (file, name) = file_of(options.scope)?;
     let program = hook_program()?;
     let client = if options.minimal { None } else { client_version(FACTS.name) };
@@ -30,7 +30,7 @@ pub fn install(options: &InstallOptions, say: &dyn Fn(Said)) -> Result<()> {
         // A hook starts the receiver, and no core event comes before a session's first export.
         wanted.extend(registrations(false, None).into_iter().filter(|it| it.event == Event::SessionStart));
     }
-    say(Said::Result(match file.install(&program, &wanted)? {
+    say(InstallMessage::Result(match file.install(&program, &wanted)? {
         true => format!("Registered {} events in {name}. New sessions appear in `donewatch status`.", wanted.len()),
         false => format!("Already installed in {name}."),
     }));
@@ -39,15 +39,17 @@ pub fn install(options: &InstallOptions, say: &dyn Fn(Said)) -> Result<()> {
     }
     if !options.minimal && client < Some(FIRST_WITH_INTERRUPT) {
         let version = dotted(FIRST_WITH_INTERRUPT);
-        say(Said::Remark(format!(
+        say(InstallMessage::Remark(format!(
             "note: Interrupt is left out, as no `claude` {version} or later is on the PATH; install again once one is"
         )));
     }
     if file.value()?["disableAllHooks"] == true {
-        say(Said::Remark(format!("warning: no hook runs while `disableAllHooks` is true in {name}: remove that line")));
+        say(InstallMessage::Remark(format!(
+            "warning: no hook runs while `disableAllHooks` is true in {name}: remove that line"
+        )));
     }
     if options.scope == Scope::Project {
-        say(Said::Remark(
+        say(InstallMessage::Remark(
             "note: the entries name this machine's path to the hook; --local keeps them out of a commit".into(),
         ));
     }
@@ -62,7 +64,7 @@ pub fn uninstall(scope: Scope) -> Result<String> {
     })
 }
 
-fn export_telemetry(file: &SettingsFile, name: &str, say: &dyn Fn(Said)) -> Result<()> {
+fn export_telemetry(file: &SettingsFile, name: &str, say: &dyn Fn(InstallMessage)) -> Result<()> {
     let (theirs, configured) = (users_own_exporter(&file.value()?), Settings::load()?.telemetry);
     let port = if theirs.is_some() { SPARE_PORT } else { Telemetry::USUAL_PORT };
     let receiver = configured.clone().unwrap_or(Telemetry::on_loopback(port));
@@ -78,9 +80,9 @@ fn export_telemetry(file: &SettingsFile, name: &str, say: &dyn Fn(Said)) -> Resu
     }
     let Exporter { endpoint, token } = exporter;
     if theirs.is_none() && token.is_some() {
-        say(Said::Remark(format!("note: {name} now holds the receiver's token; keep the file private")));
+        say(InstallMessage::Remark(format!("note: {name} now holds the receiver's token; keep the file private")));
     }
-    say(Said::Result(match theirs {
+    say(InstallMessage::Result(match theirs {
         None => format!("New sessions send their tokens and cost to {endpoint}."),
         Some(variable) => format!(
             "You have set {variable}, so the client's telemetry is left as it is.\n\

@@ -28,8 +28,7 @@ const LONGEST_FOLDER_NAME: usize = 200;
 
 /// Whether the client keeps a conversation of that id that began in `folder`. The transcript is not read.
 pub fn began_in(config_dir: &Path, client_id: &str, folder: &Path) -> bool {
-    let dash = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
-    let dashed: String = folder.to_string_lossy().encode_utf16().map(dash).collect();
+    let dashed = dashed(&folder.to_string_lossy());
     let projects = config_dir.join("projects");
     let has_it = |name: &String| projects.join(name).join(format!("{client_id}.jsonl")).exists();
     if dashed.len() <= LONGEST_FOLDER_NAME {

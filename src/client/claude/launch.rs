@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::hooks::registrations;
 use super::settings::stop_timeout;
-use crate::client::hook_program::{OWN_HOOK, hook_program};
+use crate::client::hook_program::{RUN_HOOK_ARGUMENT, hook_program};
 use crate::client::launch::Launch;
 use crate::journal::Store;
 use crate::platform::files::replace;
@@ -30,7 +30,7 @@ pub fn add_arguments(command: &mut Command, launch: &Launch, store: &Store) -> R
 fn hooks(folder: &Path) -> Result<String> {
     let program = hook_program()?;
     let program = program.to_str().context("the hook's path is not UTF-8, which JSON cannot hold")?;
-    let line = format!("{} {OWN_HOOK}", shlex::try_quote(program)?);
+    let line = format!("{} {RUN_HOOK_ARGUMENT}", shlex::try_quote(program)?);
     // No version is given, which leaves out Interrupt: it needs a keyboard, and an older client refuses it.
     // SessionStart would only delay the prompt, which follows at once and tells as much.
     let wanted = registrations(false, None).into_iter().filter(|it| it.event != Event::SessionStart);

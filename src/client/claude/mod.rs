@@ -23,11 +23,11 @@ use anyhow::Result;
 
 use super::facts::Facts;
 use super::hooks::{Caller, WriteScope};
-use super::interface::{Attributes, Client};
+use super::interface::{Attributes, Client, Hooks};
 use super::launch::{Conversation, Launch};
 use super::payload::Payload;
 use super::session::{Label, OpenSession};
-use super::setup::{InstallOptions, Said, Scope, Setup};
+use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
 use crate::journal::{Key, Store};
 use crate::platform::identify;
 use crate::record::{Envelope, Event, Measure, ProcessId};
@@ -39,7 +39,7 @@ pub use status_file::activity;
 
 pub struct ClaudeCode;
 
-impl Client for ClaudeCode {
+impl Hooks for ClaudeCode {
     fn facts(&self) -> &'static Facts {
         &FACTS
     }
@@ -64,15 +64,17 @@ impl Client for ClaudeCode {
         Caller { pid: environment::client_pid(), is_unattended: environment::is_unattended() }
     }
 
-    fn is_recorded_elsewhere(&self, event: Event) -> bool {
+    fn ignores(&self, _payload: &Payload, event: Event) -> bool {
         plugin::stands_aside(event)
     }
+}
 
+impl Client for ClaudeCode {
     fn variable_files(&self, is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
         environment::variable_files(is_the_session)
     }
 
-    fn install(&self, options: &InstallOptions, say: &dyn Fn(Said)) -> Result<()> {
+    fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
         install::install(options, say)
     }
 

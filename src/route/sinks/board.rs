@@ -45,7 +45,7 @@ fn named_binding(view: &SessionView) -> Option<&Binding> {
 
 impl Sink for BoardSink {
     fn audience(&self) -> Audience {
-        Audience::Record
+        Audience::StateLog
     }
 
     fn target(&self) -> String {

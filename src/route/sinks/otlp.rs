@@ -28,7 +28,7 @@ pub struct Otlp {
 
 impl Sink for Otlp {
     fn audience(&self) -> Audience {
-        Audience::Record
+        Audience::StateLog
     }
 
     fn target(&self) -> String {

@@ -13,7 +13,7 @@ pub enum Audience {
     Person,
     Program,
     /// Keeps track of every change of state, whether or not anyone is needed.
-    Record,
+    StateLog,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -59,7 +59,7 @@ pub trait Sink: Send + Sync {
     }
 
     /// The sink has the last word on what its route would send.
-    fn follows(&self, _sighting: &SessionView, is_routed: bool, _has_told_before: bool) -> bool {
+    fn follows(&self, _view: &SessionView, is_routed: bool, _has_told_before: bool) -> bool {
         is_routed
     }
 }

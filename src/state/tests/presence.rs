@@ -36,7 +36,7 @@ fn the_file_overrules_a_hook_only_with_a_later_value_that_has_lasted() {
 }
 
 #[test]
-fn with_no_prompt_hook_a_busy_spell_that_nothing_explains_is_a_turn_and_voids_the_verdict() {
+fn with_no_prompt_hook_a_busy_period_that_nothing_explains_is_a_turn_and_voids_the_verdict() {
     let episode = |story: Story| story.shows(Busy).shows(Idle);
     let compacting = || judged_unprompted(Passed).event(Envelope { manual: true, ..Envelope::bare(PreCompact) });
     episode(judged_unprompted(Passed)).is(INTERRUPTED);

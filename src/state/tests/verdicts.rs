@@ -66,14 +66,14 @@ fn checks_run_only_on_a_session_at_rest() {
 fn with_no_prompt_hook_a_binding_is_spent_by_any_new_turn_after_a_pass() {
     let beginnings = [stop_with(Tasks::default()), call(PermissionRequest, "Bash"), Envelope::bare(StopFailure)];
     for beginning in beginnings {
-        let is_spent = |story: Story| story.event(beginning.clone()).stop().session.binding_is_spent();
+        let is_spent = |story: Story| story.event(beginning.clone()).stop().session.binding_is_used_up();
         assert!(is_spent(judged_unprompted(Passed)), "{beginning:?}");
         let idle = Story::new().stop().record(Body::Binding(task("default")));
         assert!(is_spent(idle.verdict(Verdict { no_changes: true, ..Verdict::default() })), "{beginning:?}");
         assert!(!is_spent(judged_unprompted(Failed)) && !is_spent(complete()), "{beginning:?}");
     }
     let after_a_block = Envelope { continued: true, ..stop_with(Tasks::default()) };
-    assert!(!judged_unprompted(Passed).event(after_a_block).session.binding_is_spent());
+    assert!(!judged_unprompted(Passed).event(after_a_block).session.binding_is_used_up());
 }
 
 #[test]

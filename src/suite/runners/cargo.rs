@@ -18,6 +18,7 @@ const TEST_KEYS: &str =
 pub const RUNNER: KnownRunner = KnownRunner {
     name: "cargo",
     program: "cargo",
+    manifests: &["Cargo.toml"],
     rank_in: |root| root.join("Cargo.toml").exists().then_some(0),
     open: |_| Box::new(Cargo),
 };
@@ -57,23 +58,23 @@ impl TestRunner for Cargo {
         }
     }
 
-    fn command(&self, call: &TestRun) -> Result<Invocation> {
-        let is_workspace = std::fs::read_to_string(call.folder.join("Cargo.toml"))
+    fn command(&self, run: &TestRun) -> Result<Invocation> {
+        let is_workspace = std::fs::read_to_string(run.folder.join("Cargo.toml"))
             .is_ok_and(|text| text.contains("[workspace]") && !text.contains("default-members"));
-        let program = call.program(if is_workspace { "cargo test --workspace" } else { "cargo test" }) + " ";
+        let program = run.program(if is_workspace { "cargo test --workspace" } else { "cargo test" }) + " ";
         let (own, of_tests) = program.split_once(" -- ").unwrap_or((&program, ""));
         // A doc test has spaces in its name, and rustdoc would part it there.
-        let names = call.names().filter(|_| call.names().all(|name| !name.contains(' '))).map(String::from).collect();
+        let names = run.names().filter(|_| run.names().all(|name| !name.contains(' '))).map(String::from).collect();
         let script = format!("{own} --no-fail-fast --color=never -- {of_tests} \"$@\" 2>&1");
         let mut invocation = Invocation::of(script, names);
         let mut set = |name: &str, value: &Path| invocation.env.push((name.into(), value.display().to_string()));
         set("CARGO_TERM_QUIET", "false".as_ref());
         set("CARGO_TERM_VERBOSE", "false".as_ref());
-        if call.is_in_a_copy() {
-            set("CARGO_TARGET_DIR", &call.folder.join("target"));
+        if run.is_in_a_copy() {
+            set("CARGO_TARGET_DIR", &run.folder.join("target"));
             // The wrapper's path goes into the names of the members' files, which keeps them apart from the user's.
             set("RUSTC_WORKSPACE_WRAPPER", "/usr/bin/env".as_ref());
-            shared_build_folder(call.original).inspect(|folder| set("CARGO_BUILD_BUILD_DIR", folder));
+            shared_build_folder(run.original).inspect(|folder| set("CARGO_BUILD_BUILD_DIR", folder));
         }
         Ok(invocation)
     }

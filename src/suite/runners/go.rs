@@ -14,6 +14,7 @@ use crate::suite::results::{TestOutcome, TestResults};
 pub const RUNNER: KnownRunner = KnownRunner {
     name: "go",
     program: "go",
+    manifests: &["go.mod"],
     rank_in: |root| (root.join("go.mod").exists() || root.join("go.work").exists()).then_some(0),
     open: |_| Box::new(Go),
 };
@@ -63,19 +64,19 @@ impl TestRunner for Go {
         format!("./{}", package.display()).trim_end_matches('/').into()
     }
 
-    fn command(&self, call: &TestRun) -> Result<Invocation> {
+    fn command(&self, run: &TestRun) -> Result<Invocation> {
         let mut arguments = vec!["-json".to_owned()];
-        if let Some(names) = any_of(call.names().filter_map(|name| name.split('/').next())) {
+        if let Some(names) = any_of(run.names().filter_map(|name| name.split('/').next())) {
             arguments.extend(["-count=1".into(), format!("-run=^{names}$")]);
         }
-        if call.stated.is_none() {
-            arguments.extend(if call.only.is_empty() { all_packages(call.folder) } else { call.suites() });
+        if run.stated.is_none() {
+            arguments.extend(if run.only.is_empty() { all_packages(run.folder) } else { run.suites() });
         }
-        Ok(Invocation::of(format!("{} \"$@\" 2>&1", call.program("go test")), arguments))
+        Ok(Invocation::of(format!("{} \"$@\" 2>&1", run.program("go test")), arguments))
     }
 
-    fn read(&self, call: &TestRun, printed: &str) -> Result<TestResults> {
-        let manifest = std::fs::read_to_string(call.folder.join("go.mod")).unwrap_or_default();
+    fn read(&self, run: &TestRun, printed: &str) -> Result<TestResults> {
+        let manifest = std::fs::read_to_string(run.folder.join("go.mod")).unwrap_or_default();
         let module =
             pattern(r#"(?m)^module\s+"?([^\s"]+)"#).captures(&manifest).map_or(String::new(), |it| it[1].into());
         let (mut endings, mut said) = (IndexMap::new(), HashMap::<_, String>::new());

@@ -3,24 +3,32 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
+use super::manifest::splice_json;
 use super::names::{any_of, pattern};
 use super::package::{PackageRunner, without_frames};
 use super::runner::{KnownRunner, TestRun};
 use crate::platform::files::read_json;
 use crate::suite::results::{TestOutcome, TestResults};
 
-pub const RUNNER: KnownRunner =
-    KnownRunner { name: "jest", program: "node", rank_in: |root| JEST.rank_in(root), open: |_| Box::new(JEST) };
+pub const RUNNER: KnownRunner = KnownRunner {
+    name: "jest",
+    program: "node",
+    manifests: &["package.json"],
+    rank_in: |root| JEST.rank_in(root),
+    open: |_| Box::new(JEST),
+};
 
 const JEST: PackageRunner = PackageRunner {
     can_narrow: true,
     usual: "jest",
-    call: r"jest(?:\.js)?|react-scripts test",
+    run: r"jest(?:\.js)?|react-scripts test",
     clashing: r"--(?:watchAll|watch|bail|json|outputFile|onlyChanged|updateSnapshot)|-u",
-    arguments: |call| {
-        let files = call.suites().into_iter().filter_map(|file| any_of([file.as_str()].into_iter()));
-        let names = any_of(call.names()).map(|names| format!("--testNamePattern=^{names}$"));
-        let report = format!("--outputFile={}", call.report());
+    settings_files: Some(r"^(jest\.(.+\.)?(config|setup)|setupTests)\."),
+    splice_package_json: |code, tests| splice_json(code, tests, &["scripts", "jest"]),
+    arguments: |run| {
+        let files = run.suites().into_iter().filter_map(|file| any_of([file.as_str()].into_iter()));
+        let names = any_of(run.names()).map(|names| format!("--testNamePattern=^{names}$"));
+        let report = format!("--outputFile={}", run.report());
         files.chain(names).chain([report]).chain(["--json", "--ci", "--bail=0"].map(String::from)).collect()
     },
     read,
@@ -51,8 +59,8 @@ struct Test {
     failure_messages: Option<Vec<String>>,
 }
 
-pub fn read(call: &TestRun, _printed: &str) -> Result<TestResults> {
-    let report: JestReport = read_json(call.report().as_ref()).ok().context("it wrote no report")?;
+pub fn read(run: &TestRun, _printed: &str) -> Result<TestResults> {
+    let report: JestReport = read_json(run.report().as_ref()).ok().context("it wrote no report")?;
     let mut results = TestResults::default();
     // Both runners report such a test as passed when it fails.
     let marked = pattern(r#"\.(?:fails|failing)\(\s*["'`](.+?)["'`]\s*,"#);

@@ -31,8 +31,8 @@ pub fn outcome(case: &Case) -> TestOutcome {
 }
 
 impl Junit<'_> {
-    fn stamps(&self, call: &TestRun) -> Result<Vec<(String, Option<FileStamp>)>> {
-        Ok(find(call.folder, self.report)?.into_iter().map(|it| (it.name, FileStamp::at(&it.path))).collect())
+    fn stamps(&self, run: &TestRun) -> Result<Vec<(String, Option<FileStamp>)>> {
+        Ok(find(run.folder, self.report)?.into_iter().map(|it| (it.name, FileStamp::at(&it.path))).collect())
     }
 }
 
@@ -49,20 +49,20 @@ impl TestRunner for Junit<'_> {
         false
     }
 
-    fn command(&self, call: &TestRun) -> Result<Invocation> {
+    fn command(&self, run: &TestRun) -> Result<Invocation> {
         // So that the report of an earlier run is not taken for this one's.
-        fs_err::write(call.report(), serde_json::to_vec(&self.stamps(call)?)?)?;
+        fs_err::write(run.report(), serde_json::to_vec(&self.stamps(run)?)?)?;
         Ok(Invocation { line: self.run.clone(), env: Vec::new() })
     }
 
-    fn read(&self, call: &TestRun, _printed: &str) -> Result<TestResults> {
-        let earlier: Vec<(String, Option<FileStamp>)> = serde_json::from_slice(&fs_err::read(call.report())?)?;
-        let written: Vec<_> = self.stamps(call)?.into_iter().filter(|it| !earlier.contains(it)).collect();
+    fn read(&self, run: &TestRun, _printed: &str) -> Result<TestResults> {
+        let earlier: Vec<(String, Option<FileStamp>)> = serde_json::from_slice(&fs_err::read(run.report())?)?;
+        let written: Vec<_> = self.stamps(run)?.into_iter().filter(|it| !earlier.contains(it)).collect();
         ensure!(!written.is_empty(), "it did not write {}", self.report);
         let mut results = TestResults::default();
         for (name, _) in written {
             let report =
-                read_text(&call.folder.join(&name)).and_then(|it| TestReport::parse(&it)).context(name.clone())?;
+                read_text(&run.folder.join(&name)).and_then(|it| TestReport::parse(&it)).context(name.clone())?;
             for case in &report.cases {
                 let suite = if case.class.is_empty() { case.suites.last().unwrap_or(&name) } else { &case.class };
                 results.add(suite, &case.name, outcome(case));

@@ -4,21 +4,29 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::manifest::splice_json;
 use super::names::any_of;
 use super::package::{PackageRunner, without_frames};
 use super::runner::{KnownRunner, TestRun};
 use crate::suite::results::{TestOutcome, TestResults};
 
-pub const RUNNER: KnownRunner =
-    KnownRunner { name: "mocha", program: "node", rank_in: |root| MOCHA.rank_in(root), open: |_| Box::new(MOCHA) };
+pub const RUNNER: KnownRunner = KnownRunner {
+    name: "mocha",
+    program: "node",
+    manifests: &["package.json"],
+    rank_in: |root| MOCHA.rank_in(root),
+    open: |_| Box::new(MOCHA),
+};
 
 const MOCHA: PackageRunner = PackageRunner {
     can_narrow: true,
     usual: "mocha",
-    call: r"(?:_|ts-)?mocha(?:\.js)?(?: --)?",
+    run: r"(?:_|ts-)?mocha(?:\.js)?(?: --)?",
     clashing: r"(?:--reporter|-R) \S+|--(?:reporter|bail|watch)|-[bw]",
-    arguments: |call| {
-        let names = any_of(call.names()).map(|names| format!("--grep=/^{names}$/"));
+    settings_files: Some(r"^(\.mocharc|mocha\.opts$)"),
+    splice_package_json: |code, tests| splice_json(code, tests, &["scripts", "mocha"]),
+    arguments: |run| {
+        let names = any_of(run.names()).map(|names| format!("--grep=/^{names}$/"));
         // Its report does not list the tests that `.only` leaves out.
         names.into_iter().chain(["--reporter=json", "--no-bail", "--forbid-only"].map(String::from)).collect()
     },

@@ -28,12 +28,16 @@ pub use names::pattern;
 pub use package::test_script;
 pub use runner::{Invocation, Role, Script, TestRun, TestRunner};
 
-/// In the order in which they are looked for.
+/// In the order of preference.
 const ALL: &[KnownRunner] =
     &[cargo::RUNNER, go::RUNNER, vitest::RUNNER, jest::RUNNER, mocha::RUNNER, node::RUNNER, pytest::RUNNER];
 
 #[derive(Clone, Copy)]
 pub struct RunnerName(pub &'static KnownRunner);
+
+pub fn has_a_manifest(folder: &Path) -> bool {
+    ALL.iter().flat_map(|runner| runner.manifests).any(|name| folder.join(name).exists())
+}
 
 impl RunnerName {
     pub fn all_in(root: &Path) -> Vec<Self> {
@@ -67,6 +71,6 @@ impl JsonSchema for RunnerName {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         let names = Vec::from_iter(ALL.iter().map(|runner| runner.name));
-        json_schema!({"description": "In the order in which they are looked for.", "type": "string", "enum": names})
+        json_schema!({"description": "In the order of preference.", "type": "string", "enum": names})
     }
 }

@@ -5,9 +5,8 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::manifest;
 use super::names::{file_name, pattern, usual_role};
-use super::runner::{Invocation, Role, Script, TestRun, TestRunner};
+use super::runner::{Invocation, Role, Script, Splice, TestRun, TestRunner};
 use crate::config::CommandLine;
 use crate::platform::{WorkTree, top_of};
 use crate::suite::results::TestResults;
@@ -28,9 +27,13 @@ pub struct PackageRunner {
     /// How to call it where no script does.
     pub usual: &'static str,
     /// A regular expression for its call in a script, up to where arguments can follow.
-    pub call: &'static str,
+    pub run: &'static str,
     /// A regular expression for the arguments that would get in the way of ours.
     pub clashing: &'static str,
+    /// A regular expression for their names.
+    pub settings_files: Option<&'static str>,
+    /// For the keys that hold its settings, and `scripts`.
+    pub splice_package_json: Splice,
     pub arguments: fn(&TestRun) -> Vec<String>,
     pub read: fn(&TestRun, &str) -> Result<TestResults>,
 }
@@ -47,10 +50,10 @@ fn steps_of(line: &str) -> Vec<String> {
 
 /// The commands that a script comes to, with its `pre` and `post` scripts and those that it calls.
 fn steps(package: &Value, script: &str, depth: usize) -> Vec<String> {
-    let call =
+    let run =
         pattern(r"^(?:npm|pnpm|yarn|bun)(?: -s| --silent)?(?: run(?:-script)?)?(?: -s| --silent)? (\S+)(?: --)?(.*)$");
     let lines = ["pre", "", "post"].map(|stage| package["scripts"][format!("{stage}{script}")].as_str());
-    let expand = |step: String| match call.captures(&step) {
+    let expand = |step: String| match run.captures(&step) {
         Some(found) if depth < MAX_DEPTH && package["scripts"][&found[1]].is_string() => {
             let mut inner = steps(package, &found[1], depth + 1);
             inner.last_mut().into_iter().for_each(|last| last.push_str(&found[2]));
@@ -73,7 +76,7 @@ impl PackageRunner {
     }
 
     fn call_in(&self, step: &str) -> Option<usize> {
-        Some(pattern(&format!(r"(?:^|[\s/])({})(?:\s|$)", self.call)).captures(step)?.get(1)?.end())
+        Some(pattern(&format!(r"(?:^|[\s/])({})(?:\s|$)", self.run)).captures(step)?.get(1)?.end())
     }
 }
 
@@ -117,13 +120,9 @@ impl TestRunner for PackageRunner {
     }
 
     fn role(&self, path: &Path) -> Role {
-        let settings = r"^(\.mocharc.*|mocha\.opts|(jest|vitest)\.(.+\.)?(config|setup|workspace)\..*|setupTests\..*|vite\.config\..*)$";
         match file_name(path) {
-            "package.json" => Role::Mixed {
-                splice: |code, tests| manifest::splice_json(code, tests, &["scripts", "jest", "mocha"]),
-                is_settings: true,
-            },
-            name if pattern(settings).is_match(name) => Role::Settings,
+            "package.json" => Role::Mixed { splice: self.splice_package_json, is_settings: true },
+            name if self.settings_files.is_some_and(|names| pattern(names).is_match(name)) => Role::Settings,
             _ => usual_role(path),
         }
     }
@@ -140,30 +139,30 @@ impl TestRunner for PackageRunner {
         Some(Script { line: test_script(root).filter(|_| !other_steps.is_empty())?, other_steps })
     }
 
-    fn command(&self, call: &TestRun) -> Result<Invocation> {
-        require_own_packages(call.original)?;
+    fn command(&self, run: &TestRun) -> Result<Invocation> {
+        require_own_packages(run.original)?;
         let mut steps =
-            call.stated.map_or_else(|| steps(&package_json(call.folder), "test", 0), |it| steps_of(&it.to_string()));
+            run.stated.map_or_else(|| steps(&package_json(run.folder), "test", 0), |it| steps_of(&it.to_string()));
         let place = steps.iter().position(|step| self.call_in(step).is_some());
         let step = place.map_or(self.usual.to_owned(), |place| steps[place].clone());
         steps.truncate(place.unwrap_or_default());
         // In the user's tree the script itself has just run. A copy must build for itself, and needs no linter.
         let (always, linter) = (pattern(r"^(cd|export) "), pattern(r"lint|prettier|noEmit|\b(standard|xo|biome)\b"));
-        let must_build = call.is_in_a_copy() || call.stated.is_some();
+        let must_build = run.is_in_a_copy() || run.stated.is_some();
         steps.retain(|step| always.is_match(step) || (must_build && !linter.is_match(step)));
         let (head, rest) = step.split_at(self.call_in(&step).unwrap_or(step.len()));
         let rest = pattern(&format!(r#"\s(?:{})(?:=\S+)?(?-u:\b)"#, self.clashing)).replace_all(rest, "").into_owned();
         // Vitest takes its mode as a first word, and ours is a flag.
         let rest = pattern(r"^\s+(run|watch|dev)\b(\s|$)").replace(&rest, " ");
         steps.push(format!("{head} \"$@\"{rest}"));
-        let mut invocation = Invocation::of(steps.join("\n"), (self.arguments)(call));
+        let mut invocation = Invocation::of(steps.join("\n"), (self.arguments)(run));
         // So that none of them watches, or writes a snapshot that is missing.
         invocation.env.push(("CI".into(), "true".into()));
         Ok(invocation)
     }
 
-    fn read(&self, call: &TestRun, printed: &str) -> Result<TestResults> {
-        (self.read)(call, printed)
+    fn read(&self, run: &TestRun, printed: &str) -> Result<TestResults> {
+        (self.read)(run, printed)
     }
 }
 

@@ -18,6 +18,7 @@ const MAX_LOOKED_AT: usize = 20_000;
 pub const RUNNER: KnownRunner = KnownRunner {
     name: "pytest",
     program: "python3",
+    manifests: &["pyproject.toml", "setup.py", "setup.cfg"],
     rank_in: |root| is_in(root).then_some(0),
     open: |root| Box::new(Pytest::of(root)),
 };
@@ -100,10 +101,10 @@ impl TestRunner for Pytest {
         }
     }
 
-    fn command(&self, call: &TestRun) -> Result<Invocation> {
+    fn command(&self, run: &TestRun) -> Result<Invocation> {
         let mut arguments = vec![
-            format!("--junitxml={}", call.report()),
-            format!("--override-ini=cache_dir={}", call.out.join("cache").display()),
+            format!("--junitxml={}", run.report()),
+            format!("--override-ini=cache_dir={}", run.out.join("cache").display()),
         ];
         arguments
             .extend(["--rootdir=.", "--continue-on-collection-errors", "--maxfail=0", "--tb=short"].map(String::from));
@@ -113,28 +114,27 @@ impl TestRunner for Pytest {
             arguments.push(format!("--override-ini=python_files={names}"));
         }
         // The text of a parameter may not survive the report.
-        let asked = call.only.iter().map(|id| format!("./{id}").split('[').next().unwrap_or_default().to_owned());
+        let asked = run.only.iter().map(|id| format!("./{id}").split('[').next().unwrap_or_default().to_owned());
         arguments.extend(indexmap::IndexSet::<_>::from_iter(asked));
-        let mut invocation = Invocation::of(format!("{} \"$@\"", call.program("python3 -m pytest")), arguments);
+        let mut invocation = Invocation::of(format!("{} \"$@\"", run.program("python3 -m pytest")), arguments);
         // Python takes a file of the same size and second for the one that it has compiled.
         invocation.env.push(("PYTHONDONTWRITEBYTECODE".into(), "1".into()));
         Ok(invocation)
     }
 
-    fn read(&self, call: &TestRun, printed: &str) -> Result<TestResults> {
+    fn read(&self, run: &TestRun, printed: &str) -> Result<TestResults> {
         if pattern(r"(?m)^(!+ .*(Exit|Interrupt|stopping).* !+|INTERNALERROR>.*)$").is_match(printed) {
             bail!("pytest ended early");
         }
         let mut results = TestResults::default();
-        for case in junit::cases(Path::new(&call.report())).context("pytest wrote no report")? {
+        for case in junit::cases(Path::new(&run.report())).context("pytest wrote no report")? {
             let is_module = case.class.is_empty();
             let dotted = if is_module { &case.name } else { &case.class };
-            let (file, class) =
-                split_class_name(call.folder, dotted).unwrap_or_else(|| (dotted.clone(), String::new()));
+            let (file, class) = split_class_name(run.folder, dotted).unwrap_or_else(|| (dotted.clone(), String::new()));
             let name = if class.is_empty() { case.name.clone() } else { format!("{class}::{}", case.name) };
             results.add(&file, if is_module { "" } else { &name }, junit::outcome(&case));
         }
-        if results.tests.is_empty() && !call.only.is_empty() {
+        if results.tests.is_empty() && !run.only.is_empty() {
             bail!("pytest found none of the tests");
         }
         Ok(results)

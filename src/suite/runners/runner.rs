@@ -14,6 +14,8 @@ pub struct KnownRunner {
     pub name: &'static str,
     /// What must be on the PATH.
     pub program: &'static str,
+    /// The files that mark a package's folder.
+    pub manifests: &'static [&'static str],
     /// None where a project shows no sign of it. Of runners that share a program, the lowest number wins.
     pub rank_in: fn(&Path) -> Option<usize>,
     pub open: fn(&Path) -> Box<dyn TestRunner>,
@@ -101,12 +103,12 @@ pub trait TestRunner {
 
     fn role(&self, path: &Path) -> Role;
 
-    fn command(&self, call: &TestRun) -> Result<Invocation>;
+    fn command(&self, run: &TestRun) -> Result<Invocation>;
 
     /// An error means that the run did not load, or ended early.
-    fn read(&self, call: &TestRun, printed: &str) -> Result<TestResults>;
+    fn read(&self, run: &TestRun, printed: &str) -> Result<TestResults>;
 
-    /// Whether it heeds `Call::only`.
+    /// Whether it heeds `TestRun::only`.
     fn can_narrow(&self) -> bool {
         true
     }

@@ -1,23 +1,31 @@
 //! Vitest, whose JSON report is Jest's.
 
 use super::jest;
+use super::manifest::splice_json;
 use super::names::any_of;
 use super::package::PackageRunner;
 use super::runner::KnownRunner;
 
-pub const RUNNER: KnownRunner =
-    KnownRunner { name: "vitest", program: "node", rank_in: |root| VITEST.rank_in(root), open: |_| Box::new(VITEST) };
+pub const RUNNER: KnownRunner = KnownRunner {
+    name: "vitest",
+    program: "node",
+    manifests: &["package.json"],
+    rank_in: |root| VITEST.rank_in(root),
+    open: |_| Box::new(VITEST),
+};
 
 const VITEST: PackageRunner = PackageRunner {
     can_narrow: true,
     usual: "vitest",
-    call: r"vitest(?:\.mjs)?",
+    run: r"vitest(?:\.mjs)?",
     clashing: r"--(?:reporter|outputFile\S*|bail) [^-\s]\S*|--(?:reporter|outputFile[.\w]*|bail|watch|run|update|ui)|-u",
-    arguments: |call| {
-        let names = any_of(call.names()).map(|names| format!("--testNamePattern={names}$"));
-        let report = format!("--outputFile={}", call.report());
+    settings_files: Some(r"^(vitest\.(.+\.)?(config|setup|workspace)|setupTests|vite\.config)\."),
+    splice_package_json: |code, tests| splice_json(code, tests, &["scripts"]),
+    arguments: |run| {
+        let names = any_of(run.names()).map(|names| format!("--testNamePattern={names}$"));
+        let report = format!("--outputFile={}", run.report());
         let flags = ["--run", "--reporter=json", "--bail=0"].map(String::from);
-        call.suites().into_iter().chain(names).chain([report]).chain(flags).collect()
+        run.suites().into_iter().chain(names).chain([report]).chain(flags).collect()
     },
     read: jest::read,
 };

@@ -69,7 +69,7 @@ impl PeriodReport {
 
     pub(super) fn figures(&self) -> Vec<Figure> {
         let sums = &self.sums;
-        let needy = self.sessions.iter().filter(|it| Group::of(&it.view) == Group::NeedsYou).count();
+        let need_them = self.sessions.iter().filter(|it| Group::of(&it.view) == Group::NeedsYou).count();
         let counted = |count: usize, [one, many]: [&'static str; 2], tone| Figure {
             value: count.to_string(),
             name: if count == 1 { one } else { many },
@@ -79,7 +79,7 @@ impl PeriodReport {
         let always = [
             counted(self.sessions.len(), ["session", "sessions"], Tone::Idle),
             counted(sums.verified, ["verified outcome", "verified outcomes"], Tone::Done),
-            counted(needy, ["needs you", "need you"], Tone::Asking),
+            counted(need_them, ["needs you", "need you"], Tone::Asking),
             plain(span(sums.waited_ms), "waiting for people"),
         ];
         let costs = [(sums.cost_usd, "spent"), (sums.cost_per_verified_usd, "per verified outcome")];

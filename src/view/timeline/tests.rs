@@ -42,7 +42,7 @@ fn told(lines: &[Line], now: Millis) -> String {
 }
 
 #[test]
-fn a_stall_is_a_spell_though_no_record_tells_of_it() {
+fn a_stall_is_an_episode_though_no_record_tells_of_it() {
     let journal = lines(&[hook(0, "UserPromptSubmit"), hook(1, "PreToolUse"), hook(40, "PostToolUse")]);
     assert_eq!(told(&journal, 60), "working 16, stalled/tool 24, working 15, stalled/silent 5");
 }
@@ -77,13 +77,13 @@ fn a_wait_does_not_go_on_while_the_machine_is_off() {
 }
 
 #[test]
-fn many_events_of_one_state_are_one_spell() {
+fn many_events_of_one_state_are_one_episode() {
     let events = (0..1_000).map(|minute| hook(minute, ["PreToolUse", "PostToolUse"][minute as usize % 2]));
     assert_eq!(told(&lines(&events.collect::<Vec<_>>()), 1_000), "working 1000");
 }
 
 #[test]
-fn any_journal_gives_spells_in_order_that_end_in_its_state_and_fill_a_bar() {
+fn any_journal_gives_episodes_in_order_that_end_in_its_state_and_fill_a_bar() {
     crate::state::for_random_journals(|lines, sighted, now| {
         let episodes = episodes(lines, now);
         assert!(episodes.is_sorted_by(|a, b| a.from < b.from), "{episodes:#?}");

@@ -17,7 +17,7 @@ use crate::view::text::{no_sessions_yet, plain};
 use crate::view::tone::{BOLD, DIM, paint};
 
 /// With less, the list takes all.
-const LEAST_FOR_A_SHEET: u16 = 6;
+const MIN_DETAIL_HEIGHT: u16 = 6;
 
 const INSET: Margin = Margin::new(2, 0);
 
@@ -33,12 +33,12 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     // The list has a heading above it and a gap below. It leaves the detail a third at least.
     let height = match app.mode {
         Mode::Reading(_) => 0,
-        _ if body.height < 2 * LEAST_FOR_A_SHEET => body.height,
-        _ => count.saturating_add(2).min(body.height - LEAST_FOR_A_SHEET.max(body.height / 3)),
+        _ if body.height < 2 * MIN_DETAIL_HEIGHT => body.height,
+        _ => count.saturating_add(2).min(body.height - MIN_DETAIL_HEIGHT.max(body.height / 3)),
     };
     let [above, below] = Layout::vertical([Length(height), Fill(1)]).areas(body);
     draw_list(app, above, buffer);
-    draw_sheet(app, below, buffer);
+    draw_detail(app, below, buffer);
 }
 
 fn header(app: &App) -> String {
@@ -84,7 +84,7 @@ fn draw_list(app: &mut App, area: Rect, buffer: &mut Buffer) {
     }
 }
 
-fn draw_sheet(app: &mut App, area: Rect, buffer: &mut Buffer) {
+fn draw_detail(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let Some(detail) = app.selected() else { return };
     let heading = format!("{} {} ", paint(DIM, "─"), heading(&detail.view));
     let [rule, rest] = Layout::vertical([Length(1), Fill(1)]).areas(area);

@@ -7,7 +7,7 @@ mod version;
 
 use std::path::Path;
 
-use super::settings::{CONTENT_SWITCHES, ENDPOINT, RECEIPT};
+use super::settings::{CONTENT_SWITCHES, ENDPOINT, OWNERSHIP_VARIABLE};
 use crate::client::setup::Setup;
 use crate::record::Event;
 use layers::Layers;
@@ -28,7 +28,7 @@ pub fn inspect(project: &Path) -> Setup {
     let is_on =
         |name: &&str| setup.variable(name).is_some_and(|value| !["", "0", "false"].iter().any(|off| value == *off));
     setup.content_switches = CONTENT_SWITCHES.into_iter().filter(is_on).collect();
-    setup.has_our_exporter = setup.own_variable(RECEIPT).is_some();
+    setup.has_our_exporter = setup.own_variable(OWNERSHIP_VARIABLE).is_some();
     setup.export_endpoint = setup.variable(ENDPOINT).map(|it| it.to_string_lossy().into_owned());
     setup
 }

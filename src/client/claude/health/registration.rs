@@ -14,7 +14,7 @@ pub fn examine(layers: &Layers) -> Vec<Diagnosis> {
     let mut findings = Vec::from_iter(switched_off(layers));
     findings.push(coverage(layers, &all));
     findings.extend(doubled(layers, &all));
-    findings.extend(layers.all.iter().filter_map(|layer| hurried(layers, layer, &all)));
+    findings.extend(layers.all.iter().filter_map(|layer| short_timeouts(layers, layer, &all)));
     findings
 }
 
@@ -63,7 +63,7 @@ fn doubled(layers: &Layers, all: &[Registration]) -> Option<Diagnosis> {
     })
 }
 
-fn hurried(layers: &Layers, layer: &Layer, all: &[Registration]) -> Option<Diagnosis> {
+fn short_timeouts(layers: &Layers, layer: &Layer, all: &[Registration]) -> Option<Diagnosis> {
     let short = layer.entries.iter().filter_map(|entry| {
         let usual = all.iter().find(|it| entry.event.parse() == Ok(it.event))?.timeout;
         (entry.timeout < usual).then(|| format!("{} after {}s, not {usual}s", entry.event, entry.timeout))

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::document::{Document, value_of};
 
 /// Holds the endpoint that donewatch set, then the names of those variables that the user had set before.
-pub const RECEIPT: &str = "DONEWATCH_TELEMETRY";
+pub const OWNERSHIP_VARIABLE: &str = "DONEWATCH_TELEMETRY";
 const ENABLE: &str = "CLAUDE_CODE_ENABLE_TELEMETRY";
 pub const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 const HEADERS: &str = "OTEL_EXPORTER_OTLP_HEADERS";
@@ -46,12 +46,12 @@ impl Exporter {
 
 /// The variables that the user had set before. None unless the exporter is donewatch's, and still points at it.
 fn receipt(settings: &Value) -> Option<Vec<&str>> {
-    let mut words = settings["env"][RECEIPT].as_str()?.split(' ');
+    let mut words = settings["env"][OWNERSHIP_VARIABLE].as_str()?.split(' ');
     (settings["env"][ENDPOINT] == words.next()?).then(|| words.collect())
 }
 
 pub(super) fn has_receipt(settings: &Value) -> bool {
-    !settings["env"][RECEIPT].is_null()
+    !settings["env"][OWNERSHIP_VARIABLE].is_null()
 }
 
 /// A variable, in the settings or in this shell, by which the user has decided where telemetry goes.
@@ -67,7 +67,7 @@ pub fn users_own_exporter(settings: &Value) -> Option<String> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let written = settings["env"].as_object().into_iter().flatten().map(|(name, value)| (name.clone(), text(value)));
     // A shell inside a session has donewatch's own variables.
-    let shell = env::vars_os().filter(|_| env::var_os(RECEIPT).is_none());
+    let shell = env::vars_os().filter(|_| env::var_os(OWNERSHIP_VARIABLE).is_none());
     let shell = shell.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     written.chain(shell).find(decides).map(|(name, _)| name)
 }
@@ -94,7 +94,7 @@ pub(super) fn set(text: &str, wanted: Option<&Exporter>) -> Result<String> {
             put(name, value.filter(|_| wanted.is_some()));
         }
     }
-    put(RECEIPT, wanted.map(|wanted| [&[wanted.endpoint.as_str()], &theirs[..]].concat().join(" ")));
+    put(OWNERSHIP_VARIABLE, wanted.map(|wanted| [&[wanted.endpoint.as_str()], &theirs[..]].concat().join(" ")));
     if variables.properties().is_empty() {
         document.object().get("env").into_iter().for_each(|property| property.remove());
     }

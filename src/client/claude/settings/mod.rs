@@ -6,5 +6,5 @@ mod exporter;
 mod file;
 
 pub use entries::{Installed, enabled_as};
-pub use exporter::{CONTENT_SWITCHES, ENDPOINT, Exporter, RECEIPT, users_own_exporter};
+pub use exporter::{CONTENT_SWITCHES, ENDPOINT, Exporter, OWNERSHIP_VARIABLE, users_own_exporter};
 pub use file::{SettingsFile, stop_timeout};

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::config::TestConfig;
 use super::results::TestResults;
-use super::stated::Suite;
 use super::version::Version;
 use crate::check::CheckContext;
 use crate::config::StoredPath;
@@ -42,7 +42,7 @@ impl Files {
     }
 
     /// Names a version of them, and the way in which its tests are run.
-    pub fn key(&self, suite: &Suite, version: &Version) -> String {
+    pub fn key(&self, suite: &TestConfig, version: &Version) -> String {
         let mut files = self.0.clone();
         files.extend(version.iter().map(|(file, body)| (file.clone(), body.content())));
         let files: Vec<_> =

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::config::TestConfig;
 use super::runners::Role;
-use super::stated::Suite;
 use super::version::{FileContent, Version};
 use crate::check::CheckContext;
 use crate::platform::resolve;
@@ -30,7 +30,7 @@ pub struct Versions {
 }
 
 impl Versions {
-    pub fn of(context: &CheckContext, suite: &Suite) -> Result<Self> {
+    pub fn of(context: &CheckContext, suite: &TestConfig) -> Result<Self> {
         let mut versions = Self::default();
         for (path, change) in context.changes(|path| !context.root().join(path).is_dir())? {
             if !context.baseline.by_checks.was_own(path, change) {
@@ -40,7 +40,7 @@ impl Versions {
         Ok(versions)
     }
 
-    fn add(&mut self, context: &CheckContext, suite: &Suite, path: &Path, change: &Change) -> Result<()> {
+    fn add(&mut self, context: &CheckContext, suite: &TestConfig, path: &Path, change: &Change) -> Result<()> {
         let (file, start) =
             (resolve(context.root(), path), change.before.clone().map_or(FileContent::Absent, FileContent::Stored));
         let texts = || -> Result<_> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::runners::{Role, TestRunner};
 use crate::config::{CommandLine, Patterns};
 
-pub struct Suite<'a> {
+pub struct TestConfig<'a> {
     pub runner: Box<dyn TestRunner + 'a>,
     /// In place of the runner's usual command.
     pub run: Option<&'a CommandLine>,
@@ -16,7 +16,7 @@ pub struct Suite<'a> {
     pub limit: Duration,
 }
 
-impl Suite<'_> {
+impl TestConfig<'_> {
     pub(super) fn role(&self, path: &Path) -> Role {
         match (self.runner.role(path), self.test_paths.map(|paths| paths.matches(path))) {
             (Role::Code | Role::Mixed { is_settings: false, .. }, Some(true)) => Role::Test,
