@@ -67,6 +67,30 @@ pub fn bind_at_prompt(
     Ok(notice.into_iter().chain(passed_over).reduce(|one, other| format!("{one}\n{other}")))
 }
 
+/// The agent may give its work a task, but not change it: a new baseline would hide what it has done so far.
+pub fn bind_at_skill(
+    store: &Store,
+    id: SessionId,
+    cwd: &Path,
+    named: &[TaskRef],
+    is_too_late: &dyn Fn() -> bool,
+) -> Result<UserNotice> {
+    let _lock = store.locks().lock_within(&session_lock(id), VERIFIER_EXIT)?;
+    let session = JournalReader::read(store, id)?.session;
+    let (Some(wanted), Some(tree)) = (named.first(), WorkTree::around(cwd)) else { return Ok(None) };
+    let current = session.binding().filter(|binding| !binding.is_default());
+    if current.is_some_and(|it| it.task.as_ref().is_some_and(|task| task.eq_ignore_ascii_case(&wanted.task))) {
+        return Ok(None);
+    }
+    if current.is_some() || session.has_written() || session.owes_a_named_task() {
+        let task = &wanted.task;
+        return Ok(Some(format!(
+            "donewatch: a skill names done:{task}, but other work is under way, so that is passed over."
+        )));
+    }
+    Binder { is_too_late, ..Binder::new(store, id, &session, tree) }.bind(Some(wanted), None)
+}
+
 /// Follows an approved edit of the contract. With no prompt hook, this is also where new work is bound.
 pub fn bind_at_stop(store: &Store, id: SessionId, session: &Session, cwd: Option<&Path>) -> Result<UserNotice> {
     let standing = session.binding().filter(|_| !session.binding_is_used_up());
@@ -214,9 +238,9 @@ impl<'a> Binder<'a> {
         Ok(None)
     }
 
-    /// The line that the binding will have, or near it: unique in the session, and the same in a replay.
+    /// The line that the binding will have, or near it. One that came from an earlier session may be higher.
     fn new_id(&self) -> u64 {
-        self.session.lines() + 1
+        self.session.lines().max(self.folder().latest_task().map_or(0, |task| task.binding)) + 1
     }
 
     fn begin(&self, contract: &Contract, arguments: Arguments, has_file: bool) -> Result<()> {
@@ -229,7 +253,11 @@ impl<'a> Binder<'a> {
         folder.forget_baselines(&baseline)?;
         folder.save_baselines(binding, &vec![(root.clone(), baseline)])?;
         let frozen = contract.frozen.clone();
-        self.freeze(BoundTask { binding, began, root, repository, frozen, arguments, has_file }, contract)
+        let earlier_sessions = Vec::new();
+        self.freeze(
+            BoundTask { binding, began, root, repository, frozen, arguments, has_file, earlier_sessions },
+            contract,
+        )
     }
 
     fn freeze(&self, task: BoundTask, contract: &Contract) -> Result<()> {
@@ -244,6 +272,7 @@ impl<'a> Binder<'a> {
             policy: contract.policy,
             problem: None,
             has_arguments: !task.arguments.is_empty(),
+            began_in: task.earlier_sessions.first().map(|(id, _)| *id),
         };
         Ok(self.store.append(self.id, Body::Binding(binding))?)
     }

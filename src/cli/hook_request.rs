@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{io, process, thread};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::exit::Exit;
 use super::output::print;
-use crate::binding::bind_at_prompt;
+use crate::binding::{bind_at_prompt, bind_at_skill, continue_session};
 use crate::client::{Client, DEFAULT_CLIENT, Reply, client_named};
-use crate::hook::{HookRequest, RequestKind};
+use crate::hook::{HookRequest, RequestInput, RequestKind};
 use crate::journal::{Flag, Store, log_fault};
 use crate::judge::{Trigger, Verification};
 use crate::platform::parent_pid;
@@ -47,10 +47,16 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
     // The client kills a hook that is too slow, or at Esc, and then hears nothing more from it.
     let hook = parent_pid();
     let is_cancelled = &|| parent_pid() != hook;
+    let input = kind.has_input().then(|| serde_json::from_reader(io::stdin().lock())).transpose()?;
+    let RequestInput { named, start } = input.unwrap_or_default();
     match kind {
         RequestKind::Prompt => {
-            let named: Vec<_> = serde_json::from_reader(io::stdin().lock())?;
-            reply.notice = bind_at_prompt(store, id, &cwd.unwrap_or_default(), &named, is_cancelled)?;
+            reply.notice = bind_at_prompt(store, id, &cwd.unwrap_or_default(), &named, is_cancelled)?
+        }
+        RequestKind::Skill => reply.notice = bind_at_skill(store, id, &cwd.unwrap_or_default(), &named, is_cancelled)?,
+        RequestKind::Continue => {
+            let (client_id, source) = start.context("the request names no session")?;
+            continue_session(store, id, |pid| client.predecessor(&client_id, source, pid))?;
         }
         RequestKind::Verify => drop(Verification::new(store, id, cwd.as_deref(), Trigger::Stop).run()?),
         RequestKind::NoteWrites => {
@@ -65,8 +71,7 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
             let gate = Verification { is_cancelled, ..Verification::new(store, id, cwd.as_deref(), Trigger::Gate) };
             reply.notice = gate.bind()?;
             if !store.has_flag(id, Flag::Gate) {
-                HookRequest { kind: RequestKind::Verify, id, cwd: cwd.unwrap_or_default(), named: Vec::new() }
-                    .send(client)?;
+                HookRequest::new(RequestKind::Verify, id, cwd.unwrap_or_default()).send(client)?;
             } else if let Some(judged) = gate.run()?.filter(|judged| judged.sent_back) {
                 reply.send_back = Some(judged.report.feedback());
             }

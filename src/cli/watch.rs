@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::output;
 use crate::config::Settings;
-use crate::journal::Store;
-use crate::platform::{has_desktop, now};
+use crate::journal::{Store, has_desktop};
+use crate::platform::now;
 use crate::route::Routes;
 use crate::watch::{WatcherLock, watch};
 

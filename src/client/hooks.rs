@@ -11,8 +11,23 @@ pub enum WriteScope<'a> {
 /// The client that has started this hook.
 pub struct Caller {
     pub pid: Option<u32>,
-    /// Nobody sees a dialog.
+    /// It says that nobody sits at it.
     pub is_unattended: bool,
+    /// A person can attach a terminal to it.
+    pub is_detached: bool,
+    /// For a teammate in a process of its own, the id of its lead's session.
+    pub lead: Option<String>,
+}
+
+/// Which session a new one may go on from.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Predecessor {
+    /// By the client's id.
+    Named(String),
+    /// The one that its process had before.
+    InProcess,
+    /// The same, if that one ended at a plan.
+    InProcessAtAPlan,
 }
 
 #[derive(Default)]

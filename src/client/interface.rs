@@ -7,13 +7,13 @@ use anyhow::Result;
 use serde_json::{Map, Value};
 
 use super::facts::Facts;
-use super::hooks::{Caller, Reply, WriteScope};
+use super::hooks::{Caller, Predecessor, Reply, WriteScope};
 use super::launch::{Conversation, Launch};
 use super::payload::Payload;
 use super::session::{Label, OpenSession};
 use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
 use crate::journal::{Key, Store};
-use crate::record::{Envelope, Event, Measure, ProcessId};
+use crate::record::{Envelope, Event, Measure, ProcessId, StartSource};
 
 /// Of one record of an OpenTelemetry export.
 pub trait Attributes {
@@ -36,7 +36,17 @@ pub trait Hooks: Sync {
 
     fn leaves_a_shell_running(&self, payload: &Payload) -> bool;
 
-    fn caller(&self) -> Caller;
+    fn caller(&self, payload: &Payload) -> Caller;
+
+    /// The id of the session whose tool has started this client.
+    fn parent_session(&self, _pid: u32) -> Option<String> {
+        None
+    }
+
+    /// The text of the custom command or skill that a prompt or a tool call invokes.
+    fn invoked_text(&self, _payload: &Payload) -> Option<String> {
+        None
+    }
 
     /// For an event that tells nothing, or that another of donewatch's hooks gets too.
     fn ignores(&self, _payload: &Payload, _event: Event) -> bool {
@@ -52,9 +62,15 @@ pub trait Hooks: Sync {
     }
 }
 
+/// `home` is a folder that `Hooks::folder` has named, in this process or in a hook.
 pub trait Client: Hooks {
+    /// Asked in the hook's environment, at the start of a session that is no fresh one.
+    fn predecessor(&self, _client_id: &str, _source: StartSource, _pid: u32) -> Option<Predecessor> {
+        None
+    }
+
     /// Shell scripts that set the variables of the session's own shell, in their order.
-    fn variable_files(&self, _is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+    fn variable_files(&self, _home: &Path, _is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
         Vec::new()
     }
 
@@ -74,25 +90,25 @@ pub trait Client: Hooks {
     // Presence and labels
 
     /// The folder whose `<pid>.json` changes with what `session_of` says.
-    fn presence_folder(&self) -> Option<PathBuf> {
+    fn presence_folder(&self, _home: &Path) -> Option<PathBuf> {
         None
     }
 
-    fn session_of(&self, _process: ProcessId) -> Option<OpenSession> {
+    fn session_of(&self, _home: &Path, _process: ProcessId) -> Option<OpenSession> {
         None
     }
 
     /// Of its living processes, even those that fire no hook.
-    fn open_sessions(&self) -> Vec<OpenSession> {
+    fn open_sessions(&self, _home: &Path) -> Vec<OpenSession> {
         Vec::new()
     }
 
     /// Of all the sessions that it keeps. The later of two for one session is the better.
-    fn labels(&self) -> Vec<Label>;
+    fn labels(&self, home: &Path) -> Vec<Label>;
 
     // Launch and resume
 
-    /// Makes it run unattended with donewatch's hooks, and take its prompt from standard input.
+    /// Makes it run unattended with donewatch's hooks and the user's arguments, and read its prompt from standard input.
     fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()>;
 
     fn read_output_line(&self, conversation: &mut Conversation, line: &[u8]);

@@ -3,6 +3,7 @@
 mod claude;
 mod diagnosis;
 mod facts;
+mod homes;
 mod hook_program;
 mod hooks;
 mod interface;
@@ -14,13 +15,15 @@ mod setup;
 use std::process::Command;
 
 use crate::config::variable;
+use crate::journal::Store;
 use crate::platform::RUN_VARIABLE;
 use crate::words::listed;
 
 pub use claude::{activity, play_event};
 pub use diagnosis::{Component, Diagnosis, HOOK, Health};
+pub use homes::{ClientHome, note_home};
 pub use hook_program::{HOOK_PROGRAM, RUN_HOOK_ARGUMENT, hook_program};
-pub use hooks::{Caller, Reply, WriteScope};
+pub use hooks::{Caller, Predecessor, Reply, WriteScope};
 pub use interface::{Attributes, Client, Hooks};
 pub use launch::{ClientCommand, Conversation, Launch, TurnEnd, is_launched_by_run};
 pub use payload::Payload;
@@ -39,9 +42,22 @@ clients![claude::ClaudeCode];
 /// Also the one that the demo plays, and that replay files are recorded from.
 pub const DEFAULT_CLIENT: &dyn Client = CLIENTS[0];
 
+pub fn homes(store: &Store) -> impl Iterator<Item = ClientHome> {
+    homes::homes_of(CLIENTS, store)
+}
+
 pub fn client_named(name: &str) -> Result<&'static dyn Client, String> {
     let found = CLIENTS.iter().find(|client| client.facts().name.eq_ignore_ascii_case(name));
     found.copied().ok_or_else(|| format!("name one of {}", listed(CLIENTS.iter().map(|it| it.facts().name))))
+}
+
+impl Label {
+    /// The command line, with the variable that it needs where the session is of another folder than this shell's.
+    pub fn in_its_home(&self, command: &str) -> Option<String> {
+        let Some(home) = &self.other_home else { return Some(command.into()) };
+        let name = client_named(self.client).ok()?.facts().folder_variable;
+        Some(format!("{name}={} {command}", shlex::try_quote(home.to_str()?).ok()?))
+    }
 }
 
 /// As in "outside Claude Code".

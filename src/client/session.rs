@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::record::{Activity, Millis, ProcessId};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Label {
     /// `Facts::name`.
     pub client: &'static str,
@@ -12,6 +12,10 @@ pub struct Label {
     /// What the client resumes the session by.
     pub client_id: String,
     pub folder: Option<PathBuf>,
+    /// The client's own folder, where this environment names another.
+    pub other_home: Option<PathBuf>,
+    /// The command that opens it, if it runs with no terminal.
+    pub attach: Option<String>,
 }
 
 impl Label {
@@ -34,4 +38,7 @@ pub struct OpenSession {
     pub activity: Option<Activity>,
     /// When the activity began, in Unix time.
     pub changed_at: Option<Millis>,
+    pub reports_interrupts: bool,
+    /// What the client says of it, where donewatch does not know the words.
+    pub unknown_status: Option<String>,
 }

@@ -22,6 +22,7 @@ const JUMP: Millis = 60_000;
 pub struct History {
     pub views: Vec<SessionView>,
     pub deliveries: Vec<(Delivery, Stamp)>,
+    pub unknown: BTreeSet<&'static str>,
     unreadable: BTreeSet<SessionId>,
     torn: BTreeSet<SessionId>,
     of_newer_version: BTreeSet<SessionId>,
@@ -74,7 +75,11 @@ impl History {
             Body::Intervention(Intervention::Retry { .. } | Intervention::Pause { .. }) => {
                 _ = self.promised_a_retry.insert(id)
             }
-            Body::Intervention(_) | Body::Event(_) => _ = self.promised_a_retry.remove(&id),
+            Body::Intervention(_) => _ = self.promised_a_retry.remove(&id),
+            Body::Event(envelope) => {
+                self.promised_a_retry.remove(&id);
+                self.unknown.extend(envelope.unknown_part());
+            }
             _ => {}
         }
     }
@@ -139,7 +144,8 @@ impl History {
 pub fn unheard(reader: &SessionReader, client: &dyn Client, setup: &Setup) -> Option<Diagnosis> {
     let key = reader.store.key().ok()?;
     let is_heard = |id: &str| key.as_ref().is_some_and(|key| reader.store.journal(key.session(id)).exists());
-    let open = client.open_sessions().into_iter().filter(|it| setup.hears_starts && it.activity.is_some());
+    let open =
+        client.open_sessions(&client.folder()?).into_iter().filter(|it| setup.hears_starts && it.activity.is_some());
     let silent = open.filter(|it| !is_heard(&it.label.client_id)).map(|it| it.process.pid);
     Some(SESSIONS.warning(
         format!(

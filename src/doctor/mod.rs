@@ -3,6 +3,7 @@
 
 mod alerts;
 mod contracts;
+mod drift;
 mod folder;
 mod history;
 mod hook;
@@ -39,6 +40,7 @@ pub fn examine(sends_test: bool) -> Result<Vec<Diagnosis>> {
     findings.extend(folder::examine(&reader.store, setup));
     findings.extend(history.examine());
     findings.extend(setups.iter().filter_map(|(client, setup)| history::unheard(&reader, *client, setup)));
+    findings.extend(drift::examine(&reader.store, &history));
     findings.extend(contracts::examine(&reader.store, &tree, &project, setup));
     findings.push(alerts::config(&config));
     findings.push(alerts::watcher(&reader.store, &history, setup));

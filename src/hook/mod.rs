@@ -10,15 +10,17 @@ use std::io::{self, ErrorKind, Write};
 
 use tracing::debug;
 
-use crate::client::{CLIENT_HOOKS, Caller, HOOK_PROGRAM, Hooks, Payload, RUN_HOOK_ARGUMENT, Reply, is_launched_by_run};
+use crate::client::{
+    CLIENT_HOOKS, Caller, HOOK_PROGRAM, Hooks, Payload, RUN_HOOK_ARGUMENT, Reply, is_launched_by_run, note_home,
+};
 use crate::config::variable;
-use crate::journal::{Flag, Store, key_or_create, log_fault, pass_on_lost_key, start_log};
+use crate::journal::{Flag, Store, key_or_create, log_fault, note_desktop, pass_on_lost_key, start_log};
 use crate::platform::{identify, now, sibling, signals};
-use crate::record::{Body, Event};
+use crate::record::{Body, Envelope, Event, SessionId};
 use crate::watch::ensure_watcher;
 use input::Input;
 
-pub use request::{HookRequest, RequestKind};
+pub use request::{HookRequest, RequestInput, RequestKind};
 
 /// With this variable set, the hook first prints its version and its path.
 pub const PROBE: &str = "DONEWATCH_PROBE";
@@ -93,18 +95,24 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
         return Ok(());
     }
     let key = key_or_create(&store).or_fault("cannot read or make the key")?;
-    let mut envelope = client.envelope(payload, &key).ok_or(Fault("a payload had no known event", None))?;
-    let (id, event) = (key.session(&raw_id), envelope.event);
+    let mut envelope =
+        client.envelope(payload, &key).ok_or(Fault("the client sent an event that donewatch does not know", None))?;
+    let Caller { pid, is_unattended, is_detached, lead } = client.caller(payload);
+    let (id, event) = (key.session(lead.as_ref().map_or(&raw_id, |lead| lead)), envelope.event);
     if !is_of_a_run && client.ignores(payload, event) {
         debug!(session = %id.short(), %event, "hook: left to another of donewatch's hooks");
         return Ok(());
     }
-    let Caller { pid, is_unattended } = client.caller();
-    (envelope.process, envelope.unattended) = (pid.and_then(identify), is_unattended);
-    let newcomer = envelope.process.filter(|_| !store.index().is_listed_open(id));
-    let prepared = newcomer.map_or(Ok(()), |process| pass_on_lost_key(&store, id, process));
+    (envelope.process, envelope.unattended, envelope.detached) = (pid.and_then(identify), is_unattended, is_detached);
+    if lead.is_some() {
+        envelope = envelope.for_the_lead(key.tag(&raw_id));
+    }
+    // A run has listed its session before the first event.
+    let is_first = !store.index().is_listed_open(id) || (is_of_a_run && event == Event::UserPromptSubmit);
+    let prepared = if is_first { note_new_session(client, &store, id, &envelope) } else { Ok(()) };
+    let event = envelope.event;
     let prepared = target::note(client, &store, &key, id, payload, &mut envelope).and(prepared);
-    let request = HookRequest::after(&store, id, payload, &mut envelope, is_of_a_run);
+    let request = HookRequest::after(client, &store, id, payload, &mut envelope, is_of_a_run);
 
     if let Err(error) = store.append(id, Body::Event(envelope)) {
         // Where not even that can be stored, the client is the only way to the user.
@@ -128,4 +136,10 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
         .or_fault("cannot start donewatch, which must be beside the hook")?;
     started.or_fault("cannot start the watcher")?;
     listed.and(prepared).or_fault("cannot list the session")
+}
+
+/// Notes what other processes cannot learn of a new session's surroundings.
+fn note_new_session(client: &dyn Hooks, store: &Store, id: SessionId, envelope: &Envelope) -> io::Result<()> {
+    let passed_on = envelope.process.map_or(Ok(()), |process| pass_on_lost_key(store, id, process));
+    passed_on.and(note_home(store, client)).and(note_desktop(store))
 }

@@ -38,13 +38,13 @@ pub fn note(
     if last == Some(id) {
         return Ok(());
     }
-    let ancestors: Vec<_> = envelope.process.iter().flat_map(|process| lineage(process.pid).skip(1)).collect();
+    // The service that runs background sessions is a child of the session that first needed it.
+    let process = envelope.process.filter(|_| !envelope.detached);
+    let ancestors: Vec<_> = process.iter().flat_map(|process| lineage(process.pid).skip(1)).collect();
     store.writers().note_writer(tree, id, &ancestors)?;
     // A file tells only of its latest change, so what the last writer left is noted before this call can cover it.
     match last.filter(|&last| !tasks_under_way(store, &root, last).is_empty()) {
-        Some(last) => {
-            HookRequest { kind: RequestKind::NoteWrites, id: last, cwd: root, named: Vec::new() }.send(client)
-        }
+        Some(last) => HookRequest::new(RequestKind::NoteWrites, last, root).send(client),
         None => Ok(()),
     }
 }

@@ -1,5 +1,6 @@
 //! The state folder: one append-only journal per session, and the small files that index them.
 
+mod desktop;
 mod index;
 mod key;
 mod lock;
@@ -13,6 +14,7 @@ mod writers;
 #[cfg(test)]
 mod tests;
 
+pub use desktop::{has_desktop, note_desktop, reachable_desktop};
 pub use key::Key;
 pub use lock::{Lock, VERIFIER_EXIT, session_lock};
 pub use log::{log_fault, start_log};

@@ -57,11 +57,23 @@ impl<'a> Authors<'a> {
     /// Whether an editing tool of this session was given the file.
     pub fn has_named(&self, file: &Path) -> bool {
         let tag = Some(self.key.tag_of_path(file));
-        self.own.all().any(|call| call.target.file == tag)
+        self.own_calls().any(|call| call.target.file == tag)
     }
 
     pub fn has_run_a_writing_tool(&self) -> bool {
-        self.own.all().any(|call| call.has_run)
+        self.own_calls().any(|call| call.has_run)
+    }
+
+    fn own_calls(&self) -> impl Iterator<Item = &ToolCall> {
+        let of = |id| self.others.get(id).into_iter().flat_map(ToolCalls::all);
+        let earlier =
+            self.task.earlier_sessions.iter().flat_map(move |(id, until)| of(id).filter(|it| it.start < *until));
+        self.own.all().chain(earlier)
+    }
+
+    /// Whether the conversation had not yet left that session.
+    fn was_in(&self, other: SessionId, at: Millis) -> bool {
+        self.task.earlier_sessions.iter().any(|(id, until)| *id == other && at < *until)
     }
 
     /// Until when a pass that began at `start` had the files to itself. `ended` is None if its verifier was killed.
@@ -81,12 +93,14 @@ impl<'a> Authors<'a> {
             let ancestors = self.store.writers().ancestors_of_writer(self.tree(), lower);
             upper.session().process().is_some_and(|(process, _)| ancestors.contains(&process.pid))
         };
+        let ours = || self.task.earlier_sessions.iter().filter_map(|(id, _)| self.others.get(id)).chain([&self.own]);
         let mut calls: Vec<_> = self.own.all().map(|call| (call, true)).collect();
         for (&id, other) in &self.others {
-            let (is_child, is_parent) = (is_above(&self.own, id), is_above(other, self.id));
-            let is_inside_ours = |call: &ToolCall| self.own.all().any(|it| (it.start..=it.end).contains(&call.start));
+            let is_child = ours().any(|it| is_above(it, id));
+            let is_parent = is_above(other, self.id);
+            let is_inside_ours = |call: &ToolCall| self.own_calls().any(|it| (it.start..=it.end).contains(&call.start));
             let later = other.all().filter(|call| !is_parent || call.start > self.began());
-            calls.extend(later.map(|call| (call, is_child && is_inside_ours(call))));
+            calls.extend(later.map(|call| (call, self.was_in(id, call.start) || (is_child && is_inside_ours(call)))));
         }
         let tree = self.tree();
         calls.retain(|(call, _)| call.target.tree == tree);

@@ -12,7 +12,7 @@ use super::standing::record_staleness_at_end;
 use crate::baseline::Baseline;
 use crate::binding::{UserNotice, bind_at_stop, save_next_baseline};
 use crate::check::{Doubted, RunOptions};
-use crate::client::CLIENTS;
+use crate::client::homes;
 use crate::config::{Settings, StoredPath};
 use crate::journal::{JournalReader, Lock, Store, session_lock};
 use crate::kinds::Contract;
@@ -185,7 +185,8 @@ impl<'a> Verification<'a> {
         let slots = (self.trigger != Trigger::Request).then(|| Settings::load().unwrap_or_default().max_verifiers());
         let key = self.store.key()?;
         let is_this_one = |raw: &str| key.as_ref().is_some_and(|key| key.session(raw) == self.id);
-        let variable_files = &Vec::from_iter(CLIENTS.iter().flat_map(|client| client.variable_files(&is_this_one)));
+        let variable_files =
+            &Vec::from_iter(homes(self.store).flat_map(|it| it.client.variable_files(&it.path, &is_this_one)));
         let (store, arguments, on_check) = (self.store, &task.arguments, self.on_check);
         let options = RunOptions { store, arguments, variable_files, slots, is_cancelled, on_check };
         let keep = |baseline: &Baseline| {

@@ -20,7 +20,7 @@ pub mod tmux;
 mod work_tree;
 
 pub use clock::{local_zone, now};
-pub use desktop::{has_desktop, notification};
+pub use desktop::{Desktop, notification};
 pub use detach::{become_program, detach, on_path, sibling};
 pub use git::Git;
 pub use group::{Ending, Group, Job, Stream};

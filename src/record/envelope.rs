@@ -23,6 +23,12 @@ pub struct Envelope {
     pub target: Option<Target>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<ErrorClass>,
+    /// The error is a subscription's usage limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub limit: Option<UsageLimit>,
+    /// The name of the teammate that went idle, or that a message is for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub teammate: Option<Tag>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub notice: Option<Notice>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -34,9 +40,12 @@ pub struct Envelope {
     pub tasks: Option<Tasks>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub wakeups: Option<Vec<Wakeup>>,
-    /// A Stop that follows one that a hook blocked.
+    /// A Stop that follows one that a hook blocked, or an answer after which its dialog stays.
     #[serde(default, skip_serializing_if = "is_default")]
     pub continued: bool,
+    /// A Stop in a mode in which the agent may not write.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub planning: bool,
     /// A compaction that the user asked for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub manual: bool,
@@ -48,6 +57,9 @@ pub struct Envelope {
     pub implies_task: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub unattended: bool,
+    /// It has no terminal, but a person can attach one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub detached: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub process: Option<ProcessId>,
 }
@@ -60,18 +72,43 @@ impl Envelope {
             tool: None,
             target: None,
             error: None,
+            limit: None,
+            teammate: None,
             notice: None,
             source: None,
             prompt: None,
             tasks: None,
             wakeups: None,
             continued: false,
+            planning: false,
             manual: false,
             binds: false,
             implies_task: false,
             unattended: false,
+            detached: false,
             process: None,
         }
+    }
+
+    /// What in it donewatch did not know. The client's own word is not kept, since it could be any text.
+    pub fn unknown_part(&self) -> Option<&'static str> {
+        let parts = [
+            (self.notice == Some(Notice::Other), "a type of notification"),
+            (self.error == Some(ErrorClass::Other), "a class of API error"),
+            (self.source == Some(StartSource::Other), "a way for a session to start"),
+        ];
+        parts.into_iter().find_map(|(is_unknown, what)| is_unknown.then_some(what))
+    }
+
+    /// The event of a teammate that has a process of its own, as if it were a subagent of its lead.
+    pub fn for_the_lead(self, teammate_session: Tag) -> Self {
+        let event = match self.event {
+            Event::SessionStart | Event::UserPromptSubmit => Event::SubagentStart,
+            Event::Stop | Event::SessionEnd => Event::SubagentStop,
+            other => other,
+        };
+        let Self { agent, tool, error, notice, teammate, .. } = self;
+        Self { agent: agent.or(Some(teammate_session)), tool, error, notice, teammate, ..Self::bare(event) }
     }
 }
 
@@ -91,7 +128,9 @@ pub enum Event {
     Interrupt,
     Stop,
     StopFailure,
+    SubagentStart,
     SubagentStop,
+    TeammateIdle,
     PreCompact,
     SessionEnd,
 }
@@ -101,8 +140,13 @@ pub enum Event {
 #[strum(serialize_all = "snake_case")]
 pub enum ErrorClass {
     RateLimit,
+    Overloaded,
     ServerError,
     AuthenticationFailed,
+    OauthOrgNotAllowed,
+    AccountOnHold,
+    VerificationRequired,
+    CloudCredentialError,
     BillingError,
     ModelNotFound,
     MaxOutputTokens,
@@ -113,6 +157,19 @@ pub enum ErrorClass {
     Other,
 }
 
+impl ErrorClass {
+    /// Waiting can mend it.
+    pub fn is_temporary(self) -> bool {
+        matches!(self, Self::RateLimit | Self::Overloaded | Self::ServerError)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UsageLimit {
+    /// In Unix time.
+    pub resets_at: Option<Millis>,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -121,6 +178,15 @@ pub enum Notice {
     IdlePrompt,
     ElicitationDialog,
     ElicitationResponse,
+    ElicitationComplete,
+    /// This session, or another one that its client lists.
+    AgentNeedsInput,
+    /// The usage limit has reset, and the client goes on by itself.
+    QuotaAutoResumeFired,
+    /// The usage limit has reset, and the client waits for a key.
+    QuotaAutoResumeStale,
+    /// Known to ask nothing.
+    Information,
     #[serde(other)]
     Other,
 }
@@ -132,6 +198,7 @@ pub enum StartSource {
     Startup,
     Resume,
     Clear,
+    Fork,
     Compact,
     #[serde(other)]
     Other,
@@ -164,12 +231,18 @@ pub struct Tasks {
     pub shell: u32,
     pub subagent: u32,
     pub monitor: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub teammate: u32,
     pub other: u32,
 }
 
 impl Tasks {
     pub fn any(self) -> bool {
         self != Self::default()
+    }
+
+    pub fn has_agents(self) -> bool {
+        self.subagent > 0 || self.teammate > 0
     }
 }
 
@@ -192,6 +265,10 @@ impl Tool {
     /// A client whose tool has another name gives it this one.
     pub fn asks_a_question(&self) -> bool {
         self.0 == "AskUserQuestion"
+    }
+
+    pub fn presents_a_plan(&self) -> bool {
+        self.0 == "ExitPlanMode"
     }
 }
 

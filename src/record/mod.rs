@@ -1,6 +1,7 @@
 //! The shared vocabulary: everything that a journal can hold.
 //! These types are the stored format. Add optional fields; never rename or remove one.
 
+mod continuation;
 mod defaults;
 mod delivery;
 mod envelope;
@@ -13,8 +14,9 @@ mod usage;
 
 use serde::{Deserialize, Serialize};
 
+pub use continuation::Continuation;
 pub use delivery::{Delivery, DeliveryOutcome, SendError, Token};
-pub use envelope::{Envelope, ErrorClass, Event, Notice, Prompt, StartSource, Target, Tasks, Tool, Wakeup};
+pub use envelope::{Envelope, ErrorClass, Event, Notice, Prompt, StartSource, Target, Tasks, Tool, UsageLimit, Wakeup};
 pub use id::{SessionId, Tag, sha256_hex};
 pub use outcome::{
     Binding, BindingProblem, CheckOutcome, CheckResult, Conclusion, DEFAULT_TASK, Doubt, Policy, Verdict, Verifier,
@@ -49,6 +51,8 @@ pub enum Body {
     /// A person knows of this episode.
     Ack(Token),
     Usage(Consumption),
+    ContinuedFrom(Continuation),
+    ContinuedIn(SessionId),
 }
 
 impl Record {
@@ -59,6 +63,7 @@ impl Record {
 
 /// What a reader makes of one line.
 #[derive(Debug, Clone, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "nearly every line is a record")]
 pub enum Line {
     Record(Record),
     /// Cut short or garbled: some record is lost here.

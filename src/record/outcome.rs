@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::defaults::is_default;
+use super::id::SessionId;
 use super::presence::ProcessId;
 use super::stamp::Millis;
 use super::usage::Cost;
@@ -25,6 +26,9 @@ pub struct Binding {
     pub problem: Option<BindingProblem>,
     #[serde(skip_serializing_if = "is_default")]
     pub has_arguments: bool,
+    /// The session in which the work began, if that is another.
+    #[serde(skip_serializing_if = "is_default")]
+    pub began_in: Option<SessionId>,
 }
 
 impl Binding {

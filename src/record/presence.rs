@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::defaults::is_default;
 use super::stamp::Stamp;
 
 /// A pid is reused; a pid with its start time is not.
@@ -14,12 +15,15 @@ pub struct ProcessId {
     pub ns: u64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Presence {
     pub alive: bool,
     /// None while the client starts, or where it has no status file.
     pub activity: Option<Activity>,
     pub since: Stamp,
+    /// This version of the client fires a hook when its user ends a turn.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reports_interrupts: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -32,6 +36,6 @@ pub enum Activity {
     Idle,
     Permission,
     Question,
-    /// A menu that the user opened, which asks nothing.
+    /// In a turn, a dialog of the client's own. Between turns, a menu that the user opened, which asks nothing.
     Menu,
 }

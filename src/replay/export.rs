@@ -77,6 +77,8 @@ impl Anonymizer {
             | Body::Intervention(_)
             | Body::Usage(_)
             | Body::Delivery(_)
+            | Body::ContinuedFrom(_)
+            | Body::ContinuedIn(_)
             | Body::Ack(_) => {}
         }
         record

@@ -95,7 +95,7 @@ impl Replay {
 pub fn view_of(name: String, session: Session, now: Stamp, leases: Leases) -> SessionView {
     let id = Key::BLANK.session(&name);
     let label =
-        Some(Label { client: DEFAULT_CLIENT.facts().name, project: name.clone(), client_id: name, folder: None });
+        Some(Label { client: DEFAULT_CLIENT.facts().name, project: name.clone(), client_id: name, ..Label::default() });
     SessionView { label, ..SessionView::new(id, session, now, leases) }
 }
 

@@ -103,7 +103,10 @@ fn event(payload: &RawValue, attended: Option<bool>) -> Result<(String, Vec<Body
 
 fn presence(client: ClientLine, since: Stamp) -> (String, Vec<Body>) {
     let activity = activity(client.status.as_deref(), client.waiting_for.as_deref());
-    (client.session, vec![Body::Presence(Presence { alive: client.alive.unwrap_or(true), activity, since })])
+    (
+        client.session,
+        vec![Body::Presence(Presence { alive: client.alive.unwrap_or(true), activity, since, ..Presence::default() })],
+    )
 }
 
 /// To the parser, every line is line 1.

@@ -22,7 +22,7 @@ impl Route {
             tool: status.tool.clone(),
             checks: checks.map(|check| CheckSummary { name: check.name.clone(), result: check.result }).collect(),
             owner: self.owner.clone(),
-            next_action: status.next_action.clone(),
+            next_action: if self.labels { &status.next_action } else { view.unlabelled_next_action() }.into(),
             test: false,
         }
     }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use super::supervisor::Supervisor;
 use crate::client::{Conversation, TurnEnd};
 use crate::platform::{Ending, Job, RUN_VARIABLE, Stream, Tail};
-use crate::record::{Body, Envelope, Event, Halt, Intervention, Millis, Presence, Stamp};
+use crate::record::{Body, Envelope, ErrorClass, Event, Halt, Intervention, Millis, Presence, Stamp, UsageLimit};
 use crate::sessions::SessionView;
 use crate::state::{Reason, State};
 use crate::view::plain;
@@ -40,7 +40,6 @@ impl Supervisor<'_> {
         let mut command = Command::new(&launch.command.program);
         command.current_dir(&launch.folder).env(RUN_VARIABLE, launch.tag()).env("DONEWATCH_HOME", self.store().root());
         client.add_launch_arguments(&mut command, launch, self.store())?;
-        command.args(&launch.command.arguments);
         let SessionView { session, at: began, .. } = self.read()?;
         let attempt = RefCell::new(Attempt {
             run: self,
@@ -137,14 +136,17 @@ impl Attempt<'_, '_> {
             _ if matches!(status.reason, Some(Reason::Api(_))) => {}
             // Under `-p` the client may kill its StopFailure hook.
             Some(TurnEnd::ApiError(class)) => {
-                let failure = Envelope { error: Some(class), unattended: true, ..Envelope::bare(Event::StopFailure) };
+                let limit = conversation.resets_at.map(|at| UsageLimit { resets_at: Some(at) });
+                let limit = limit.filter(|_| class == ErrorClass::RateLimit);
+                let failure =
+                    Envelope { error: Some(class), limit, unattended: true, ..Envelope::bare(Event::StopFailure) };
                 run.store().append(id, Body::Event(failure))?;
             }
             Some(TurnEnd::CutShort) if ending != Ending::Cancelled => run.intervene(Intervention::Halt(Halt::Limit))?,
             _ => {}
         }
         if session.is_open() {
-            run.store().append(id, Body::Presence(Presence { alive: false, activity: None, since: at }))?;
+            run.store().append(id, Body::Presence(Presence { alive: false, since: at, ..Presence::default() }))?;
         }
         if conversation.has_reply {
             run.pause.lift()?;

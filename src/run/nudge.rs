@@ -2,7 +2,7 @@
 
 use std::env;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::outcome::RunOutcome;
 use super::recovery::{RecoveryLimits, line_for};
@@ -30,6 +30,9 @@ pub fn nudge(id: SessionId, command: ClientCommand, context: RunContext) -> Resu
     let label = view.label.clone().context("the client no longer keeps this conversation: start the work again")?;
     let agent = label.client;
     ensure!(agent == context.client.facts().name, "this is a session of another client: pass --agent {agent}");
+    if let Some(home) = &label.other_home {
+        bail!("the session is kept in {}: set {} to that", home.display(), context.client.facts().folder_variable);
+    }
     let root = view.session.binding().and_then(|binding| TaskFolder::of(store, id).task(binding)).map(|it| it.root.0);
     // In another folder the agent would work on other files, under other permissions.
     let folder = [Some(env::current_dir()?), root, label.folder]
@@ -62,15 +65,16 @@ fn instead_of_resuming(view: &SessionView) -> Option<String> {
     let is_unfinished = is_stuck || status.is_unchecked_turn() || status.reason == Some(Reason::EndedMidTurn);
     Some(match (session.is_open(), status.reason) {
         _ if session.is_supervised() => "nothing: its run is still in charge".into(),
-        (false, _) if is_unfinished => return None,
+        (false, _) if is_unfinished && session.moved_to().is_none() => return None,
         (true, Some(Reason::Background)) => status.next_action.clone(),
-        (true, _) if is_stuck && session.is_unattended() => {
+        (true, _) if is_stuck && session.is_headless() => {
             let pid = session.process().map(|(process, _)| format!(" (pid {})", process.pid)).unwrap_or_default();
             format!("its client still runs{pid}: end it, then nudge again")
         }
         (true, _) if is_stuck => {
             let escape = if status.state == State::Stalled { "press Esc and " } else { "" };
-            format!("it is open in a terminal; there, {escape}type: {}", line_for(view))
+            let place = view.attach_command().map_or("it is open in a terminal".into(), |it| format!("run `{it}`"));
+            format!("{place}; there, {escape}type: {}", line_for(view))
         }
         _ => status.next_action.clone(),
     })

@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus};
 use serde_json::{Value, json};
 
 use crate::journal::Store;
-use crate::record::{ErrorClass, Tool};
+use crate::record::Tool;
 use crate::sessions::SessionView;
 use crate::state::{Reason, State};
 use crate::task::{TaskFolder, VerdictReport};
@@ -68,7 +68,7 @@ impl RunOutcome {
         let was_denied = !self.denied.is_empty() || session.counts.denials().next().is_some();
         match status.reason {
             _ if self.was_skipped => "skipped: an earlier start finished it, and its checks still pass".into(),
-            Some(Reason::Api(class)) if !matches!(class, ErrorClass::RateLimit | ErrorClass::ServerError) => {
+            Some(Reason::Api(class)) if !class.is_temporary() => {
                 format!("it needs a person: {}", status.next_action)
             }
             Some(Reason::CheckFailed) if was_denied => {

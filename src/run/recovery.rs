@@ -27,7 +27,7 @@ impl RecoveryLimits {
             matches!(session.supervision.interventions().last(), Some((Intervention::Halt(Halt::Limit), _)));
         match (status.state, status.reason?) {
             _ if has_met_its_limit => None,
-            (_, Reason::Api(after @ (ErrorClass::RateLimit | ErrorClass::ServerError))) => {
+            (_, Reason::Api(after)) if after.is_temporary() => {
                 self.retries = self.retries.checked_sub(1)?;
                 let until_reset =
                     resets_at.filter(|_| after == ErrorClass::RateLimit).map(|it| it.saturating_sub(at.wall));
@@ -35,6 +35,7 @@ impl RecoveryLimits {
                 self.backoff = self.backoff.saturating_mul(2).min(LONGEST_BACKOFF).max(self.backoff);
                 Some(Intervention::Retry { after, wait_ms })
             }
+            (State::OutcomeMissing, _) if session.is_planning() => None,
             (State::OutcomeMissing | State::Stalled, _) => {
                 self.nudges = self.nudges.checked_sub(1)?;
                 Some(Intervention::Nudge)

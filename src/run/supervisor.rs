@@ -10,7 +10,7 @@ use super::cutoff::Cutoff;
 use super::outcome::{RunOutcome, report_of};
 use super::pause::RateLimitPause;
 use super::recovery::{RecoveryLimits, line_for};
-use crate::client::{Client, Launch};
+use crate::client::{Client, Launch, homes};
 use crate::journal::{JournalReader, Store, VERIFIER_EXIT, session_lock};
 use crate::judge::{Trigger, Verification, check_again_if_outdated};
 use crate::platform::{MarkedProcesses, identify, now};
@@ -52,7 +52,8 @@ impl<'a> Supervisor<'a> {
         let _lock = lock.context("the session's checks are still running")?;
         let mut journal_reader = JournalReader::new(id);
         let session = reader.read_and_record(&mut journal_reader)?.session;
-        let has_a_client = || context.client.open_sessions().iter().any(|it| it.label.client_id == launch.client_id);
+        let has_a_client =
+            || homes(store).flat_map(|it| it.open_sessions()).any(|it| it.label.client_id == launch.client_id);
         if session.lines() > 0 && (session.is_live() || has_a_client()) {
             return Ok(None);
         }

@@ -11,7 +11,7 @@ mod wait;
 use std::collections::HashMap;
 use std::io;
 
-use crate::client::{CLIENTS, Label};
+use crate::client::{Label, homes};
 use crate::config::Settings;
 use crate::journal::{JournalReader, Store};
 use crate::record::SessionId;
@@ -80,9 +80,8 @@ impl SessionReader {
 
     fn search_labels(&self) -> io::Result<HashMap<SessionId, Label>> {
         let Some(key) = self.store.key()? else { return Ok(HashMap::new()) };
-        Ok(CLIENTS
-            .iter()
-            .flat_map(|client| client.labels())
+        Ok(homes(&self.store)
+            .flat_map(|home| home.labels())
             .map(|label| (key.session(&label.client_id), label))
             .collect())
     }

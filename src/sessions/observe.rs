@@ -4,7 +4,7 @@ use std::io;
 
 use super::SessionReader;
 use super::view::SessionView;
-use crate::client::{CLIENTS, OpenSession};
+use crate::client::{OpenSession, homes};
 use crate::journal::JournalReader;
 use crate::judge::observe_standing;
 use crate::platform::{is_alive, now};
@@ -68,6 +68,8 @@ impl SessionReader {
         if view.status.row > LAST_ROW_OF_A_TURN {
             observe_standing(&self.store, id, &mut view.session);
             view.advance(at, self.leases);
+        } else {
+            view.add_directions();
         }
         Ok(view)
     }
@@ -78,7 +80,7 @@ impl SessionReader {
             return Ok(None);
         }
         let (Some(key), Some((old, _))) = (self.store.key()?, session.process()) else { return Ok(None) };
-        let mut open = CLIENTS.iter().flat_map(|client| client.open_sessions());
+        let mut open = homes(&self.store).flat_map(|home| home.open_sessions());
         let process = open.find(|it| key.session(&it.label.client_id) == id && it.process != old).map(|it| it.process);
         let start = Envelope { source: Some(StartSource::Resume), process, ..Envelope::bare(Event::SessionStart) };
         Ok(process.map(|_| start))
@@ -87,7 +89,7 @@ impl SessionReader {
     /// One process serves several sessions in turn, and the client reports only the latest.
     fn open_session(&self, id: SessionId, session: &Session) -> io::Result<Option<OpenSession>> {
         let Some((process, _)) = session.process() else { return Ok(None) };
-        let Some(open) = CLIENTS.iter().find_map(|client| client.session_of(process)) else { return Ok(None) };
+        let Some(open) = homes(&self.store).find_map(|home| home.session_of(process)) else { return Ok(None) };
         let is_this_session = self.store.key()?.is_some_and(|key| key.session(&open.label.client_id) == id);
         Ok(is_this_session.then_some(open))
     }
@@ -112,7 +114,9 @@ fn new_presence(session: &Session, open: Option<&OpenSession>, now: Stamp) -> Op
     let changed_at = open.and_then(|it| it.changed_at).filter(|_| alive && activity.is_some());
     let is_same_episode = changed_at.is_none_or(|wall| known.is_some_and(|presence| presence.since.wall == wall));
     let since = changed_at.map_or(now, |wall| session.last_record_at().carried_to(wall, now));
-    (!alive || activity != known_activity || !is_same_episode).then_some(Presence { alive, activity, since })
+    let reports_interrupts = open.is_some_and(|it| it.reports_interrupts);
+    let presence = Presence { alive, activity, since, reports_interrupts };
+    (!alive || activity != known_activity || !is_same_episode).then_some(presence)
 }
 
 fn dead_verifier(session: &Session, now: Stamp) -> Option<Verifier> {

@@ -39,10 +39,11 @@ impl SessionView {
     }
 
     /// False for what its user knows: their own interrupt, a session not yet begun, a dev server that runs on.
-    /// False too for what a run may yet put right.
+    /// False too for what a run may yet put right, and for a conversation that goes on elsewhere.
     pub fn is_worth_an_alert(&self) -> bool {
         match self.status.reason {
             Some(Reason::OverBudget) => true,
+            _ if self.session.moved_to().is_some() => false,
             _ if self.session.is_supervised() && !self.status.is_still_going() => false,
             Some(Reason::Interrupted | Reason::NoPrompt) => false,
             Some(Reason::Background) => self.session.is_unattended() || self.session.binding().is_some(),
@@ -81,6 +82,30 @@ impl SessionView {
     /// Lets time pass, with nothing else happening.
     pub fn advance(&mut self, now: Stamp, leases: Leases) {
         (self.at, self.status) = (now, classify(&self.session, now, leases));
+        self.add_directions();
+    }
+
+    /// The command that opens a session which runs with no terminal.
+    pub fn attach_command(&self) -> Option<String> {
+        let label = self.label.as_ref().filter(|_| self.session.is_open() && self.session.is_unattended())?;
+        label.in_its_home(label.attach.as_ref().filter(|_| !self.session.is_headless())?)
+    }
+
+    /// How to get to such a session, as the end of the next action.
+    fn directions(&self) -> Option<String> {
+        let is_hosted = self.session.is_unattended() && self.status.state == State::WaitingHuman;
+        let attach = self.attach_command().filter(|_| self.needs_a_person()).map(|it| format!(": `{it}`"));
+        attach.or_else(|| is_hosted.then(|| ", in the app that started it".into()))
+    }
+
+    pub(super) fn add_directions(&mut self) {
+        self.status.next_action.extend(self.directions());
+    }
+
+    /// With nothing in it that the client calls the session or its folder.
+    pub fn unlabelled_next_action(&self) -> &str {
+        let action = &self.status.next_action;
+        self.directions().and_then(|directions| action.strip_suffix(&directions)).unwrap_or(action)
     }
 
     /// How long until time alone changes the state, if that is no further off than `limit`.
@@ -105,6 +130,7 @@ impl SessionView {
         !self.session.is_live()
             && (status.state == State::Complete
                 || status.is_unchecked_turn()
+                || self.session.moved_to().is_some()
                 || status.reason == Some(Reason::NoPrompt))
     }
 

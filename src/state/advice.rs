@@ -1,11 +1,13 @@
 //! The next safe action for each state. None of them approves, retries or restarts by itself.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use super::counts::EventCounts;
+use super::dialogs::Kind;
 use super::session::{Session, Turn};
 use super::status::{Reason, Status};
-use crate::record::{CheckOutcome, Conclusion, Doubt, ErrorClass, Stamp};
+use crate::record::{CheckOutcome, Conclusion, Doubt, ErrorClass, Millis, Stamp};
 use crate::words::{counted, times};
 
 const REPEATED_FAILURES: u32 = 3;
@@ -14,12 +16,25 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
     let task = session.binding().and_then(|binding| binding.task.as_deref());
     let tool = status.tool.as_ref().map_or_else(|| "a tool".to_owned(), ToString::to_string);
     let Some(reason) = status.reason else { return "nothing: it is working".into() };
+    if let Some(next) = session.moved_to() {
+        return format!("nothing: it goes on as session {}", next.short());
+    }
     match reason {
         _ if session.is_supervised() && !status.is_still_going() => "nothing: its run is still in charge".into(),
         Reason::Permission => format!("approve or deny {tool} in the session"),
+        Reason::Question if session.dialog().is_some_and(|dialog| dialog.kind == Kind::Resume) => {
+            "its usage limit has reset: press Enter in the session".into()
+        }
         Reason::Question => "answer its question in the session".into(),
         Reason::Interrupted => "your turn: you interrupted it".into(),
-        Reason::Api(class) => after_api_error(class).into(),
+        Reason::Api(class) => match session.usage_limit().map(|limit| limit.resets_at) {
+            None => after_api_error(class).into(),
+            Some(None) => "your plan's usage limit is reached: wait for its reset, or add usage".into(),
+            Some(Some(reset)) if reset <= now.wall => "your plan's usage limit has reset: tell it to go on".into(),
+            Some(Some(reset)) => {
+                format!("your plan's usage limit resets in {}: wait, or add usage", time_until(reset, now))
+            }
+        },
         Reason::Crashed => "resume the session: its process is gone".into(),
         Reason::Tasks => format!("wait for {}; do not restart it", pending_work(session, now)),
         Reason::Wakeup => format!("wait for {}", pending_work(session, now)),
@@ -46,6 +61,9 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
         Reason::Verified => "close the task: its checks passed".into(),
         Reason::DefaultChecks => "review the work: the default checks passed".into(),
         Reason::NoPrompt => "nothing: it has had no prompt".into(),
+        Reason::EndedMidTurn if session.is_open() && session.turn == Turn::Cut => {
+            "see in the session why its turn ended early, then tell it to go on".into()
+        }
         Reason::EndedMidTurn => "resume it: the work was cut short".into(),
         Reason::OutcomeUnknown if !session.is_open() => "review the work (unchecked)".into(),
         Reason::OutcomeUnknown | Reason::NoChanges => "your turn (unchecked)".into(),
@@ -90,6 +108,11 @@ fn after_api_error(class: ErrorClass) -> &'static str {
         ErrorClass::RateLimit => "wait for the limit to reset, then retry",
         ErrorClass::ServerError => "back off, then retry",
         ErrorClass::AuthenticationFailed => "log in again or fix the API key",
+        ErrorClass::Overloaded => "the API is overloaded: back off and retry, or choose another model",
+        ErrorClass::OauthOrgNotAllowed => "log in with an account that your organisation allows, or ask its admin",
+        ErrorClass::AccountOnHold => "the account is on hold: read the message in the session, and contact support",
+        ErrorClass::VerificationRequired => "verify the account, as the message in the session says",
+        ErrorClass::CloudCredentialError => "renew the cloud provider's credentials",
         ErrorClass::BillingError => "check the account's billing",
         ErrorClass::ModelNotFound => "choose a model that exists",
         ErrorClass::MaxOutputTokens => "ask it to go on in smaller steps",
@@ -109,18 +132,21 @@ fn pending_work(session: &Session, now: Stamp) -> String {
         let tasks = session.background.tasks;
         let kinds =
             [(tasks.shell, "command"), (tasks.subagent, "subagent"), (tasks.monitor, "monitor"), (tasks.other, "task")];
-        let running = kinds.iter().filter(|(count, _)| *count > 0);
-        let named = running.map(|(count, kind)| counted((*count).into(), &format!("background {kind}")));
+        let kinds = kinds.map(|(count, kind)| (count, format!("background {kind}"))).into_iter();
+        let running = kinds.chain([(tasks.teammate, "teammate".into())]).filter(|(count, _)| *count > 0);
+        let named = running.map(|(count, kind)| counted(count.into(), &kind));
         return named.collect::<Vec<_>>().join(" and ");
     }
     match session.background.next_wakeup(session.has_usable_contract()).and_then(|wakeup| wakeup.due) {
-        Some(due) if due > now.wall => {
-            let minutes = due.abs_diff(now.wall).div_ceil(60_000);
-            format!("its wake-up in {}", humantime::format_duration(Duration::from_secs(minutes * 60)))
-        }
+        Some(due) if due > now.wall => format!("its wake-up in {}", time_until(due, now)),
         Some(_) => "its overdue wake-up".into(),
         None => "its wake-up".into(),
     }
+}
+
+/// In whole minutes.
+fn time_until(wall: Millis, now: Stamp) -> impl Display {
+    humantime::format_duration(Duration::from_secs(wall.abs_diff(now.wall).div_ceil(60_000) * 60))
 }
 
 /// Things worth a remark that are never a state.

@@ -1,5 +1,6 @@
 //! Work that outlives a turn: background tasks and scheduled wake-ups.
 
+use super::team::Team;
 use crate::record::{Envelope, Millis, Policy, Stamp, Tag, Tasks, Wakeup};
 
 /// A wake-up may fire this much before the time that the client gave for it.
@@ -7,7 +8,9 @@ const EARLY: Millis = 5_000;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Background {
+    /// Of the teammates, only those at work.
     pub tasks: Tasks,
+    pub team: Team,
     wakeups: Vec<Wakeup>,
     /// The last Stop had no list of tasks.
     pub unlisted: bool,
@@ -19,7 +22,13 @@ impl Background {
     /// An absent list is not an empty one: what was known still holds.
     pub fn on_stop(&mut self, envelope: &Envelope) {
         self.unlisted = envelope.tasks.is_none();
-        self.tasks = envelope.tasks.unwrap_or(self.tasks);
+        if let Some(tasks) = envelope.tasks {
+            if !tasks.has_agents() {
+                self.team = Team::default();
+            }
+            self.team.listed = tasks.teammate;
+            self.tasks = Tasks { teammate: self.team.at_work(), ..tasks };
+        }
         if let Some(wakeups) = &envelope.wakeups {
             self.wakeups.clone_from(wakeups);
         }
@@ -27,13 +36,13 @@ impl Background {
     }
 
     pub fn forget(&mut self) {
-        self.tasks = Tasks::default();
+        (self.tasks, self.team) = Default::default();
         self.wakeups.clear();
     }
 
     /// A contract can waive a dev server or a monitor. Any other work may still write files.
     pub fn awaits_tasks(&self, policy: Policy) -> bool {
-        if policy.ignores_background { self.tasks.subagent > 0 || self.tasks.other > 0 } else { self.tasks.any() }
+        if policy.ignores_background { self.tasks.has_agents() || self.tasks.other > 0 } else { self.tasks.any() }
     }
 
     /// A recurring wake-up never ends, so a contract does not wait for one.

@@ -1,9 +1,9 @@
 //! The state table of docs/states.md, row by row. The first match wins.
 
 use super::advice;
-use super::dialogs::Kind;
+use super::dialogs::{Kind, RACE};
 use super::point::JournalPoint;
-use super::presence::{RACE, apply_presence, is_busy_between_turns};
+use super::presence::{apply_presence, is_busy_between_turns};
 use super::session::{End, Session, Turn, VERIFIER_START};
 use super::status::{Reason, State, Status};
 use crate::record::{BindingProblem, Conclusion, Millis, Stamp, Tool};
@@ -81,8 +81,8 @@ impl StateTable<'_> {
     fn lifecycle(&self) -> Option<RowMatch> {
         let session = self.session;
         let open = session.is_open();
-        if let Some(dialog) = session.dialogs.oldest().filter(|_| open) {
-            let reason = if dialog.kind == Kind::Question { Reason::Question } else { Reason::Permission };
+        if let Some(dialog) = session.dialog().filter(|_| open) {
+            let reason = if dialog.kind == Kind::Permission { Reason::Permission } else { Reason::Question };
             return Some(RowMatch { tool: dialog.tool().cloned(), ..row(1, reason, dialog.opened) });
         }
         if let Some((reason, halted)) = session.supervision.halted_as_stalled() {

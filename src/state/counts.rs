@@ -8,7 +8,7 @@ use crate::words::times;
 #[derive(Debug, Clone, Default)]
 pub struct EventCounts {
     pub(super) failures_in_a_row: u32,
-    denials: BTreeMap<Option<Tool>, u32>,
+    pub(super) denials: BTreeMap<Option<Tool>, u32>,
     pub(super) compactions: u32,
     prompts: u32,
     pub(super) subagent_errors: u32,
@@ -16,12 +16,12 @@ pub struct EventCounts {
 }
 
 impl EventCounts {
-    pub fn count(&mut self, envelope: &Envelope) {
+    pub fn count(&mut self, envelope: &Envelope, is_headless: bool) {
         match envelope.event {
             Event::PostToolUse => self.failures_in_a_row = 0,
             Event::PostToolUseFailure => self.failures_in_a_row += 1,
-            // Nobody is asked in an unattended session: the request is refused at once.
-            Event::PermissionRequest if envelope.unattended => {
+            // With nobody to ask, the request is refused at once.
+            Event::PermissionRequest if is_headless => {
                 *self.denials.entry(envelope.tool.clone()).or_default() += 1;
             }
             Event::UserPromptSubmit => self.prompts += 1,
@@ -29,6 +29,12 @@ impl EventCounts {
             Event::StopFailure if envelope.agent.is_some() => self.subagent_errors += 1,
             _ => {}
         }
+    }
+
+    /// A host or a hook granted the request after all.
+    pub(super) fn take_back_denial(&mut self, tool: &Option<Tool>) {
+        self.denials.entry(tool.clone()).and_modify(|count| *count -= 1);
+        self.denials.retain(|_, count| *count > 0);
     }
 
     pub fn prompts(&self) -> u32 {

@@ -6,6 +6,9 @@ use std::collections::BTreeMap;
 use super::point::JournalPoint;
 use crate::record::{Envelope, Event, Millis, Tag, Tool};
 
+/// The status file and a hook can be this far apart, in either order.
+pub(super) const RACE: Millis = 300;
+
 /// Two reports of a dialog this close together are one dialog.
 const ECHO: Millis = 1_000;
 
@@ -16,6 +19,8 @@ type Agent = Option<Tag>;
 pub(super) enum Kind {
     Permission,
     Question,
+    /// A usage limit has reset, and the client waits for a key.
+    Resume,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -53,6 +58,8 @@ pub(super) struct Dialogs {
     /// When one was last closed, in Unix time.
     pub closed_at: Millis,
     answered_at: Option<Millis>,
+    /// A call of the main agent has ended, and its batch has not.
+    is_in_a_batch: bool,
 }
 
 impl Dialogs {
@@ -65,24 +72,37 @@ impl Dialogs {
         self.calls.keys().find(|(agent, _)| agent.is_none()).map(|(_, tool)| tool)
     }
 
+    pub fn awaits_end_of_batch(&self) -> bool {
+        self.is_in_a_batch && self.running_tool().is_none()
+    }
+
+    /// The main agent has presented a plan, and the work on it has not begun.
+    pub fn presents_a_plan(&self) -> bool {
+        self.calls.keys().any(|(agent, tool)| agent.is_none() && tool.as_ref().is_some_and(Tool::presents_a_plan))
+    }
+
     pub fn call_started(&mut self, agent: Agent, tool: Option<Tool>) {
         *self.calls.entry((agent, tool)).or_default() += 1;
     }
 
-    pub fn call_ended(&mut self, agent: Agent, tool: &Option<Tool>, mid_turn: bool, point: JournalPoint) {
+    /// Returns whether the call had asked for a permission.
+    pub fn call_ended(&mut self, agent: Agent, tool: &Option<Tool>, mid_turn: bool, point: JournalPoint) -> bool {
+        self.is_in_a_batch |= agent.is_none();
         let call = (agent, tool.clone());
         if let Some(count @ 2..) = self.calls.get_mut(&call) {
             *count -= 1;
-            return;
+            return false;
         }
         self.calls.remove(&call);
         let owner = Owner::Call(call.0, call.1);
-        self.close(point, |dialog| dialog.owner == owner);
+        let had_asked = self.close(point, |dialog| dialog.owner == owner);
         self.close_unowned(agent, mid_turn, point);
+        had_asked
     }
 
     /// The agent's batch or turn is over, and with it all its calls.
     pub fn agent_rested(&mut self, agent: Agent, mid_turn: bool, point: JournalPoint) {
+        self.is_in_a_batch &= agent.is_some();
         self.calls.retain(|(caller, _), _| *caller != agent);
         self.close(point, |dialog| dialog.belongs_to(agent));
         self.close_unowned(agent, mid_turn, point);
@@ -90,6 +110,7 @@ impl Dialogs {
 
     /// A Stop lists no agent at work. Where a subagent's own events are heard, they alone close its dialog.
     pub fn all_rested(&mut self, hears_tools: bool, point: JournalPoint) {
+        self.is_in_a_batch = false;
         self.calls.clear();
         self.close(point, |dialog| !hears_tools || dialog.belongs_to(None) || dialog.owner == Owner::Unknown);
     }
@@ -112,9 +133,13 @@ impl Dialogs {
         let opened = echo.map_or(point, |dialog| dialog.opened);
         // Without tool events nothing else closes an agent's last dialog, and an agent asks in turn.
         let asks_in_turn = !hears_tools && !self.calls.keys().any(|(caller, _)| *caller == agent);
+        // A server asks only during a call, so an agent's only call has got its permission.
+        let own_calls: u32 =
+            self.calls.iter().filter(|((caller, _), _)| *caller == agent).map(|(_, count)| count).sum();
+        let is_granted = envelope.event == Event::Elicitation && own_calls == 1;
         self.open.retain(|it| match &it.owner {
             Owner::Unknown => false,
-            Owner::Call(caller, _) => it.owner != owner && !(asks_in_turn && *caller == agent),
+            Owner::Call(caller, _) => it.owner != owner && !((asks_in_turn || is_granted) && *caller == agent),
             // Several servers can ask at once.
             Owner::Elicitation(_) => true,
         });
@@ -150,6 +175,11 @@ impl Dialogs {
         if self.close(point, |dialog| dialog.opened.at.wall < wall) {
             self.answered_at = Some(point.at.wall);
         }
+    }
+
+    /// The client shows a dialog of this kind now, so an older one of another kind was answered.
+    pub fn shows(&mut self, kind: Kind, point: JournalPoint) {
+        self.open.retain(|dialog| dialog.kind == kind || dialog.opened.at.wall >= point.at.wall - RACE);
     }
 
     pub fn close_dialogs(&mut self, point: JournalPoint) {

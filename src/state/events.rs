@@ -3,7 +3,7 @@
 use super::dialogs::Kind;
 use super::evidence::Choice;
 use super::session::{End, Session, Turn};
-use crate::record::{Envelope, ErrorClass, Event, Millis, Notice, Prompt, StartSource};
+use crate::record::{Activity, Envelope, Event, Millis, Notice, Prompt, StartSource};
 
 /// Hooks of a closing client can land after its SessionEnd.
 const STRAGGLER: Millis = 2_000;
@@ -16,10 +16,16 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
     if !matches!(envelope.event, Event::Notification | Event::SessionEnd) {
         session.last_activity = session.head;
     }
-    session.counts.count(envelope);
+    session.counts.count(envelope, session.is_headless());
     let (agent, point) = (envelope.agent, session.head);
+    if session.background.team.follow(envelope) && session.turn != Turn::Running {
+        session.background.tasks.teammate = session.background.team.at_work();
+        session.evidence.void(point);
+    }
+    session.has_written |= envelope.target.is_some();
     match envelope.event {
-        Event::SessionStart => {}
+        Event::SessionStart if session.turn == Turn::NotStarted => session.started_at = Some(point.at),
+        Event::SessionStart | Event::SubagentStart | Event::TeammateIdle => {}
         Event::UserPromptSubmit => on_prompt(session, envelope),
         Event::PreToolUse => {
             on_work(session, envelope);
@@ -30,15 +36,16 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
             if agent.is_none() && matches!(session.turn, Turn::NotStarted | Turn::Stopped) {
                 session.start_turn(point);
             }
-            session.dialogs.call_ended(agent, &envelope.tool, session.turn == Turn::Running, point);
+            if session.dialogs.call_ended(agent, &envelope.tool, session.turn == Turn::Running, point) {
+                session.counts.take_back_denial(&envelope.tool);
+            }
         }
         Event::PostToolBatch | Event::SubagentStop => close_calls(session, envelope),
         Event::PermissionRequest | Event::Elicitation => {
             on_work(session, envelope);
-            if !session.unattended {
-                session.dialogs.announce(envelope, session.hears_prompts, point);
-            }
+            session.dialogs.announce(envelope, session.hears_prompts, point);
         }
+        Event::ElicitationResult if envelope.continued => {}
         Event::ElicitationResult => session.dialogs.elicitation_answered(agent, point),
         Event::Notification => on_notice(session, envelope.notice),
         Event::PreCompact => {
@@ -49,7 +56,7 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
         }
         Event::Stop | Event::StopFailure | Event::Interrupt if agent.is_some() => close_calls(session, envelope),
         Event::Stop => on_stop(session, envelope),
-        Event::StopFailure => on_failure(session, envelope.error.unwrap_or_default()),
+        Event::StopFailure => on_failure(session, envelope),
         Event::Interrupt => abort_turn(session, Turn::Interrupted),
         Event::SessionEnd => on_end(session),
     }
@@ -73,6 +80,7 @@ fn follow_process(session: &mut Session, envelope: &Envelope) {
     }
     session.process = seen.or(session.process.filter(|_| !is_resumed));
     session.unattended = envelope.unattended;
+    session.can_ask |= envelope.detached;
 }
 
 /// A late event revives nothing, but a late tool may have written files.
@@ -97,6 +105,7 @@ fn on_prompt(session: &mut Session, envelope: &Envelope) {
         session.dialogs.close_dialogs(session.head);
         // A run's prompts all belong to one piece of work.
         session.evidence.on_typed_prompt(session.is_work_finished() && !session.is_supervised(), envelope.binds);
+        session.has_written &= session.binding().is_some();
         let implied = envelope.implies_task.then_some(Choice::Implied);
         session.evidence.expect_binder(envelope.binds.then_some(Choice::Named).or(implied));
     }
@@ -113,17 +122,21 @@ fn on_work(session: &mut Session, envelope: &Envelope) {
 }
 
 fn on_notice(session: &mut Session, notice: Option<Notice>) {
+    let point = session.head;
+    let is_busy = session.presence.is_some_and(|presence| presence.activity == Some(Activity::Busy));
     let kind = match notice {
         Some(Notice::PermissionPrompt) => Kind::Permission,
         Some(Notice::ElicitationDialog) => Kind::Question,
-        Some(Notice::ElicitationResponse) => return session.dialogs.question_answered(session.head),
+        Some(Notice::AgentNeedsInput) if session.turn == Turn::Running && !is_busy => Kind::Question,
+        Some(Notice::QuotaAutoResumeStale) => Kind::Resume,
+        Some(Notice::ElicitationResponse) => return session.dialogs.question_answered(point),
+        Some(Notice::ElicitationComplete) => return session.dialogs.elicitation_answered(None, point),
+        Some(Notice::QuotaAutoResumeFired) => return session.start_unannounced_turn(point),
         _ => return,
     };
-    if !session.unattended && session.dialogs.remind(kind, session.head) {
-        if session.background.tasks.subagent == 0 {
-            session.start_unannounced_turn(session.head);
-        }
-        session.evidence.void(session.head);
+    session.note_that_it_asks();
+    if session.dialogs.remind(kind, point) && kind != Kind::Resume {
+        session.on_unannounced_dialog(point);
     }
 }
 
@@ -148,8 +161,9 @@ fn on_stop(session: &mut Session, envelope: &Envelope) {
     }
     session.failing_since = None;
     session.set_turn(Turn::Stopped, session.head);
+    session.is_planning = envelope.planning;
     session.background.on_stop(envelope);
-    if envelope.tasks.is_some_and(|tasks| tasks.subagent == 0 && tasks.other == 0) {
+    if envelope.tasks.is_some() && !session.background.tasks.has_agents() && session.background.tasks.other == 0 {
         session.dialogs.all_rested(session.hears_prompts, session.head);
     } else {
         session.dialogs.agent_rested(None, false, session.head);
@@ -158,7 +172,9 @@ fn on_stop(session: &mut Session, envelope: &Envelope) {
     session.evidence.request_verifier(session.head);
 }
 
-fn on_failure(session: &mut Session, class: ErrorClass) {
+fn on_failure(session: &mut Session, envelope: &Envelope) {
+    let class = envelope.error.unwrap_or_default();
+    session.usage_limit = envelope.limit;
     session.failing_since =
         session.failing_since.filter(|(earlier, _)| *earlier == class).or(Some((class, session.head)));
     abort_turn(session, Turn::Failed(class));
@@ -174,6 +190,7 @@ fn abort_turn(session: &mut Session, turn: Turn) {
 fn on_end(session: &mut Session) {
     if !matches!(session.end, Some(End::Announced(_))) {
         session.end = Some(End::Announced(session.head));
+        session.ended_at_a_plan = session.dialogs.presents_a_plan();
         session.dialogs.close_all(session.head);
         session.evidence.request_verifier(session.head);
     }

@@ -1,10 +1,13 @@
 //! Adds one line of a journal to a session.
 
 use super::events::on_event;
+use super::evidence::Choice;
 use super::point::JournalPoint;
 use super::presence::{apply_presence, on_presence};
 use super::session::{End, Session, Turn};
-use crate::record::{Binding, Body, Consumption, Halt, Intervention, Line, Record, Run, Stamp, Verdict};
+use crate::record::{
+    Binding, Body, Consumption, Continuation, Halt, Intervention, Line, Record, Run, SessionId, Stamp, Verdict,
+};
 
 pub fn apply(session: &mut Session, line: &Line) {
     match line {
@@ -24,7 +27,8 @@ pub fn apply(session: &mut Session, line: &Line) {
 pub fn apply_record(session: &mut Session, record: &Record) {
     apply_presence(session, record.at);
     // What was done about a session, or is told of it afterwards, is no news of the session itself.
-    let is_bookkeeping = matches!(record.body, Body::Delivery(_) | Body::Ack(_) | Body::Usage(_));
+    let is_bookkeeping =
+        matches!(record.body, Body::Delivery(_) | Body::Ack(_) | Body::Usage(_) | Body::ContinuedIn(_));
     let is_first = !session.is_known();
     session.head =
         JournalPoint { line: session.head.line + 1, at: if is_bookkeeping { session.head.at } else { record.at } };
@@ -42,6 +46,26 @@ pub fn apply_record(session: &mut Session, record: &Record) {
         Body::Intervention(intervention) => on_intervention(session, *intervention),
         Body::Ack(episode) => session.alerts.acknowledged = Some(*episode),
         Body::Usage(consumption) => on_consumption(session, consumption, record.at),
+        Body::ContinuedFrom(continuation) => on_continuation(session, *continuation),
+        Body::ContinuedIn(next) => on_handover(session, *next),
+    }
+}
+
+fn on_continuation(session: &mut Session, continuation: Continuation) {
+    session.continued_from = Some(continuation.from);
+    session.hears_prompts |= continuation.hears_prompts;
+    // It may bring work along.
+    session.has_written = true;
+    session.evidence.blocks = continuation.blocks;
+    session.evidence.expect_binder(continuation.owes_a_task.then_some(Choice::Named));
+}
+
+fn on_handover(session: &mut Session, next: SessionId) {
+    session.continued_in = Some(next);
+    session.has_moved = !session.is_open();
+    // Checks of a turn that goes on elsewhere would judge half of the work.
+    if session.has_moved && session.turn == Turn::Running {
+        session.evidence.void(session.head);
     }
 }
 

@@ -17,6 +17,7 @@ mod selector;
 mod session;
 mod status;
 mod supervision;
+mod team;
 
 #[cfg(test)]
 mod tests;

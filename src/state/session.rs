@@ -3,14 +3,14 @@
 use super::alerts::Alerts;
 use super::background::Background;
 use super::counts::EventCounts;
-use super::dialogs::Dialogs;
+use super::dialogs::{Dialog, Dialogs};
 use super::evidence::{Choice, Evidence};
 use super::meter::Meter;
 use super::point::JournalPoint;
 use super::supervision::Supervision;
 use crate::record::{
-    Binding, BindingProblem, Conclusion, Delivery, Doubt, ErrorClass, Millis, Policy, Presence, ProcessId, Stamp,
-    Verdict,
+    Binding, BindingProblem, Conclusion, Delivery, Doubt, ErrorClass, Millis, Policy, Presence, ProcessId, SessionId,
+    Stamp, UsageLimit, Verdict,
 };
 
 /// The hook journals a Stop before its verifier can announce itself.
@@ -24,7 +24,7 @@ pub(super) enum Turn {
     Stopped,
     Interrupted,
     Failed(ErrorClass),
-    /// A run ended it, or it was running when its process went and the session has been reopened since.
+    /// A run or another hook ended it, or it was running when its process went and the session has been reopened since.
     Cut,
 }
 
@@ -47,6 +47,21 @@ pub struct Session {
     /// With the boot in which it was seen.
     pub(super) process: Option<(ProcessId, u32)>,
     pub(super) unattended: bool,
+    /// It has somebody to ask, although it may call itself unattended.
+    pub(super) can_ask: bool,
+    /// Of a SessionStart that came before any turn.
+    pub(super) started_at: Option<Stamp>,
+    pub(super) continued_from: Option<SessionId>,
+    pub(super) continued_in: Option<SessionId>,
+    /// It ended, and its conversation goes on in `continued_in`.
+    pub(super) has_moved: bool,
+    pub(super) ended_at_a_plan: bool,
+    /// At its last Stop.
+    pub(super) is_planning: bool,
+    /// A tool that can write was called for the work that is under way.
+    pub(super) has_written: bool,
+    /// Of its last API error.
+    pub(super) usage_limit: Option<UsageLimit>,
     pub(super) presence: Option<Presence>,
     /// False under a minimal install, where turns begin unannounced.
     pub(super) hears_prompts: bool,
@@ -137,6 +152,61 @@ impl Session {
         self.unattended
     }
 
+    /// Nobody sees its dialogs, so each is refused at once.
+    pub fn is_headless(&self) -> bool {
+        self.unattended && !self.can_ask
+    }
+
+    pub(super) fn note_that_it_asks(&mut self) {
+        if self.is_headless() {
+            self.counts.denials.clear();
+        }
+        self.can_ask = true;
+    }
+
+    /// The one that has waited longest.
+    pub(super) fn dialog(&self) -> Option<&Dialog> {
+        self.dialogs.oldest().filter(|_| !self.is_headless())
+    }
+
+    pub(super) fn on_unannounced_dialog(&mut self, point: JournalPoint) {
+        if !self.background.tasks.has_agents() {
+            self.start_unannounced_turn(point);
+        }
+        self.evidence.void(point);
+    }
+
+    pub fn continued_from(&self) -> Option<SessionId> {
+        self.continued_from
+    }
+
+    pub fn continued_in(&self) -> Option<SessionId> {
+        self.continued_in
+    }
+
+    /// The session that has taken its place. A fork beside it has not.
+    pub fn moved_to(&self) -> Option<SessionId> {
+        self.continued_in.filter(|_| self.has_moved)
+    }
+
+    /// A plan that is approved with a fresh context ends its session so.
+    pub fn ended_at_a_plan(&self) -> bool {
+        self.ended_at_a_plan
+    }
+
+    pub fn is_planning(&self) -> bool {
+        self.is_planning
+    }
+
+    pub fn has_written(&self) -> bool {
+        self.has_written
+    }
+
+    /// The subscription's limit that ended its last turn.
+    pub fn usage_limit(&self) -> Option<UsageLimit> {
+        self.usage_limit.filter(|_| matches!(self.turn, Turn::Failed(_)))
+    }
+
     pub fn hears_prompts(&self) -> bool {
         self.hears_prompts
     }
@@ -200,8 +270,9 @@ impl Session {
     /// Whether the checks could judge the session as it stands.
     pub fn is_judgeable(&self) -> bool {
         let at_rest = match self.end {
+            _ if self.turn == Turn::Running && (self.has_moved || self.ended_at_a_plan) => false,
             Some(End::Announced(_)) => !matches!(self.turn, Turn::NotStarted | Turn::Failed(_)),
-            _ => self.turn == Turn::Stopped && !self.awaits_background() && self.dialogs.oldest().is_none(),
+            _ => self.turn == Turn::Stopped && !self.awaits_background() && self.dialog().is_none(),
         };
         at_rest && self.has_usable_contract() && self.supervision.halted.is_none()
     }
@@ -263,6 +334,7 @@ impl Session {
         self.supervision.halted = None;
         self.end = None;
         self.presence = None;
+        (self.can_ask, self.has_moved, self.ended_at_a_plan) = (false, false, false);
     }
 
     pub(super) fn start_unannounced_turn(&mut self, point: JournalPoint) {

@@ -8,7 +8,7 @@ use crate::contract::{Arguments, ContractFolders, FrozenContract, approved_at, l
 use crate::journal::Store;
 use crate::kinds::Contract;
 use crate::platform::WorkTree;
-use crate::record::Millis;
+use crate::record::{Millis, SessionId};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct BoundTask {
@@ -24,6 +24,9 @@ pub struct BoundTask {
     /// False for a contract that came from the command line, which has no file to compare with.
     #[serde(rename = "is_shelved")]
     pub has_file: bool,
+    /// Where the conversation was before, each with the time at which it went on from there.
+    #[serde(default)]
+    pub earlier_sessions: Vec<(SessionId, Millis)>,
 }
 
 impl BoundTask {

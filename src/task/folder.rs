@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use walkdir::{DirEntry, WalkDir};
+
 use super::bound::BoundTask;
 use super::report::VerdictReport;
 use super::work_files::WorkFiles;
@@ -10,7 +12,7 @@ use super::write_times::WriteTimes;
 use crate::baseline::{Baseline, CheckedFolder};
 use crate::config::StoredPath;
 use crate::journal::Store;
-use crate::platform::files::{if_present, names_in, read_json, write_json};
+use crate::platform::files::{create_folder, if_present, names_in, read_json, replace, write_json};
 use crate::record::{Binding, SessionId, Verdict};
 
 /// One for each work tree that the session has stopped in.
@@ -74,6 +76,22 @@ impl TaskFolder {
 
     pub fn save_baselines(&self, binding: u64, baselines: &Baselines) -> io::Result<()> {
         write_json(&self.baselines_file(binding), baselines)
+    }
+
+    /// With all that they refer to.
+    pub fn copy_baselines_to(&self, other: &Self) -> io::Result<()> {
+        let is_needed = |name: &str| name.starts_with("baseline-") || ["kept", "git"].contains(&name);
+        let wanted = |it: &DirEntry| it.depth() != 1 || it.file_name().to_str().is_some_and(is_needed);
+        for entry in WalkDir::new(&self.0).into_iter().filter_entry(wanted) {
+            let entry = entry?;
+            let copy = other.0.join(entry.path().strip_prefix(&self.0).map_err(io::Error::other)?);
+            if entry.file_type().is_dir() {
+                create_folder(&copy)?
+            } else {
+                replace(&copy, &fs_err::read(entry.path())?)?
+            }
+        }
+        Ok(())
     }
 
     /// All but the files that are kept for the next one.

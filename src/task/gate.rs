@@ -12,9 +12,11 @@ use crate::record::Conclusion;
 use crate::state::Session;
 
 /// Only a failure goes back: a check that could not run is nothing that the agent can be asked to fix.
+/// Nor can it fix anything while it may only plan.
 pub fn sends_back(contract: &Contract, session: &Session, report: &VerdictReport) -> bool {
     contract.on_missing == OnMissing::Block
         && session.is_open()
+        && !session.is_planning()
         && session.blocks() < contract.max_blocks
         && report.verdict().conclusion() == Conclusion::Failed
 }

@@ -56,12 +56,16 @@ impl SessionDetail {
 
     /// A line for a shell. None where the client has no trace of the session.
     pub fn resume_command(&self) -> Option<String> {
+        if let Some(attach) = self.view.attach_command() {
+            return Some(plain(&attach));
+        }
         let label = self.view.label.as_ref()?;
         // What cannot be shown as it is cannot be copied either.
         let quoted = |word: &str| shlex::try_quote(word).ok().filter(|it| plain(it) == *it).map(String::from);
         let resume = client_named(label.client)
             .ok()?
             .resume_command(&quoted(&label.client_id).filter(|id| !id.starts_with('-'))?);
+        let resume = label.in_its_home(&resume).filter(|it| plain(it) == *it)?;
         Some(match label.folder.as_ref().and_then(|folder| quoted(folder.to_str()?)) {
             Some(folder) => format!("cd {folder} && {resume}"),
             None => resume,

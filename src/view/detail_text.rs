@@ -49,6 +49,8 @@ pub fn detail_text(detail: &SessionDetail, zone: FixedOffset, width: u16) -> Str
             session.supervision.interventions().iter().map(|(step, at)| format!("{}  {step}", clock.second(at.wall))),
         ),
         field("Batch", session.supervision.batch().map(plain)),
+        field("Before", session.continued_from().map(|id| format!("session {}, from which it goes on", id.short()))),
+        field("After", session.continued_in().map(|id| format!("session {}, which goes on from it", id.short()))),
         field("Resume", detail.resume_command()),
     ];
     let blocks = [summary.concat(), checks::in_full(&detail.checks, width), details.concat(), history(detail, clock)];

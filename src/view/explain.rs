@@ -25,7 +25,7 @@ pub fn rule(status: &Status) -> &'static str {
         Reason::CheckFailed => "a check failed",
         Reason::Verified | Reason::DefaultChecks => "the turn reached its Stop, and every check passed",
         Reason::NoPrompt => "nothing has been asked yet",
-        Reason::EndedMidTurn => "the session or its background work ended before the work was done",
+        Reason::EndedMidTurn => "the turn, the session or its background work ended before the work was done",
         Reason::OutcomeUnknown => "the turn is over, and there is no contract",
         Reason::NoChanges => "the turn is over, and nothing changed",
         Reason::CheckError => "a check could not be judged, or something that a verdict needs is lost",
@@ -53,7 +53,7 @@ pub fn evidence(view: &SessionView, last_hook: Option<&(String, Millis)>) -> Vec
             Activity::Idle => "idle",
             Activity::Permission => "waiting for permission",
             Activity::Question => "waiting for an answer",
-            Activity::Menu => "in a menu",
+            Activity::Menu => "in a menu or a dialog",
         };
         Some(format!("its status file says that it is {says}, since {}", ago(presence.since.wall)))
     });

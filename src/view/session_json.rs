@@ -21,6 +21,12 @@ pub struct SessionJson<'a, C = Check<'a>> {
     tool: Option<&'a Tool>,
     open: bool,
     client_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    continued_from: Option<SessionId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    continued_in: Option<SessionId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resets_at: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -60,6 +66,9 @@ impl<'a, C> SessionJson<'a, C> {
             tool: status.tool.as_ref(),
             open: session.is_open(),
             client_id: view.label.as_ref().map(|label| label.client_id.as_str()),
+            continued_from: session.continued_from(),
+            continued_in: session.continued_in(),
+            resets_at: session.usage_limit().and_then(|it| it.resets_at).map(|wall| Stamp::from_wall(wall).rfc3339()),
         }
     }
 }

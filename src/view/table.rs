@@ -134,12 +134,7 @@ mod tests {
             fold::apply_record(&mut session, &Record::new(Stamp::default(), body));
         }
         let view = SessionView {
-            label: Some(Label {
-                client: DEFAULT_CLIENT.facts().name,
-                project: project.into(),
-                client_id: String::new(),
-                folder: None,
-            }),
+            label: Some(Label { client: DEFAULT_CLIENT.facts().name, project: project.into(), ..Label::default() }),
             ..SessionView::new(SessionId(0), session, Stamp::from_wall(180_000), Leases::default())
         };
         anstream::adapter::strip_str(&table(&[view], Some(width))).to_string().lines().map(Into::into).collect()

@@ -67,11 +67,11 @@ impl Timeline {
                 Cause::Hook(envelope.event)
             }
             Body::Presence(_) => Cause::Presence,
-            Body::Binding(_) => Cause::Contract,
+            Body::Binding(_) | Body::ContinuedFrom(_) => Cause::Contract,
             Body::Verifier(_) | Body::Verdict(_) => Cause::Checks,
             Body::Run(_) | Body::Intervention(_) => Cause::Run,
             Body::Usage(_) => Cause::Usage,
-            Body::Delivery(_) | Body::Ack(_) => Cause::Time,
+            Body::Delivery(_) | Body::Ack(_) | Body::ContinuedIn(_) => Cause::Time,
         };
         self.sample(record.at, record.at.wall, cause);
     }

@@ -10,24 +10,26 @@ use super::wake::WakeReason;
 pub struct FileEvents {
     /// None where the system has no watch to spare.
     watcher: Option<RecommendedWatcher>,
-    /// Folders that may not exist yet.
-    unwatched: Vec<PathBuf>,
+    watched: Vec<PathBuf>,
 }
 
 impl FileEvents {
-    pub fn new(folders: Vec<PathBuf>, wakes: Sender<WakeReason>) -> Self {
+    pub fn new(wakes: Sender<WakeReason>) -> Self {
         let forward = move |event: notify::Result<Event>| {
             for path in event.into_iter().filter(|event| !event.kind.is_access()).flat_map(|event| event.paths) {
                 let _ = meaning(&path).map(|wake| wakes.send(wake));
             }
         };
-        Self { watcher: notify::recommended_watcher(forward).ok(), unwatched: folders }
+        Self { watcher: notify::recommended_watcher(forward).ok(), watched: Vec::new() }
     }
 
-    pub fn watch_new_folders(&mut self) {
-        if let Some(watcher) = &mut self.watcher {
-            self.unwatched
-                .retain(|folder| !folder.is_dir() || watcher.watch(folder, RecursiveMode::NonRecursive).is_err());
+    /// A folder that does not exist yet is taken up by a later call.
+    pub fn watch(&mut self, folders: impl Iterator<Item = PathBuf>) {
+        let Some(watcher) = &mut self.watcher else { return };
+        for folder in folders {
+            if !self.watched.contains(&folder) && watcher.watch(&folder, RecursiveMode::NonRecursive).is_ok() {
+                self.watched.push(folder);
+            }
         }
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use super::lock::{FileVersion, version_of};
-use crate::client::CLIENTS;
-use crate::journal::{JournalReader, log_fault};
+use crate::client::homes;
+use crate::journal::{JournalReader, Store, log_fault};
 use crate::platform::{is_alive, now};
 use crate::record::{Millis, SessionId, Stamp};
 use crate::sessions::{SessionReader, SessionView};
@@ -80,7 +80,7 @@ impl WatchedSessions {
             version_of(&store.journal(followed.journal_reader.id)).map_or(0, |(_, length, ..)| length)
                 != followed.journal_reader.length()
                 || client.into_iter().chain(ours).any(|(process, boot)| is_alive(process, boot) == Some(false))
-                || status_file(&followed.view) != followed.status_file
+                || status_file(store, &followed.view) != followed.status_file
         };
         self.stale.extend(listed.into_iter().filter(|id| self.sessions.get(id).is_none_or(has_changed)));
         Ok(())
@@ -112,9 +112,9 @@ impl WatchedSessions {
     }
 }
 
-fn status_file(SessionView { session, .. }: &SessionView) -> Option<FileVersion> {
+fn status_file(store: &Store, SessionView { session, .. }: &SessionView) -> Option<FileVersion> {
     let (process, _) = session.process().filter(|_| session.is_open())?;
-    CLIENTS.iter().find_map(|client| version_of(&client.presence_folder()?.join(format!("{}.json", process.pid))))
+    homes(store).find_map(|home| version_of(&home.presence_folder()?.join(format!("{}.json", process.pid))))
 }
 
 fn follow(
@@ -123,7 +123,7 @@ fn follow(
     before: Option<&SessionView>,
 ) -> io::Result<Followed> {
     // Taken first, so that a change during the reading shows at the next scan.
-    let status_file = before.and_then(status_file);
+    let status_file = before.and_then(|view| status_file(&reader.store, view));
     let mut view = reader.read_and_record(&mut journal_reader)?;
     // The client removes its status file, and the label with it, when it exits.
     view.label = view.label.or_else(|| before?.label.clone());

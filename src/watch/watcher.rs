@@ -14,10 +14,10 @@ use super::lock::{FileVersion, Heartbeat, WatcherLock, version_of};
 use super::retention::sweep_daily;
 use super::sessions::WatchedSessions;
 use super::wake::WakeReason;
-use crate::client::CLIENTS;
+use crate::client::homes;
 use crate::config::{Settings, config_file};
-use crate::journal::{Store, log_fault};
-use crate::platform::{has_desktop, now};
+use crate::journal::{Store, has_desktop, log_fault};
+use crate::platform::now;
 use crate::record::Millis;
 use crate::route::{Route, Routes, due_in};
 use crate::sessions::{SessionReader, SessionView};
@@ -35,6 +35,7 @@ struct Watcher<'a> {
     routes: Vec<Arc<Route>>,
     /// Of config.toml when it was last read. None before that.
     config_version: Option<Option<FileVersion>>,
+    has_desktop: bool,
     watched: WatchedSessions,
     dispatcher: Dispatcher,
     file_events: FileEvents,
@@ -47,20 +48,19 @@ struct Watcher<'a> {
 pub fn watch(store: Store, watcher_lock: &WatcherLock, say: &dyn Fn(&str)) -> Result<()> {
     let (sender, wakes) = channel();
     let reader = SessionReader { store: store.clone(), leases: Default::default() };
-    let folders =
-        CLIENTS.iter().filter_map(|client| client.presence_folder()).chain([store.journal_folder()]).collect();
     let mut watcher = Watcher {
         reader,
         settings: Settings::default(),
         routes: Routes::default().in_force(has_desktop()),
         config_version: None,
+        has_desktop: has_desktop(),
         watched: WatchedSessions::default(),
         receiver: telemetry::Receiver::new(
             store.clone(),
             Heartbeat::last(&store).map(|it| it.telemetry).unwrap_or_default(),
         ),
         dispatcher: Dispatcher::new(store, sender.clone()),
-        file_events: FileEvents::new(folders, sender),
+        file_events: FileEvents::new(sender),
         wakes,
         say,
     };
@@ -96,7 +96,12 @@ impl Watcher<'_> {
     }
 
     fn scan(&mut self) {
-        self.file_events.watch_new_folders();
+        let store = &self.reader.store;
+        self.file_events.watch(homes(store).filter_map(|home| home.presence_folder()).chain([store.journal_folder()]));
+        // A later session may bring one, and with it the default routes.
+        if !self.has_desktop && has_desktop() {
+            (self.has_desktop, self.config_version) = (true, None);
+        }
         if let Err(error) = self.watched.scan(&self.reader) {
             log_fault(&self.reader.store, "the watcher cannot list the sessions", Some(error.kind()));
         }
@@ -146,7 +151,7 @@ impl Watcher<'_> {
             Settings::last_good().and_then(Routes::of)
         });
         if let Ok(config) = config {
-            self.routes = config.in_force(has_desktop());
+            self.routes = config.in_force(self.has_desktop);
             self.reader.leases = config.settings.leases();
             self.settings = config.settings;
             self.watched.touch_all();

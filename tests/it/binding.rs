@@ -201,7 +201,9 @@ fn an_approval_takes_effect_at_the_next_prompt() {
 #[test]
 fn a_session_cannot_approve() {
     let sandbox = Sandbox::with_repository(&[(".donewatch/task.toml", &src_changed())]);
-    feed(sandbox.command(DONEWATCH).arg("allow").env("CLAUDECODE", "1"), b"").exits(2).says("outside Claude Code");
+    feed(sandbox.command(DONEWATCH).arg("allow").env("CLAUDE_CODE_CHILD_SESSION", "1"), b"")
+        .exits(2)
+        .says("outside Claude Code");
     sandbox.session("s").prompt("done:task").says("not approved");
 }
 

@@ -187,7 +187,9 @@ fn init_never_overwrites_or_approves_a_file_that_was_there() {
 #[test]
 fn init_approves_the_default_contract_but_not_inside_a_session() {
     let sandbox = Sandbox::with_repository(MAKE);
-    feed(sandbox.command(DONEWATCH).arg("init").env("CLAUDECODE", "1"), b"").exits(0).says("donewatch allow default");
+    feed(sandbox.command(DONEWATCH).arg("init").env("CLAUDE_CODE_CHILD_SESSION", "1"), b"")
+        .exits(0)
+        .says("donewatch allow default");
     assert!(!sandbox.state.join("approvals").exists());
     sandbox.sh("rm .donewatch/default.toml");
     sandbox.donewatch(&["init"]).exits(0).says("make -B test");

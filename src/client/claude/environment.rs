@@ -1,7 +1,7 @@
 //! The variables that the client reads, and those that it gives to its hooks.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::config::{home_dir, variable};
 use crate::platform::files::names_in;
@@ -11,9 +11,9 @@ pub fn config_dir() -> io::Result<PathBuf> {
 }
 
 /// The files in which a session's SessionStart hooks left variables for its shell (`CLAUDE_ENV_FILE`), in their order.
-pub fn variable_files(is_the_session: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+pub fn variable_files(home: &Path, is_the_session: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let find = || {
-        let all = config_dir().ok()?.join("session-env");
+        let all = home.join("session-env");
         let folder = all.join(names_in(&all).ok()?.into_iter().find(|id| is_the_session(id))?);
         let mut names = names_in(&folder).ok()?;
         names.retain(|name| name.starts_with("sessionstart-hook-"));
@@ -27,13 +27,4 @@ pub fn variable_files(is_the_session: impl Fn(&str) -> bool) -> Vec<PathBuf> {
         )
     };
     find().unwrap_or_default()
-}
-
-pub fn client_pid() -> Option<u32> {
-    variable("CLAUDE_PID")?.to_str()?.parse().ok()
-}
-
-/// As under `-p`, where nobody sees a dialog.
-pub fn is_unattended() -> bool {
-    variable("CLAUDE_CODE_SESSION_ATTENDED").is_some_and(|value| value == "0")
 }

@@ -7,7 +7,8 @@ pub const FACTS: Facts = Facts {
     name: "claude",
     title: "Claude Code",
     payload_fields: FIELDS,
-    session_variables: &["CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"],
+    // Not `CLAUDECODE`, which an IDE's extension also sets in the user's own terminals.
+    session_variables: &["CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"],
     secret_prefixes: &["ANTHROPIC_", "CLAUDE", "AWS_BEARER_TOKEN_BEDROCK"],
     account_variables: &[
         "CLAUDE_CONFIG_DIR",

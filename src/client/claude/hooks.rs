@@ -19,10 +19,16 @@ pub const CORE: [Event; 6] = [
     Event::SessionEnd,
 ];
 
+/// Without these, which an earlier `install` did not register, an idle teammate holds up the verdict.
+pub const OF_TEAMS: [Event; 2] = [Event::SubagentStart, Event::TeammateIdle];
+
 pub type Version = [u32; 3];
 
 /// The oldest client that donewatch is meant for.
 pub const OLDEST: Version = [2, 1, 145];
+
+/// The newest that the end-to-end tests have passed with.
+pub const NEWEST_TESTED: Version = [2, 1, 358];
 
 /// An older client takes this event in its settings for an error, and stops at a dialog.
 pub const FIRST_WITH_INTERRUPT: Version = [2, 1, 335];
@@ -65,9 +71,10 @@ pub fn client_version(client: impl AsRef<std::ffi::OsStr>) -> Option<Version> {
     let mut output = Vec::new();
     let job = Job::new(command, Duration::from_secs(10));
     let (ending, _) = job.run(&mut |_, chunk| output.extend(chunk.iter().take(4096 - output.len()))).ok()?;
-    let parse = |word: &str| -> Option<Version> {
-        let numbers = word.split(['.', '-']).take(3).map(|number| number.parse().ok());
-        numbers.collect::<Option<Vec<u32>>>()?.try_into().ok()
-    };
-    String::from_utf8_lossy(&output).split_whitespace().find_map(parse).filter(|_| ending == Ending::Exited(0))
+    String::from_utf8_lossy(&output).split_whitespace().find_map(parse_version).filter(|_| ending == Ending::Exited(0))
+}
+
+pub fn parse_version(word: &str) -> Option<Version> {
+    let numbers = word.split(['.', '-']).take(3).map(|number| number.parse().ok());
+    numbers.collect::<Option<Vec<u32>>>()?.try_into().ok()
 }

@@ -1,5 +1,6 @@
 //! The command line of a headless client that brings donewatch's hooks along.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -10,9 +11,12 @@ use super::hooks::registrations;
 use super::settings::stop_timeout;
 use crate::client::hook_program::{RUN_HOOK_ARGUMENT, hook_program};
 use crate::client::launch::Launch;
+use crate::config::variable;
 use crate::journal::Store;
 use crate::platform::files::replace;
 use crate::record::{Event, sha256_hex};
+
+const BACKGROUND_CEILING: &str = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS";
 
 pub fn add_arguments(command: &mut Command, launch: &Launch, store: &Store) -> Result<()> {
     command.args(["-p", "--output-format", "stream-json", "--verbose"]);
@@ -24,7 +28,24 @@ pub fn add_arguments(command: &mut Command, launch: &Launch, store: &Store) -> R
     } else {
         command.args(["--settings", &hooks]);
     }
+    // The run ends a wait at its lease, so the client's own limit is turned off.
+    command.env(BACKGROUND_CEILING, variable(BACKGROUND_CEILING).unwrap_or("0".into()));
+    let arguments = &launch.command.arguments;
+    command.args(if launch.resumes { without_worktree(arguments) } else { arguments.clone() });
     Ok(())
+}
+
+/// A resumed session goes back to its worktree by itself, and the flag would give it a new one.
+fn without_worktree(arguments: &[OsString]) -> Vec<OsString> {
+    let (mut kept, mut words) = (Vec::new(), arguments.iter().peekable());
+    while let Some(word) = words.next() {
+        match &*word.to_string_lossy() {
+            "--worktree" | "-w" => _ = words.next_if(|name| !name.as_encoded_bytes().starts_with(b"-")),
+            joined if joined.starts_with("--worktree=") => {}
+            _ => kept.push(word.clone()),
+        }
+    }
+    kept
 }
 
 fn hooks(folder: &Path) -> Result<String> {

@@ -1,5 +1,7 @@
 //! Claude Code.
 
+mod caller;
+mod commands;
 mod environment;
 mod facts;
 mod health;
@@ -9,12 +11,14 @@ mod labels;
 mod launch;
 mod normalize;
 mod plugin;
+mod predecessor;
 mod settings;
 mod stand_in;
 mod status_file;
 mod stream;
 mod tools;
 mod usage;
+mod usage_limit;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,7 +26,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::facts::Facts;
-use super::hooks::{Caller, WriteScope};
+use super::hooks::{Caller, Predecessor, WriteScope};
 use super::interface::{Attributes, Client, Hooks};
 use super::launch::{Conversation, Launch};
 use super::payload::Payload;
@@ -30,7 +34,7 @@ use super::session::{Label, OpenSession};
 use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
 use crate::journal::{Key, Store};
 use crate::platform::identify;
-use crate::record::{Envelope, Event, Measure, ProcessId};
+use crate::record::{Envelope, Event, Measure, ProcessId, StartSource};
 use facts::FACTS;
 use status_file::StatusFile;
 
@@ -60,8 +64,16 @@ impl Hooks for ClaudeCode {
         tools::leaves_a_shell_running(payload)
     }
 
-    fn caller(&self) -> Caller {
-        Caller { pid: environment::client_pid(), is_unattended: environment::is_unattended() }
+    fn caller(&self, payload: &Payload) -> Caller {
+        caller::caller(payload)
+    }
+
+    fn parent_session(&self, pid: u32) -> Option<String> {
+        caller::parent_session(pid)
+    }
+
+    fn invoked_text(&self, payload: &Payload) -> Option<String> {
+        commands::invoked_text(payload)
     }
 
     fn ignores(&self, _payload: &Payload, event: Event) -> bool {
@@ -70,8 +82,12 @@ impl Hooks for ClaudeCode {
 }
 
 impl Client for ClaudeCode {
-    fn variable_files(&self, is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
-        environment::variable_files(is_the_session)
+    fn predecessor(&self, client_id: &str, source: StartSource, pid: u32) -> Option<Predecessor> {
+        predecessor::predecessor(&self.folder()?, client_id, source, pid)
+    }
+
+    fn variable_files(&self, home: &Path, is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+        environment::variable_files(home, is_the_session)
     }
 
     fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
@@ -90,21 +106,20 @@ impl Client for ClaudeCode {
         settings::stop_timeout(project)
     }
 
-    fn presence_folder(&self) -> Option<PathBuf> {
-        Some(StatusFile::folder(&self.folder()?))
+    fn presence_folder(&self, home: &Path) -> Option<PathBuf> {
+        Some(StatusFile::folder(home))
     }
 
-    fn session_of(&self, process: ProcessId) -> Option<OpenSession> {
-        StatusFile::read(&StatusFile::path(&self.folder()?, process))?.of(process)
+    fn session_of(&self, home: &Path, process: ProcessId) -> Option<OpenSession> {
+        StatusFile::of_process(home, process)
     }
 
-    fn open_sessions(&self) -> Vec<OpenSession> {
-        let files = self.folder().into_iter().flat_map(|folder| Vec::from_iter(StatusFile::all(&folder)));
-        files.filter_map(|file| identify(file.pid?).and_then(|process| file.of(process))).collect()
+    fn open_sessions(&self, home: &Path) -> Vec<OpenSession> {
+        StatusFile::all(home).filter_map(|file| identify(file.pid?).and_then(|process| file.of(process))).collect()
     }
 
-    fn labels(&self) -> Vec<Label> {
-        self.folder().map(|folder| labels::all_labels(&folder)).unwrap_or_default()
+    fn labels(&self, home: &Path) -> Vec<Label> {
+        labels::all_labels(home)
     }
 
     fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()> {

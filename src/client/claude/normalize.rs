@@ -2,18 +2,30 @@
 
 use std::str::FromStr;
 
+use chrono::Utc;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::usage_limit::usage_limit;
 use crate::client::payload::{Payload, Text, lenient};
 use crate::journal::Key;
-use crate::record::{Envelope, ErrorClass, Event, Millis, Notice, Prompt, StartSource, Tasks, Tool, Wakeup};
+use crate::platform::local_zone;
+use crate::record::{Envelope, ErrorClass, Event, Millis, Notice, Prompt, StartSource, Tag, Tasks, Tool, Wakeup};
 
 pub const FIELDS: &[&str] = &[
     "session_id",
     "hook_event_name",
     "cwd",
     "agent_id",
+    "agent_type",
+    "teammate_name",
+    "to",
+    "skill",
+    "args",
+    "mode",
+    "action",
+    "permission_mode",
+    "last_assistant_message",
     "tool_name",
     "tool_input",
     "file_path",
@@ -31,27 +43,42 @@ pub const FIELDS: &[&str] = &[
 
 const MAX_WAKEUPS: usize = 64;
 
+/// A Stop lists only the first 1,000 UTF-16 units of a wake-up's prompt, so no more than this is compared.
+const COMPARED_UNITS: usize = 900;
+
 /// None for an event that donewatch does not know.
 pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
     let event: Event = payload.text("hook_event_name")?.parse().ok()?;
     let mut envelope = Envelope::bare(event);
     envelope.agent = payload.text("agent_id").map(|id| key.tag(&id));
+    let says = |field, value| payload.text(field).is_some_and(|text| text == value);
     match event {
         Event::PreToolUse | Event::PostToolUse | Event::PostToolUseFailure | Event::PermissionRequest => {
             envelope.tool = payload.text("tool_name").map(|name| Tool::from(name.into_owned()));
+            if event == Event::PostToolUse && says("tool_name", "SendMessage") {
+                envelope.teammate = payload.tool_input("to").map(|name| teammate_tag(&name, key));
+            }
         }
         Event::SessionStart => envelope.source = known(payload, "source", StartSource::Other),
-        Event::Notification => envelope.notice = known(payload, "notification_type", Notice::Other),
-        Event::StopFailure => envelope.error = known(payload, "error", ErrorClass::Other),
-        Event::PreCompact => envelope.manual = payload.text("trigger").is_some_and(|trigger| trigger == "manual"),
+        Event::Notification => envelope.notice = payload.text("notification_type").map(|name| notice(&name)),
+        Event::StopFailure => {
+            envelope.error = known(payload, "error", ErrorClass::Other);
+            let message = payload.text("last_assistant_message").filter(|_| says("error", "rate_limit"));
+            envelope.limit = message.and_then(|it| usage_limit(&it, Utc::now().with_timezone(&local_zone())));
+        }
+        Event::TeammateIdle => envelope.teammate = payload.text("teammate_name").map(|name| teammate_tag(&name, key)),
+        // The dialog then waits for the sign-in in the browser.
+        Event::ElicitationResult => envelope.continued = says("mode", "url") && says("action", "accept"),
+        Event::PreCompact => envelope.manual = says("trigger", "manual"),
         Event::UserPromptSubmit => {
             envelope.prompt = payload.prompt().map(|text| match text.trim_start().starts_with("<task-notification>") {
                 true => Prompt::TaskNotification,
-                false => Prompt::Text(key.tag(text.trim())),
+                false => Prompt::Text(prompt_tag(&text, key)),
             });
         }
         Event::Stop => {
             envelope.continued = payload.field("stop_hook_active").unwrap_or_default();
+            envelope.planning = says("permission_mode", "plan");
             envelope.tasks = payload.field("background_tasks").map(count_tasks);
             envelope.wakeups = payload.field("session_crons").map(|crons| wakeups(crons, key));
         }
@@ -62,6 +89,24 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
 
 fn known<T: FromStr>(payload: &Payload, field: &str, other: T) -> Option<T> {
     Some(payload.text(field)?.parse().unwrap_or(other))
+}
+
+fn notice(name: &str) -> Notice {
+    match name {
+        "elicitation_url_dialog" => Notice::ElicitationDialog,
+        "auth_success" | "agent_completed" | "plugin_notification" | "quota_auto_resume_disabled" => {
+            Notice::Information
+        }
+        _ => name.parse().unwrap_or(Notice::Other),
+    }
+}
+
+fn teammate_tag(address: &str, key: &Key) -> Tag {
+    key.tag(&address.split('@').next().unwrap_or_default().to_lowercase())
+}
+
+fn prompt_tag(prompt: &str, key: &Key) -> Tag {
+    key.tag(&String::from_utf16_lossy(&Vec::from_iter(prompt.trim().encode_utf16().take(COMPARED_UNITS))))
 }
 
 /// An entry of `background_tasks` or `session_crons`.
@@ -91,6 +136,7 @@ fn count_tasks(list: Vec<&RawValue>) -> Tasks {
             Some("shell") => &mut tasks.shell,
             Some("subagent") => &mut tasks.subagent,
             Some("monitor") => &mut tasks.monitor,
+            Some("teammate") => &mut tasks.teammate,
             _ => &mut tasks.other,
         } += 1;
     }
@@ -101,7 +147,7 @@ fn wakeups(list: Vec<&RawValue>, key: &Key) -> Vec<Wakeup> {
     let wakeup = |entry: Entry| Wakeup {
         due: lenient::<f64>(entry.next_fire_at).map(|due| due as Millis),
         recurring: lenient(entry.recurring).unwrap_or_default(),
-        prompt: lenient(entry.prompt).map(|Text(prompt)| key.tag(prompt.trim())),
+        prompt: lenient(entry.prompt).map(|Text(prompt)| prompt_tag(&prompt, key)),
     };
     let mut wakeups: Vec<_> = entries(list).map(wakeup).collect();
     // The limit drops what is least awaited.

@@ -5,21 +5,23 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::environment::{client_pid, config_dir};
+use super::caller::{CommandLine, client_pid};
+use super::environment::config_dir;
 use super::settings::{Installed, SettingsFile};
 use crate::client::setup::Scope;
 use crate::config::variable;
-use crate::platform::arguments_of;
 use crate::platform::files::read_json;
 use crate::record::Event;
 
 /// What hooks.json runs, below the plugin's root.
 pub const LAUNCHER: &str = "hooks/donewatch.sh";
 
-/// Where the client has put the plugin.
+/// Where the client has put a plugin. `id` may leave out the marketplace.
 pub fn root(id: &str) -> Option<PathBuf> {
     let list: Value = read_json(&config_dir().ok()?.join("plugins/installed_plugins.json")).ok()?;
-    list["plugins"][id].as_array()?.iter().find_map(|copy| copy["installPath"].as_str()).map(PathBuf::from)
+    let (_, copies) =
+        list["plugins"].as_object()?.iter().find(|(it, _)| *it == id || it.split('@').next() == Some(id))?;
+    copies.as_array()?.iter().find_map(|copy| copy["installPath"].as_str()).map(PathBuf::from)
 }
 
 /// Whether this hook is the plugin's, and one from a settings file gets the same event.
@@ -37,8 +39,8 @@ pub fn stands_aside(event: Event) -> bool {
 
 /// The client can be told to leave settings files unread.
 fn is_read(scope: Scope) -> bool {
-    let arguments = client_pid().and_then(arguments_of).unwrap_or_default();
-    let arguments = String::from_utf8_lossy(&arguments).replace("\0--setting-sources=", "\0--setting-sources\0");
-    let sources = arguments.rsplit_once("\0--setting-sources\0").and_then(|(_, rest)| rest.split('\0').next());
-    !arguments.contains("\0--restricted\0") && sources.is_none_or(|sources| sources.contains(<&str>::from(scope)))
+    client_pid().map(CommandLine::of).is_none_or(|line| {
+        let sources = line.value("--setting-sources");
+        !line.has("--restricted") && sources.is_none_or(|sources| sources.contains(<&str>::from(scope)))
+    })
 }

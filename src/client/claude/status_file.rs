@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::facts::FACTS;
+use super::hooks::{FIRST_WITH_INTERRUPT, parse_version};
 use crate::client::session::{Label, OpenSession};
 use crate::platform::files::names_in;
 use crate::platform::may_have_started_at;
@@ -17,6 +18,8 @@ pub struct StatusFile {
     session_id: String,
     pub pid: Option<u32>,
     cwd: Option<PathBuf>,
+    kind: Option<Value>,
+    version: Option<Value>,
     proc_start: Option<Value>,
     status: Option<String>,
     waiting_for: Option<String>,
@@ -41,7 +44,10 @@ impl StatusFile {
 
     pub fn label(self) -> Label {
         let project = self.cwd.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned();
-        Label { client: FACTS.name, project, client_id: self.session_id, folder: self.cwd }
+        let job = self.session_id.get(..8).filter(|it| it.bytes().all(|byte| byte.is_ascii_alphanumeric()));
+        let attach =
+            job.filter(|_| self.kind.is_none_or(|it| it != "interactive")).map(|it| format!("claude attach {it}"));
+        Label { client: FACTS.name, project, client_id: self.session_id, folder: self.cwd, attach, other_home: None }
     }
 
     /// A killed client leaves its file behind, and its pid goes to another process.
@@ -50,11 +56,25 @@ impl StatusFile {
         let activity = activity(self.status.as_deref(), self.waiting_for.as_deref());
         let changed_at = self.status_updated_at.map(|at| at as Millis);
         let is_its = start.is_none_or(|start| may_have_started_at(process, start));
-        is_its.then(|| OpenSession { label: self.label(), process, activity, changed_at })
+        let reports_interrupts =
+            self.version.as_ref().and_then(|it| parse_version(it.as_str()?)) >= Some(FIRST_WITH_INTERRUPT);
+        let unknown_status = match activity {
+            None => self.status.clone(),
+            Some(Activity::Permission) => self.waiting_for.clone().filter(|it| it != "permission prompt"),
+            Some(_) => None,
+        };
+        is_its.then(|| OpenSession {
+            label: self.label(),
+            process,
+            activity,
+            changed_at,
+            reports_interrupts,
+            unknown_status,
+        })
     }
 
-    pub fn path(config_dir: &Path, process: ProcessId) -> PathBuf {
-        Self::folder(config_dir).join(format!("{}.json", process.pid))
+    pub fn of_process(config_dir: &Path, process: ProcessId) -> Option<OpenSession> {
+        Self::read(&Self::folder(config_dir).join(format!("{}.json", process.pid)))?.of(process)
     }
 }
 

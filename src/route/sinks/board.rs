@@ -137,7 +137,8 @@ impl Update<'_> {
     /// The latest in the line of tasks for this work. One that was completed too soon gets a successor.
     fn task(&self, binding: Option<&Binding>, may_create: bool) -> board::Result<Option<Task>> {
         let Message { alert, view, tied_task, .. } = self.message;
-        let seed = format!("{} {:?}", alert.session, binding.map(|binding| binding.id));
+        let first_session = binding.and_then(|binding| binding.began_in).unwrap_or(alert.session);
+        let seed = format!("{first_session} {:?}", binding.map(|binding| binding.id));
         let mut latest = match tied_task.as_ref().filter(|_| binding.is_some()) {
             Some(id) => Some(self.board.task(&id.parse()?)?.ok_or(Error::NotFound { kind: "Task", id: id.clone() })?),
             None => None,

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::command;
 use super::sink::{Audience, Need, SendFailure, Sink};
+use crate::journal::reachable_desktop;
 use crate::platform::{Job, notification};
 use crate::route::alert::Message;
 
@@ -31,6 +32,6 @@ impl Sink for Desktop {
     }
 
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), SendFailure> {
-        command::run(Job::new(notification(&message.title(), &message.body()), timeout))
+        command::run(Job::new(notification(reachable_desktop(), &message.title(), &message.body()), timeout))
     }
 }

@@ -3,6 +3,7 @@
 mod dialogs;
 mod endings;
 mod episodes;
+mod modes;
 mod presence;
 mod properties;
 mod rows;
@@ -24,8 +25,8 @@ const SECOND: Millis = 1_000;
 const MINUTE: Millis = 60 * SECOND;
 const HOUR: Millis = 60 * MINUTE;
 
-const SHELL: Tasks = Tasks { shell: 1, subagent: 0, monitor: 0, other: 0 };
-const SUBAGENT: Tasks = Tasks { shell: 0, subagent: 1, monitor: 0, other: 0 };
+const SHELL: Tasks = Tasks { shell: 1, subagent: 0, monitor: 0, teammate: 0, other: 0 };
+const SUBAGENT: Tasks = Tasks { shell: 0, subagent: 1, monitor: 0, teammate: 0, other: 0 };
 
 const ASKS: &str = "waiting_human/permission";
 const VERIFIED: &str = "complete/verified";
@@ -120,7 +121,7 @@ impl Story {
 
     fn presence(self, alive: bool, activity: Option<Activity>) -> Self {
         let since = self.now;
-        self.record(Body::Presence(Presence { alive, activity, since }))
+        self.record(Body::Presence(Presence { alive, activity, since, ..Presence::default() }))
     }
 
     fn shows(self, activity: Activity) -> Self {

@@ -56,13 +56,15 @@ prop_compose! {
         Body::Event(Envelope {
             event, agent, tasks, continued, manual, binds, unattended, process,
             tool: tool.map(|name| name.to_owned().into()),
-            error: None,
-            target: None,
             implies_task: manual,
+            planning: binds,
+            detached: continued,
+            teammate: agent,
             notice: Some(notice),
             source: Some(source),
             prompt: Some(prompt),
             wakeups: Some(wakeups.collect()),
+            ..Envelope::bare(event)
         })
     }
 }
@@ -71,7 +73,12 @@ prop_compose! {
 fn any_body() -> impl Strategy<Value = Body> {
     use Activity::*;
     let presence = (seldom(), option::of(select(&[Busy, Shell, Idle, Permission, Question, Menu])), any_span())
-        .prop_map(|(dead, activity, ago)| Presence { alive: !dead, activity, since: Stamp::from_wall(ago) });
+        .prop_map(|(dead, activity, ago)| Presence {
+            alive: !dead,
+            activity,
+            since: Stamp::from_wall(ago),
+            reports_interrupts: ago % 2 == 0,
+        });
     let binding = (0..2_u64, rarely(any_span()), seldom(), seldom()).prop_map(|(id, lease, waives, unapproved)| {
         let policy = Policy { lease, background_lease: lease, ignores_background: waives, budget: None };
         Binding { id, policy, problem: unapproved.then_some(BindingProblem::NotApproved), ..task("export") }

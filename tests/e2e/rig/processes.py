@@ -34,7 +34,7 @@ def until(what: str, condition: Callable[[], T | None], timeout: float = WAIT_SE
 class Command:
     """Output goes to files: they can be read while it runs, and a daemon holds nothing up."""
 
-    def __init__(self, box: Sandbox, argv: list[str], **env: str) -> None:
+    def __init__(self, box: Sandbox, argv: list[str], talks: bool = False, /, **env: str) -> None:
         self._line = shlex.join(argv)
         self._folder = Path(tempfile.mkdtemp(prefix="command-", dir=box.root))
         with (self._folder / "out").open("wb") as out, (self._folder / "err").open("wb") as err:
@@ -42,7 +42,7 @@ class Command:
                 argv,
                 cwd=box.project,
                 env=box.env | env,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE if talks else subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
             )
@@ -60,6 +60,10 @@ class Command:
     @property
     def stderr(self) -> str:
         return (self._folder / "err").read_text(errors="replace")
+
+    def send(self, line: str) -> None:
+        assert self._child.stdin, "it was not started with `talks`"
+        os.write(self._child.stdin.fileno(), f"{line}\n".encode())
 
     def screen(self) -> str:
         return self.stdout + self.stderr

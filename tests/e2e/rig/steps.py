@@ -25,6 +25,7 @@ CHECK_FAILED = "outcome_missing/check_failed"
 VERIFIED = "complete/verified"
 DEFAULT_CHECKS = "complete/default_checks"
 
+APPROVED = "donewatch install && donewatch allow"
 JOBS = "Bash(./job *)"
 DIALOG = "Do you want to"
 STOPPED = "Interrupted"
@@ -68,9 +69,10 @@ def edit(s: Session, path: str, old: str, new: str) -> Reply:
     return tool("Edit", file_path=str(s.box.project / path), old_string=old, new_string=new)
 
 
-def with_mcp_server(s: Session) -> list[str]:
+def with_mcp_server(s: Session, *arguments: str) -> list[str]:
     """Return the client arguments that add the tool mcp__ops__deploy, already allowed."""
-    server = {"command": sys.executable, "args": [str(RIG / "mcp_server.py")], "alwaysLoad": True}
+    script = [str(RIG / "mcp_server.py"), *arguments]
+    server = {"command": sys.executable, "args": script, "alwaysLoad": True}
     config = s.box.write(s.box.root / "mcp.json", {"mcpServers": {"ops": server}})
     s.allow("mcp__ops__deploy")
     return ["--mcp-config", str(config)]
@@ -100,3 +102,16 @@ def plain_turn(s: Session, prompt: str, answer: str, truth: str = TURN_OVER) -> 
     s.prompt(prompt)
     working_at(s, gate)
     turn_ends(s, answer, truth)
+
+
+def with_contract(s: Session, settings: str = "") -> None:
+    """The task `export`, which wants a change of both EXPORT.md and CHANGES.md."""
+    check = '[[check]]\nname = "written"\nkind = "changed"\npaths = ["EXPORT.md", "CHANGES.md"]\n'
+    s.box.write(".donewatch/export.toml", f"{settings}\n{check}")
+    s.allow("Edit(*.md)", JOBS)
+
+
+def writing_turn(s: Session, prompt: str, path: str, truth: str) -> None:
+    s.model(write(s, path, "Orders.\n"), say(f"Wrote {path}."))
+    s.prompt(prompt)
+    turn_ends(s, f"Wrote {path}.", truth)

@@ -80,7 +80,7 @@ def plugin_beside_run(s: Session) -> None:
     copy_plugin(s)
     for count, options in enumerate(("", "-- --settings {}"), start=1):
         s.model(say("Done."))
-        s.run(f"donewatch run --check true Go {options}")
+        s.run(f"donewatch run --check true Go {options}", code=3)  # it writes nothing
         assert [records(s)[event] for event in ("UserPromptSubmit", "Stop")] == [count, count]
 
 

@@ -189,3 +189,21 @@ def run_batch(s: Session) -> None:
     assert after == [2, 2, 2, 3, 3, 3, 2, 2], after
     states = [entry["state"] for entry in json.loads(s.run("donewatch status --all --json").stdout)]
     assert states == ["complete"] * 8, states
+
+
+@scenario(setup=None)
+def run_retry_in_worktree(s: Session) -> None:
+    """With the client's --worktree, the work of the first attempt counts after a retry."""
+    s.model(bash("mkdir out && echo 1 > out/orders.csv"), LIMITED, say("Exported."))
+    command = line(s, "--backoff 10ms --skip-complete", "--worktree --allowedTools Bash")
+    assert len(outcome(s, command, 0)["interventions"]) == 1
+    assert len(list(s.box.project.glob(".claude/worktrees/*"))) == 1
+    assert outcome(s, command, 0)["skipped"]
+
+
+@scenario(setup=None)
+def run_stall_in_worktree(s: Session) -> None:
+    """The same, where the run has ended a client that hung."""
+    s.model(bash("mkdir out && echo 1 > out/orders.csv"), say("Late.").held("never"), say("Done."))
+    command = line(s, client="--allowedTools Bash -w export", header='lease = "4s"\n')
+    assert outcome(s, command, 0)["interventions"][-1] == "nudge"

@@ -1,7 +1,7 @@
 //! Whether each event reaches the hook, and only once.
 
 use super::layers::{Layer, Layers, SETTINGS};
-use crate::client::claude::hooks::{CORE, FIRST_WITH_INTERRUPT, Registration, registrations};
+use crate::client::claude::hooks::{CORE, FIRST_WITH_INTERRUPT, OF_TEAMS, Registration, registrations};
 use crate::client::diagnosis::{Component, Diagnosis};
 use crate::client::setup::Scope;
 use crate::record::Event;
@@ -37,8 +37,11 @@ fn coverage(layers: &Layers, all: &[Registration]) -> Diagnosis {
     let is_minimal = heard.iter().all(|event| CORE.contains(event));
     // Whether Interrupt belongs there depends on the client.
     let missing = unheard.iter().filter(|event| CORE.contains(event) || !(is_minimal || **event == Event::Interrupt));
+    let only_teams_suffer = missing.clone().all(|event| OF_TEAMS.contains(event));
+    let diagnose = if only_teams_suffer { Component::warning } else { Component::broken };
     match (listed_if_any(missing), in_use().next()) {
-        (Some(missing), Some(layer)) => EVENTS.broken(
+        (Some(missing), Some(layer)) => diagnose(
+            EVENTS,
             format!("missing from {places}, or under a matcher: {missing}"),
             format!("run {} again", layer.command("install", layers)),
         ),

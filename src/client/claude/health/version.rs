@@ -2,7 +2,7 @@
 
 use super::layers::Layers;
 use crate::client::claude::facts::FACTS;
-use crate::client::claude::hooks::{FIRST_WITH_INTERRUPT, OLDEST, client_version, dotted};
+use crate::client::claude::hooks::{FIRST_WITH_INTERRUPT, NEWEST_TESTED, OLDEST, client_version, dotted};
 use crate::client::diagnosis::{Component, Diagnosis};
 use crate::record::Event;
 
@@ -16,6 +16,10 @@ pub fn examine(layers: &Layers) -> Vec<Diagnosis> {
     };
     let name = format!("Claude Code {}", dotted(version));
     let mut findings = vec![match version >= OLDEST {
+        true if version > NEWEST_TESTED => CLIENT.warning(
+            format!("{name} is newer than {}, the newest that donewatch was tested with", dotted(NEWEST_TESTED)),
+            "nothing, unless a state looks wrong: then upgrade donewatch, or try `tests/e2e/run --client latest`",
+        ),
         true => CLIENT.ok(&name),
         false => CLIENT.broken(format!("{name} is older than {}", dotted(OLDEST)), "run `claude update`"),
     }];

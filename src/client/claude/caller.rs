@@ -1,0 +1,81 @@
+//! Which process has started the hook, and how that one runs.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use super::environment::config_dir;
+use super::status_file::StatusFile;
+use crate::client::hooks::Caller;
+use crate::client::payload::Payload;
+use crate::config::variable;
+use crate::platform::{arguments_of, identify, lineage, parent_pid};
+
+pub fn caller(payload: &Payload) -> Caller {
+    let pid = client_pid();
+    // The events of a teammate name its type.
+    let may_be_a_teammate = payload.text("agent_type").is_some();
+    Caller {
+        pid,
+        is_unattended: is_unattended(),
+        is_detached: payload.session_id().is_some_and(|id| is_of_a_job(&id)),
+        lead: pid.filter(|_| may_be_a_teammate).and_then(|pid| CommandLine::of(pid).value("--parent-session-id")),
+    }
+}
+
+/// A client before 2.1.214 does not name itself. It is then the hook's parent, or the parent of the hook's shell.
+pub fn client_pid() -> Option<u32> {
+    if let Some(pid) = variable("CLAUDE_PID") {
+        return pid.to_str()?.parse().ok();
+    }
+    let has_status_file = |pid: &u32| open_session_id(*pid).is_some();
+    let is_from_a_client = variable("CLAUDE_PROJECT_DIR").or_else(|| variable("CLAUDECODE")).is_some();
+    let near = || lineage(parent_pid()).take(3);
+    near().find(has_status_file).or_else(|| near().find(|&pid| is_from_a_client && !CommandLine::of(pid).is_a_shell()))
+}
+
+/// An older client says only how it was entered.
+fn is_unattended() -> bool {
+    match variable("CLAUDE_CODE_SESSION_ATTENDED") {
+        Some(value) => value == "0",
+        None => variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|it| it.as_encoded_bytes().starts_with(b"sdk-")),
+    }
+}
+
+/// A client that a background session starts inherits the variable, but has another id.
+fn is_of_a_job(session_id: &str) -> bool {
+    let is_its = |folder: &OsStr| Some(session_id.starts_with(Path::new(folder).file_name()?.to_str()?));
+    variable("CLAUDE_JOB_DIR").and_then(|folder| is_its(&folder)) == Some(true)
+}
+
+fn open_session_id(pid: u32) -> Option<String> {
+    Some(StatusFile::of_process(&config_dir().ok()?, identify(pid)?)?.label.client_id)
+}
+
+pub fn parent_session(pid: u32) -> Option<String> {
+    lineage(pid).skip(1).find_map(open_session_id)
+}
+
+pub struct CommandLine(Vec<String>);
+
+impl CommandLine {
+    pub fn of(pid: u32) -> Self {
+        let bytes = arguments_of(pid).unwrap_or_default();
+        Self(String::from_utf8_lossy(&bytes).split('\0').map(str::to_owned).collect())
+    }
+
+    fn is_a_shell(&self) -> bool {
+        self.0.windows(2).any(|pair| pair[0].ends_with("sh") && pair[1] == "-c")
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.0.iter().any(|word| word == flag)
+    }
+
+    /// Of the flag's last use.
+    pub fn value(&self, flag: &str) -> Option<String> {
+        self.0.iter().enumerate().rev().find_map(|(place, word)| match word.strip_prefix(flag)? {
+            "" => self.0.get(place + 1).cloned(),
+            rest => rest.strip_prefix('=').map(str::to_owned),
+        })
+    }
+}
