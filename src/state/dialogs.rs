@@ -179,7 +179,7 @@ impl Dialogs {
 
     /// The client shows a dialog of this kind now, so an older one of another kind was answered.
     pub fn shows(&mut self, kind: Kind, point: JournalPoint) {
-        self.open.retain(|dialog| dialog.kind == kind || dialog.opened.at.wall >= point.at.wall - RACE);
+        self.open.retain(|dialog| dialog.kind == kind || dialog.opened.at.wall >= point.at.wall.saturating_sub(RACE));
     }
 
     pub fn close_dialogs(&mut self, point: JournalPoint) {

@@ -74,7 +74,9 @@ pub(super) fn apply_presence(session: &mut Session, now: Stamp) {
         Activity::Permission => settle_wait(session, Kind::Permission, since, now),
         Activity::Question => settle_wait(session, Kind::Question, since, now),
         // Hooks that fire behind it show that it is the user's own menu, and holds nothing up.
-        Activity::Menu if session.turn == Turn::Running && since.wall > session.last_activity.at.wall - RACE => {
+        Activity::Menu
+            if session.turn == Turn::Running && since.wall > session.last_activity.at.wall.saturating_sub(RACE) =>
+        {
             settle_wait(session, Kind::Question, since, now);
         }
         Activity::Menu => {}
@@ -126,7 +128,8 @@ fn settle_busy(session: &mut Session, since: Stamp, now: Stamp) {
 
 fn settle_rest(session: &mut Session, activity: Activity, since: Stamp, now: Stamp) {
     // A headless client is idle before its prompt, and need not say that it has begun.
-    let is_of_its_start = session.is_headless() && session.work_began.is_none_or(|began| since.wall <= began.wall);
+    let is_of_its_start =
+        session.is_headless() && session.work_began.is_none_or(|began| since.wall_since(began) <= RACE);
     let quiet_since = since.wall.max(session.last_activity.at.wall);
     if is_of_its_start || !has_lasted(quiet_since, now) {
         return;

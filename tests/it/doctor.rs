@@ -263,6 +263,7 @@ fn an_open_session_needs_a_watcher_that_beats() {
     let sandbox = sound();
     let client = sandbox.session("one");
     client.prompt("Go");
+    client.report("busy", None);
     finds(&sandbox, "broken | watcher", "DONEWATCH_WATCH is off");
     let watcher = sandbox.watch();
     eventually("the watcher is found", || complaints(&sandbox, &[]).is_empty().then_some(()));

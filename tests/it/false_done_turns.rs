@@ -132,7 +132,7 @@ fn with_no_prompt_hook_and_no_known_start_nothing_counts_as_work() {
     let client = sandbox.session("s");
     sandbox.sh(FIX);
     let stop = client.payload("Stop", serde_json::json!({"background_tasks": []}));
-    feed(client.hook().env_remove("CLAUDE_PID"), &stop).exits(0);
+    feed(&mut client.hook_of_no_process(), &stop).exits(0);
     assert_eq!(client.verdict(), CHECK_ERROR);
 }
 

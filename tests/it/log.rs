@@ -31,7 +31,7 @@ fn the_log_says_why_work_was_not_checked_and_holds_no_text_of_the_users() {
     let log =
         eventually("the verdict is logged", || Some(logged(&sandbox)).filter(|it| it.contains("conclusion=Failed")));
     for said in
-        ["problem=NotApproved", "no usable contract", "result=failed", "no known event", "DONEWATCH_WATCH is off"]
+        ["problem=NotApproved", "no usable contract", "result=failed", "does not know", "DONEWATCH_WATCH is off"]
     {
         assert!(log.contains(said), "{said}: {log}");
     }

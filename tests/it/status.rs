@@ -22,7 +22,7 @@ fn ask(client: &Client) {
 }
 
 fn fire_without_pid(client: &Client, event: &str) {
-    feed(client.hook().env_remove("CLAUDE_PID"), &client.payload(event, json!({}))).exits(0);
+    feed(&mut client.hook_of_no_process(), &client.payload(event, json!({}))).exits(0);
 }
 
 fn becomes(client: &Client, state: &str) {

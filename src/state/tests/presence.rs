@@ -32,7 +32,8 @@ fn the_file_overrules_a_hook_only_with_a_later_value_that_has_lasted() {
     asking().shows(Permission).shows(Menu).is(ASKS);
     Story::prompted().shows(Busy).after(-SECOND).event(call(PermissionRequest, "Bash")).after(HOUR).is(ASKS);
     Story::prompted().shows(Idle).at_once().is("working").after(SECOND).is(INTERRUPTED);
-    Story::new().event(unattended(Envelope::bare(UserPromptSubmit))).shows(Idle).is("working");
+    let headless = || Story::new().event(unattended(Envelope::bare(UserPromptSubmit)));
+    headless().at_once().shows(Idle).is("working").shows(Busy).shows(Idle).is(INTERRUPTED);
 }
 
 #[test]
@@ -40,7 +41,8 @@ fn with_no_prompt_hook_a_busy_period_that_nothing_explains_is_a_turn_and_voids_t
     let episode = |story: Story| story.shows(Busy).shows(Idle);
     let compacting = || judged_unprompted(Passed).event(Envelope { manual: true, ..Envelope::bare(PreCompact) });
     episode(judged_unprompted(Passed)).is(INTERRUPTED);
-    episode(Story::new().on(SessionStart).at_once()).is(INTERRUPTED);
+    episode(Story::new().on(SessionStart)).is(INTERRUPTED);
+    episode(Story::new().on(SessionStart).at_once()).is("uncertain/no_prompt");
     episode(episode(compacting().shows(Idle)).is(VERIFIED)).is(INTERRUPTED);
     episode(complete()).is(VERIFIED);
     episode(Story::new().stop().at_once()).is("uncertain/outcome_unknown");

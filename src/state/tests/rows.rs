@@ -34,7 +34,7 @@ fn every_row_of_the_table_is_reached() {
         (5, "stalled/background", Story::prompted().event(stop_with(SHELL)).after(HOUR)),
         (5, "waiting_background/wakeup", wakes_in(Story::prompted(), 3 * HOUR, false).after(3 * HOUR)),
         (5, "stalled/background", wakes_in(Story::prompted(), HOUR, false).after(HOUR + 15 * MINUTE)),
-        (6, "working", Story::prompted().shows(Activity::Menu).after(14 * MINUTE)),
+        (6, "working", Story::prompted().shows(Activity::Busy).after(14 * MINUTE)),
         (6, "working", complete().shows(Activity::Busy)),
         (6, "stalled/silent", Story::prompted().after(15 * MINUTE)),
         (6, "stalled/tool", Story::prompted().event(call(PreToolUse, "Bash")).after(15 * MINUTE)),

@@ -184,6 +184,11 @@ impl Client<'_> {
         command
     }
 
+    /// The hook, where nothing shows which process has started it.
+    pub fn hook_of_no_process(&self) -> Command {
+        self.sandbox.command(HOOK)
+    }
+
     pub fn payload(&self, event: &str, fields: Value) -> Vec<u8> {
         let mut payload = json!({"session_id": self.id, "cwd": self.cwd, "hook_event_name": event});
         payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
