@@ -8,14 +8,15 @@ use tracing::debug;
 use super::start::baseline_of_new_work;
 use crate::config::StoredPath;
 use crate::contract::{
-    Arguments, ContractFolders, Markup, OnMissing, TaskRef, approved_at, choose_task, load, meant_by_prompt,
+    Arguments, ContractFolders, Markup, OnMissing, TaskRef, approved_at, choose_task, is_no_task, load,
+    meant_by_prompt, shell_warning, typed_contract,
 };
 use crate::journal::{Flag, JournalReader, Store, VERIFIER_EXIT, session_lock};
 use crate::kinds::Contract;
 use crate::platform::WorkTree;
-use crate::record::{Binding, BindingProblem, Body, DEFAULT_TASK, SessionId};
+use crate::record::{Binding, BindingProblem, Body, DEFAULT_TASK, SessionId, TYPED_TASK};
 use crate::state::Session;
-use crate::task::{BoundTask, ContractEdit, TaskFolder, gate};
+use crate::task::{BoundTask, ContractEdit, TaskFolder, gate, note_names};
 
 const STILL_UNCHECKED: &str = "donewatch: this work is still not checked. Name its task again, as in done:TASK.";
 
@@ -63,8 +64,14 @@ pub fn bind_at_prompt(
     let passed_over = named.iter().filter(|it| it.markup != Markup::Plain).find(is_other_task).map(|it| {
         format!("donewatch: done:{} is quoted, so it names no task here. To name one, write it as plain text.", it.task)
     });
+    let is_other_command =
+        |it: &TaskRef| it.markup == Markup::Plain && it.command.is_some() && Some(it) != meant.as_ref();
+    let second = named
+        .iter()
+        .any(is_other_command)
+        .then(|| "donewatch: a prompt names one task, so a command after done: is passed over.".into());
     let notice = binder.bind(meant.as_ref(), session.binding())?;
-    Ok(notice.into_iter().chain(passed_over).reduce(|one, other| format!("{one}\n{other}")))
+    Ok(notice.into_iter().chain(passed_over).chain(second).reduce(|one, other| format!("{one}\n{other}")))
 }
 
 /// The agent may give its work a task, but not change it: a new baseline would hide what it has done so far.
@@ -146,9 +153,14 @@ impl<'a> Binder<'a> {
         if let Some(task_ref) = named {
             // Set first, so that the next prompt tells of a binder that was killed.
             self.store.set_flag(self.id, Flag::Bound, true)?;
+            self.store.set_flag(self.id, Flag::NoTask, false)?;
+            if is_no_task(task_ref, &ContractFolders::of(&self.tree)) {
+                return self.drop_task();
+            }
             return self.bind_named(task_ref);
         }
         match standing {
+            None if self.store.has_flag(self.id, Flag::NoTask) => Ok(None),
             None if self.session.owes_a_named_task() => Ok(Some(STILL_UNCHECKED.into())),
             Some(binding) if binding.problem.is_none() => self.follow_approved_edit(binding),
             // Its problem may have been put right. Arguments were never stored, so such a task must be named again.
@@ -177,7 +189,37 @@ impl<'a> Binder<'a> {
         }
     }
 
+    fn drop_task(&self) -> Result<UserNotice> {
+        self.store.append(self.id, Body::TaskDropped)?;
+        self.store.set_flag(self.id, Flag::NoTask, true)?;
+        self.set_flags(false, false)?;
+        Ok(Some("donewatch: nothing is checked in this session until a prompt names a task.".into()))
+    }
+
+    fn unfinished_task(&self) -> Option<BoundTask> {
+        self.folder().task(self.unfinished()?).filter(|task| self.folder().baselines(task.binding).is_ok())
+    }
+
+    /// Another command for unfinished work mends the check, and so keeps the baseline. With none, the last one stays.
+    fn bind_typed(&self, task_ref: &TaskRef) -> Result<UserNotice> {
+        let unfinished = self.unfinished_task().filter(|task| task.frozen.task == TYPED_TASK);
+        let words = task_ref.command.as_deref().unwrap_or_default();
+        match (unfinished, typed_contract(words, self.store, &self.tree)) {
+            (Some(same), _) if task_ref.command.is_none() => self.freeze(same.clone(), &same.contract()?)?,
+            (Some(same), Ok(contract)) => self.freeze(same, &contract)?,
+            (None, Ok(contract)) => self.begin(&contract, Arguments::new(), false)?,
+            (_, Err(refusal)) => {
+                self.refuse(Some(TYPED_TASK), task_ref, refusal.problem)?;
+                return Ok(Some(format!("donewatch: this work will not be checked, since {refusal}")));
+            }
+        }
+        Ok(shell_warning(words).map(|warning| format!("donewatch: {warning}")))
+    }
+
     fn bind_named(&self, task_ref: &TaskRef) -> Result<UserNotice> {
+        if task_ref.task == TYPED_TASK {
+            return self.bind_typed(task_ref);
+        }
         let folders = ContractFolders::of(&self.tree);
         let task = match folders.resolve(&task_ref.task) {
             Ok(task) => task,
@@ -186,8 +228,7 @@ impl<'a> Binder<'a> {
                 return Ok(Some(format!("donewatch: this work will not be checked, since {unknown}")));
             }
         };
-        let unfinished = self.unfinished().and_then(|binding| self.folder().task(binding));
-        let unfinished = unfinished.filter(|task| self.folder().baselines(task.binding).is_ok());
+        let unfinished = self.unfinished_task();
         if let Some(same) = unfinished.filter(|it| it.frozen.task == task && it.arguments == task_ref.arguments) {
             let contract = match same.edit(self.store) {
                 ContractEdit::Approved(contract) => contract,
@@ -220,7 +261,7 @@ impl<'a> Binder<'a> {
             id: self.unfinished().map_or_else(|| self.new_id(), |binding| binding.id),
             task: task.map(str::to_owned),
             problem: Some(problem),
-            has_arguments: !task_ref.arguments.is_empty(),
+            has_arguments: !task_ref.arguments.is_empty() || task_ref.command.is_some(),
             ..Binding::default()
         };
         debug!(session = %self.id.short(), task, ?problem, "binder: refused");
@@ -263,6 +304,7 @@ impl<'a> Binder<'a> {
     fn freeze(&self, task: BoundTask, contract: &Contract) -> Result<()> {
         let task = BoundTask { frozen: contract.frozen.clone(), ..task };
         self.folder().save_task(&task)?;
+        note_names(self.store, self.id, self.session, &task.root);
         debug!(session = %self.id.short(), task = task.frozen.task, "binder: bound");
         self.set_flags(true, contract.on_missing == OnMissing::Block)?;
         let binding = Binding {

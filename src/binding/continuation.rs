@@ -27,6 +27,7 @@ pub fn continue_session(store: &Store, id: SessionId, ask: impl Fn(u32) -> Optio
     store.append(id, Body::ContinuedFrom(Continuation { from, blocks, hears_prompts, owes_a_task }))?;
     let binding = old.binding().filter(|_| !old.is_work_finished() && !old.binding_is_used_up());
     store.set_flag(id, Flag::Bound, binding.is_some() || owes_a_task)?;
+    store.set_flag(id, Flag::NoTask, store.has_flag(from, Flag::NoTask))?;
     let Some(binding) = binding else { return Ok(()) };
     store.set_flag(id, Flag::Gate, store.has_flag(from, Flag::Gate))?;
     // With the binding first, a copy that is cut short reads as a lost task folder.

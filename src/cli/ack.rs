@@ -3,21 +3,33 @@
 use anyhow::Result;
 
 use super::exit::Exit;
-use super::output;
-use super::status::lenient_reader;
-use crate::journal::JournalReader;
+use super::reader::lenient_reader;
+use super::{output, session_argument};
+use crate::sessions::{Group, SessionView};
 
-/// Silence a session's alerts until its next wait or failure
+/// Mark a session as seen, and silence its alerts until its next wait or failure
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  donewatch ack 3fa9")]
+#[command(after_help = "Example:\n  donewatch ack 3fa9\n  donewatch ack --all")]
 pub struct Args {
-    /// Its hash or the client's id, or the start of either
-    session: String,
+    #[arg(help = session_argument::HELP, add = session_argument::candidates(), required_unless_present = "all")]
+    session: Option<String>,
+    /// Acknowledge each listed session that is unseen or needs you
+    #[arg(long, conflicts_with = "session")]
+    all: bool,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let reader = lenient_reader(output::remark)?;
-    let view = reader.acknowledge(&mut JournalReader::new(reader.find(&args.session)?))?;
-    output::print(format_args!("Acknowledged {}: {}", view.id.short(), view.status.name()))?;
+    let is_open_matter = |view: &SessionView| !view.is_seen() || view.group() <= Group::Uncertain;
+    let ids = match &args.session {
+        Some(name) => vec![reader.find(name)?],
+        None => reader.current_states()?.into_iter().filter(is_open_matter).map(|view| view.id).collect(),
+    };
+    if ids.is_empty() {
+        output::print("There is nothing to acknowledge.")?;
+    }
+    for id in ids {
+        output::print(format_args!("Acknowledged {}: {}", id.short(), reader.acknowledge(id)?.status.name()))?;
+    }
     Ok(Exit::SUCCESS)
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::exit::Exit;
 use super::output;
 use crate::client::{is_inside_a_session, titles};
-use crate::contract::{ContractFolders, approve, load_existing};
+use crate::contract::{ContractFolders, approve, approve_command, load_existing};
 use crate::journal::Store;
 use crate::kinds::Contract;
 use crate::platform::WorkTree;
@@ -14,15 +14,31 @@ use crate::view::plain;
 
 /// Approve this repository's contracts, and print what they run
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  donewatch allow\n  donewatch allow export")]
+#[command(after_help = "Example:\n  donewatch allow\n  donewatch allow export\n  donewatch allow --command pytest")]
 pub struct Args {
-    /// Only this contract
+    /// Approve only this contract
     task: Option<String>,
+    /// Let a prompt's done:"COMMAND" run any command that starts with these words
+    #[arg(long, value_name = "WORDS", conflicts_with = "task")]
+    command: Option<String>,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     ensure!(!is_inside_a_session(), "only a person approves a contract: run `donewatch allow` outside {}", titles());
     let tree = WorkTree::current()?;
+    if let Some(line) = &args.command {
+        let words = shlex::split(line).filter(|words| !words.is_empty());
+        approve_command(
+            &Store::locate()?,
+            &tree,
+            &words.context("--command is empty, or has a quote that is not closed")?,
+        )?;
+        output::print(format_args!(
+            "Approved: in this repository, a prompt can hold done:\"{} …\"",
+            plain(line.trim())
+        ))?;
+        return Ok(Exit::SUCCESS);
+    }
     let folders = ContractFolders::of(&tree);
     let tasks = match &args.task {
         Some(task) => [folders.resolve(task)?].into(),

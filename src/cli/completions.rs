@@ -1,23 +1,32 @@
-//! `donewatch completions`: tab completion for a shell.
+//! `donewatch completions`: tab completion for a shell. The script asks donewatch, so it knows the sessions.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap_complete::Shell;
+use clap_complete::env::Shells;
 
 use super::exit::Exit;
-use super::{manual, output};
+use super::output;
+
+/// The script sets it when it asks.
+pub const VARIABLE: &str = "DONEWATCH_COMPLETE";
 
 /// Print tab completion for a shell
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch completions fish > ~/.config/fish/completions/donewatch.fish")]
 pub struct Args {
-    /// The shell that will read it
+    /// Name the shell that will read it
     #[arg(ignore_case = true)]
     shell: Shell,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
-    let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut manual(), "donewatch", &mut script);
-    output::print(String::from_utf8_lossy(&script).trim_end())?;
+pub fn run(Args { shell }: Args) -> Result<Exit> {
+    let (shells, mut script) = (Shells::builtins(), Vec::new());
+    let completer = shells.completer(&shell.to_string()).context("there is no completion for that shell")?;
+    completer.write_registration(VARIABLE, "donewatch", "donewatch", "donewatch", &mut script)?;
+    // As a file in zsh's fpath, the script is itself called to complete.
+    if shell == Shell::Zsh {
+        script.extend(b"[[ $funcstack[1] != _donewatch ]] || _clap_dynamic_completer_donewatch \"$@\"");
+    }
+    output::print(String::from_utf8_lossy(&script).trim())?;
     Ok(Exit::SUCCESS)
 }

@@ -15,7 +15,7 @@ use crate::journal::{Flag, Store, log_fault};
 use crate::judge::{Trigger, Verification};
 use crate::platform::parent_pid;
 use crate::record::SessionId;
-use crate::task::note_write_times;
+use crate::task::{gate, note_write_times};
 
 /// A tool call waits while the writes are noted.
 const NOTE_LIMIT: Duration = Duration::from_secs(1);
@@ -51,7 +51,8 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
     let RequestInput { named, start } = input.unwrap_or_default();
     match kind {
         RequestKind::Prompt => {
-            reply.notice = bind_at_prompt(store, id, &cwd.unwrap_or_default(), &named, is_cancelled)?
+            reply.notice = bind_at_prompt(store, id, &cwd.unwrap_or_default(), &named, is_cancelled)?;
+            reply.context = gate::context_for_prompt(store, id);
         }
         RequestKind::Skill => reply.notice = bind_at_skill(store, id, &cwd.unwrap_or_default(), &named, is_cancelled)?,
         RequestKind::Continue => {

@@ -11,18 +11,21 @@ use crate::view::plain;
 /// Register the hook in the client's settings
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  donewatch install\n  donewatch install --telemetry\n  donewatch install --local --minimal"
+    after_help = "Example:\n  donewatch install\n  donewatch install --statusline --telemetry\n  donewatch install --local --minimal"
 )]
 pub struct Install {
-    /// Only the six core events: fewer hook runs, and less exact states
+    /// Register only the six core events. The hook runs less often, and the states are less exact
     #[arg(long)]
     minimal: bool,
-    /// Also have the client report tokens and cost; it takes this from your user settings only
+    /// Also have the client report tokens and cost. It takes this from your user settings only
     #[arg(long, conflicts_with_all = ["project", "local"])]
     telemetry: bool,
+    /// Also show each session's verdict in the client's status line. A line of your own is kept
+    #[arg(long)]
+    statusline: bool,
     #[command(flatten)]
     place: ScopeFlags,
-    /// Whose settings
+    /// Change this client's settings
     #[arg(long, hide = CLIENTS.len() == 1, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
     client: &'static dyn Client,
 }
@@ -33,7 +36,7 @@ pub struct Install {
 pub struct Uninstall {
     #[command(flatten)]
     place: ScopeFlags,
-    /// Whose settings
+    /// Change this client's settings
     #[arg(long, hide = CLIENTS.len() == 1, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
     client: &'static dyn Client,
 }
@@ -41,10 +44,10 @@ pub struct Uninstall {
 #[derive(clap::Args)]
 #[group(multiple = false)]
 struct ScopeFlags {
-    /// In this folder's shared settings, instead of your user settings
+    /// Use this folder's shared settings, instead of your user settings
     #[arg(long)]
     project: bool,
-    /// In this folder's local settings, which are not committed
+    /// Use this folder's local settings, which are not committed
     #[arg(long)]
     local: bool,
 }
@@ -59,11 +62,13 @@ impl ScopeFlags {
     }
 }
 
-pub fn install(Install { minimal, telemetry, place, client }: Install) -> Result<Exit> {
+pub fn install(Install { minimal, telemetry, statusline, place, client }: Install) -> Result<Exit> {
     let lines = |text: String| text.lines().map(plain).collect::<Vec<_>>().join("\n");
-    client.install(&InstallOptions { scope: place.scope(), minimal, telemetry }, &|said| match said {
-        InstallMessage::Result(text) => drop(output::print(lines(text))),
-        InstallMessage::Remark(text) => output::remark(lines(text)),
+    client.install(&InstallOptions { scope: place.scope(), minimal, telemetry, status_line: statusline }, &|said| {
+        match said {
+            InstallMessage::Result(text) => drop(output::print(lines(text))),
+            InstallMessage::Remark(text) => output::remark(lines(text)),
+        }
     })?;
     Ok(Exit::SUCCESS)
 }

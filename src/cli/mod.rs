@@ -1,9 +1,11 @@
 //! The command line: one thin file per command, which gathers input, calls the library and prints.
 
+mod accept;
 mod ack;
 mod allow;
 mod board;
 mod completions;
+mod contracts;
 mod demo;
 mod doctor;
 mod exit;
@@ -12,14 +14,18 @@ mod hook_request;
 mod init;
 mod install;
 mod man;
+mod next;
 mod nudge;
 mod output;
 mod progress;
+mod reader;
 mod replay;
 mod report;
 mod run;
+mod session_argument;
 mod show;
 mod status;
+mod statusline;
 mod top;
 mod unattended;
 mod verify;
@@ -30,6 +36,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::CompleteEnv;
 
 use crate::client::titles;
 use crate::journal::start_log;
@@ -60,11 +67,14 @@ enum Command {
     Doctor(doctor::Args),
     Status(status::Args),
     Top(top::Args),
+    Next(next::Args),
     Show(show::Args),
     Report(report::Args),
     Wait(wait::Args),
     Ack(ack::Args),
+    Accept(accept::Args),
     Init(init::Args),
+    Contracts(contracts::Args),
     Allow(allow::Args),
     Verify(verify::Args),
     Run(run::Args),
@@ -73,6 +83,7 @@ enum Command {
     Replay(replay::Args),
     Watch(watch::Args),
     Gc(gc::Args),
+    Statusline(statusline::Args),
     Completions(completions::Args),
     Man(man::Args),
     Uninstall(install::Uninstall),
@@ -101,6 +112,10 @@ impl Command {
             Self::Run(args) => run::run(args)?,
             Self::Nudge(args) => nudge::run(args)?,
             Self::Reap(args) => run::reap(args),
+            Self::Next(args) => next::run(args)?,
+            Self::Accept(args) => accept::run(args)?,
+            Self::Contracts(args) => contracts::run(args)?,
+            Self::Statusline(args) => statusline::run(args)?,
             Self::Ack(args) => ack::run(args)?,
             Self::Watch(args) => watch::run(args)?,
             Self::Gc(args) => gc::run(args)?,
@@ -124,6 +139,7 @@ fn manual() -> clap::Command {
 
 /// The `donewatch` binary.
 pub fn main() -> ExitCode {
+    CompleteEnv::with_factory(manual).var(completions::VARIABLE).complete();
     start_log();
     match Cli::try_parse() {
         Ok(cli) => cli.command.run().unwrap_or_else(|error| {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::exit::Exit;
+use super::session_argument;
 use super::unattended::Options;
 use crate::run::nudge;
 
@@ -18,7 +19,7 @@ Exit codes:
 Example:
   donewatch nudge 3fa9 -- --permission-mode acceptEdits")]
 pub struct Args {
-    /// Its hash or the client's id, or the start of either
+    #[arg(help = session_argument::HELP, add = session_argument::candidates())]
     session: String,
     #[command(flatten)]
     options: Options,

@@ -71,12 +71,12 @@ pub fn run(args: Args) -> Result<Exit> {
     if let Some(route) = board {
         for view in views.iter().filter(|view| route.concerns(view)) {
             let sent = route.send(&route.message(view, [].into_iter()));
-            sent.map_err(|failure| anyhow!("{} is not on the board: {}", plain(&view.name()), failure.cause))?;
+            sent.map_err(|failure| anyhow!("{} is not on the board: {}", plain(&view.short_label()), failure.cause))?;
         }
     }
     match dry_run {
         Some(dry_run) => print_planned(&dry_run.finish(views.first().map(|it| it.at).unwrap_or_default()), args.json)?,
-        None => status::list(views, args.json, "No sessions: there was no event to replay.")?,
+        None => status::list(views, Vec::new(), args.json, "No sessions: there was no event to replay.")?,
     }
     Ok(exit)
 }

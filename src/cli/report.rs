@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use super::status::lenient_reader;
+use super::reader::lenient_reader;
 use crate::config::parse_duration;
 use crate::platform::local_zone;
 use crate::record::millis;

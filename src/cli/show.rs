@@ -1,15 +1,19 @@
 //! `donewatch show`: one session's state, the evidence for it, and its history.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::exit::Exit;
 use super::output;
-use super::status::lenient_reader;
+use super::reader::lenient_reader;
+use super::session_argument;
 use crate::journal::JournalReader;
 use crate::platform::local_zone;
 use crate::replay::export;
+use crate::run::prompt_after;
+use crate::task::{TaskFolder, task_diff};
 use crate::view;
-use crate::view::{SessionDetail, Timeline};
+use crate::view::checks::styled_diff;
+use crate::view::{SessionDetail, Timeline, plain};
 
 /// Of the timeline, where no terminal says otherwise.
 const WIDTH: u16 = 100;
@@ -18,7 +22,7 @@ const WIDTH: u16 = 100;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch show 3fa9\n  donewatch show 3fa9 --export > session.jsonl")]
 pub struct Args {
-    /// Its hash or the client's id, or the start of either
+    #[arg(help = session_argument::HELP, add = session_argument::candidates())]
     session: String,
     /// Print a JSON object
     #[arg(long)]
@@ -26,6 +30,12 @@ pub struct Args {
     /// Print a replay file that is safe to attach to a bug report
     #[arg(long, conflicts_with = "json")]
     export: bool,
+    /// Print what its task has changed, as a diff
+    #[arg(long, conflicts_with_all = ["json", "export"])]
+    diff: bool,
+    /// Print what went wrong, worded for the agent
+    #[arg(long, conflicts_with_all = ["json", "export", "diff"])]
+    failure: bool,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -33,6 +43,18 @@ pub fn run(args: Args) -> Result<Exit> {
     let id = reader.find(&args.session)?;
     if args.export {
         output::print(export(&reader, id)?)?;
+        return Ok(Exit::SUCCESS);
+    }
+    if args.diff {
+        let diff = task_diff(&TaskFolder::of(&reader.store, id))?;
+        ensure!(!diff.is_empty(), "no file differs from the start of its task");
+        output::print(styled_diff(&diff, "").trim_end())?;
+        return Ok(Exit::SUCCESS);
+    }
+    if args.failure {
+        let view = reader.read(&mut JournalReader::new(id))?;
+        ensure!(view.needs_a_person(), "the session is {}, so it has no failure", view.status.name());
+        output::print(Vec::from_iter(prompt_after(&reader.store, &view).lines().map(plain)).join("\n"))?;
         return Ok(Exit::SUCCESS);
     }
     let mut timeline = Timeline::new(reader.leases);
@@ -44,7 +66,7 @@ pub fn run(args: Args) -> Result<Exit> {
         output::print_json(&detail.json())?;
     } else {
         let text = view::detail_text(&detail, local_zone(), view::terminal_width().unwrap_or(WIDTH).min(WIDTH));
-        output::print(format_args!("{}\n\n{}", view::heading(&detail.view), text.trim_end()))?;
+        output::print(format_args!("{}\n\n{}", view::heading(&(&detail.view).into()), text.trim_end()))?;
     }
     Ok(Exit::SUCCESS)
 }

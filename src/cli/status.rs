@@ -1,28 +1,28 @@
 //! `donewatch status`: every session, those that need a person first.
 
-use std::io;
+use std::{io, thread};
 
 use anyhow::Result;
+use serde_json::Value;
 
 use super::exit::Exit;
-use super::output;
-use crate::config::Settings;
-use crate::journal::Store;
-use crate::route::Routes;
-use crate::sessions::{Filter, SessionReader, SessionView, sort_by_need};
+use super::reader::lenient_reader;
+use super::{output, session_argument};
+use crate::platform::now;
+use crate::sessions::{Filter, SessionView, sort_by_need};
 use crate::view;
-use crate::view::SessionJson;
+use crate::view::{SessionJson, SessionRow, ask_host, host_name, rows_of};
 use crate::watch::Heartbeat;
 
-/// Show the open sessions and the ten that ended last
+/// List the open sessions, the ten that ended last, and each failure that nobody has acknowledged
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  donewatch status\n  donewatch status 3fa9 --json\n  donewatch status --line --project ."
 )]
 pub struct Args {
-    /// Only this one: its hash or the client's id, or the start of either
+    #[arg(help = session_argument::HELP, add = session_argument::candidates())]
     session: Option<String>,
-    /// Every stored session, with the labels that need a search
+    /// List every stored session
     #[arg(long)]
     all: bool,
     /// Print a JSON array
@@ -31,6 +31,9 @@ pub struct Args {
     /// Print only a count, such as "2 need you, 5 working, 3 done"
     #[arg(long, conflicts_with = "json")]
     line: bool,
+    /// Add the sessions of this machine, through ssh. It may be repeated
+    #[arg(long = "host", value_name = "NAME", value_parser = host_name, conflicts_with = "session")]
+    hosts: Vec<String>,
     #[command(flatten)]
     filter: Filter,
 }
@@ -52,31 +55,47 @@ pub fn run(args: Args) -> Result<Exit> {
         reader.add_labels(&mut views)?;
     }
     views.retain(|view| filter.admits(view));
+    let elsewhere = of_hosts(&args);
     if args.line {
-        output::print(view::tally(&views))?;
+        let groups = views.iter().map(SessionView::group);
+        output::print(view::tally(groups.chain(rows_of(&elsewhere).iter().map(SessionRow::group))))?;
     } else {
         let if_none = if filter.is_empty() { view::no_sessions_yet() } else { "No session fits.".into() };
-        list(views, args.json, &if_none)?;
+        list(views, elsewhere, args.json, &if_none)?;
     }
     Ok(Exit::SUCCESS)
 }
 
-/// A slip in the settings must not hide a session that waits.
-pub fn lenient_reader(warn: impl FnOnce(String)) -> io::Result<SessionReader> {
-    let settings = Settings::load().and_then(Routes::of).map(|config| config.settings).unwrap_or_else(|error| {
-        warn(format!("warning: the settings are ignored: {error:#}"));
-        Settings::load().unwrap_or_default()
+/// All are asked at once, so that one that is down delays the list only once.
+fn of_hosts(args: &Args) -> Vec<Value> {
+    let filter: Vec<_> = args.filter.arguments().into_iter().chain(args.all.then(|| "--all".into())).collect();
+    let hosts: indexmap::IndexSet<_> = args.hosts.iter().collect();
+    let mut lists = vec![Vec::new(); hosts.len()];
+    thread::scope(|scope| {
+        for (host, list) in hosts.into_iter().zip(&mut lists) {
+            scope.spawn(|| ask_host(host, &filter, None, &mut |latest| *list = latest));
+        }
     });
-    Ok(SessionReader { store: Store::locate()?, leases: settings.leases() })
+    lists.concat()
 }
 
-pub fn list(mut views: Vec<SessionView>, as_json: bool, if_none: &str) -> io::Result<()> {
+pub fn list(mut views: Vec<SessionView>, elsewhere: Vec<Value>, as_json: bool, if_none: &str) -> io::Result<()> {
+    #[derive(serde::Serialize)]
+    #[serde(untagged)]
+    enum Entry<'a> {
+        Here(Box<SessionJson<'a>>),
+        Elsewhere(Value),
+    }
     sort_by_need(&mut views);
     if as_json {
-        output::print_json(&views.iter().map(SessionJson::from).collect::<Vec<_>>())
-    } else if views.is_empty() {
-        output::print(if_none)
-    } else {
-        output::print(view::table(&views, view::terminal_width()))
+        let here = views.iter().map(|view| Entry::Here(Box::new(view.into())));
+        return output::print_json(&Vec::from_iter(here.chain(elsewhere.into_iter().map(Entry::Elsewhere))));
     }
+    let mut rows: Vec<_> = views.iter().map(SessionRow::from).chain(rows_of(&elsewhere)).collect();
+    if !elsewhere.is_empty() {
+        rows.sort_by_key(SessionRow::group);
+    }
+    // A replay has a time of its own.
+    let now = views.last().map_or_else(now, |view| view.at).wall;
+    output::print(if rows.is_empty() { if_none.into() } else { view::table(&rows, now, view::terminal_width()) })
 }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use anyhow::{Result, ensure};
 
 use super::exit::Exit;
-use super::status::lenient_reader;
+use super::reader::lenient_reader;
 use crate::view;
 
 /// Watch the sessions live, those that need a person first
@@ -14,17 +14,25 @@ use crate::view;
 Keys:
   up, down, j, k  choose a session        t  go to its tmux pane
   enter           read all about it       a  acknowledge its state
-  /               filter                  v  run its checks again
-  q               quit                    r  show the command to resume it
+  /               filter                  d  read its task's diff in the pager
+  q               quit                    f  hand its failure back to the agent
+                                          A  accept its work
+                                          v  run its checks again
+                                          r  show the command to resume it
 
 Example:
-  donewatch top")]
-pub struct Args {}
+  donewatch top
+  donewatch top --host build1 --host build2")]
+pub struct Args {
+    /// Add the sessions of this machine, through ssh. It may be repeated
+    #[arg(long = "host", value_name = "NAME", value_parser = view::host_name)]
+    hosts: Vec<String>,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
+pub fn run(args: Args) -> Result<Exit> {
     let has_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
     ensure!(has_terminal, "top needs a terminal: in a pipe or a script, use `donewatch status`");
     let mut warning = None;
-    view::top(lenient_reader(|text| warning = Some(text))?, warning)?;
+    view::top(lenient_reader(|text| warning = Some(text))?, args.hosts, warning)?;
     Ok(Exit::SUCCESS)
 }

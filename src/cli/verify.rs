@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::exit::Exit;
-use super::{output, progress};
+use super::{output, progress, session_argument};
 use crate::check::RunOptions;
 use crate::config::Settings;
 use crate::contract::{ContractFolders, ContractsAtCommit, TaskRef, choose_task, load, load_existing};
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(value_name = "KEY=VALUE", conflicts_with = "session")]
     arguments: Vec<String>,
     /// Judge this session against its own baseline, and record the verdict
-    #[arg(long, conflicts_with_all = ["base", "contract_from"])]
+    #[arg(long, conflicts_with_all = ["base", "contract_from"], add = session_argument::candidates())]
     session: Option<String>,
     /// Count what changed since HEAD left this revision [default: HEAD]
     #[arg(long, value_name = "REF")]

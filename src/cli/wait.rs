@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
+use super::session_argument;
 use crate::config::parse_duration;
 use crate::journal::JournalReader;
 use crate::sessions::SessionReader;
@@ -22,7 +23,7 @@ Exit codes:
 Example:
   donewatch wait 3fa9 --timeout 30m && git push")]
 pub struct Args {
-    /// Its hash or the client's id, or the start of either
+    #[arg(help = session_argument::HELP, add = session_argument::candidates())]
     session: String,
     /// Give up after this long, such as 90s or 2h
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]

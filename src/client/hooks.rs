@@ -34,6 +34,8 @@ pub enum Predecessor {
 pub struct Reply {
     /// For the user.
     pub notice: Option<String>,
+    /// For the agent, beside a prompt.
+    pub context: Option<String>,
     /// For the agent, whose turn then goes on.
     pub send_back: Option<String>,
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::facts::Facts;
 use super::hooks::{Caller, Predecessor, Reply, WriteScope};
@@ -54,10 +54,12 @@ pub trait Hooks: Sync {
     }
 
     /// What the hook prints. None for nothing.
-    fn answer(&self, Reply { notice, send_back }: Reply) -> Option<String> {
+    fn answer(&self, Reply { notice, context, send_back }: Reply) -> Option<String> {
         let blocks = send_back.into_iter().flat_map(|reason| [("decision", "block".into()), ("reason", reason)]);
         let fields = notice.map(|text| ("systemMessage", text)).into_iter().chain(blocks);
-        let answer: Map<_, _> = fields.map(|(name, text)| (name.to_owned(), text.into())).collect();
+        let context = context.map(|text| json!({"hookEventName": Event::UserPromptSubmit, "additionalContext": text}));
+        let fields = fields.map(|(name, text)| (name, text.into())).chain(context.map(|it| ("hookSpecificOutput", it)));
+        let answer: Map<_, _> = fields.map(|(name, value)| (name.to_owned(), value)).collect();
         (!answer.is_empty()).then(|| Value::Object(answer).to_string())
     }
 }

@@ -12,6 +12,8 @@ pub struct Label {
     /// What the client resumes the session by.
     pub client_id: String,
     pub folder: Option<PathBuf>,
+    /// Only one that the user gave. One that the client made is prompt text.
+    pub title: Option<String>,
     /// The client's own folder, where this environment names another.
     pub other_home: Option<PathBuf>,
     /// The command that opens it, if it runs with no terminal.

@@ -21,6 +21,7 @@ pub struct InstallOptions {
     pub scope: Scope,
     pub minimal: bool,
     pub telemetry: bool,
+    pub status_line: bool,
 }
 
 /// What an installer has to say.

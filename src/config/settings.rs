@@ -24,6 +24,8 @@ pub struct Settings {
     background_lease: Option<TimeSpan>,
     max_verifiers: Option<NonZeroU32>,
     retention: Option<TimeSpan>,
+    /// Whether the default desktop alerts go out. Without it, they do where there is no route.
+    pub desktop: Option<bool>,
     pub telemetry: Option<Telemetry>,
     /// The routes are read by the code that knows their sinks.
     #[serde(rename = "route")]

@@ -16,13 +16,26 @@ pub fn choose_task(in_prompt: &[TaskRef], folders: &ContractFolders) -> Option<T
     let named = meant_by_prompt(in_prompt, folders).cloned().or_else(from_environment);
     let is_default = named.is_none();
     let task = named.or_else(|| folders.has(DEFAULT_TASK).then(|| TaskRef::of(DEFAULT_TASK)))?;
-    Some(TaskChoice { task, is_default })
+    (!is_no_task(&task, folders)).then_some(TaskChoice { task, is_default })
+}
+
+/// `done:none`, unless a contract has that name.
+pub fn is_no_task(task_ref: &TaskRef, folders: &ContractFolders) -> bool {
+    task_ref.task.eq_ignore_ascii_case("none") && folders.spelling(&task_ref.task).is_none()
+}
+
+/// It names a contract, a command, or the end of all checks.
+pub fn is_known(task_ref: &TaskRef, folders: &ContractFolders) -> bool {
+    task_ref.command.is_some() || folders.spelling(&task_ref.task).is_some() || is_no_task(task_ref, folders)
 }
 
 /// Pasted code can hold a `done:true`, so one that names a contract wins.
 pub fn meant_by_prompt<'a>(all: &'a [TaskRef], folders: &ContractFolders) -> Option<&'a TaskRef> {
-    let mut unquoted = all.iter().filter(|it| it.markup != Markup::Quotation);
-    unquoted.clone().find(|it| folders.spelling(&it.task).is_some()).or_else(|| unquoted.next())
+    let unquoted = all.iter().filter(|it| it.markup != Markup::Quotation);
+    unquoted.min_by_key(|it| {
+        let has_a_file = folders.spelling(&it.task).is_some();
+        (!is_known(it, folders), it.markup, !has_a_file, it.command.is_none())
+    })
 }
 
 /// It may carry arguments too.

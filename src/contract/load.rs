@@ -21,6 +21,7 @@ pub fn load<K: CheckSpec>(folders: &dyn ContractSource, task: &str) -> Result<Op
         policy: Policy::default(),
         on_missing: OnMissing::default(),
         max_blocks: 3,
+        tell_agent: true,
         checks: Vec::new(),
     };
     contract.add_file(folders, task, &source)?;
@@ -78,6 +79,7 @@ impl<K: CheckSpec> ContractOf<K> {
         policy.budget = header.budget_usd.map(|budget| budget.0).or(policy.budget);
         self.on_missing = header.on_missing.unwrap_or(self.on_missing);
         self.max_blocks = header.max_blocks.unwrap_or(self.max_blocks);
+        self.tell_agent = header.tell_agent.unwrap_or(self.tell_agent);
         self.description = header.description;
     }
 }

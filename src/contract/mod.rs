@@ -7,11 +7,13 @@ mod model;
 mod parse;
 mod sources;
 mod task_ref;
+mod typed;
 
-pub use approval::{approve, approved_at};
-pub use choice::{TaskChoice, choose_task, meant_by_prompt};
+pub use approval::{approve, approve_command, approved_at, approved_commands};
+pub use choice::{TaskChoice, choose_task, is_known, is_no_task, meant_by_prompt};
 pub use load::{load, load_existing};
 pub use model::{COMMAND_LINE, Check, CheckSpec, ContractOf, FrozenContract, OnMissing, ReadFile};
 pub use parse::Header;
-pub use sources::{ContractFolders, ContractSource, ContractsAtCommit, FOLDER};
+pub use sources::{ContractFolders, ContractsAtCommit, FOLDER, LooseContract};
 pub use task_ref::{Arguments, Markup, TaskRef};
+pub use typed::{shell_warning, typed_contract};

@@ -19,6 +19,7 @@ pub struct ContractOf<K> {
     pub policy: Policy,
     pub on_missing: OnMissing,
     pub max_blocks: u32,
+    pub tell_agent: bool,
     pub checks: Vec<Check<K>>,
 }
 

@@ -33,6 +33,8 @@ pub struct Header {
     pub on_missing: Option<OnMissing>,
     /// How often the gate may send the work back for one typed prompt. Default: 3.
     pub max_blocks: Option<u32>,
+    /// With no gate, the next prompt gives the agent the checks that failed. Default: true.
+    pub tell_agent: Option<bool>,
     /// What the task may cost, in US dollars. Passing it gives a note and an alert. It needs telemetry.
     #[schemars(with = "Option<f64>", extend("exclusiveMinimum" = 0))]
     pub budget_usd: Option<Budget>,

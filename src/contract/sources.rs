@@ -1,7 +1,7 @@
 //! The places that a contract can be read from.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -101,6 +101,33 @@ impl ContractSource for ContractFolders {
 
     fn file(&self, path: &str) -> Result<Option<SourceFile>> {
         self.first(self.roots.iter().cloned().chain(self.folders()).map(|base| base.join(path)))
+    }
+}
+
+/// A contract from anywhere. What it refers to is looked for beside it, then where the repository's contracts are.
+pub struct LooseContract<'a> {
+    pub task: &'a str,
+    pub source: SourceFile,
+    pub folder: Option<&'a Path>,
+    pub folders: &'a ContractFolders,
+}
+
+impl LooseContract<'_> {
+    fn beside(&self, name: &str) -> Option<Result<SourceFile>> {
+        SourceFile::read(&self.folder?.join(name)).transpose()
+    }
+}
+
+impl ContractSource for LooseContract<'_> {
+    fn contract(&self, task: &str) -> Result<Option<SourceFile>> {
+        if task == self.task {
+            return Ok(Some(self.source.clone()));
+        }
+        self.beside(&format!("{task}.toml")).or_else(|| self.folders.contract(task).transpose()).transpose()
+    }
+
+    fn file(&self, path: &str) -> Result<Option<SourceFile>> {
+        self.beside(path).or_else(|| self.folders.file(path).transpose()).transpose()
     }
 }
 

@@ -1,8 +1,10 @@
-//! Finds `done:<task> key=value` in a prompt.
+//! Finds `done:<task> key=value` and `done:"<command>"` in a prompt.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+
+use crate::record::TYPED_TASK;
 
 pub(super) const TASK_PREFIX: &str = "done:";
 const MAX_NAME: usize = 64;
@@ -19,6 +21,9 @@ pub struct TaskRef {
     pub arguments: Arguments,
     #[serde(default)]
     pub markup: Markup,
+    /// The words of a typed command. It has none where it could not be split.
+    #[serde(default)]
+    pub command: Option<Vec<String>>,
 }
 
 /// What stands around a task's name in its prompt. The earlier ones are the more surely meant.
@@ -111,6 +116,9 @@ impl TaskRef {
     }
 
     pub fn at_start_of(text: &str) -> Option<Self> {
+        if let Some(words) = quoted_command(text) {
+            return Some(Self { command: Some(words), ..Self::of(TYPED_TASK) });
+        }
         let word = text.split(|it| !is_name_char(it)).next()?;
         let task = word.trim_end_matches('.');
         let mut task_ref = Some(Self::of(task)).filter(|_| is_task_name(task))?;
@@ -123,6 +131,18 @@ impl TaskRef {
         }
         Some(task_ref)
     }
+}
+
+/// An editor may have curled the quotes. One that closes a sentence, as in `prints "done:"`, opens no command.
+fn quoted_command(text: &str) -> Option<Vec<String>> {
+    let pairs = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
+    let (rest, close) = pairs.into_iter().find_map(|(open, close)| Some((text.strip_prefix(open)?, close)))?;
+    let is_end = |&(at, _): &(usize, &str)| !rest[..at].ends_with('\\');
+    let line = rest.match_indices(close).find(is_end).map(|(end, _)| rest[..end].replace("\\\"", "\""));
+    let words = line.filter(|it| it.len() <= MAX_VALUE && !it.contains('\0')).and_then(|it| shlex::split(&it));
+    let starts_a_word =
+        rest.trim_start_matches('.').starts_with(|it: char| it.is_alphanumeric() || "/~$_".contains(it));
+    starts_a_word.then(|| words.unwrap_or_default())
 }
 
 fn variable_of(key: &str) -> String {
@@ -154,6 +174,7 @@ mod tests {
                 Markup::Backticks => format!("`{}`", task_ref.task),
                 Markup::Quotation => format!(">{}", task_ref.task),
             };
+            let task = task_ref.command.iter().flatten().fold(task, |text, word| format!("{text} <{word}>"));
             task_ref.arguments.iter().fold(task, |text, (key, value)| format!("{text} {key}=<{value}>"))
         };
         TaskRef::all_in(prompt).into_iter().map(shown).collect::<Vec<_>>().join("; ")
@@ -175,6 +196,10 @@ mod tests {
             ("done:bugfix test=r9001. Thanks", "bugfix TEST=<r9001>"),
             ("done:docs page=\"a b.md\" x=$(id);", "docs PAGE=<a b.md> X=<$(id);>"),
             ("done:a\nkey=value done:b", "a; b"),
+            ("Go done:\"pytest -k 'a b'\".", "typed command <pytest> <-k> <a b>"),
+            ("done:“./ci  $(id);” done:'a \"b c\"'", "typed command <./ci> <$(id);>; typed command <a> <b c>"),
+            ("done:\"a \\\"b c\\\"\" done:\"open", "typed command <a> <b c>; typed command"),
+            ("It prints \"done:\" and \"done:\".", ""),
             ("undone:x done: y {done:true} done:../x", ""),
         ] {
             assert_eq!(found(prompt), want, "{prompt}");

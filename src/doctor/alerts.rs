@@ -66,15 +66,17 @@ pub fn routes(config: &Routes, history: &History, setup: &Setup, sends_test: boo
             if config.written.is_some() { "the list of routes is empty" } else { "there is no desktop and no route" };
         return vec![ROUTE.warning(format!("{found}, so nobody is alerted"), "add a `[[route]]` to config.toml")];
     }
+    let written = config.written.as_ref().map_or(0, Vec::len);
     // The defaults differ only in their states.
-    if config.written.is_none() {
-        routes.truncate(1);
-    }
+    routes.truncate(written + 1);
     let examine = |(index, route): (usize, &Arc<Route>)| {
-        let place = if config.written.is_some() { format!("route {}", index + 1) } else { "the default".into() };
+        let place = if index < written { format!("route {}", index + 1) } else { "the default".into() };
         examine_route(route, &format!("{} ({place})", route.kind), history, setup, sends_test)
     };
-    routes.iter().enumerate().map(examine).collect()
+    let is_unused = has_desktop() && config.settings.desktop.is_none() && routes.iter().all(|it| it.kind != "desktop");
+    let fix = "put `desktop = true` at the top of config.toml to keep them, or `desktop = false` if that is meant";
+    let hint = is_unused.then(|| ROUTE.warning("your routes have taken the place of the default desktop alerts", fix));
+    routes.iter().enumerate().map(examine).chain(hint).collect()
 }
 
 fn examine_route(route: &Route, name: &str, history: &History, setup: &Setup, sends_test: bool) -> Diagnosis {

@@ -117,7 +117,7 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
     if let Err(error) = store.append(id, Body::Event(envelope)) {
         // Where not even that can be stored, the client is the only way to the user.
         if store.set_flag(id, Flag::Gap, true).is_err() && request.is_some() {
-            let answer = client.answer(Reply { notice: Some(UNWRITABLE.into()), send_back: None });
+            let answer = client.answer(Reply { notice: Some(UNWRITABLE.into()), ..Reply::default() });
             let _ = writeln!(io::stdout(), "{}", answer.unwrap_or_default());
         }
         return Err(error).or_fault("cannot write to the journal");

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 use crate::client::{Hooks, Payload};
-use crate::contract::{ContractFolders, Markup, TaskChoice, TaskRef, choose_task};
+use crate::contract::{ContractFolders, Markup, TaskChoice, TaskRef, choose_task, is_known};
 use crate::journal::{Flag, Store};
 use crate::platform::{WorkTree, detach, sibling};
 use crate::record::{Envelope, Event, Prompt, SessionId, StartSource};
@@ -74,7 +74,7 @@ impl HookRequest {
         let is_bound = || store.has_flag(id, Flag::Bound);
         let nested = envelope.process.filter(|_| envelope.unattended && !envelope.detached);
         let has_standing_contract = || {
-            let Some(tree) = WorkTree::around(&cwd) else { return false };
+            let Some(tree) = WorkTree::around(&cwd).filter(|_| !store.has_flag(id, Flag::NoTask)) else { return false };
             let parent = || store.key().ok()?.zip(client.parent_session(nested?.pid)).map(|(key, id)| key.session(&id));
             choose_task(&[], &ContractFolders::of(&tree))
                 .is_some_and(|choice| !parent().is_some_and(|parent| is_task_of(store, parent, &choice, &tree)))
@@ -84,13 +84,14 @@ impl HookRequest {
         let kind = match envelope.event {
             Event::UserPromptSubmit if !is_of_a_run && envelope.prompt != Some(Prompt::TaskNotification) => {
                 input.named = TaskRef::all_in(&payload.prompt().unwrap_or_default());
-                input.named.extend(with_contracts(in_invoked_text(), &cwd));
+                input.named.extend(of_invoked_text(in_invoked_text(), &cwd, is_known));
                 envelope.binds = input.named.iter().any(|task_ref| task_ref.markup != Markup::Quotation);
                 envelope.implies_task = !envelope.binds && has_standing_contract();
                 (!input.named.is_empty() || envelope.implies_task || is_bound()).then_some(RequestKind::Prompt)?
             }
             Event::PreToolUse if !is_of_a_run => {
-                input.named = with_contracts(in_invoked_text(), &cwd);
+                // The agent may not choose its own check, nor drop one.
+                input.named = of_invoked_text(in_invoked_text(), &cwd, |it, all| all.spelling(&it.task).is_some());
                 (!input.named.is_empty()).then_some(RequestKind::Skill)?
             }
             Event::SessionStart => {
@@ -130,11 +131,13 @@ impl HookRequest {
 }
 
 /// A command of the user's serves many repositories, and may hold a `done:` that is only prose.
-fn with_contracts(mut named: Vec<TaskRef>, cwd: &Path) -> Vec<TaskRef> {
+fn of_invoked_text(
+    mut named: Vec<TaskRef>,
+    cwd: &Path,
+    counts: fn(&TaskRef, &ContractFolders) -> bool,
+) -> Vec<TaskRef> {
     let folders = named.first().and_then(|_| WorkTree::around(cwd)).map(|tree| ContractFolders::of(&tree));
-    named.retain(|it| {
-        it.markup != Markup::Quotation && folders.as_ref().is_some_and(|all| all.spelling(&it.task).is_some())
-    });
+    named.retain(|it| it.markup != Markup::Quotation && folders.as_ref().is_some_and(|all| counts(it, all)));
     named
 }
 

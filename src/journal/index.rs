@@ -1,5 +1,5 @@
 //! Lists the open sessions and those that ended last, at a cost that history does not raise.
-//! `open/<id>` and `ended/<time>-<id>` are empty files. The journals alone are the truth.
+//! `open/<id>`, `ended/<time>-<id>` and `kept/<id>` are empty files. The journals alone are the truth.
 
 use std::path::PathBuf;
 use std::{fs, io};
@@ -26,6 +26,19 @@ impl Index {
         self.0.join(format!("open/{id}"))
     }
 
+    fn kept_marker(&self, id: SessionId) -> PathBuf {
+        self.0.join(format!("kept/{id}"))
+    }
+
+    /// Each session that ends is among these, until a reader finds that it needs nobody.
+    pub fn kept_sessions(&self) -> io::Result<Vec<SessionId>> {
+        Ok(names_in(&self.0.join("kept"))?.iter().filter_map(|name| name.parse().ok()).collect())
+    }
+
+    pub fn release(&self, id: SessionId) -> io::Result<()> {
+        if_present(fs::remove_file(self.kept_marker(id))).map(drop)
+    }
+
     pub fn is_listed_open(&self, id: SessionId) -> bool {
         self.open_marker(id).exists()
     }
@@ -38,13 +51,16 @@ impl Index {
     pub(super) fn mark_ended(&self, id: SessionId, at: Millis) -> io::Result<()> {
         let folder = self.0.join("ended");
         create_folder(&folder)?;
+        if self.is_listed_open(id) {
+            open_for_append(&self.kept_marker(id))?;
+        }
         if_present(fs::rename(self.open_marker(id), folder.join(format!("{at:015}-{id}")))).map(drop)
     }
 
     pub(super) fn forget(&self, id: SessionId) -> io::Result<()> {
         let ended = self.0.join("ended");
         let names = names_in(&ended)?.into_iter().filter(|name| parse_ended(name).is_some_and(|(_, it)| it == id));
-        let mut markers = names.map(|name| ended.join(name)).chain([self.open_marker(id)]);
+        let mut markers = names.map(|name| ended.join(name)).chain([self.open_marker(id), self.kept_marker(id)]);
         markers.try_for_each(|file| if_present(fs_err::remove_file(file)).map(drop))
     }
 

@@ -10,5 +10,5 @@ mod verifier;
 
 pub use passes::{Judge, judge_work_tree};
 pub use recheck::check_again_if_outdated;
-pub use standing::{contract_changed, is_outdated, observe_standing};
+pub use standing::{contract_changed, is_last_pass_outdated, is_outdated, observe_standing};
 pub use verifier::{Trigger, Verification};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::authors::Authors;
 use super::checks::{retry_those_on_changes, run_all};
@@ -97,10 +97,26 @@ impl<'a> Judge<'a> {
             report.no_changes = self.contract.frozen.is_of_the_command_line() && !authors.has_run_a_writing_tool();
         }
         report.tree = baseline.digest(&seen);
-        let by_checks = seen.files().filter(|(path, change)| baseline.by_checks.was_own(path, change));
-        let work = &work - &by_checks.map(|(path, _)| root.join(path)).collect();
         keep(baseline)?;
-        Ok((report, WorkFiles::of(work)))
+        Ok((report, self.work_files(baseline, &seen, work)))
+    }
+
+    /// The files as they stand, with no check run.
+    pub fn describe_session(
+        self,
+        baseline: &mut Baseline,
+        authors: &mut Authors,
+    ) -> Result<(VerdictReport, WorkFiles)> {
+        let seen = self.observe(baseline, authors, &|_| false)?;
+        seen.changes.as_ref().map_err(|cause| anyhow!("{cause:#}"))?;
+        let work = seen.of_origin(&self.place.root, &[Origin::Work, Origin::Either, Origin::Unproven]);
+        let report = VerdictReport { tree: baseline.digest(&seen), ..VerdictReport::of(self.contract) };
+        Ok((report, self.work_files(baseline, &seen, work)))
+    }
+
+    fn work_files(self, baseline: &Baseline, seen: &Observation, work: BTreeSet<PathBuf>) -> WorkFiles {
+        let by_checks = seen.files().filter(|(path, change)| baseline.by_checks.was_own(path, change));
+        WorkFiles::of(&work - &by_checks.map(|(path, _)| self.place.root.join(path)).collect())
     }
 
     /// `is_of_the_pass` tells which files the pass that has just run, or never ended, can have written.

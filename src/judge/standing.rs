@@ -10,13 +10,21 @@ use crate::tree::{CLOCK_TICK, last_change};
 
 /// Lays over a session at rest what its journal cannot know.
 /// It starts no program. Later work in the tree does not rewrite the history of a session that is over.
-pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session) {
+/// Returns what the first check that did not pass has found.
+pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session) -> Option<String> {
     let folder = TaskFolder::of(store, id);
     let binding = session.binding().filter(|binding| binding.problem.is_none());
     let task = binding.and_then(|binding| folder.task(binding));
     let mut notes = unchecked::notes(store, id, task.as_ref().map(|task| &*task.root));
-    if binding.is_none() {
-        return session.observe_doubt(None, notes);
+    if session.binding().is_none() && session.last_pass().is_some() && session.is_live() {
+        let is_intact = folder.work_files().is_ok_and(|work| work.first_changed().is_none());
+        if !is_intact {
+            session.forget_last_pass();
+        }
+    }
+    if !session.has_usable_contract() {
+        session.observe_doubt(None, notes);
+        return None;
     }
     let verdict = session.verdict().cloned().unwrap_or_default();
     let is_history = !session.is_live() && verdict.has_passed() && !verdict.contract_changed;
@@ -24,9 +32,12 @@ pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session) {
     if let Some(edit) = &edit {
         session.observe_contract(matches!(edit, ContractEdit::Unapproved));
     }
-    notes.extend(session.verdict().and_then(|it| folder.report(it)).map(VerdictReport::notes).unwrap_or_default());
+    let report = session.verdict().and_then(|it| folder.report(it));
+    let problem = report.as_ref().and_then(VerdictReport::problem);
+    notes.extend(report.map(VerdictReport::notes).unwrap_or_default());
     if !verdict.has_passed() {
-        return session.observe_doubt(None, notes);
+        session.observe_doubt(None, notes);
+        return problem;
     }
     let doubt = match task.filter(|task| folder.has_baselines(task.binding)) {
         // A verdict that saw no work tree had no task folder.
@@ -44,6 +55,7 @@ pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session) {
         }),
     };
     session.observe_doubt(doubt, notes);
+    None
 }
 
 /// A verdict that was stale when its session ended must not pass into history as `complete`.
@@ -74,13 +86,23 @@ pub fn is_outdated(store: &Store, id: SessionId, session: &Session) -> bool {
     let (Some(binding), Some(verdict)) = (session.binding(), verdict) else { return false };
     let folder = TaskFolder::of(store, id);
     let stands = |task: BoundTask| {
-        let (baseline, contract) = (folder.baseline(&task)?, task.contract().ok()?);
-        let is_same = || {
-            let seen = baseline.observe(&folder.place(&task.root), &contract.watched_files());
-            seen.changes.is_ok() && Some(baseline.digest(&seen)) == verdict.tree
-        };
-        Some(matches!(task.edit(store), ContractEdit::None) && (!task.root.exists() || is_same()))
+        Some(matches!(task.edit(store), ContractEdit::None) && has_digest(&folder, &task, &verdict.tree)?)
     };
     session.observed_doubt().or(verdict.doubt).is_some_and(Doubt::is_staleness)
         || folder.task(binding).and_then(stands) != Some(true)
+}
+
+/// Whether an unchecked turn has changed a file since the last pass. It costs a `git status`.
+pub fn is_last_pass_outdated(store: &Store, id: SessionId, session: &Session) -> bool {
+    let (folder, pass) = (TaskFolder::of(store, id), session.last_pass().filter(|_| session.binding().is_none()));
+    pass.is_some_and(|pass| folder.latest_task().and_then(|task| has_digest(&folder, &task, &pass.tree)) != Some(true))
+}
+
+fn has_digest(folder: &TaskFolder, task: &BoundTask, digest: &Option<String>) -> Option<bool> {
+    let (baseline, contract) = (folder.baseline(task)?, task.contract().ok()?);
+    let is_same = || {
+        let seen = baseline.observe(&folder.place(&task.root), &contract.watched_files());
+        seen.changes.is_ok() && Some(baseline.digest(&seen)) == *digest
+    };
+    Some(!task.root.exists() || is_same())
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tracing::debug;
 
 use super::authors::Authors;
@@ -19,7 +19,7 @@ use crate::kinds::Contract;
 use crate::platform::{WorkTree, identify, modified_at, resolve, top_of};
 use crate::record::{Body, Doubt, SessionId, Verdict, Verifier};
 use crate::state::Session;
-use crate::task::{BoundTask, ContractEdit, TaskFolder, VerdictReport, WorkFiles, gate};
+use crate::task::{BoundTask, ContractEdit, TaskFolder, VerdictReport, WorkFiles, gate, note_names};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Trigger {
@@ -31,6 +31,8 @@ pub enum Trigger {
     Outdated,
     /// A person asked. The checks run even mid-turn, though only a session at rest gets a verdict.
     Request,
+    /// A person overrules the checks, so none runs.
+    Acceptance,
 }
 
 pub struct Verification<'a> {
@@ -115,6 +117,28 @@ impl<'a> Verification<'a> {
         judged
     }
 
+    /// For the files as they stand. The checks keep the results that they had.
+    pub fn accept(store: &'a Store, id: SessionId, why: &str) -> Result<()> {
+        let this = Self::new(store, id, None, Trigger::Acceptance);
+        let _lock = this.lock()?;
+        this.bind_under_lock()?;
+        let session = &JournalReader::read(store, id)?.session;
+        ensure!(session.can_be_accepted() && !session.binding_is_used_up(), "it has no task at rest");
+        let mut seen = this.check(session, &|| false)?;
+        ensure!(
+            matches!(seen.task.edit(store), ContractEdit::None),
+            "its contract has an edit that is not approved: revert that, or run `donewatch allow`"
+        );
+        seen.report.checks = this.standing_report(session).map(|it| it.checks).unwrap_or_default();
+        seen.report.accepted = Some(why.into());
+        let (_, verdict) = this.conclude(session, seen)?;
+        Ok(store.append(id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?)
+    }
+
+    fn standing_report(&self, session: &Session) -> Option<VerdictReport> {
+        TaskFolder::of(self.store, self.id).report(session.verdict()?)
+    }
+
     fn record_verdict(&self, session: &Session, is_void: &dyn Fn() -> bool) -> Result<Option<VerificationResult>> {
         let checked = self.check(session, is_void);
         if is_void() {
@@ -143,8 +167,13 @@ impl<'a> Verification<'a> {
     fn conclude(
         &self,
         session: &Session,
-        Evaluation { task, contract, report, work }: Evaluation,
+        Evaluation { task, contract, mut report, work }: Evaluation,
     ) -> Result<(VerdictReport, Verdict)> {
+        // To run the checks again does not take back what a person has said of the same files.
+        let same_files =
+            self.standing_report(session).filter(|it| it.tree == report.tree && !report.verdict().has_passed());
+        report.accepted = report.accepted.or(same_files.and_then(|it| it.accepted));
+        note_names(self.store, self.id, session, &task.root);
         let verdict = Verdict {
             contract_changed: !matches!(task.edit(self.store), ContractEdit::None),
             sent_back: self.trigger == Trigger::Gate && gate::sends_back(&contract, session, &report),
@@ -192,11 +221,21 @@ impl<'a> Verification<'a> {
         let keep = |baseline: &Baseline| {
             let all = others.iter().cloned().chain([(task.root.clone(), baseline.clone())]).collect();
             // Beside a running turn, what seems the checks' doing may be the agent's.
-            Ok(if session.is_judgeable() { folder.save_baselines(task.binding, &all) } else { Ok(()) }?)
+            Ok(if session.is_judgeable() || self.trigger == Trigger::Acceptance {
+                folder.save_baselines(task.binding, &all)
+            } else {
+                Ok(())
+            }?)
         };
         let mut authors = Authors::read(self.store, self.id, &task)?;
-        let (report, work) =
-            Judge { contract: &contract, place: &place, options }.judge_session(&mut baseline, &mut authors, &keep)?;
+        let judge = Judge { contract: &contract, place: &place, options };
+        let (report, work) = match self.trigger {
+            Trigger::Acceptance => judge.describe_session(&mut baseline, &mut authors)?,
+            _ => judge.judge_session(&mut baseline, &mut authors, &keep)?,
+        };
+        if self.trigger == Trigger::Acceptance {
+            keep(&baseline)?;
+        }
         Ok(Evaluation { task, contract, report, work })
     }
 }

@@ -49,6 +49,7 @@ impl Kind for Changed {
         let globs = self.paths.included.iter();
         let unmet: Vec<_> = globs.filter(|glob| !changes.iter().any(|(path, _)| glob.matches(path))).collect();
         let is_met = if self.any { !changes.is_empty() } else { unmet.is_empty() };
+        require!(is_met || unmet.iter().all(|glob| glob.text != "**"), "no file was changed");
         require!(is_met, "no change in {}", listed(unmet.iter().map(|glob| &glob.text)));
         Ok(Finding::passed(format!("changed: {}", listed(changes.iter().map(|(path, _)| path.display())))))
     }

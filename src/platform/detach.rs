@@ -18,10 +18,13 @@ pub fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
 
 /// The child holds none of the caller's pipes, folder or terminal, so nobody waits for it.
 pub fn detach(command: &mut Command, stdin: Stdio) -> io::Result<Child> {
-    command.current_dir("/").stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null());
+    in_own_session(command).current_dir("/").stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
+
+/// The child does not hold the caller's terminal, and so outlives it.
+pub fn in_own_session(command: &mut Command) -> &mut Command {
     // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-    command.spawn()
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
 }
 
 /// Becomes the other program. It returns only if that cannot start.

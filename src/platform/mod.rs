@@ -1,5 +1,6 @@
-//! All that depends on the operating system: files, clocks, processes and signals, and the programs git and tmux.
+//! All that depends on the operating system: files, clocks, processes and signals, and the programs git, ssh and tmux.
 
+mod clipboard;
 mod clock;
 mod desktop;
 mod detach;
@@ -11,6 +12,7 @@ mod identity;
 mod marked;
 mod metadata;
 pub mod signals;
+mod ssh;
 pub mod stdin;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
@@ -19,9 +21,10 @@ mod tail;
 pub mod tmux;
 mod work_tree;
 
+pub use clipboard::copy_to_clipboard;
 pub use clock::{local_zone, now};
 pub use desktop::{Desktop, notification};
-pub use detach::{become_program, detach, on_path, sibling};
+pub use detach::{become_program, detach, in_own_session, on_path, sibling};
 pub use git::Git;
 pub use group::{Ending, Group, Job, Stream};
 pub use http::Url;
@@ -31,6 +34,7 @@ pub use metadata::{
     ExactTime, copy_owner, inode, is_deleted, mode, modified_at, modified_exactly, os_text, set_mode, symlink,
     takes_writes, touched_at, touched_exactly,
 };
+pub use ssh::donewatch_on;
 pub use system::arguments_of;
 pub use tail::Tail;
-pub use work_tree::{WorkTree, relative, resolve, top_of};
+pub use work_tree::{WorkTree, branch_at, relative, resolve, top_of};

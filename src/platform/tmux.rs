@@ -30,5 +30,7 @@ pub fn pane_of(pid: u32) -> Result<Option<String>> {
 }
 
 pub fn switch_to(pane: &str) -> Result<()> {
-    tmux(&["switch-client", "-t", pane]).map(drop)
+    tmux(&["select-window", "-t", pane, ";", "select-pane", "-t", pane])?;
+    // With no terminal attached, the pane is still the one that comes up next.
+    if tmux(&["list-clients"])?.is_empty() { Ok(()) } else { tmux(&["switch-client", "-t", pane]).map(drop) }
 }

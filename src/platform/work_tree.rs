@@ -1,9 +1,11 @@
-//! Finds the work tree around a folder. It starts no git, because the hook asks at every prompt.
+//! Finds the work tree around a folder. That starts no git, because the hook asks at every prompt.
 
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+use super::git::Git;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct WorkTree {
@@ -65,6 +67,18 @@ impl WorkTree {
 pub fn top_of(root: &Path) -> &Path {
     // A root that is gone is not part of what lay around it.
     root.ancestors().take_while(|it| it.exists()).find(|it| it.join(".git").exists()).unwrap_or(root)
+}
+
+/// None outside git, and where HEAD is detached.
+pub fn branch_at(root: &Path) -> Option<String> {
+    let (top, link) = (top_of(root), top_of(root).join(".git"));
+    let git_dir = if link.is_dir() { link } else { follow(top, &link, b"gitdir:")? };
+    let head = fs::read_to_string(git_dir.join("HEAD")).ok()?;
+    match head.trim_end().strip_prefix("ref: refs/heads/")? {
+        // The repository keeps its refs in a reftable.
+        ".invalid" => Git::at(top).answer(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()?,
+        name => Some(name.into()),
+    }
 }
 
 /// The way from `root` to a file, which begins with `..` for one outside it.

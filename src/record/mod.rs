@@ -19,7 +19,8 @@ pub use delivery::{Delivery, DeliveryOutcome, SendError, Token};
 pub use envelope::{Envelope, ErrorClass, Event, Notice, Prompt, StartSource, Target, Tasks, Tool, UsageLimit, Wakeup};
 pub use id::{SessionId, Tag, sha256_hex};
 pub use outcome::{
-    Binding, BindingProblem, CheckOutcome, CheckResult, Conclusion, DEFAULT_TASK, Doubt, Policy, Verdict, Verifier,
+    Binding, BindingProblem, CheckOutcome, CheckResult, Conclusion, DEFAULT_TASK, Doubt, Policy, TYPED_TASK, Verdict,
+    Verifier,
 };
 pub use presence::{Activity, Presence, ProcessId};
 pub use run::{Halt, Intervention, Run};
@@ -50,6 +51,10 @@ pub enum Body {
     Delivery(Delivery),
     /// A person knows of this episode.
     Ack(Token),
+    /// A person has gone to the session in this episode.
+    Seen(Token),
+    /// `done:none`.
+    TaskDropped,
     Usage(Consumption),
     ContinuedFrom(Continuation),
     ContinuedIn(SessionId),

@@ -12,6 +12,9 @@ use super::usage::Cost;
 /// The contract that applies where a prompt names none.
 pub const DEFAULT_TASK: &str = "default";
 
+/// The task of `done:"COMMAND"`, and its check. No contract's file can have this name.
+pub const TYPED_TASK: &str = "typed command";
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Binding {
@@ -88,6 +91,9 @@ pub struct Verdict {
     /// The gate returned the failure to the agent, so the turn goes on.
     #[serde(skip_serializing_if = "is_default")]
     pub sent_back: bool,
+    /// A person has overruled the checks, for these files.
+    #[serde(skip_serializing_if = "is_default")]
+    pub accepted: bool,
 }
 
 /// Why checks that passed do not make the work `complete`, and checks that failed do not make it missing.
@@ -127,13 +133,16 @@ pub enum Conclusion {
 
 impl Verdict {
     pub fn failed(&self) -> impl Iterator<Item = &str> {
-        let failed = self.checks.iter().filter(|check| self.doubt.is_none() && check.result == CheckOutcome::Failed);
+        let counts = self.doubt.is_none() && !self.accepted;
+        let failed = self.checks.iter().filter(move |check| counts && check.result == CheckOutcome::Failed);
         failed.map(|check| check.name.as_str())
     }
 
     pub fn conclusion(&self) -> Conclusion {
         let is_passed = |check: &CheckResult| check.result == CheckOutcome::Passed;
-        if self.failed().next().is_some() {
+        if self.accepted && self.doubt.is_none() {
+            Conclusion::Passed
+        } else if self.failed().next().is_some() {
             Conclusion::Failed
         } else if let Some(doubt) = self.doubt.or_else(|| self.checks.iter().find_map(|check| check.doubt)) {
             Conclusion::Doubted(doubt)

@@ -79,6 +79,8 @@ impl Anonymizer {
             | Body::Delivery(_)
             | Body::ContinuedFrom(_)
             | Body::ContinuedIn(_)
+            | Body::Seen(_)
+            | Body::TaskDropped
             | Body::Ack(_) => {}
         }
         record

@@ -13,6 +13,13 @@ pub struct Alert {
     pub id: String,
     pub session: SessionId,
     pub label: Option<String>,
+    /// These three, as `label`, only on a route that may name the project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     pub state: State,
     pub reason: Option<Reason>,
     pub since: String,
@@ -45,13 +52,16 @@ pub struct Message {
     /// The board task that the prompt tied the work to.
     #[serde(skip)]
     pub tied_task: Option<String>,
+    /// Why a person has accepted the work.
+    #[serde(skip)]
+    pub why_accepted: Option<String>,
 }
 
 impl Alert {
     /// As in `shop (3fa9c2d1)`.
     pub fn subject(&self) -> String {
         let short = self.session.short();
-        match self.label.as_ref().or(self.task.as_ref()) {
+        match self.name.as_ref().or(self.label.as_ref()).or(self.task.as_ref()) {
             Some(name) => format!("{name} ({short})"),
             None => format!("Session {short}"),
         }
@@ -66,6 +76,7 @@ impl Alert {
             (_, Some(Reason::Crashed)) => "crashed".into(),
             (_, Some(Reason::Api(ErrorClass::RateLimit))) => "hit a rate limit".into(),
             (_, Some(Reason::Verified)) => "is done: verified".into(),
+            (_, Some(Reason::Accepted)) => "is done: accepted by a person".into(),
             (_, Some(Reason::DefaultChecks)) => "is done: verified by the default checks".into(),
             (_, Some(Reason::OutcomeUnknown | Reason::NoChanges)) => "ended its turn: unchecked".into(),
             (_, Some(Reason::NeedsReview)) => "needs a review of its tests".into(),
@@ -90,11 +101,13 @@ impl Message {
     }
 
     pub fn body(&self) -> String {
-        let Alert { owner, next_action, task, .. } = &self.alert;
-        let about = match (&self.others[..], task) {
-            ([], None) => String::new(),
-            ([], Some(task)) => format!(", task {task}"),
-            (others, _) => {
+        let Alert { owner, next_action, task, branch, .. } = &self.alert;
+        let about = match &self.others[..] {
+            [] => [("task", task), ("branch", branch)]
+                .iter()
+                .filter_map(|(what, it)| Some(format!(", {what} {}", it.as_ref()?)))
+                .collect(),
+            others => {
                 let subjects: Vec<_> = [&self.alert].into_iter().chain(others).map(Alert::subject).collect();
                 format!(": {}", subjects.join(", "))
             }

@@ -45,10 +45,12 @@ impl Route {
         } else if self.min_turn.is_some_and(|least| session.last_turn_took().is_none_or(|took| took <= least.millis()))
         {
             Some("the turn was shorter than min_turn")
+        } else if status.reason == Some(Reason::Accepted) && self.sink.audience() == Audience::Person {
+            Some("a person has accepted it")
         } else if is_for_news && !view.is_worth_an_alert() {
             Some("the user knows of it, or a run is still in charge")
         } else {
-            (is_for_news && session.alerts.is_acknowledged(status.episode_token())).then_some("it is acknowledged")
+            (is_for_news && view.is_acknowledged()).then_some("it is acknowledged")
         }
     }
 

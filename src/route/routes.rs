@@ -73,7 +73,10 @@ impl Routes {
             let source = SourceFile { origin: String::new(), text: DEFAULTS.replace("UNCERTAIN", &quiet.join(", ")) };
             parse_routes(&source).expect("the default routes are valid").filter(|_| has_desktop)
         };
-        self.written.clone().or_else(defaults).unwrap_or_default()
+        let mut all = self.written.clone().unwrap_or_default();
+        let wanted = self.settings.desktop.unwrap_or(self.written.is_none()).then(defaults).flatten();
+        all.extend(wanted.into_iter().flatten());
+        all
     }
 }
 

@@ -6,6 +6,7 @@ use super::sinks::{Need, SendFailure};
 use crate::record::{SessionId, Stamp, Token};
 use crate::sessions::SessionView;
 use crate::state::{Leases, Session};
+use crate::words::plain;
 
 impl Route {
     fn alert(&self, view: &SessionView) -> Alert {
@@ -14,7 +15,10 @@ impl Route {
         Alert {
             id: format!("{:016x}", Token::of(&format!("{id} {} {}", self.episode(view).0, self.token.0)).0),
             session: *id,
-            label: view.project().filter(|_| self.labels).map(str::to_owned),
+            label: view.folder_name().filter(|_| self.labels).map(str::to_owned),
+            name: view.name().filter(|_| self.labels).map(plain),
+            project: view.project().filter(|_| self.labels),
+            branch: view.names.branch.as_deref().filter(|_| self.labels).map(plain),
             state: status.state,
             reason: status.reason,
             since: status.since.rfc3339(),
@@ -29,7 +33,7 @@ impl Route {
 
     pub fn message<'a>(&self, first: &SessionView, others: impl Iterator<Item = &'a SessionView>) -> Message {
         let others = others.map(|other| self.alert(other)).collect();
-        Message { alert: self.alert(first), others, view: first.clone(), tied_task: None }
+        Message { alert: self.alert(first), others, view: first.clone(), tied_task: None, why_accepted: None }
     }
 
     pub fn send(&self, message: &Message) -> Result<(), SendFailure> {

@@ -1,13 +1,13 @@
 //! Which contract a run answers to. One that the user named needs no approval.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::config::SourceFile;
 use crate::contract::{
-    Arguments, COMMAND_LINE, ContractFolders, ContractSource, Markup, TaskChoice, TaskRef, approved_at, choose_task,
-    load_existing,
+    Arguments, COMMAND_LINE, ContractFolders, LooseContract, Markup, TaskChoice, TaskRef, approved_at, choose_task,
+    load_existing, typed_contract,
 };
 use crate::journal::Store;
 use crate::kinds::Contract;
@@ -48,28 +48,36 @@ impl RunContract {
             ContractChoice::File(path) => {
                 let source = SourceFile::read(path)?.with_context(|| format!("there is no file {}", path.display()))?;
                 let task = path.file_stem().unwrap_or_default().to_string_lossy();
-                ContractFile { task: &task, source, folder: path.parent(), folders }.load()?
+                Self::loose(LooseContract { task: &task, source, folder: path.parent(), folders: &folders })?
             }
             ContractChoice::Commands(commands) => {
                 let source = SourceFile { origin: COMMAND_LINE.into(), text: contract_of(commands) };
-                ContractFile { task: CHECKS_TASK, source, folder: None, folders }.load()?
+                Self::loose(LooseContract { task: CHECKS_TASK, source, folder: None, folders: &folders })?
             }
             ContractChoice::Unstated => return Self::implied(&folders, prompt, tree, store),
         };
         Ok(Some(load))
     }
 
-    /// As in any session. Only a contract that nobody named needs an approval.
+    /// As in any session. Only a typed command, and a contract that nobody named, need an approval.
     fn implied(folders: &ContractFolders, prompt: &str, tree: &WorkTree, store: &Store) -> Result<Option<Self>> {
         let Some(TaskChoice { task, is_default }) = choose_task(&TaskRef::all_in(prompt), folders) else {
             return Ok(None);
         };
+        if let Some(words) = &task.command {
+            let contract = typed_contract(words, store, tree)?;
+            return Ok(Some(Self { contract, arguments: Arguments::new(), has_file: false }));
+        }
         let chosen = Self::from_folders(folders, task)?;
         ensure!(
             !is_default || approved_at(store, tree, &chosen.contract.frozen.hash()).is_some(),
             "the contract \"default\" is not approved: read it, then run `donewatch allow default` or pass --task default"
         );
         Ok(Some(chosen))
+    }
+
+    fn loose(source: LooseContract) -> Result<Self> {
+        Ok(Self { contract: load_existing(&source, source.task)?, arguments: Arguments::new(), has_file: false })
     }
 
     fn from_folders(folders: &ContractFolders, TaskRef { task, arguments, .. }: TaskRef) -> Result<Self> {
@@ -85,36 +93,4 @@ fn contract_of(commands: &[String]) -> String {
         format!("[[check]]\nname = \"check {}\"\nkind = \"command\"\nrun = {run}\n", index + 1)
     };
     commands.iter().enumerate().map(check).collect()
-}
-
-/// A contract from anywhere. What it refers to is looked for beside it, then where the repository's contracts are.
-struct ContractFile<'a> {
-    task: &'a str,
-    source: SourceFile,
-    folder: Option<&'a Path>,
-    folders: ContractFolders,
-}
-
-impl ContractFile<'_> {
-    fn load(&self) -> Result<RunContract> {
-        let contract = load_existing(self, self.task)?;
-        Ok(RunContract { contract, arguments: Arguments::new(), has_file: false })
-    }
-
-    fn beside(&self, name: &str) -> Option<Result<SourceFile>> {
-        SourceFile::read(&self.folder?.join(name)).transpose()
-    }
-}
-
-impl ContractSource for ContractFile<'_> {
-    fn contract(&self, task: &str) -> Result<Option<SourceFile>> {
-        if task == self.task {
-            return Ok(Some(self.source.clone()));
-        }
-        self.beside(&format!("{task}.toml")).or_else(|| self.folders.contract(task).transpose()).transpose()
-    }
-
-    fn file(&self, path: &str) -> Result<Option<SourceFile>> {
-        self.beside(path).or_else(|| self.folders.file(path).transpose()).transpose()
-    }
 }

@@ -16,4 +16,4 @@ pub use nudge::nudge;
 pub use outcome::RunOutcome;
 pub use recovery::RecoveryLimits;
 pub use start::{RunRequest, start};
-pub use supervisor::{Progress, RunContext};
+pub use supervisor::{Progress, RunContext, prompt_after};

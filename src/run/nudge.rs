@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::outcome::RunOutcome;
 use super::recovery::{RecoveryLimits, line_for};
-use super::supervisor::{RunContext, Supervisor};
+use super::supervisor::{RunContext, Supervisor, prompt_after};
 use crate::client::{ClientCommand, Launch};
 use crate::journal::JournalReader;
 use crate::judge::{Trigger, check_again_if_outdated, is_outdated};
@@ -54,7 +54,7 @@ pub fn nudge(id: SessionId, command: ClientCommand, context: RunContext) -> Resu
         return run.conclude();
     }
     run.intervene(Intervention::Nudge)?;
-    let prompt = run.prompt_for(&view);
+    let prompt = prompt_after(store, &view);
     run.drive(prompt, RecoveryLimits::default())
 }
 

@@ -106,7 +106,7 @@ impl RunOutcome {
     }
 
     pub fn markdown(&self) -> String {
-        let head = format!("### {}: `{}`\n\n", markdown_text(&self.view.name()), self.view.status.name());
+        let head = format!("### {}: `{}`\n\n", markdown_text(&self.view.short_label()), self.view.status.name());
         let remarks = [self.next_action()].into_iter().chain(self.notes()).chain(self.interventions());
         let list: String = remarks.map(|remark| format!("- {}\n", markdown_text(&remark))).collect();
         let table = if self.report.checks.is_empty() { String::new() } else { checks::markdown(&self.report.checks) };
@@ -115,7 +115,7 @@ impl RunOutcome {
 
     /// The session is a case of its own, so that a run whose checks passed or never ran can still fail.
     pub fn junit(&self) -> Result<String> {
-        let (name, status) = (self.view.name(), &self.view.status);
+        let (name, status) = (self.view.short_label(), &self.view.status);
         let mut result = match status.state {
             State::Complete => TestCaseStatus::success(),
             State::OutcomeMissing => TestCaseStatus::non_success(NonSuccessKind::Failure),

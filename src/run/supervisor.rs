@@ -114,7 +114,7 @@ impl<'a> Supervisor<'a> {
                 None => break,
             }
             self.pause.stand_down();
-            prompt = self.prompt_for(&view);
+            prompt = prompt_after(self.store(), &view);
         }
         self.conclude()
     }
@@ -129,11 +129,6 @@ impl<'a> Supervisor<'a> {
             self.intervene(Intervention::Halt(context.cutoff.reached().unwrap_or(Halt::Deadline)))?;
         }
         Ok(has_come)
-    }
-
-    pub fn prompt_for(&self, view: &SessionView) -> String {
-        let report = report_of(self.store(), view).filter(|_| view.status.state == State::OutcomeMissing);
-        report.map_or_else(|| line_for(view), |report| report.feedback())
     }
 
     /// The state once the checks have run. It is `complete` only while the files are those that they saw.
@@ -186,6 +181,7 @@ impl<'a> Supervisor<'a> {
         let mut view = self.read()?;
         fold::apply_record(&mut view.session, &Record::new(view.at, release()));
         view.advance(view.at, self.context.reader.leases);
+        self.context.reader.add_names(&mut view);
         let mut outcome = RunOutcome {
             client_id: Some(self.launch.client_id.clone()),
             last_words: self.last_words.take(),
@@ -207,6 +203,12 @@ impl Drop for Supervisor<'_> {
         let _ = store.append(id, release()).and_then(|()| store.index().mark_open(id));
         let _ = store.retire(id, now().wall, u64::MAX).and_then(|()| ensure_watcher(store));
     }
+}
+
+/// What the agent is told, so that it goes on.
+pub fn prompt_after(store: &Store, view: &SessionView) -> String {
+    let report = report_of(store, view).filter(|_| view.status.state == State::OutcomeMissing);
+    report.map_or_else(|| line_for(view), |report| report.feedback())
 }
 
 fn release() -> Body {

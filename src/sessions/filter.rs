@@ -2,26 +2,29 @@
 
 use std::path::Path;
 
-use super::view::SessionView;
+use super::view::{SessionView, project_name};
+use crate::platform::WorkTree;
 use crate::state::Selector;
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Filter {
-    /// Only these states, such as stalled,failed/rate_limit
+    /// Keep only these states, such as stalled,failed/rate_limit
     #[arg(long = "state", value_name = "STATE", value_delimiter = ',')]
     pub states: Vec<Selector>,
-    /// Only this project: its folder's name, or a path such as .
+    /// Keep only this project, with its worktrees. Give its name, or a path in it
     #[arg(long, value_name = "NAME", value_parser = folder_name)]
     pub project: Option<String>,
-    /// Only the runs of this batch, however long ago they ended
+    /// Keep only the runs of this batch, however long ago they ended
     #[arg(long, value_name = "NAME")]
     pub batch: Option<String>,
 }
 
 fn folder_name(text: &str) -> Result<String, &'static str> {
     let path = Path::new(text.trim());
-    let path = if path.file_name().is_some() { path.to_owned() } else { path.canonicalize().unwrap_or_default() };
-    path.file_name().map(|name| name.to_string_lossy().into_owned()).ok_or("give the name or the path of a folder")
+    let is_a_path = path.file_name().is_none() || path.components().count() > 1;
+    let tree = WorkTree::around(path).filter(|_| is_a_path);
+    let name = path.file_name().map(|name| name.to_string_lossy().into_owned());
+    tree.and_then(|tree| project_name(&tree.repository)).or(name).ok_or("give the name or the path of a folder")
 }
 
 impl Filter {
@@ -29,9 +32,20 @@ impl Filter {
     pub fn admits(&self, view: &SessionView) -> bool {
         let is_batch =
             |wanted: &String| view.session.supervision.batch().is_some_and(|it| it.eq_ignore_ascii_case(wanted.trim()));
+        let is_project = |name: &String| {
+            view.project().is_some_and(|it| it.to_lowercase() == name.to_lowercase())
+                || view.label.as_ref().is_some_and(|it| it.is_of_project(name))
+        };
         (self.states.is_empty() || self.states.iter().any(|state| state.matches(&view.status)))
-            && self.project.as_ref().is_none_or(|name| view.label.as_ref().is_some_and(|it| it.is_of_project(name)))
+            && self.project.as_ref().is_none_or(is_project)
             && self.batch.as_ref().is_none_or(is_batch)
+    }
+
+    /// For donewatch on another machine.
+    pub fn arguments(&self) -> Vec<String> {
+        let named = [("project", &self.project), ("batch", &self.batch)];
+        let named = named.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)));
+        self.states.iter().map(|state| format!("--state={state}")).chain(named).collect()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,8 +1,10 @@
 //! What is true of sessions now: their journals, with what no hook says laid over them.
-//! Only `read_and_record` and `acknowledge` append to a journal.
+//! Only `record.rs` and `attention.rs` append to a journal.
 
+mod attention;
 mod filter;
 mod find;
+mod names;
 mod observe;
 mod record;
 mod view;
@@ -11,6 +13,8 @@ mod wait;
 use std::collections::HashMap;
 use std::io;
 
+use indexmap::IndexMap;
+
 use crate::client::{Label, homes};
 use crate::config::Settings;
 use crate::journal::{JournalReader, Store};
@@ -18,7 +22,16 @@ use crate::record::SessionId;
 use crate::state::Leases;
 
 pub use filter::Filter;
-pub use view::{SessionView, sort_by_need};
+pub use find::as_one_word;
+pub use view::{Group, SessionView, sort_by_need};
+
+/// Why a session is in the list.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Listing {
+    Open,
+    Recent,
+    Kept,
+}
 
 #[derive(Clone)]
 pub struct SessionReader {
@@ -32,27 +45,50 @@ impl SessionReader {
         Ok(Self { store: Store::locate()?, leases: Settings::load()?.leases() })
     }
 
-    /// The open sessions and those that ended last. One that is found dead is among them at least once.
-    pub fn current(&self) -> io::Result<Vec<SessionView>> {
+    /// The open sessions, those that ended last, and any that ended and may still need a person.
+    pub fn listed(&self) -> io::Result<Vec<(SessionId, Listing)>> {
+        let (index, mut all) = (self.store.index(), IndexMap::new());
+        let lists = [
+            (index.open_sessions()?, Listing::Open),
+            (index.recently_ended()?, Listing::Recent),
+            (index.kept_sessions()?, Listing::Kept),
+        ];
+        for (ids, listing) in lists {
+            ids.into_iter().for_each(|id| _ = all.entry(id).or_insert(listing));
+        }
+        Ok(all.into_iter().collect())
+    }
+
+    /// Without their names. One that is found dead is among them at least once.
+    pub fn current_states(&self) -> io::Result<Vec<SessionView>> {
         let mut views = Vec::new();
-        let listed_open = self.store.index().open_sessions()?;
-        for &id in &listed_open {
+        for (id, listing) in self.listed()? {
             let mut journal_reader = JournalReader::new(id);
             let view = self.read(&mut journal_reader)?;
-            self.retire_if_over(&view, &journal_reader);
-            views.push(view);
+            self.update_index(&view, &journal_reader);
+            views
+                .extend((view.session.is_known() && (listing != Listing::Kept || view.stays_listed())).then_some(view));
         }
-        for id in self.store.index().recently_ended()?.into_iter().filter(|id| !listed_open.contains(id)) {
-            views.push(self.read(&mut JournalReader::new(id))?);
-        }
-        views.retain(|view| view.session.is_known());
         Ok(views)
     }
 
-    pub fn retire_if_over(&self, view: &SessionView, journal_reader: &JournalReader) {
-        if !view.session.is_live() || journal_reader.length() == 0 {
-            // The index only saves time, so one that cannot be written is no reason to fail.
-            let _ = self.store.retire(view.id, view.at.wall, journal_reader.length());
+    pub fn current(&self) -> io::Result<Vec<SessionView>> {
+        let mut views = self.current_states()?;
+        views.iter_mut().for_each(|view| self.add_names(view));
+        Ok(views)
+    }
+
+    /// The index only saves time, so one that cannot be written is no reason to fail.
+    pub fn update_index(&self, view: &SessionView, journal_reader: &JournalReader) {
+        let (index, length) = (self.store.index(), journal_reader.length());
+        if view.session.is_live() && length > 0 {
+            return;
+        }
+        if index.is_listed_open(view.id) {
+            let _ = self.store.retire(view.id, view.at.wall, length);
+        }
+        if !view.stays_listed() {
+            let _ = index.release(view.id);
         }
     }
 
@@ -68,12 +104,15 @@ impl SessionReader {
         Ok(views)
     }
 
-    /// Searches the client's history for the labels that no live status file gives.
+    /// Searches the client's history for the labels that no live status file gives, and adds the names.
     pub fn add_labels<'a>(&self, views: impl IntoIterator<Item = &'a mut SessionView>) -> io::Result<()> {
-        let mut unlabelled = views.into_iter().filter(|view| view.label.is_none()).peekable();
-        if unlabelled.peek().is_some() {
-            let mut labels = self.search_labels()?;
-            unlabelled.for_each(|view| view.label = labels.remove(&view.id));
+        let mut labels = None;
+        for view in views {
+            if view.label.is_none() {
+                let found = labels.take().map_or_else(|| self.search_labels(), Ok)?;
+                view.label = labels.insert(found).remove(&view.id);
+            }
+            self.add_names(view);
         }
         Ok(())
     }

@@ -66,7 +66,7 @@ impl SessionReader {
             SessionView { label: open.map(|it| it.label), observed, ..SessionView::new(id, session, at, self.leases) };
         // To read a contract is the dearest part of this, and says nothing about a turn that goes on.
         if view.status.row > LAST_ROW_OF_A_TURN {
-            observe_standing(&self.store, id, &mut view.session);
+            view.problem = observe_standing(&self.store, id, &mut view.session);
             view.advance(at, self.leases);
         } else {
             view.add_directions();

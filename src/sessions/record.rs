@@ -5,7 +5,6 @@ use std::io;
 use super::SessionReader;
 use super::view::SessionView;
 use crate::journal::{JournalReader, log_fault};
-use crate::record::Body;
 
 impl SessionReader {
     /// On a disk that takes nothing, the view is still true: it is only not kept.
@@ -18,11 +17,5 @@ impl SessionReader {
             log_fault(&self.store, "cannot write to the journal", Some(error.kind()));
         }
         self.read(journal_reader)
-    }
-
-    pub fn acknowledge(&self, journal_reader: &mut JournalReader) -> io::Result<SessionView> {
-        let view = self.read_and_record(journal_reader)?;
-        self.store.append(view.id, Body::Ack(view.status.episode_token()))?;
-        Ok(view)
     }
 }

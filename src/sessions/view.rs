@@ -1,8 +1,42 @@
 //! One session at one moment, and the order in which several are listed.
 
-use crate::client::Label;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::client::{Label, client_named};
 use crate::record::{Body, Millis, SessionId, Stamp};
-use crate::state::{Leases, Reason, Session, State, Status, budget_alarm, classify};
+use crate::state::{Leases, Pass, Reason, Session, State, Status, budget_alarm, classify};
+use crate::words::plain;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Names {
+    pub title: Option<String>,
+    pub branch: Option<String>,
+    /// The top of its work tree.
+    pub top: Option<PathBuf>,
+    pub repository: Option<PathBuf>,
+}
+
+/// What a session asks of a person. Lists have them in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Group {
+    NeedsYou,
+    Uncertain,
+    Working,
+    Idle,
+    Done,
+    /// Over, and unchecked or acknowledged.
+    #[serde(other)]
+    Past,
+}
+
+/// A bare repository goes by its name without `.git`, and `.bare` by the folder that it is in.
+pub fn project_name(repository: &Path) -> Option<String> {
+    let name = repository.iter().rev().find(|name| *name != ".bare")?.to_string_lossy();
+    Some(name.strip_suffix(".git").unwrap_or(&name).to_owned())
+}
 
 #[derive(Debug, Clone)]
 pub struct SessionView {
@@ -11,29 +45,45 @@ pub struct SessionView {
     pub session: Session,
     pub status: Status,
     pub label: Option<Label>,
+    /// Empty until `add_names`.
+    pub names: Names,
+    /// What the first check that did not pass has found. It may name files and tests.
+    pub problem: Option<String>,
     /// What observation added to the journal's records. `session` has these folded in already.
     pub observed: Vec<Body>,
 }
 
 impl SessionView {
     pub fn new(id: SessionId, session: Session, at: Stamp, leases: Leases) -> Self {
-        Self { id, at, status: classify(&session, at, leases), session, label: None, observed: Vec::new() }
+        let (label, names, problem, observed) = Default::default();
+        Self { id, at, status: classify(&session, at, leases), session, label, names, problem, observed }
     }
 
     pub fn task(&self) -> Option<&str> {
         self.session.binding()?.task.as_deref()
     }
 
-    pub fn project(&self) -> Option<&str> {
+    /// The name of the folder that the client has it in.
+    pub fn folder_name(&self) -> Option<&str> {
         self.label.as_ref().map(|label| label.project.as_str()).filter(|project| !project.is_empty())
     }
 
-    /// What a person would call it.
-    pub fn name(&self) -> String {
+    /// The repository, also from a worktree.
+    pub fn project(&self) -> Option<String> {
+        self.names.repository.as_deref().and_then(project_name).or(self.folder_name().map(str::to_owned))
+    }
+
+    /// What a person has called it.
+    pub fn name(&self) -> Option<&str> {
+        self.session.supervision.run_name().or(self.names.title.as_deref())
+    }
+
+    /// `label` in the JSON.
+    pub fn short_label(&self) -> String {
         self.session
             .supervision
             .run_name()
-            .or(self.project())
+            .or(self.folder_name())
             .or(self.task())
             .map_or_else(|| self.id.short(), str::to_owned)
     }
@@ -65,6 +115,62 @@ impl SessionView {
 
     pub fn needs_a_person(&self) -> bool {
         State::NEED_A_PERSON.contains(&self.status.alerts_as()) && self.is_worth_an_alert()
+    }
+
+    pub fn is_acknowledged(&self) -> bool {
+        self.session.alerts.is_acknowledged(self.status.episode_token())
+    }
+
+    /// True too where there is nothing to see yet, or the person has caused the state.
+    pub fn is_seen(&self) -> bool {
+        let is_own_doing =
+            matches!(self.status.reason, Some(Reason::NoPrompt | Reason::Interrupted | Reason::Accepted));
+        is_own_doing
+            || self.group() == Group::Working
+            || self.session.moved_to().is_some()
+            || self.session.alerts.is_seen(self.status.episode_token())
+    }
+
+    pub fn group(&self) -> Group {
+        let SessionView { session, status, .. } = self;
+        let is_ordinary = status.is_unchecked_turn() || status.reason == Some(Reason::NoPrompt) || self.is_history();
+        match status.state {
+            _ if status.is_still_going() || session.is_supervised() => Group::Working,
+            State::Complete => Group::Done,
+            _ if self.needs_a_person() && !self.is_acknowledged() => Group::NeedsYou,
+            State::Uncertain if !is_ordinary && !self.is_acknowledged() => Group::Uncertain,
+            _ if session.is_open() => Group::Idle,
+            _ => Group::Past,
+        }
+    }
+
+    /// A session that is over stays in the list for this, however many end after it.
+    pub fn stays_listed(&self) -> bool {
+        let is_unjudged =
+            matches!(self.status.reason, Some(Reason::CheckError | Reason::SharedTree | Reason::UnstableTree));
+        matches!(self.group(), Group::NeedsYou | Group::Working) || (is_unjudged && self.group() == Group::Uncertain)
+    }
+
+    /// The result of earlier work, after a turn that changed no file.
+    pub fn last_pass(&self) -> Option<&Pass> {
+        self.session.last_pass().filter(|_| self.status.is_unchecked_turn())
+    }
+
+    /// A line for a shell. None where the client has no trace of the session.
+    pub fn resume_command(&self) -> Option<String> {
+        if let Some(attach) = self.attach_command() {
+            return Some(attach);
+        }
+        let label = self.label.as_ref()?;
+        // What cannot be shown as it is cannot be copied either.
+        let quoted = |word: &str| shlex::try_quote(word).ok().filter(|it| plain(it) == *it).map(String::from);
+        let id = quoted(&label.client_id).filter(|id| !id.starts_with('-'))?;
+        let resume =
+            label.in_its_home(&client_named(label.client).ok()?.resume_command(&id)).filter(|it| plain(it) == *it)?;
+        Some(match label.folder.as_ref().and_then(|folder| quoted(folder.to_str()?)) {
+            Some(folder) => format!("cd {folder} && {resume}"),
+            None => resume,
+        })
     }
 
     /// The session as an alert about its budget tells of it, once that is passed.

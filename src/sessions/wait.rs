@@ -6,7 +6,7 @@ use std::{io, thread};
 use super::SessionReader;
 use super::view::SessionView;
 use crate::journal::JournalReader;
-use crate::judge::{check_again_if_outdated, is_outdated};
+use crate::judge::{check_again_if_outdated, is_last_pass_outdated, is_outdated};
 use crate::state::{Reason, State};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -28,6 +28,9 @@ impl SessionReader {
         if view.status.state == State::Complete && is_outdated(&self.store, view.id, &view.session) {
             view.status.notes.push("the files have changed since the verdict".into());
             view.status.next_action = format!("check it again: donewatch verify --session {}", view.id.short());
+        }
+        if view.last_pass().is_some() && is_last_pass_outdated(&self.store, view.id, &view.session) {
+            view.session.forget_last_pass();
         }
     }
 

@@ -7,7 +7,7 @@ use super::counts::EventCounts;
 use super::dialogs::Kind;
 use super::session::{Session, Turn};
 use super::status::{Reason, Status};
-use crate::record::{CheckOutcome, Conclusion, Doubt, ErrorClass, Millis, Stamp};
+use crate::record::{CheckOutcome, Conclusion, Doubt, ErrorClass, Millis, Stamp, TYPED_TASK};
 use crate::words::{counted, times};
 
 const REPEATED_FAILURES: u32 = 3;
@@ -46,10 +46,14 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
         Reason::Silent => "look at the session, then nudge it once".into(),
         Reason::Tool => format!("see whether {tool} hangs, then nudge it once"),
         Reason::Verifying => "nothing: the checks are running".into(),
+        Reason::NotApproved if task == Some(TYPED_TASK) => {
+            "approve the command with `donewatch allow --command`, and type it again".into()
+        }
         Reason::NotApproved => {
             format!("read the contract, then run `donewatch allow {}` and prompt again", task.unwrap_or_default())
         }
         Reason::BadContract => match task {
+            Some(TYPED_TASK) => "type the command again, with its quotes closed".into(),
             Some(task) => format!("fix the contract: `donewatch allow {task}` shows the error"),
             None => "name a task that has a contract in .donewatch/".into(),
         },
@@ -57,9 +61,10 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
             format!("review the edit to contract {}: revert it, or `donewatch allow` it", task.unwrap_or_default())
         }
         Reason::Contradictory => "check the work again with `donewatch verify --session`".into(),
-        Reason::CheckFailed => format!("keep the work and fix {}", checks(session, CheckOutcome::Failed)),
+        Reason::CheckFailed => format!("it failed {}: ask it for a fix", checks(session, CheckOutcome::Failed)),
         Reason::Verified => "close the task: its checks passed".into(),
         Reason::DefaultChecks => "review the work: the default checks passed".into(),
+        Reason::Accepted => "nothing: a person accepted the work".into(),
         Reason::NoPrompt => "nothing: it has had no prompt".into(),
         Reason::EndedMidTurn if session.is_open() && session.turn == Turn::Cut => {
             "see in the session why its turn ended early, then tell it to go on".into()
@@ -89,7 +94,7 @@ pub(super) fn over_budget(session: &Session) -> String {
 
 fn in_doubt(doubt: Doubt) -> &'static str {
     match doubt {
-        Doubt::NeedsReview => "review what happened to the tests: `donewatch show` has their names and diffs",
+        Doubt::NeedsReview => "see in `donewatch show` what happened to the tests; if it was meant, `donewatch accept`",
         Doubt::SharedTree => "another session wrote in this folder: review the work, and give each a worktree",
         Doubt::UnstableTree => "the files kept changing: stop what writes them, then `donewatch verify --session`",
         Doubt::WorkChanged => "its work has changed since it passed: run `donewatch verify --session`",
@@ -124,7 +129,7 @@ fn after_api_error(class: ErrorClass) -> &'static str {
 fn checks(session: &Session, outcome: CheckOutcome) -> String {
     let all = session.verdict().into_iter().flat_map(|verdict| &verdict.checks);
     let names: Vec<_> = all.filter(|check| check.result == outcome).map(|it| format!("\"{}\"", it.name)).collect();
-    if names.is_empty() { "the checks".into() } else { names.join(", ") }
+    format!("the check{} {}", if names.len() == 1 { "" } else { "s" }, names.join(", ")).trim_end().into()
 }
 
 fn pending_work(session: &Session, now: Stamp) -> String {

@@ -10,7 +10,8 @@ const REMEMBERED: usize = 32;
 pub struct Alerts {
     /// The latest word on each episode and route, the oldest first.
     deliveries: Vec<(Delivery, Stamp)>,
-    pub acknowledged: Option<Token>,
+    pub(super) acknowledged: Option<Token>,
+    pub(super) visited: Option<Token>,
 }
 
 impl Alerts {
@@ -36,6 +37,10 @@ impl Alerts {
 
     pub fn is_acknowledged(&self, episode: Token) -> bool {
         self.acknowledged == Some(episode)
+    }
+
+    pub fn is_seen(&self, episode: Token) -> bool {
+        self.is_acknowledged(episode) || self.visited == Some(episode)
     }
 
     /// One line for each route whose latest alert did not arrive.

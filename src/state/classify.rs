@@ -180,9 +180,8 @@ impl StateTable<'_> {
             (Conclusion::Unjudged, None, _) => uncertain(Reason::OutcomeUnknown),
             (Conclusion::NoChanges, ..) => uncertain(Reason::NoChanges),
             _ if session.was_cut_short() => uncertain(Reason::EndedMidTurn),
-            (Conclusion::Passed, Some(binding), Some((_, judged))) => {
-                let reason = if binding.is_default() { Reason::DefaultChecks } else { Reason::Verified };
-                row(10, reason, JournalPoint { at: judged.at, ..session.turn_point })
+            (Conclusion::Passed, Some(binding), Some((verdict, judged))) => {
+                row(10, Reason::of_a_pass(binding, verdict), JournalPoint { at: judged.at, ..session.turn_point })
             }
             (Conclusion::Doubted(_), ..) => uncertain(conclusion.into()),
             _ => uncertain(Reason::CheckError),

@@ -23,6 +23,9 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
         session.evidence.void(point);
     }
     session.has_written |= envelope.target.is_some();
+    if envelope.event == Event::PostToolUse && envelope.target.is_some_and(|target| target.file.is_some()) {
+        session.evidence.last_pass = None;
+    }
     match envelope.event {
         Event::SessionStart if session.turn == Turn::NotStarted => session.started_at = Some(point.at),
         Event::SessionStart | Event::SubagentStart | Event::TeammateIdle => {}
@@ -101,7 +104,7 @@ fn on_prompt(session: &mut Session, envelope: &Envelope) {
         session.work_began = None;
     }
     if session.prompt_was_typed {
-        session.failing_since = None;
+        (session.failing_since, session.alerts.acknowledged, session.alerts.visited) = (None, None, None);
         session.dialogs.close_dialogs(session.head);
         // A run's prompts all belong to one piece of work.
         session.evidence.on_typed_prompt(session.is_work_finished() && !session.is_supervised(), envelope.binds);

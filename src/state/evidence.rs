@@ -1,13 +1,24 @@
 //! The binding and the verdict. A verdict stands only while nothing has happened that could change the files.
 
 use super::point::JournalPoint;
-use crate::record::{Binding, Doubt, Verdict, Verifier};
+use super::status::Reason;
+use crate::record::{Binding, Doubt, Stamp, Verdict, Verifier};
 
 /// How a prompt chose its task.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Choice {
     Named,
     Implied,
+}
+
+/// Work that was `complete`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Pass {
+    pub task: Option<String>,
+    pub reason: Reason,
+    pub at: Stamp,
+    /// The digest of its files.
+    pub tree: Option<String>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -23,6 +34,10 @@ pub(super) struct Evidence {
     /// The bound work has passed, and no verdict has failed it since. A turn in between does not change that.
     pub has_passed: bool,
     pub verdict: Option<(Verdict, JournalPoint)>,
+    /// The one that stood when the latest prompt was typed, with its binding's id.
+    pub verdict_at_prompt: Option<(Verdict, u64)>,
+    /// Until a file is known to have changed.
+    pub last_pass: Option<Pass>,
     pub verifier: Option<(Verifier, JournalPoint)>,
     /// The latest thing that voids earlier verdicts.
     pub voided: JournalPoint,
@@ -56,6 +71,8 @@ impl Evidence {
 
     /// A typed prompt. Old edits never pass a new request, so delivered work gives up its binding.
     pub fn on_typed_prompt(&mut self, delivered: bool, names_task: bool) {
+        self.verdict_at_prompt =
+            self.verdict.as_ref().zip(self.binding.as_ref()).map(|(it, bound)| (it.0.clone(), bound.id));
         if delivered {
             (self.binding, self.suspended, self.has_passed) = (None, None, false);
         } else if names_task {
@@ -84,6 +101,12 @@ impl Evidence {
         (self.requested, self.verifier) = (requested.map(|_| point), verifier);
     }
 
+    pub fn drop_task(&mut self, point: JournalPoint) {
+        (self.binding, self.suspended, self.unbound_choice, self.failing) = (None, None, None, None);
+        (self.expects_binding, self.is_used_up, self.has_passed, self.contradicted) = (false, false, false, false);
+        self.void(point);
+    }
+
     pub fn on_verifier(&mut self, verifier: Verifier, point: JournalPoint) {
         let is_the_current_one = self.verifier.is_some_and(|(current, _)| current.process == verifier.process);
         if verifier.alive || is_the_current_one {
@@ -97,7 +120,7 @@ impl Evidence {
     /// Returns whether the verdict stands.
     pub fn on_verdict(&mut self, verdict: &Verdict, judgeable: bool, point: JournalPoint) -> bool {
         let follows_a_stop = self.first_request.is_some_and(|line| (line..point.line).contains(&verdict.follows));
-        if !follows_a_stop {
+        if !follows_a_stop && !verdict.accepted {
             self.contradicted = true;
             return false;
         }

@@ -1,10 +1,11 @@
 //! Adds one line of a journal to a session.
 
 use super::events::on_event;
-use super::evidence::Choice;
+use super::evidence::{Choice, Pass};
 use super::point::JournalPoint;
 use super::presence::{apply_presence, on_presence};
 use super::session::{End, Session, Turn};
+use super::status::Reason;
 use crate::record::{
     Binding, Body, Consumption, Continuation, Halt, Intervention, Line, Record, Run, SessionId, Stamp, Verdict,
 };
@@ -28,7 +29,7 @@ pub fn apply_record(session: &mut Session, record: &Record) {
     apply_presence(session, record.at);
     // What was done about a session, or is told of it afterwards, is no news of the session itself.
     let is_bookkeeping =
-        matches!(record.body, Body::Delivery(_) | Body::Ack(_) | Body::Usage(_) | Body::ContinuedIn(_));
+        matches!(record.body, Body::Delivery(_) | Body::Ack(_) | Body::Seen(_) | Body::Usage(_) | Body::ContinuedIn(_));
     let is_first = !session.is_known();
     session.head =
         JournalPoint { line: session.head.line + 1, at: if is_bookkeeping { session.head.at } else { record.at } };
@@ -45,6 +46,8 @@ pub fn apply_record(session: &mut Session, record: &Record) {
         Body::Run(run) => on_run(session, run),
         Body::Intervention(intervention) => on_intervention(session, *intervention),
         Body::Ack(episode) => session.alerts.acknowledged = Some(*episode),
+        Body::Seen(episode) => session.alerts.visited = Some(*episode),
+        Body::TaskDropped => session.evidence.drop_task(session.head),
         Body::Usage(consumption) => on_consumption(session, consumption, record.at),
         Body::ContinuedFrom(continuation) => on_continuation(session, *continuation),
         Body::ContinuedIn(next) => on_handover(session, *next),
@@ -79,13 +82,37 @@ fn on_binding(session: &mut Session, binding: &Binding) {
 
 fn on_verdict(session: &mut Session, verdict: &Verdict) {
     let judgeable = session.turn == Turn::Stopped || matches!(session.end, Some(End::Announced(_)));
-    if session.evidence.on_verdict(verdict, judgeable, session.head) {
+    if session.evidence.on_verdict(verdict, judgeable || verdict.accepted, session.head) {
         session.last_activity = session.head;
-        session.evidence.has_passed |= verdict.has_passed() && session.is_work_finished();
+        if verdict.accepted {
+            on_acceptance(session);
+        }
+        let has_passed = verdict.has_passed() && session.is_work_finished();
+        session.evidence.has_passed |= has_passed;
+        if !verdict.no_changes {
+            session.evidence.last_pass = session.binding().filter(|_| has_passed).map(|binding| Pass {
+                task: binding.task.clone(),
+                reason: Reason::of_a_pass(binding, verdict),
+                at: session.head.at,
+                tree: verdict.tree.clone(),
+            });
+        }
         if verdict.sent_back && session.is_open() {
             session.start_turn(session.head);
         }
     }
+}
+
+/// However the turn ended, a person has said that the work is over.
+fn on_acceptance(session: &mut Session) {
+    if session.turn != Turn::Stopped {
+        session.set_turn(Turn::Stopped, session.head);
+    }
+    if !session.is_open() {
+        session.background.forget();
+    }
+    (session.supervision.halted, session.background.cut_short) = (None, false);
+    session.evidence.request_verifier(session.head);
 }
 
 fn on_run(session: &mut Session, run: &Run) {

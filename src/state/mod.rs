@@ -25,6 +25,7 @@ mod tests;
 pub use tests::for_random_journals;
 
 pub use classify::{Leases, SETTLING, budget_alarm, classify, match_row};
+pub use evidence::Pass;
 pub use selector::Selector;
 pub use session::Session;
 pub use status::{Reason, State, Status};

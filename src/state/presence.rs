@@ -161,8 +161,10 @@ fn was_halted_by_a_hook(session: &Session) -> bool {
 /// Busy although no hook began a turn: another Stop hook blocked, or a `!` command runs.
 pub(super) fn is_busy_between_turns(session: &Session, now: Stamp) -> bool {
     let tasks = session.background.tasks;
-    // A teammate in a pane of its own keeps its lead busy even while it is idle.
-    let has_agents = tasks.has_agents() || session.background.team.listed > 0;
+    // A teammate in a pane of its own keeps its lead busy even while it is idle. The last one to rest wakes the lead.
+    let team = &session.background.team;
+    let wakes_the_lead = tasks.teammate > 0 && team.at_work() == 0;
+    let has_agents = tasks.subagent > 0 || (team.listed > 0 && !wakes_the_lead);
     let tasks_explain_it = has_agents || (session.is_headless() && tasks.any());
     session.presence.is_some_and(|presence| {
         presence.activity == Some(Activity::Busy)

@@ -1,5 +1,6 @@
 //! A state as a person names it: `failed`, or with a reason, `failed/rate_limit`.
 
+use std::fmt;
 use std::str::FromStr;
 
 use serde::Deserialize;
@@ -29,6 +30,13 @@ impl Selector {
 impl From<State> for Selector {
     fn from(state: State) -> Self {
         Self { state, reason: None }
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.state)?;
+        self.reason.map_or(Ok(()), |reason| write!(f, "/{reason}"))
     }
 }
 

@@ -4,7 +4,7 @@ use super::alerts::Alerts;
 use super::background::Background;
 use super::counts::EventCounts;
 use super::dialogs::{Dialog, Dialogs};
-use super::evidence::{Choice, Evidence};
+use super::evidence::{Choice, Evidence, Pass};
 use super::meter::Meter;
 use super::point::JournalPoint;
 use super::supervision::Supervision;
@@ -250,6 +250,27 @@ impl Session {
     /// The verdict that nothing has voided.
     pub fn verdict(&self) -> Option<&Verdict> {
         self.evidence.verdict.as_ref().map(|(verdict, _)| verdict)
+    }
+
+    /// Of the work that goes on, as it stood when the latest prompt was typed.
+    pub fn verdict_at_prompt(&self) -> Option<&Verdict> {
+        let (verdict, of) = self.evidence.verdict_at_prompt.as_ref()?;
+        self.binding().filter(|binding| binding.id == *of && binding.problem.is_none()).map(|_| verdict)
+    }
+
+    pub fn last_pass(&self) -> Option<&Pass> {
+        self.evidence.last_pass.as_ref()
+    }
+
+    /// Laid over the journal by a reader who has found that the files have changed since.
+    pub fn forget_last_pass(&mut self) {
+        self.evidence.last_pass = None;
+    }
+
+    /// Nothing is under way that could still change the work.
+    pub fn can_be_accepted(&self) -> bool {
+        let is_at_rest = self.turn != Turn::Running && !self.awaits_background() && self.dialog().is_none();
+        self.has_usable_contract() && !self.is_supervised() && !self.has_moved && (is_at_rest || !self.is_open())
     }
 
     /// Whether something since line `follows` would void a verdict that began there.

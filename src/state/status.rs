@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize, Serializer};
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr, VariantArray};
 
-use crate::record::{Conclusion, Doubt, ErrorClass, Stamp, Token, Tool};
+use crate::record::{Binding, Conclusion, Doubt, ErrorClass, Stamp, Token, Tool, Verdict};
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumString, VariantArray,
@@ -49,6 +49,7 @@ pub enum Reason {
     CheckFailed,
     Verified,
     DefaultChecks,
+    Accepted,
     NoPrompt,
     EndedMidTurn,
     OutcomeUnknown,
@@ -75,7 +76,7 @@ impl Reason {
             Self::Background | Self::Silent | Self::Tool | Self::Deadline | Self::OverBudget => State::Stalled,
             Self::Verifying => State::Working,
             Self::CheckFailed => State::OutcomeMissing,
-            Self::Verified | Self::DefaultChecks => State::Complete,
+            Self::Verified | Self::DefaultChecks | Self::Accepted => State::Complete,
             Self::NotApproved
             | Self::BadContract
             | Self::ContractChanged
@@ -96,6 +97,14 @@ impl Reason {
         match self {
             Self::Api(class) => class.into(),
             other => other.into(),
+        }
+    }
+
+    pub(super) fn of_a_pass(binding: &Binding, verdict: &Verdict) -> Self {
+        match (verdict.accepted, binding.is_default()) {
+            (true, _) => Self::Accepted,
+            (_, true) => Self::DefaultChecks,
+            _ => Self::Verified,
         }
     }
 }

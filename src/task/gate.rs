@@ -1,14 +1,16 @@
-//! `on_missing = "block"`: when a failure goes back to the agent.
+//! When a failure goes back to the agent: at its Stop under `on_missing = "block"`, else with the next prompt.
 
 use std::path::Path;
 use std::time::Duration;
 
+use super::folder::TaskFolder;
 use super::report::VerdictReport;
 use crate::client::CLIENTS;
 use crate::config::TimeSpan;
 use crate::contract::OnMissing;
+use crate::journal::{JournalReader, Store};
 use crate::kinds::Contract;
-use crate::record::Conclusion;
+use crate::record::{Conclusion, SessionId};
 use crate::state::Session;
 
 /// Only a failure goes back: a check that could not run is nothing that the agent can be asked to fix.
@@ -19,6 +21,18 @@ pub fn sends_back(contract: &Contract, session: &Session, report: &VerdictReport
         && !session.is_planning()
         && session.blocks() < contract.max_blocks
         && report.verdict().conclusion() == Conclusion::Failed
+}
+
+/// Called once the prompt is bound.
+pub fn context_for_prompt(store: &Store, id: SessionId) -> Option<String> {
+    let (session, folder) = (JournalReader::read(store, id).ok()?.session, TaskFolder::of(store, id));
+    let verdict =
+        session.verdict_at_prompt().filter(|it| session.prompt_was_typed() && it.conclusion() == Conclusion::Failed)?;
+    let contract = folder.task(session.binding()?)?.contract().ok()?;
+    folder
+        .report(verdict)
+        .filter(|_| contract.tell_agent && contract.on_missing == OnMissing::Report)
+        .map(|it| it.context())
 }
 
 /// The client lets a turn end once its Stop hook has timed out, so a gate that is slower holds nothing.

@@ -1,8 +1,10 @@
 //! What is stored of a session's task, outside its journal.
 
 mod bound;
+mod diff;
 mod folder;
 pub mod gate;
+mod names;
 mod report;
 pub mod unchecked;
 mod under_way;
@@ -10,8 +12,10 @@ mod work_files;
 mod write_times;
 
 pub use bound::{BoundTask, ContractEdit};
+pub use diff::task_diff;
 pub use folder::TaskFolder;
 pub use gate::timeout_mismatch;
+pub use names::{note_names, stored_names};
 pub use report::{CheckReport, VerdictReport};
 pub use unchecked::{note_contracts_below, note_unchecked};
 pub use under_way::{note_write_times, tasks_under_way};

@@ -36,6 +36,9 @@ pub struct VerdictReport {
     /// With its cause in words, which may name files.
     #[serde(default)]
     pub doubt: Option<(Doubt, String)>,
+    /// Why a person has accepted the work.
+    #[serde(default)]
+    pub accepted: Option<String>,
 }
 
 impl VerdictReport {
@@ -51,7 +54,8 @@ impl VerdictReport {
     /// What the journal may know of it.
     pub fn verdict(&self) -> Verdict {
         let (tree, doubt) = (Some(self.tree.clone()), self.doubt.as_ref().map(|(doubt, _)| *doubt));
-        Verdict { tree, checks: self.results(), doubt, no_changes: self.no_changes, ..Verdict::default() }
+        let accepted = self.accepted.is_some();
+        Verdict { tree, checks: self.results(), doubt, accepted, no_changes: self.no_changes, ..Verdict::default() }
     }
 
     pub fn results(&self) -> Vec<CheckResult> {
@@ -60,6 +64,9 @@ impl VerdictReport {
 
     /// The cause of a doubt, and what the checks have noted.
     pub fn notes(self) -> Vec<String> {
+        if let Some(why) = self.accepted {
+            return vec![format!("accepted: {why}")];
+        }
         let of_check = |it: CheckReport| it.result.doubt.map(|_| it.found).into_iter().chain(it.notes);
         self.doubt.map(|(_, cause)| cause).into_iter().chain(self.checks.into_iter().flat_map(of_check)).collect()
     }
@@ -70,11 +77,24 @@ impl VerdictReport {
 
     /// The failures, worded for the agent. Each has an equal share of the room, and its output keeps its end.
     pub fn feedback(&self) -> String {
+        self.failures("Fix the work so that these checks pass; do not weaken them.")
+    }
+
+    /// The same, beside a prompt that may ask for something else.
+    pub fn context(&self) -> String {
+        self.failures("These checks failed after the last turn. A fix must make them pass, and not weaken them.")
+    }
+
+    /// What went wrong first, in a line.
+    pub fn problem(&self) -> Option<String> {
+        let check = self.with(CheckOutcome::Failed).chain(self.with(CheckOutcome::Error)).next();
+        let check = check.filter(|_| self.accepted.is_none() && self.doubt.is_none())?;
+        Some(format!("check \"{}\": {}", check.result.name, check.found))
+    }
+
+    fn failures(&self, request: &str) -> String {
         let share = MAX_FEEDBACK / self.with(CheckOutcome::Failed).count().max(1);
-        let mut text = format!(
-            "donewatch: the task \"{}\" is not done. Fix the work so that these checks pass; do not weaken them.",
-            self.task
-        );
+        let mut text = format!("donewatch: the task \"{}\" is not done. {request}", self.task);
         for check in self.with(CheckOutcome::Failed) {
             let head = format!(
                 "\n\nCheck \"{}\" failed.\nExpected: {}\nFound: {}",

@@ -73,7 +73,7 @@ impl Counted {
 
 fn count(body: &Body, counters: &mut Counters) {
     match body {
-        Body::Verdict(verdict) if !verdict.no_changes => {
+        Body::Verdict(verdict) if !verdict.no_changes && !verdict.accepted => {
             let finding = match verdict.conclusion() {
                 Conclusion::Failed => CheckCounter::Failed,
                 Conclusion::Passed => CheckCounter::Passed,

@@ -14,8 +14,6 @@ use crate::task::CheckReport;
 
 /// A terminal shows this many last lines of an output.
 const LINES: usize = 20;
-/// With less room, only the start of a digest is shown.
-const DIGEST_LINE: usize = "digest:   ".len() + 64;
 
 #[derive(Debug, Serialize)]
 pub struct CheckDetail<'a> {
@@ -61,15 +59,13 @@ pub fn text(checks: &[CheckReport]) -> String {
     checks.iter().map(|check| [head(check), brief(check), notes(check), tail(check)].concat()).collect()
 }
 
-/// With what each one expected, and its digest. Those that did not pass come first.
-pub fn in_full(checks: &[CheckReport], width: usize) -> String {
-    let digits = if width >= DIGEST_LINE { 64 } else { 12 };
+/// With what each one expected. Those that did not pass come first.
+pub fn in_full(checks: &[CheckReport]) -> String {
     let mut checks: Vec<_> = checks.iter().collect();
     checks.sort_by_key(|check| !matches!(check.result.result, CheckOutcome::Failed | CheckOutcome::Error));
     let full = |check: &CheckReport| {
-        let digest =
-            check.result.digest.iter().map(|it| format!("         {DIM}digest:   {:.digits$}{DIM:#}\n", plain(it)));
-        [head(check), "\n".into(), findings(check), notes(check), tail(check), diff(check), digest.collect()].concat()
+        let diff = check.diff.as_deref().map(|diff| styled_diff(diff, "         ")).unwrap_or_default();
+        [head(check), "\n".into(), findings(check), notes(check), tail(check), diff].concat()
     };
     checks.into_iter().map(full).collect()
 }
@@ -83,16 +79,16 @@ fn notes(check: &CheckReport) -> String {
     check.notes.iter().map(|note| format!("         note:     {}\n", plain(note))).collect()
 }
 
-fn diff(check: &CheckReport) -> String {
+pub fn styled_diff(diff: &str, indent: &str) -> String {
     let styled = |line: &str| {
         let style = match line.as_bytes().first() {
             Some(b'+') => Tone::Done.style(),
             Some(b'-') => Tone::Wrong.style(),
             _ => DIM,
         };
-        format!("         {style}{}{style:#}\n", plain(&line.replace('\t', "    ")))
+        format!("{indent}{style}{}{style:#}\n", plain(&line.replace('\t', "    ")))
     };
-    check.diff.iter().flat_map(|diff| diff.lines()).map(styled).collect()
+    diff.lines().map(styled).collect()
 }
 
 fn head(check: &CheckReport) -> String {

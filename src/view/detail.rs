@@ -7,10 +7,8 @@ use serde::Serialize;
 use super::checks::CheckDetail;
 use super::explain;
 use super::session_json::SessionJson;
-use super::text::plain;
 use super::time_range::TimeRange;
 use super::timeline::{Episode, Timeline};
-use crate::client::client_named;
 use crate::journal::Store;
 use crate::record::{CheckResult, Millis, Stamp, Tool, Verdict};
 use crate::sessions::SessionView;
@@ -54,24 +52,6 @@ impl SessionDetail {
         TimeRange::new(&self.episodes, Millis::MIN, self.view.at.wall)
     }
 
-    /// A line for a shell. None where the client has no trace of the session.
-    pub fn resume_command(&self) -> Option<String> {
-        if let Some(attach) = self.view.attach_command() {
-            return Some(plain(&attach));
-        }
-        let label = self.view.label.as_ref()?;
-        // What cannot be shown as it is cannot be copied either.
-        let quoted = |word: &str| shlex::try_quote(word).ok().filter(|it| plain(it) == *it).map(String::from);
-        let resume = client_named(label.client)
-            .ok()?
-            .resume_command(&quoted(&label.client_id).filter(|id| !id.starts_with('-'))?);
-        let resume = label.in_its_home(&resume).filter(|it| plain(it) == *it)?;
-        Some(match label.folder.as_ref().and_then(|folder| quoted(folder.to_str()?)) {
-            Some(folder) => format!("cd {folder} && {resume}"),
-            None => resume,
-        })
-    }
-
     pub fn json(&self) -> impl Serialize {
         let range = self.range();
         let episode = |(episode, from, duration_ms)| {
@@ -83,7 +63,7 @@ impl SessionDetail {
             row: self.view.status.row,
             rule: explain::rule(&self.view.status),
             evidence: explain::evidence(&self.view, self.last_hook.as_ref()),
-            resume: self.resume_command(),
+            resume: self.view.resume_command(),
             time_ms: range.time_by_state(),
             timeline: range.parts().map(episode).collect(),
         }

@@ -4,11 +4,12 @@ use chrono::FixedOffset;
 use textwrap::core::display_width;
 
 use super::detail::SessionDetail;
+use super::row::SessionRow;
 use super::text::{Clock, plain, span};
 use super::time_range::bar_text;
-use super::tone::{BOLD, DIM, Tone, paint};
+use super::tone::{BOLD, DIM, paint};
 use super::{checks, explain};
-use crate::record::{Stamp, Usage, dollars};
+use crate::record::{Millis, Stamp, Usage, dollars};
 use crate::sessions::SessionView;
 
 /// The bar and the totals cover the rest.
@@ -16,32 +17,27 @@ const EPISODES_LISTED: usize = 30;
 /// The names of fields stand in it.
 pub const MARGIN: usize = 9;
 
-/// The project, and what is being done in it.
-pub fn title(view: &SessionView) -> String {
-    let work = view.session.supervision.run_name().or(view.task());
-    let names: Vec<_> = view.project().into_iter().chain(work).map(plain).collect();
-    if names.is_empty() { view.id.short() } else { names.join(" · ") }
+pub fn heading(row: &SessionRow) -> String {
+    let (title, id) = (row.title(), row.short_id());
+    if title == id { paint(BOLD, id) } else { format!("{}  {}", paint(BOLD, title), paint(DIM, id)) }
 }
 
-pub fn heading(view: &SessionView) -> String {
-    let (title, id) = (title(view), view.id.short());
-    if title == id { paint(BOLD, id) } else { format!("{}  {}", paint(BOLD, title), paint(DIM, id)) }
+/// All that is known of a session of another machine.
+pub fn summary_text(row: &SessionRow, now: Millis) -> String {
+    let age = Some(row.age(now)).filter(|age| !age.is_empty()).map(|age| format!(" for {age}")).unwrap_or_default();
+    let notes = row.earlier().into_iter().chain(row.notes.iter().map(|note| plain(note)));
+    let state = row.tone().paint(row.state_name()) + &age;
+    [field("State", [state]), field("Next", [plain(&row.next_action)]), field("Notes", notes)].concat()
 }
 
 pub fn detail_text(detail: &SessionDetail, zone: FixedOffset, width: u16) -> String {
     let SessionView { status, at, session, .. } = &detail.view;
     let (clock, width) = (Clock { zone, now: at.wall }, usize::from(width).saturating_sub(MARGIN));
-    let state = format!("{} for {}", Tone::from(status).paint(status.name()), span(at.wall_since(status.since)));
     let rule = explain::rule(status).to_owned();
     let evidence =
         explain::evidence(&detail.view, detail.last_hook.as_ref()).into_iter().map(|fact| format!("- {fact}"));
-    let summary = [
-        field("State", [state]),
-        field("Next", [plain(&status.next_action)]),
-        field("Notes", status.notes.iter().map(|note| plain(note))),
-        field("Time", bar(detail, clock, width)),
-    ];
     let details = [
+        field("Time", bar(detail, clock, width)),
         field("Why", [rule].into_iter().chain(evidence)),
         field("Usage", session.meter.usage().map(usage)),
         field(
@@ -51,14 +47,15 @@ pub fn detail_text(detail: &SessionDetail, zone: FixedOffset, width: u16) -> Str
         field("Batch", session.supervision.batch().map(plain)),
         field("Before", session.continued_from().map(|id| format!("session {}, from which it goes on", id.short()))),
         field("After", session.continued_in().map(|id| format!("session {}, which goes on from it", id.short()))),
-        field("Resume", detail.resume_command()),
+        field("Resume", detail.view.resume_command().as_deref().map(plain)),
     ];
-    let blocks = [summary.concat(), checks::in_full(&detail.checks, width), details.concat(), history(detail, clock)];
+    let summary = summary_text(&SessionRow::from(&detail.view), at.wall);
+    let blocks = [summary, checks::in_full(&detail.checks), details.concat(), history(detail, clock)];
     blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 /// The name stands beside the first line. With no lines there is no field.
-fn field(name: &str, lines: impl IntoIterator<Item = String>) -> String {
+pub(super) fn field(name: &str, lines: impl IntoIterator<Item = String>) -> String {
     let names = [name].into_iter().chain(std::iter::repeat(""));
     names.zip(lines).map(|(name, line)| format!("{}{line}\n", paint(BOLD, format_args!("{name:MARGIN$}")))).collect()
 }

@@ -6,15 +6,15 @@ use crate::sessions::SessionView;
 use crate::state::{Reason, Status};
 
 pub fn rule(status: &Status) -> &'static str {
-    let Some(reason) = status.reason else { return "it is mid-turn, with a sign of life within its lease" };
+    let Some(reason) = status.reason else { return "it is in a turn, and has given a recent sign of life" };
     match reason {
         Reason::Permission | Reason::Question => "a dialog opened, and nothing has closed it",
-        Reason::Api(_) => "an API error ended the turn",
-        Reason::Crashed => "the process went with work under way, and with no SessionEnd",
+        Reason::Api(_) => "an API error ended the turn, before any check could run",
+        Reason::Crashed => "the client died with work under way",
         Reason::Interrupted => "you ended the turn",
         Reason::Tasks | Reason::Wakeup => "the turn is over, but work is pending",
-        Reason::Background => "pending work has outlasted its lease",
-        Reason::Silent | Reason::Tool => "it is mid-turn, with no sign of life for a lease",
+        Reason::Background => "its background work has taken longer than it may",
+        Reason::Silent | Reason::Tool => "it is in a turn, and has been silent for too long",
         Reason::Deadline => "its run ended it at the deadline",
         Reason::OverBudget => "the task has passed its budget",
         Reason::Verifying => "the checks are queued or running",
@@ -22,8 +22,9 @@ pub fn rule(status: &Status) -> &'static str {
         Reason::BadContract => "the contract cannot run",
         Reason::ContractChanged => "the contract has an edit that is not approved",
         Reason::Contradictory => "a record is lost, out of place, or from a newer donewatch",
-        Reason::CheckFailed => "a check failed",
-        Reason::Verified | Reason::DefaultChecks => "the turn reached its Stop, and every check passed",
+        Reason::CheckFailed => "the agent stopped, but a check failed",
+        Reason::Verified | Reason::DefaultChecks => "the agent stopped, and every check passed",
+        Reason::Accepted => "a person has accepted the files as they stand",
         Reason::NoPrompt => "nothing has been asked yet",
         Reason::EndedMidTurn => "the turn, the session or its background work ended before the work was done",
         Reason::OutcomeUnknown => "the turn is over, and there is no contract",
@@ -57,10 +58,7 @@ pub fn evidence(view: &SessionView, last_hook: Option<&(String, Millis)>) -> Vec
         };
         Some(format!("its status file says that it is {says}, since {}", ago(presence.since.wall)))
     });
-    let binding = session.binding().and_then(|binding| {
-        let hash = binding.contract.as_ref().map(|hash| format!(" ({hash:.12})")).unwrap_or_default();
-        Some(plain(&format!("it is bound to the contract {}{hash}", binding.task.as_ref()?)))
-    });
+    let binding = view.task().map(|task| plain(&format!("its task is {task}")));
     let verdict = session.verdict().filter(|verdict| !verdict.checks.is_empty()).map(|verdict| {
         let passed = verdict.checks.iter().filter(|check| check.result == CheckOutcome::Passed).count();
         let when = verdict.checks.iter().filter_map(|check| check.at).max().map(|at| format!(", {}", ago(at)));

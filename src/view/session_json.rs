@@ -3,13 +3,16 @@
 use serde::Serialize;
 
 use crate::record::{CheckOutcome, CheckResult, Doubt, Millis, SessionId, Stamp, Tool, Usage};
-use crate::sessions::SessionView;
+use crate::sessions::{Group, SessionView};
 use crate::state::{Reason, State};
 
 #[derive(Debug, Serialize)]
 pub struct SessionJson<'a, C = Check<'a>> {
     session: SessionId,
     label: String,
+    name: Option<&'a str>,
+    project: Option<String>,
+    branch: Option<&'a str>,
     state: State,
     reason: Option<Reason>,
     since: String,
@@ -20,6 +23,10 @@ pub struct SessionJson<'a, C = Check<'a>> {
     notes: &'a [String],
     tool: Option<&'a Tool>,
     open: bool,
+    seen: bool,
+    group: Group,
+    problem: Option<&'a str>,
+    last_verdict: Option<LastVerdict<'a>>,
     client_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     continued_from: Option<SessionId>,
@@ -27,6 +34,14 @@ pub struct SessionJson<'a, C = Check<'a>> {
     continued_in: Option<SessionId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     resets_at: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct LastVerdict<'a> {
+    state: State,
+    reason: Reason,
+    task: Option<&'a str>,
+    at: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -54,7 +69,10 @@ impl<'a, C> SessionJson<'a, C> {
         let SessionView { session, status, .. } = view;
         Self {
             session: view.id,
-            label: view.name(),
+            label: view.short_label(),
+            name: view.name(),
+            project: view.project(),
+            branch: view.names.branch.as_deref(),
             state: status.state,
             reason: status.reason,
             since: status.since.rfc3339(),
@@ -65,6 +83,17 @@ impl<'a, C> SessionJson<'a, C> {
             notes: &status.notes,
             tool: status.tool.as_ref(),
             open: session.is_open(),
+            seen: view.is_seen(),
+            group: view.group(),
+            problem: view.problem.as_deref().filter(|_| {
+                matches!(status.reason, Some(Reason::CheckFailed | Reason::NeedsReview | Reason::CheckError))
+            }),
+            last_verdict: view.last_pass().map(|pass| LastVerdict {
+                state: State::Complete,
+                reason: pass.reason,
+                task: pass.task.as_deref(),
+                at: pass.at.rfc3339(),
+            }),
             client_id: view.label.as_ref().map(|label| label.client_id.as_str()),
             continued_from: session.continued_from(),
             continued_in: session.continued_in(),

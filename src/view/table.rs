@@ -3,11 +3,9 @@
 use comfy_table::presets::NOTHING;
 use comfy_table::{Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentArrangement, Row, Table, Width};
 
-use super::text::{age, plain};
-use super::tone::Tone;
-use crate::record::dollars;
-use crate::sessions::SessionView;
-use crate::state::{Reason, Status};
+use super::row::SessionRow;
+use super::text::plain;
+use crate::record::Millis;
 
 const HEADINGS: [&str; 6] = ["SESSION", "LABEL", "STATE", "REASON", "FOR", "TASK"];
 const LABEL: usize = 1;
@@ -28,7 +26,8 @@ pub fn terminal_width() -> Option<u16> {
 }
 
 /// Without a width, each session is one line and nothing is cut. The printer drops colour where it is unwanted.
-pub fn table(views: &[SessionView], width: Option<u16>) -> String {
+pub fn table(views: &[SessionRow], now: Millis, width: Option<u16>) -> String {
+    let grid = |views, separator| grid(views, now, separator);
     let facts = grid(views, None);
     let facts_width = facts.column_max_content_widths().iter().fold(0_u16, |sum, it| sum.saturating_add(*it + GAP));
     let lines: Vec<String> = match width {
@@ -41,7 +40,7 @@ pub fn table(views: &[SessionView], width: Option<u16>) -> String {
     lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("\n")
 }
 
-fn stacked(views: &[SessionView], mut facts: Table, width: u16) -> Vec<String> {
+fn stacked(views: &[SessionRow], mut facts: Table, width: u16) -> Vec<String> {
     for row in facts.row_iter_mut() {
         row.max_height(1);
     }
@@ -49,7 +48,7 @@ fn stacked(views: &[SessionView], mut facts: Table, width: u16) -> Vec<String> {
     let mut lines: Vec<_> = rows.next().into_iter().collect();
     for (row, view) in rows.zip(views) {
         let mut below = borderless();
-        below.add_row([Cell::new(advice(&view.status, "\n")).add_attribute(Attribute::Dim)]);
+        below.add_row([Cell::new(advice(view, "\n")).add_attribute(Attribute::Dim)]);
         below.column_iter_mut().for_each(|column| _ = column.set_padding((INDENT, 0)));
         lines.push(row);
         lines.extend(fitted(below, width, &[0]).lines());
@@ -64,17 +63,17 @@ fn borderless() -> Table {
 }
 
 /// With a column for the next action, if there is a separator for its notes.
-fn grid(views: &[SessionView], separator: Option<&str>) -> Table {
+fn grid(views: &[SessionRow], now: Millis, separator: Option<&str>) -> Table {
     let mut table = borderless();
-    let has_cost = views.iter().any(|view| cost(view).is_some());
+    let has_cost = views.iter().any(|view| view.cost().is_some());
     let headings = HEADINGS.into_iter().chain(has_cost.then_some(COST)).chain(separator.map(|_| "NEXT"));
     table.set_header(headings.map(|heading| Cell::new(heading).add_attribute(Attribute::Bold)));
     for view in views {
-        let next = separator.map(|separator| Cell::new(advice(&view.status, separator)));
-        let cost = has_cost.then(|| Cell::new(cost(view).as_deref().unwrap_or("-")));
-        let cells = facts(view).into_iter().chain(cost).chain(next);
-        let fade = |cell: Cell| if view.is_history() { cell.add_attribute(Attribute::Dim) } else { cell };
-        table.add_row(Row::from(cells.map(fade)));
+        let next = separator.map(|separator| Cell::new(advice(view, separator)));
+        let cost = has_cost.then(|| Cell::new(view.cost().as_deref().unwrap_or("-")));
+        let cells = facts(view, now).into_iter().chain(cost).chain(next);
+        let weight = view.is_history().then_some(Attribute::Dim).or(view.is_news().then_some(Attribute::Bold));
+        table.add_row(Row::from(cells.map(|cell| weight.into_iter().fold(cell, Cell::add_attribute))));
     }
     let last = table.column_count() - 1;
     for column in table.column_iter_mut() {
@@ -96,26 +95,21 @@ fn fitted(mut table: Table, width: u16, flexible: &[usize]) -> Table {
     table
 }
 
-fn facts(view: &SessionView) -> [Cell; HEADINGS.len()] {
-    let status = &view.status;
-    let or_dash = |text: Option<&str>| Cell::new(plain(text.unwrap_or("-")));
-    let state = Cell::new(status.state);
+fn facts(row: &SessionRow, now: Millis) -> [Cell; HEADINGS.len()] {
+    let or_dash = |text: &str| Cell::new(if text.is_empty() { "-".into() } else { plain(text) });
     [
-        Cell::new(view.id.short()),
-        or_dash(view.project()),
-        Tone::from(status).colour().map(|it| Color::AnsiValue(it as u8)).into_iter().fold(state, Cell::fg),
-        or_dash(status.reason.map(Reason::as_str)),
-        Cell::new(age(view.at.wall_since(status.since))),
-        or_dash(view.task()),
+        or_dash(&row.short_id()),
+        or_dash(&Vec::from_iter(row.project().into_iter().chain(row.own_names())).join(" · ")),
+        row.tone().colour().map(|it| Color::AnsiValue(it as u8)).into_iter().fold(Cell::new(row.state), Cell::fg),
+        or_dash(row.reason.as_deref().unwrap_or_default()),
+        or_dash(&row.age(now)),
+        or_dash(row.task.as_deref().unwrap_or_default()),
     ]
 }
 
-pub(super) fn cost(view: &SessionView) -> Option<String> {
-    view.session.meter.usage().map(|usage| usage.cost_usd).filter(|&usd| usd > 0.0).map(dollars)
-}
-
-fn advice(status: &Status, separator: &str) -> String {
-    let parts = [&status.next_action].into_iter().chain(&status.notes);
+fn advice(row: &SessionRow, separator: &str) -> String {
+    let earlier = row.earlier();
+    let parts = [&row.next_action].into_iter().chain(&row.problem).chain(&earlier).chain(&row.notes);
     parts.map(|part| plain(part)).collect::<Vec<_>>().join(separator)
 }
 
@@ -124,6 +118,7 @@ mod tests {
     use super::*;
     use crate::client::{DEFAULT_CLIENT, Label};
     use crate::record::{Binding, Body, Envelope, ErrorClass, Event, Record, SessionId, Stamp};
+    use crate::sessions::SessionView;
     use crate::state::{Leases, Session, fold};
 
     fn shown(project: &str, width: u16) -> Vec<String> {
@@ -137,7 +132,11 @@ mod tests {
             label: Some(Label { client: DEFAULT_CLIENT.facts().name, project: project.into(), ..Label::default() }),
             ..SessionView::new(SessionId(0), session, Stamp::from_wall(180_000), Leases::default())
         };
-        anstream::adapter::strip_str(&table(&[view], Some(width))).to_string().lines().map(Into::into).collect()
+        anstream::adapter::strip_str(&table(&[(&view).into()], 180_000, Some(width)))
+            .to_string()
+            .lines()
+            .map(Into::into)
+            .collect()
     }
 
     #[test]

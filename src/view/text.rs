@@ -4,16 +4,10 @@ use chrono::{DateTime, FixedOffset};
 
 use crate::client::titles;
 use crate::record::Millis;
+pub use crate::words::plain;
 
 pub fn no_sessions_yet() -> String {
     format!("No sessions yet. Run `donewatch install` once, then start {}.", titles())
-}
-
-/// A user's text on one line, without anything that a terminal would obey.
-pub fn plain(text: &str) -> String {
-    let turns_text_around = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let spaced = text.chars().map(|c| if c.is_whitespace() { ' ' } else { c });
-    spaced.filter(|&c| !c.is_control() && !turns_text_around(c)).collect()
 }
 
 /// A user's text that stays text in Markdown. The joiner keeps `@name` and `#12` from becoming links.

@@ -67,11 +67,11 @@ impl Timeline {
                 Cause::Hook(envelope.event)
             }
             Body::Presence(_) => Cause::Presence,
-            Body::Binding(_) | Body::ContinuedFrom(_) => Cause::Contract,
+            Body::Binding(_) | Body::TaskDropped | Body::ContinuedFrom(_) => Cause::Contract,
             Body::Verifier(_) | Body::Verdict(_) => Cause::Checks,
             Body::Run(_) | Body::Intervention(_) => Cause::Run,
             Body::Usage(_) => Cause::Usage,
-            Body::Delivery(_) | Body::Ack(_) | Body::ContinuedIn(_) => Cause::Time,
+            Body::Delivery(_) | Body::Ack(_) | Body::Seen(_) | Body::ContinuedIn(_) => Cause::Time,
         };
         self.sample(record.at, record.at.wall, cause);
     }
@@ -154,8 +154,8 @@ impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Hook(event) => event.fmt(f),
-            Self::Presence => f.write_str("presence"),
-            Self::Contract => f.write_str("binding"),
+            Self::Presence => f.write_str("the client's status"),
+            Self::Contract => f.write_str("its task"),
             Self::Checks => f.write_str("checks"),
             Self::Run => f.write_str("its run"),
             Self::Usage => f.write_str("telemetry"),

@@ -14,6 +14,8 @@ pub enum Tone {
     Busy,
     Asking,
     Wrong,
+    /// The turn went well, and its result is not there.
+    Missing,
     Doubtful,
     Done,
     /// What is ordinary: it is the user's turn, and they know.
@@ -27,7 +29,8 @@ impl Tone {
                 Self::Idle
             }
             (State::WaitingHuman, _) => Self::Asking,
-            (State::Failed | State::OutcomeMissing, _) => Self::Wrong,
+            (State::Failed, _) => Self::Wrong,
+            (State::OutcomeMissing, _) => Self::Missing,
             (State::Stalled | State::Uncertain, _) => Self::Doubtful,
             (State::Working | State::WaitingBackground, _) => Self::Busy,
             (State::Complete, _) => Self::Done,
@@ -38,7 +41,7 @@ impl Tone {
         match self {
             Self::Busy => Some(AnsiColor::Cyan),
             Self::Asking => Some(AnsiColor::Yellow),
-            Self::Wrong => Some(AnsiColor::Red),
+            Self::Wrong | Self::Missing => Some(AnsiColor::Red),
             Self::Doubtful => Some(AnsiColor::Magenta),
             Self::Done => Some(AnsiColor::Green),
             Self::Idle => None,
@@ -59,6 +62,7 @@ impl Tone {
             Self::Busy => "━",
             Self::Asking => "■",
             Self::Wrong => "×",
+            Self::Missing => "□",
             Self::Doubtful => "~",
             Self::Done => "═",
             Self::Idle => "·",

@@ -152,7 +152,9 @@ impl Dispatcher {
             }
             let (first, others) = (&members[0], members[1..].iter());
             let mut message = route.message(first, others);
-            let task = first.session.binding().and_then(|it| TaskFolder::of(&reader.store, first.id).task(it));
+            let folder = TaskFolder::of(&reader.store, first.id);
+            let task = first.session.binding().and_then(|it| folder.task(it));
+            message.why_accepted = first.session.verdict().and_then(|it| folder.report(it)?.accepted);
             message.tied_task = task.and_then(|mut task| task.arguments.remove("BOARD"));
             ThreadResult::Sent { result: route.send(&message), route, alerts }
         });

@@ -34,7 +34,7 @@ pub fn sweep(reader: &SessionReader, retention: Duration, takes_all: bool, is_tr
         let is_live = (session.is_live() && session.last_record_at().wall != 0) || session.verifier().is_some();
         let awaits_inspection = store.task_folder(id).exists()
             && !(status.state == State::Complete || status.is_unchecked_turn() || session.moved_to().is_some())
-            && !session.alerts.is_acknowledged(status.episode_token());
+            && !view.is_acknowledged();
         if is_live || !is_old(&id) {
             continue;
         }

@@ -128,7 +128,7 @@ fn follow(
     // The client removes its status file, and the label with it, when it exits.
     view.label = view.label.or_else(|| before?.label.clone());
     if !view.session.is_live() {
-        let _ = reader.store.retire(journal_reader.id, view.at.wall, journal_reader.length());
+        reader.update_index(&view, &journal_reader);
     }
     let limit = if view.has_passed() && view.session.is_open() { WHILE_PASSED } else { LOOKAHEAD };
     let next_look = view.at.plus(view.changes_in(reader.leases, limit).unwrap_or(limit));

@@ -33,3 +33,10 @@ pub fn listed_if_any(items: impl IntoIterator<Item = impl ToString>) -> Option<S
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// A user's text on one line, without anything that a terminal would obey.
+pub fn plain(text: &str) -> String {
+    let turns_text_around = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let spaced = text.chars().map(|c| if c.is_whitespace() { ' ' } else { c });
+    spaced.filter(|&c| !c.is_control() && !turns_text_around(c)).collect()
+}

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::facts::FACTS;
 use super::hooks::{FIRST_WITH_INTERRUPT, client_version, dotted, registrations};
-use super::settings::{Exporter, SettingsFile, users_own_exporter};
+use super::settings::{Exporter, SettingsFile, users_line, users_own_exporter};
 use crate::client::hook_program::hook_program;
 use crate::client::setup::{InstallMessage, InstallOptions, Scope};
 use crate::config::{Secret, Settings, Telemetry};
@@ -36,6 +36,13 @@ pub fn install(options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result
     }));
     if options.telemetry {
         export_telemetry(&file, &name, say)?;
+    }
+    if options.status_line {
+        let overruled = SettingsFile::all(&env::current_dir()?).into_iter().take_while(|it| it.path != file.path);
+        let inherited = overruled.filter_map(|it| users_line(&it.value().ok()?)).last();
+        file.show_status_line(&program.with_file_name("donewatch"), inherited.as_deref())?;
+        let place = if users_line(&file.value()?).is_some() { ", below your own" } else { "" };
+        say(InstallMessage::Result(format!("The status line now shows each session's verdict{place}.")));
     }
     if !options.minimal && client < Some(FIRST_WITH_INTERRUPT) {
         let version = dotted(FIRST_WITH_INTERRUPT);

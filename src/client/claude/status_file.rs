@@ -12,12 +12,16 @@ use crate::platform::files::names_in;
 use crate::platform::may_have_started_at;
 use crate::record::{Activity, Millis, ProcessId};
 
+const MAX_TITLE: usize = 200;
+
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StatusFile {
     session_id: String,
     pub pid: Option<u32>,
     cwd: Option<PathBuf>,
+    name: Option<Value>,
+    name_source: Option<Value>,
     kind: Option<Value>,
     version: Option<Value>,
     proc_start: Option<Value>,
@@ -47,7 +51,10 @@ impl StatusFile {
         let job = self.session_id.get(..8).filter(|it| it.bytes().all(|byte| byte.is_ascii_alphanumeric()));
         let attach =
             job.filter(|_| self.kind.is_none_or(|it| it != "interactive")).map(|it| format!("claude attach {it}"));
-        Label { client: FACTS.name, project, client_id: self.session_id, folder: self.cwd, attach, other_home: None }
+        let name = self.name.filter(|_| self.name_source.is_some_and(|source| source == "user"));
+        let title = name.and_then(|it| Some(it.as_str()?.trim().chars().take(MAX_TITLE).collect::<String>()));
+        let (client_id, folder, title) = (self.session_id, self.cwd, title.filter(|it| !it.is_empty()));
+        Label { client: FACTS.name, project, client_id, folder, title, attach, other_home: None }
     }
 
     /// A killed client leaves its file behind, and its pid goes to another process.

@@ -18,6 +18,7 @@ const ASK_SECONDS: f64 = 30.0 * 86_400.0;
 
 /// How the notes begin with which donewatch completes a task.
 const VERIFIED: &str = "complete/verified";
+const ACCEPTED: &str = "complete/accepted";
 const ENDED: &str = "The session ended, unchecked";
 
 #[derive(Deserialize)]
@@ -121,7 +122,9 @@ impl Update<'_> {
     }
 
     fn note(&self) -> String {
-        format!("{}: {}", self.message.view.status.name(), self.message.alert.next_action)
+        let Message { view, alert, why_accepted, .. } = self.message;
+        let why = why_accepted.as_ref().filter(|_| alert.reason == Some(Reason::Accepted));
+        format!("{}: {}", view.status.name(), why.unwrap_or(&alert.next_action))
     }
 
     fn settle_asks_but(&self, current: Option<&AskId>) -> board::Result<()> {
@@ -154,7 +157,8 @@ impl Update<'_> {
                 None => (ENDED, view.session.is_open()),
             };
             let is_closed = |task: &Task| {
-                task.status == TaskStatus::Completed && task.notes.iter().any(|it| it.starts_with(closing))
+                task.status == TaskStatus::Completed
+                    && task.notes.iter().any(|it| it.starts_with(closing) || it.starts_with(ACCEPTED))
             };
             if !may_create || latest.as_ref().is_some_and(|task| !(is_closed(task) && is_overturned)) {
                 break;
@@ -175,7 +179,7 @@ impl Update<'_> {
         if task.status == TaskStatus::Completed {
             return Ok(());
         }
-        if is_bound && alert.reason == Some(Reason::Verified) {
+        if (is_bound && alert.reason == Some(Reason::Verified)) || alert.reason == Some(Reason::Accepted) {
             return self.complete(task, &self.note());
         }
         self.board.add_note(&task.id, &self.note())?;

@@ -96,6 +96,7 @@ fn any_body() -> impl Strategy<Value = Body> {
             no_changes,
             contract_changed,
             sent_back,
+            accepted: false,
         },
     );
     prop_oneof![

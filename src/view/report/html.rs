@@ -7,7 +7,8 @@ use super::PeriodReport;
 use super::sections::{Figure, Section};
 use super::summary::SessionSummary;
 use crate::record::{CheckOutcome, dollars};
-use crate::view::detail_text::title;
+use crate::view::explain::rule;
+use crate::view::row::SessionRow;
 use crate::view::text::{Clock, plain, span};
 use crate::view::tone::Tone;
 
@@ -30,7 +31,12 @@ impl PeriodReport {
 
 impl SessionSummary {
     fn title(&self) -> String {
-        title(&self.view)
+        SessionRow::from(&self.view).title()
+    }
+
+    fn what_happened(&self) -> String {
+        let (first, rest) = rule(&self.view.status).split_at(1);
+        format!("{}{rest}.", first.to_uppercase())
     }
 
     fn tone(&self) -> Tone {

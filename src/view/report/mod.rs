@@ -14,7 +14,6 @@ use std::{fs, io};
 use serde::Serialize;
 
 use super::session_json::SessionJson;
-use super::tally::Group;
 use crate::platform::now;
 use crate::record::{Millis, SessionId, Stamp};
 use crate::sessions::{Filter, SessionReader};
@@ -42,7 +41,7 @@ impl PeriodReport {
         }
         reader.add_labels(sessions.iter_mut().map(|it| &mut it.view))?;
         sessions.retain(|it| filter.admits(&it.view));
-        sessions.sort_by_cached_key(|it| (Group::of(&it.view), it.view.rank()));
+        sessions.sort_by_cached_key(|it| (it.view.group(), it.view.rank()));
         let since = if period.is_some() { since } else { sessions.iter().map(|it| it.from).min().unwrap_or(until) };
         Ok(Self { since, until, batch: filter.batch.clone(), sums: PeriodTotals::of(&sessions), sessions })
     }

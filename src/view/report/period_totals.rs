@@ -14,6 +14,7 @@ use crate::state::State;
 #[derive(Serialize)]
 pub struct PeriodTotals {
     pub verified: usize,
+    pub accepted: usize,
     pub waited_ms: Millis,
     pub cost_usd: Option<f64>,
     pub cost_per_verified_usd: Option<f64>,
@@ -47,13 +48,14 @@ pub struct Wait {
 impl PeriodTotals {
     pub fn of(sessions: &[SessionSummary]) -> Self {
         let pieces = || sessions.iter().flat_map(|it| &it.totals.pieces);
-        let verified = || pieces().filter(|piece| piece.state == State::Complete);
+        let verified = || pieces().filter(|piece| piece.state == State::Complete && !piece.is_accepted());
         // Work that failed counts towards the price of what was verified. Work of unknown cost counts nowhere.
         let priced = verified().filter(|piece| piece.cost.is_some()).count();
         let under_contract: f64 = pieces().filter_map(|piece| piece.cost).sum();
         let waits = waits(sessions);
         Self {
             verified: verified().count(),
+            accepted: pieces().filter(|piece| piece.is_accepted()).count(),
             waited_ms: waits.iter().fold(0, |sum, wait| sum.saturating_add(wait.waited_ms)),
             cost_usd: sessions.iter().filter_map(|it| it.totals.cost).reduce(|sum, cost| sum + cost),
             cost_per_verified_usd: (priced > 0).then(|| under_contract / priced as f64),

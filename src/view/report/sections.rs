@@ -5,8 +5,9 @@ use chrono::FixedOffset;
 use super::PeriodReport;
 use super::summary::SessionSummary;
 use crate::record::dollars;
-use crate::view::detail_text::title;
-use crate::view::tally::Group;
+use crate::sessions::Group;
+use crate::state::State;
+use crate::view::row::SessionRow;
 use crate::view::text::{Clock, span};
 use crate::view::tone::Tone;
 
@@ -69,7 +70,7 @@ impl PeriodReport {
 
     pub(super) fn figures(&self) -> Vec<Figure> {
         let sums = &self.sums;
-        let need_them = self.sessions.iter().filter(|it| Group::of(&it.view) == Group::NeedsYou).count();
+        let need_them = self.sessions.iter().filter(|it| it.view.group() == Group::NeedsYou).count();
         let counted = |count: usize, [one, many]: [&'static str; 2], tone| Figure {
             value: count.to_string(),
             name: if count == 1 { one } else { many },
@@ -83,7 +84,19 @@ impl PeriodReport {
             plain(span(sums.waited_ms), "waiting for people"),
         ];
         let costs = [(sums.cost_usd, "spent"), (sums.cost_per_verified_usd, "per verified outcome")];
-        always.into_iter().chain(costs.into_iter().filter_map(|(it, name)| Some(plain(dollars(it?), name)))).collect()
+        let outcomes = |state| sums.tasks.iter().filter_map(|task| task.outcomes.get(&state)).sum::<u32>() as usize;
+        let failed = self.sessions.iter().filter(|it| it.view.status.state == State::Failed).count();
+        let if_any = [
+            counted(sums.accepted, ["accepted by a person"; 2], Tone::Idle),
+            counted(outcomes(State::OutcomeMissing), ["failed a check"; 2], Tone::Missing),
+            counted(failed, ["broke off"; 2], Tone::Wrong),
+        ];
+        let if_any = if_any.into_iter().filter(|figure| figure.value != "0");
+        always
+            .into_iter()
+            .chain(if_any)
+            .chain(costs.into_iter().filter_map(|(it, name)| Some(plain(dollars(it?), name))))
+            .collect()
     }
 
     pub(super) fn summaries(&self) -> Vec<Section> {
@@ -111,7 +124,7 @@ impl PeriodReport {
                 let shares = it.shares.iter().filter(|share| share.tone == tone);
                 cell(shares.map(|share| share.time).reduce(i64::saturating_add).map(span).unwrap_or_default())
             };
-            let name = Some(title(&it.view)).filter(|title| *title != id).unwrap_or_default();
+            let name = Some(SessionRow::from(&it.view).title()).filter(|title| *title != id).unwrap_or_default();
             let (state, next) = (vec![(status.into(), status.name())], it.advice().unwrap_or_default());
             [cell(id), cell(name), state, time(Tone::Busy), time(Tone::Asking), cost(it.totals.cost), cell(next)]
         };
@@ -123,7 +136,7 @@ impl PeriodReport {
 impl SessionSummary {
     /// Only where a person has something to do.
     pub(super) fn advice(&self) -> Option<&str> {
-        let is_wanted = matches!(Group::of(&self.view), Group::NeedsYou | Group::Uncertain);
+        let is_wanted = matches!(self.view.group(), Group::NeedsYou | Group::Uncertain);
         is_wanted.then_some(&self.view.status.next_action)
     }
 }

@@ -65,7 +65,7 @@ impl SessionTotals {
     }
 
     fn count(&mut self, task: &str, verdict: &Verdict) {
-        for check in verdict.checks.iter().filter(|check| check.result != CheckOutcome::Skipped) {
+        for check in verdict.checks.iter().filter(|check| check.result != CheckOutcome::Skipped && !verdict.accepted) {
             let runs = self.runs.entry((task.into(), check.name.clone())).or_default();
             runs.all += 1;
             runs.failed += u32::from(check.result == CheckOutcome::Failed);
@@ -90,6 +90,10 @@ impl SessionTotals {
 }
 
 impl PieceOfWork {
+    pub fn is_accepted(&self) -> bool {
+        self.reason == Some(Reason::Accepted)
+    }
+
     fn come_to(&mut self, state: State, reason: Option<Reason>, since: Millis) {
         if (self.state, self.reason) != (state, reason) {
             (self.state, self.reason, self.since) = (state, reason, since);

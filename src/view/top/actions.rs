@@ -1,61 +1,69 @@
-//! What the keys set going. Each runs on a thread of its own, and ends with a remark.
+//! What the keys set going. Each is a command of donewatch's, run here or on the session's machine.
 
 use std::process::{Command, Stdio};
 use std::sync::mpsc::Sender;
 use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::update::Update;
-use crate::config::variable;
-use crate::journal::JournalReader;
-use crate::platform::{detach, is_alive, sibling, tmux};
-use crate::record::SessionId;
-use crate::sessions::SessionReader;
+use crate::platform::{donewatch_on, in_own_session, sibling};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Verb {
+    Acknowledge,
+    Verify,
+    GoTo,
+    Accept { why: String },
+    Diff,
+    CopyFailure,
+    Nudge { client_arguments: Vec<String> },
+}
 
 #[derive(Debug, PartialEq)]
-pub enum Action {
-    Acknowledge(SessionId),
-    Verify(SessionId),
-    GoTo(SessionId),
+pub struct Action {
+    pub verb: Verb,
+    pub host: Option<String>,
+    pub session: String,
 }
 
 impl Action {
-    pub fn start(self, reader: SessionReader, news: Sender<Update>) {
-        thread::spawn(move || {
-            let remark = match self {
-                Self::Acknowledge(id) => acknowledge(&reader, id),
-                Self::Verify(id) => verify(&reader, id),
-                Self::GoTo(id) => go_to(&reader, id),
-            };
-            let _ = news.send(Update::Remark(remark.unwrap_or_else(|error| format!("{error:#}"))));
-        });
+    /// It ends with a remark.
+    pub fn start(self, news: Sender<Update>, keys: Sender<()>) {
+        let keys = (self.verb == Verb::Diff).then_some(keys);
+        thread::spawn(move || news.send(self.run(keys).unwrap_or_else(|error| Update::Remark(format!("{error:#}")))));
     }
-}
 
-fn acknowledge(reader: &SessionReader, id: SessionId) -> Result<String> {
-    let view = reader.acknowledge(&mut JournalReader::new(id))?;
-    Ok(format!("Acknowledged {}: {}", id.short(), view.status.name()))
-}
-
-/// In a process of its own, so that the checks reach their verdict even if the view is closed.
-fn verify(reader: &SessionReader, id: SessionId) -> Result<String> {
-    let mut command = Command::new(sibling("donewatch")?);
-    let ending = detach(command.args(["verify", "--session", &id.to_string()]), Stdio::null())?.wait()?;
-    let short = id.short();
-    ensure!(ending.code() != Some(2), "The checks cannot run: `donewatch verify --session {short}` says why");
-    Ok(format!("Checked {short} again: {}", reader.read(&mut JournalReader::new(id))?.status.name()))
-}
-
-fn go_to(reader: &SessionReader, id: SessionId) -> Result<String> {
-    let process = JournalReader::read(&reader.store, id)?.session.process();
-    let alive = process.filter(|&(process, boot)| is_alive(process, boot) == Some(true));
-    let (process, _) = alive.context("It has no process here: r shows how to resume it")?;
-    let pane = tmux::pane_of(process.pid)?.context("It runs in no pane of this tmux server")?;
-    // From outside, tmux would move whichever terminal was used last.
-    if variable("TMUX").is_none() {
-        return Ok(format!("tmux attach -t {pane}"));
+    fn arguments(&self) -> Vec<String> {
+        let (before, after): (&[&str], Vec<String>) = match &self.verb {
+            Verb::Acknowledge => (&["ack"], Vec::new()),
+            Verb::Verify => (&["verify", "--session"], Vec::new()),
+            Verb::GoTo => (&["next"], Vec::new()),
+            Verb::Accept { why } => (&["accept"], vec![format!("--why={why}")]),
+            Verb::Diff => (&["show", "--diff"], Vec::new()),
+            Verb::CopyFailure => (&["show", "--failure"], Vec::new()),
+            Verb::Nudge { client_arguments } => (&["nudge"], [&["--".into()], &client_arguments[..]].concat()),
+        };
+        before.iter().map(|word| word.to_string()).chain([self.session.clone()]).chain(after).collect()
     }
-    tmux::switch_to(&pane)?;
-    Ok(format!("Went to pane {pane}"))
+
+    /// In a process of its own, so that checks and a nudge reach their end even if the view is closed.
+    fn run(&self, keys: Option<Sender<()>>) -> Result<Update> {
+        let mut command = match &self.host {
+            Some(host) => donewatch_on(host, &self.arguments(), None),
+            None => Command::new(sibling("donewatch")?),
+        };
+        command.args(self.arguments().iter().filter(|_| self.host.is_none())).stdin(Stdio::null());
+        let ran = in_own_session(&mut command).output()?;
+        let [said, complaint] = [ran.stdout, ran.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let last = |text: &str| text.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned();
+        ensure!(matches!(ran.status.code(), Some(0 | 1 | 3..=7)), "{}", last(&complaint));
+        Ok(match (&self.verb, &self.host) {
+            (Verb::Diff, _) => Update::Page(said, keys),
+            (Verb::CopyFailure, _) => Update::Copy(said),
+            (Verb::Verify, _) => Update::Remark(format!("Checked {:.8} again: {}", self.session, last(&said))),
+            (Verb::GoTo, Some(host)) => Update::Remark(format!("On {host}: {}", last(&said))),
+            _ => Update::Remark(last(&said)),
+        })
+    }
 }

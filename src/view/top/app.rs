@@ -4,11 +4,11 @@ use chrono::FixedOffset;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 
-use super::actions::Action;
+use super::actions::{Action, Verb};
 use crate::record::{SessionId, Stamp};
+use crate::state::State;
 use crate::view::detail::SessionDetail;
-use crate::view::detail_text::title;
-use crate::view::tally::Group;
+use crate::view::row::SessionRow;
 
 const PAGE: isize = 10;
 
@@ -22,57 +22,97 @@ pub enum AppCommand {
 pub enum Mode {
     List,
     Filtering,
+    /// The user types why the work is accepted.
+    Accepting,
+    /// The user types the client's arguments for a nudge.
+    Nudging,
     /// One session fills the screen, from this line of its detail.
     Reading(u16),
 }
 
+pub struct Entry {
+    pub row: SessionRow,
+    /// None for a session of another machine.
+    pub detail: Option<SessionDetail>,
+}
+
+/// The host and the session.
+type EntryId = (Option<String>, Option<String>);
+
+impl Entry {
+    fn id(&self) -> EntryId {
+        (self.row.host.clone(), self.row.session.clone())
+    }
+
+    /// Sessions with the same one stand together. What is over and known comes last, whatever its project.
+    pub fn section(&self) -> (bool, Option<String>) {
+        (self.row.is_history(), self.row.project())
+    }
+}
+
 pub struct App {
-    /// Those that need a person first. None until the first news.
-    pub sessions: Option<Vec<SessionDetail>>,
+    /// By project, and those that need a person first. None until the first news.
+    pub sessions: Option<Vec<Entry>>,
     /// Until one is chosen, the cursor is on whichever comes first.
-    chosen: Option<SessionId>,
+    chosen: Option<EntryId>,
     pub filter: String,
+    /// While accepting or nudging.
+    pub typed: String,
     pub mode: Mode,
     /// It stands until the next key.
     pub remark: Option<String>,
     pub zone: FixedOffset,
+    pub now: Stamp,
     pub table: TableState,
 }
 
 impl App {
     pub fn new(zone: FixedOffset, remark: Option<String>) -> Self {
-        let table = TableState::new();
-        Self { sessions: None, chosen: None, filter: String::new(), mode: Mode::List, remark, zone, table }
+        let (sessions, chosen, filter, typed, now, table) = Default::default();
+        Self { sessions, chosen, filter, typed, mode: Mode::List, remark, zone, now, table }
     }
 
     pub fn update(&mut self, listed: &[SessionId], changed: Vec<SessionDetail>) {
+        let goes = |id| !listed.contains(&id) || changed.iter().any(|it| it.view.id == id);
+        self.sessions.get_or_insert_default().retain(|it| !it.detail.as_ref().is_some_and(|it| goes(it.view.id)));
+        self.add(changed.into_iter().map(|detail| Entry { row: (&detail.view).into(), detail: Some(detail) }));
+    }
+
+    pub fn update_host(&mut self, host: &str, rows: Vec<SessionRow>) {
+        self.sessions.get_or_insert_default().retain(|it| it.row.host.as_deref() != Some(host));
+        self.add(rows.into_iter().map(|row| Entry { row, detail: None }));
+    }
+
+    fn add(&mut self, entries: impl Iterator<Item = Entry>) {
         let sessions = self.sessions.get_or_insert_default();
-        let stays = |id| listed.contains(&id) && changed.iter().all(|it| it.view.id != id);
-        sessions.retain(|it| stays(it.view.id));
-        sessions.extend(changed);
-        sessions.sort_by_cached_key(|it| (Group::of(&it.view), it.view.rank()));
+        sessions.extend(entries);
+        sessions.sort_by_cached_key(|it| (it.row.is_history(), it.row.rank(), it.id()));
+        let sections: Vec<_> = sessions.iter().map(Entry::section).collect();
+        sessions.sort_by_cached_key(|it| sections.iter().position(|section| *section == it.section()));
     }
 
     pub fn pass_time(&mut self, now: Stamp) {
-        self.sessions.iter_mut().flatten().for_each(|it| it.view.at = now);
+        self.now = now;
+        self.sessions.iter_mut().flatten().filter_map(|it| it.detail.as_mut()).for_each(|it| it.view.at = now);
     }
 
     /// Those in which each word of the filter occurs.
-    pub fn visible(&self) -> Vec<&SessionDetail> {
+    pub fn visible(&self) -> Vec<&Entry> {
         let filter = self.filter.to_lowercase();
-        let fits = |SessionDetail { view, .. }: &&SessionDetail| {
-            let (task, batch) = (view.task().unwrap_or_default(), view.session.supervision.batch().unwrap_or_default());
-            let text = format!("{} {task} {batch} {}", title(view), view.status.name()).to_lowercase();
-            filter.split_whitespace().all(|word| text.contains(word) || view.id.to_string().starts_with(word))
+        let fits = |Entry { row, detail }: &&Entry| {
+            let batch = detail.as_ref().and_then(|it| it.view.session.supervision.batch()).unwrap_or_default();
+            let text = format!("{} {batch} {}", row.title(), row.state_name()).to_lowercase();
+            let is_its_id = |word| row.session.as_ref().is_some_and(|id| id.starts_with(word));
+            filter.split_whitespace().all(|word| text.contains(word) || is_its_id(word))
         };
-        self.sessions.iter().flatten().filter(fits).collect()
+        self.sessions.iter().flatten().filter(|it| filter.is_empty() || fits(it)).collect()
     }
 
     pub fn cursor(&self) -> usize {
-        self.visible().iter().position(|it| Some(it.view.id) == self.chosen).unwrap_or(0)
+        self.visible().iter().position(|it| Some(it.id()) == self.chosen).unwrap_or(0)
     }
 
-    pub fn selected(&self) -> Option<&SessionDetail> {
+    pub fn selected(&self) -> Option<&Entry> {
         self.visible().get(self.cursor()).copied()
     }
 
@@ -81,6 +121,9 @@ impl App {
         if key.modifiers.contains(KeyModifiers::CONTROL) {
             return (key.code == KeyCode::Char('c')).then_some(AppCommand::Quit);
         }
+        if matches!(self.mode, Mode::Accepting | Mode::Nudging) {
+            return self.type_answer(key.code).map(AppCommand::Act);
+        }
         match (self.mode, key.code) {
             (Mode::Filtering, KeyCode::Char(letter)) => self.filter.push(letter),
             (Mode::Filtering, KeyCode::Backspace) => drop(self.filter.pop()),
@@ -88,10 +131,7 @@ impl App {
                 self.mode = Mode::List;
             }
             (_, KeyCode::Esc) => (self.mode, self.filter, self.chosen) = (Mode::List, String::new(), None),
-            (_, KeyCode::Enter) => {
-                self.chosen = Some(self.selected()?.view.id);
-                self.mode = Mode::Reading(0);
-            }
+            (_, KeyCode::Enter) => (self.chosen, self.mode) = (Some(self.selected()?.id()), Mode::Reading(0)),
             (_, KeyCode::Char('/')) => self.mode = Mode::Filtering,
             (_, KeyCode::Char('q')) => return Some(AppCommand::Quit),
             (_, KeyCode::Up | KeyCode::Char('k')) => self.step(-1),
@@ -112,28 +152,64 @@ impl App {
         } else {
             let visible = self.visible();
             let next = visible.get(self.cursor().saturating_add_signed(by)).or(visible.last());
-            self.chosen = next.map(|it| it.view.id);
+            self.chosen = next.map(|it| it.id());
         }
     }
 
-    fn act(&mut self, letter: char) -> Option<Action> {
-        let detail = self.selected()?;
-        let (id, session) = (detail.view.id, &detail.view.session);
-        let remark = match letter {
-            'a' => return Some(Action::Acknowledge(id)),
-            't' => return Some(Action::GoTo(id)),
-            'v' if !session.has_usable_contract() => "It has no contract to check".into(),
-            'v' if session.verifier().is_some() => "Its checks are running".into(),
-            'v' if !session.is_judgeable() => "Its turn has not reached a Stop, so there is nothing to check".into(),
-            'v' => {
-                // It is about to move down the list.
-                self.chosen = Some(id);
-                return Some(Action::Verify(id));
+    /// The answer is for the session that was chosen, wherever the list has put it since.
+    fn type_answer(&mut self, key: KeyCode) -> Option<Action> {
+        match key {
+            KeyCode::Char(letter) => self.typed.push(letter),
+            KeyCode::Backspace => drop(self.typed.pop()),
+            KeyCode::Esc => self.mode = Mode::List,
+            KeyCode::Enter => {
+                let verb = match self.mode {
+                    Mode::Nudging => Verb::Nudge { client_arguments: shlex::split(&self.typed)? },
+                    _ => Verb::Accept { why: Some(self.typed.clone()).filter(|why| !why.trim().is_empty())? },
+                };
+                let (host, session) = self.chosen.clone()?;
+                self.mode = Mode::List;
+                return Some(Action { verb, host, session: session? });
             }
-            'r' => detail.resume_command().unwrap_or_else(|| "The client has no record of it to resume".into()),
+            _ => {}
+        }
+        None
+    }
+
+    fn act(&mut self, letter: char) -> Option<Action> {
+        let entry @ Entry { row, detail } = self.selected()?;
+        let (id, session) = (entry.id(), detail.as_ref().map(|it| &it.view.session));
+        let (host, name) = (row.host.clone(), row.session.clone()?);
+        let is_stuck = matches!(row.state, State::OutcomeMissing | State::Failed | State::Stalled);
+        let outcome = match letter {
+            'a' => Ok(Verb::Acknowledge),
+            't' => Ok(Verb::GoTo),
+            'd' => Ok(Verb::Diff),
+            'v' | 'A' if row.task.is_none() => Err("It has no contract to check".into()),
+            'v' if session.is_some_and(|it| it.verifier().is_some()) => Err("Its checks are running".into()),
+            'v' if session.is_some_and(|it| !it.is_judgeable()) => {
+                Err("Its turn has not ended, so there is nothing to check".into())
+            }
+            'v' => Ok(Verb::Verify),
+            'f' if !is_stuck => Err("It has no failure to hand back".into()),
+            'f' if row.open => Ok(Verb::CopyFailure),
+            'f' | 'A' => {
+                (self.chosen, self.typed) = (Some(id), String::new());
+                self.mode = if letter == 'A' { Mode::Accepting } else { Mode::Nudging };
+                return None;
+            }
+            'r' if detail.is_none() => Ok(Verb::GoTo),
+            'r' => Err(detail
+                .as_ref()?
+                .view
+                .resume_command()
+                .unwrap_or_else(|| "The client has no record of it to resume".into())),
             _ => return None,
         };
-        self.remark = Some(remark);
-        None
+        // It is about to move in the list.
+        if matches!(outcome, Ok(Verb::Verify | Verb::CopyFailure | Verb::Diff)) {
+            self.chosen = Some(id);
+        }
+        outcome.map(|verb| Action { verb, host, session: name }).map_err(|remark| self.remark = Some(remark)).ok()
     }
 }

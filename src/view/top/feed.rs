@@ -13,6 +13,7 @@ use crate::platform::now;
 use crate::record::{Millis, SessionId};
 use crate::sessions::{SessionReader, SessionView};
 use crate::view::detail::SessionDetail;
+use crate::view::hosts::{ask_host, rows_of};
 use crate::view::timeline::Timeline;
 
 const ROUND: Duration = Duration::from_millis(250);
@@ -20,6 +21,9 @@ const ROUND: Duration = Duration::from_millis(250);
 /// How soon what no journal tells is noticed: a status file, a death, an edited contract.
 const WHILE_OPEN: Millis = 1_000;
 const ONCE_ENDED: Millis = 30_000;
+
+const HOST_SECONDS: u32 = 2;
+const RECONNECT: Duration = Duration::from_secs(5);
 
 struct Followed {
     journal_reader: JournalReader,
@@ -46,6 +50,18 @@ pub fn start(reader: SessionReader, news: Sender<Update>) {
     });
 }
 
+/// One connection for as long as it lasts.
+pub fn start_for_host(host: String, news: Sender<Update>) {
+    thread::spawn(move || {
+        loop {
+            ask_host(&host, &[], Some(HOST_SECONDS), &mut |list| {
+                drop(news.send(Update::Host(host.clone(), rows_of(&list))))
+            });
+            thread::sleep(RECONNECT);
+        }
+    });
+}
+
 fn complain(news: &Sender<Update>, error: io::Error) {
     let _ = news.send(Update::Remark(format!("warning: {error}")));
 }
@@ -53,8 +69,7 @@ fn complain(news: &Sender<Update>, error: io::Error) {
 impl Feed {
     fn round(&mut self) -> io::Result<()> {
         let Self { reader, news, followed, .. } = self;
-        let listed: Vec<_> =
-            reader.store.index().open_sessions()?.into_iter().chain(reader.store.index().recently_ended()?).collect();
+        let listed: Vec<_> = reader.listed()?.into_iter().map(|(id, _)| id).collect();
         followed.retain(|id, _| listed.contains(id));
         let (mut changed, mut has_newcomer) = (Vec::new(), false);
         for &id in &listed {
@@ -103,13 +118,21 @@ impl Followed {
         }
         let mut view =
             reader.read_with(&mut self.journal_reader, |line, session| self.timeline.follow(line, session))?;
-        reader.retire_if_over(&view, &self.journal_reader);
-        let Some(last) = &mut self.last else { return Ok(Some(view)) };
+        reader.update_index(&view, &self.journal_reader);
         // The client removes its status file, and the label with it, when it exits.
-        view.label = view.label.or_else(|| last.label.clone());
+        view.label = view.label.or_else(|| self.last.as_ref()?.label.clone());
+        reader.add_names(&mut view);
+        let Some(last) = &mut self.last else { return Ok(Some(view)) };
         last.at = view.at;
-        let shown =
-            |it: &SessionView| (it.session.lines(), it.session.presence().map(|it| it.activity), it.label.clone());
+        let shown = |it: &SessionView| {
+            (
+                it.session.lines(),
+                it.session.presence().map(|it| it.activity),
+                it.label.clone(),
+                it.names.clone(),
+                it.last_pass().is_some(),
+            )
+        };
         Ok((shown(last) != shown(&view) || last.status != view.status).then_some(view))
     }
 }

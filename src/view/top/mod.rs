@@ -12,13 +12,14 @@ mod update;
 #[cfg(test)]
 mod tests;
 
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use ratatui::crossterm::event::{self, Event};
 
+use super::checks::styled_diff;
 use crate::platform::{local_zone, now, signals};
 use crate::sessions::SessionReader;
 use app::{App, AppCommand};
@@ -28,13 +29,19 @@ use update::Update;
 /// Ages are shown in seconds.
 const TICK: Duration = Duration::from_secs(1);
 
-pub fn top(reader: SessionReader, remark: Option<String>) -> Result<()> {
+pub fn top(reader: SessionReader, hosts: Vec<String>, remark: Option<String>) -> Result<()> {
     let (sender, inbox) = mpsc::channel();
     let mut next_request = signals::requests_to_quit()?;
     let mut terminal = Terminal::take()?;
     relay(&sender, move || next_request().map(|()| Update::Quit));
-    relay(&sender, || event::read().ok().map(Update::Input));
-    feed::start(reader.clone(), sender.clone());
+    let mut last_input: Option<Receiver<()>> = None;
+    relay(&sender, move || {
+        let (handled, is_handled) = mpsc::channel();
+        last_input.replace(is_handled).map(|it| it.recv());
+        event::read().ok().map(|event| Update::Input(event, handled))
+    });
+    feed::start(reader, sender.clone());
+    hosts.into_iter().for_each(|host| feed::start_for_host(host, sender.clone()));
     let mut app = App::new(local_zone(), remark);
     while terminal.is_there() {
         app.pass_time(now());
@@ -46,12 +53,15 @@ pub fn top(reader: SessionReader, remark: Option<String>) -> Result<()> {
             match news {
                 Update::Sessions(listed, changed) => app.update(&listed, changed),
                 Update::Remark(text) => app.remark = Some(text),
-                Update::Input(Event::Key(key)) => match app.press(key) {
+                Update::Host(host, rows) => app.update_host(&host, rows),
+                Update::Page(diff, _keys) => app.remark = terminal.page(&styled_diff(&diff, ""))?,
+                Update::Copy(text) => app.remark = Some(terminal.copy(&text)?),
+                Update::Input(Event::Key(key), keys) => match app.press(key) {
                     Some(AppCommand::Quit) => return Ok(()),
-                    Some(AppCommand::Act(action)) => action.start(reader.clone(), sender.clone()),
+                    Some(AppCommand::Act(action)) => action.start(sender.clone(), keys),
                     None => {}
                 },
-                Update::Input(_) => {}
+                Update::Input(..) => {}
                 Update::Quit => return Ok(()),
             }
         }

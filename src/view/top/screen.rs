@@ -8,10 +8,10 @@ use ratatui::text::Line;
 use ratatui::widgets::{Paragraph, StatefulWidget, Widget};
 use textwrap::{Options, WordSplitter};
 
-use super::app::{App, Mode};
-use super::list::list;
+use super::app::{App, Entry, Mode};
+use super::list::{ListLine, list, list_lines};
 use super::styled::styled;
-use crate::view::detail_text::{MARGIN, detail_text, heading};
+use crate::view::detail_text::{MARGIN, detail_text, field, heading, summary_text};
 use crate::view::tally::tally;
 use crate::view::text::{no_sessions_yet, plain};
 use crate::view::tone::{BOLD, DIM, paint};
@@ -26,7 +26,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let [head, body, foot] = Layout::vertical([Length(2), Fill(1), Length(footer.len() as u16)]).areas(area);
     styled(&header(app)).render(head.inner(INSET), buffer);
     Paragraph::new(footer.iter().map(|line| styled(line)).collect::<Vec<_>>()).render(foot.inner(INSET), buffer);
-    let count = u16::try_from(app.visible().len()).unwrap_or(u16::MAX);
+    let count = u16::try_from(list_lines(&app.visible()).len()).unwrap_or(u16::MAX);
     if count == 0 {
         return styled(&nothing_to_list(app)).render(body.inner(INSET), buffer);
     }
@@ -42,7 +42,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
 }
 
 fn header(app: &App) -> String {
-    let counts = app.sessions.as_ref().map(|all| tally(all.iter().map(|it| &it.view))).unwrap_or_default();
+    let counts = app.sessions.as_ref().map(|all| tally(all.iter().map(|it| it.row.group()))).unwrap_or_default();
     let filter = if app.filter.is_empty() { String::new() } else { format!("   filter: {}", plain(&app.filter)) };
     format!("{}   {counts}{}", paint(BOLD, "donewatch"), paint(DIM, filter))
 }
@@ -60,37 +60,48 @@ fn footer(app: &App) -> String {
         let named: Vec<_> = keys.iter().map(|(key, name)| format!("{key} {}", paint(DIM, name))).collect();
         named.join("  ")
     };
-    let actions = keys(&[("t", "tmux"), ("a", "ack"), ("v", "verify"), ("r", "resume"), ("q", "quit")]);
+    let of_a_task = [("d", "diff"), ("f", "fix"), ("A", "accept"), ("v", "verify")];
+    let of_a_task =
+        if app.selected().is_some_and(|it| it.row.task.is_some()) { &of_a_task[..] } else { &[("r", "resume")] };
+    let actions = keys(&[&[("t", "go"), ("a", "ack")], of_a_task, &[("q", "quit")]].concat());
+    let question =
+        |text: &str, verb| format!("{text} {}▏  {}", plain(&app.typed), keys(&[("enter", verb), ("esc", "cancel")]));
     match (&app.remark, app.mode) {
         (Some(remark), _) => plain(remark),
         (_, Mode::Filtering) => format!("/{}▏  {}", plain(&app.filter), keys(&[("enter", "keep"), ("esc", "clear")])),
-        (_, Mode::Reading(_)) => format!("{}  {actions}", keys(&[("↑↓", "scroll"), ("esc", "back")])),
-        (_, Mode::List) => format!("{}  {actions}", keys(&[("↑↓", "move"), ("enter", "open"), ("/", "filter")])),
+        (_, Mode::Accepting) => question("Why do you accept it?", "accept"),
+        (_, Mode::Nudging) => question("Arguments for the client, such as its permission mode:", "resume"),
+        (_, Mode::Reading(_)) => format!("{}  {actions}", keys(&[("esc", "back")])),
+        (_, Mode::List) => format!("{}  {actions}", keys(&[("↵", "open"), ("/", "find")])),
     }
 }
 
 fn draw_list(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let [rows, gap] = Layout::vertical([Fill(1), Length(1)]).areas(area);
-    let views: Vec<_> = app.visible().into_iter().map(|it| &it.view).collect();
-    let (count, room) = (views.len(), usize::from(rows.height.saturating_sub(1)));
-    let table = list(&views, area.width.saturating_sub(1));
+    let lines = list_lines(&app.visible());
+    let (count, room) = (lines.len(), usize::from(rows.height.saturating_sub(1)));
+    let table = list(&lines, app.now.wall, area.width.saturating_sub(1));
+    let sessions: Vec<_> = (0..count).filter(|&place| matches!(lines[place], ListLine::Session { .. })).collect();
     // A list that has shrunk must not stay scrolled.
-    let offset = app.table.offset().min(count.saturating_sub(room));
-    app.table = app.table.with_selected(app.cursor()).with_offset(offset);
+    let offset = app.table.offset().min(count.saturating_sub(room)).min(sessions[app.cursor()].saturating_sub(1));
+    app.table = app.table.with_selected(sessions[app.cursor()]).with_offset(offset);
     StatefulWidget::render(table, rows, buffer, &mut app.table);
     if count > room {
-        let first = app.table.offset();
-        Line::raw(format!("{} to {} of {count}", first + 1, first + room)).dim().render(gap.inner(INSET), buffer);
+        let [first, last] = [0, room].map(|past| sessions.partition_point(|&it| it < app.table.offset() + past));
+        Line::raw(format!("{} to {last} of {}", first + 1, sessions.len())).dim().render(gap.inner(INSET), buffer);
     }
 }
 
 fn draw_detail(app: &mut App, area: Rect, buffer: &mut Buffer) {
-    let Some(detail) = app.selected() else { return };
-    let heading = format!("{} {} ", paint(DIM, "─"), heading(&detail.view));
+    let Some(Entry { row, detail }) = app.selected() else { return };
+    let heading = format!("{} {} ", paint(DIM, "─"), heading(row));
     let [rule, rest] = Layout::vertical([Length(1), Fill(1)]).areas(area);
     styled(&(heading + &paint(DIM, "─".repeat(area.width.into())))).render(rule, buffer);
     let inside = rest.inner(INSET);
-    let text = detail_text(detail, app.zone, inside.width);
+    let text = match detail {
+        Some(detail) => detail_text(detail, app.zone, inside.width),
+        None => summary_text(row, app.now.wall) + &field("Found", row.problem.as_deref().map(plain)),
+    };
     let lines: Vec<_> = text.lines().flat_map(|line| wrap(line, inside.width.into(), MARGIN)).collect();
     // A blank line keeps the detail apart from the keys.
     let room = usize::from(inside.height.saturating_sub(1));

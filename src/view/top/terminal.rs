@@ -1,18 +1,24 @@
 //! Takes the terminal, draws on it only what has changed, and gives it back as it was.
 //! ratatui's own way back leaves the cursor hidden after an abort, and panics once the terminal has gone.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::mem::ManuallyDrop;
 use std::panic;
+use std::process::{Command, Stdio};
 
+use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
+use crossterm::clipboard::CopyToClipboard;
 use ratatui::DefaultTerminal;
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
-use ratatui::crossterm::terminal::{EnterAlternateScreen, enable_raw_mode};
+use ratatui::crossterm::terminal::{Clear, ClearType, EnterAlternateScreen, enable_raw_mode};
 use ratatui::crossterm::{cursor, execute};
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
+
+use crate::config::variable;
+use crate::platform::copy_to_clipboard;
 
 pub struct Terminal {
     terminal: ManuallyDrop<DefaultTerminal>,
@@ -23,6 +29,11 @@ pub struct Terminal {
 fn restore() {
     let _ = ratatui::try_restore();
     let _ = execute!(io::stdout(), cursor::Show);
+}
+
+fn enter() -> io::Result<()> {
+    enable_raw_mode()?;
+    execute!(io::stdout(), EnterAlternateScreen, Clear(ClearType::All))
 }
 
 impl Terminal {
@@ -37,9 +48,34 @@ impl Terminal {
             shown: Buffer::default(),
             has_colour: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
         };
-        enable_raw_mode()?;
-        execute!(io::stdout(), EnterAlternateScreen)?;
+        enter()?;
         Ok(taken)
+    }
+
+    /// Lends the terminal to the user's pager. Returns a remark if that failed.
+    pub fn page(&mut self, text: &str) -> io::Result<Option<String>> {
+        let pager = variable("PAGER").unwrap_or("less".into());
+        // Only less is known to show colours.
+        let has_colour = self.has_colour && pager == "less";
+        let text = if has_colour { text.to_owned() } else { strip_str(text).to_string() };
+        restore();
+        // Without `-+F`, a short text would be gone before it is read.
+        let less = format!("{} -R -+F", variable("LESS").unwrap_or_default().display());
+        let mut child =
+            Command::new("/bin/sh").arg("-c").arg(&pager).env("LESS", less).stdin(Stdio::piped()).spawn()?;
+        child.stdin.take().map(|mut input| input.write_all(text.as_bytes()));
+        let ending = child.wait()?;
+        enter()?;
+        self.terminal = ManuallyDrop::new(DefaultTerminal::new(CrosstermBackend::new(io::stdout()))?);
+        self.shown = Buffer::default();
+        Ok((!ending.success()).then(|| format!("The pager `{}` failed: set PAGER to another", pager.display())))
+    }
+
+    /// The terminal itself is asked too, which works over ssh. Returns a remark.
+    pub fn copy(&self, text: &str) -> io::Result<String> {
+        execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?;
+        let doubt = if copy_to_clipboard(text) { "" } else { ", if the terminal allows that" };
+        Ok(format!("The failure is copied{doubt}: press t, and paste it"))
     }
 
     /// A terminal that has hung up answers no question about itself.

@@ -8,7 +8,7 @@ use ratatui::buffer::Buffer;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
-use super::actions::Action;
+use super::actions::{Action, Verb};
 use super::app::{App, AppCommand};
 use super::screen::draw;
 use crate::journal::Store;
@@ -40,7 +40,9 @@ fn details(file: &str) -> Vec<SessionDetail> {
 
 fn app_of(file: &str) -> App {
     let mut app = App::new(Utc.fix(), None);
-    app.update(&[], details(file));
+    let details = details(file);
+    app.now = details.first().map(|it| it.view.at).unwrap_or_default();
+    app.update(&[], details);
     app
 }
 
@@ -61,7 +63,7 @@ fn press(app: &mut App, keys: &str) -> Option<AppCommand> {
 }
 
 fn selected(app: &App) -> String {
-    app.selected().unwrap().view.name()
+    app.selected().unwrap().row.project().unwrap()
 }
 
 #[test]
@@ -95,7 +97,7 @@ fn enter_gives_one_session_the_whole_screen() {
 #[test]
 fn no_size_and_no_key_makes_it_panic() {
     for mut app in [app_of(EXAMPLE), app_of("")] {
-        for keys in ["", "G", "r", "\n", "G", "\x1b/世界", "\n\n", "jkatv"] {
+        for keys in ["", "G", "r", "\n", "G", "\x1b/世界", "\n\n", "jkatvdfA", "\x1b"] {
             press(&mut app, keys);
             for (width, height) in [(0, 0), (1, 1), (5, 30), (12, 4), (30, 15), (300, 2)] {
                 assert_eq!(screen(&mut app, width, height).lines().count(), usize::from(height));
@@ -119,11 +121,14 @@ fn the_filter_narrows_the_list_and_its_letters_are_no_commands() {
 fn the_cursor_stays_with_its_session_when_the_list_changes() {
     let mut app = app_of(EXAMPLE);
     press(&mut app, "jj");
-    let (name, id) = (selected(&app), app.selected().unwrap().view.id);
-    let all_but_the_first: Vec<_> = app.visible()[1..].iter().map(|it| it.view.id).collect();
+    let (name, id) = (selected(&app), app.selected().unwrap().row.session.clone().unwrap());
+    let all_but_the_first: Vec<_> = app.visible()[1..].iter().map(|it| it.detail.as_ref().unwrap().view.id).collect();
     app.update(&all_but_the_first, Vec::new());
     assert_eq!((app.cursor(), selected(&app)), (1, name));
-    assert_eq!(press(&mut app, "a"), Some(AppCommand::Act(Action::Acknowledge(id))));
+    assert_eq!(
+        press(&mut app, "a"),
+        Some(AppCommand::Act(Action { verb: Verb::Acknowledge, host: None, session: id }))
+    );
 }
 
 #[test]

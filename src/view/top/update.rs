@@ -1,14 +1,22 @@
 //! What the other threads tell the one that draws.
 
+use std::sync::mpsc::Sender;
+
 use ratatui::crossterm::event::Event;
 
 use crate::record::SessionId;
 use crate::view::detail::SessionDetail;
+use crate::view::row::SessionRow;
 
 pub enum Update {
     /// The sessions to list, and those of them that have changed.
     Sessions(Vec<SessionId>, Vec<SessionDetail>),
-    Input(Event),
+    /// All the sessions of another machine.
+    Host(String, Vec<SessionRow>),
+    /// No more is read from the terminal until the sender is dropped, so that a pager gets every key.
+    Input(Event, Sender<()>),
     Remark(String),
+    Page(String, Option<Sender<()>>),
+    Copy(String),
     Quit,
 }

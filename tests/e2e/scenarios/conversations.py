@@ -83,11 +83,16 @@ def branch_keeps_contract(s: Session) -> None:
 @scenario(setup=APPROVED)
 def fork_keeps_contract(s: Session) -> None:
     """/fork makes a copy in the background, and the first session stays open."""
+    s.allow("Bash(cp *)", "Edit(CHANGES.md)")
     first_half(s)
     s.type("/fork")
     first = s.follow("fork")
     s.attach()
-    second_half(s, first)
+    # The client keeps a fork's Write out of the first session's checkout.
+    s.model(bash("cp EXPORT.md CHANGES.md"), say("Copied."))
+    s.prompt("Add the change log")
+    turn_ends(s, "Copied.", VERIFIED)
+    are_linked(s, first)
     s.expect(CHECK_FAILED, session=first)
 
 

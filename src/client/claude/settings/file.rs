@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::document::value_of;
 use super::entries::{Installed, enabled_as};
 use super::exporter::Exporter;
-use super::{entries, exporter};
+use super::{entries, exporter, status_line};
 use crate::client::claude::environment::config_dir;
 use crate::client::claude::hooks::{Registration, registrations};
 use crate::client::setup::Scope;
@@ -72,8 +72,15 @@ impl SettingsFile {
         self.edit(|text| exporter::set(text, Some(exporter))).map(drop)
     }
 
+    pub fn show_status_line(&self, program: &Path, inherited: Option<&str>) -> Result<()> {
+        self.edit(|text| status_line::set(text, program, inherited)).map(drop)
+    }
+
     fn has_entries(&self) -> Result<bool> {
-        Ok(!self.installed()?.is_empty() || exporter::has_receipt(&self.value()?))
+        let settings = self.value()?;
+        Ok(!entries::installed(&settings).is_empty()
+            || exporter::has_receipt(&settings)
+            || status_line::is_ours(&settings))
     }
 
     fn edit(&self, change: impl Fn(&str) -> Result<String>) -> Result<bool> {
@@ -122,7 +129,7 @@ impl SettingsFile {
 
 /// None where nothing else is left.
 fn without_entries(text: &str) -> Result<Option<String>> {
-    let stripped = exporter::set(&entries::set(text, Path::new(""), &[])?, None)?;
+    let stripped = status_line::remove(&exporter::set(&entries::set(text, Path::new(""), &[])?, None)?)?;
     Ok(value_of(&stripped)?.as_object().is_some_and(|root| !root.is_empty()).then_some(stripped))
 }
 

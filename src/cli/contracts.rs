@@ -1,0 +1,84 @@
+//! `donewatch contracts`: what a prompt can name here.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::exit::Exit;
+use super::output;
+use crate::config::CommandLine;
+use crate::contract::{ContractFolders, approved_at, approved_commands, load_existing};
+use crate::journal::Store;
+use crate::kinds::Contract;
+use crate::platform::WorkTree;
+use crate::record::DEFAULT_TASK;
+use crate::view::plain;
+
+/// List the tasks that a prompt can name here, and whether each is approved
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  donewatch contracts")]
+pub struct Args {
+    /// Print a JSON array
+    #[arg(long)]
+    json: bool,
+}
+
+/// Programs depend on these fields: add, but never rename or remove.
+#[derive(Default, Serialize)]
+struct Entry {
+    name: Option<String>,
+    /// The start of the commands that may be typed.
+    command: Option<String>,
+    description: Option<String>,
+    approved: bool,
+    error: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let (store, tree) = (Store::locate()?, WorkTree::current()?);
+    let folders = ContractFolders::of(&tree);
+    let of_task = |task: String| {
+        let found = load_existing(&folders, &task).map(|Contract { description, frozen, .. }| Entry {
+            description,
+            approved: approved_at(&store, &tree, &frozen.hash()).is_some(),
+            ..Entry::default()
+        });
+        Entry {
+            name: Some(task),
+            ..found.unwrap_or_else(|error| Entry { error: Some(format!("{error:#}")), ..Entry::default() })
+        }
+    };
+    let of_command =
+        |words| Entry { command: Some(CommandLine::of_words(words).to_string()), approved: true, ..Entry::default() };
+    let commands = approved_commands(&store, &tree).into_iter().map(of_command);
+    let entries: Vec<_> = folders.tasks().into_iter().map(of_task).chain(commands).collect();
+    if args.json {
+        output::print_json(&entries)?;
+    } else if entries.is_empty() {
+        output::print(
+            "There is no contract here. `donewatch init` writes one, and `donewatch allow --command` approves a command.",
+        )?;
+    } else {
+        let lines: Vec<_> = entries.iter().map(cells).collect();
+        let width = lines.iter().map(|[name, ..]| name.chars().count()).max().unwrap_or(0);
+        for [name, approval, description] in lines {
+            output::print(format!("{name:width$}  {approval:12}  {description}").trim_end())?;
+        }
+    }
+    Ok(Exit::SUCCESS)
+}
+
+fn cells(Entry { name, command, description, approved, error }: &Entry) -> [String; 3] {
+    let (task, description) = (name.as_deref().unwrap_or_default(), description.clone().unwrap_or_default());
+    let approval = if *approved { "approved" } else { "not approved" };
+    let cells = match (command, error) {
+        (Some(start), _) => [format!("done:\"{start} …\""), approval.into(), "any command that starts so".into()],
+        (_, Some(_)) => [format!("done:{task}"), "has an error".into(), format!("`donewatch allow {task}` shows it")],
+        _ if task == DEFAULT_TASK => [
+            format!("done:{task}"),
+            approval.into(),
+            format!("{description} (used where a prompt names none)").trim().into(),
+        ],
+        _ => [format!("done:{task}"), approval.into(), description],
+    };
+    cells.map(|cell| plain(&cell))
+}

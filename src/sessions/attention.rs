@@ -1,0 +1,78 @@
+//! What a person does about a session: acknowledges it, goes to it, or accepts its work.
+
+use anyhow::{Context, Result, ensure};
+
+use super::SessionReader;
+use super::view::{Group, SessionView};
+use crate::client::{is_inside_a_session, titles};
+use crate::config::variable;
+use crate::journal::JournalReader;
+use crate::judge::Verification;
+use crate::platform::{is_alive, tmux};
+use crate::record::{Body, SessionId};
+use crate::words::plain;
+
+const MAX_REASON: usize = 2_000;
+
+impl SessionReader {
+    pub fn acknowledge(&self, id: SessionId) -> Result<SessionView> {
+        let view = self.read_and_record(&mut JournalReader::new(id))?;
+        self.store.append(id, Body::Ack(view.status.episode_token()))?;
+        Ok(view)
+    }
+
+    pub fn accept(&self, id: SessionId, why: &str) -> Result<SessionView> {
+        ensure!(!is_inside_a_session(), "only a person accepts work: run `donewatch accept` outside {}", titles());
+        let why = plain(why.trim());
+        ensure!((1..=MAX_REASON).contains(&why.chars().count()), "say why, in 1 to {MAX_REASON} characters");
+        let mut journal_reader = JournalReader::new(id);
+        let SessionView { session, status, .. } = self.read_and_record(&mut journal_reader)?;
+        ensure!(
+            session.binding().is_some(),
+            "this work has no task, so no check stands against it: `donewatch ack` marks it as seen"
+        );
+        ensure!(
+            session.can_be_accepted(),
+            "the session is {}, so it cannot be accepted. Next: {}",
+            status.name(),
+            status.next_action
+        );
+        Verification::accept(&self.store, id, &why).context("the work cannot be accepted")?;
+        let view = self.read(&mut journal_reader)?;
+        ensure!(view.has_passed(), "the session has gone on meanwhile, and is {}", view.status.name());
+        Ok(view)
+    }
+
+    /// Open ones first, and those not yet seen. Among equals, the one that has waited longest.
+    pub fn next_in_line(&self) -> Result<Option<SessionId>> {
+        let waits = |it: &SessionView| it.group() == Group::NeedsYou || (it.session.is_open() && !it.is_seen());
+        let order = |it: &SessionView| {
+            (!it.session.is_open(), it.is_seen(), it.group() != Group::NeedsYou, it.status.since.wall)
+        };
+        Ok(self.current_states()?.into_iter().filter(waits).min_by_key(order).map(|it| it.id))
+    }
+
+    /// Goes to its tmux pane. Where that cannot be done, it returns the way there.
+    pub fn go_to(&self, id: SessionId) -> Result<(SessionView, Option<String>)> {
+        let mut view = self.read_and_record(&mut JournalReader::new(id))?;
+        self.add_labels([&mut view])?;
+        let alive =
+            view.session.process().filter(|&(it, boot)| view.session.is_open() && is_alive(it, boot) == Some(true));
+        let pid = alive.map(|(process, _)| process.pid).filter(|_| view.attach_command().is_none());
+        let way = match (pid, pid.and_then(|pid| tmux::pane_of(pid).ok()?)) {
+            // From outside, tmux would move whichever terminal was used last.
+            (_, Some(pane)) if variable("TMUX").is_none() => format!("tmux attach -t {pane}"),
+            (_, Some(pane)) => {
+                tmux::switch_to(&pane)?;
+                self.store.append(id, Body::Seen(view.status.episode_token()))?;
+                return Ok((view, None));
+            }
+            (Some(pid), None) => {
+                let folder = view.names.top.as_ref().map(|top| format!(", in {}", top.display())).unwrap_or_default();
+                format!("it is open outside tmux, as process {pid}{folder}")
+            }
+            (None, None) => view.resume_command().unwrap_or_else(|| format!("donewatch show {}", id.short())),
+        };
+        Ok((view, Some(way)))
+    }
+}

@@ -1,0 +1,40 @@
+//! What a bound session was last called, for when the client and the work tree no longer say.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::client::homes;
+use crate::journal::Store;
+use crate::platform::branch_at;
+use crate::platform::files::{read_json, write_json};
+use crate::record::SessionId;
+use crate::state::Session;
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct StoredNames {
+    /// Only one that the user gave.
+    pub title: Option<String>,
+    pub branch: Option<String>,
+}
+
+fn file(store: &Store, id: SessionId) -> PathBuf {
+    store.task_folder(id).join("names.json")
+}
+
+pub fn stored_names(store: &Store, id: SessionId) -> StoredNames {
+    read_json(&file(store, id)).unwrap_or_default()
+}
+
+/// No verdict rests on a name, so a failure to store one is no error.
+pub fn note_names(store: &Store, id: SessionId, session: &Session, root: &Path) {
+    let open = session.process().and_then(|(process, _)| homes(store).find_map(|home| home.session_of(process)));
+    let is_its = |client_id: &str| store.key().ok().flatten().is_some_and(|key| key.session(client_id) == id);
+    let (title, known) =
+        (open.filter(|it| is_its(&it.label.client_id)).and_then(|it| it.label.title), stored_names(store, id));
+    let branch = if session.is_live() { branch_at(root) } else { known.branch.clone() };
+    let names = StoredNames { title: title.or(known.title.clone()), branch };
+    if names != known {
+        let _ = write_json(&file(store, id), &names);
+    }
+}

@@ -1,0 +1,73 @@
+//! The sessions of other machines, as their own `status --json` gives them.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde_json::{Deserializer, Value};
+
+use super::row::{SessionRow, host_down};
+use crate::platform::{Ending, Job, Stream, Tail, donewatch_on};
+
+const SILENCE: Duration = Duration::from_secs(20);
+const MAX_ANSWER: usize = 64 << 20;
+
+pub fn host_name(text: &str) -> Result<String, &'static str> {
+    let is_one =
+        !text.is_empty() && !text.starts_with('-') && !text.contains(|it: char| it.is_whitespace() || it.is_control());
+    is_one.then(|| text.to_owned()).ok_or("give a name that ssh knows, such as build1 or me@build1")
+}
+
+/// Shows each list to `on_list`, with `host` in each entry. Where the host fails, the last list is one entry that says so.
+pub fn ask_host(host: &str, filter: &[String], every: Option<u32>, on_list: &mut dyn FnMut(Vec<Value>)) {
+    let arguments = [&["status".into(), "--json".into()], filter].concat();
+    let (heard, mut has_answered) = (Cell::new(Instant::now()), false);
+    let (mut unread, mut complaints) = (Vec::new(), Tail::default());
+    let is_cancelled = &|| heard.get().elapsed() > SILENCE;
+    let job = Job { is_cancelled, ..Job::new(donewatch_on(host, &arguments, every), Duration::MAX) };
+    let ran = job.run(&mut |stream, chunk| {
+        if stream == Stream::Err {
+            return complaints.push(chunk);
+        }
+        unread.extend(chunk.iter().take(MAX_ANSWER - unread.len()));
+        while let Some(mut list) = chunk.contains(&b'\n').then(|| take_list(&mut unread)).flatten() {
+            list.iter_mut().for_each(|entry| entry["host"] = host.into());
+            has_answered = true;
+            heard.set(Instant::now());
+            on_list(list);
+        }
+    });
+    let cause = match (ran.map(|(ending, _)| ending), complaints.text().lines().last()) {
+        (Ok(Ending::Exited(0)), _) if has_answered => return,
+        (Err(error), _) => format!("ssh cannot start: {error}"),
+        (Ok(Ending::Exited(127)), _) => "donewatch is not on its PATH".into(),
+        (Ok(Ending::Exited(1..)), Some(complaint)) => complaint.to_owned(),
+        _ => "it gives no list of sessions".into(),
+    };
+    on_list(vec![host_down(host, &cause)]);
+}
+
+/// A shell's start-up files may print lines of their own before it.
+fn take_list(unread: &mut Vec<u8>) -> Option<Vec<Value>> {
+    loop {
+        let line = unread.iter().position(|byte| *byte == b'\n')?;
+        // Before its last line is there, to parse a list again and again would cost much.
+        if unread.starts_with(b"[\n") && !unread.windows(2).rev().any(|pair| pair == b"\n]") {
+            return None;
+        }
+        let mut lists = Deserializer::from_slice(unread).into_iter::<Vec<Value>>();
+        match lists.next() {
+            Some(Ok(list)) if list.iter().all(|entry| entry.is_object() && SessionRow::deserialize(entry).is_ok()) => {
+                let end = lists.byte_offset();
+                unread.drain(..end);
+                return Some(list);
+            }
+            Some(Err(error)) if error.is_eof() && unread.starts_with(b"[") => return None,
+            _ => drop(unread.drain(..=line)),
+        }
+    }
+}
+
+pub fn rows_of(entries: &[Value]) -> Vec<SessionRow> {
+    entries.iter().filter_map(|entry| SessionRow::deserialize(entry).ok()).collect()
+}

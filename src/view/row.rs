@@ -1,0 +1,156 @@
+//! A session in a list. It is read from the JSON of `status`, so that one of another machine looks the same.
+
+use chrono::{DateTime, Utc};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::session_json::SessionJson;
+use super::text::{age, plain};
+use super::tone::Tone;
+use crate::record::{CheckOutcome, Millis, dollars};
+use crate::sessions::{Group, SessionView};
+use crate::state::{Reason, State};
+
+/// An earlier release gives fewer fields.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub struct SessionRow {
+    pub host: Option<String>,
+    /// None in the row of a host that is down.
+    pub session: Option<String>,
+    label: Option<String>,
+    pub name: Option<String>,
+    project: Option<String>,
+    pub branch: Option<String>,
+    pub state: State,
+    pub reason: Option<String>,
+    since: Option<DateTime<Utc>>,
+    pub task: Option<String>,
+    #[serde(default)]
+    pub checks: Vec<RowCheck>,
+    usage: Option<RowUsage>,
+    pub next_action: String,
+    #[serde(default)]
+    pub notes: Vec<String>,
+    pub open: bool,
+    seen: Option<bool>,
+    group: Option<Group>,
+    pub problem: Option<String>,
+    last_verdict: Option<RowVerdict>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+pub struct RowCheck {
+    pub name: String,
+    pub result: CheckOutcome,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+struct RowUsage {
+    cost_usd: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+struct RowVerdict {
+    reason: String,
+    task: Option<String>,
+}
+
+impl From<&SessionView> for SessionRow {
+    fn from(view: &SessionView) -> Self {
+        let json = json!(SessionJson::from(view));
+        // A journal can hold a time that no calendar has.
+        let since = DateTime::from_timestamp_millis(view.status.since.wall);
+        Self { since, ..Self::deserialize(json).expect("a row has only fields of the JSON") }
+    }
+}
+
+/// The entry of a host that does not answer.
+pub fn host_down(host: &str, cause: &str) -> Value {
+    json!({
+        "host": host, "session": null, "label": host, "state": State::Uncertain, "reason": "host_down", "open": false,
+        "next_action": format!("its sessions are not known: {cause}"), "checks": [], "notes": [],
+    })
+}
+
+impl SessionRow {
+    pub fn known_reason(&self) -> Option<Reason> {
+        Reason::all().find(|reason| self.reason.as_deref() == Some(reason.as_str()))
+    }
+
+    pub fn tone(&self) -> Tone {
+        Tone::of(self.state, self.known_reason())
+    }
+
+    /// As in `failed/rate_limit`.
+    pub fn state_name(&self) -> String {
+        self.reason.iter().fold(self.state.to_string(), |state, reason| format!("{state}/{}", plain(reason)))
+    }
+
+    pub fn group(&self) -> Group {
+        self.group.unwrap_or(match self.tone() {
+            Tone::Busy => Group::Working,
+            Tone::Done => Group::Done,
+            Tone::Idle => {
+                if self.open {
+                    Group::Idle
+                } else {
+                    Group::Past
+                }
+            }
+            Tone::Doubtful if self.state == State::Uncertain => Group::Uncertain,
+            _ => Group::NeedsYou,
+        })
+    }
+
+    /// A result that nobody has looked at. The end of a session that had nothing to check is none.
+    pub fn is_news(&self) -> bool {
+        self.seen == Some(false) && self.group() != Group::Past
+    }
+
+    pub fn is_history(&self) -> bool {
+        !self.open && !self.is_news() && self.group() >= Group::Done
+    }
+
+    /// Lower comes first. Among equals, that is the open session that has waited longest, and the one that ended last.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let since = self.since.unwrap_or_default().timestamp_millis();
+        let group = if self.is_news() { self.group().min(Group::Uncertain) } else { self.group() };
+        (group, self.group(), self.state, !self.open, if self.open { since } else { -since })
+    }
+
+    pub fn short_id(&self) -> String {
+        plain(&format!("{:.8}", self.session.as_deref().unwrap_or_default()))
+    }
+
+    /// With its machine, if that is another.
+    pub fn project(&self) -> Option<String> {
+        let of_an_earlier_release = self.label.as_ref().filter(|_| self.group.is_none() && self.session.is_some());
+        let parts = self.host.iter().chain(self.project.as_ref().or(of_an_earlier_release));
+        parts.map(|part| plain(part)).reduce(|host, project| format!("{host}:{project}"))
+    }
+
+    /// What tells it from the others of its project.
+    pub fn own_names(&self) -> Vec<String> {
+        [&self.name, &self.branch].into_iter().flatten().map(|name| plain(name)).collect()
+    }
+
+    pub fn title(&self) -> String {
+        let names: Vec<_> =
+            self.project().into_iter().chain(self.own_names()).chain(self.task.as_deref().map(plain)).collect();
+        if names.is_empty() { self.short_id() } else { names.join(" · ") }
+    }
+
+    pub fn age(&self, now: Millis) -> String {
+        self.since.map(|since| age(now.saturating_sub(since.timestamp_millis()).max(0))).unwrap_or_default()
+    }
+
+    pub fn cost(&self) -> Option<String> {
+        self.usage.as_ref().map(|usage| usage.cost_usd).filter(|&usd| usd > 0.0).map(dollars)
+    }
+
+    /// As in "earlier: export complete/verified".
+    pub fn earlier(&self) -> Option<String> {
+        let RowVerdict { reason, task } = self.last_verdict.as_ref()?;
+        Some(plain(&format!("earlier: {} was complete/{reason}", task.as_deref().unwrap_or("its work"))))
+    }
+}

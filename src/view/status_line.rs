@@ -1,0 +1,45 @@
+//! One line for the client's own screen: this session's verdict, and how many others need a person.
+
+use super::text::plain;
+use super::tone::{DIM, Tone, paint};
+use crate::sessions::SessionView;
+use crate::state::{Reason, State};
+
+/// Of what a check has found.
+const MAX_PROBLEM: usize = 100;
+
+pub fn status_line(own: Option<&SessionView>, others_in_need: usize) -> String {
+    let verb = if others_in_need == 1 { "other needs" } else { "others need" };
+    let others = (others_in_need > 0).then(|| Tone::Asking.paint(format_args!("{others_in_need} {verb} you")));
+    let (verdict, detail) = own.map_or_else(|| (paint(DIM, "no task"), None), verdict);
+    // The client cuts the end off, so the detail comes last.
+    let parts = [verdict].into_iter().chain(others).chain(detail.map(|it| paint(DIM, plain(&it))));
+    format!("{} {}", paint(DIM, "donewatch:"), Vec::from_iter(parts).join(" · "))
+}
+
+fn verdict(view: &SessionView) -> (String, Option<String>) {
+    let SessionView { status, session, .. } = view;
+    let task = view.task().map_or("no task".into(), plain);
+    let found = || Some(view.problem.as_ref()?.split_once("\": ")?.1.chars().take(MAX_PROBLEM).collect());
+    let (words, detail) = match (status.state, status.reason, view.last_pass()) {
+        (_, _, Some(pass)) => {
+            let earlier = plain(pass.task.as_deref().unwrap_or_default());
+            return (Tone::Done.paint(format_args!("✓ {earlier} was complete")), Some("no change since".into()));
+        }
+        (_, Some(Reason::Verifying), _) => (format!("checking {task}…"), None),
+        (_, Some(Reason::Accepted), _) => (format!("✓ {task} accepted"), None),
+        (State::Complete, ..) => (format!("✓ {task} complete"), None),
+        (State::OutcomeMissing, ..) => {
+            let failed =
+                session.verdict().into_iter().flat_map(|it| it.failed()).map(|it| format!("\"{}\"", plain(it)));
+            (format!("✗ failed {}", Vec::from_iter(failed).join(", ")), found())
+        }
+        (_, Some(Reason::NoChanges), _) => ("nothing changed".into(), None),
+        (State::Uncertain | State::Failed | State::Stalled, ..) if Tone::from(status) != Tone::Idle => {
+            (format!("? {}", status.name()), Some(status.next_action.clone()))
+        }
+        // The session shows the rest itself.
+        _ => return (paint(DIM, if view.task().is_some() { format!("task {task}") } else { task }), None),
+    };
+    (Tone::from(status).paint(words), detail)
+}
