@@ -20,10 +20,10 @@ const EXIT_STILL_OPEN: u8 = 4;
 pub struct Args {
     #[command(subcommand)]
     verb: Verb,
-    /// The board to use (required)
+    /// Use this board. It must be named
     #[arg(long, global = true, value_name = "NAME")]
     board: Option<String>,
-    /// Who is acting (required, except by `show`)
+    /// Act under this name. All commands but `show` need it
     #[arg(long = "as", global = true, value_name = "NAME")]
     actor: Option<String>,
     /// Print one line of JSON
@@ -33,31 +33,31 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Verb {
-    /// Print the board; with --as, that actor's tasks and asks
+    /// Print the board. With --as, print only that actor's tasks and asks
     #[command(after_help = "Example:\n  donewatch board show --board team --as dana")]
     Show,
     /// Add a pending task
     #[command(after_help = "Example:\n  donewatch board task \"Fix the date parser\" --board team --as lead")]
     Task {
-        /// What is to be done
+        /// Say what is to be done
         #[arg(allow_negative_numbers = true)]
         subject: String,
-        /// Who should take it; anyone may still claim it
+        /// Offer it to this actor. Anyone may still claim it
         #[arg(long, value_name = "NAME")]
         owner: Option<String>,
     },
     /// Start on a task and become its owner
     #[command(after_help = "Example:\n  donewatch board claim \"$task\" --board team --as dana")]
     Claim {
-        /// The task's whole id, t-...
+        /// Give the task's whole id, which starts with t-
         id: String,
     },
     /// Complete a task that you have claimed
     #[command(after_help = "Example:\n  donewatch board done \"$task\" --note \"Tests pass\" --board team --as dana")]
     Done {
-        /// The task's whole id, t-...
+        /// Give the task's whole id, which starts with t-
         id: String,
-        /// A note to leave on the task
+        /// Leave this note on the task
         #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
         note: Option<String>,
     },
@@ -69,25 +69,25 @@ enum Verb {
     /// Answer an open ask that is addressed to you
     #[command(after_help = "Example:\n  donewatch board answer \"$ask\" \"Yes, drop it\" --board team --as lead")]
     Answer {
-        /// The ask's whole id, a-...
+        /// Give the ask's whole id, which starts with a-
         id: String,
-        /// Your answer
+        /// Give your answer
         #[arg(allow_negative_numbers = true)]
         answer: String,
     },
     /// Turn down an open ask that is addressed to you
     #[command(after_help = "Example:\n  donewatch board decline \"$ask\" \"Not my table\" --board team --as lead")]
     Decline {
-        /// The ask's whole id, a-...
+        /// Give the ask's whole id, which starts with a-
         id: String,
-        /// Why you will not answer
+        /// Say why you will not answer
         #[arg(allow_negative_numbers = true)]
         reason: String,
     },
     /// Delete everyone's old completed tasks and settled asks
     #[command(after_help = "Example:\n  donewatch board prune --older-than 30 --board team --as lead")]
     Prune {
-        /// How long ago an item must have been settled
+        /// Delete what was settled at least this many days ago
         #[arg(long, value_name = "DAYS", default_value = "7", value_parser = number, allow_negative_numbers = true)]
         older_than: f64,
     },
@@ -95,21 +95,21 @@ enum Verb {
 
 #[derive(clap::Args)]
 struct Question {
-    /// Who should answer
+    /// Name who should answer
     to: String,
-    /// What you want to know
+    /// Say what you want to know
     #[arg(allow_negative_numbers = true)]
     question: String,
-    /// The id of the task that it concerns
+    /// Name the task that it concerns, by its id
     #[arg(long, value_name = "TASK")]
     about: Option<String>,
-    /// How long the ask can be answered
+    /// Let the ask be answered for this many seconds
     #[arg(long, value_name = "SECONDS", default_value = "900", value_parser = number, allow_negative_numbers = true)]
     ttl: f64,
-    /// Wait for the reply. Exits 0 answered, 2 declined, 3 expired, 4 still open
+    /// Wait for the reply. The exit code is 0 if answered, 2 if declined, 3 if expired and 4 if still open
     #[arg(long)]
     wait: bool,
-    /// How long --wait waits
+    /// Let --wait wait for this many seconds
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = number, allow_negative_numbers = true)]
     timeout: f64,
 }

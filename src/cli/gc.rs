@@ -12,11 +12,11 @@ use crate::view::plain;
 use crate::watch::sweep;
 use crate::words::counted;
 
-/// Remove sessions that ended long ago; the watcher does this daily
+/// Remove sessions that ended long ago. The watcher does this daily
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch gc --older-than 7d --dry-run")]
 pub struct Args {
-    /// How long ago [default: `retention` in config.toml, else 30d]
+    /// Remove those that ended longer ago than this [default: `retention` in config.toml, else 30d]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     older_than: Option<Duration>,
     /// Also remove unfinished tasks that nobody has acknowledged

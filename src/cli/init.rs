@@ -24,7 +24,7 @@ const DEV_SERVER: &str = "wait_for_background = false  # a dev server does not h
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch init\n  donewatch init data-export")]
 pub struct Args {
-    /// Written as .donewatch/RECIPE.toml [default: `code`, as default.toml, which checks every turn]
+    /// Write this recipe as .donewatch/RECIPE.toml [default: `code`, as default.toml, which checks every turn]
     #[arg(value_enum, ignore_case = true)]
     recipe: Option<Recipe>,
 }

@@ -12,7 +12,7 @@ use crate::view::plain;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch man ~/.local/share/man/man1")]
 pub struct Args {
-    /// Where they go; it is made if need be
+    /// Write them in this folder, which is made if need be
     #[arg(value_hint = clap::ValueHint::DirPath)]
     folder: PathBuf,
 }

@@ -20,12 +20,12 @@ use crate::view::plain;
     after_help = "Example:\n  donewatch replay\n  donewatch replay --now 2026-12-01T11:40:00Z --lease 5m\n  donewatch replay --routes"
 )]
 pub struct Args {
-    /// JSON Lines, or - for standard input [default: seven sessions in seven states]
+    /// Read this file of JSON Lines, or standard input for - [default: seven sessions in seven states]
     file: Option<PathBuf>,
     /// Classify at this time and ignore later lines [default: the file's last time]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     now: Option<Millis>,
-    /// How long a turn may be silent before it is stalled [default: 15m]
+    /// Call a turn stalled after this much silence [default: 15m]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     lease: Option<Duration>,
     /// Print what the routes of config.toml would send, and send nothing
@@ -34,7 +34,7 @@ pub struct Args {
     /// Put the final states on this board, as the board sink would
     #[arg(long, value_name = "NAME", conflicts_with = "routes")]
     board: Option<String>,
-    /// Who owns the board's tasks and is asked [default: the owner of a board route, else you]
+    /// Give the board's tasks and asks to this owner [default: the owner of a board route, else you]
     #[arg(long, value_name = "NAME", requires = "board")]
     owner: Option<String>,
     /// Print a JSON array

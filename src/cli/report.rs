@@ -19,15 +19,15 @@ const NIGHT: Duration = Duration::from_secs(12 * 3_600);
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch report\n  donewatch report --since 7d --format html > report.html")]
 pub struct Args {
-    /// How far back [default: 12h; with --batch, the whole batch]
+    /// Go back this far [default: 12h; with --batch, the whole batch]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     since: Option<Duration>,
     #[command(flatten)]
     filter: Filter,
-    /// How to print it
+    /// Print the report in this format
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
-    /// The same as --format json
+    /// Print JSON, as --format json does
     #[arg(long, conflicts_with = "format")]
     json: bool,
 }

@@ -17,7 +17,7 @@ use crate::state::State;
 const MAX_LABEL: usize = 200;
 const MAX_PROMPT: u64 = 10 << 20;
 
-/// Run a task unattended, retry what is safe, exit with the outcome
+/// Run a task unattended, retry what is safe to retry, and exit with the outcome
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
@@ -27,31 +27,31 @@ Exit codes:
 Example:
   donewatch run --check 'cargo test' 'Fix the failing test' -- --permission-mode acceptEdits")]
 pub struct Args {
-    /// What to do; - reads it from standard input
+    /// Say what to do. With -, that is read from standard input
     #[arg(allow_hyphen_values = true)]
     prompt: String,
-    /// The contract .donewatch/NAME.toml, with any arguments: 'bugfix test=r9001'
+    /// Use the contract .donewatch/NAME.toml. Arguments may follow, as in 'bugfix test=r9001'
     #[arg(long, value_name = "NAME", group = "terms")]
     task: Option<String>,
-    /// A contract in any file
+    /// Use the contract in this file
     #[arg(long, value_name = "FILE", group = "terms")]
     contract: Option<PathBuf>,
-    /// A shell line that must exit 0; may be repeated
+    /// Check that this shell line exits 0. It may be repeated
     #[arg(long, value_name = "CMD", group = "terms")]
     check: Vec<String>,
-    /// What status and alerts call this run
+    /// Give the run a name, by which status and alerts know it
     #[arg(long, value_parser = label)]
     name: Option<String>,
-    /// The batch that it belongs to
+    /// Count the run as part of this batch
     #[arg(long, value_parser = label)]
     batch: Option<String>,
-    /// How often to resume after a rate limit or a server error
+    /// Resume up to this many times after a rate limit or a server error
     #[arg(long, value_name = "N", default_value_t = 3)]
     retries: u32,
-    /// The first wait before a retry; each is twice the last
+    /// Wait this long before the first retry, and twice as long before each next one
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "1m")]
     backoff: Duration,
-    /// How often to resume after a failed check or a stall
+    /// Resume up to this many times after a failed check or a stall
     #[arg(long, value_name = "N", default_value_t = 1)]
     nudges: u32,
     /// Skip the task if an earlier start finished it, and take it up if one did not

@@ -22,10 +22,10 @@ pub struct Options {
     /// End the client and the checks after this long, such as 45m
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     deadline: Option<Duration>,
-    /// Which kind of client
+    /// Use this kind of client
     #[arg(long, hide = CLIENTS.len() == 1, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
     agent: &'static dyn Client,
-    /// The client's program, if it is not the one on the PATH
+    /// Start this program, instead of the client on the PATH
     #[arg(long, value_name = "PATH")]
     client: Option<PathBuf>,
     /// Print the outcome as JSON
@@ -37,7 +37,7 @@ pub struct Options {
     /// Also add the outcome to this file as Markdown [default: GITHUB_STEP_SUMMARY]
     #[arg(long, value_name = "FILE")]
     summary: Option<PathBuf>,
-    /// For the client, such as --model or --allowedTools
+    /// Pass these to the client, such as --model or --allowedTools
     #[arg(last = true, value_name = "CLIENT_ARGS")]
     client_args: Vec<OsString>,
 }

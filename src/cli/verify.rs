@@ -30,9 +30,9 @@ Example:
   donewatch verify bugfix test=r9001
   donewatch verify --base origin/main --contract-from origin/main --format junit")]
 pub struct Args {
-    /// The contract [default: DONEWATCH_TASK, else default]
+    /// Name the contract [default: DONEWATCH_TASK, else default]
     task: Option<String>,
-    /// Its arguments
+    /// Give the contract these arguments
     #[arg(value_name = "KEY=VALUE", conflicts_with = "session")]
     arguments: Vec<String>,
     /// Judge this session against its own baseline, and record the verdict
@@ -44,10 +44,10 @@ pub struct Args {
     /// Read the contract from this revision, so that the work cannot weaken it
     #[arg(long, value_name = "REF")]
     contract_from: Option<String>,
-    /// How to print the results
+    /// Print the results in this format
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
-    /// The same as --format json
+    /// Print JSON, as --format json does
     #[arg(long, conflicts_with = "format")]
     json: bool,
 }

@@ -10,7 +10,7 @@ use crate::platform::now;
 use crate::route::Routes;
 use crate::watch::{WatcherLock, watch};
 
-/// Run the watcher in the foreground; hooks start one by themselves
+/// Run the watcher in the foreground. Hooks start one by themselves
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch watch")]
 pub struct Args {

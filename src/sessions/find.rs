@@ -74,7 +74,7 @@ fn called(text: &str, views: Vec<SessionView>) -> BTreeSet<SessionId> {
     let fit = |view: &SessionView| {
         let likeness = (likeness(view.name()), likeness(view.names.branch.as_deref()));
         let likeness = Some(if likeness.0 > 0 { (likeness.0, 0) } else { likeness }).filter(|it| *it != (0, 0))?;
-        let ended = if view.session.is_live() { i64::MAX } else { view.session.last_record_at().wall };
+        let ended = if view.session.is_live() { i64::MAX } else { view.session.last_active_at().wall };
         Some((likeness, view.names.repository == here, ended))
     };
     let best = views.iter().filter_map(fit).max();
@@ -94,7 +94,7 @@ fn latest_here(mut views: Vec<SessionView>) -> Option<SessionId> {
             .find(|it| client_named(label.client).is_ok_and(|client| client.can_resume(&label.client_id, it)))
             .map(drop)
     };
-    views.sort_by_key(|view| view.session.last_record_at().wall);
+    views.sort_by_key(|view| view.session.last_active_at().wall);
     let is_here = |view: &&SessionView| {
         view.names.top.as_ref().map_or_else(|| began_here(view).is_some(), |top| top == top_of(&root))
     };

@@ -138,6 +138,10 @@ impl Session {
         self.head.at
     }
 
+    pub fn last_active_at(&self) -> Stamp {
+        self.last_activity.at
+    }
+
     /// Not ended, and not known to be dead.
     pub fn is_open(&self) -> bool {
         self.end.is_none()

@@ -89,7 +89,7 @@ impl VerdictReport {
     pub fn problem(&self) -> Option<String> {
         let check = self.with(CheckOutcome::Failed).chain(self.with(CheckOutcome::Error)).next();
         let check = check.filter(|_| self.accepted.is_none() && self.doubt.is_none())?;
-        Some(format!("check \"{}\": {}", check.result.name, check.found))
+        Some(format!("{}: {}", check.result.name, check.found))
     }
 
     fn failures(&self, request: &str) -> String {

@@ -20,7 +20,10 @@ pub fn status_line(own: Option<&SessionView>, others_in_need: usize) -> String {
 fn verdict(view: &SessionView) -> (String, Option<String>) {
     let SessionView { status, session, .. } = view;
     let task = view.task().map_or("no task".into(), plain);
-    let found = || Some(view.problem.as_ref()?.split_once("\": ")?.1.chars().take(MAX_PROBLEM).collect());
+    let found = || {
+        let found = view.problem.as_ref()?.strip_prefix(session.verdict()?.failed().next()?)?.strip_prefix(": ")?;
+        Some(found.chars().take(MAX_PROBLEM).collect())
+    };
     let (words, detail) = match (status.state, status.reason, view.last_pass()) {
         (_, _, Some(pass)) => {
             let earlier = plain(pass.task.as_deref().unwrap_or_default());

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::{DONEWATCH, Sandbox};
 
 /// Every command and subcommand that help lists, with its help.
 fn help_pages(sandbox: &Sandbox, words: &[&str]) -> Vec<(String, String)> {
@@ -30,17 +30,24 @@ fn every_command_shows_an_example_of_itself_and_has_a_man_page() {
 }
 
 #[test]
-fn bash_completes_the_commands_for_people_and_their_flags() {
-    let sandbox = Sandbox::new();
-    sandbox.write("script", sandbox.donewatch(&["completions", "bash"]).exits(0).stdout);
+fn bash_completes_commands_for_people_and_flags_and_sessions() {
+    let sandbox = Sandbox::with_repository(&[]);
+    sandbox.add_program("donewatch", &format!("exec '{DONEWATCH}' \"$@\""));
+    let client = sandbox.session("one");
+    client.prompt("Go");
+    client.report("busy", None);
+    client.entitle("My $(dates)", "user");
     let complete = |words: &str| {
         let steps = format!(
-            ". ./script; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
-             _donewatch donewatch \"${{COMP_WORDS[COMP_CWORD]}}\" donewatch; echo \"${{COMPREPLY[@]}}\""
+            ". <(donewatch completions bash); COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
+             _clap_complete_donewatch donewatch \"${{COMP_WORDS[COMP_CWORD]}}\"; echo \"${{COMPREPLY[@]}}\""
         );
         sandbox.sh(&format!("bash -c '{steps}'")).stdout
     };
     assert_eq!(complete("donewatch doc"), "doctor\n");
     assert_eq!(complete("donewatch doctor --se"), "--send-test\n");
     assert_eq!(complete("donewatch err"), "\n");
+    assert_eq!(complete("donewatch show M"), "My-dates\n");
+    assert_eq!(complete("donewatch verify --session ma"), "main\n");
+    sandbox.donewatch(&["show", "My-dates"]).exits(0);
 }

@@ -177,7 +177,8 @@ fn show_gives_what_a_check_expected_found_and_printed() {
     let _client = failing(&sandbox, "one");
     let check = sandbox.donewatch(&["show", "one", "--json"]).exits(0).json()["checks"][0].take();
     let text = sandbox.donewatch(&["show", "one"]).exits(0).says("| secret output").stdout;
-    for field in ["expected", "found", "digest"].map(|name| check[name].as_str().unwrap()) {
+    assert!(!text.contains(check["digest"].as_str().unwrap()));
+    for field in ["expected", "found"].map(|name| check[name].as_str().unwrap()) {
         assert!(!field.is_empty() && text.contains(field), "{field} in {text}");
     }
 }

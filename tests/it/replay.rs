@@ -55,8 +55,9 @@ fn an_entry_has_the_documented_fields() {
         "session": null, "label": "export", "state": "outcome_missing", "reason": "check_failed",
         "since": "2026-12-01T11:45:04.000Z", "task": "export-orders",
         "checks": [check("tests", "passed", Some(0)), check("export", "failed", None)],
-        "usage": null, "next_action": "keep the work and fix \"export\"", "notes": [], "tool": null,
-        "open": true, "client_id": "export",
+        "usage": null, "next_action": "it failed the check \"export\": ask it for a fix", "notes": [], "tool": null,
+        "open": true, "client_id": "export", "name": null, "project": "export", "branch": null,
+        "seen": false, "group": "needs_you", "problem": null, "last_verdict": null,
     });
     assert_eq!(entry, expected);
 }

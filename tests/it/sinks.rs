@@ -4,7 +4,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use serde_json::json;
 
 use crate::support::sandbox::{Client, Sandbox, eventually, write};
-use crate::support::watching::Server;
+use crate::support::watching::{Server, TO_FILE, routed};
 
 /// A check's name that is markup or script to somebody.
 const NASTY: &str = "<!channel> <@U1> *b* \"q\" \\n $(id) & é😀\nnext";
@@ -127,4 +127,31 @@ fn sessions_on_one_rate_limit_are_one_message() {
     clients[3].fail("rate_limit");
     eventually("the late one is dealt with", || (clients[3].deliveries() == 1).then_some(()));
     assert_eq!(server.await_requests(1).len(), 1);
+}
+
+#[test]
+fn slack_mentions_the_member_that_the_route_names() {
+    let server = Server::answering(&["200 OK"]);
+    let route = |id: &str| format!("[[route]]\nsink = 'slack'\nurl = '{}'\nmention = '{id}'", server.url);
+    let sandbox = routed(&route("@dana"));
+    sandbox.donewatch(&["status"]).says("member id");
+    sandbox.configure(&route("u024be7lh"));
+    let (_watcher, client) = (sandbox.watch(), sandbox.session("s"));
+    client.ask_permission();
+    assert!(server.await_requests(1)[0].json()["text"].as_str().unwrap().starts_with("<@U024BE7LH> "));
+}
+
+#[test]
+fn the_default_desktop_alerts_can_stay_beside_routes_and_doctor_says_so() {
+    let mut sandbox = routed(TO_FILE);
+    sandbox.add_program("notify-send", "true");
+    sandbox.variables.push(("DISPLAY".into(), ":0".into()));
+    let sinks = || sandbox.donewatch(&["replay", "--routes"]).exits(0).stdout;
+    sandbox.donewatch(&["doctor"]).says("desktop = true");
+    assert!(!sinks().contains("desktop"));
+    sandbox.configure(&format!("desktop = true\n{TO_FILE}"));
+    assert!(sinks().contains("desktop") && sinks().contains("command"));
+    assert!(!sandbox.donewatch(&["doctor"]).says("desktop (the default)").stdout.contains("desktop = true"));
+    sandbox.configure("desktop = false");
+    assert!(sinks().contains("nothing"));
 }

@@ -1,52 +1,12 @@
 //! `donewatch top`, in a tmux server of the test's own.
 
 use std::fs;
-use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::support::sandbox::{DONEWATCH, Sandbox, eventually, feed};
-
-struct Tmux<'a> {
-    sandbox: &'a Sandbox,
-    socket: PathBuf,
-}
-
-impl<'a> Tmux<'a> {
-    /// Runs `top` in a shell that outlives it, and that records the terminal's modes before and after.
-    fn top(sandbox: &'a Sandbox, prelude: &str) -> Self {
-        let top = format!("sh -c 'echo $$ > pid; {prelude} exec \"$0\" top' '{DONEWATCH}'");
-        let line = format!("cd ..; stty -g > before; {top}; code=$?; stty -g > after; echo exit $code; cat");
-        let tmux = Self { sandbox, socket: sandbox.root.join("tmux") };
-        tmux.run(&["new-session", "-d", "-x", "80", "-y", "24", "/bin/sh", "-c", &line]);
-        tmux.see("q quit");
-        tmux
-    }
-
-    fn run(&self, arguments: &[&str]) -> String {
-        let mut command = self.sandbox.command("tmux");
-        feed(command.args(["-u", "-f", "/dev/null", "-S"]).arg(&self.socket).args(arguments), b"").stdout
-    }
-
-    #[track_caller]
-    fn see(&self, text: &str) -> String {
-        eventually(text, || Some(self.run(&["capture-pane", "-p"])).filter(|screen| screen.contains(text)))
-    }
-
-    fn key(&self, key: &str) {
-        self.run(&["send-keys", key]);
-    }
-
-    fn note(&self, name: &str) -> String {
-        fs::read_to_string(self.sandbox.root.join(name)).unwrap().trim().to_owned()
-    }
-}
-
-impl Drop for Tmux<'_> {
-    fn drop(&mut self) {
-        self.run(&["kill-server"]);
-    }
-}
+use crate::support::sandbox::{DONEWATCH, Sandbox, eventually};
+use crate::support::tmux::Tmux;
+use crate::support::work::{MISSING, command, note, project};
 
 #[test]
 fn without_a_terminal_it_points_to_status() {
@@ -56,7 +16,7 @@ fn without_a_terminal_it_points_to_status() {
 #[test]
 fn it_follows_a_session_from_its_start_to_its_death() {
     let sandbox = Sandbox::new();
-    let tmux = Tmux::top(&sandbox, "");
+    let tmux = Tmux::top(&sandbox, "", "");
     tmux.see("No sessions yet");
     let mut client = sandbox.session("one");
     client.report("busy", None);
@@ -84,7 +44,7 @@ fn checks_that_it_starts_hold_up_no_key_and_outlive_it() {
     let client = sandbox.session("one");
     client.prompt("done:job");
     client.stop();
-    let tmux = Tmux::top(&sandbox, "");
+    let tmux = Tmux::top(&sandbox, "", "");
     tmux.see("outcome_missing");
     sandbox.sh("touch ../fixed");
     tmux.key("v");
@@ -99,7 +59,7 @@ fn checks_that_it_starts_hold_up_no_key_and_outlive_it() {
 fn the_terminal_is_given_back_however_it_is_ended() {
     for ending in ["q", "C-c", "-TERM", "-HUP", "-INT"] {
         let sandbox = Sandbox::new();
-        let tmux = Tmux::top(&sandbox, "");
+        let tmux = Tmux::top(&sandbox, "", "");
         let modes = || tmux.run(&["display-message", "-p", "#{alternate_on} #{cursor_flag}"]);
         eventually("the cursor is hidden", || (modes() == "1 0\n").then_some(()));
         match ending.starts_with('-') {
@@ -129,8 +89,58 @@ fn it_has_colour_unless_that_is_unwanted() {
         let sandbox = Sandbox::new();
         let client = sandbox.session("one");
         client.prompt("Build it");
-        let tmux = Tmux::top(&sandbox, prelude);
+        let tmux = Tmux::top(&sandbox, prelude, "");
         tmux.see("1 working");
         assert_eq!(tmux.run(&["capture-pane", "-p", "-e"]).contains("38;5;"), has_colour);
     }
+}
+
+#[test]
+fn a_failure_is_read_as_a_diff_handed_back_and_accepted() {
+    let sandbox = project("job", &command("tests", "echo 'want 2, got 3'; false"));
+    sandbox.add_program("pager", "cat > ~/paged; echo paging; read -r key < /dev/tty; echo $key > ~/key");
+    let client = sandbox.session("one");
+    client.prompt("done:job");
+    client.edit("src/lib.txt", "new");
+    assert_eq!(client.finish(), MISSING);
+    let tmux = Tmux::top(&sandbox, "PAGER=pager", "");
+    assert!(tmux.see("want 2, got 3").contains("●project · main"));
+
+    tmux.key("d");
+    tmux.see("paging");
+    tmux.run(&["send-keys", "q", "Enter"]);
+    tmux.see("want 2, got 3");
+    assert!(note(&sandbox, "paged").contains(" old\n+new"));
+    assert_eq!(note(&sandbox, "key"), "q\n");
+
+    tmux.key("f");
+    tmux.see("is copied");
+    assert!(tmux.run(&["show-buffer"]).contains("Check \"tests\" failed"));
+
+    tmux.run(&["send-keys", "A", "quite right", "Enter"]);
+    assert!(!tmux.see("complete/accepted for").contains('●'));
+    assert_eq!(client.status()["notes"], json!(["accepted: quite right"]));
+}
+
+#[test]
+fn the_sessions_of_a_project_stand_together_and_the_most_urgent_project_is_first() {
+    let sandbox = Sandbox::with_repository(&[]);
+    sandbox.sh("git worktree add -qb dates ../wt; mkdir ../other");
+    let mut clients = ["main", "dates", "other"].map(|id| sandbox.session(id));
+    (clients[1].cwd, clients[2].cwd) = (sandbox.root.join("wt"), sandbox.root.join("other"));
+    for client in &clients {
+        client.prompt("Go");
+        client.report("busy", None);
+    }
+    clients[1].report("waiting", Some("permission prompt"));
+    clients[2].fail("rate_limit");
+    let screen = Tmux::top(&sandbox, "", "").see("2 need you, 1 working");
+    let name = |line: &str| {
+        line.split_whitespace().find(|it| it.contains(char::is_alphabetic)).unwrap().replace(['▸', '●'], "")
+    };
+    assert_eq!(
+        Vec::from_iter(screen.lines().skip(3).take(4).map(name)),
+        ["project", "dates", "main", "other"],
+        "{screen}"
+    );
 }

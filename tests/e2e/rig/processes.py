@@ -94,6 +94,10 @@ class Terminal:
     def resize(self, columns: int, rows: int) -> None:
         self._tmux("resize-window", "-x", str(columns), "-y", str(rows))
 
+    def width(self) -> int:
+        """Of the widest line."""
+        return max(map(len, self.screen().splitlines()))
+
     def see(self, text: str) -> None:
         until(f"{text!r} on the screen", lambda: text in self.screen())
 

@@ -1,15 +1,13 @@
-"""The live view, beside real clients. `tests/e2e/picture` takes the README's picture from here."""
+"""The live view, beside real clients."""
 
 from __future__ import annotations
 
 from rig.driver import Session
 from rig.mock_api import Reply, bash, fail, say
-from rig.picture import svg
 from rig.processes import Terminal
 from rig.registry import scenario
 from rig.steps import CHECK_FAILED, DIALOG, JOBS, PERMISSION, VERIFIED, WORKING, turn_ends, write
 
-PICTURE = (108, 26)
 EXPORT = """
 [[check]]
 name = "export written"
@@ -74,7 +72,7 @@ def top_beside_clients(s: Session) -> None:
     """`top` at two sizes, with each of its keys."""
     asking = five_clients(s)
     top = s.terminal("donewatch top")
-    for size in ((80, 24), PICTURE):
+    for size in ((80, 24), (108, 26)):
         top.resize(*size)
         top.see("─" * (size[0] - 30) + "\n")
         top.see("3 need you, 1 working, 1 done")
@@ -83,7 +81,6 @@ def top_beside_clients(s: Session) -> None:
     s.until("a cost for each", lambda: top.screen().count("$0.") >= 5)
     top.keys("j", "j")
     top.see("100 rows")
-    s.attachments["top.svg"] = svg(top.screen("-e"), PICTURE[0]).encode()
 
     with (s.box.home / "billing/out/orders.csv").open("a") as export:
         export.writelines(f"{number}\n" for number in range(100, 120))

@@ -23,7 +23,9 @@ def nested_print(s: Session) -> None:
     with_contract(s)
     s.box.env["DONEWATCH_TASK"] = "export"
     s.allow("Bash(claude *)")
-    nested = f"claude -p 'Write the log' --plugin-dir {s.box.recorder} --permission-mode acceptEdits"
+    nested = (
+        f"claude -p 'Write the log' --plugin-dir {s.box.recorder} --permission-mode acceptEdits"
+    )
     s.model(bash(nested), write(s, "EXPORT.md", "Orders.\n"), say("Exported."))
     s.model(write(s, "CHANGES.md", "Orders.\n"), say("Written."), lane="Write the log")
     s.start()

@@ -29,7 +29,9 @@ def teammate_idle(mode: str) -> None:
         s.window().resize(300, 50)
         s.prompt("Export the orders done:export")
         stops_as(s, "Under way.", TASKS)
-        s.model(load("SendMessage"), tool("SendMessage", to="auditor", summary="Again", message="Go"))
+        s.model(
+            load("SendMessage"), tool("SendMessage", to="auditor", summary="Again", message="Go")
+        )
         s.model(say("Asked again."), say("Audited again."))
         s.model(say("Still done.").held("think"), lane=AUDIT)
         s.release("scan")

@@ -7,5 +7,6 @@ pub mod journals;
 pub mod run_double;
 pub mod sandbox;
 pub mod shop;
+pub mod tmux;
 pub mod watching;
 pub mod work;

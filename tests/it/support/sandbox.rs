@@ -221,6 +221,20 @@ impl Client<'_> {
         fs::rename(&staged, staged.with_extension("json")).unwrap();
     }
 
+    /// Adds a name to the status file. `source` is `user` after `/rename`.
+    pub fn entitle(&self, name: &str, source: &str) {
+        let path = self.sandbox.claude.join(format!("sessions/{}.json", self.process.id()));
+        let mut file: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        (file["name"], file["nameSource"]) = (json!(name), json!(source));
+        write(&path, file.to_string());
+    }
+
+    /// As `/exit` does.
+    pub fn leave(&self) {
+        self.fire("SessionEnd", json!({}));
+        let _ = fs::remove_file(self.sandbox.claude.join(format!("sessions/{}.json", self.process.id())));
+    }
+
     pub fn kill(&mut self) {
         let _ = self.process.kill();
         self.process.wait().unwrap();
