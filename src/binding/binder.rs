@@ -5,13 +5,14 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use tracing::debug;
 
+use super::continuation::take_up;
 use super::start::baseline_of_new_work;
 use crate::config::StoredPath;
 use crate::contract::{
-    Arguments, ContractFolders, Markup, OnMissing, TaskRef, approved_at, choose_task, is_no_task, load,
-    meant_by_prompt, shell_warning, typed_contract,
+    Arguments, ContractFolders, Markup, OnMissing, TaskRef, approved_at, choose_task, contract_in_waiting,
+    is_in_waiting, is_no_task, load, meant_by_prompt, shell_warning, typed_contract,
 };
-use crate::journal::{Flag, JournalReader, Store, VERIFIER_EXIT, session_lock};
+use crate::journal::{Flag, JournalReader, Store, VERIFIER_EXIT, key_or_create, session_lock};
 use crate::kinds::Contract;
 use crate::platform::WorkTree;
 use crate::record::{Binding, BindingProblem, Body, DEFAULT_TASK, SessionId, TYPED_TASK};
@@ -44,7 +45,7 @@ pub fn bind_at_prompt(
     is_too_late: &dyn Fn() -> bool,
 ) -> Result<UserNotice> {
     let _lock = store.locks().lock_within(&session_lock(id), VERIFIER_EXIT)?;
-    let session = JournalReader::read(store, id)?.session;
+    let session = take_up(store, id)?;
     if !session.prompt_was_typed() && session.binding().is_some() {
         return Ok(None);
     }
@@ -137,7 +138,7 @@ impl<'a> Binder<'a> {
     fn named_task_under_way(&self) -> Option<TaskRef> {
         let task = self.folder().task(self.unfinished().filter(|binding| !binding.is_default())?)?;
         Some(TaskRef { arguments: task.arguments, ..TaskRef::of(&task.frozen.task) })
-            .filter(|it| it.task != DEFAULT_TASK)
+            .filter(|it| it.task != DEFAULT_TASK && !is_in_waiting(&task.frozen))
     }
 
     fn folder(&self) -> TaskFolder {
@@ -200,16 +201,25 @@ impl<'a> Binder<'a> {
         self.folder().task(self.unfinished()?).filter(|task| self.folder().baselines(task.binding).is_ok())
     }
 
-    /// Another command for unfinished work mends the check, and so keeps the baseline. With none, the last one stays.
+    /// With no command, the one that is under way stays.
     fn bind_typed(&self, task_ref: &TaskRef) -> Result<UserNotice> {
-        let unfinished = self.unfinished_task().filter(|task| task.frozen.task == TYPED_TASK);
+        let unfinished = self.unfinished_task();
         let words = task_ref.command.as_deref().unwrap_or_default();
+        let digest = const_hex::encode(key_or_create(self.store)?.digest(&words.join("\0")));
+        let arguments = Arguments::from([("COMMAND_DIGEST".into(), digest)]);
+        let is_same = |task: &BoundTask| task.frozen.task == TYPED_TASK && task.arguments == arguments;
         match (unfinished, typed_contract(words, self.store, &self.tree)) {
             (Some(same), _) if task_ref.command.is_none() => self.freeze(same.clone(), &same.contract()?)?,
-            (Some(same), Ok(contract)) => self.freeze(same, &contract)?,
-            (None, Ok(contract)) => self.begin(&contract, Arguments::new(), false)?,
-            (_, Err(refusal)) => {
-                self.refuse(Some(TYPED_TASK), task_ref, refusal.problem)?;
+            (Some(same), Ok(contract)) if is_same(&same) => self.freeze(same, &contract)?,
+            (_, Ok(contract)) => self.begin(&contract, arguments, false)?,
+            (unfinished, Err(refusal)) => {
+                // The agent works on, so the command will need this baseline once it is approved.
+                let is_free = unfinished.is_none_or(|task| !is_same(&task) && is_in_waiting(&task.frozen));
+                let id = (is_free && refusal.problem == BindingProblem::NotApproved).then(|| {
+                    let task = self.take_baseline(&contract_in_waiting(&self.tree)?, arguments, false)?;
+                    self.folder().save_task(&task).map(|()| task.binding).map_err(anyhow::Error::from)
+                });
+                self.refuse(id.transpose()?, Some(TYPED_TASK), task_ref, refusal.problem)?;
                 return Ok(Some(format!("donewatch: this work will not be checked, since {refusal}")));
             }
         }
@@ -224,7 +234,7 @@ impl<'a> Binder<'a> {
         let task = match folders.resolve(&task_ref.task) {
             Ok(task) => task,
             Err(unknown) => {
-                self.refuse(None, task_ref, BindingProblem::BadContract)?;
+                self.refuse(None, None, task_ref, BindingProblem::BadContract)?;
                 return Ok(Some(format!("donewatch: this work will not be checked, since {unknown}")));
             }
         };
@@ -251,14 +261,14 @@ impl<'a> Binder<'a> {
                 (BindingProblem::BadContract, format!("has an error, so this work will not be checked.\n{error:#}"))
             }
         };
-        self.refuse(Some(&task), task_ref, problem)?;
+        self.refuse(None, Some(&task), task_ref, problem)?;
         Ok(Some(format!("donewatch: the contract \"{task}\" {complaint}")))
     }
 
     /// Keeps the id of unfinished work, so that a slip in a prompt does not cost that work its baseline.
-    fn refuse(&self, task: Option<&str>, task_ref: &TaskRef, problem: BindingProblem) -> Result<()> {
+    fn refuse(&self, id: Option<u64>, task: Option<&str>, task_ref: &TaskRef, problem: BindingProblem) -> Result<()> {
         let binding = Binding {
-            id: self.unfinished().map_or_else(|| self.new_id(), |binding| binding.id),
+            id: id.or(self.unfinished().map(|binding| binding.id)).unwrap_or_else(|| self.new_id()),
             task: task.map(str::to_owned),
             problem: Some(problem),
             has_arguments: !task_ref.arguments.is_empty() || task_ref.command.is_some(),
@@ -285,6 +295,10 @@ impl<'a> Binder<'a> {
     }
 
     fn begin(&self, contract: &Contract, arguments: Arguments, has_file: bool) -> Result<()> {
+        self.freeze(self.take_baseline(contract, arguments, has_file)?, contract)
+    }
+
+    fn take_baseline(&self, contract: &Contract, arguments: Arguments, has_file: bool) -> Result<BoundTask> {
         let (folder, root) = (self.folder(), StoredPath(self.tree.root.clone()));
         let (began, mut baseline) = baseline_of_new_work(self.store, self.id, self.session, &root, contract)?;
         let (binding, repository) = (self.new_id(), StoredPath(self.tree.repository.clone()));
@@ -295,10 +309,7 @@ impl<'a> Binder<'a> {
         folder.save_baselines(binding, &vec![(root.clone(), baseline)])?;
         let frozen = contract.frozen.clone();
         let earlier_sessions = Vec::new();
-        self.freeze(
-            BoundTask { binding, began, root, repository, frozen, arguments, has_file, earlier_sessions },
-            contract,
-        )
+        Ok(BoundTask { binding, began, root, repository, frozen, arguments, has_file, earlier_sessions })
     }
 
     fn freeze(&self, task: BoundTask, contract: &Contract) -> Result<()> {

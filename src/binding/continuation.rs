@@ -8,7 +8,7 @@ use crate::journal::{Flag, JournalReader, Store, VERIFIER_EXIT, session_lock};
 use crate::platform::now;
 use crate::record::{Binding, Body, Continuation, SessionId};
 use crate::state::Session;
-use crate::task::TaskFolder;
+use crate::task::{TaskFolder, predecessors};
 
 /// `ask` gets the pid of the new session's client.
 pub fn continue_session(store: &Store, id: SessionId, ask: impl Fn(u32) -> Option<Predecessor>) -> Result<()> {
@@ -21,7 +21,8 @@ pub fn continue_session(store: &Store, id: SessionId, ask: impl Fn(u32) -> Optio
     };
     // This record ends checks of a turn that was cut, which would write to the folder that is copied.
     store.append(from, Body::ContinuedIn(id))?;
-    let _lock = store.locks().lock_within(&session_lock(from), VERIFIER_EXIT)?;
+    let patience = JournalReader::read(store, from)?.session.moved_to().map(|_| VERIFIER_EXIT);
+    let _lock = store.locks().lock_within(&session_lock(from), patience.unwrap_or_default())?;
     let old = JournalReader::read(store, from)?.session;
     let (blocks, hears_prompts, owes_a_task) = (old.blocks(), old.hears_prompts(), old.owes_a_named_task());
     store.append(id, Body::ContinuedFrom(Continuation { from, blocks, hears_prompts, owes_a_task }))?;
@@ -39,6 +40,24 @@ pub fn continue_session(store: &Store, id: SessionId, ask: impl Fn(u32) -> Optio
         folder.save_task(&task)?;
     }
     Ok(())
+}
+
+/// The session at a prompt. Its first one ends the part of those that it goes on from.
+pub(super) fn take_up(store: &Store, id: SessionId) -> Result<Session> {
+    let session = JournalReader::read(store, id)?.session;
+    let earlier = predecessors(store, id, &session)?;
+    for (old, next, _) in earlier.iter().filter(|(_, _, it)| !it.is_open() && it.moved_to().is_none()) {
+        store.append(*old, Body::ContinuedIn(*next))?;
+    }
+    // Checks that were still running when the conversation moved have passed since, so this is new work.
+    let is_delivered = |it: &Session| {
+        it.is_work_finished() && it.binding().map(|it| it.id) == session.unfinished_binding().map(|it| it.id)
+    };
+    if session.verdict_at_prompt().is_none() && earlier.iter().any(|(_, _, it)| !it.is_open() && is_delivered(it)) {
+        store.append(id, Body::TaskDropped)?;
+        return Ok(JournalReader::read(store, id)?.session);
+    }
+    Ok(session)
 }
 
 fn find(store: &Store, id: SessionId, session: &Session, predecessor: Predecessor) -> Result<Option<SessionId>> {

@@ -32,10 +32,7 @@ pub fn is_known(task_ref: &TaskRef, folders: &ContractFolders) -> bool {
 /// Pasted code can hold a `done:true`, so one that names a contract wins.
 pub fn meant_by_prompt<'a>(all: &'a [TaskRef], folders: &ContractFolders) -> Option<&'a TaskRef> {
     let unquoted = all.iter().filter(|it| it.markup != Markup::Quotation);
-    unquoted.min_by_key(|it| {
-        let has_a_file = folders.spelling(&it.task).is_some();
-        (!is_known(it, folders), it.markup, !has_a_file, it.command.is_none())
-    })
+    unquoted.min_by_key(|it| (!is_known(it, folders), it.markup, it.command.is_some()))
 }
 
 /// It may carry arguments too.

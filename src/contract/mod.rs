@@ -16,4 +16,4 @@ pub use model::{COMMAND_LINE, Check, CheckSpec, ContractOf, FrozenContract, OnMi
 pub use parse::Header;
 pub use sources::{ContractFolders, ContractsAtCommit, FOLDER, LooseContract};
 pub use task_ref::{Arguments, Markup, TaskRef};
-pub use typed::{shell_warning, typed_contract};
+pub use typed::{contract_in_waiting, is_in_waiting, shell_warning, typed_contract};

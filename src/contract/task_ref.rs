@@ -142,7 +142,8 @@ fn quoted_command(text: &str) -> Option<Vec<String>> {
     let words = line.filter(|it| it.len() <= MAX_VALUE && !it.contains('\0')).and_then(|it| shlex::split(&it));
     let starts_a_word =
         rest.trim_start_matches('.').starts_with(|it: char| it.is_alphanumeric() || "/~$_".contains(it));
-    starts_a_word.then(|| words.unwrap_or_default())
+    let is_code = rest.split_once(close).is_some_and(|(_, after)| after.trim_start().starts_with('}'));
+    (starts_a_word && !is_code).then(|| words.unwrap_or_default())
 }
 
 fn variable_of(key: &str) -> String {
@@ -199,7 +200,7 @@ mod tests {
             ("Go done:\"pytest -k 'a b'\".", "typed command <pytest> <-k> <a b>"),
             ("done:“./ci  $(id);” done:'a \"b c\"'", "typed command <./ci> <$(id);>; typed command <a> <b c>"),
             ("done:\"a \\\"b c\\\"\" done:\"open", "typed command <a> <b c>; typed command"),
-            ("It prints \"done:\" and \"done:\".", ""),
+            ("It prints \"done:\" and \"done:\". { done:'yes' }", ""),
             ("undone:x done: y {done:true} done:../x", ""),
         ] {
             assert_eq!(found(prompt), want, "{prompt}");

@@ -4,12 +4,14 @@ use anyhow::Result;
 
 use super::approval::approved_commands;
 use super::load::load_existing;
-use super::model::{CheckSpec, ContractOf};
+use super::model::{CheckSpec, ContractOf, FrozenContract};
 use super::sources::{ContractFolders, LooseContract};
 use crate::config::{CommandLine, SourceFile};
 use crate::journal::Store;
 use crate::platform::WorkTree;
 use crate::record::{BindingProblem, TYPED_TASK};
+
+const WAITING: &str = "a command that awaits approval";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{advice}")]
@@ -37,14 +39,26 @@ pub fn typed_contract<K: CheckSpec>(
         );
         return Err(Refusal { problem: BindingProblem::NotApproved, advice });
     }
+    contract_of(words, TYPED_TASK, tree).map_err(|error| bad(format!("{error:#}")))
+}
+
+/// Stands for a command that is not approved, which is never stored. It can only fail.
+pub fn contract_in_waiting<K: CheckSpec>(tree: &WorkTree) -> Result<ContractOf<K>> {
+    contract_of(&["false".into()], WAITING, tree)
+}
+
+pub fn is_in_waiting(contract: &FrozenContract) -> bool {
+    contract.contracts.values().any(|source| source.origin == WAITING)
+}
+
+fn contract_of<K: CheckSpec>(words: &[String], origin: &str, tree: &WorkTree) -> Result<ContractOf<K>> {
     let run = toml::Value::from(words.to_vec());
     let text = format!(
         "check = [{{ name = 'something changed', kind = 'changed', paths = ['**'] }}, \
          {{ name = '{TYPED_TASK}', kind = 'command', run = {run} }}]"
     );
-    let (source, folders) = (SourceFile { origin: TYPED_TASK.into(), text }, &ContractFolders::of(tree));
+    let (source, folders) = (SourceFile { origin: origin.into(), text }, &ContractFolders::of(tree));
     load_existing(&LooseContract { task: TYPED_TASK, source, folder: None, folders }, TYPED_TASK)
-        .map_err(|error| bad(format!("{error:#}")))
 }
 
 /// As `cargo test` and `python -m pytest` are. To approve `cargo` or `python` alone would approve far more.

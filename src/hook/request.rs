@@ -84,7 +84,10 @@ impl HookRequest {
         let kind = match envelope.event {
             Event::UserPromptSubmit if !is_of_a_run && envelope.prompt != Some(Prompt::TaskNotification) => {
                 input.named = TaskRef::all_in(&payload.prompt().unwrap_or_default());
-                input.named.extend(of_invoked_text(in_invoked_text(), &cwd, is_known));
+                // What the user types wins, even a slip.
+                if input.named.iter().all(|task_ref| task_ref.markup == Markup::Quotation) {
+                    input.named.extend(of_invoked_text(in_invoked_text(), &cwd, is_known));
+                }
                 envelope.binds = input.named.iter().any(|task_ref| task_ref.markup != Markup::Quotation);
                 envelope.implies_task = !envelope.binds && has_standing_contract();
                 (!input.named.is_empty() || envelope.implies_task || is_bound()).then_some(RequestKind::Prompt)?
@@ -109,6 +112,8 @@ impl HookRequest {
                 let _ = note_contracts_below(store, id, &cwd);
                 return None;
             }
+            // The verifier sees whether the last pass still tells of the files.
+            Event::Stop if store.has_flag(id, Flag::Passed) => RequestKind::Verify,
             _ => return None,
         };
         Some(Self { kind, id, cwd, input })

@@ -29,6 +29,8 @@ pub enum Flag {
     Bound,
     /// The client must wait for the checks.
     Gate,
+    /// Earlier work has passed, and no file is known to have changed since.
+    Passed,
     /// A prompt said `done:none`, so not even the default contract applies.
     NoTask,
     /// An event could not be written. A full disk often still has room for an empty file.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::journal::Store;
+use crate::journal::{Flag, Store};
 use crate::record::{Binding, Body, Doubt, SessionId, Verdict};
 use crate::state::Session;
 use crate::task::{BoundTask, ContractEdit, TaskFolder, VerdictReport, unchecked};
@@ -16,7 +16,7 @@ pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session) -> 
     let binding = session.binding().filter(|binding| binding.problem.is_none());
     let task = binding.and_then(|binding| folder.task(binding));
     let mut notes = unchecked::notes(store, id, task.as_ref().map(|task| &*task.root));
-    if session.binding().is_none() && session.last_pass().is_some() && session.is_live() {
+    if session.last_pass().is_some() && session.is_live() && !session.verdict().is_some_and(Verdict::has_passed) {
         let is_intact = folder.work_files().is_ok_and(|work| work.first_changed().is_none());
         if !is_intact {
             session.forget_last_pass();
@@ -90,6 +90,16 @@ pub fn is_outdated(store: &Store, id: SessionId, session: &Session) -> bool {
     };
     session.observed_doubt().or(verdict.doubt).is_some_and(Doubt::is_staleness)
         || folder.task(binding).and_then(stands) != Some(true)
+}
+
+/// After a turn with no task, so that lists need not compare the tree.
+pub fn record_if_last_pass_is_outdated(store: &Store, id: SessionId, session: &Session) -> Result<()> {
+    if is_last_pass_outdated(store, id, session) {
+        store.append(id, Body::PassOutdated)?;
+    } else if session.last_pass().is_some() {
+        return Ok(());
+    }
+    Ok(store.set_flag(id, Flag::Passed, false)?)
 }
 
 /// Whether an unchecked turn has changed a file since the last pass. It costs a `git status`.

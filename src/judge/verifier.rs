@@ -8,13 +8,13 @@ use tracing::debug;
 
 use super::authors::Authors;
 use super::passes::Judge;
-use super::standing::record_staleness_at_end;
+use super::standing::{record_if_last_pass_is_outdated, record_staleness_at_end};
 use crate::baseline::Baseline;
 use crate::binding::{UserNotice, bind_at_stop, save_next_baseline};
 use crate::check::{Doubted, RunOptions};
 use crate::client::homes;
 use crate::config::{Settings, StoredPath};
-use crate::journal::{JournalReader, Lock, Store, session_lock};
+use crate::journal::{Flag, JournalReader, Lock, Store, session_lock};
 use crate::kinds::Contract;
 use crate::platform::{WorkTree, identify, modified_at, resolve, top_of};
 use crate::record::{Body, Doubt, SessionId, Verdict, Verifier};
@@ -90,6 +90,7 @@ impl<'a> Verification<'a> {
         if !session.is_judgeable() || session.binding_is_used_up() {
             let why = if session.has_usable_contract() { "the session is not at rest" } else { "no usable contract" };
             debug!(session = %self.id.short(), why, "verifier: no verdict");
+            record_if_last_pass_is_outdated(self.store, self.id, &session)?;
             let is_wanted = self.trigger == Trigger::Request && session.has_usable_contract();
             let trial = is_wanted.then(|| self.check(&session, self.is_cancelled)).transpose()?;
             return Ok(trial.map(|trial| VerificationResult { report: trial.report, sent_back: false }));
@@ -129,14 +130,14 @@ impl<'a> Verification<'a> {
             matches!(seen.task.edit(store), ContractEdit::None),
             "its contract has an edit that is not approved: revert that, or run `donewatch allow`"
         );
-        seen.report.checks = this.standing_report(session).map(|it| it.checks).unwrap_or_default();
+        seen.report.checks = session
+            .verdict()
+            .and_then(|it| TaskFolder::of(store, id).report(it))
+            .map(|it| it.checks)
+            .unwrap_or_default();
         seen.report.accepted = Some(why.into());
         let (_, verdict) = this.conclude(session, seen)?;
         Ok(store.append(id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?)
-    }
-
-    fn standing_report(&self, session: &Session) -> Option<VerdictReport> {
-        TaskFolder::of(self.store, self.id).report(session.verdict()?)
     }
 
     fn record_verdict(&self, session: &Session, is_void: &dyn Fn() -> bool) -> Result<Option<VerificationResult>> {
@@ -170,8 +171,9 @@ impl<'a> Verification<'a> {
         Evaluation { task, contract, mut report, work }: Evaluation,
     ) -> Result<(VerdictReport, Verdict)> {
         // To run the checks again does not take back what a person has said of the same files.
-        let same_files =
-            self.standing_report(session).filter(|it| it.tree == report.tree && !report.verdict().has_passed());
+        let folder = TaskFolder::of(self.store, self.id);
+        let is_same = |it: &VerdictReport| it.tree == report.tree && !report.verdict().has_passed();
+        let same_files = folder.latest_report().filter(|it| session.is_work_finished() && is_same(it));
         report.accepted = report.accepted.or(same_files.and_then(|it| it.accepted));
         note_names(self.store, self.id, session, &task.root);
         let verdict = Verdict {
@@ -179,7 +181,9 @@ impl<'a> Verification<'a> {
             sent_back: self.trigger == Trigger::Gate && gate::sends_back(&contract, session, &report),
             ..report.verdict()
         };
-        let folder = TaskFolder::of(self.store, self.id);
+        if verdict.has_passed() {
+            self.store.set_flag(self.id, Flag::Passed, true)?;
+        }
         if verdict.ends_the_work() {
             save_next_baseline(&folder, session, &task.root, &contract)?;
         }

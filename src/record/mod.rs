@@ -55,6 +55,8 @@ pub enum Body {
     Seen(Token),
     /// `done:none`.
     TaskDropped,
+    /// An unchecked turn has changed files since the last work that passed.
+    PassOutdated,
     Usage(Consumption),
     ContinuedFrom(Continuation),
     ContinuedIn(SessionId),

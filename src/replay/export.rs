@@ -81,6 +81,7 @@ impl Anonymizer {
             | Body::ContinuedIn(_)
             | Body::Seen(_)
             | Body::TaskDropped
+            | Body::PassOutdated
             | Body::Ack(_) => {}
         }
         record

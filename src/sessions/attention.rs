@@ -55,6 +55,11 @@ impl SessionReader {
     /// Goes to its tmux pane. Where that cannot be done, it returns the way there.
     pub fn go_to(&self, id: SessionId) -> Result<(SessionView, Option<String>)> {
         let mut view = self.read_and_record(&mut JournalReader::new(id))?;
+        if let Some(next) = view.session.continued_in().filter(|_| !view.session.is_open()) {
+            let went = self.go_to(next)?;
+            went.1.is_none().then(|| self.store.append(id, Body::Seen(view.status.episode_token()))).transpose()?;
+            return Ok((view, went.1));
+        }
         self.add_labels([&mut view])?;
         let alive =
             view.session.process().filter(|&(it, boot)| view.session.is_open() && is_alive(it, boot) == Some(true));

@@ -9,7 +9,11 @@ impl SessionReader {
     pub fn add_names(&self, view: &mut SessionView) {
         let (label, is_live) = (view.label.as_ref(), view.session.is_live());
         let open_in = label.and_then(|it| WorkTree::around(it.folder.as_ref()?));
-        let stored = if is_live && open_in.is_some() { Default::default() } else { stored_names(&self.store, view.id) };
+        let stored = if is_live && open_in.is_some() && view.session.continued_from().is_none() {
+            Default::default()
+        } else {
+            stored_names(&self.store, view.id)
+        };
         let tree = open_in.or_else(|| Some(TaskFolder::of(&self.store, view.id).latest_task()?.tree()));
         let branch_now = || branch_at(&tree.as_ref()?.root);
         view.names = Names {

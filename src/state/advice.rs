@@ -61,6 +61,9 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
             format!("review the edit to contract {}: revert it, or `donewatch allow` it", task.unwrap_or_default())
         }
         Reason::Contradictory => "check the work again with `donewatch verify --session`".into(),
+        Reason::CheckFailed if session.is_planning() => {
+            "it may only plan, so the work is still to do: your turn".into()
+        }
         Reason::CheckFailed => format!("it failed {}: ask it for a fix", checks(session, CheckOutcome::Failed)),
         Reason::Verified => "close the task: its checks passed".into(),
         Reason::DefaultChecks => "review the work: the default checks passed".into(),
@@ -161,6 +164,10 @@ pub(super) fn notes(session: &Session) -> Vec<String> {
     let unlisted = session.background.unlisted && session.turn == Turn::Stopped;
     let remarks = [
         session.meter.budget_note(session.policy()),
+        session
+            .continued_in()
+            .filter(|_| !session.is_open() && session.moved_to().is_none())
+            .map(|it| format!("it goes on as session {}", it.short())),
         (failures >= REPEATED_FAILURES).then(|| format!("{failures} tool calls failed in a row")),
         (compactions > 0).then(|| format!("compacted {}", times(compactions))),
         (subagent_errors > 0).then(|| format!("a subagent hit an API error {}", times(subagent_errors))),

@@ -28,8 +28,10 @@ pub fn apply(session: &mut Session, line: &Line) {
 pub fn apply_record(session: &mut Session, record: &Record) {
     apply_presence(session, record.at);
     // What was done about a session, or is told of it afterwards, is no news of the session itself.
-    let is_bookkeeping =
-        matches!(record.body, Body::Delivery(_) | Body::Ack(_) | Body::Seen(_) | Body::Usage(_) | Body::ContinuedIn(_));
+    let is_bookkeeping = matches!(
+        record.body,
+        Body::Delivery(_) | Body::Ack(_) | Body::Seen(_) | Body::PassOutdated | Body::Usage(_) | Body::ContinuedIn(_)
+    );
     let is_first = !session.is_known();
     session.head =
         JournalPoint { line: session.head.line + 1, at: if is_bookkeeping { session.head.at } else { record.at } };
@@ -47,6 +49,7 @@ pub fn apply_record(session: &mut Session, record: &Record) {
         Body::Intervention(intervention) => on_intervention(session, *intervention),
         Body::Ack(episode) => session.alerts.acknowledged = Some(*episode),
         Body::Seen(episode) => session.alerts.visited = Some(*episode),
+        Body::PassOutdated => session.forget_last_pass(),
         Body::TaskDropped => session.evidence.drop_task(session.head),
         Body::Usage(consumption) => on_consumption(session, consumption, record.at),
         Body::ContinuedFrom(continuation) => on_continuation(session, *continuation),
@@ -63,11 +66,14 @@ fn on_continuation(session: &mut Session, continuation: Continuation) {
     session.evidence.expect_binder(continuation.owes_a_task.then_some(Choice::Named));
 }
 
+/// A verdict of unfinished work still needs a person until the new session is prompted, which a second record says.
 fn on_handover(session: &mut Session, next: SessionId) {
-    session.continued_in = Some(next);
-    session.has_moved = !session.is_open();
-    // Checks of a turn that goes on elsewhere would judge half of the work.
-    if session.has_moved && session.turn == Turn::Running {
+    let is_taken_up = session.continued_in.replace(next) == Some(next);
+    let is_cut = session.turn == Turn::Running;
+    session.has_moved =
+        !session.is_open() && (is_taken_up || is_cut || session.binding().is_none() || session.is_work_finished());
+    // Checks of work that goes on elsewhere would judge half of it.
+    if session.has_moved && (is_cut || session.verifier().is_some()) {
         session.evidence.void(session.head);
     }
 }

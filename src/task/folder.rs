@@ -80,7 +80,7 @@ impl TaskFolder {
 
     /// With all that they refer to.
     pub fn copy_baselines_to(&self, other: &Self) -> io::Result<()> {
-        let is_needed = |name: &str| name.starts_with("baseline-") || ["kept", "git"].contains(&name);
+        let is_needed = |name: &str| name.starts_with("baseline-") || ["kept", "git", "names.json"].contains(&name);
         let wanted = |it: &DirEntry| it.depth() != 1 || it.file_name().to_str().is_some_and(is_needed);
         for entry in WalkDir::new(&self.0).into_iter().filter_entry(wanted) {
             let entry = entry?;
@@ -103,19 +103,23 @@ impl TaskFolder {
 
     /// The details behind a verdict, for as long as no later run has replaced them.
     pub fn report(&self, verdict: &Verdict) -> Option<VerdictReport> {
-        read_json(&self.0.join("report.json")).ok().filter(|report: &VerdictReport| {
+        self.latest_report().filter(|report| {
             let stored = report.verdict();
             (&stored.checks, stored.doubt) == (&verdict.checks, verdict.doubt)
         })
     }
 
-    /// Of the latest verdict. An earlier release stored none.
+    pub fn latest_report(&self) -> Option<VerdictReport> {
+        read_json(&self.0.join("report.json")).ok()
+    }
+
+    /// Of the latest verdict that found any. An earlier release stored none.
     pub fn work_files(&self) -> io::Result<WorkFiles> {
         if_present(read_json(&self.0.join("work.json"))).map(Option::unwrap_or_default)
     }
 
     pub fn save_report(&self, report: &VerdictReport, work: &WorkFiles) -> io::Result<()> {
         write_json(&self.0.join("report.json"), report)?;
-        write_json(&self.0.join("work.json"), work)
+        if report.no_changes { Ok(()) } else { write_json(&self.0.join("work.json"), work) }
     }
 }

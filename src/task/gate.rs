@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::folder::TaskFolder;
+use super::predecessors::predecessors;
 use super::report::VerdictReport;
 use crate::client::CLIENTS;
 use crate::config::TimeSpan;
@@ -25,13 +26,17 @@ pub fn sends_back(contract: &Contract, session: &Session, report: &VerdictReport
 
 /// Called once the prompt is bound.
 pub fn context_for_prompt(store: &Store, id: SessionId) -> Option<String> {
-    let (session, folder) = (JournalReader::read(store, id).ok()?.session, TaskFolder::of(store, id));
-    let verdict =
-        session.verdict_at_prompt().filter(|it| session.prompt_was_typed() && it.conclusion() == Conclusion::Failed)?;
-    let contract = folder.task(session.binding()?)?.contract().ok()?;
-    folder
+    let session = JournalReader::read(store, id).ok()?.session;
+    let (binding, earlier) =
+        (session.binding().filter(|_| session.prompt_was_typed())?, predecessors(store, id, &session).ok()?);
+    let of_earlier = earlier.iter().filter(|(.., it)| it.binding().is_some_and(|it| it.id == binding.id));
+    let mut verdicts = of_earlier.filter_map(|(old, _, it)| Some((*old, it.verdict()?)));
+    let (judged, verdict) = session.verdict_at_prompt().map(|it| (id, it)).or_else(|| verdicts.next())?;
+    let contract = TaskFolder::of(store, id).task(binding).filter(|_| binding.problem.is_none())?.contract().ok()?;
+    let is_wanted = contract.tell_agent && contract.on_missing == OnMissing::Report;
+    TaskFolder::of(store, judged)
         .report(verdict)
-        .filter(|_| contract.tell_agent && contract.on_missing == OnMissing::Report)
+        .filter(|_| is_wanted && verdict.conclusion() == Conclusion::Failed)
         .map(|it| it.context())
 }
 

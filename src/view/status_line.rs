@@ -27,7 +27,8 @@ fn verdict(view: &SessionView) -> (String, Option<String>) {
     let (words, detail) = match (status.state, status.reason, view.last_pass()) {
         (_, _, Some(pass)) => {
             let earlier = plain(pass.task.as_deref().unwrap_or_default());
-            return (Tone::Done.paint(format_args!("✓ {earlier} was complete")), Some("no change since".into()));
+            let word = if pass.reason == Reason::Accepted { "accepted" } else { "complete" };
+            return (Tone::Done.paint(format_args!("✓ {earlier} was {word}")), None);
         }
         (_, Some(Reason::Verifying), _) => (format!("checking {task}…"), None),
         (_, Some(Reason::Accepted), _) => (format!("✓ {task} accepted"), None),

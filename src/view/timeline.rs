@@ -71,7 +71,7 @@ impl Timeline {
             Body::Verifier(_) | Body::Verdict(_) => Cause::Checks,
             Body::Run(_) | Body::Intervention(_) => Cause::Run,
             Body::Usage(_) => Cause::Usage,
-            Body::Delivery(_) | Body::Ack(_) | Body::Seen(_) | Body::ContinuedIn(_) => Cause::Time,
+            Body::Delivery(_) | Body::Ack(_) | Body::Seen(_) | Body::PassOutdated | Body::ContinuedIn(_) => Cause::Time,
         };
         self.sample(record.at, record.at.wall, cause);
     }

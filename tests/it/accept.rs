@@ -31,6 +31,8 @@ fn it_stands_for_the_same_files_and_is_never_counted_as_verified() {
     assert_eq!((client.state().as_str(), &client.status()["seen"]), (ACCEPTED, &json!(true)));
     sandbox.donewatch(&["wait", "s"]).exits(0);
     sandbox.donewatch(&["verify", "--session", "s"]).exits(0).says(ACCEPTED);
+    client.prompt("<task-notification>");
+    assert_eq!(client.finish(), ACCEPTED);
     sandbox.donewatch(&["show", "s"]).says("accepted: The check is OUTDATED");
     let report = sandbox.donewatch(&["report", "--json"]).json();
     assert_eq!(json!([report["verified"], report["accepted"]]), json!([0, 1]));

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::sandbox::{Client, Sandbox, write};
-use crate::support::work::{MISSING, SHARED, VERIFIED, check, command, project, text};
+use crate::support::work::{HOLD, MISSING, SHARED, VERIFIED, await_note, check, command, project, text};
 
 const UNCHECKED: &str = "uncertain/outcome_unknown";
 
@@ -42,12 +42,13 @@ fn a_branch_keeps_the_contract_its_arguments_its_baseline_and_the_credit() {
     let first = client.status()["session"].take();
     go_on_as(&mut client, "second", "fork");
     go_on_as(&mut client, "third", "fork");
-    client.prompt("Go on");
+    sandbox.donewatch(&["status", "--line"]).says("1 needs you");
+    client.prompt("Go on").says("no change in two");
     client.edit("two", "work");
     assert_eq!(client.finish(), VERIFIED);
     sandbox.donewatch(&["show", "second"]).says(&format!("Before   session {:.8}", text(&first)));
     sandbox.donewatch(&["show", "first"]).says("nothing: it goes on as session").says("After    session");
-    sandbox.donewatch(&["status", "--line"]).says("1 done");
+    assert_eq!(sandbox.donewatch(&["status", "--line"]).stdout, "1 done\n");
 }
 
 #[test]
@@ -106,4 +107,20 @@ fn a_fork_of_a_session_whose_task_folder_is_lost_is_not_complete() {
     go_on_as(&mut client, "second", "fork");
     client.edit("two", "work");
     assert_eq!(client.finish(), "uncertain/check_error");
+}
+
+#[test]
+fn work_that_passes_after_its_conversation_has_moved_passes_no_new_request() {
+    let sandbox =
+        project("job", &(check("changed", "paths = 'one'") + &command("slow", &format!("echo > ~/runs; {HOLD}"))));
+    let mut client = sandbox.session("first");
+    client.prompt("done:job");
+    client.edit("one", "work");
+    client.stop();
+    await_note(&sandbox, "runs");
+    go_on_as(&mut client, "second", "fork");
+    sandbox.sh("touch ~/go");
+    sandbox.donewatch(&["wait", "first"]).exits(0);
+    client.prompt("Again, done:job");
+    assert_eq!(client.finish(), MISSING);
 }

@@ -41,12 +41,12 @@ fn a_bound_session_keeps_its_names_when_it_and_its_worktree_are_gone() {
 
 #[test]
 fn a_title_that_the_client_made_is_never_shown_stored_or_sent() {
-    for source in ["auto", "derived"] {
+    for (title, source) in [("SECRET", "auto"), ("SECRET", "derived"), ("SECRET done:job (Branch 2)", "user")] {
         let sandbox = project("job", &src_changed());
         sandbox.configure(TO_FILE);
         let (_watcher, client) = (sandbox.watch(), sandbox.session("one"));
         client.report("idle", None);
-        client.entitle("SECRET", source);
+        client.entitle(title, source);
         client.prompt("done:job");
         client.finish();
         sandbox.await_alerts(1);

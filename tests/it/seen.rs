@@ -86,7 +86,19 @@ fn the_earlier_result_is_shown_until_a_file_changes() {
         change(&client);
         client.finish();
         assert_eq!(client.status()["last_verdict"], Value::Null);
+        eventually("the list knows too", || (!sandbox.donewatch(&["status"]).stdout.contains("earlier")).then_some(()));
     }
+}
+
+#[test]
+fn the_earlier_result_goes_when_its_work_is_undone() {
+    let sandbox = project("job", &src_changed());
+    sandbox.contract("default", &src_changed());
+    let client = delivered(&sandbox);
+    client.prompt("Thanks");
+    client.finish();
+    sandbox.sh("git checkout src");
+    assert_eq!(client.status()["last_verdict"], Value::Null);
 }
 
 #[test]

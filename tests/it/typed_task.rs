@@ -23,7 +23,10 @@ fn the_command_must_pass_and_something_must_change() {
     client.prompt(r#"done:"grep -q SECRET src/lib.txt""#);
     client.edit("src/lib.txt", "other");
     assert_eq!(client.finish(), MISSING);
-    client.prompt("The check had a slip: done:“grep -q other src/lib.txt”");
+    client.prompt("Another request: done:“grep -q other src/lib.txt”");
+    assert_eq!(client.finish(), MISSING, "the edits of other work counted");
+    client.prompt("Go on");
+    client.edit("src/lib.txt", "more");
     assert_eq!((client.finish().as_str(), &client.status()["task"]), (VERIFIED, &json!("typed command")));
     client.prompt(r#"done:"grep -q other src/lib.txt""#);
     assert_eq!(client.finish(), MISSING, "old edits passed a new request");
@@ -118,4 +121,36 @@ fn contracts_lists_what_can_be_named_with_its_approval() {
         ]
     );
     assert_eq!(sandbox.donewatch(&["contracts", "--json"]).json()[2]["approved"], true);
+}
+
+#[test]
+fn work_that_was_done_before_the_approval_counts_for_the_same_command() {
+    for (retyped, want) in [("grep -q new src/lib.txt", VERIFIED), ("grep -q old src/lib.txt", MISSING)] {
+        let sandbox = allowing("true");
+        let client = sandbox.session("s");
+        client.prompt(r#"done:"grep -q new src/lib.txt""#);
+        client.edit("src/lib.txt", "new");
+        assert_eq!(client.finish(), "uncertain/not_approved");
+        sandbox.donewatch(&["allow", "--command", "grep"]).exits(0);
+        client.prompt(&format!("done:\"{retyped}\""));
+        assert_eq!(client.finish(), want);
+    }
+}
+
+#[test]
+fn what_is_typed_wins_over_the_task_of_a_command_and_the_first_task_over_a_mention() {
+    let sandbox = project("job", &src_changed());
+    sandbox.donewatch(&["allow", "--command", "false"]).exits(0);
+    sandbox.write(".claude/commands/plain.md", "done:job");
+    for (prompt, want) in [
+        ("/plain done:\"false\"", MISSING),
+        ("/plain done:slip", "uncertain/bad_contract"),
+        ("/plain done:none", UNCHECKED),
+        ("done:none, the done:job checks are wrong", UNCHECKED),
+    ] {
+        let client = sandbox.session(prompt);
+        client.prompt(prompt);
+        client.edit("src/lib.txt", "new");
+        assert_eq!(client.finish(), want, "{prompt}");
+    }
 }

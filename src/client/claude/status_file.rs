@@ -52,7 +52,9 @@ impl StatusFile {
         let attach =
             job.filter(|_| self.kind.is_none_or(|it| it != "interactive")).map(|it| format!("claude attach {it}"));
         let name = self.name.filter(|_| self.name_source.is_some_and(|source| source == "user"));
-        let title = name.and_then(|it| Some(it.as_str()?.trim().chars().take(MAX_TITLE).collect::<String>()));
+        let title = name.and_then(|it| {
+            Some(it.as_str().filter(|it| !is_of_a_branch(it))?.trim().chars().take(MAX_TITLE).collect::<String>())
+        });
         let (client_id, folder, title) = (self.session_id, self.cwd, title.filter(|it| !it.is_empty()));
         Label { client: FACTS.name, project, client_id, folder, title, attach, other_home: None }
     }
@@ -83,6 +85,11 @@ impl StatusFile {
     pub fn of_process(config_dir: &Path, process: ProcessId) -> Option<OpenSession> {
         Self::read(&Self::folder(config_dir).join(format!("{}.json", process.pid)))?.of(process)
     }
+}
+
+/// `/branch` makes a title such as "FIRST PROMPT (Branch 2)", and says that the user gave it.
+fn is_of_a_branch(title: &str) -> bool {
+    title.contains("(Branch") || title.contains("(Fork")
 }
 
 pub fn activity(status: Option<&str>, waiting_for: Option<&str>) -> Option<Activity> {

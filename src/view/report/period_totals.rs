@@ -27,6 +27,8 @@ pub struct PeriodTotals {
 pub struct TaskTotals {
     pub task: String,
     pub outcomes: BTreeMap<State, u32>,
+    /// Of those that are complete.
+    pub accepted: u32,
     pub cost_usd: Option<f64>,
 }
 
@@ -73,6 +75,7 @@ fn tasks(sessions: &[SessionSummary]) -> Vec<TaskTotals> {
             .entry(&piece.task)
             .or_insert_with(|| TaskTotals { task: piece.task.clone(), ..TaskTotals::default() });
         *task.outcomes.entry(piece.state).or_default() += 1;
+        task.accepted += u32::from(piece.is_accepted());
         add(&mut task.cost_usd, piece.cost);
     }
     tasks.into_values().collect()

@@ -102,7 +102,12 @@ impl PeriodReport {
     pub(super) fn summaries(&self) -> Vec<Section> {
         let tasks = self.sums.tasks.iter().map(|task| {
             let outcomes = task.outcomes.iter().rev().map(|(&it, count)| (Tone::of(it, None), format!("{count} {it}")));
-            [cell(&task.task), outcomes.collect(), cost(task.cost_usd)]
+            [
+                cell(&task.task),
+                outcomes.collect(),
+                cell(Some(task.accepted).filter(|it| *it > 0).map(|it| it.to_string()).unwrap_or_default()),
+                cost(task.cost_usd),
+            ]
         });
         let checks = self.sums.failing_checks.iter().take(WORST);
         let checks = checks.map(|it| [cell(&it.name), cell(&it.task), cell(format!("{} of {}", it.failed, it.runs))]);
@@ -110,7 +115,7 @@ impl PeriodReport {
             [wait.tool.as_ref().map_or_else(|| cell("other"), cell), cell(wait.count), cell(span(wait.waited_ms))]
         });
         let sections = [
-            section("Outcomes by task", ["task", "outcomes", "#cost"], tasks),
+            section("Outcomes by task", ["task", "outcomes", "#accepted", "#cost"], tasks),
             section("Checks that fail most", ["check", "task", "#failed"], checks),
             section("Time lost waiting for people", ["tool", "#waits", "#time"], waits),
         ];

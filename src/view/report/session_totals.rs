@@ -80,6 +80,8 @@ impl SessionTotals {
             left.state = State::Uncertain;
         }
         self.pieces.retain(|piece| piece.since >= self.since);
+        // The session that has taken its place tells of that work.
+        current.take_if(|_| session.moved_to().is_some() && status.state != State::Complete);
         if let Some(piece) = &mut current {
             piece.come_to(status.state, status.reason, status.since.wall);
         }
