@@ -3,6 +3,7 @@
 //! The library exists so that the two binaries can share code. Its interface is the command line.
 
 mod baseline;
+mod batch;
 mod binding;
 mod board;
 mod check;

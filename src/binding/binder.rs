@@ -117,7 +117,7 @@ pub fn bind_at_stop(store: &Store, id: SessionId, session: &Session, cwd: Option
     }
 }
 
-/// Binds to a contract that the user gave on the command line, which needs no approval.
+/// Binds to a contract that the user gave on the command line, which needs no approval. Work that is under way keeps its baseline.
 pub fn bind_to(
     store: &Store,
     id: SessionId,
@@ -127,7 +127,11 @@ pub fn bind_to(
     has_file: bool,
 ) -> Result<()> {
     let session = JournalReader::read(store, id)?.session;
-    Binder::new(store, id, &session, tree).begin(contract, arguments, has_file)
+    let binder = Binder::new(store, id, &session, tree);
+    match binder.unfinished_task() {
+        Some(task) => binder.freeze(BoundTask { arguments, has_file, ..task }, contract),
+        None => binder.begin(contract, arguments, has_file),
+    }
 }
 
 impl<'a> Binder<'a> {

@@ -7,12 +7,12 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::ask::{Ask, AskState, NewAsk};
-use super::error::{Error, Result};
+use super::error::{Error, Refusal, Result};
 use super::id::{AskId, TaskId};
 use super::name::{check_actor_name, check_board_name};
 use super::record::BoardRecord;
 use super::store::{BoardFiles, not_found};
-use super::task::{NewTask, Task};
+use super::task::{NewTask, Task, TaskStatus};
 use super::text::check_text;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -65,6 +65,27 @@ impl Board {
     pub fn claim(&self, id: &TaskId, actor: &str) -> Result<Task> {
         check_actor_name(actor)?;
         self.store.update(id, |task: Task| task.claimed(actor, now()))
+    }
+
+    /// Claims the oldest pending task that `is_wanted`. Those that are offered to the actor come first.
+    /// Returns it as it was, and as it is now.
+    pub fn claim_next(&self, actor: &str, is_wanted: impl Fn(&Task) -> bool) -> Result<Option<(Task, Task)>> {
+        check_actor_name(actor)?;
+        let mut pending = self.show(None)?.tasks;
+        pending.retain(|task| task.status == TaskStatus::Pending);
+        pending.sort_by_key(|task| !task.is_owned_by(actor));
+        for task in pending.into_iter().filter(is_wanted) {
+            // Not even the same actor may take it twice, since two workers can have one name.
+            let take = |it: Task| match it.status {
+                TaskStatus::Pending => it.claimed(actor, now()),
+                _ => Err(Refusal::AlreadyClaimed { id: it.id.to_string(), owner: it.owner }.into()),
+            };
+            match self.store.update(&task.id, take) {
+                Err(Error::Refused(_) | Error::NotFound { .. }) => {}
+                claimed => return claimed.map(|claimed| Some((task, claimed))),
+            }
+        }
+        Ok(None)
     }
 
     pub fn done(&self, id: &TaskId, actor: &str, note: Option<&str>) -> Result<Task> {

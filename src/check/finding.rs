@@ -16,12 +16,14 @@ pub struct Finding {
     pub notes: Vec<String>,
     /// What a person is asked to review.
     pub diff: Option<String>,
+    /// The tests that fail on the old code and pass on the new.
+    pub proofs: Vec<String>,
 }
 
 impl Finding {
     pub fn new(outcome: CheckOutcome, found: impl Into<String>) -> Self {
-        let (exit, tail, digest, doubt, notes, diff) = Default::default();
-        Self { outcome, found: found.into(), exit, tail, digest, doubt, notes, diff }
+        let (exit, tail, digest, doubt, notes, diff, proofs) = Default::default();
+        Self { outcome, found: found.into(), exit, tail, digest, doubt, notes, diff, proofs }
     }
 
     pub fn passed(found: impl Into<String>) -> Self {

@@ -52,6 +52,9 @@ enum Verb {
         /// Give the task's whole id, which starts with t-
         id: String,
     },
+    /// Claim the oldest pending task. Those that are offered to you come first
+    #[command(after_help = "Example:\n  donewatch board next --board team --as dana")]
+    Next,
     /// Complete a task that you have claimed
     #[command(after_help = "Example:\n  donewatch board done \"$task\" --note \"Tests pass\" --board team --as dana")]
     Done {
@@ -140,6 +143,11 @@ impl Args {
             Verb::Claim { id } => {
                 let actor = self.actor()?;
                 self.print_task(&board.claim(&id.parse()?, actor)?, &format!("claimed by {actor}"))?;
+            }
+            Verb::Next => {
+                let (_, task) =
+                    board.claim_next(self.actor()?, |_| true)?.ok_or(Error::Invalid("No task is pending.".into()))?;
+                self.print_task(&task, &task.subject)?;
             }
             Verb::Done { id, note } => {
                 let actor = self.actor()?;

@@ -3,6 +3,7 @@
 mod accept;
 mod ack;
 mod allow;
+mod batch;
 mod board;
 mod completions;
 mod contracts;
@@ -18,6 +19,7 @@ mod next;
 mod nudge;
 mod output;
 mod progress;
+mod proof;
 mod reader;
 mod replay;
 mod report;
@@ -78,7 +80,9 @@ enum Command {
     Allow(allow::Args),
     Verify(verify::Args),
     Run(run::Args),
+    Batch(batch::Args),
     Nudge(nudge::Args),
+    Proof(proof::Args),
     Board(board::Args),
     Replay(replay::Args),
     Watch(watch::Args),
@@ -110,6 +114,8 @@ impl Command {
             Self::Report(args) => report::run(args)?,
             Self::Wait(args) => wait::run(args)?,
             Self::Run(args) => run::run(args)?,
+            Self::Batch(args) => batch::run(args)?,
+            Self::Proof(args) => proof::run(args)?,
             Self::Nudge(args) => nudge::run(args)?,
             Self::Reap(args) => run::reap(args),
             Self::Next(args) => next::run(args)?,

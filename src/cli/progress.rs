@@ -2,11 +2,15 @@
 
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 pub fn spinner() -> ProgressBar {
+    spinner_among(&MultiProgress::new())
+}
+
+pub fn spinner_among(others: &MultiProgress) -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}").expect("the template is valid");
-    let spinner = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+    let spinner = others.add(ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear));
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(Duration::from_millis(120));
     }

@@ -46,13 +46,13 @@ pub struct Args {
     #[arg(long, value_parser = label)]
     batch: Option<String>,
     /// Resume up to this many times after a rate limit or a server error
-    #[arg(long, value_name = "N", default_value_t = 3)]
+    #[arg(long, value_name = "N", default_value_t = RecoveryLimits::USUAL.retries)]
     retries: u32,
     /// Wait this long before the first retry, and twice as long before each next one
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "1m")]
     backoff: Duration,
     /// Resume up to this many times after a failed check or a stall
-    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(long, value_name = "N", default_value_t = RecoveryLimits::USUAL.nudges)]
     nudges: u32,
     /// Skip the task if an earlier start finished it, and take it up if one did not
     #[arg(long)]
@@ -100,7 +100,9 @@ pub fn run(args: Args) -> Result<Exit> {
     let limits = RecoveryLimits { retries: args.retries, backoff: millis(args.backoff), nudges: args.nudges };
     let request = RunRequest {
         prompt,
+        folder: std::env::current_dir()?,
         tree,
+        identity: None,
         contract,
         name: args.name,
         batch: args.batch,

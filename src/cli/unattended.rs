@@ -76,7 +76,14 @@ impl Options {
 
 impl Console {
     pub fn context(&self) -> RunContext<'_> {
-        RunContext { reader: &self.reader, cutoff: &self.cutoff, progress: self, client: self.client }
+        RunContext {
+            reader: &self.reader,
+            cutoff: &self.cutoff,
+            progress: self,
+            client: self.client,
+            reporter: None,
+            may_spend: &|_| true,
+        }
     }
 
     pub fn report(self, outcome: &RunOutcome) -> Result<Exit> {

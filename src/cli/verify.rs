@@ -11,12 +11,14 @@ use crate::contract::{ContractFolders, ContractsAtCommit, TaskRef, choose_task, 
 use crate::journal::{JournalReader, Store};
 use crate::judge::{Trigger, Verification, judge_work_tree};
 use crate::kinds::Contract;
-use crate::platform::WorkTree;
+use crate::platform::{Git, WorkTree};
 use crate::record::DEFAULT_TASK;
+use crate::run::{ContractChoice, RunContract};
 use crate::sessions::SessionReader;
 use crate::state::{Reason, State};
 use crate::task::VerdictReport;
 use crate::view::checks::CheckDetail;
+use crate::view::proof::Proof;
 use crate::view::{checks, markdown_text, plain};
 
 /// Run a contract's checks now
@@ -35,6 +37,9 @@ pub struct Args {
     /// Give the contract these arguments
     #[arg(value_name = "KEY=VALUE", conflicts_with = "session")]
     arguments: Vec<String>,
+    /// Check that this shell line exits 0, with no contract. It may be repeated
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["task", "session", "contract_from"])]
+    check: Vec<String>,
     /// Judge this session against its own baseline, and record the verdict
     #[arg(long, conflicts_with_all = ["base", "contract_from"], add = session_argument::candidates())]
     session: Option<String>,
@@ -59,14 +64,17 @@ pub enum Format {
     Json,
     Markdown,
     Junit,
+    /// Markdown as `donewatch proof` prints it
+    Proof,
 }
 
-type Outcome = (VerdictReport, State, Option<Reason>);
+/// The last is the proof, where there is no session.
+type Outcome = (VerdictReport, State, Option<Reason>, Option<String>);
 
 pub fn run(args: Args) -> Result<Exit> {
     let (store, spinner) = (Store::locate()?, progress::spinner());
     let on_check = &|name: &str| spinner.set_message(plain(name));
-    let (report, state, reason) = match &args.session {
+    let (report, state, reason, proof) = match &args.session {
         Some(session) => of_session(&args, store, session, on_check)?,
         None => of_work_tree(&args, &store, on_check)?,
     };
@@ -76,6 +84,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let VerdictReport { task, checks: results, .. } = &report;
     match if args.json { Format::Json } else { args.format } {
         Format::Text => output::print(format_args!("{}{name}", checks::text(results)))?,
+        Format::Proof => output::print(proof.context("for the proof of a session, run `donewatch proof`")?)?,
         Format::Markdown => output::print(format_args!(
             "### {}: `{name}`\n\n{}",
             markdown_text(task),
@@ -98,6 +107,11 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
         None => choose_task(&[], &folders).map_or_else(|| TaskRef::of(DEFAULT_TASK), |choice| choice.task),
     };
     let contract: Contract = match &args.contract_from {
+        _ if !args.check.is_empty() => {
+            RunContract::of(&ContractChoice::Commands(args.check.clone()), "", &tree, store)?
+                .context("no check was given")?
+                .contract
+        }
         Some(revision) => load(&ContractsAtCommit::new(&tree, revision)?, &task)?
             .with_context(|| format!("{revision} has no .donewatch/{task}.toml: merge the contract first"))?,
         None => load_existing(&folders, &folders.resolve(&task)?)?,
@@ -112,7 +126,15 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
     };
     let report = judge_work_tree(&contract, &tree.root, args.base.as_deref(), options)?;
     let reason = Reason::from(report.verdict().conclusion());
-    Ok((report, reason.state(), Some(reason)))
+    let proof = matches!(args.format, Format::Proof).then(|| {
+        let git = Git::at(&tree.root);
+        let base =
+            args.base.as_ref().and_then(|base| git.answer(&["merge-base", "--end-of-options", base, "HEAD"]).ok()?);
+        let is_dirty = git.text(&["status", "--porcelain", "--untracked-files=no"]).is_ok_and(|it| !it.is_empty());
+        let (state, commit) = (format!("{}/{reason}", reason.state()), git.commit("HEAD").ok().flatten());
+        Proof { state, commit, is_dirty, base, contract: &contract, arguments: &arguments, report: &report }.markdown()
+    });
+    Ok((report, reason.state(), Some(reason), proof))
 }
 
 fn of_session(args: &Args, store: Store, name: &str, on_check: &dyn Fn(&str)) -> Result<Outcome> {
@@ -132,5 +154,5 @@ fn of_session(args: &Args, store: Store, name: &str, on_check: &dyn Fn(&str)) ->
     }
     let report = judged
         .map_or_else(|| VerdictReport { task: bound.unwrap_or_default(), ..VerdictReport::default() }, |it| it.report);
-    Ok((report, status.state, status.reason))
+    Ok((report, status.state, status.reason, None))
 }

@@ -1,17 +1,24 @@
 //! `donewatch wait`: blocks until a session is at rest, and exits with its state.
 
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::exit::Exit;
 use super::output;
 use super::session_argument;
 use crate::config::parse_duration;
 use crate::journal::JournalReader;
-use crate::sessions::SessionReader;
+use crate::platform::WorkTree;
+use crate::sessions::{Filter, SessionReader};
 use crate::state::State;
-use crate::view::plain;
+use crate::task::BatchFolder;
+use crate::view::{BatchSummary, plain, tally};
+
+const POLL: Duration = Duration::from_millis(200);
+/// A batch that was started a moment ago has yet to say so.
+const STARTUP: Duration = Duration::from_secs(1);
 
 /// Wait until a session no longer works, and exit with its state
 #[derive(clap::Args)]
@@ -23,8 +30,11 @@ Exit codes:
 Example:
   donewatch wait 3fa9 --timeout 30m && git push")]
 pub struct Args {
-    #[arg(help = session_argument::HELP, add = session_argument::candidates())]
-    session: String,
+    #[arg(help = session_argument::HELP, add = session_argument::candidates(), required_unless_present = "batch")]
+    session: Option<String>,
+    /// Wait for this whole batch instead. The exit code is 0 if all its tasks are complete, else 1
+    #[arg(long, value_name = "NAME", conflicts_with = "session")]
+    batch: Option<String>,
     /// Give up after this long, such as 90s or 2h
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     timeout: Option<Duration>,
@@ -32,7 +42,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let reader = SessionReader::locate()?;
-    let view = reader.wait(&mut JournalReader::new(reader.find(&args.session)?), args.timeout)?;
+    if let Some(name) = &args.batch {
+        return for_batch(&reader, name, args.timeout);
+    }
+    let view = reader.wait(&mut JournalReader::new(reader.find(&args.session.unwrap_or_default())?), args.timeout)?;
     let status = &view.status;
     if view.is_at_rest() {
         output::print(format_args!("{}: {}", status.name(), plain(&status.next_action)))?;
@@ -40,5 +53,35 @@ pub fn run(args: Args) -> Result<Exit> {
     } else {
         output::print(format_args!("{}: the time ran out", status.name()))?;
         Ok(State::Working.into())
+    }
+}
+
+/// That of `donewatch batch`, else the runs that were given its name.
+fn for_batch(reader: &SessionReader, name: &str, timeout: Option<Duration>) -> Result<Exit> {
+    let (began, here) = (Instant::now(), WorkTree::current().ok().map(|tree| tree.repository));
+    let filter = Filter { batch: Some(name.into()), ..Filter::default() };
+    loop {
+        let stored = BatchFolder::named(&reader.store, name, here.as_deref());
+        let is_running = match &stored {
+            Some((folder, _)) => folder.is_running(&reader.store)?,
+            None => reader.current_states()?.iter().any(|view| filter.admits(view) && !view.is_at_rest()),
+        };
+        if is_running && timeout.is_some_and(|timeout| began.elapsed() >= timeout) {
+            output::print("working: the time ran out")?;
+            return Ok(State::Working.into());
+        } else if is_running || began.elapsed() < STARTUP {
+            thread::sleep(POLL);
+            continue;
+        }
+        let is_complete = if let Some((folder, batch)) = stored {
+            let summary = BatchSummary::read(reader, &folder, &batch)?;
+            output::print(summary.text()).map(|()| summary.complete)?
+        } else {
+            let views: Vec<_> = reader.all()?.into_iter().filter(|view| filter.admits(view)).collect();
+            ensure!(!views.is_empty(), "no batch is called {name:?}: start it first");
+            output::print(tally(views.iter().map(|view| view.group())))?;
+            views.iter().all(|view| view.status.state == State::Complete)
+        };
+        return Ok(if is_complete { Exit::SUCCESS } else { Exit::UNMET });
     }
 }

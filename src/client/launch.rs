@@ -9,12 +9,13 @@ use anyhow::{Result, bail};
 use super::facts::Facts;
 use crate::config::variable;
 use crate::platform::RUN_VARIABLE;
-use crate::record::{ErrorClass, Millis, Tool};
+use crate::record::{ErrorClass, Measure, Millis, Tool};
 
 /// A longer line is a tool's output, which says nothing that is needed.
 const MAX_LINE: usize = 16 << 20;
 
 /// The program and the arguments that the user gave.
+#[derive(Clone)]
 pub struct ClientCommand {
     pub program: PathBuf,
     pub arguments: Vec<OsString>,
@@ -67,6 +68,8 @@ pub struct Conversation {
     pub last_words: Option<String>,
     /// When the rate limit ends, in Unix time.
     pub resets_at: Option<Millis>,
+    /// Of this launch alone.
+    pub consumed: BTreeMap<Measure, u64>,
     /// By the id of the call.
     pub denials: BTreeMap<String, Tool>,
 }

@@ -21,6 +21,7 @@ use crate::words::listed;
 
 pub use claude::{activity, play_event};
 pub use diagnosis::{Component, Diagnosis, HOOK, Health};
+pub use facts::Facts;
 pub use homes::{ClientHome, note_home};
 pub use hook_program::{HOOK_PROGRAM, RUN_HOOK_ARGUMENT, hook_program};
 pub use hooks::{Caller, Predecessor, Reply, WriteScope};

@@ -13,7 +13,7 @@ pub use approval::{approve, approve_command, approved_at, approved_commands};
 pub use choice::{TaskChoice, choose_task, is_known, is_no_task, meant_by_prompt};
 pub use load::{load, load_existing};
 pub use model::{COMMAND_LINE, Check, CheckSpec, ContractOf, FrozenContract, OnMissing, ReadFile};
-pub use parse::Header;
+pub use parse::{Budget, Header};
 pub use sources::{ContractFolders, ContractsAtCommit, FOLDER, LooseContract};
 pub use task_ref::{Arguments, Markup, TaskRef};
 pub use typed::{contract_in_waiting, is_in_waiting, shell_warning, typed_contract};

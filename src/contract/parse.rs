@@ -44,7 +44,7 @@ pub struct Header {
     _check: IgnoredAny,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Budget(pub Cost);
 

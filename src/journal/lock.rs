@@ -35,6 +35,12 @@ impl Locks {
         }
     }
 
+    /// Many can hold it at once, and `try_lock` fails while any does.
+    pub fn share(&self, name: &str) -> io::Result<Lock> {
+        let file = open_for_append(&self.file(name))?;
+        file.lock_shared().map(|()| Lock(file))
+    }
+
     /// Waits for any one of the locks, until `gives_up` says so.
     pub fn lock_any(&self, names: &[String], gives_up: &dyn Fn() -> bool) -> io::Result<Option<Lock>> {
         let mut pause = Duration::from_millis(1);

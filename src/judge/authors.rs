@@ -60,6 +60,10 @@ impl<'a> Authors<'a> {
         self.own_calls().any(|call| call.target.file == tag)
     }
 
+    pub fn was_in_a_call_at(&self, moment: Millis) -> bool {
+        self.own_calls().any(|call| call.overlaps((moment, moment + CLOCK_TICK)))
+    }
+
     pub fn has_run_a_writing_tool(&self) -> bool {
         self.own_calls().any(|call| call.has_run)
     }

@@ -108,5 +108,6 @@ fn run_one(check: &Check<Box<dyn Kind>>, context: &CheckContext, skip: Option<&s
         output: finding.tail.filter(|tail| finding.outcome != CheckOutcome::Passed && !tail.is_empty()),
         notes: finding.notes,
         diff: finding.diff,
+        proofs: finding.proofs,
     }
 }

@@ -3,11 +3,13 @@
 mod authors;
 mod calls;
 mod checks;
+mod deliverable;
 mod passes;
 mod recheck;
 mod standing;
 mod verifier;
 
+pub use deliverable::uncommitted_work;
 pub use passes::{Judge, judge_work_tree};
 pub use recheck::check_again_if_outdated;
 pub use standing::{contract_changed, is_last_pass_outdated, is_outdated, observe_standing};

@@ -82,6 +82,10 @@ impl Kind for Command {
         })
     }
 
+    fn ask_only_if_it_works(&mut self) -> bool {
+        true
+    }
+
     fn command(&self) -> Option<String> {
         let variables: String = self.env.iter().map(|(name, value)| format!("{name}={value} ")).collect();
         let folder = self.cwd.as_ref().map(|cwd| format!(" (in {cwd})")).unwrap_or_default();

@@ -57,6 +57,11 @@ pub trait Kind {
         self.patterns().is_none() && self.output().is_none()
     }
 
+    /// Makes it ask only whether the code works, as after a merge. Returns false for a kind that cannot.
+    fn ask_only_if_it_works(&mut self) -> bool {
+        false
+    }
+
     /// What it runs, for the user to approve.
     fn command(&self) -> Option<String> {
         None

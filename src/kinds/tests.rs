@@ -78,6 +78,11 @@ impl Kind for Tests {
         true
     }
 
+    fn ask_only_if_it_works(&mut self) -> bool {
+        (self.prove, self.changed_tests) = (false, ChangedTests::Allow);
+        true
+    }
+
     fn command(&self) -> Option<String> {
         let usual =
             || format!("the project's tests{}", self.runner.map(|it| format!(", with {it}")).unwrap_or_default());

@@ -22,6 +22,7 @@ pub fn requests_to_quit() -> io::Result<impl FnMut() -> Option<()> + Send> {
 }
 
 /// Ctrl-C and SIGTERM, held back. SIGHUP is left as it is, so that `nohup` works.
+#[derive(Clone)]
 pub struct HeldSignal(Arc<AtomicUsize>);
 
 impl HeldSignal {

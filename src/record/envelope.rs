@@ -158,6 +158,20 @@ pub enum ErrorClass {
 }
 
 impl ErrorClass {
+    /// No session of the account can get past it.
+    pub fn is_of_the_account(self) -> bool {
+        use ErrorClass::*;
+        matches!(
+            self,
+            AuthenticationFailed
+                | OauthOrgNotAllowed
+                | AccountOnHold
+                | VerificationRequired
+                | CloudCredentialError
+                | BillingError
+        )
+    }
+
     /// Waiting can mend it.
     pub fn is_temporary(self) -> bool {
         matches!(self, Self::RateLimit | Self::Overloaded | Self::ServerError)

@@ -23,7 +23,7 @@ pub use outcome::{
     Verifier,
 };
 pub use presence::{Activity, Presence, ProcessId};
-pub use run::{Halt, Intervention, Run};
+pub use run::{Halt, Intervention, Reporter, Run};
 pub use stamp::{Millis, Stamp, millis};
 pub use usage::{Consumption, Cost, Measure, SampleId, Signal, Usage, dollars};
 

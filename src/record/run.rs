@@ -20,6 +20,17 @@ pub struct Run {
     pub name: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub batch: Option<String>,
+    /// Who tells of its outcome, in place of an alert of its own. A run that is found dead has nobody to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reporter: Option<Reporter>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reporter {
+    Batch,
+    /// It also keeps the board's task.
+    BoardWorker,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

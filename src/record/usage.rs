@@ -50,12 +50,14 @@ pub enum Measure {
     Other,
 }
 
-/// Tokens and cost come by both.
+/// Tokens and cost come by each.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Signal {
     Logs,
     Metrics,
+    /// What the client of a run prints at its end.
+    Result,
 }
 
 /// Tells a log record, a data point or a cumulative series from the others: its Unix time, and a hash.

@@ -28,9 +28,19 @@ pub struct Alert {
     pub checks: Vec<CheckSummary>,
     pub owner: String,
     pub next_action: String,
+    /// Only on the alert at the end of a batch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<BatchAlert>,
     /// Only on the alert of `doctor --send-test`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub test: bool,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct BatchAlert {
+    pub name: String,
+    pub tasks: usize,
+    pub complete: usize,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -93,6 +103,9 @@ impl Alert {
 
 impl Message {
     pub fn title(&self) -> String {
+        if let Some(BatchAlert { name, tasks, complete }) = &self.alert.batch {
+            return format!("The batch {name} has ended, with {complete} of {tasks} complete");
+        }
         match self.others.len() {
             _ if self.alert.test => "Test alert from donewatch doctor".into(),
             0 => format!("{} {}", self.alert.subject(), self.alert.happening()),

@@ -1,12 +1,14 @@
 //! Who is told what, and when. The router is pure; the sinks do the telling.
 
 mod alert;
+mod batch_end;
 mod dry_run;
 mod router;
 mod routes;
 mod sending;
 mod sinks;
 
+pub use batch_end::tell_of_batch;
 pub use dry_run::{DryRun, PlannedAlert};
 pub use router::{Grouping, due_in, grouping, outcome_of};
 pub use routes::{Route, Routes};

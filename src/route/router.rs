@@ -2,7 +2,7 @@
 
 use super::routes::Route;
 use super::sinks::{Audience, SendFailure};
-use crate::record::{Activity, Delivery, DeliveryOutcome, ErrorClass, Millis, SessionId, Stamp, Token};
+use crate::record::{Activity, Delivery, DeliveryOutcome, ErrorClass, Millis, Reporter, SessionId, Stamp, Token};
 use crate::sessions::SessionView;
 use crate::state::{Reason, State};
 
@@ -47,6 +47,12 @@ impl Route {
             Some("the turn was shorter than min_turn")
         } else if status.reason == Some(Reason::Accepted) && self.sink.audience() == Audience::Person {
             Some("a person has accepted it")
+        } else if session
+            .supervision
+            .reporter
+            .is_some_and(|it| is_for_news || (it == Reporter::BoardWorker && self.kind == "board"))
+        {
+            Some("its batch tells of it")
         } else if is_for_news && !view.is_worth_an_alert() {
             Some("the user knows of it, or a run is still in charge")
         } else {

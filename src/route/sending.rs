@@ -27,6 +27,7 @@ impl Route {
             checks: checks.map(|check| CheckSummary { name: check.name.clone(), result: check.result }).collect(),
             owner: self.owner.clone(),
             next_action: if self.labels { &status.next_action } else { view.unlabelled_next_action() }.into(),
+            batch: None,
             test: false,
         }
     }

@@ -9,7 +9,9 @@ use anyhow::{Context, Result, bail};
 use super::supervisor::Supervisor;
 use crate::client::{Conversation, TurnEnd};
 use crate::platform::{Ending, Job, RUN_VARIABLE, Stream, Tail};
-use crate::record::{Body, Envelope, ErrorClass, Event, Halt, Intervention, Millis, Presence, Stamp, UsageLimit};
+use crate::record::{
+    Body, Consumption, Envelope, ErrorClass, Event, Halt, Intervention, Millis, Presence, Signal, Stamp, UsageLimit,
+};
 use crate::sessions::SessionView;
 use crate::state::{Reason, State};
 use crate::view::plain;
@@ -38,7 +40,11 @@ impl Supervisor<'_> {
         let (client, launch) = (self.context.client, &self.launch);
         let (program, title) = (launch.command.program.display().to_string(), client.facts().title);
         let mut command = Command::new(&launch.command.program);
-        command.current_dir(&launch.folder).env(RUN_VARIABLE, launch.tag()).env("DONEWATCH_HOME", self.store().root());
+        command
+            .current_dir(&launch.folder)
+            .env("PWD", &launch.folder)
+            .env(RUN_VARIABLE, launch.tag())
+            .env("DONEWATCH_HOME", self.store().root());
         client.add_launch_arguments(&mut command, launch, self.store())?;
         let SessionView { session, at: began, .. } = self.read()?;
         let attempt = RefCell::new(Attempt {
@@ -118,6 +124,11 @@ impl Attempt<'_, '_> {
         // Its last line may have no end.
         conversation.push(b"\n", |it, line| run.context.client.read_output_line(it, line));
         fault.map_or(Ok(()), Err)?;
+        if !conversation.consumed.is_empty() {
+            let (added, signal) = (conversation.consumed.clone(), Signal::Result);
+            let usage = Consumption { signal, added, last_request: None, samples: Vec::new(), series: Vec::new() };
+            run.store().append(run.journal_reader.id, Body::Usage(usage))?;
+        }
         let SessionView { id, session, status, at, .. } =
             run.context.reader.read_and_record(&mut run.journal_reader)?;
         if session.counts.prompts() == prompts && !run.is_cut_off {

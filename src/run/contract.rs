@@ -26,9 +26,10 @@ pub enum ContractChoice {
 }
 
 pub struct RunContract {
-    pub(super) contract: Contract,
-    pub(super) arguments: Arguments,
-    pub(super) has_file: bool,
+    pub contract: Contract,
+    pub arguments: Arguments,
+    /// An edit of its file is noticed, and needs an approval.
+    pub has_file: bool,
 }
 
 impl RunContract {

@@ -1,5 +1,7 @@
 //! What ends a run from outside: Ctrl-C, SIGTERM and the deadline.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{io, thread};
 
@@ -10,19 +12,39 @@ use crate::record::{Halt, Millis, millis};
 const TICK: Duration = Duration::from_millis(50);
 
 /// Its times are Unix times, as a rate limit's are.
+#[derive(Clone)]
 pub struct Cutoff {
     signal: HeldSignal,
+    /// Shared by the runs of a batch.
+    is_called_off: Arc<AtomicBool>,
     deadline: Millis,
 }
 
 impl Cutoff {
     pub fn after(limit: Option<Duration>) -> io::Result<Self> {
         let signal = HeldSignal::listen()?;
-        Ok(Self { signal, deadline: limit.map_or(Millis::MAX, |limit| now().wall + millis(limit)) })
+        Ok(Self { signal, is_called_off: Arc::default(), deadline: Millis::MAX }.within(limit))
     }
 
-    pub(super) fn reached(&self) -> Option<Halt> {
-        self.signal.number().map(|_| Halt::Signal).or(self.comes_before(now().wall).then_some(Halt::Deadline))
+    /// For a part of the work that has a limit of its own.
+    pub fn within(&self, limit: Option<Duration>) -> Self {
+        let own = limit.map_or(Millis::MAX, |limit| now().wall + millis(limit));
+        Self { deadline: self.deadline.min(own), ..self.clone() }
+    }
+
+    /// Ends all parts, as a signal would.
+    pub fn call_off(&self) {
+        self.is_called_off.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.signal.number().is_some()
+    }
+
+    pub fn reached(&self) -> Option<Halt> {
+        (self.is_interrupted() || self.is_called_off.load(Ordering::Relaxed))
+            .then_some(Halt::Signal)
+            .or(self.comes_before(now().wall).then_some(Halt::Deadline))
     }
 
     pub(super) fn comes_before(&self, moment: Millis) -> bool {

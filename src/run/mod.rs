@@ -15,5 +15,5 @@ pub use cutoff::Cutoff;
 pub use nudge::nudge;
 pub use outcome::RunOutcome;
 pub use recovery::RecoveryLimits;
-pub use start::{RunRequest, start};
+pub use start::{RunRequest, session_of, start};
 pub use supervisor::{Progress, RunContext, prompt_after};

@@ -16,14 +16,14 @@ use crate::view::{SessionJson, checks, markdown_text, plain};
 use crate::words::times;
 
 pub struct RunOutcome {
-    pub(super) view: SessionView,
+    pub view: SessionView,
     pub(super) report: VerdictReport,
     pub(super) client_id: Option<String>,
     /// What the agent or the API said last. It is shown, and never stored.
     pub(super) last_words: Option<String>,
     /// Once for each call. A rule that denies a tool fires no hook, so these come from the client's result.
     pub(super) denied: Vec<Tool>,
-    pub(super) was_skipped: bool,
+    pub was_skipped: bool,
 }
 
 pub(super) fn report_of(store: &Store, view: &SessionView) -> Option<VerdictReport> {
@@ -63,7 +63,7 @@ impl RunOutcome {
         self.view.session.supervision.interventions().iter().map(|(intervention, _)| intervention.to_string()).collect()
     }
 
-    fn next_action(&self) -> String {
+    pub fn next_action(&self) -> String {
         let SessionView { session, status, .. } = &self.view;
         let was_denied = !self.denied.is_empty() || session.counts.denials().next().is_some();
         match status.reason {

@@ -19,6 +19,8 @@ pub struct RecoveryLimits {
 }
 
 impl RecoveryLimits {
+    pub const USUAL: Self = Self { retries: 3, backoff: 60_000, nudges: 1 };
+
     /// Spends what it returns. None where the state is the last word.
     pub(super) fn next(&mut self, view: &SessionView, resets_at: Option<Millis>) -> Option<Intervention> {
         let SessionView { status, session, at, .. } = view;

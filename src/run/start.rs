@@ -1,7 +1,6 @@
 //! Begins a task, or takes up the session of its last start.
 
-use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -16,13 +15,17 @@ use crate::config::StoredPath;
 use crate::journal::{JournalReader, Key, Store, key_or_create};
 use crate::judge::{Trigger, contract_changed};
 use crate::platform::{WorkTree, inode};
-use crate::record::{Intervention, Run};
-use crate::state::State;
-use crate::task::timeout_mismatch;
+use crate::record::{Intervention, Run, SessionId};
+use crate::state::{Reason, State};
+use crate::task::{TaskFolder, timeout_mismatch};
 
 pub struct RunRequest {
     pub prompt: String,
+    /// Where the client starts.
+    pub folder: PathBuf,
     pub tree: WorkTree,
+    /// What makes two starts the same task, for a caller who keeps track of that.
+    pub identity: Option<String>,
     pub contract: Option<RunContract>,
     pub name: Option<String>,
     pub batch: Option<String>,
@@ -33,6 +36,9 @@ pub struct RunRequest {
 impl RunRequest {
     /// What makes two starts the same task. A folder that was made anew has lost the work, whatever its name.
     fn identity(&self, key: &Key, folder: &Path) -> Result<String> {
+        if let Some(identity) = &self.identity {
+            return Ok(const_hex::encode(key.digest(identity)));
+        }
         let made = fs_err::metadata(folder).map(|it| (inode(&it), it.created().ok()))?;
         // An edit of a contract in .donewatch/ makes no new task, or an agent could weaken it for the next start.
         let contract = self.contract.as_ref().map(|RunContract { contract, arguments, has_file }| {
@@ -45,7 +51,7 @@ impl RunRequest {
 
 /// None where an earlier start of the task is still going.
 pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -> Result<Option<RunOutcome>> {
-    let (store, folder) = (&context.reader.store, env::current_dir()?);
+    let (store, folder) = (&context.reader.store, request.folder.clone());
     let key = key_or_create(store)?;
     let task = request.identity(&key, &folder)?;
     let earlier = if request.skips_complete { earlier_seed(store, &key, &task)? } else { None };
@@ -56,22 +62,44 @@ pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -
     let labels = Run { name: request.name, batch: request.batch, ..Run::default() };
     let Some(mut run) = Supervisor::take_charge(context, id, launch, labels)? else { return Ok(None) };
 
-    if let (Some(RunContract { contract, arguments, has_file }), None) = (request.contract, &earlier) {
+    let bound = run.read()?.session.binding().and_then(|binding| TaskFolder::of(store, id).task(binding));
+    let is_news = |it: &RunContract| {
+        bound.as_ref().is_none_or(|old| {
+            !it.has_file && (old.frozen.hash(), &old.arguments) != (it.contract.frozen.hash(), &it.arguments)
+        })
+    };
+    if let Some(RunContract { contract, arguments, has_file }) = request.contract.filter(is_news) {
         timeout_mismatch(&contract, &request.tree.root).inspect(|warning| context.progress.tell(warning));
         bind_to(store, id, request.tree, &contract, arguments, has_file)?;
     }
     store.starts().note_start(&task, &seed)?;
     if earlier.is_some() {
         // The checks always run again: a command may look at files that no digest covers.
-        if run.await_final_state()?.status.state == State::Complete {
-            run.check(Trigger::Outdated)?;
+        let view = run.await_final_state()?;
+        if view.status.state == State::Complete {
+            if view.status.reason != Some(Reason::Accepted) {
+                run.check(Trigger::Outdated)?;
+            }
             if run.await_final_state()?.status.state == State::Complete {
                 return Ok(Some(RunOutcome { was_skipped: true, ..run.conclude()? }));
             }
         }
+    }
+    let view = run.read()?;
+    if !run.may_launch(&view) {
+        return run.conclude().map(Some);
+    }
+    if earlier.is_some() {
         run.intervene(Intervention::Restart)?;
     }
     run.drive(request.prompt, request.limits).map(Some)
+}
+
+/// The session of the task's last start. It is None where there was none.
+pub fn session_of(store: &Store, identity: &str) -> Result<Option<SessionId>> {
+    let key = key_or_create(store)?;
+    let seed = store.starts().last_start(&const_hex::encode(key.digest(identity)))?;
+    Ok(seed.map(|seed| key.session(&session_uuid(&key, &seed))))
 }
 
 /// Of the task's last start, if its contract and its baseline are still kept.

@@ -14,9 +14,9 @@ use crate::client::{Client, Launch, homes};
 use crate::journal::{JournalReader, Store, VERIFIER_EXIT, session_lock};
 use crate::judge::{Trigger, Verification, check_again_if_outdated};
 use crate::platform::{MarkedProcesses, identify, now};
-use crate::record::{Body, ErrorClass, Halt, Intervention, Record, Run, SessionId, Tool};
+use crate::record::{Body, ErrorClass, Halt, Intervention, Record, Reporter, Run, SessionId, Tool};
 use crate::sessions::{SessionReader, SessionView};
-use crate::state::{Reason, State, fold};
+use crate::state::{Reason, Session, State, fold};
 use crate::task::VerdictReport;
 use crate::watch::ensure_watcher;
 
@@ -31,6 +31,9 @@ pub struct RunContext<'a> {
     pub client: &'static dyn Client,
     pub cutoff: &'a Cutoff,
     pub progress: &'a dyn Progress,
+    pub reporter: Option<Reporter>,
+    /// Asked before each launch.
+    pub may_spend: &'a dyn Fn(&Session) -> bool,
 }
 
 pub(super) struct Supervisor<'a> {
@@ -59,7 +62,10 @@ impl<'a> Supervisor<'a> {
         }
         let (leftovers, pause) =
             (MarkedProcesses::marked(launch.tag())?, RateLimitPause::of_this_account(store, context.client)?);
-        store.append(id, Body::Run(Run { process: identify(std::process::id()), alive: true, ..run }))?;
+        store.append(
+            id,
+            Body::Run(Run { process: identify(std::process::id()), alive: true, reporter: context.reporter, ..run }),
+        )?;
         store.index().mark_open(id)?;
         let (last_words, denials) = Default::default();
         Ok(Some(Self { context, launch, journal_reader, pause, is_cut_off: false, leftovers, last_words, denials }))
@@ -94,7 +100,9 @@ impl<'a> Supervisor<'a> {
             // The hook has listed it as ended, and from that list it would drop during a long wait.
             self.store().index().mark_open(self.journal_reader.id)?;
             let view = self.await_final_state()?;
-            let next = limits.next(&view, conversation.resets_at).filter(|_| self.context.cutoff.reached().is_none());
+            let next = limits
+                .next(&view, conversation.resets_at)
+                .filter(|_| self.context.cutoff.reached().is_none() && self.may_launch(&view));
             match next {
                 Some(retry @ Intervention::Retry { after, wait_ms }) => {
                     let end = now().wall.saturating_add(wait_ms);
@@ -117,6 +125,14 @@ impl<'a> Supervisor<'a> {
             prompt = prompt_after(self.store(), &view);
         }
         self.conclude()
+    }
+
+    pub fn may_launch(&self, view: &SessionView) -> bool {
+        let may = (self.context.may_spend)(&view.session);
+        if !may {
+            self.context.progress.tell("not resumed: the budget is spent");
+        }
+        may
     }
 
     /// A session that waits to retry stays failed if its turn never comes.
@@ -179,7 +195,7 @@ impl<'a> Supervisor<'a> {
 
     pub fn conclude(mut self) -> Result<RunOutcome> {
         let mut view = self.read()?;
-        fold::apply_record(&mut view.session, &Record::new(view.at, release()));
+        fold::apply_record(&mut view.session, &Record::new(view.at, release(self.context)));
         view.advance(view.at, self.context.reader.leases);
         self.context.reader.add_names(&mut view);
         let mut outcome = RunOutcome {
@@ -200,7 +216,7 @@ impl Drop for Supervisor<'_> {
     /// Where this fails, readers still find that the process is gone.
     fn drop(&mut self) {
         let (store, id) = (self.store(), self.journal_reader.id);
-        let _ = store.append(id, release()).and_then(|()| store.index().mark_open(id));
+        let _ = store.append(id, release(self.context)).and_then(|()| store.index().mark_open(id));
         let _ = store.retire(id, now().wall, u64::MAX).and_then(|()| ensure_watcher(store));
     }
 }
@@ -211,8 +227,8 @@ pub fn prompt_after(store: &Store, view: &SessionView) -> String {
     report.map_or_else(|| line_for(view), |report| report.feedback())
 }
 
-fn release() -> Body {
-    Body::Run(Run { process: identify(std::process::id()), ..Run::default() })
+fn release(context: RunContext) -> Body {
+    Body::Run(Run { process: identify(std::process::id()), reporter: context.reporter, ..Run::default() })
 }
 
 fn record(context: RunContext, id: SessionId, intervention: Intervention) -> Result<()> {

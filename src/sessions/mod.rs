@@ -23,7 +23,7 @@ use crate::state::Leases;
 
 pub use filter::Filter;
 pub use find::as_one_word;
-pub use view::{Group, SessionView, sort_by_need};
+pub use view::{Group, SessionView, project_name, sort_by_need};
 
 /// Why a session is in the list.
 #[derive(Clone, Copy, PartialEq)]

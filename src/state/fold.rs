@@ -125,6 +125,7 @@ fn on_run(session: &mut Session, run: &Run) {
     let supervision = &mut session.supervision;
     supervision.name = run.name.clone().or(supervision.name.take());
     supervision.batch = run.batch.clone().or(supervision.batch.take());
+    supervision.reporter = run.reporter;
     if run.alive {
         supervision.supervisor = Some((run.process, session.head.at.boot));
     } else if supervision.supervisor.take_if(|(process, _)| *process == run.process).is_some() {

@@ -20,6 +20,7 @@ pub struct Meter {
     pub records: u64,
     by_logs: Option<Totals>,
     by_metrics: Option<Totals>,
+    by_results: Option<Totals>,
     /// The one before the last, and the last.
     turn_ends: [Reading; 2],
     task_began: Reading,
@@ -30,7 +31,12 @@ pub struct Meter {
 impl Meter {
     /// Each signal tells of the same requests, so the one that has told more is the nearer to the truth.
     fn total(&self, measure: Measure) -> u64 {
-        [self.by_logs, self.by_metrics].iter().flatten().map(|totals| totals[measure as usize]).max().unwrap_or(0)
+        [self.by_logs, self.by_metrics, self.by_results]
+            .iter()
+            .flatten()
+            .map(|totals| totals[measure as usize])
+            .max()
+            .unwrap_or(0)
     }
 
     pub fn cost(&self) -> Cost {
@@ -46,6 +52,7 @@ impl Meter {
         self.records += 1;
         let totals = match consumption.signal {
             Signal::Logs => self.by_logs.get_or_insert_default(),
+            Signal::Result => self.by_results.get_or_insert_default(),
             Signal::Metrics => self.by_metrics.get_or_insert_default(),
         };
         for (&measure, &amount) in &consumption.added {
@@ -68,7 +75,7 @@ impl Meter {
         self.overspent = None;
     }
 
-    /// None until some telemetry has arrived.
+    /// None until some telemetry, or the result of a run, has arrived.
     pub fn usage(&self) -> Option<Usage> {
         (self.records > 0).then(|| Usage {
             input_tokens: self.total(Measure::InputTokens),

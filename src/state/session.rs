@@ -357,6 +357,7 @@ impl Session {
         self.background.forget();
         self.dialogs.close_all(self.head);
         self.supervision.halted = None;
+        self.supervision.reporter = self.supervision.reporter.filter(|_| self.is_supervised());
         self.end = None;
         self.presence = None;
         (self.can_ask, self.has_moved, self.ended_at_a_plan) = (false, false, false);

@@ -2,12 +2,13 @@
 
 use super::point::JournalPoint;
 use super::status::Reason;
-use crate::record::{Halt, Intervention, ProcessId, Stamp};
+use crate::record::{Halt, Intervention, ProcessId, Reporter, Stamp};
 
 #[derive(Debug, Clone, Default)]
 pub struct Supervision {
     pub(super) name: Option<String>,
     pub(super) batch: Option<String>,
+    pub reporter: Option<Reporter>,
     /// With the boot in which it ran.
     pub(super) supervisor: Option<(Option<ProcessId>, u32)>,
     pub(super) interventions: Vec<(Intervention, Stamp)>,

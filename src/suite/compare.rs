@@ -175,9 +175,15 @@ impl Comparison<'_> {
             findings.failures.push(format!("no test that passes has \"{name}\" in its name"));
         }
         let is_needed = self.unexplained.iter().any(|(_, id)| !rules.is_known(id)) && findings.reviews.is_empty();
-        if rules.prove || is_needed {
-            findings.proof = proof::find(self.runs, &self.start, &self.now)?;
-        }
+        let found = if rules.prove || is_needed { proof::find(self.runs, &self.start, &self.now)? } else { None };
+        let (words, proofs) = found.unzip();
+        let mended = || {
+            self.now.all(|id| {
+                self.start.lists_as_failed(id) && !id.is_a_suite() && self.now.of(id) == Some(&TestOutcome::Passed)
+            })
+        };
+        findings.proofs = proofs.unwrap_or_else(mended).iter().take(proof::MAX_PROOFS).map(TestId::to_string).collect();
+        findings.proof = words;
         if rules.prove && findings.proof.is_none() {
             let cause =
                 "no test fails on the old code and passes on the new: add one that shows the fault, and fix the code";

@@ -53,6 +53,7 @@ pub struct Findings {
     pub reviews: Vec<String>,
     pub notes: Vec<String>,
     pub proof: Option<String>,
+    pub proofs: Vec<String>,
     /// What the tests that are named said when they failed.
     pub messages: Vec<String>,
     /// The suites of the tests under review, whose diffs come first.
@@ -93,6 +94,7 @@ impl Findings {
         } else {
             Finding::passed([now.totals()].into_iter().chain(self.proof).collect::<Vec<_>>().join("; "))
         };
+        finding.proofs = self.proofs;
         (finding.tail, finding.notes) = (Some(self.messages.join("\n\n")), self.notes);
         Ok(finding)
     }

@@ -7,10 +7,10 @@ use super::runs::SuiteRuns;
 use crate::words::listed;
 
 /// So many are confirmed. One would do.
-const MAX_PROOFS: usize = 20;
+pub(super) const MAX_PROOFS: usize = 20;
 
-/// In words. The tests that are new or failed at the start are tried first, and then those in changed files.
-pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Option<String>> {
+/// In words, and the tests that fail on the old code. Those that are new or failed at the start are tried first, and then those in changed files.
+pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Option<(String, Vec<TestId>)>> {
     if runs.versions.old_code.is_empty() && runs.unshipped.is_empty() {
         return Ok(None);
     }
@@ -51,9 +51,12 @@ pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<
         }
         match (proofs.is_empty(), is_weak) {
             (true, _) => {}
-            (false, false) => return Ok(Some(format!("proved by {}", listed(proofs)))),
+            (false, false) => return Ok(Some((format!("proved by {}", listed(&proofs)), proofs))),
             (false, true) => {
-                return Ok(Some(format!("weaker proof, as they cannot even load on the old code: {}", listed(proofs))));
+                return Ok(Some((
+                    format!("weaker proof, as they cannot even load on the old code: {}", listed(&proofs)),
+                    proofs,
+                )));
             }
         }
     }

@@ -1,5 +1,6 @@
 //! What is stored of a session's task, outside its journal.
 
+mod batch_folder;
 mod bound;
 mod diff;
 mod folder;
@@ -12,6 +13,7 @@ mod under_way;
 mod work_files;
 mod write_times;
 
+pub use batch_folder::{BatchFolder, BatchRecord, Delivered, DiffSize, Obstacle, TaskRecord};
 pub use bound::{BoundTask, ContractEdit};
 pub use diff::task_diff;
 pub use folder::TaskFolder;

@@ -24,6 +24,9 @@ pub struct CheckReport {
     /// Of the tests, where they need a review.
     #[serde(default)]
     pub diff: Option<String>,
+    /// The tests that fail on the old code and pass on the new.
+    #[serde(default)]
+    pub proofs: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -83,6 +86,10 @@ impl VerdictReport {
     /// The same, beside a prompt that may ask for something else.
     pub fn context(&self) -> String {
         self.failures("These checks failed after the last turn. A fix must make them pass, and not weaken them.")
+    }
+
+    pub fn proofs(&self) -> Vec<String> {
+        self.checks.iter().flat_map(|check| check.proofs.clone()).collect()
     }
 
     /// What went wrong first, in a line.

@@ -110,7 +110,7 @@ impl Endpoint {
         let key = key_or_create(&store).map_err(unavailable)?;
         let samples = match signal {
             Signal::Logs => UsageSamples::of_logs(&encoding.decode(body)?, &key),
-            Signal::Metrics => UsageSamples::of_metrics(&encoding.decode(body)?, &key),
+            _ => UsageSamples::of_metrics(&encoding.decode(body)?, &key),
         };
         lock(&self.reception).note_arrival(samples.has_content);
         samples
@@ -141,7 +141,7 @@ fn receipt(signal: Signal, encoding: Encoding, rejected: i64) -> Vec<u8> {
             let partial = |error_message| ExportLogsPartialSuccess { rejected_log_records: rejected, error_message };
             encoding.encode(&ExportLogsServiceResponse { partial_success: complaint.map(partial) })
         }
-        Signal::Metrics => {
+        _ => {
             let partial = |error_message| ExportMetricsPartialSuccess { rejected_data_points: rejected, error_message };
             encoding.encode(&ExportMetricsServiceResponse { partial_success: complaint.map(partial) })
         }

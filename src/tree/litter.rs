@@ -14,14 +14,18 @@ static DROPPED: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 const CACHE_FOLDERS: &str = "__pycache__ node_modules .hypothesis .mypy_cache .nyc_output .pytest_cache .ruff_cache";
-const KEPT_BY_TOOLS: &str = "Cargo.lock Gemfile.lock Pipfile.lock bun.lock bun.lockb composer.lock go.sum go.work.sum \
-    package-lock.json pdm.lock pnpm-lock.yaml poetry.lock uv.lock yarn.lock \
-    .coverage .eslintcache coverage.xml lcov.info 4913";
+const LOCK_FILES: &str = "Cargo.lock Gemfile.lock Pipfile.lock bun.lock bun.lockb composer.lock go.sum go.work.sum \
+    package-lock.json pdm.lock pnpm-lock.yaml poetry.lock uv.lock yarn.lock";
+const KEPT_BY_TOOLS: &str = ".coverage .eslintcache coverage.xml lcov.info 4913";
 /// The endings of copies that `patch`, `sed -i` and editors leave.
 const BACKUPS: &str = ".bak .orig .rej ___jb_old___ ___jb_tmp___";
 
 fn is_among(names: &str, path: &Path) -> bool {
     names.split(' ').any(|name| path.ends_with(name))
+}
+
+pub fn is_lock_file(path: &Path) -> bool {
+    is_among(LOCK_FILES, path)
 }
 
 /// A folder that a tool fills by itself: a cache, build products or installed packages.
@@ -35,7 +39,11 @@ pub fn is_litter(root: &Path, path: &Path, is_untracked: bool) -> bool {
     let is_stub = || root.join(path).symlink_metadata().is_ok_and(|it| it.len() == 0 && it.permissions().readonly());
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_a_clients = || CLIENTS.iter().any(|client| path.ends_with(client.facts().local_settings_file));
-    let is_left =
-        || is_among(KEPT_BY_TOOLS, path) || is_a_clients() || BACKUPS.split(' ').any(|ending| name.ends_with(ending));
+    let is_left = || {
+        is_lock_file(path)
+            || is_among(KEPT_BY_TOOLS, path)
+            || is_a_clients()
+            || BACKUPS.split(' ').any(|ending| name.ends_with(ending))
+    };
     DROPPED.is_match(&name) || (is_untracked && (is_left() || path.ancestors().any(is_cache) || is_stub()))
 }

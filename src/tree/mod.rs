@@ -21,6 +21,6 @@ pub use content::{Content, LARGE_FILE, is_written_since};
 pub use inventory::{ignored_entries, inventory, unignored_files, untracked_files};
 pub use kept::{StoredFile, forget_all_but};
 pub use lines::added_lines;
-pub use litter::{is_cache, is_litter};
+pub use litter::{is_cache, is_litter, is_lock_file};
 pub use snapshot::{Snapshot, WatchList};
 pub use stamp::{CLOCK_TICK, FileStamp, last_change};

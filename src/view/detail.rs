@@ -35,6 +35,7 @@ impl SessionDetail {
             output: None,
             notes: Vec::new(),
             diff: None,
+            proofs: Vec::new(),
         };
         let checks = |verdict: &Verdict| match TaskFolder::of(store, view.id).report(verdict) {
             Some(report) => report.checks,

@@ -1,10 +1,12 @@
 //! Rendering: what was found, as text for a person or JSON for a program.
 
+mod batch;
 pub mod checks;
 mod detail;
 mod detail_text;
 mod explain;
 mod hosts;
+pub mod proof;
 mod report;
 mod row;
 mod session_json;
@@ -17,6 +19,7 @@ mod timeline;
 mod tone;
 mod top;
 
+pub use batch::{BatchSummary, TaskSummary};
 pub use detail::SessionDetail;
 pub use detail_text::{detail_text, heading};
 pub use hosts::{ask_host, host_name, rows_of};

@@ -1,11 +1,14 @@
 //! What a headless client prints: one JSON object a line. Nothing of it is stored.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::client::launch::{Conversation, TurnEnd};
 use crate::client::payload::{Text, lenient};
-use crate::record::{ErrorClass, Millis, Tool};
+use crate::record::{Cost, ErrorClass, Measure, Millis, Tool};
 
 /// As Unix seconds this is thousands of years away, so a larger time is in milliseconds.
 const LEAST_MILLIS: f64 = 1e11;
@@ -25,6 +28,9 @@ struct Message<'a> {
     result: Option<&'a RawValue>,
     permission_denials: Option<&'a RawValue>,
     rate_limit_info: Option<&'a RawValue>,
+    total_cost_usd: Option<&'a RawValue>,
+    #[serde(rename = "modelUsage")]
+    model_usage: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -57,11 +63,27 @@ pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
         Some("result") => {
             conversation.turn_end = Some(end_of(conversation, message));
             conversation.last_words = lenient(message.result).map(|Text(text)| text.into_owned());
+            conversation.consumed.extend(consumed(message));
             let denials = lenient::<Vec<Denial>>(message.permission_denials).unwrap_or_default();
             conversation.denials.extend(denials.into_iter().map(|denial| (denial.tool_use_id, denial.tool_name)));
         }
         _ => {}
     }
+}
+
+/// Each result has the totals of its process so far.
+fn consumed(result: &Message) -> impl Iterator<Item = (Measure, u64)> {
+    let models: BTreeMap<String, Value> = lenient(result.model_usage).unwrap_or_default();
+    let tokens = [
+        (Measure::InputTokens, "inputTokens"),
+        (Measure::OutputTokens, "outputTokens"),
+        (Measure::CacheReadTokens, "cacheReadInputTokens"),
+        (Measure::CacheCreationTokens, "cacheCreationInputTokens"),
+    ];
+    let sum = |name: &str| models.values().filter_map(|model| model[name].as_u64()).fold(0, u64::saturating_add);
+    let cost =
+        lenient::<f64>(result.total_cost_usd).map(|usd| (Measure::CostNanoUsd, (usd * Cost::PER_USD).round() as u64));
+    tokens.map(|(measure, name)| (measure, sum(name))).into_iter().chain(cost).filter(|(_, amount)| *amount > 0)
 }
 
 /// After an API error the `subtype` is still `success`.

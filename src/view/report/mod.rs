@@ -13,11 +13,13 @@ use std::{fs, io};
 
 use serde::Serialize;
 
+use super::batch::BatchSummary;
 use super::session_json::SessionJson;
-use crate::platform::now;
+use crate::platform::{WorkTree, now};
 use crate::record::{Millis, SessionId, Stamp};
 use crate::sessions::{Filter, SessionReader};
 use crate::state::State;
+use crate::task::BatchFolder;
 use period_totals::PeriodTotals;
 use summary::SessionSummary;
 
@@ -26,6 +28,8 @@ pub struct PeriodReport {
     since: Millis,
     until: Millis,
     batch: Option<String>,
+    /// Where `donewatch batch` has run it.
+    batch_summary: Option<BatchSummary>,
     sessions: Vec<SessionSummary>,
     sums: PeriodTotals,
 }
@@ -43,13 +47,23 @@ impl PeriodReport {
         sessions.retain(|it| filter.admits(&it.view));
         sessions.sort_by_cached_key(|it| (it.view.group(), it.view.rank()));
         let since = if period.is_some() { since } else { sessions.iter().map(|it| it.from).min().unwrap_or(until) };
-        Ok(Self { since, until, batch: filter.batch.clone(), sums: PeriodTotals::of(&sessions), sessions })
+        let here = WorkTree::current().ok().map(|tree| tree.repository);
+        let stored = filter.batch.as_ref().and_then(|name| BatchFolder::named(&reader.store, name, here.as_deref()));
+        let batch_summary = stored.map(|(folder, batch)| BatchSummary::read(reader, &folder, &batch)).transpose()?;
+        Ok(Self {
+            since,
+            until,
+            batch: filter.batch.clone(),
+            batch_summary,
+            sums: PeriodTotals::of(&sessions),
+            sessions,
+        })
     }
 
     pub fn json(&self) -> impl Serialize {
         let [since, until] = [self.since, self.until].map(|wall| Stamp::from_wall(wall).rfc3339());
         let sessions = self.sessions.iter().map(|it| SummaryJson { entry: (&it.view).into(), time_ms: &it.time });
-        Json { since, until, sums: &self.sums, sessions: sessions.collect() }
+        Json { since, until, batch: self.batch_summary.as_ref(), sums: &self.sums, sessions: sessions.collect() }
     }
 }
 
@@ -58,6 +72,8 @@ impl PeriodReport {
 struct Json<'a> {
     since: String,
     until: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    batch: Option<&'a BatchSummary>,
     #[serde(flatten)]
     sums: &'a PeriodTotals,
     sessions: Vec<SummaryJson<'a>>,

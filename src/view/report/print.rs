@@ -4,7 +4,9 @@ use chrono::FixedOffset;
 use textwrap::core::display_width;
 
 use super::PeriodReport;
-use super::sections::{Cell, NO_SESSIONS, Section};
+use super::sections::{Cell, NO_SESSIONS, Section, batch_section};
+use crate::record::dollars;
+use crate::view::batch::BatchSummary;
 use crate::view::text::{markdown_text, plain};
 use crate::view::tone::{BOLD, DIM, paint};
 
@@ -30,6 +32,14 @@ impl PeriodReport {
 
     fn sections(&self) -> impl Iterator<Item = Section> {
         self.summaries().into_iter().chain(self.session_list())
+    }
+}
+
+impl BatchSummary {
+    pub fn text(&self) -> String {
+        let cost = self.cost_usd.map(|usd| format!(", for {}", dollars(usd))).unwrap_or_default();
+        let table = batch_section(self).map(|section| text(&section) + "\n\n").unwrap_or_default();
+        format!("{table}{}{cost}.", self.count())
     }
 }
 

@@ -7,9 +7,11 @@ use super::summary::SessionSummary;
 use crate::record::dollars;
 use crate::sessions::Group;
 use crate::state::State;
+use crate::view::batch::{BatchSummary, TaskSummary};
 use crate::view::row::SessionRow;
 use crate::view::text::{Clock, span};
 use crate::view::tone::Tone;
+use crate::words::{counted, first_few};
 
 /// Of the checks and the tools, only the worst are listed.
 const WORST: usize = 10;
@@ -59,6 +61,28 @@ fn section<const N: usize>(
         columns: kept.iter().map(|&index| column(headings[index])).collect(),
         rows: rows.iter().map(|row| kept.iter().map(|&index| row[index].clone()).collect()).collect(),
     })
+}
+
+pub(super) fn batch_section(batch: &BatchSummary) -> Option<Section> {
+    let row = |task: &TaskSummary| {
+        let size = task.diff.map(|it| format!("{}, +{} -{}", counted(it.files, "file"), it.added, it.removed));
+        let branch = if task.session.is_some() || task.commit.is_some() { task.branch.as_str() } else { "" };
+        let (state, proofs) = (vec![(task.tone(), task.state_name())], first_few(&task.proofs, 2));
+        [
+            cell(&task.name),
+            state,
+            cell(branch),
+            cell(size.unwrap_or_default()),
+            cell(proofs),
+            cost(task.cost_usd),
+            cell(&task.next_action),
+        ]
+    };
+    section(
+        "Tasks of the batch",
+        ["task", "state", "branch", "diff", "proved by", "#cost", "next"],
+        batch.tasks.iter().map(row),
+    )
 }
 
 impl PeriodReport {
@@ -115,6 +139,7 @@ impl PeriodReport {
             [wait.tool.as_ref().map_or_else(|| cell("other"), cell), cell(wait.count), cell(span(wait.waited_ms))]
         });
         let sections = [
+            self.batch_summary.as_ref().and_then(batch_section),
             section("Outcomes by task", ["task", "outcomes", "#accepted", "#cost"], tasks),
             section("Checks that fail most", ["check", "task", "#failed"], checks),
             section("Time lost waiting for people", ["tool", "#waits", "#time"], waits),

@@ -1,0 +1,17 @@
+//! Many runs from one file or a board: each in a worktree of its own, and committed to its branch once it is complete.
+
+mod board_queue;
+mod combine;
+mod file;
+mod plan;
+mod schedule;
+mod task_run;
+mod trial;
+mod worktree;
+
+pub use board_queue::work_off_board;
+pub use combine::{clean, combine};
+pub use plan::Plan;
+pub use schedule::run_tasks;
+pub use task_run::{Batch, BatchProgress};
+pub use trial::dry_run;

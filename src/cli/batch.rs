@@ -1,0 +1,179 @@
+//! `donewatch batch`: a list of tasks in, verified branches out.
+
+use std::ffi::OsString;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+
+use anyhow::{Result, ensure};
+use indicatif::{MultiProgress, ProgressBar};
+use serde_json::json;
+
+use super::exit::Exit;
+use super::{output, progress};
+use crate::batch::{Batch, BatchProgress, Plan, clean, combine, dry_run, run_tasks, work_off_board};
+use crate::board::{Board, check_actor_name, find_home};
+use crate::client::{CLIENTS, Client, ClientCommand, DEFAULT_CLIENT, client_named};
+use crate::platform::on_path;
+use crate::route::tell_of_batch;
+use crate::run::{Cutoff, Progress};
+use crate::sessions::{SessionReader, SessionView};
+use crate::view::plain;
+
+/// Run a list of tasks, each in a worktree, and commit what is complete to its branch
+#[derive(clap::Args)]
+#[command(after_help = "\
+Exit codes:
+  0 all are complete, 1 some are not, 2 bad call or file
+
+Example:
+  donewatch batch night.toml --dry-run
+  donewatch batch night.toml
+  donewatch batch night.toml --combine --clean
+  donewatch batch --board team --as worker-1 -- --permission-mode acceptEdits")]
+pub struct Args {
+    /// Read the tasks from this TOML file, after which the batch is named. With --board, it holds only settings
+    #[arg(required_unless_present = "board")]
+    file: Option<PathBuf>,
+    /// Print the plan, run the setup and the checks once, and launch no client
+    #[arg(long, conflicts_with_all = ["combine", "clean", "only"])]
+    dry_run: bool,
+    /// Merge the complete branches into BATCH/combined, and leave out any that conflicts or breaks a check
+    #[arg(long, conflicts_with_all = ["board", "only"])]
+    combine: bool,
+    /// Remove the worktrees whose work is committed
+    #[arg(long, conflicts_with = "only")]
+    clean: bool,
+    /// Run only this task. It may be repeated
+    #[arg(long, value_name = "NAME", conflicts_with = "board")]
+    only: Vec<String>,
+    /// Take the tasks from this board: those whose subject names an approved contract with done:
+    #[arg(long, value_name = "NAME", requires = "actor")]
+    board: Option<String>,
+    /// Claim the board's tasks under this name
+    #[arg(long = "as", value_name = "NAME", requires = "board")]
+    actor: Option<String>,
+    /// Run this many tasks at once, whatever the file says
+    #[arg(long, value_name = "N")]
+    parallel: Option<NonZeroU32>,
+    /// Use this kind of client
+    #[arg(long, hide = CLIENTS.len() == 1, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
+    agent: &'static dyn Client,
+    /// Start this program, instead of the client on the PATH
+    #[arg(long, value_name = "PATH")]
+    client: Option<PathBuf>,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+    /// Pass these to the client, after those of the file
+    #[arg(last = true, value_name = "CLIENT_ARGS")]
+    client_args: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let reader = SessionReader::locate()?;
+    let mut plan = Plan::read(args.file.as_deref(), args.board.as_deref(), &reader.store)?;
+    plan.keys.parallel = args.parallel.or(plan.keys.parallel);
+    let facts = args.agent.facts();
+    let command =
+        ClientCommand::new(facts, args.client.clone().unwrap_or(facts.name.into()), args.client_args.clone())?;
+    plan.tasks.iter().try_for_each(|task| plan.command_for(task, facts, &command).map(drop))?;
+    let is_there = on_path(&command.program.to_string_lossy()).next().is_some()
+        || command.program.is_absolute() && command.program.is_file();
+    let advice =
+        format!("there is no program {}: install {}, or name it with --client", command.program.display(), facts.title);
+    if args.dry_run && !is_there {
+        output::remark(format_args!("warning: {}", plain(&advice)));
+    }
+    let is_met = if args.dry_run || args.combine || args.clean {
+        without_a_client(&args, &plan, &reader)?
+    } else {
+        ensure!(is_there, advice);
+        with_a_client(&args, &plan, &reader, command)?
+    };
+    Ok(if is_met { Exit::SUCCESS } else { Exit::UNMET })
+}
+
+fn with_a_client(args: &Args, plan: &Plan, reader: &SessionReader, command: ClientCommand) -> Result<bool> {
+    let lines = Lines(MultiProgress::new());
+    let batch = Batch::begin(plan, reader, (args.agent, command), &lines)?;
+    let summary = match args.board.as_ref().zip(args.actor.as_ref()) {
+        Some((board, actor)) => {
+            check_actor_name(actor)?;
+            work_off_board(&batch, &Board::open(&find_home()?, board)?, actor)?
+        }
+        None => run_tasks(&batch, &args.only)?,
+    };
+    if args.json { output::print_json(&summary) } else { output::print(summary.text()) }?;
+    let stopped_by = batch.stopped_by.get().map(String::as_str);
+    stopped_by.inspect(|cause| output::remark(format_args!("The batch stopped early: {}", plain(cause))));
+    batch.cutoff.pass_on()?;
+    if batch.has_worked.load(Ordering::Relaxed) {
+        match tell_of_batch(&summary, stopped_by) {
+            Ok(failures) => failures.iter().for_each(|(sink, cause)| {
+                output::remark(format_args!("warning: {sink} did not take the alert: {cause}"))
+            }),
+            Err(error) => output::remark(format_args!("warning: no alert was sent: {error:#}")),
+        }
+    }
+    Ok(summary.complete)
+}
+
+fn without_a_client(args: &Args, plan: &Plan, reader: &SessionReader) -> Result<bool> {
+    let (store, cutoff) = (&reader.store, Cutoff::after(None)?);
+    let tell = &|line: &str| if args.json { output::remark(plain(line)) } else { drop(output::print(plain(line))) };
+    let work = || {
+        if args.dry_run {
+            let can_run = dry_run(plan, store, &cutoff, tell)?;
+            let tasks = plan
+                .tasks
+                .iter()
+                .map(|it| json!({"name": it.name(), "branch": plan.branch(it.name()), "after": it.keys.after}));
+            return Ok((can_run, json!({"can_run": can_run, "tasks": Vec::from_iter(tasks)})));
+        }
+        let combination = args.combine.then(|| combine(plan, store, &cutoff, tell)).transpose()?;
+        let mut answer = combination.as_ref().map_or(json!({}), |it| json!(it));
+        if let Some(it) = &combination {
+            tell(&format!("{} has {} of {} tasks.", it.branch, it.merged.len(), plan.tasks.len()));
+        }
+        if args.clean {
+            answer["removed"] = json!(clean(plan, store, tell)?);
+        }
+        anyhow::Ok((combination.is_none_or(|it| it.left_out.is_empty()), answer))
+    };
+    let went = work();
+    cutoff.pass_on()?;
+    let (is_met, answer) = went?;
+    args.json.then(|| output::print_json(&answer)).transpose()?;
+    Ok(is_met)
+}
+
+/// A live line for each running task on a terminal, and its news as plain lines everywhere.
+struct Lines(MultiProgress);
+
+struct TaskLine<'a> {
+    all: &'a MultiProgress,
+    spinner: ProgressBar,
+    name: String,
+}
+
+impl BatchProgress for Lines {
+    fn of_task(&self, name: &str) -> Box<dyn Progress + '_> {
+        Box::new(TaskLine {
+            all: &self.0,
+            spinner: progress::spinner_among(&self.0).with_message(name.to_owned()),
+            name: name.into(),
+        })
+    }
+}
+
+impl Progress for TaskLine<'_> {
+    fn show(&self, SessionView { status, .. }: &SessionView) {
+        let tool = status.tool.as_ref().map(|tool| format!(" ({tool})")).unwrap_or_default();
+        self.spinner.set_message(format!("{} {}{tool}", self.name, status.name()));
+    }
+
+    fn tell(&self, news: &str) {
+        self.all.suspend(|| output::remark(format_args!("{}: {}", self.name, plain(news))));
+    }
+}

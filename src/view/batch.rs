@@ -1,0 +1,119 @@
+//! A batch in the morning: each task's state, branch, size, proof, cost and next step.
+
+use std::io;
+
+use serde::Serialize;
+
+use super::tone::Tone;
+use crate::journal::JournalReader;
+use crate::record::SessionId;
+use crate::sessions::SessionReader;
+use crate::state::{Reason, State};
+use crate::task::{BatchFolder, BatchRecord, DiffSize, TaskRecord};
+use crate::words::counted;
+
+/// Programs depend on these fields: add, but never rename or remove.
+#[derive(Serialize)]
+pub struct BatchSummary {
+    pub batch: String,
+    pub base: String,
+    pub complete: bool,
+    pub cost_usd: Option<f64>,
+    pub tasks: Vec<TaskSummary>,
+}
+
+#[derive(Serialize)]
+pub struct TaskSummary {
+    pub name: String,
+    pub state: String,
+    pub reason: Option<Reason>,
+    pub branch: String,
+    pub commit: Option<String>,
+    pub worktree: Option<String>,
+    pub session: Option<SessionId>,
+    pub diff: Option<DiffSize>,
+    pub proofs: Vec<String>,
+    pub cost_usd: Option<f64>,
+    pub next_action: String,
+}
+
+impl BatchSummary {
+    pub fn read(reader: &SessionReader, folder: &BatchFolder, batch: &BatchRecord) -> io::Result<Self> {
+        let of_task = |name: &String| TaskSummary::of(reader, &batch.name, name, folder.task(name)?);
+        let tasks: Vec<_> = batch.tasks.iter().map(of_task).collect::<io::Result<_>>()?;
+        let cost_usd = tasks.iter().filter_map(|task| task.cost_usd).reduce(|sum, cost| sum + cost);
+        let complete = tasks.iter().all(|task| task.commit.is_some());
+        Ok(Self { batch: batch.name.clone(), base: batch.base.clone(), complete, cost_usd, tasks })
+    }
+
+    /// As in "10 of 12 tasks are complete".
+    pub fn count(&self) -> String {
+        let (done, all) = (self.tasks.iter().filter(|task| task.commit.is_some()).count(), self.tasks.len());
+        format!(
+            "{done} of {} {} complete",
+            counted(all as u64, "task"),
+            if done == 1 || all == 1 { "is" } else { "are" }
+        )
+    }
+}
+
+impl TaskSummary {
+    pub fn of(reader: &SessionReader, batch: &str, name: &str, record: TaskRecord) -> io::Result<Self> {
+        let view = record
+            .session
+            .map(|id| reader.read(&mut JournalReader::new(id)))
+            .transpose()?
+            .filter(|it| it.session.is_known());
+        let (branch, short) = (format!("{batch}/{name}"), record.session.map(SessionId::short).unwrap_or_default());
+        let (state, reason, next_action) = match (&record.delivery, &record.obstacle, &view) {
+            (Some(done), ..) => {
+                let reason = if done.is_accepted { Reason::Accepted } else { Reason::Verified };
+                (
+                    State::Complete.to_string(),
+                    Some(reason),
+                    format!("merge it; `donewatch proof {short}` has the evidence"),
+                )
+            }
+            (_, Some(obstacle), _) => (obstacle.state.clone(), None, obstacle.advice.clone()),
+            (.., Some(view)) if view.status.state == State::Complete && !view.session.is_supervised() => {
+                ("not_committed".into(), view.status.reason, "start the batch again, which commits it".into())
+            }
+            (.., Some(view)) if view.session.is_supervised() => {
+                (State::Working.to_string(), None, "nothing: it is running".into())
+            }
+            (.., Some(view)) => {
+                let status = &view.status;
+                let problem = view.problem.as_ref().filter(|_| status.reason == Some(Reason::CheckFailed));
+                let cause = problem.unwrap_or(&status.next_action);
+                (
+                    status.state.to_string(),
+                    status.reason,
+                    format!("{cause}. See `donewatch show {short}`; a new start resumes it"),
+                )
+            }
+            _ => ("not_started".into(), None, "start the batch".into()),
+        };
+        Ok(Self {
+            name: name.into(),
+            commit: record.delivery.as_ref().map(|it| it.commit.clone()),
+            worktree: record.worktree.filter(|it| it.exists()).map(|it| it.to_string_lossy().into_owned()),
+            session: record.session,
+            diff: record.delivery.as_ref().map(|it| it.size),
+            proofs: record.delivery.map(|it| it.proofs).unwrap_or_default(),
+            cost_usd: view.and_then(|it| it.session.meter.usage()).map(|usage| usage.cost_usd),
+            state,
+            reason,
+            branch,
+            next_action,
+        })
+    }
+
+    /// As in `failed/rate_limit`.
+    pub fn state_name(&self) -> String {
+        self.reason.iter().fold(self.state.clone(), |state, reason| format!("{state}/{reason}"))
+    }
+
+    pub(super) fn tone(&self) -> Tone {
+        self.state.parse().map_or(Tone::Doubtful, |state| Tone::of(state, None))
+    }
+}
