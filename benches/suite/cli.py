@@ -17,12 +17,13 @@ from pathlib import Path
 from rig import programs
 from rig.driver import Session
 from rig.sandbox import Sandbox, bring_up_loopback, isolated
-from suite import checks, client, hook, reading, receiver, verdict, watcher
+from suite import batch, checks, client, hook, reading, receiver, verdict, watcher
 from suite.measure import Figure
 
 GROUPS: dict[str, Callable[[Session], Iterator[Figure]]] = {
     "hook": hook.measure,
     "client": client.measure,
+    "batch": batch.measure,
     "reading": reading.measure,
     "checks": checks.measure,
     "verdict": verdict.measure,

@@ -169,14 +169,23 @@ impl<'a> Worktree<'a> {
         Ok(paths)
     }
 
+    /// A baseline compares only content, and a check may have passed because a script can now be run.
+    fn with_a_new_mode(&self) -> Result<Vec<PathBuf>> {
+        let (_, listed) = git(&self.top, &["diff-files", "-z", "--diff-filter=M"].map(OsStr::new), Vec::new())?;
+        let parts = Vec::from_iter(listed.split(|byte| *byte == 0));
+        // As in ":100644 100755 ...", and then the path.
+        let changed = parts.chunks_exact(2).filter(|entry| entry[0].get(1..7) != entry[0].get(8..14));
+        Ok(changed.map(|entry| self.top.join(os_text(entry[1]))).collect())
+    }
+
     /// Writes a commit of HEAD and those of the files that are committable. No branch has it yet.
     pub fn write_commit(&self, files: &[PathBuf], message: &str) -> Result<String> {
         // Only a git that was killed can have left it: the task is locked, and its client is gone.
         if_present(fs_err::remove_file(
             self.top.join(self.run(&["rev-parse", "--git-path", "index.lock"], Vec::new())?),
         ))?;
-        let paths = self.committable(files)?;
         self.run(&["read-tree", "--reset", "HEAD"], Vec::new())?;
+        let paths = self.committable(&[files, &self.with_a_new_mode()?].concat())?;
         self.run(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], listing(&paths, b""))?;
         let tree = self.run(&["write-tree"], Vec::new())?;
         match tree == self.run(&["rev-parse", "HEAD^{tree}"], Vec::new())? {

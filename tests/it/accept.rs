@@ -86,7 +86,7 @@ fn it_closes_the_boards_task_with_the_reason() {
     let (_watcher, client) = (sandbox.watch(), at_work(&sandbox));
     client.finish();
     client.leave();
-    let task = || sandbox.donewatch(&["board", "show", "--board", "team", "--json"]).json()["tasks"][0].take();
+    let task = || sandbox.donewatch(&["board", "show", "--board", "team", "--json"]).json()["tasks"][0].clone();
     let with_note =
         |text: &str| eventually(text, || Some(task()).filter(|it: &Value| it["notes"].to_string().contains(text)));
     assert_ne!(with_note(MISSING)["status"], "completed");

@@ -242,9 +242,13 @@ fn a_report_adds_up_outcomes_waits_checks_and_cost() {
     let report = report(&sandbox, &[]);
     let totals = ["verified", "waited_ms", "cost_usd", "cost_per_verified_usd"].map(|name| report[name].clone());
     assert_eq!(totals, [json!(2), json!(30 * MINUTE), json!(3.0), json!(1.5)]);
-    let export = json!({"task": "export", "outcomes": {"complete": 1, "outcome_missing": 1}, "cost_usd": 2.5});
+    let outcomes = json!({"complete": 1, "outcome_missing": 1});
+    let export = json!({"task": "export", "outcomes": outcomes, "accepted": 0, "cost_usd": 2.5});
     assert_eq!(report["tasks"][1], export);
-    assert_eq!(report["failing_checks"][1], json!({"task": "export", "name": "rows", "failed": 1, "runs": 2}));
+    assert_eq!(
+        report["failing_checks"][1],
+        json!({"task": "export", "accepted": 0, "name": "rows", "failed": 1, "runs": 2})
+    );
     assert_eq!(report["waits"], json!([{"tool": "Bash", "count": 1, "waited_ms": 30 * MINUTE}]));
 }
 

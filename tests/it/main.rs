@@ -2,6 +2,8 @@
 
 mod accept;
 mod baseline;
+mod batch;
+mod batch_board;
 mod binding;
 mod board;
 mod board_qwen;
@@ -28,6 +30,7 @@ mod names;
 mod one_tree;
 mod plugin;
 mod privacy;
+mod proof;
 mod recipes;
 mod replay;
 mod retention;

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import signal
 from pathlib import Path
 
 from rig.driver import Session
-from rig.mock_api import Json, Reply, bash, fail, say, tool
-from rig.programs import REPOSITORY
+from rig.mock_api import Json, Reply, bash, fail, say
 from rig.registry import scenario
 from rig.steps import write
 
@@ -156,39 +154,6 @@ def run_older_client(s: Session) -> None:
     """A client that does not know the Interrupt event."""
     s.model(say("Done."), *export(s))
     outcome(s, line(s), 0)
-
-
-@scenario(setup=None)
-def run_batch(s: Session) -> None:
-    """The script of docs/unattended.md: 8 tasks, 3 at a time, Ctrl-C, and a second start."""
-    page = (REPOSITORY / "docs/unattended.md").read_text()
-    script = s.box.write(s.box.home / "batch.sh", re.findall(r"```sh\n(ls .*?)```", page, re.S)[0])
-    s.box.write(".donewatch/export.toml", CONTRACT)
-    tasks = [f"task-{number}" for number in range(1, 9)]
-    for task in tasks:
-        s.box.write(f"prompts/{task}", f"Export {task}.\n")
-        path = s.box.home / "trees" / task / "out/orders.csv"
-        end = say("Exported.").held(task) if task in tasks[3:6] else say("Exported.")
-        s.model(tool("Write", file_path=str(path), content=task), end, lane=f"Export {task}.")
-
-    terminal = s.terminal(f"sh {script}")
-    for task in tasks[3:6]:
-        s.until(task, (s.box.gates / f"{task}.reached").exists, timeout=90)
-    terminal.keys("C-c")
-    s.until(
-        "all six runs to end", lambda: len(re.findall('"run":.*"alive":false', journals(s))) == 6
-    )
-    assert not left_over(), left_over()
-
-    before = [len(s.api.requests(f"Export {task}.")) for task in tasks]
-    assert before == [2] * 6 + [0] * 2, before
-    for task in tasks[3:6]:
-        s.model(say("It is there already."), lane=f"Export {task}.")
-    assert s.run(f"sh {script}", timeout=120).stdout.count("skipped:") == 3
-    after = [len(s.api.requests(f"Export {task}.")) for task in tasks]
-    assert after == [2, 2, 2, 3, 3, 3, 2, 2], after
-    states = [entry["state"] for entry in json.loads(s.run("donewatch status --all --json").stdout)]
-    assert states == ["complete"] * 8, states
 
 
 @scenario(setup=None)

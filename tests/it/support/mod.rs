@@ -1,5 +1,6 @@
 //! What the tests share. There is no test in here.
 
+pub mod batches;
 pub mod boards;
 pub mod checking;
 pub mod exporting;
