@@ -1,4 +1,4 @@
-//! donewatch tells you which Claude Code sessions need you, and which are really done.
+//! donewatch tells you which coding-agent sessions need you, and which are really done.
 //!
 //! The library exists so that the two binaries can share code. Its interface is the command line.
 

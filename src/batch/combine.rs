@@ -1,6 +1,6 @@
 //! After the night: merges the complete branches into one that works, and removes the worktrees.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::plan::{COMBINED, Plan, PlannedTask};
@@ -35,7 +35,12 @@ type Merged<'a> = (&'a PlannedTask, Option<Verdict>);
 pub fn combine(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str)) -> Result<Combination> {
     let folder = BatchFolder::of(store, &plan.tree.repository, &plan.name);
     let base = folder.batch().context("this batch has not run here: start it without --combine first")?.base;
-    let (trial, branch) = (Trial::at(plan, store, cutoff, &base)?, plan.branch(COMBINED));
+    let (branch, last) = (plan.branch(COMBINED), folder.task(COMBINED)?.start.map(|(commit, _)| commit));
+    ensure!(
+        plan.tip(COMBINED)?.is_none_or(|tip| Some(tip) == last),
+        "{branch} has changed since --combine made it: rename or delete that branch"
+    );
+    let trial = Trial::at(plan, store, cutoff, &base)?;
     let (mut merged, mut left_out, mut incomplete) = (Vec::<Merged>::new(), Vec::new(), Vec::new());
     for task in &plan.tasks {
         let (name, record) = (task.name().to_owned(), folder.task(task.name())?);
@@ -64,6 +69,7 @@ pub fn combine(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str))
     plan.git()
         .text(&["branch", "--force", &branch, &commit])
         .with_context(|| format!("{branch} cannot be set to {commit}: check out another branch first"))?;
+    folder.save_task(COMBINED, &TaskRecord { start: Some((commit.clone(), 0)), ..TaskRecord::default() })?;
     let merged = merged.iter().map(|(task, _)| task.name().into()).collect();
     Ok(Combination { branch, commit, merged, left_out, incomplete })
 }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::Deserializer;
 
+use crate::client::{Client, client_named};
 use crate::config::{CommandLine, SourceError, SourceFile, TimeSpan, one_or_many};
 use crate::contract::Budget;
 
@@ -16,6 +17,8 @@ pub struct BatchFile {
     pub worktrees: Option<String>,
     pub copy: Vec<Spanned<String>>,
     pub setup: Option<CommandLine>,
+    pub agent: Option<Agent>,
+    /// For the tasks of the batch's own client.
     pub client_args: Vec<String>,
     /// These two are for the batch as a whole.
     pub deadline: Option<TimeSpan>,
@@ -40,12 +43,25 @@ pub struct TaskKeys {
     #[serde(deserialize_with = "one_or_many")]
     pub after: Vec<String>,
     pub message: Option<String>,
+    pub agent: Option<Agent>,
     /// They follow those of the batch.
     pub client_args: Vec<String>,
     pub deadline: Option<TimeSpan>,
     pub budget_usd: Option<Budget>,
     pub retries: Option<u32>,
     pub nudges: Option<u32>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Agent(pub &'static dyn Client);
+
+impl TryFrom<String> for Agent {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        client_named(&name).map(Self)
+    }
 }
 
 impl BatchFile {

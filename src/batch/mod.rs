@@ -11,7 +11,7 @@ mod worktree;
 
 pub use board_queue::work_off_board;
 pub use combine::{clean, combine};
-pub use plan::Plan;
+pub use plan::{GivenClient, Plan};
 pub use schedule::run_tasks;
 pub use task_run::{Batch, BatchProgress};
 pub use trial::dry_run;

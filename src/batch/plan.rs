@@ -1,17 +1,18 @@
 //! A batch's file, checked whole before anything is spent.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::file::{BatchFile, TaskKeys};
-use crate::client::{ClientCommand, Facts};
+use crate::client::{Client, ClientCommand, DEFAULT_CLIENT};
 use crate::config::{SourceError, SourceFile, home_dir, nearest};
 use crate::contract::{Arguments, FrozenContract, load_existing};
 use crate::journal::Store;
 use crate::kinds::Contract;
-use crate::platform::{Git, WorkTree, top_of};
+use crate::platform::{Git, WorkTree, on_path, top_of};
 use crate::run::{ContractChoice, RunContract};
 use crate::sessions::project_name;
 use crate::words::listed;
@@ -20,6 +21,13 @@ const MAX_TASKS: usize = 1_000;
 const MAX_NAME: usize = 100;
 /// The branch that `--combine` makes.
 pub const COMBINED: &str = "combined";
+
+/// What the command line says.
+pub struct GivenClient {
+    pub agent: Option<&'static dyn Client>,
+    pub program: Option<PathBuf>,
+    pub arguments: Vec<OsString>,
+}
 
 pub struct Plan {
     pub name: String,
@@ -113,10 +121,40 @@ impl Plan {
         format!("{}/{task}", self.name)
     }
 
-    /// `given` is what the command line says.
-    pub fn command_for(&self, task: &PlannedTask, facts: &Facts, given: &ClientCommand) -> Result<ClientCommand> {
-        let written = self.keys.client_args.iter().chain(&task.keys.client_args).map(OsString::from);
-        ClientCommand::new(facts, given.program.clone(), written.chain(given.arguments.clone()).collect())
+    /// With no task, the batch's own client. The program and the arguments of the batch are only for that one.
+    pub fn client_for(
+        &self,
+        task: Option<&PlannedTask>,
+        given: &GivenClient,
+    ) -> Result<(&'static dyn Client, ClientCommand)> {
+        let usual = given.agent.or(self.keys.agent.map(|it| it.0)).unwrap_or(DEFAULT_CLIENT);
+        let client = task.and_then(|task| task.keys.agent).map_or(usual, |it| it.0);
+        let (facts, own) = (client.facts(), task.iter().flat_map(|task| &task.keys.client_args).map(OsString::from));
+        let (program, arguments) = if facts.name == usual.facts().name {
+            let shared = self.keys.client_args.iter().map(OsString::from);
+            (given.program.clone(), shared.chain(own).chain(given.arguments.clone()).collect())
+        } else {
+            (None, own.collect())
+        };
+        Ok((client, ClientCommand::new(facts, program.unwrap_or(facts.name.into()), arguments)?))
+    }
+
+    /// Fails, with advice, where a client of the batch could not do its work.
+    pub fn check_clients(&self, given: &GivenClient) -> Result<()> {
+        let mut checked = BTreeSet::new();
+        for task in self.tasks.iter().map(Some).chain(self.tasks.is_empty().then_some(None)) {
+            let (client, command) = self.client_for(task, given)?;
+            let (program, title) = (&command.program, client.facts().title);
+            if checked.insert(title) {
+                ensure!(
+                    on_path(&program.to_string_lossy()).next().is_some() || program.is_absolute() && program.is_file(),
+                    "there is no program {}: install {title}, or name it with --client",
+                    program.display()
+                );
+                client.check_ready(&command, &self.tree.root)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn task(&self, name: &str) -> Result<&PlannedTask> {

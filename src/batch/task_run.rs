@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::plan::{Plan, PlannedTask};
+use super::plan::{GivenClient, Plan, PlannedTask};
 use super::worktree::Worktree;
-use crate::client::{Client, ClientCommand};
 use crate::config::{StoredPath, TimeSpan};
 use crate::journal::{JournalReader, Lock, key_or_create};
 use crate::judge::{is_outdated, uncommitted_work};
@@ -35,7 +34,7 @@ pub struct Batch<'a> {
     pub cutoff: Cutoff,
     pub(super) folder: BatchFolder,
     pub(super) began: Millis,
-    client: (&'static dyn Client, ClientCommand),
+    client: GivenClient,
     progress: &'a dyn BatchProgress,
     /// Why no task can get on, in words that an alert may hold.
     pub stopped_by: OnceLock<String>,
@@ -51,7 +50,7 @@ impl<'a> Batch<'a> {
     pub fn begin(
         plan: &'a Plan,
         reader: &'a SessionReader,
-        client: (&'static dyn Client, ClientCommand),
+        client: GivenClient,
         progress: &'a dyn BatchProgress,
     ) -> Result<Self> {
         let folder = BatchFolder::of(&reader.store, &plan.tree.repository, &plan.name);
@@ -155,13 +154,13 @@ impl<'a> Batch<'a> {
         let (start, token) = record.start.clone().context("its worktree is not ready")?;
         record.request = request_hash(self.reader, task)?;
         let Some(view) = self.run_client(task, &worktree, token, record, &cutoff, progress)? else { return Ok(()) };
-        let commit =
-            worktree.write_commit(&uncommitted_work(store, view.id)?, task.keys.message.as_deref().unwrap_or(name))?;
         ensure!(
             !is_outdated(store, view.id, &view.session),
             "its files changed after their verdict: start the batch again"
         );
-        worktree.put_on_branch(&self.plan.branch(name), &commit)?;
+        let commit =
+            worktree.write_commit(&uncommitted_work(store, view.id)?, task.keys.message.as_deref().unwrap_or(name))?;
+        worktree.put_on_branch(&self.plan.branch(name), &start, &commit)?;
         let proofs = TaskFolder::of(store, view.id).latest_report().map(|it| it.proofs()).unwrap_or_default();
         let is_accepted = view.status.reason == Some(Reason::Accepted);
         record.delivery =
@@ -238,8 +237,13 @@ impl<'a> Batch<'a> {
             let _ = self.folder.save_task(task.name(), &TaskRecord { session: session_now, ..stored.clone() });
             task.keys.budget_usd.is_none_or(|budget| session.meter.cost() < budget.0) && !self.is_budget_spent()
         };
+        let (client, command) = self.plan.client_for(Some(task), &self.client)?;
+        let has_it = |other| {
+            self.plan.client_for(Some(other), &self.client).is_ok_and(|it| it.0.facts().name == client.facts().name)
+        };
+        let concerns_all = self.plan.tasks.iter().all(has_it);
         let reporter = Some(if self.plan.tasks.is_empty() { Reporter::BoardWorker } else { Reporter::Batch });
-        let context = RunContext { reader: self.reader, client: self.client.0, cutoff, progress, reporter, may_spend };
+        let context = RunContext { reader: self.reader, client, cutoff, progress, reporter, may_spend };
         let usual = RecoveryLimits::USUAL;
         let limits = RecoveryLimits {
             retries: task.keys.retries.or(keys.retries).unwrap_or(usual.retries),
@@ -263,7 +267,7 @@ impl<'a> Batch<'a> {
                 limits,
                 skips_complete: true,
             };
-            let started = start(request, self.plan.command_for(task, self.client.0.facts(), &self.client.1)?, context);
+            let started = start(request, command.clone(), context);
             record.session = session_of(store, &identity)?;
             match started {
                 Ok(Some(outcome)) => break outcome,
@@ -271,14 +275,14 @@ impl<'a> Batch<'a> {
                     thread::sleep(Duration::from_millis(100))
                 }
                 Ok(None) => bail!("a client has its session open: end that, and start the batch again"),
-                Err(error) if task.keys.client_args.is_empty() && cutoff.reached().is_none() => {
+                Err(error) if concerns_all && task.keys.client_args.is_empty() && cutoff.reached().is_none() => {
                     self.stop(format!("the client could not run {}; put that right", task.name()));
                     return Err(error);
                 }
                 Err(error) => return Err(error),
             }
         };
-        if matches!(outcome.view.status.reason, Some(Reason::Api(class)) if class.is_of_the_account()) {
+        if concerns_all && matches!(outcome.view.status.reason, Some(Reason::Api(class)) if class.is_of_the_account()) {
             self.stop(outcome.view.status.next_action.clone());
         }
         // The run has let go, so this view has all that it journaled.

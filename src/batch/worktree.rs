@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use walkdir::WalkDir;
 
 use super::plan::Plan;
-use crate::client::scrub;
+use crate::client::scrub_for;
 use crate::journal::Store;
 use crate::platform::files::if_present;
 use crate::platform::{Ending, Git, Job, Tail, os_text, resolve, symlink, top_of};
@@ -102,10 +102,10 @@ impl<'a> Worktree<'a> {
         self.run(&["rev-parse", "HEAD"], Vec::new())
     }
 
-    /// Throws away all but ignored files.
+    /// Ignored files go too: what an earlier check built could hide a break.
     pub fn go_back_to(&self, commit: &str) -> Result<()> {
         self.run(&["reset", "--quiet", "--hard", commit], Vec::new())?;
-        self.run(&["clean", "--quiet", "--force", "-d"], Vec::new()).map(drop)
+        self.run(&["clean", "--quiet", "--force", "-d", "-x"], Vec::new()).map(drop)
     }
 
     /// Returns the files that conflict, if it could not be merged.
@@ -120,26 +120,44 @@ impl<'a> Worktree<'a> {
         Ok(Some(listed(files.lines())))
     }
 
+    fn paths(&self, arguments: &[&str]) -> Result<BTreeSet<PathBuf>> {
+        let (_, listed) = git(&self.top, &Vec::from_iter(arguments.iter().map(OsStr::new)), Vec::new())?;
+        Ok(listed.split(|byte| *byte == 0).filter(|it| !it.is_empty()).map(|it| os_text(it).into()).collect())
+    }
+
+    /// What `copy` names, by its paths from the top. A file that the user's checkout tracks comes by git.
+    fn copied(&self) -> Result<BTreeSet<PathBuf>> {
+        let (source, mut paths) = (top_of(&self.plan.tree.root), BTreeSet::new());
+        for named in self.plan.keys.copy.iter().map(|it| resolve(&self.plan.tree.root, Path::new(it.get_ref()))) {
+            let words = ["ls-files", "-z", "--"].map(OsStr::new);
+            let (_, tracked) = git(source, &[&words[..], &[named.as_os_str()]].concat(), Vec::new())?;
+            for entry in
+                WalkDir::new(named).into_iter().filter(|it| !it.as_ref().is_ok_and(|it| it.file_type().is_dir()))
+            {
+                paths.insert(entry?.path().strip_prefix(source)?.to_owned());
+            }
+            tracked.split(|byte| *byte == 0).for_each(|it| _ = paths.remove(Path::new(&os_text(it))));
+        }
+        Ok(paths)
+    }
+
     /// `copy`, and then `setup`.
     pub fn set_up(&self, is_cancelled: &dyn Fn() -> bool) -> Result<()> {
-        let (source, root) = (&self.plan.tree.root, self.root());
-        for entry in self.plan.keys.copy.iter().flat_map(|path| WalkDir::new(source.join(path.get_ref()))) {
-            let entry = entry?;
-            let copy = root.join(entry.path().strip_prefix(source)?);
-            if entry.file_type().is_dir() {
-                continue;
-            }
+        let (source, root) = (top_of(&self.plan.tree.root), self.root());
+        for path in self.copied()? {
+            let (original, copy) = (source.join(&path), self.top.join(&path));
             fs_err::create_dir_all(copy.with_file_name(""))?;
             if_present(fs_err::remove_file(&copy))?;
             // A link that is named itself often points outside the checkout, and is followed.
-            match entry.file_type().is_symlink() {
-                true => symlink(&entry.path().read_link()?, &copy)?,
-                false => drop(fs_err::copy(entry.path(), &copy)?),
+            let is_named = self.plan.keys.copy.iter().any(|it| self.plan.tree.root.join(it.get_ref()) == original);
+            match original.read_link().ok().filter(|_| !is_named) {
+                Some(target) => symlink(&target, &copy)?,
+                None => drop(fs_err::copy(&original, &copy)?),
             }
         }
         let Some(setup) = &self.plan.keys.setup else { return Ok(()) };
         let (mut command, mut tail) = (setup.command(), Tail::default());
-        scrub(&mut command).current_dir(&root).env("PWD", &root);
+        scrub_for(&mut command, None).current_dir(&root).env("PWD", &root);
         let ran = Job { is_cancelled, ..Job::new(command, Duration::MAX) }.run(&mut |_, chunk| tail.push(chunk));
         match ran.context("`setup` cannot start")?.0 {
             Ending::Exited(0) => Ok(()),
@@ -150,10 +168,10 @@ impl<'a> Worktree<'a> {
 
     /// Those of the files that git does not ignore and that were not copied, by their paths from the top.
     pub fn committable(&self, files: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
-        let is_copied =
-            |file: &Path| self.plan.keys.copy.iter().any(|it| file.starts_with(self.root().join(it.get_ref())));
-        let wanted = files.iter().filter(|it| !is_copied(it)).map(|it| it.strip_prefix(&self.top).map(Path::to_owned));
-        let mut paths: BTreeSet<_> = wanted.collect::<Result<_, _>>()?;
+        let all = files.iter().map(|it| it.strip_prefix(&self.top).map(Path::to_owned));
+        let mut paths: BTreeSet<_> = all.collect::<Result<_, _>>()?;
+        let copied = self.copied()?;
+        paths.retain(|path| !copied.contains(path));
         let is_nested = |path: &&PathBuf| {
             path.ancestors().skip(1).any(|it| it.parent().is_some() && self.top.join(it).join(".git").exists())
         };
@@ -171,7 +189,7 @@ impl<'a> Worktree<'a> {
 
     /// A baseline compares only content, and a check may have passed because a script can now be run.
     fn with_a_new_mode(&self) -> Result<Vec<PathBuf>> {
-        let (_, listed) = git(&self.top, &["diff-files", "-z", "--diff-filter=M"].map(OsStr::new), Vec::new())?;
+        let (_, listed) = git(&self.top, &["diff-index", "-z", "--diff-filter=M", "HEAD"].map(OsStr::new), Vec::new())?;
         let parts = Vec::from_iter(listed.split(|byte| *byte == 0));
         // As in ":100644 100755 ...", and then the path.
         let changed = parts.chunks_exact(2).filter(|entry| entry[0].get(1..7) != entry[0].get(8..14));
@@ -184,8 +202,12 @@ impl<'a> Worktree<'a> {
         if_present(fs_err::remove_file(
             self.top.join(self.run(&["rev-parse", "--git-path", "index.lock"], Vec::new())?),
         ))?;
-        self.run(&["read-tree", "--reset", "HEAD"], Vec::new())?;
+        // Asked while the index is still the agent's, who may have added an ignored file, or untracked one.
         let paths = self.committable(&[files, &self.with_a_new_mode()?].concat())?;
+        let mut untracked = self.paths(&["diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", "HEAD"])?;
+        untracked.retain(|path| !paths.contains(path));
+        self.run(&["read-tree", "--reset", "HEAD"], Vec::new())?;
+        self.run(&["update-index", "--force-remove", "-z", "--stdin"], listing(&untracked, b""))?;
         self.run(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], listing(&paths, b""))?;
         let tree = self.run(&["write-tree"], Vec::new())?;
         match tree == self.run(&["rev-parse", "HEAD^{tree}"], Vec::new())? {
@@ -194,9 +216,17 @@ impl<'a> Worktree<'a> {
         }
     }
 
-    /// The agent may have gone to another branch.
-    pub fn put_on_branch(&self, branch: &str, commit: &str) -> Result<()> {
+    /// The agent may have gone to another branch, or made commits of its own since `start`.
+    pub fn put_on_branch(&self, branch: &str, start: &str, commit: &str) -> Result<()> {
         let name = format!("refs/heads/{branch}");
+        let added = self.paths(&["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", start, commit])?;
+        if let Some(file) = added.intersection(&self.copied()?).next() {
+            bail!("the agent has committed {}, which was only copied: take it out of that commit", file.display());
+        }
+        let tip = Git::at(&self.top).commit(&name)?.filter(|tip| tip != start);
+        let is_kept =
+            tip.is_none_or(|tip| self.run(&["merge-base", "--is-ancestor", &tip, commit], Vec::new()).is_ok());
+        ensure!(is_kept, "{branch} has commits that its worktree lacks: merge it there, and start again");
         self.run(&["update-ref", "-m", "commit: donewatch batch", &name, commit], Vec::new())?;
         self.run(&["symbolic-ref", "HEAD", &name], Vec::new()).map(drop)
     }

@@ -4,7 +4,6 @@
 
 mod ask;
 mod error;
-mod home;
 mod id;
 mod idempotent;
 mod json;
@@ -18,9 +17,9 @@ mod task;
 mod text;
 mod verbs;
 
+pub use crate::client::find_home;
 pub use ask::{Ask, AskState, NewAsk};
 pub use error::{Error, Result};
-pub use home::find_home;
 pub use id::{AskId, TaskId};
 pub use name::{check_actor_name, check_board_name};
 pub use render::{one_line, printable};

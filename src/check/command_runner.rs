@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::environment;
 use super::environment::Variables;
-use crate::client::scrub;
+use crate::client::scrub_for;
 use crate::config::{CommandLine, TimeSpan};
 use crate::contract::Arguments;
 use crate::journal::{Lock, Store};
@@ -28,6 +28,8 @@ pub struct RunOptions<'a> {
     pub arguments: &'a Arguments,
     /// Shell scripts that set the session's variables.
     pub variable_files: &'a [PathBuf],
+    /// Of the session that is judged.
+    pub client: Option<&'a str>,
     /// The machine-wide cap. None where a person is waiting for the answer.
     pub slots: Option<u32>,
     pub is_cancelled: &'a dyn Fn() -> bool,
@@ -101,7 +103,11 @@ impl<'a> CommandRunner<'a> {
         environment::redirect_python(&mut variables, self.store(), self.root, launch.sources)?;
         let folder = launch.sources.map_or(folder.clone(), |top| resolve(top, &relative(top_of(self.root), &folder)));
         let mut command = launch.line.command();
-        scrub(&mut command).envs(variables).current_dir(&folder).env("PWD", &folder).env_remove("DONEWATCH_BASE");
+        scrub_for(&mut command, self.options.client)
+            .envs(variables)
+            .current_dir(&folder)
+            .env("PWD", &folder)
+            .env_remove("DONEWATCH_BASE");
         command.envs(self.base.map(|base| ("DONEWATCH_BASE", base)));
         command.envs(self.options.arguments.iter().map(|(key, value)| (format!("DONEWATCH_ARG_{key}"), value)));
         command.envs(launch.env);
@@ -137,7 +143,7 @@ impl<'a> CommandRunner<'a> {
         }
         let ask = |mut command: Command| {
             let place = command.get_current_dir().unwrap_or(self.root).to_owned();
-            scrub(&mut command).current_dir(place);
+            scrub_for(&mut command, self.options.client).current_dir(place);
             let (job, mut answer) = (Job::new(command, SETUP_LIMIT), Vec::new());
             let ran = Job { is_cancelled: self.options.is_cancelled, ..job }
                 .run(&mut |stream, chunk| answer.extend(chunk.iter().filter(|_| stream == Stream::Out)));

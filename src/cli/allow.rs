@@ -1,10 +1,10 @@
 //! `donewatch allow`: lets hooks use a repository's contracts as they now stand.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::exit::Exit;
 use super::output;
-use crate::client::{is_inside_a_session, titles};
+use crate::client::enclosing_client;
 use crate::contract::{ContractFolders, approve, approve_command, load_existing};
 use crate::journal::Store;
 use crate::kinds::Contract;
@@ -24,7 +24,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    ensure!(!is_inside_a_session(), "only a person approves a contract: run `donewatch allow` outside {}", titles());
+    if let Some(client) = enclosing_client() {
+        bail!("only a person approves a contract: run `donewatch allow` outside {client}");
+    }
     let tree = WorkTree::current()?;
     if let Some(line) = &args.command {
         let words = shlex::split(line).filter(|words| !words.is_empty());

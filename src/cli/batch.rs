@@ -5,16 +5,15 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use indicatif::{MultiProgress, ProgressBar};
 use serde_json::json;
 
 use super::exit::Exit;
 use super::{output, progress};
-use crate::batch::{Batch, BatchProgress, Plan, clean, combine, dry_run, run_tasks, work_off_board};
+use crate::batch::{Batch, BatchProgress, GivenClient, Plan, clean, combine, dry_run, run_tasks, work_off_board};
 use crate::board::{Board, check_actor_name, find_home};
-use crate::client::{CLIENTS, Client, ClientCommand, DEFAULT_CLIENT, client_named};
-use crate::platform::on_path;
+use crate::client::{Client, client_help, client_named};
 use crate::route::tell_of_batch;
 use crate::run::{Cutoff, Progress};
 use crate::sessions::{SessionReader, SessionView};
@@ -56,9 +55,8 @@ pub struct Args {
     /// Run this many tasks at once, whatever the file says
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroU32>,
-    /// Use this kind of client
-    #[arg(long, hide = CLIENTS.len() == 1, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
-    agent: &'static dyn Client,
+    #[arg(long, help = client_help("Use this kind of client for a task that names none"), value_parser = client_named)]
+    agent: Option<&'static dyn Client>,
     /// Start this program, instead of the client on the PATH
     #[arg(long, value_name = "PATH")]
     client: Option<PathBuf>,
@@ -74,29 +72,23 @@ pub fn run(args: Args) -> Result<Exit> {
     let reader = SessionReader::locate()?;
     let mut plan = Plan::read(args.file.as_deref(), args.board.as_deref(), &reader.store)?;
     plan.keys.parallel = args.parallel.or(plan.keys.parallel);
-    let facts = args.agent.facts();
-    let command =
-        ClientCommand::new(facts, args.client.clone().unwrap_or(facts.name.into()), args.client_args.clone())?;
-    plan.tasks.iter().try_for_each(|task| plan.command_for(task, facts, &command).map(drop))?;
-    let is_there = on_path(&command.program.to_string_lossy()).next().is_some()
-        || command.program.is_absolute() && command.program.is_file();
-    let advice =
-        format!("there is no program {}: install {}, or name it with --client", command.program.display(), facts.title);
-    if args.dry_run && !is_there {
-        output::remark(format_args!("warning: {}", plain(&advice)));
+    let given = GivenClient { agent: args.agent, program: args.client.clone(), arguments: args.client_args.clone() };
+    plan.tasks.iter().try_for_each(|task| plan.client_for(Some(task), &given).map(drop))?;
+    if let Some(Err(error)) = args.dry_run.then(|| plan.check_clients(&given)) {
+        output::remark(format_args!("warning: {}", plain(&format!("{error:#}"))));
     }
     let is_met = if args.dry_run || args.combine || args.clean {
         without_a_client(&args, &plan, &reader)?
     } else {
-        ensure!(is_there, advice);
-        with_a_client(&args, &plan, &reader, command)?
+        plan.check_clients(&given)?;
+        with_a_client(&args, &plan, &reader, given)?
     };
     Ok(if is_met { Exit::SUCCESS } else { Exit::UNMET })
 }
 
-fn with_a_client(args: &Args, plan: &Plan, reader: &SessionReader, command: ClientCommand) -> Result<bool> {
+fn with_a_client(args: &Args, plan: &Plan, reader: &SessionReader, given: GivenClient) -> Result<bool> {
     let lines = Lines(MultiProgress::new());
-    let batch = Batch::begin(plan, reader, (args.agent, command), &lines)?;
+    let batch = Batch::begin(plan, reader, given, &lines)?;
     let summary = match args.board.as_ref().zip(args.actor.as_ref()) {
         Some((board, actor)) => {
             check_actor_name(actor)?;
@@ -139,7 +131,7 @@ fn without_a_client(args: &Args, plan: &Plan, reader: &SessionReader) -> Result<
         if args.clean {
             answer["removed"] = json!(clean(plan, store, tell)?);
         }
-        anyhow::Ok((combination.is_none_or(|it| it.left_out.is_empty()), answer))
+        anyhow::Ok((combination.is_none_or(|it| it.left_out.is_empty() && !it.merged.is_empty()), answer))
     };
     let went = work();
     cutoff.pass_on()?;

@@ -5,6 +5,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
+use crate::client::{Client, client_help, client_named};
 use crate::client::{Diagnosis, Health};
 use crate::doctor::examine;
 use crate::view::plain;
@@ -22,13 +23,15 @@ pub struct Args {
     /// Also send a test alert by each route
     #[arg(long)]
     send_test: bool,
+    #[arg(long, help = client_help("Check this client, instead of all that have the hook"), value_parser = client_named)]
+    client: Option<&'static dyn Client>,
     /// Print a JSON array
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let findings = examine(args.send_test)?;
+    let findings = examine(args.client, args.send_test)?;
     let count = |health| findings.iter().filter(|finding| finding.result == health).count();
     let (broken, warnings) = (count(Health::Broken), count(Health::Warning));
     if args.json {

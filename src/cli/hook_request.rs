@@ -15,6 +15,7 @@ use crate::journal::{Flag, Store, log_fault};
 use crate::judge::{Trigger, Verification};
 use crate::platform::parent_pid;
 use crate::record::SessionId;
+use crate::sessions::SessionReader;
 use crate::task::{gate, note_write_times};
 
 /// A tool call waits while the writes are noted.
@@ -59,7 +60,12 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
             let (client_id, source) = start.context("the request names no session")?;
             continue_session(store, id, |pid| client.predecessor(&client_id, source, pid))?;
         }
-        RequestKind::Verify => drop(Verification::new(store, id, cwd.as_deref(), Trigger::Stop).run()?),
+        RequestKind::Verify => {
+            if client.facts().is_polled {
+                SessionReader { store: store.clone(), leases: Default::default() }.await_silent_shells(id)?;
+            }
+            Verification::new(store, id, cwd.as_deref(), Trigger::Stop).run()?;
+        }
         RequestKind::NoteWrites => {
             thread::spawn(|| {
                 thread::sleep(NOTE_LIMIT);
@@ -71,10 +77,12 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
         RequestKind::Stop => {
             let gate = Verification { is_cancelled, ..Verification::new(store, id, cwd.as_deref(), Trigger::Gate) };
             reply.notice = gate.bind()?;
-            if !store.has_flag(id, Flag::Gate) {
-                HookRequest::new(RequestKind::Verify, id, cwd.unwrap_or_default()).send(client)?;
-            } else if let Some(judged) = gate.run()?.filter(|judged| judged.sent_back) {
-                reply.send_back = Some(judged.report.feedback());
+            let is_gated = store.has_flag(id, Flag::Gate);
+            match is_gated.then(|| gate.run()).transpose()?.flatten() {
+                Some(judged) => reply.send_back = judged.sent_back.then(|| judged.report.feedback()),
+                // Where a background command holds the verdict up, a polled client has no later Stop.
+                None if is_gated && !client.facts().is_polled => {}
+                None => HookRequest::new(RequestKind::Verify, id, cwd.unwrap_or_default()).send(client)?,
             }
         }
     }

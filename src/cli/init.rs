@@ -9,7 +9,7 @@ use super::allow::allow;
 use super::exit::Exit;
 use super::{output, progress};
 use crate::check::RunOptions;
-use crate::client::{is_inside_a_session, titles};
+use crate::client::enclosing_client;
 use crate::contract::{ContractFolders, FOLDER, load_existing};
 use crate::journal::Store;
 use crate::kinds::Contract;
@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<Exit> {
     create(&tree.root, SCHEMA_FILE, &contract_schema())?;
 
     // A contract that was there may have come with a clone, and nobody has read it.
-    let approves = is_all_ours && !is_inside_a_session();
+    let approves = is_all_ours && enclosing_client().is_none();
     if approves {
         allow(&tree, &task)?;
     }
@@ -61,6 +61,7 @@ pub fn run(args: Args) -> Result<Exit> {
             store,
             arguments,
             variable_files: &[],
+            client: None,
             slots: None,
             is_cancelled: &|| false,
             on_check: &|_| (),
@@ -73,7 +74,10 @@ pub fn run(args: Args) -> Result<Exit> {
         recipe.has_examples().then(|| "Replace the examples in it with your own values.".into()),
         Some(match approves {
             true => format!("After any edit, approve it again: donewatch allow {task}"),
-            false => format!("Read it, and approve it outside {}: donewatch allow {task}", titles()),
+            false => format!(
+                "Read it, and approve it outside {}: donewatch allow {task}",
+                enclosing_client().unwrap_or("the agent")
+            ),
         }),
         Some(format!("Commit {FOLDER}/, change something, and try it: donewatch verify {task}")),
         Some(match args.recipe {

@@ -4,8 +4,11 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use crate::client::{CLIENTS, Client, DEFAULT_CLIENT, InstallMessage, InstallOptions, Scope, client_named};
+use crate::client::{
+    CLIENTS, Client, DEFAULT_CLIENT, InstallMessage, InstallOptions, Scope, client_help, client_named,
+};
 use crate::config::Settings;
+use crate::platform::on_path;
 use crate::view::plain;
 
 /// Register the hook in the client's settings
@@ -25,9 +28,8 @@ pub struct Install {
     statusline: bool,
     #[command(flatten)]
     place: ScopeFlags,
-    /// Change this client's settings
-    #[arg(long, hide = CLIENTS.len() == 1, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
-    client: &'static dyn Client,
+    #[arg(long, help = client_help("Change this client's settings, instead of the first's"), value_parser = client_named)]
+    client: Option<&'static dyn Client>,
 }
 
 /// Take out all that `install` put in the client's settings
@@ -36,9 +38,8 @@ pub struct Install {
 pub struct Uninstall {
     #[command(flatten)]
     place: ScopeFlags,
-    /// Change this client's settings
-    #[arg(long, hide = CLIENTS.len() == 1, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
-    client: &'static dyn Client,
+    #[arg(long, help = client_help("Change this client's settings, instead of the first's"), value_parser = client_named)]
+    client: Option<&'static dyn Client>,
 }
 
 #[derive(clap::Args)]
@@ -64,19 +65,27 @@ impl ScopeFlags {
 
 pub fn install(Install { minimal, telemetry, statusline, place, client }: Install) -> Result<Exit> {
     let lines = |text: String| text.lines().map(plain).collect::<Vec<_>>().join("\n");
-    client.install(&InstallOptions { scope: place.scope(), minimal, telemetry, status_line: statusline }, &|said| {
-        match said {
+    client.unwrap_or(DEFAULT_CLIENT).install(
+        &InstallOptions { scope: place.scope(), minimal, telemetry, status_line: statusline },
+        &|said| match said {
             InstallMessage::Result(text) => drop(output::print(lines(text))),
             InstallMessage::Remark(text) => output::remark(lines(text)),
-        }
-    })?;
+        },
+    )?;
+    let is_left_out = |it: &&&dyn Client| client.is_none() && it.stop_timeout(".".as_ref()).is_none();
+    for facts in
+        CLIENTS[1..].iter().filter(is_left_out).map(|it| it.facts()).filter(|it| on_path(it.name).next().is_some())
+    {
+        output::print(format_args!("{} is here too: `donewatch install --client {}`", facts.title, facts.name))?;
+    }
     Ok(Exit::SUCCESS)
 }
 
 pub fn uninstall(Uninstall { place, client }: Uninstall) -> Result<Exit> {
+    let client = client.unwrap_or(DEFAULT_CLIENT);
     output::print(plain(&client.uninstall(place.scope())?))?;
-    let mut others = CLIENTS.iter().filter(|other| other.facts().name != client.facts().name);
-    let is_unused = place.scope() == Scope::User && !others.any(|other| other.inspect(".".as_ref()).has_our_exporter);
+    // Only the first client is set up to export.
+    let is_unused = place.scope() == Scope::User && client.facts().name == DEFAULT_CLIENT.facts().name;
     // A slip in config.toml must not stand in the way of leaving.
     let receiver = Settings::load().ok().and_then(|settings| settings.telemetry).filter(|_| is_unused);
     if receiver.map(|receiver| receiver.remove_from_config()).transpose()? == Some(true) {

@@ -40,7 +40,6 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::CompleteEnv;
 
-use crate::client::titles;
 use crate::journal::start_log;
 use exit::Exit;
 
@@ -48,8 +47,8 @@ use exit::Exit;
 #[command(
     name = "donewatch",
     version,
-about = format!("Tells you which {} sessions need you, and which are really done", titles()),
-after_help = "\
+    about = "Tells you which coding-agent sessions need you, and which are really done",
+    after_help = "\
 Example:
   donewatch demo      # try it, with no client
   donewatch install   # once; then use your client as usual

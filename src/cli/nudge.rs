@@ -5,7 +5,10 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::session_argument;
 use super::unattended::Options;
+use crate::client::client_of;
+use crate::journal::JournalReader;
 use crate::run::nudge;
+use crate::sessions::SessionReader;
 
 /// Resume a failed or ended session once, and check it again
 ///
@@ -26,7 +29,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let (console, client) = args.options.open(None)?;
-    let outcome = nudge(console.reader.find(&args.session)?, client, console.context())?;
+    let reader = SessionReader::locate()?;
+    let id = reader.find(&args.session)?;
+    let (console, client) = args.options.open(None, client_of(&JournalReader::read(&reader.store, id)?.session))?;
+    let outcome = nudge(id, client, console.context())?;
     console.report(&outcome)
 }

@@ -4,9 +4,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::exit::Exit;
 use super::{output, session_argument};
-use crate::journal::JournalReader;
+use crate::journal::{JournalReader, Store};
 use crate::judge::{is_outdated, uncommitted_work};
-use crate::sessions::SessionReader;
+use crate::platform::Git;
+use crate::sessions::{SessionReader, SessionView};
 use crate::state::State;
 use crate::task::{BatchFolder, TaskFolder};
 use crate::view::proof::Proof;
@@ -31,28 +32,41 @@ pub fn run(args: Args) -> Result<Exit> {
     let found = || Some((folder.task(view.session.binding()?)?, folder.report(view.session.verdict()?)?));
     let (task, report) =
         found().with_context(|| format!("the session is {}, and has no verdict to show", view.status.name()))?;
-    let of_batches =
-        BatchFolder::all(store).flat_map(|(batch, record)| record.tasks.into_iter().map(move |name| batch.task(&name)));
-    let delivered =
-        of_batches.flatten().find(|it| it.session == Some(id)).and_then(|it| Some((it.delivery?.commit, it.start?.0)));
-    let place = folder.place(&task.root);
-    let is_current = !is_outdated(store, id, &view.session);
-    ensure!(
-        is_current,
-        "the files have changed since the verdict: run `donewatch verify --session {}` first",
-        id.short()
-    );
-    let (commit, base, is_dirty) = match (delivered, folder.baseline(&task).and_then(|it| it.changes(&place).ok())) {
-        (_, Some(changes)) => {
-            (place.git()?.commit("HEAD")?, Some(changes.base), !uncommitted_work(store, id)?.is_empty())
+    let (commit, base, is_dirty) = match delivery_of(store, &view)? {
+        Some((commit, start)) => (Some(commit), Some(start), false),
+        None => {
+            let advice = format!("run `donewatch verify --session {}` first", id.short());
+            ensure!(!is_outdated(store, id, &view.session), "the files have changed since the verdict: {advice}");
+            let place = folder.place(&task.root);
+            match folder.baseline(&task).and_then(|it| it.changes(&place).ok()) {
+                Some(changes) => {
+                    let is_dirty = !uncommitted_work(store, id)?.is_empty();
+                    (place.git()?.commit("HEAD")?, Some(changes.base), is_dirty)
+                }
+                None => (None, None, false),
+            }
         }
-        (Some((commit, start)), None) => (Some(commit), Some(start), false),
-        (None, None) => (None, None, false),
     };
     let (state, contract) = (view.status.name(), &task.contract()?);
-    let is_dirty = is_dirty && place.git()?.text(&["status", "--porcelain"]).is_ok_and(|it| !it.is_empty());
     output::print(
         Proof { state, commit, is_dirty, base, contract, arguments: &task.arguments, report: &report }.markdown(),
     )?;
     Ok(if view.status.is_still_going() { State::Uncertain } else { view.status.state }.into())
+}
+
+/// The commit that a batch made of the session's last verdict, and where the work began.
+fn delivery_of(store: &Store, view: &SessionView) -> Result<Option<(String, String)>> {
+    for (folder, batch) in BatchFolder::all(store) {
+        for name in &batch.tasks {
+            let record = folder.task(name)?;
+            let is_its = record.session == Some(view.id) && record.ended_at >= Some(view.session.last_active_at().wall);
+            let Some((done, (start, _))) = record.delivery.zip(record.start).filter(|_| is_its) else { continue };
+            let branch = format!("{}/{name}", batch.name);
+            let tip = Git::at(&batch.repository).commit(&format!("refs/heads/{branch}"))?;
+            let advice = "check it out, and run `donewatch verify --format proof`";
+            ensure!(tip.is_none_or(|tip| tip == done.commit), "{branch} has changed since the verdict: {advice}");
+            return Ok(Some((done.commit, start)));
+        }
+    }
+    Ok(None)
 }

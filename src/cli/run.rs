@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::exit::Exit;
 use super::unattended::Options;
+use crate::client::DEFAULT_CLIENT;
 use crate::config::parse_duration;
 use crate::platform::{WorkTree, reap_marked};
 use crate::record::millis;
@@ -90,7 +91,7 @@ pub fn run(args: Args) -> Result<Exit> {
         _ if args.check.is_empty() => ContractChoice::Unstated,
         _ => ContractChoice::Commands(args.check),
     };
-    let (console, client) = args.options.open(args.name.as_deref())?;
+    let (console, client) = args.options.open(args.name.as_deref(), DEFAULT_CLIENT)?;
     let tree = WorkTree::current()?;
     let contract = RunContract::of(&choice, &prompt, &tree, &console.reader.store)?;
     if contract.is_none() {

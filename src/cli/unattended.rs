@@ -11,7 +11,7 @@ use indicatif::ProgressBar;
 
 use super::exit::Exit;
 use super::{output, progress};
-use crate::client::{CLIENTS, Client, ClientCommand, DEFAULT_CLIENT, client_named};
+use crate::client::{Client, ClientCommand, client_help, client_named};
 use crate::config::{parse_duration, variable};
 use crate::run::{Cutoff, Progress, RunContext, RunOutcome};
 use crate::sessions::{SessionReader, SessionView};
@@ -22,9 +22,8 @@ pub struct Options {
     /// End the client and the checks after this long, such as 45m
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     deadline: Option<Duration>,
-    /// Use this kind of client
-    #[arg(long, hide = CLIENTS.len() == 1, default_value = DEFAULT_CLIENT.facts().name, value_parser = client_named)]
-    agent: &'static dyn Client,
+    #[arg(long, help = client_help("Use this kind of client"), value_parser = client_named)]
+    agent: Option<&'static dyn Client>,
     /// Start this program, instead of the client on the PATH
     #[arg(long, value_name = "PATH")]
     client: Option<PathBuf>,
@@ -56,8 +55,9 @@ pub struct Console {
 
 impl Options {
     /// The files are opened first: a bad path must not show only once the work is paid for.
-    pub fn open(self, name: Option<&str>) -> Result<(Console, ClientCommand)> {
-        let facts = self.agent.facts();
+    pub fn open(self, name: Option<&str>, usual: &'static dyn Client) -> Result<(Console, ClientCommand)> {
+        let agent = self.agent.unwrap_or(usual);
+        let facts = agent.facts();
         let client = ClientCommand::new(facts, self.client.unwrap_or(facts.name.into()), self.client_args)?;
         let summary = self.summary.or(variable("GITHUB_STEP_SUMMARY").map(PathBuf::from));
         let console = Console {
@@ -68,7 +68,7 @@ impl Options {
             spinner: progress::spinner(),
             speaker: plain(name.unwrap_or("donewatch")),
             json: self.json,
-            client: self.agent,
+            client: agent,
         };
         Ok((console, client))
     }

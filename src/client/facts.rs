@@ -11,13 +11,15 @@ pub struct Facts {
     pub session_variables: &'static [&'static str],
     /// The starts of the variables that hold its credentials or name one session. No check or sink gets them.
     pub secret_prefixes: &'static [&'static str],
+    /// The same, for credentials that a project may use itself. Only the checks of this client's sessions go without.
+    pub provider_prefixes: &'static [&'static str],
     /// Clients that agree in these share a rate limit.
     pub account_variables: &'static [&'static str],
     /// The variable that names its own folder.
     pub folder_variable: &'static str,
     /// Its folder in a project, and the file that it writes there by itself.
     pub project_folder: &'static str,
-    pub local_settings_file: &'static str,
+    pub local_settings_file: Option<&'static str>,
     /// With these, a run could not follow or resume the session.
     pub reserved_flags: &'static [&'static str],
     /// Of the names in its OpenTelemetry export.
@@ -26,6 +28,12 @@ pub struct Facts {
     pub session_attribute: &'static str,
     /// The attributes that can hold the text of a conversation.
     pub content_attributes: &'static [&'static str],
+    /// A turn or a background command can end with no hook, and no file that can be watched.
+    pub is_polled: bool,
+    /// Else a run relies on the installed ones.
+    pub run_brings_hooks: bool,
+    /// Else it names each session itself, and a run's id for the session is an alias.
+    pub takes_session_id: bool,
     /// In the name of the branch that it makes for a subagent's worktree.
     pub subagent_branch: Option<&'static str>,
 }

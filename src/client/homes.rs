@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::interface::{Client, Hooks};
+use super::interface::{Client, Hooks, IsWanted};
 use super::session::{Label, OpenSession};
 use crate::config::StoredPath;
 use crate::journal::Store;
@@ -61,8 +61,10 @@ impl ClientHome {
         self.client.presence_folder(&self.path)
     }
 
-    pub fn session_of(&self, process: ProcessId) -> Option<OpenSession> {
-        self.client.session_of(&self.path, process).map(|open| OpenSession { label: self.located(open.label), ..open })
+    pub fn session_of(&self, process: ProcessId, is_wanted: IsWanted) -> Option<OpenSession> {
+        self.client
+            .session_of(&self.path, process, is_wanted)
+            .map(|open| OpenSession { label: self.located(open.label), ..open })
     }
 
     pub fn open_sessions(&self) -> Vec<OpenSession> {

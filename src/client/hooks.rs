@@ -2,10 +2,21 @@
 
 use std::borrow::Cow;
 
+use super::payload::Payload;
+
 /// Where a tool call can write.
 pub enum WriteScope<'a> {
     File(Cow<'a, str>),
     AnyFile,
+}
+
+impl<'a> WriteScope<'a> {
+    /// `editors` are tools, each with the field that names its file. A tool that is in neither list may write any.
+    pub(super) fn of(payload: &Payload<'a>, editors: &[(&str, &str)], write_nothing: &str) -> Option<Self> {
+        let tool = payload.text("tool_name").filter(|tool| write_nothing.split(' ').all(|it| it != tool))?;
+        let field = editors.iter().find(|(editor, _)| *editor == tool);
+        Some(field.and_then(|(_, field)| payload.tool_input(field)).map_or(Self::AnyFile, Self::File))
+    }
 }
 
 /// The client that has started this hook.

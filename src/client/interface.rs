@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::facts::Facts;
 use super::hooks::{Caller, Predecessor, Reply, WriteScope};
-use super::launch::{Conversation, Launch};
+use super::launch::{ClientCommand, Conversation, Launch};
 use super::payload::Payload;
 use super::session::{Label, OpenSession};
 use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
@@ -20,6 +20,9 @@ pub trait Attributes {
     fn text(&self, name: &str) -> Option<&str>;
     fn number(&self, name: &str) -> Option<f64>;
 }
+
+/// Whether the client's id of a session is that of the one that is looked for.
+pub type IsWanted<'a> = &'a dyn Fn(&str) -> bool;
 
 /// The part that the hook uses. It is a trait of its own so that the hook's binary holds none of the rest, and starts faster.
 pub trait Hooks: Sync {
@@ -53,6 +56,9 @@ pub trait Hooks: Sync {
         false
     }
 
+    /// At the first event of a session.
+    fn note_session(&self, _payload: &Payload) {}
+
     /// What the hook prints. None for nothing.
     fn answer(&self, Reply { notice, context, send_back }: Reply) -> Option<String> {
         let blocks = send_back.into_iter().flat_map(|reason| [("decision", "block".into()), ("reason", reason)]);
@@ -72,7 +78,7 @@ pub trait Client: Hooks {
     }
 
     /// Shell scripts that set the variables of the session's own shell, in their order.
-    fn variable_files(&self, _home: &Path, _is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+    fn variable_files(&self, _home: &Path, _is_wanted: IsWanted) -> Vec<PathBuf> {
         Vec::new()
     }
 
@@ -96,7 +102,7 @@ pub trait Client: Hooks {
         None
     }
 
-    fn session_of(&self, _home: &Path, _process: ProcessId) -> Option<OpenSession> {
+    fn session_of(&self, _home: &Path, _process: ProcessId, _is_wanted: IsWanted) -> Option<OpenSession> {
         None
     }
 
@@ -110,10 +116,18 @@ pub trait Client: Hooks {
 
     // Launch and resume
 
-    /// Makes it run unattended with donewatch's hooks and the user's arguments, and read its prompt from standard input.
+    /// Fails, with advice, where a session in `folder` would fire no hook.
+    fn check_ready(&self, _command: &ClientCommand, _folder: &Path) -> Result<()> {
+        Ok(())
+    }
+
+    /// Makes it run unattended with the user's arguments, and read its prompt from standard input.
     fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()>;
 
     fn read_output_line(&self, conversation: &mut Conversation, line: &[u8]);
+
+    /// After its last line.
+    fn read_exit(&self, _conversation: &mut Conversation, _code: i32) {}
 
     /// Whether it keeps a conversation of that id that began in `folder`.
     fn can_resume(&self, client_id: &str, folder: &Path) -> bool;

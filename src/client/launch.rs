@@ -5,7 +5,9 @@ use std::ffi::OsString;
 use std::path::{self, PathBuf};
 
 use anyhow::{Result, bail};
+use serde_json::Value;
 
+use super::api_error::class_of_message;
 use super::facts::Facts;
 use crate::config::variable;
 use crate::platform::RUN_VARIABLE;
@@ -39,20 +41,35 @@ impl ClientCommand {
 pub struct Launch {
     pub command: ClientCommand,
     pub client_id: String,
+    /// What a client that takes no id has called the session.
+    pub own_id: Option<String>,
     pub folder: PathBuf,
     pub resumes: bool,
 }
 
 impl Launch {
     /// Of this run alone. The client and all that it starts have it in their environment.
-    pub fn tag(&self) -> String {
-        format!("{}:{}", self.client_id, std::process::id())
+    pub fn tag(&self, facts: &Facts) -> String {
+        format!("{}:{}:{}", self.client_id, std::process::id(), facts.name)
+    }
+
+    pub fn id_to_resume(&self) -> &str {
+        self.own_id.as_ref().unwrap_or(&self.client_id)
+    }
+
+    /// For a client that takes these two flags, as most do.
+    pub(super) fn session_arguments(&self) -> [&str; 2] {
+        [if self.resumes { "--resume" } else { "--session-id" }, &self.client_id]
     }
 }
 
-/// Whether `donewatch run` launched this very session, and not one that its agent started.
-pub fn is_launched_by_run(client_id: &str) -> bool {
-    variable(RUN_VARIABLE).is_some_and(|tag| tag.to_string_lossy().split(':').next() == Some(client_id))
+/// The run's id for this session, if `donewatch run` launched it, and not an agent of that run.
+pub fn id_given_by_run(facts: &Facts, client_id: &str) -> Option<String> {
+    let tag = variable(RUN_VARIABLE)?.into_string().ok()?;
+    let (given, rest) = tag.split_once(':').unwrap_or((&tag, ""));
+    let is_nested = || facts.session_variables.iter().any(|name| variable(name).is_some_and(|it| it != client_id));
+    let is_its_own = !facts.takes_session_id && rest.ends_with(facts.name) && !is_nested();
+    (given == client_id || is_its_own).then(|| given.into())
 }
 
 #[derive(Debug, Default)]
@@ -68,8 +85,11 @@ pub struct Conversation {
     pub last_words: Option<String>,
     /// When the rate limit ends, in Unix time.
     pub resets_at: Option<Millis>,
-    /// Of this launch alone.
     pub consumed: BTreeMap<Measure, u64>,
+    /// `consumed` has the earlier launches of the session in it.
+    pub is_cumulative: bool,
+    /// From a client that takes no id.
+    pub own_id: Option<String>,
     /// By the id of the call.
     pub denials: BTreeMap<String, Tool>,
 }
@@ -83,6 +103,18 @@ pub enum TurnEnd {
 }
 
 impl Conversation {
+    /// The input is given with what was read from the cache, and kept without.
+    pub(super) fn note_tokens(&mut self, usage: &Value, [input, cached, output]: [&str; 3]) {
+        let [input, cached, output] = [input, cached, output].map(|name| usage[name].as_u64().unwrap_or(0));
+        let measures = [Measure::InputTokens, Measure::CacheReadTokens, Measure::OutputTokens];
+        let amounts = measures.into_iter().zip([input.saturating_sub(cached), cached, output]);
+        self.consumed.extend(amounts.filter(|(_, amount)| *amount > 0));
+    }
+
+    pub(super) fn fail(&mut self, message: &str) {
+        (self.turn_end, self.last_words) = (Some(TurnEnd::ApiError(class_of_message(message))), Some(message.into()));
+    }
+
     pub fn push(&mut self, chunk: &[u8], read_line: impl Fn(&mut Self, &[u8])) {
         for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
             self.line.extend(piece.iter().take(MAX_LINE - self.line.len()));

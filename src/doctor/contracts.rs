@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::check::project_has;
-use crate::client::{Component, Diagnosis, Setup, titles};
+use crate::client::{Component, Diagnosis, Setup};
 use crate::contract::{ContractFolders, approved_at, load};
 use crate::journal::Store;
 use crate::kinds::Contract;
@@ -38,7 +38,7 @@ fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, project: &Pa
     let task = &contract.frozen.task;
     let mut findings = Vec::new();
     if approved_at(store, tree, &contract.frozen.hash()).is_none() {
-        let fix = format!("read it, and run `donewatch allow {task}` outside {}", titles());
+        let fix = format!("read it, and run `donewatch allow {task}` outside the agent");
         findings.push(CONTRACT.broken(format!("{task} is not approved as it now stands"), fix));
     }
     let git = top_of(&tree.root).join(".git").exists().then(|| "git".to_owned());

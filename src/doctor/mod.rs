@@ -11,7 +11,7 @@ mod telemetry;
 
 use anyhow::Result;
 
-use crate::client::{CLIENTS, Diagnosis};
+use crate::client::{CLIENTS, Client, Diagnosis};
 use crate::config::Settings;
 use crate::journal::Store;
 use crate::platform::WorkTree;
@@ -20,7 +20,7 @@ use crate::sessions::SessionReader;
 use history::History;
 
 /// For a client that starts in the current folder.
-pub fn examine(sends_test: bool) -> Result<Vec<Diagnosis>> {
+pub fn examine(only: Option<&dyn Client>, sends_test: bool) -> Result<Vec<Diagnosis>> {
     let tree = WorkTree::current()?;
     let project = std::env::current_dir()?;
     let config = Settings::load().and_then(Routes::of);
@@ -28,7 +28,8 @@ pub fn examine(sends_test: bool) -> Result<Vec<Diagnosis>> {
     let reader = SessionReader { store: Store::locate()?, leases };
     let history = History::read(&reader);
     let mut findings = Vec::new();
-    let mut setups: Vec<_> = CLIENTS.iter().map(|&client| (client, client.inspect(&project))).collect();
+    let wanted = CLIENTS.iter().filter(|client| only.is_none_or(|it| it.facts().name == client.facts().name));
+    let mut setups: Vec<_> = wanted.map(|&client| (client, client.inspect(&project))).collect();
     // Only the clients that have a hook count, or else the default one.
     setups.sort_by_key(|(_, setup)| setup.hooks.is_empty());
     setups.truncate(setups.iter().filter(|(_, setup)| !setup.hooks.is_empty()).count().max(1));

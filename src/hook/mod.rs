@@ -11,7 +11,8 @@ use std::io::{self, ErrorKind, Write};
 use tracing::debug;
 
 use crate::client::{
-    CLIENT_HOOKS, Caller, HOOK_PROGRAM, Hooks, Payload, RUN_HOOK_ARGUMENT, Reply, is_launched_by_run, note_home,
+    CLIENT_HOOKS, Caller, HOOK_PROGRAM, Hooks, Payload, RUN_HOOK_ARGUMENT, Reply, id_given_by_run, note_home,
+    session_named,
 };
 use crate::config::variable;
 use crate::journal::{Flag, Store, key_or_create, log_fault, note_desktop, pass_on_lost_key, start_log};
@@ -89,8 +90,10 @@ fn receive(client: &'static dyn Hooks, input: &Input) -> Result<(), Fault> {
 fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
     let store = Store::locate().or_fault("cannot find the state folder")?;
     let raw_id = payload.session_id().ok_or(Fault("a payload had no session id", None))?;
-    let is_of_a_run = is_launched_by_run(&raw_id);
-    if is_of_a_run && std::env::args_os().all(|argument| argument != RUN_HOOK_ARGUMENT) {
+    let (facts, is_first_client) = (client.facts(), client.facts().name == CLIENT_HOOKS[0].facts().name);
+    let given = id_given_by_run(facts, &raw_id);
+    let (is_of_a_run, is_the_runs_own) = (given.is_some(), given.is_some() && facts.run_brings_hooks);
+    if is_the_runs_own && std::env::args_os().all(|argument| argument != RUN_HOOK_ARGUMENT) {
         debug!("hook: left to the run's own hook");
         return Ok(());
     }
@@ -98,9 +101,14 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
     let mut envelope =
         client.envelope(payload, &key).ok_or(Fault("the client sent an event that donewatch does not know", None))?;
     let Caller { pid, is_unattended, is_detached, lead } = client.caller(payload);
-    let (id, event) = (key.session(lead.as_ref().map_or(&raw_id, |lead| lead)), envelope.event);
-    if !is_of_a_run && client.ignores(payload, event) {
-        debug!(session = %id.short(), %event, "hook: left to another of donewatch's hooks");
+    let (mut id, event) = (session_named(&store, &key, facts, lead.as_ref().map_or(&raw_id, |it| it)), envelope.event);
+    if let Some(given) = given.filter(|given| *given != raw_id && id == key.session(&raw_id)) {
+        store.starts().note_alias(id, key.session(&given)).or_fault("cannot note the session of a run")?;
+        id = key.session(&given);
+    }
+    envelope.client = (!is_first_client).then(|| facts.name.into());
+    if !is_the_runs_own && client.ignores(payload, event) {
+        debug!(session = %id.short(), %event, "hook: it tells nothing, or is left to another of donewatch's hooks");
         return Ok(());
     }
     (envelope.process, envelope.unattended, envelope.detached) = (pid.and_then(identify), is_unattended, is_detached);
@@ -109,7 +117,7 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
     }
     // A run has listed its session before the first event.
     let is_first = !store.index().is_listed_open(id) || (is_of_a_run && event == Event::UserPromptSubmit);
-    let prepared = if is_first { note_new_session(client, &store, id, &envelope) } else { Ok(()) };
+    let prepared = if is_first { note_new_session(client, &store, id, payload, &envelope) } else { Ok(()) };
     let event = envelope.event;
     let prepared = target::note(client, &store, &key, id, payload, &mut envelope).and(prepared);
     let request = HookRequest::after(client, &store, id, payload, &mut envelope, is_of_a_run);
@@ -139,7 +147,14 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
 }
 
 /// Notes what other processes cannot learn of a new session's surroundings.
-fn note_new_session(client: &dyn Hooks, store: &Store, id: SessionId, envelope: &Envelope) -> io::Result<()> {
+fn note_new_session(
+    client: &dyn Hooks,
+    store: &Store,
+    id: SessionId,
+    payload: &Payload,
+    envelope: &Envelope,
+) -> io::Result<()> {
+    client.note_session(payload);
     let passed_on = envelope.process.map_or(Ok(()), |process| pass_on_lost_key(store, id, process));
     passed_on.and(note_home(store, client)).and(note_desktop(store))
 }

@@ -221,7 +221,8 @@ impl<'a> Verification<'a> {
         let variable_files =
             &Vec::from_iter(homes(self.store).flat_map(|it| it.client.variable_files(&it.path, &is_this_one)));
         let (store, arguments, on_check) = (self.store, &task.arguments, self.on_check);
-        let options = RunOptions { store, arguments, variable_files, slots, is_cancelled, on_check };
+        let options =
+            RunOptions { store, arguments, variable_files, client: session.client(), slots, is_cancelled, on_check };
         let keep = |baseline: &Baseline| {
             let all = others.iter().cloned().chain([(task.root.clone(), baseline.clone())]).collect();
             // Beside a running turn, what seems the checks' doing may be the agent's.

@@ -1,5 +1,6 @@
 //! What only Linux answers this way.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::{fs, io};
 
@@ -76,4 +77,16 @@ pub fn carrying(mark: &str) -> Vec<i32> {
     };
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(has_mark).collect()
+}
+
+/// As it was when the process started.
+pub fn variable_of(pid: u32, name: &str) -> Option<String> {
+    let variables = fs::read(format!("/proc/{pid}/environ")).ok()?;
+    String::from_utf8_lossy(&variables)
+        .split('\0')
+        .find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into()))
+}
+
+pub fn folder_of(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }

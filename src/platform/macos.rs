@@ -88,3 +88,15 @@ pub fn carrying(mark: &str) -> Vec<i32> {
     };
     String::from_utf8_lossy(&listing).lines().filter_map(marked).collect()
 }
+
+/// As it was when the process started, up to its first space.
+pub fn variable_of(pid: u32, name: &str) -> Option<String> {
+    let listing =
+        std::process::Command::new("/bin/ps").args(["-Eww", "-o", "command=", "-p", &pid.to_string()]).output();
+    let line = String::from_utf8(listing.ok()?.stdout).ok()?;
+    line.split_whitespace().rev().find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into()))
+}
+
+pub fn folder_of(pid: u32) -> Option<std::path::PathBuf> {
+    variable_of(pid, "PWD").map(Into::into)
+}

@@ -12,6 +12,7 @@ mod identity;
 mod marked;
 mod metadata;
 pub mod signals;
+mod socket;
 mod ssh;
 pub mod stdin;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
@@ -34,7 +35,8 @@ pub use metadata::{
     ExactTime, copy_owner, inode, is_deleted, mode, modified_at, modified_exactly, os_text, set_mode, symlink,
     takes_writes, touched_at, touched_exactly,
 };
+pub use socket::local_socket;
 pub use ssh::donewatch_on;
-pub use system::arguments_of;
+pub use system::{arguments_of, carrying, folder_of};
 pub use tail::Tail;
 pub use work_tree::{WorkTree, branch_at, relative, resolve, top_of};

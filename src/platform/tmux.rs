@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::group::{Ending, Job};
 use super::identity::lineage;
+use super::system::variable_of;
 
 const LIMIT: Duration = Duration::from_secs(5);
 
@@ -27,6 +28,12 @@ pub fn pane_of(pid: u32) -> Result<Option<String>> {
     let listing = tmux(&["list-panes", "-a", "-F", "#{pane_pid} #{pane_id}"])?;
     let pane = |pid: u32| listing.lines().find_map(|line| line.strip_prefix(&format!("{pid} ")));
     Ok(lineage(pid).find_map(pane).map(str::to_owned))
+}
+
+/// Of the pane that the process runs in, whichever server has it.
+pub fn title_around(pid: u32) -> Option<String> {
+    let (server, pane) = variable_of(pid, "TMUX").zip(variable_of(pid, "TMUX_PANE"))?;
+    tmux(&["-u", "-S", server.rsplitn(3, ',').last()?, "display-message", "-p", "-t", &pane, "#{pane_title}"]).ok()
 }
 
 pub fn switch_to(pane: &str) -> Result<()> {

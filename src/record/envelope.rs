@@ -13,6 +13,9 @@ use super::stamp::Millis;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Envelope {
     pub event: Event,
+    /// One of the clients' names. None for the first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub client: Option<String>,
     /// The subagent that fired it; none for the main turn.
     #[serde(default, skip_serializing_if = "is_default")]
     pub agent: Option<Tag>,
@@ -40,6 +43,12 @@ pub struct Envelope {
     pub tasks: Option<Tasks>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub wakeups: Option<Vec<Wakeup>>,
+    /// The background commands of a Stop, where no event will tell of their end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shells: Vec<ProcessId>,
+    /// It shows that no dialog of its agent is open, and that no earlier call waits for one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub follows_answers: bool,
     /// A Stop that follows one that a hook blocked, or an answer after which its dialog stays.
     #[serde(default, skip_serializing_if = "is_default")]
     pub continued: bool,
@@ -68,6 +77,9 @@ impl Envelope {
     pub fn bare(event: Event) -> Self {
         Self {
             event,
+            client: None,
+            shells: Vec::new(),
+            follows_answers: false,
             agent: None,
             tool: None,
             target: None,
@@ -88,6 +100,10 @@ impl Envelope {
             detached: false,
             process: None,
         }
+    }
+
+    pub fn with_shells(self, shells: Vec<ProcessId>) -> Self {
+        Self { tasks: Some(Tasks { shell: shells.len() as u32, ..Tasks::default() }), shells, ..self }
     }
 
     /// What in it donewatch did not know. The client's own word is not kept, since it could be any text.
@@ -199,6 +215,13 @@ pub enum Notice {
     QuotaAutoResumeFired,
     /// The usage limit has reset, and the client waits for a key.
     QuotaAutoResumeStale,
+    /// The client is at its prompt. A turn that had no Stop was interrupted.
+    #[strum(disabled)]
+    TurnOver,
+    #[strum(disabled)]
+    Answered,
+    #[strum(disabled)]
+    ShellsEnded,
     /// Known to ask nothing.
     Information,
     #[serde(other)]

@@ -16,6 +16,9 @@ use super::stamp::Millis;
 pub struct Run {
     pub process: Option<ProcessId>,
     pub alive: bool,
+    /// As in an event.
+    #[serde(skip_serializing_if = "is_default")]
+    pub client: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
     #[serde(skip_serializing_if = "is_default")]

@@ -43,7 +43,7 @@ impl Supervisor<'_> {
         command
             .current_dir(&launch.folder)
             .env("PWD", &launch.folder)
-            .env(RUN_VARIABLE, launch.tag())
+            .env(RUN_VARIABLE, launch.tag(client.facts()))
             .env("DONEWATCH_HOME", self.store().root());
         client.add_launch_arguments(&mut command, launch, self.store())?;
         let SessionView { session, at: began, .. } = self.read()?;
@@ -121,11 +121,19 @@ impl Attempt<'_, '_> {
     /// Journals what the client's end shows and no hook has said.
     fn finish(self, ending: Ending, complaints: &str) -> Result<Conversation> {
         let Self { run, mut conversation, prompts, fault, .. } = self;
+        let facts = run.context.client.facts();
         // Its last line may have no end.
         conversation.push(b"\n", |it, line| run.context.client.read_output_line(it, line));
         fault.map_or(Ok(()), Err)?;
+        if let Ending::Exited(code) = ending {
+            run.context.client.read_exit(&mut conversation, code);
+        }
         if !conversation.consumed.is_empty() {
-            let (added, signal) = (conversation.consumed.clone(), Signal::Result);
+            let (mut added, signal, meter) = (conversation.consumed.clone(), Signal::Result, run.read()?.session.meter);
+            // A client that was killed may not have saved its totals, and then begins again from nothing.
+            for (measure, amount) in added.iter_mut().filter(|_| conversation.is_cumulative) {
+                *amount = amount.checked_sub(meter.by_results(*measure)).unwrap_or(*amount);
+            }
             let usage = Consumption { signal, added, last_request: None, samples: Vec::new(), series: Vec::new() };
             run.store().append(run.journal_reader.id, Body::Usage(usage))?;
         }
@@ -136,6 +144,9 @@ impl Attempt<'_, '_> {
                 Ending::Exited(code @ 1..) if !conversation.has_reply => {
                     let words = conversation.last_words.as_deref().unwrap_or(complaints);
                     bail!("the client exited {code} before it took the prompt: {}", plain(words))
+                }
+                _ if !facts.run_brings_hooks => {
+                    bail!("no hook fired for the prompt, so the work cannot be followed: run `donewatch doctor`")
                 }
                 _ => bail!(
                     "no hook fired for the prompt, so the work cannot be followed: \

@@ -29,20 +29,23 @@ pub fn nudge(id: SessionId, command: ClientCommand, context: RunContext) -> Resu
     reader.add_labels([&mut view])?;
     let label = view.label.clone().context("the client no longer keeps this conversation: start the work again")?;
     let agent = label.client;
-    ensure!(agent == context.client.facts().name, "this is a session of another client: pass --agent {agent}");
+    ensure!(
+        agent == context.client.facts().name,
+        "this is a session of another client: leave out --agent, or name {agent}"
+    );
     if let Some(home) = &label.other_home {
         bail!("the session is kept in {}: set {} to that", home.display(), context.client.facts().folder_variable);
     }
     let root = view.session.binding().and_then(|binding| TaskFolder::of(store, id).task(binding)).map(|it| it.root.0);
     // In another folder the agent would work on other files, under other permissions.
-    let folder = [Some(env::current_dir()?), root, label.folder]
+    let folder = [root, label.folder, Some(env::current_dir()?)]
         .into_iter()
         .flatten()
         .find(|folder| folder.is_dir() && context.client.can_resume(&label.client_id, folder))
         .with_context(|| {
             format!("change to the folder that the session began in ({}), and try again", label.project)
         })?;
-    let launch = Launch { command, client_id: label.client_id, folder, resumes: true };
+    let launch = Launch { command, client_id: label.client_id, own_id: None, folder, resumes: true };
     let Some(mut run) = Supervisor::take_charge(context, id, launch, Run::default())? else {
         return Ok(RunOutcome::left_alone(store, view, "a client has it open again: go on there".into()));
     };

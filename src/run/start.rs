@@ -57,8 +57,11 @@ pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -
     let earlier = if request.skips_complete { earlier_seed(store, &key, &task)? } else { None };
     let seed = earlier.clone().map_or_else(|| getrandom::u64().map(|it| it.to_string()), Ok)?;
     let client_id = session_uuid(&key, &seed);
-    let (id, resumes) = (key.session(&client_id), context.client.can_resume(&client_id, &folder));
-    let launch = Launch { command, client_id, folder, resumes };
+    let id = key.session(&client_id);
+    let has_own_id = earlier.is_some() && !context.client.facts().takes_session_id;
+    let own_id = if has_own_id { context.reader.client_id_of(id)? } else { None };
+    let resumes = own_id.is_some() || (earlier.is_some() && context.client.can_resume(&client_id, &folder));
+    let launch = Launch { command, client_id, own_id, folder, resumes };
     let labels = Run { name: request.name, batch: request.batch, ..Run::default() };
     let Some(mut run) = Supervisor::take_charge(context, id, launch, labels)? else { return Ok(None) };
 

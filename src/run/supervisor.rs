@@ -10,7 +10,7 @@ use super::cutoff::Cutoff;
 use super::outcome::{RunOutcome, report_of};
 use super::pause::RateLimitPause;
 use super::recovery::{RecoveryLimits, line_for};
-use crate::client::{Client, Launch, homes};
+use crate::client::{Client, DEFAULT_CLIENT, Launch, homes};
 use crate::journal::{JournalReader, Store, VERIFIER_EXIT, session_lock};
 use crate::judge::{Trigger, Verification, check_again_if_outdated};
 use crate::platform::{MarkedProcesses, identify, now};
@@ -60,8 +60,11 @@ impl<'a> Supervisor<'a> {
         if session.lines() > 0 && (session.is_live() || has_a_client()) {
             return Ok(None);
         }
+        context.client.check_ready(&launch.command, &launch.folder)?;
+        let facts = context.client.facts();
+        let run = Run { client: (facts.name != DEFAULT_CLIENT.facts().name).then(|| facts.name.into()), ..run };
         let (leftovers, pause) =
-            (MarkedProcesses::marked(launch.tag())?, RateLimitPause::of_this_account(store, context.client)?);
+            (MarkedProcesses::marked(launch.tag(facts))?, RateLimitPause::of_this_account(store, context.client)?);
         store.append(
             id,
             Body::Run(Run { process: identify(std::process::id()), alive: true, reporter: context.reporter, ..run }),
@@ -96,6 +99,7 @@ impl<'a> Supervisor<'a> {
         while self.await_turn()? {
             let conversation = self.attempt(&prompt)?;
             (self.launch.resumes, self.last_words) = (true, conversation.last_words);
+            self.launch.own_id = conversation.own_id.or(self.launch.own_id.take());
             self.denials.extend(conversation.denials);
             // The hook has listed it as ended, and from that list it would drop during a long wait.
             self.store().index().mark_open(self.journal_reader.id)?;
@@ -199,7 +203,7 @@ impl<'a> Supervisor<'a> {
         view.advance(view.at, self.context.reader.leases);
         self.context.reader.add_names(&mut view);
         let mut outcome = RunOutcome {
-            client_id: Some(self.launch.client_id.clone()),
+            client_id: Some(self.launch.id_to_resume().into()),
             last_words: self.last_words.take(),
             denied: self.denials.values().cloned().collect(),
             ..RunOutcome::of(self.store(), view)

@@ -1,10 +1,10 @@
 //! What a person does about a session: acknowledges it, goes to it, or accepts its work.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::SessionReader;
 use super::view::{Group, SessionView};
-use crate::client::{is_inside_a_session, titles};
+use crate::client::enclosing_client;
 use crate::config::variable;
 use crate::journal::JournalReader;
 use crate::judge::Verification;
@@ -22,7 +22,9 @@ impl SessionReader {
     }
 
     pub fn accept(&self, id: SessionId, why: &str) -> Result<SessionView> {
-        ensure!(!is_inside_a_session(), "only a person accepts work: run `donewatch accept` outside {}", titles());
+        if let Some(client) = enclosing_client() {
+            bail!("only a person accepts work: run `donewatch accept` outside {client}");
+        }
         let why = plain(why.trim());
         ensure!((1..=MAX_REASON).contains(&why.chars().count()), "say why, in 1 to {MAX_REASON} characters");
         let mut journal_reader = JournalReader::new(id);
@@ -63,7 +65,9 @@ impl SessionReader {
         self.add_labels([&mut view])?;
         let alive =
             view.session.process().filter(|&(it, boot)| view.session.is_open() && is_alive(it, boot) == Some(true));
-        let pid = alive.map(|(process, _)| process.pid).filter(|_| view.attach_command().is_none());
+        let pid = alive
+            .map(|(process, _)| process.pid)
+            .filter(|_| view.attach_command().is_none() && !view.session.is_detached());
         let way = match (pid, pid.and_then(|pid| tmux::pane_of(pid).ok()?)) {
             // From outside, tmux would move whichever terminal was used last.
             (_, Some(pane)) if variable("TMUX").is_none() => format!("tmux attach -t {pane}"),

@@ -24,7 +24,8 @@ impl SessionReader {
         let text = text.trim();
         ensure!(!text.is_empty(), "the session's name is empty: `donewatch status` lists the sessions");
         // A whole id needs no search.
-        let whole = [self.store.key()?.map(|key| key.session(text)), text.parse().ok()];
+        let own = self.store.key()?.map(|key| key.session(text));
+        let whole = [own, own.and_then(|id| self.store.starts().alias_of(id)), text.parse().ok()];
         if let Some(id) = whole.into_iter().flatten().find(|&id| self.store.journal(id).exists()) {
             return Ok(id);
         }

@@ -6,6 +6,7 @@ mod filter;
 mod find;
 mod names;
 mod observe;
+mod polling;
 mod record;
 mod view;
 mod wait;
@@ -15,7 +16,7 @@ use std::io;
 
 use indexmap::IndexMap;
 
-use crate::client::{Label, homes};
+use crate::client::{Label, homes, session_named};
 use crate::config::Settings;
 use crate::journal::{JournalReader, Store};
 use crate::record::SessionId;
@@ -119,9 +120,12 @@ impl SessionReader {
 
     fn search_labels(&self) -> io::Result<HashMap<SessionId, Label>> {
         let Some(key) = self.store.key()? else { return Ok(HashMap::new()) };
-        Ok(homes(&self.store)
-            .flat_map(|home| home.labels())
-            .map(|label| (key.session(&label.client_id), label))
-            .collect())
+        let labels = homes(&self.store).flat_map(|home| home.labels().into_iter().map(move |it| (home.client, it)));
+        Ok(labels.map(|(client, it)| (session_named(&self.store, &key, client.facts(), &it.client_id), it)).collect())
+    }
+
+    /// What the client resumes the session by, if it keeps it.
+    pub fn client_id_of(&self, id: SessionId) -> io::Result<Option<String>> {
+        Ok(self.search_labels()?.remove(&id).map(|label| label.client_id))
     }
 }

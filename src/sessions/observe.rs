@@ -3,8 +3,9 @@
 use std::io;
 
 use super::SessionReader;
+use super::polling::owed_event;
 use super::view::SessionView;
-use crate::client::{OpenSession, homes};
+use crate::client::{OpenSession, homes, open_session};
 use crate::journal::JournalReader;
 use crate::judge::observe_standing;
 use crate::platform::{is_alive, now};
@@ -56,7 +57,9 @@ impl SessionReader {
         };
         let resumption = self.silent_resumption(id, &session)?;
         add(&mut session, resumption.map(Body::Event));
-        let open = self.open_session(id, &session)?;
+        let open = open_session(&self.store, id, &session);
+        let owed = owed_event(&session, open.as_ref().and_then(|it| it.sign), at);
+        add(&mut session, owed.map(Body::Event));
         let (presence, verifier) = (new_presence(&session, open.as_ref(), at), dead_verifier(&session, at));
         add(&mut session, presence.map(Body::Presence));
         add(&mut session, verifier.map(Body::Verifier));
@@ -84,14 +87,6 @@ impl SessionReader {
         let process = open.find(|it| key.session(&it.label.client_id) == id && it.process != old).map(|it| it.process);
         let start = Envelope { source: Some(StartSource::Resume), process, ..Envelope::bare(Event::SessionStart) };
         Ok(process.map(|_| start))
-    }
-
-    /// One process serves several sessions in turn, and the client reports only the latest.
-    fn open_session(&self, id: SessionId, session: &Session) -> io::Result<Option<OpenSession>> {
-        let Some((process, _)) = session.process() else { return Ok(None) };
-        let Some(open) = homes(&self.store).find_map(|home| home.session_of(process)) else { return Ok(None) };
-        let is_this_session = self.store.key()?.is_some_and(|key| key.session(&open.label.client_id) == id);
-        Ok(is_this_session.then_some(open))
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::client::{Label, client_named};
+use crate::client::{Label, client_named, client_of};
 use crate::record::{Body, Millis, SessionId, Stamp};
 use crate::state::{Leases, Pass, Reason, Session, State, Status, budget_alarm, classify};
 use crate::words::plain;
@@ -164,7 +164,7 @@ impl SessionView {
         let label = self.label.as_ref()?;
         // What cannot be shown as it is cannot be copied either.
         let quoted = |word: &str| shlex::try_quote(word).ok().filter(|it| plain(it) == *it).map(String::from);
-        let id = quoted(&label.client_id).filter(|id| !id.starts_with('-'))?;
+        let id = quoted(&label.client_id).filter(|id| !id.starts_with('-') && !label.client_id.is_empty())?;
         let resume =
             label.in_its_home(&client_named(label.client).ok()?.resume_command(&id)).filter(|it| plain(it) == *it)?;
         Some(match label.folder.as_ref().and_then(|folder| quoted(folder.to_str()?)) {
@@ -185,6 +185,12 @@ impl SessionView {
             || (self.session.is_open() && self.session.process().is_some())
     }
 
+    /// Its client must be asked from time to time.
+    pub fn needs_polling(&self) -> bool {
+        client_of(&self.session).facts().is_polled
+            && (self.session.is_in_a_turn() || !self.session.silent_shells().is_empty())
+    }
+
     /// Lets time pass, with nothing else happening.
     pub fn advance(&mut self, now: Stamp, leases: Leases) {
         (self.at, self.status) = (now, classify(&self.session, now, leases));
@@ -193,7 +199,10 @@ impl SessionView {
 
     /// The command that opens a session which runs with no terminal.
     pub fn attach_command(&self) -> Option<String> {
-        let label = self.label.as_ref().filter(|_| self.session.is_open() && self.session.is_unattended())?;
+        let label = self
+            .label
+            .as_ref()
+            .filter(|_| self.session.is_open() && (self.session.is_unattended() || self.session.is_detached()))?;
         label.in_its_home(label.attach.as_ref().filter(|_| !self.session.is_headless())?)
     }
 

@@ -1,7 +1,7 @@
 //! Work that outlives a turn: background tasks and scheduled wake-ups.
 
 use super::team::Team;
-use crate::record::{Envelope, Millis, Policy, Stamp, Tag, Tasks, Wakeup};
+use crate::record::{Envelope, Millis, Policy, ProcessId, Stamp, Tag, Tasks, Wakeup};
 
 /// A wake-up may fire this much before the time that the client gave for it.
 const EARLY: Millis = 5_000;
@@ -11,6 +11,7 @@ pub(super) struct Background {
     /// Of the teammates, only those at work.
     pub tasks: Tasks,
     pub team: Team,
+    pub shells: Vec<ProcessId>,
     wakeups: Vec<Wakeup>,
     /// The last Stop had no list of tasks.
     pub unlisted: bool,
@@ -21,6 +22,7 @@ pub(super) struct Background {
 impl Background {
     /// An absent list is not an empty one: what was known still holds.
     pub fn on_stop(&mut self, envelope: &Envelope) {
+        self.shells.clone_from(&envelope.shells);
         self.unlisted = envelope.tasks.is_none();
         if let Some(tasks) = envelope.tasks {
             if !tasks.has_agents() {
@@ -36,7 +38,7 @@ impl Background {
     }
 
     pub fn forget(&mut self) {
-        (self.tasks, self.team) = Default::default();
+        (self.tasks, self.team, self.shells) = Default::default();
         self.wakeups.clear();
     }
 

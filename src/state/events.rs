@@ -26,6 +26,9 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
     if envelope.event == Event::PostToolUse && envelope.target.is_some_and(|target| target.file.is_some()) {
         session.evidence.last_pass = None;
     }
+    if envelope.follows_answers {
+        close_calls(session, envelope);
+    }
     match envelope.event {
         Event::SessionStart if session.turn == Turn::NotStarted => session.started_at = Some(point.at),
         Event::SessionStart | Event::SubagentStart | Event::TeammateIdle => {}
@@ -82,7 +85,10 @@ fn follow_process(session: &mut Session, envelope: &Envelope) {
         session.reopen();
     }
     session.process = seen.or(session.process.filter(|_| !is_resumed));
-    session.unattended = envelope.unattended;
+    (session.unattended, session.detached) = (envelope.unattended, envelope.detached);
+    if session.client.is_none() {
+        session.client.clone_from(&envelope.client);
+    }
     session.can_ask |= envelope.detached;
 }
 
@@ -135,6 +141,12 @@ fn on_notice(session: &mut Session, notice: Option<Notice>) {
         Some(Notice::ElicitationResponse) => return session.dialogs.question_answered(point),
         Some(Notice::ElicitationComplete) => return session.dialogs.elicitation_answered(None, point),
         Some(Notice::QuotaAutoResumeFired) => return session.start_unannounced_turn(point),
+        Some(Notice::TurnOver) if session.turn == Turn::Running => return abort_turn(session, Turn::Interrupted),
+        Some(Notice::Answered) => return session.dialogs.close_dialogs(point),
+        Some(Notice::ShellsEnded) if !session.silent_shells().is_empty() => {
+            session.background.forget();
+            return session.evidence.request_verifier(point);
+        }
         _ => return,
     };
     session.note_that_it_asks();

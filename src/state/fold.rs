@@ -122,6 +122,7 @@ fn on_acceptance(session: &mut Session) {
 }
 
 fn on_run(session: &mut Session, run: &Run) {
+    session.client = run.client.clone().or(session.client.take());
     let supervision = &mut session.supervision;
     supervision.name = run.name.clone().or(supervision.name.take());
     supervision.batch = run.batch.clone().or(supervision.batch.take());

@@ -39,6 +39,11 @@ impl Meter {
             .unwrap_or(0)
     }
 
+    /// What the results of runs have told so far.
+    pub fn by_results(&self, measure: Measure) -> u64 {
+        self.by_results.map_or(0, |totals| totals[measure as usize])
+    }
+
     pub fn cost(&self) -> Cost {
         Cost(self.total(Measure::CostNanoUsd))
     }

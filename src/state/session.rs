@@ -46,7 +46,10 @@ pub struct Session {
     pub(super) end: Option<End>,
     /// With the boot in which it was seen.
     pub(super) process: Option<(ProcessId, u32)>,
+    pub(super) client: Option<String>,
     pub(super) unattended: bool,
+    /// Its process has no terminal, or that of another session.
+    pub(super) detached: bool,
     /// It has somebody to ask, although it may call itself unattended.
     pub(super) can_ask: bool,
     /// Of a SessionStart that came before any turn.
@@ -150,6 +153,29 @@ impl Session {
     /// In awake time, from the request to its Stop. None unless the last turn reached one.
     pub fn last_turn_took(&self) -> Option<Millis> {
         self.work_began.filter(|_| self.turn == Turn::Stopped).map(|began| self.turn_point.at.awake_since(began))
+    }
+
+    pub fn client(&self) -> Option<&str> {
+        self.client.as_deref()
+    }
+
+    pub fn is_detached(&self) -> bool {
+        self.detached
+    }
+
+    pub fn is_in_a_turn(&self) -> bool {
+        self.is_open() && self.turn == Turn::Running
+    }
+
+    /// When the oldest dialog opened.
+    pub fn asks_since(&self) -> Option<Stamp> {
+        self.dialog().map(|dialog| dialog.opened.at)
+    }
+
+    /// Those that the verdict waits for, and whose end no event will tell.
+    pub fn silent_shells(&self) -> &[ProcessId] {
+        let is_waiting = self.is_open() && self.turn == Turn::Stopped && self.awaits_tasks();
+        if is_waiting { &self.background.shells } else { &[] }
     }
 
     pub fn is_unattended(&self) -> bool {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::client::homes;
+use crate::client::open_session;
 use crate::journal::Store;
 use crate::platform::branch_at;
 use crate::platform::files::{read_json, write_json};
@@ -28,10 +28,7 @@ pub fn stored_names(store: &Store, id: SessionId) -> StoredNames {
 
 /// No verdict rests on a name, so a failure to store one is no error.
 pub fn note_names(store: &Store, id: SessionId, session: &Session, root: &Path) {
-    let open = session.process().and_then(|(process, _)| homes(store).find_map(|home| home.session_of(process)));
-    let is_its = |client_id: &str| store.key().ok().flatten().is_some_and(|key| key.session(client_id) == id);
-    let (title, known) =
-        (open.filter(|it| is_its(&it.label.client_id)).and_then(|it| it.label.title), stored_names(store, id));
+    let (title, known) = (open_session(store, id, session).and_then(|it| it.label.title), stored_names(store, id));
     let branch = if session.is_live() { branch_at(root) } else { known.branch.clone() };
     let names = StoredNames { title: title.or(known.title.clone()), branch };
     if names != known {

@@ -80,7 +80,7 @@ impl VerdictReport {
 
     /// The failures, worded for the agent. Each has an equal share of the room, and its output keeps its end.
     pub fn feedback(&self) -> String {
-        self.failures("Fix the work so that these checks pass; do not weaken them.")
+        self.failures(crate::words::SEND_BACK)
     }
 
     /// The same, beside a prompt that may ask for something else.

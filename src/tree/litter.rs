@@ -38,7 +38,8 @@ pub fn is_litter(root: &Path, path: &Path, is_untracked: bool) -> bool {
     let is_cache = |folder: &Path| folder.parent().is_some() && is_cache(&root.join(folder));
     let is_stub = || root.join(path).symlink_metadata().is_ok_and(|it| it.len() == 0 && it.permissions().readonly());
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_a_clients = || CLIENTS.iter().any(|client| path.ends_with(client.facts().local_settings_file));
+    let is_a_clients =
+        || CLIENTS.iter().filter_map(|client| client.facts().local_settings_file).any(|it| path.ends_with(it));
     let is_left = || {
         is_lock_file(path)
             || is_among(KEPT_BY_TOOLS, path)

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::tone::Tone;
 use crate::journal::JournalReader;
+use crate::platform::Git;
 use crate::record::SessionId;
 use crate::sessions::SessionReader;
 use crate::state::{Reason, State};
@@ -40,7 +41,15 @@ pub struct TaskSummary {
 impl BatchSummary {
     pub fn read(reader: &SessionReader, folder: &BatchFolder, batch: &BatchRecord) -> io::Result<Self> {
         let of_task = |name: &String| TaskSummary::of(reader, &batch.name, name, folder.task(name)?);
-        let tasks: Vec<_> = batch.tasks.iter().map(of_task).collect::<io::Result<_>>()?;
+        let mut tasks: Vec<_> = batch.tasks.iter().map(of_task).collect::<io::Result<_>>()?;
+        let heads = format!("refs/heads/{}/", batch.name);
+        let tips = Git::at(&batch.repository).text(&["for-each-ref", "--format=%(objectname) %(refname)", &heads]);
+        for task in &mut tasks {
+            let Some((commit, tips)) = task.commit.as_ref().zip(tips.as_ref().ok()) else { continue };
+            if !tips.lines().any(|line| line == format!("{commit} refs/heads/{}", task.branch)) {
+                task.next_action = format!("its branch has moved or is gone: what was verified is {commit:.12}");
+            }
+        }
         let cost_usd = tasks.iter().filter_map(|task| task.cost_usd).reduce(|sum, cost| sum + cost);
         let complete = tasks.iter().all(|task| task.commit.is_some());
         Ok(Self { batch: batch.name.clone(), base: batch.base.clone(), complete, cost_usd, tasks })
@@ -68,11 +77,7 @@ impl TaskSummary {
         let (state, reason, next_action) = match (&record.delivery, &record.obstacle, &view) {
             (Some(done), ..) => {
                 let reason = if done.is_accepted { Reason::Accepted } else { Reason::Verified };
-                (
-                    State::Complete.to_string(),
-                    Some(reason),
-                    format!("merge it; `donewatch proof {short}` has the evidence"),
-                )
+                (State::Complete.to_string(), Some(reason), format!("merge it; see `donewatch proof {short}`"))
             }
             (_, Some(obstacle), _) => (obstacle.state.clone(), None, obstacle.advice.clone()),
             (.., Some(view)) if view.status.state == State::Complete && !view.session.is_supervised() => {
@@ -100,7 +105,7 @@ impl TaskSummary {
             session: record.session,
             diff: record.delivery.as_ref().map(|it| it.size),
             proofs: record.delivery.map(|it| it.proofs).unwrap_or_default(),
-            cost_usd: view.and_then(|it| it.session.meter.usage()).map(|usage| usage.cost_usd),
+            cost_usd: view.and_then(|it| it.session.meter.usage()).map(|usage| usage.cost_usd).filter(|usd| *usd > 0.0),
             state,
             reason,
             branch,

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::session_json::SessionJson;
 use super::text::{age, plain};
 use super::tone::Tone;
+use crate::client::DEFAULT_CLIENT;
 use crate::record::{CheckOutcome, Millis, dollars};
 use crate::sessions::{Group, SessionView};
 use crate::state::{Reason, State};
@@ -17,6 +18,7 @@ pub struct SessionRow {
     pub host: Option<String>,
     /// None in the row of a host that is down.
     pub session: Option<String>,
+    client: Option<String>,
     label: Option<String>,
     pub name: Option<String>,
     project: Option<String>,
@@ -131,7 +133,8 @@ impl SessionRow {
 
     /// What tells it from the others of its project.
     pub fn own_names(&self) -> Vec<String> {
-        [&self.name, &self.branch].into_iter().flatten().map(|name| plain(name)).collect()
+        let client = self.client.clone().filter(|name| name != DEFAULT_CLIENT.facts().name);
+        [&client, &self.name, &self.branch].into_iter().flatten().map(|name| plain(name)).collect()
     }
 
     pub fn title(&self) -> String {

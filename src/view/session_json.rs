@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::client::DEFAULT_CLIENT;
 use crate::record::{CheckOutcome, CheckResult, Doubt, Millis, SessionId, Stamp, Tool, Usage};
 use crate::sessions::{Group, SessionView};
 use crate::state::{Reason, State};
@@ -9,6 +10,7 @@ use crate::state::{Reason, State};
 #[derive(Debug, Serialize)]
 pub struct SessionJson<'a, C = Check<'a>> {
     session: SessionId,
+    client: &'a str,
     label: String,
     name: Option<&'a str>,
     project: Option<String>,
@@ -69,6 +71,7 @@ impl<'a, C> SessionJson<'a, C> {
         let SessionView { session, status, .. } = view;
         Self {
             session: view.id,
+            client: session.client().unwrap_or(DEFAULT_CLIENT.facts().name),
             label: view.short_label(),
             name: view.name(),
             project: view.project(),
@@ -94,7 +97,7 @@ impl<'a, C> SessionJson<'a, C> {
                 task: pass.task.as_deref(),
                 at: pass.at.rfc3339(),
             }),
-            client_id: view.label.as_ref().map(|label| label.client_id.as_str()),
+            client_id: view.label.as_ref().map(|label| label.client_id.as_str()).filter(|id| !id.is_empty()),
             continued_from: session.continued_from(),
             continued_in: session.continued_in(),
             resets_at: session.usage_limit().and_then(|it| it.resets_at).map(|wall| Stamp::from_wall(wall).rfc3339()),

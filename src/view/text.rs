@@ -2,12 +2,12 @@
 
 use chrono::{DateTime, FixedOffset};
 
-use crate::client::titles;
+use crate::client::DEFAULT_CLIENT;
 use crate::record::Millis;
 pub use crate::words::plain;
 
 pub fn no_sessions_yet() -> String {
-    format!("No sessions yet. Run `donewatch install` once, then start {}.", titles())
+    format!("No sessions yet. Run `donewatch install` once, then start {}.", DEFAULT_CLIENT.facts().title)
 }
 
 /// A user's text that stays text in Markdown. The joiner keeps `@name` and `#12` from becoming links.

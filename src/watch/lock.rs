@@ -36,7 +36,8 @@ pub fn ensure_watcher(store: &Store) -> io::Result<()> {
     // Any of these may be relative, and the watcher runs in `/`.
     command.env("DONEWATCH_HOME", store.root());
     command.envs(config_file().map(|file| ("DONEWATCH_CONFIG", file)));
-    command.envs(CLIENT_HOOKS.iter().filter_map(|client| Some((client.facts().folder_variable, client.folder()?))));
+    let moved = CLIENT_HOOKS.iter().filter(|client| variable(client.facts().folder_variable).is_some());
+    command.envs(moved.filter_map(|client| Some((client.facts().folder_variable, client.folder()?))));
     detach(&mut command, lock.into()).map(drop)
 }
 

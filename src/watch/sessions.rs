@@ -19,6 +19,8 @@ const LOOKAHEAD: Millis = 10 * 60_000;
 /// No hook tells that the work of an open session was undone.
 const WHILE_PASSED: Millis = 5_000;
 
+const WHILE_POLLED: Millis = 2_000;
+
 struct Followed {
     journal_reader: JournalReader,
     view: SessionView,
@@ -130,7 +132,11 @@ fn follow(
     if !view.session.is_live() {
         reader.update_index(&view, &journal_reader);
     }
-    let limit = if view.has_passed() && view.session.is_open() { WHILE_PASSED } else { LOOKAHEAD };
+    let limit = match view.session.is_open() {
+        true if view.needs_polling() => WHILE_POLLED,
+        true if view.has_passed() => WHILE_PASSED,
+        _ => LOOKAHEAD,
+    };
     let next_look = view.at.plus(view.changes_in(reader.leases, limit).unwrap_or(limit));
     Ok(Followed { journal_reader, view, next_look, status_file })
 }

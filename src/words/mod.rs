@@ -1,5 +1,8 @@
 //! Counts and lists in plain words.
 
+/// In every text that sends failed checks back to an agent.
+pub const SEND_BACK: &str = "Fix the work so that these checks pass; do not weaken them.";
+
 pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     first_few(items, 5)
 }

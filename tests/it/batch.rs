@@ -196,3 +196,38 @@ fn combine_leaves_out_what_conflicts_or_breaks_a_check_and_clean_keeps_uncommitt
     sandbox.batch(&["--only", "a"]).exits(0);
     assert_eq!(sandbox.launches(), 6);
 }
+
+#[test]
+fn the_commit_follows_what_the_agent_did_in_a_copied_folder_in_the_index_and_with_a_lock_file() {
+    let call = |event| format!(r#"fire {event} '"tool_name":"Bash"'"#);
+    let work = "echo 2 > config/app; touch config/new uv.lock a.csv; git add -f a.csv; git rm -q --cached b.csv";
+    let sandbox = night(
+        "copy = ['config']",
+        &[task("a", &format!("{}; {work}; {}", call("PreToolUse"), call("PostToolUse")), "")],
+    );
+    sandbox.sh("mkdir config; touch config/app b.csv; git add -A; echo '*.csv' > .gitignore; git add .gitignore");
+    sandbox.sh("git commit -qm files; touch config/secret");
+    sandbox.batch(&[]).exits(0);
+    assert_eq!(sandbox.files_of("night/a"), "a.csv b.csv config/app config/new uv.lock");
+    sandbox.donewatch(&["proof", "a"]).exits(0).says("complete/verified");
+}
+
+#[test]
+fn a_copied_file_that_the_agent_commits_keeps_its_task_from_being_complete() {
+    let sandbox = night("copy = ['.env']", &[task("a", "touch a; git add -A; git commit -qm all", "")]);
+    sandbox.write(".env", "secret");
+    sandbox.batch(&[]).exits(1).says("the agent has committed .env");
+}
+
+#[test]
+fn combine_trusts_no_earlier_build_and_drops_no_commit_of_the_user() {
+    let builds = task("a", "touch a", "check = 'mkdir -p out; cp *.src out; test -e out/lib.src'");
+    let sandbox = night("", &[builds, task("b", "git mv lib.src new.src", "")]);
+    sandbox.sh("echo out > .gitignore; touch lib.src; git add -A; git commit -qm files");
+    sandbox.batch(&[]).exits(0);
+    for _ in 0..2 {
+        sandbox.batch(&["--combine"]).exits(1).says("b: left out");
+    }
+    sandbox.sh("git checkout -q night/combined; git commit -q --allow-empty -m mine; git checkout -q main");
+    sandbox.batch(&["--combine"]).exits(2).says("rename or delete");
+}

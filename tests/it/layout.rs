@@ -63,9 +63,10 @@ fn the_files_of_a_folder_import_each_other_in_no_circle() {
 
 #[test]
 fn only_its_own_folder_names_a_client_or_calls_the_system() {
-    for (pattern, home) in
-        [("(?i)claude|anthropic", "client"), (r"os::(unix|fd)|rustix|libc::|signal_hook|target_os", "platform")]
-    {
+    for (pattern, home) in [
+        ("(?i)claude|anthropic|codex|gemini", "client"),
+        (r"os::(unix|fd)|rustix|libc::|signal_hook|target_os", "platform"),
+    ] {
         let pattern = Regex::new(pattern).unwrap();
         let naming: Vec<_> = sources().into_iter().filter(|(_, text)| pattern.is_match(text)).map(|it| it.0).collect();
         assert!(!naming.is_empty() && naming.iter().all(|path| path.starts_with(home)), "{naming:?}");

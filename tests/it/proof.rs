@@ -37,8 +37,13 @@ fn a_proof_names_the_commit_and_the_tests_holds_no_prompt_and_can_be_repeated() 
 fn there_is_no_proof_for_files_that_have_changed_since() {
     let sandbox = night("", &[task("a", "touch out.txt", "task = 'job'")]);
     sandbox.batch(&[]).exits(0);
-    sandbox.write("../project-night/a/out.txt", "later");
+    sandbox.sh("cd ../project-night/a; chmod +x out.txt; git commit -qam later");
     sandbox.donewatch(&["proof", "a"]).exits(2).says("changed since the verdict");
+    sandbox.donewatch(&["report", "--batch", "night"]).says("its branch has moved");
+    sandbox.donewatch(&["run", "--name", "b", "--task", "job", "$ touch out.txt"]).exits(0);
+    sandbox.donewatch(&["proof", "b"]).exits(0).says("changes that are not committed");
+    sandbox.write("out.txt", "later");
+    sandbox.donewatch(&["proof", "b"]).exits(2).says("changed since the verdict");
 }
 
 #[test]

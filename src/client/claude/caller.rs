@@ -5,10 +5,11 @@ use std::path::Path;
 
 use super::environment::config_dir;
 use super::status_file::StatusFile;
+use crate::client::command_line::CommandLine;
 use crate::client::hooks::Caller;
 use crate::client::payload::Payload;
 use crate::config::variable;
-use crate::platform::{arguments_of, identify, lineage, parent_pid};
+use crate::platform::{identify, lineage, parent_pid};
 
 pub fn caller(payload: &Payload) -> Caller {
     let pid = client_pid();
@@ -53,29 +54,4 @@ fn open_session_id(pid: u32) -> Option<String> {
 
 pub fn parent_session(pid: u32) -> Option<String> {
     lineage(pid).skip(1).find_map(open_session_id)
-}
-
-pub struct CommandLine(Vec<String>);
-
-impl CommandLine {
-    pub fn of(pid: u32) -> Self {
-        let bytes = arguments_of(pid).unwrap_or_default();
-        Self(String::from_utf8_lossy(&bytes).split('\0').map(str::to_owned).collect())
-    }
-
-    fn is_a_shell(&self) -> bool {
-        self.0.windows(2).any(|pair| pair[0].ends_with("sh") && pair[1] == "-c")
-    }
-
-    pub fn has(&self, flag: &str) -> bool {
-        self.0.iter().any(|word| word == flag)
-    }
-
-    /// Of the flag's last use.
-    pub fn value(&self, flag: &str) -> Option<String> {
-        self.0.iter().enumerate().rev().find_map(|(place, word)| match word.strip_prefix(flag)? {
-            "" => self.0.get(place + 1).cloned(),
-            rest => rest.strip_prefix('=').map(str::to_owned),
-        })
-    }
 }

@@ -10,6 +10,7 @@ pub const FACTS: Facts = Facts {
     // Not `CLAUDECODE`, which an IDE's extension also sets in the user's own terminals.
     session_variables: &["CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"],
     secret_prefixes: &["ANTHROPIC_", "CLAUDE", "AWS_BEARER_TOKEN_BEDROCK"],
+    provider_prefixes: &[],
     account_variables: &[
         "CLAUDE_CONFIG_DIR",
         "CLAUDE_CODE_OAUTH_TOKEN",
@@ -21,7 +22,7 @@ pub const FACTS: Facts = Facts {
     ],
     folder_variable: "CLAUDE_CONFIG_DIR",
     project_folder: ".claude",
-    local_settings_file: ".claude/settings.local.json",
+    local_settings_file: Some(".claude/settings.local.json"),
     reserved_flags: &[
         "--session-id",
         "--resume",
@@ -45,5 +46,8 @@ pub const FACTS: Facts = Facts {
         "tool_input",
         "body",
     ],
+    is_polled: false,
+    run_brings_hooks: true,
+    takes_session_id: true,
     subagent_branch: Some("worktree-agent-"),
 };

@@ -6,8 +6,11 @@ use anyhow::{Context, Result, ensure};
 
 use super::facts::FACTS;
 use super::hooks::{FIRST_WITH_INTERRUPT, client_version, dotted, registrations};
-use super::settings::{Exporter, SettingsFile, users_line, users_own_exporter};
+use super::settings::{
+    EXTRAS, Exporter, exporter, settings_file, settings_files, status_line, users_line, users_own_exporter,
+};
 use crate::client::hook_program::hook_program;
+use crate::client::settings::{HookLine, SettingsFile};
 use crate::client::setup::{InstallMessage, InstallOptions, Scope};
 use crate::config::{Secret, Settings, Telemetry};
 use crate::record::Event;
@@ -15,32 +18,28 @@ use crate::record::Event;
 /// A collector of the user's may well have the usual port.
 const SPARE_PORT: u16 = 14318;
 
-fn file_of(scope: Scope) -> Result<(SettingsFile, String)> {
-    let file = SettingsFile::of(scope, &env::current_dir()?)?;
-    let name = file.path.to_string_lossy().replace('\n', " ");
-    Ok((file, name))
-}
-
 pub fn install(options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
-    let (file, name) = file_of(options.scope)?;
-    let program = hook_program()?;
+    let file = settings_file(options.scope, &env::current_dir()?)?;
+    let (name, program) = (file.name(), hook_program()?);
     let client = if options.minimal { None } else { client_version(FACTS.name) };
     let mut wanted = registrations(options.minimal, client);
     if options.minimal && (options.telemetry || Settings::load().is_ok_and(|settings| settings.telemetry.is_some())) {
         // A hook starts the receiver, and no core event comes before a session's first export.
         wanted.extend(registrations(false, None).into_iter().filter(|it| it.event == Event::SessionStart));
     }
-    say(InstallMessage::Result(match file.install(&program, &wanted)? {
-        true => format!("Registered {} events in {name}. New sessions appear in `donewatch status`.", wanted.len()),
-        false => format!("Already installed in {name}."),
-    }));
+    let wanted = Vec::from_iter(wanted.iter().map(|it| (it.event.to_string(), it.timeout)));
+    say(InstallMessage::Result(file.install(
+        &EXTRAS,
+        &HookLine { program: program.clone(), client: None },
+        &wanted,
+    )?));
     if options.telemetry {
         export_telemetry(&file, &name, say)?;
     }
     if options.status_line {
-        let overruled = SettingsFile::all(&env::current_dir()?).into_iter().take_while(|it| it.path != file.path);
+        let overruled = settings_files(&env::current_dir()?).into_iter().take_while(|it| it.path != file.path);
         let inherited = overruled.filter_map(|it| users_line(&it.value().ok()?)).last();
-        file.show_status_line(&program.with_file_name("donewatch"), inherited.as_deref())?;
+        file.edit(&EXTRAS, |text| status_line::set(text, &program.with_file_name("donewatch"), inherited.as_deref()))?;
         let place = if users_line(&file.value()?).is_some() { ", below your own" } else { "" };
         say(InstallMessage::Result(format!("The status line now shows each session's verdict{place}.")));
     }
@@ -64,11 +63,7 @@ pub fn install(options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result
 }
 
 pub fn uninstall(scope: Scope) -> Result<String> {
-    let (file, name) = file_of(scope)?;
-    Ok(match file.uninstall()? {
-        true => format!("Removed the hook from {name}."),
-        false => format!("The hook is not in {name}."),
-    })
+    settings_file(scope, &env::current_dir()?)?.uninstall(&EXTRAS)
 }
 
 fn export_telemetry(file: &SettingsFile, name: &str, say: &dyn Fn(InstallMessage)) -> Result<()> {
@@ -80,7 +75,7 @@ fn export_telemetry(file: &SettingsFile, name: &str, say: &dyn Fn(InstallMessage
     let token = token.context("the variable or file that `[telemetry] token` names is missing or empty")?;
     let exporter = Exporter { endpoint: receiver.endpoint(), token };
     if theirs.is_none() {
-        file.export_to(&exporter)?;
+        file.edit(&EXTRAS, |text| exporter::set(text, Some(&exporter)))?;
     }
     if configured.is_none() {
         receiver.add_to_config()?;

@@ -5,26 +5,12 @@ use std::path::{Path, PathBuf};
 use super::facts::FACTS;
 use super::status_file::StatusFile;
 use crate::client::session::{Label, dashed};
-use crate::config::home_dir;
 use crate::platform::files::names_in;
 use crate::platform::{WorkTree, top_of};
 
-/// The later of two labels for one session is the better. It takes time in proportion to the client's whole history.
+/// The later of two labels for one session is the better.
 pub fn all_labels(config_dir: &Path) -> Vec<Label> {
-    let list = |folder: &Path| names_in(folder).unwrap_or_default();
-    let home = dashed(&home_dir().unwrap_or_default().to_string_lossy());
-    let (projects, mut labels) = (config_dir.join("projects"), Vec::new());
-    for name in list(&projects) {
-        let project = name.strip_prefix(&format!("{home}-")).unwrap_or(&name).trim_start_matches('-');
-        for id in list(&projects.join(&name)).iter().filter_map(|name| name.strip_suffix(".jsonl")) {
-            labels.push(Label {
-                client: FACTS.name,
-                project: project.into(),
-                client_id: id.into(),
-                ..Label::default()
-            });
-        }
-    }
+    let mut labels = Label::of_transcripts(&FACTS, &config_dir.join("projects"), "");
     labels.extend(StatusFile::all(config_dir).map(StatusFile::label));
     labels
 }

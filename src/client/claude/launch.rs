@@ -20,7 +20,7 @@ const BACKGROUND_CEILING: &str = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS";
 
 pub fn add_arguments(command: &mut Command, launch: &Launch, store: &Store) -> Result<()> {
     command.args(["-p", "--output-format", "stream-json", "--verbose"]);
-    command.args([if launch.resumes { "--resume" } else { "--session-id" }, &launch.client_id]);
+    command.args(launch.session_arguments());
     let hooks = hooks(&launch.folder)?;
     // Only the last `--settings` counts, and a merged copy would move the paths in the user's permission rules.
     if launch.command.has_flag("--settings") {

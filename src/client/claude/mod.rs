@@ -27,7 +27,7 @@ use anyhow::Result;
 
 use super::facts::Facts;
 use super::hooks::{Caller, Predecessor, WriteScope};
-use super::interface::{Attributes, Client, Hooks};
+use super::interface::{Attributes, Client, Hooks, IsWanted};
 use super::launch::{Conversation, Launch};
 use super::payload::Payload;
 use super::session::{Label, OpenSession};
@@ -110,8 +110,8 @@ impl Client for ClaudeCode {
         Some(StatusFile::folder(home))
     }
 
-    fn session_of(&self, home: &Path, process: ProcessId) -> Option<OpenSession> {
-        StatusFile::of_process(home, process)
+    fn session_of(&self, home: &Path, process: ProcessId, is_wanted: IsWanted) -> Option<OpenSession> {
+        StatusFile::of_process(home, process).filter(|open| is_wanted(&open.label.client_id))
     }
 
     fn open_sessions(&self, home: &Path) -> Vec<OpenSession> {

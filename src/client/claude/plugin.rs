@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::caller::{CommandLine, client_pid};
+use super::caller::client_pid;
 use super::environment::config_dir;
-use super::settings::{Installed, SettingsFile};
+use super::settings::settings_files;
+use crate::client::command_line::CommandLine;
+use crate::client::settings::Installed;
 use crate::client::setup::Scope;
 use crate::config::variable;
 use crate::platform::files::read_json;
@@ -33,7 +35,7 @@ pub fn stands_aside(event: Event) -> bool {
     }
     let project = variable("CLAUDE_PROJECT_DIR").map_or_else(|| ".".into(), PathBuf::from);
     let takes_it = |entry: &Installed| entry.event.parse() == Ok(event) && entry.hears_all && entry.file().is_some();
-    let mut files = SettingsFile::all(&project).into_iter();
+    let mut files = settings_files(&project).into_iter();
     files.any(|file| file.installed().is_ok_and(|entries| entries.iter().any(takes_it)) && is_read(file.scope))
 }
 

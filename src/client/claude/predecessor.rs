@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::caller::CommandLine;
 use super::labels::latest_beside;
+use crate::client::command_line::CommandLine;
 use crate::client::hooks::Predecessor;
 use crate::platform::files::read_json;
 use crate::record::StartSource;

@@ -79,6 +79,7 @@ impl StatusFile {
             changed_at,
             reports_interrupts,
             unknown_status,
+            sign: None,
         })
     }
 

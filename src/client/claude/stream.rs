@@ -64,6 +64,7 @@ pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
             conversation.turn_end = Some(end_of(conversation, message));
             conversation.last_words = lenient(message.result).map(|Text(text)| text.into_owned());
             conversation.consumed.extend(consumed(message));
+            conversation.is_cumulative = true;
             let denials = lenient::<Vec<Denial>>(message.permission_denials).unwrap_or_default();
             conversation.denials.extend(denials.into_iter().map(|denial| (denial.tool_use_id, denial.tool_name)));
         }
@@ -71,7 +72,7 @@ pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
     }
 }
 
-/// Each result has the totals of its process so far.
+/// Each result has the totals of its session so far.
 fn consumed(result: &Message) -> impl Iterator<Item = (Measure, u64)> {
     let models: BTreeMap<String, Value> = lenient(result.model_usage).unwrap_or_default();
     let tokens = [

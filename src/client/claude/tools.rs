@@ -11,12 +11,9 @@ const WRITE_NOTHING: &str = "Agent AskUserQuestion BashOutput CronCreate CronDel
 
 /// What its tool can write. None for one that only reads.
 pub fn write_scope<'a>(payload: &Payload<'a>) -> Option<WriteScope<'a>> {
-    let field = match &*payload.text("tool_name")? {
-        "Edit" | "MultiEdit" | "Write" => "file_path",
-        "NotebookEdit" => "notebook_path",
-        tool => return (!WRITE_NOTHING.split(' ').any(|it| it == tool)).then_some(WriteScope::AnyFile),
-    };
-    Some(payload.tool_input(field).map_or(WriteScope::AnyFile, WriteScope::File))
+    let editors =
+        [("Edit", "file_path"), ("MultiEdit", "file_path"), ("Write", "file_path"), ("NotebookEdit", "notebook_path")];
+    WriteScope::of(payload, &editors, WRITE_NOTHING)
 }
 
 pub fn leaves_a_shell_running(payload: &Payload) -> bool {

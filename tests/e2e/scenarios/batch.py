@@ -35,7 +35,7 @@ def batch_of_a_night(s: Session) -> None:
     tasks = [TASK.format(name, file_of(name), json.dumps(AFTER.get(name, []))) for name in NAMES]
     s.box.write("night.toml", NIGHT + "".join(tasks))
     trees = s.box.project.with_name(f"{s.box.project.name}-night")
-    for name in NAMES:
+    for name in set(NAMES) - {"hopeless"}:
         work = tool("Write", file_path=str(trees / name / file_of(name)), content=f"{name}\n")
         end = say("Done.").held(name) if name in HELD else say("Done.")
         play(s, name, *[LIMITED] * (name == "limited"), work, end)
@@ -54,10 +54,9 @@ def batch_of_a_night(s: Session) -> None:
         play(s, name, say("It is there already.").held("seen"))
     terminal = s.terminal("sh -c 'donewatch batch night.toml; echo exit $?; cat'")
     s.until("live progress", lambda: terminal.screen().count(" working") == 3, timeout=60)
-    s.box.write(s.box.home / "progress.txt", terminal.screen())
     s.release("seen")
     s.until("the batch to end", lambda: "exit 1" in terminal.screen(), timeout=120)
-    s.box.write(s.box.home / "end.txt", terminal.screen())
+    s.attachments["screen.txt"] = terminal.screen().encode()
     assert "10 of 12" in s.run("donewatch wait --batch night", 1).stdout
     assert not left_over(), left_over()
 
@@ -74,8 +73,9 @@ def batch_of_a_night(s: Session) -> None:
     assert [each["name"] for each in combined["left_out"]] == ["right"], combined
     assert (len(files("combined")), os.listdir(trees)) == (9, ["hopeless"])
     assert s.run("git status --porcelain --branch").stdout == before
-    s.run("donewatch report --batch night > ~/report.txt; donewatch proof summary > ~/proof.md")
-    s.run("donewatch report --batch night --format html > ~/report.html")
+    assert "grep summary" in s.run("donewatch proof summary").stdout
+    page = s.run("donewatch report --batch night --format html").stdout
+    s.attachments["report.html"] = page.encode()
 
 
 @scenario(setup=None)

@@ -2,13 +2,10 @@
 
 use std::process::Command;
 
-use super::layers::{Layer, Layers};
+use super::layers::Layers;
 use crate::client::claude::plugin;
-use crate::client::claude::settings::Installed;
 use crate::client::diagnosis::{Diagnosis, HOOK};
-use crate::client::hook_program::HOOK_PROGRAM;
-use crate::client::setup::{RegisteredHook, Scope};
-use crate::platform::sibling;
+use crate::client::setup::RegisteredHook;
 
 const TEST_EVENT: &str = r#"{"session_id":"doctor","hook_event_name":"SessionStart","source":"startup"}"#;
 
@@ -16,29 +13,10 @@ pub fn registered(layers: &Layers) -> Vec<Result<RegisteredHook, Diagnosis>> {
     let mut entries: Vec<_> = layers.entries().collect();
     entries.sort_by_key(|(_, entry)| (&entry.program, &entry.shell_line));
     entries.dedup_by_key(|(_, entry)| (&entry.program, &entry.shell_line));
-    let stored = entries.into_iter().map(|(layer, entry)| of_settings(layers, layer, entry));
+    let stored = entries
+        .into_iter()
+        .map(|(layer, entry)| entry.to_try(layer.file.scope, &layer.command("install", layers), TEST_EVENT));
     stored.chain(layers.plugin().map(of_plugin)).collect()
-}
-
-fn of_settings(layers: &Layers, layer: &Layer, entry: &Installed) -> Result<RegisteredHook, Diagnosis> {
-    let name = entry.program.display().to_string();
-    let fix = format!("install both binaries in one folder, and run {} again", layer.command("install", layers));
-    let command = match (layer.file.scope, &entry.shell_line, entry.file()) {
-        (Scope::User, None, _) => Command::new(&entry.program),
-        (Scope::User, Some(line), _) => {
-            let mut shell = Command::new("/bin/sh");
-            shell.args(["-c", line]);
-            shell
-        }
-        (_, _, None) => return Err(HOOK.broken(format!("{name}: there is no such file"), fix)),
-        (_, _, Some(file)) if sibling(HOOK_PROGRAM).is_ok_and(|own| own == file) => Command::new(file),
-        _ => {
-            return Err(
-                HOOK.warning(format!("{name} was not tried: a project names it, and it is not this donewatch's"), fix)
-            );
-        }
-    };
-    Ok(RegisteredHook { name, command, test_event: TEST_EVENT, fix })
 }
 
 fn of_plugin(id: &str) -> Result<RegisteredHook, Diagnosis> {

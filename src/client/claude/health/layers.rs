@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::client::claude::settings::{Installed, SettingsFile, enabled_as};
+use crate::client::claude::settings::{enabled_as, settings_files};
 use crate::client::diagnosis::{Component, Diagnosis};
+use crate::client::settings::{Installed, SettingsFile};
 use crate::client::setup::Scope;
 use crate::record::Event;
 use crate::words::quoted;
@@ -28,7 +29,7 @@ impl Layers {
     /// With a finding for each file that cannot be read.
     pub fn read(project: &Path) -> (Self, Vec<Diagnosis>) {
         let (mut layers, mut unreadable) = (Vec::new(), Vec::new());
-        for file in SettingsFile::all(project) {
+        for file in settings_files(project) {
             match file.value().and_then(|value| Ok((value, file.installed()?))) {
                 Ok((value, entries)) => layers.push(Layer { file, value, entries }),
                 Err(error) => unreadable.push(SETTINGS.broken(

@@ -5,7 +5,7 @@ use std::env;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::document::{Document, value_of};
+use crate::client::settings::{Document, value_of};
 
 /// Holds the endpoint that donewatch set, then the names of those variables that the user had set before.
 pub const OWNERSHIP_VARIABLE: &str = "DONEWATCH_TELEMETRY";
@@ -73,7 +73,7 @@ pub fn users_own_exporter(settings: &Value) -> Option<String> {
 }
 
 /// With None, leaves nothing of donewatch's. A variable that the user set is never changed.
-pub(super) fn set(text: &str, wanted: Option<&Exporter>) -> Result<String> {
+pub fn set(text: &str, wanted: Option<&Exporter>) -> Result<String> {
     let (settings, document) = (value_of(text)?, Document::parse(text)?);
     if wanted.is_none() && !has_receipt(&settings) {
         return Ok(text.to_owned());

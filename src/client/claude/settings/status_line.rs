@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use jsonc_parser::json;
 use serde_json::Value;
 
-use super::document::{Document, value_of};
+use crate::client::settings::{Document, value_of};
 
 const KEY: &str = "statusLine";
 /// The client draws the line again only after a message, and a verdict comes later.
@@ -49,7 +49,7 @@ pub(super) fn remove(text: &str) -> Result<String> {
 }
 
 /// `inherited` is the line of a settings file that this one overrules.
-pub(super) fn set(text: &str, program: &Path, inherited: Option<&str>) -> Result<String> {
+pub fn set(text: &str, program: &Path, inherited: Option<&str>) -> Result<String> {
     let (before, program) = (value_of(text)?, program.to_str().context("donewatch's path is not UTF-8")?);
     if own_words(&before).is_some_and(|words| words[0] == program) {
         return Ok(text.to_owned());

@@ -1,6 +1,7 @@
 //! Adds, finds and removes donewatch's own hook entries.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject};
@@ -8,19 +9,32 @@ use jsonc_parser::json;
 use serde_json::Value;
 
 use super::document::{Document, value_of};
-use crate::client::claude::hooks::Registration;
+use crate::client::diagnosis::{Diagnosis, HOOK};
 use crate::client::hook_program::HOOK_PROGRAM;
+use crate::client::setup::{RegisteredHook, Scope};
 use crate::config::home_dir;
-use crate::platform::on_path;
+use crate::platform::{on_path, sibling};
 
 /// What the client gives a hook that names no timeout, in seconds.
 const CLIENT_TIMEOUT: u64 = 600;
+
+/// What an entry runs.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct HookLine {
+    pub program: PathBuf,
+    /// None for the first client.
+    pub client: Option<String>,
+}
+
+/// The client's name of an event, and the timeout in the client's unit.
+pub type Wanted = (String, u64);
 
 /// An entry of donewatch's, as found in a settings file.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Installed {
     pub event: String,
     pub program: PathBuf,
+    pub client: Option<String>,
     pub timeout: u64,
     /// The command line, where the client gives it to a shell.
     pub shell_line: Option<String>,
@@ -38,6 +52,27 @@ impl Installed {
             None => self.program.canonicalize().ok(),
         }
     }
+
+    /// For `doctor`, which runs nothing that a repository brought. `install` is the command that mends it.
+    pub fn to_try(&self, scope: Scope, install: &str, test_event: &'static str) -> Result<RegisteredHook, Diagnosis> {
+        let name = self.program.display().to_string();
+        let fix = format!("install both binaries in one folder, and run {install} again");
+        let command = match (scope, &self.shell_line, self.file()) {
+            (Scope::User, None, _) => Command::new(&self.program),
+            (Scope::User, Some(line), _) => {
+                let mut shell = Command::new("/bin/sh");
+                shell.args(["-c", line]);
+                shell
+            }
+            (_, _, None) => return Err(HOOK.broken(format!("{name}: there is no such file"), fix)),
+            (_, _, Some(file)) if sibling(HOOK_PROGRAM).is_ok_and(|own| own == file) => Command::new(file),
+            _ => {
+                let found = format!("{name} was not tried: a project names it, and it is not this donewatch's");
+                return Err(HOOK.warning(found, fix));
+            }
+        };
+        Ok(RegisteredHook { name, command, test_event, fix })
+    }
 }
 
 /// Under a matcher an entry hears only some of its event.
@@ -45,12 +80,16 @@ fn hears_all(group: &Value) -> bool {
     matches!(group["matcher"].as_str(), None | Some("" | "*"))
 }
 
-/// The program of an entry that runs the hook and nothing else. A user's script around it is theirs.
-fn own_program(entry: &Value) -> Option<PathBuf> {
+/// Of an entry that runs the hook and nothing else. A user's script around it is theirs.
+fn own_line(entry: &Value) -> Option<HookLine> {
     let command = entry["command"].as_str()?;
     let words = if entry["args"].is_array() { vec![command.to_owned()] } else { shlex::split(command)? };
-    let [program] = <[String; 1]>::try_from(words).ok()?;
-    Some(PathBuf::from(program)).filter(|program| program.ends_with(HOOK_PROGRAM))
+    let (program, client) = match &words[..] {
+        [program] => (program, None),
+        [program, flag, client] if flag == "--client" => (program, Some(client.clone())),
+        _ => return None,
+    };
+    Some(HookLine { program: program.into(), client }).filter(|line| line.program.ends_with(HOOK_PROGRAM))
 }
 
 pub fn installed(settings: &Value) -> Vec<Installed> {
@@ -58,9 +97,11 @@ pub fn installed(settings: &Value) -> Vec<Installed> {
     for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
         for group in groups.as_array().into_iter().flatten() {
             found.extend(group["hooks"].as_array().into_iter().flatten().filter_map(|entry| {
+                let HookLine { program, client } = own_line(entry)?;
                 Some(Installed {
                     event: event.clone(),
-                    program: own_program(entry)?,
+                    program,
+                    client,
                     timeout: entry["timeout"].as_f64().map_or(CLIENT_TIMEOUT, |seconds| seconds as u64),
                     shell_line: entry["command"].as_str().filter(|_| !entry["args"].is_array()).map(str::to_owned),
                     hears_all: hears_all(group),
@@ -73,9 +114,9 @@ pub fn installed(settings: &Value) -> Vec<Installed> {
 
 /// With `args` the client starts no shell. Other clients ignore `args` and always use one,
 /// so a path that needs quoting is written for the shell.
-fn entry(program: &Path, timeout: u64) -> Result<CstInputValue> {
+fn entry(HookLine { program, client }: &HookLine, timeout: u64) -> Result<CstInputValue> {
     let program = program.to_str().context("the hook's path is not UTF-8, which JSON cannot hold")?;
-    let quoted = shlex::try_quote(program)?.into_owned();
+    let quoted = shlex::try_join([program].into_iter().chain(client.iter().flat_map(|name| ["--client", name])))?;
     Ok(match quoted == program {
         true => json!({ "type": "command", "command": quoted, "args": [], "timeout": timeout }),
         false => json!({ "type": "command", "command": quoted, "timeout": timeout }),
@@ -83,11 +124,11 @@ fn entry(program: &Path, timeout: u64) -> Result<CstInputValue> {
 }
 
 fn node_value(node: &CstNode) -> Value {
-    serde_json::from_str(&node.to_string()).unwrap_or_default()
+    node.to_serde_value().unwrap_or_default()
 }
 
 /// Leaves exactly one entry for each of `wanted`, in place where there is one already.
-pub fn set(text: &str, program: &Path, wanted: &[Registration]) -> Result<String> {
+pub fn set(text: &str, line: &HookLine, wanted: &[Wanted]) -> Result<String> {
     let document = Document::parse(text)?;
     let root = document.object();
     let hooks_keys =
@@ -96,22 +137,22 @@ pub fn set(text: &str, program: &Path, wanted: &[Registration]) -> Result<String
     let mut missing = wanted.to_vec();
     if let Some(hooks) = root.object_value("hooks") {
         let had_events = !hooks.properties().is_empty();
-        revise(&hooks, program, &mut missing)?;
+        revise(&hooks, line, &mut missing)?;
         if had_events && wanted.is_empty() && hooks.properties().is_empty() {
             root.get("hooks").into_iter().for_each(|property| property.remove());
         }
     }
-    for Registration { event, timeout } in missing {
+    for (event, timeout) in missing {
         let hooks = root.object_value_or_create("hooks").context("its \"hooks\" is not an object")?;
-        let groups = hooks.array_value_or_create(&event.to_string());
-        let entry = entry(program, timeout)?;
+        let groups = hooks.array_value_or_create(&event);
+        let entry = entry(line, timeout)?;
         groups.with_context(|| format!("its \"hooks.{event}\" is not a list"))?.append(json!({ "hooks": [entry] }));
     }
     document.text()
 }
 
 /// Updates the entries that are still wanted, and removes the rest with whatever held only them.
-fn revise(hooks: &CstObject, program: &Path, missing: &mut Vec<Registration>) -> Result<()> {
+fn revise(hooks: &CstObject, line: &HookLine, missing: &mut Vec<Wanted>) -> Result<()> {
     for property in hooks.properties() {
         let (Some(name), Some(groups)) = (property.name(), property.array_value()) else { continue };
         let event = name.decoded_value().unwrap_or_default();
@@ -119,7 +160,7 @@ fn revise(hooks: &CstObject, program: &Path, missing: &mut Vec<Registration>) ->
         for group in groups.elements().iter().filter_map(CstNode::as_object) {
             let Some(entries) = group.array_value("hooks").filter(|it| !it.elements().is_empty()) else { continue };
             let hears_all = hears_all(&node_value(&group.clone().into()));
-            revise_entries(&entries, program, missing, hears_all.then_some(&event))?;
+            revise_entries(&entries, line, missing, hears_all.then_some(&event))?;
             if entries.elements().is_empty() {
                 group.remove();
             }
@@ -133,21 +174,21 @@ fn revise(hooks: &CstObject, program: &Path, missing: &mut Vec<Registration>) ->
 
 fn revise_entries(
     entries: &CstArray,
-    program: &Path,
-    missing: &mut Vec<Registration>,
+    line: &HookLine,
+    missing: &mut Vec<Wanted>,
     event: Option<&String>,
 ) -> Result<()> {
     for object in entries.elements().iter().filter_map(CstNode::as_object) {
         let current = node_value(&object.clone().into());
-        let Some(current_program) = own_program(&current) else { continue };
-        let Some(index) = missing.iter().position(|wanted| Some(&wanted.event.to_string()) == event) else {
+        let Some(current_line) = own_line(&current) else { continue };
+        let Some(index) = missing.iter().position(|wanted| Some(&wanted.0) == event) else {
             object.remove();
             continue;
         };
         // A user may have raised the timeout for a slow gate.
-        let (least, current_timeout) = (missing.remove(index).timeout, current["timeout"].as_u64().unwrap_or(0));
-        if current_program != program || current_timeout < least {
-            object.replace_with(entry(program, least.max(current_timeout))?);
+        let (least, current_timeout) = (missing.remove(index).1, current["timeout"].as_u64().unwrap_or(0));
+        if current_line != *line || current_timeout < least {
+            object.replace_with(entry(line, least.max(current_timeout))?);
         }
     }
     Ok(())
@@ -167,11 +208,4 @@ pub fn mean_the_same(a: &str, b: &str) -> bool {
         Some(settings)
     };
     meaning(a).is_some_and(|settings| Some(settings) == meaning(b))
-}
-
-/// As in `donewatch@MARKETPLACE`. Later settings overrule earlier ones.
-pub fn enabled_as<'a>(settings: impl DoubleEndedIterator<Item = &'a Value>) -> Option<&'a str> {
-    let mut switches = settings.rev().filter_map(|file| file["enabledPlugins"].as_object()).flatten();
-    let (id, is_on) = switches.find(|(id, _)| id.starts_with("donewatch@"))?;
-    (*is_on == true).then_some(id)
 }

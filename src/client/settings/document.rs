@@ -1,0 +1,65 @@
+//! A settings file as a syntax tree, so that an edit leaves every other byte alone.
+
+use std::fmt::Display;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstObject, CstRootNode};
+use serde_json::Value;
+
+const BOM: &str = "\u{feff}";
+
+pub struct Document {
+    root: CstRootNode,
+    bom: &'static str,
+}
+
+const ONLY_COMMENTS: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_loose_object_property_names: false,
+    allow_trailing_commas: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub fn value_of(text: &str) -> Result<Value> {
+    value_as_read(text, true)
+}
+
+/// As strictly as the client reads it.
+pub(super) fn value_as_read(text: &str, allows_comments: bool) -> Result<Value> {
+    let text = Some(text.trim_start_matches(BOM)).filter(|text| !text.trim().is_empty()).unwrap_or("{}");
+    let invalid = |error: &dyn Display| anyhow!("it is not valid JSON ({error})");
+    let value: Value = match allows_comments {
+        true => {
+            CstRootNode::parse(text, &ONLY_COMMENTS).map_err(|it| invalid(&it))?.to_serde_value().unwrap_or_default()
+        }
+        false => serde_json::from_str(text).map_err(|it| invalid(&it))?,
+    };
+    ensure!(value.is_object(), "it does not hold a JSON object");
+    Ok(value)
+}
+
+impl Document {
+    pub fn parse(text: &str) -> Result<Self> {
+        value_of(text)?;
+        let (bom, text) = text.strip_prefix(BOM).map_or(("", text), |rest| (BOM, rest));
+        let text = if text.trim().is_empty() { "{}\n" } else { text };
+        Ok(Self { root: CstRootNode::parse(text, &ONLY_COMMENTS)?, bom })
+    }
+
+    pub fn object(&self) -> CstObject {
+        self.root.object_value_or_set()
+    }
+
+    pub fn text(&self) -> Result<String> {
+        let text = format!("{}{}", self.bom, self.root);
+        value_of(&text).context("the edit would have broken it")?;
+        Ok(text)
+    }
+}

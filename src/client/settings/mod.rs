@@ -1,0 +1,11 @@
+//! A client's JSON settings, in which all four register hooks in one shape.
+
+mod document;
+mod entries;
+mod file;
+mod hook_table;
+
+pub use document::{Document, value_of};
+pub use entries::{HookLine, Installed, installed};
+pub use file::{Extras, SettingsFile};
+pub use hook_table::HookTable;
