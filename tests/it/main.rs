@@ -28,6 +28,7 @@ mod looking;
 mod modes;
 mod names;
 mod one_tree;
+mod other_clients;
 mod plugin;
 mod privacy;
 mod proof;

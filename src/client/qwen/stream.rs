@@ -14,6 +14,7 @@ pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
     match message["type"].as_str().unwrap_or_default() {
         "assistant" => conversation.has_reply |= !is_an_error(&message["message"]["content"][0]["text"]),
         "result" => {
+            conversation.is_cumulative = true;
             conversation.note_tokens(&message["usage"], ["input_tokens", "cache_read_input_tokens", "output_tokens"]);
             let denial =
                 |it: &Value| Some((it["tool_use_id"].to_string(), Tool::from(it["tool_name"].as_str()?.to_owned())));

@@ -106,5 +106,6 @@ def main() -> int:
         version: programs.client(version or options.client)
         for version in {each.version for each in chosen}
     }
-    jobs = [Job(each.name, str(clients[each.version]), bin_dir, out) for each in chosen]
+    others = {each: str(programs.other_clients()) for each in chosen if each.needs_other_clients}
+    jobs = [Job(it.name, str(clients[it.version]), bin_dir, out, others.get(it)) for it in chosen]
     return run_all(jobs, options.jobs)

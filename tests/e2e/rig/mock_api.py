@@ -1,4 +1,4 @@
-"""A scripted stand-in for the Messages API, plus an OTLP/HTTP sink, on loopback."""
+"""A scripted stand-in for the Messages API and its likes, plus an OTLP/HTTP sink, on loopback."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+
+from rig.other_apis import APIS
 
 Json = dict[str, Any]
 
@@ -173,6 +175,8 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         if path == "/v1/messages":
             self._messages(json.loads(body))
+        elif ending := next((ending for ending in APIS if path.endswith(ending)), None):
+            self._other_api(ending, json.loads(body))
         elif path == "/v1/messages/count_tokens":
             self._json(200, {"input_tokens": USAGE["input_tokens"]})
         elif path in ("/v1/metrics", "/v1/logs"):
@@ -215,6 +219,19 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, "text/event-stream", "".join(events).encode())
         else:
             self._json(200, message)
+
+    def _other_api(self, ending: str, request: Json) -> None:
+        conversation, render = APIS[ending]
+        reply = self.api.answer({**request, "messages": [request[conversation]]})
+        if reply.error:
+            self._json(reply.status, {"error": {"code": reply.status, **reply.error}})
+            return
+        events = render(reply.blocks[0], self.api.message(reply, "mock")["id"])
+        if request.get("stream") or "stream" in ending:
+            lines = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+            self._send(200, "text/event-stream", lines.encode())
+        else:
+            self._json(200, events[0])
 
     def _json(self, status: int, value: Json, headers: dict[str, str] | None = None) -> None:
         self._send(status, "application/json", json.dumps(value).encode(), headers)

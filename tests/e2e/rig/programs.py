@@ -15,6 +15,12 @@ from rig.sandbox import RIG
 
 PACKAGE = "@anthropic-ai/claude-code"
 PINNED = "2.1.358"
+OTHERS = [
+    "@openai/codex@0.177.3",
+    "@qwen-code/qwen-code@0.24.4",
+    "@google/gemini-cli@0.72.0",
+    "node@22",
+]
 REPOSITORY = RIG.parents[2]
 
 
@@ -28,28 +34,28 @@ def client(version: str) -> Path:
     """The client of that version or npm tag, installed into the cache if it is not there."""
     if not re.fullmatch(r"\d+\.\d+\.\d+", version):  # a tag moves, so it is no key for a cache
         version = _output("npm", "view", f"{PACKAGE}@{version}", "version").strip()
+    return _installed(version, [f"{PACKAGE}@{version}"]) / "claude"
+
+
+def other_clients() -> Path:
+    """The folder of `codex`, `qwen`, `gemini`, and the `node` that they need."""
+    return _installed("-".join(package.rpartition("@")[2] for package in OTHERS), OTHERS)
+
+
+def _installed(name: str, packages: list[str]) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "donewatch-rig"
-    folder = cache / version
-    program = folder / "node_modules/.bin/claude"
+    folder = cache / name
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not program.exists():
-            print(f"installing the client {version}", file=sys.stderr)
+        if not folder.exists():
+            print(f"installing {', '.join(packages)}", file=sys.stderr)
             partial = cache / "partial"  # an interrupted install must not pass for a whole one
             shutil.rmtree(partial, ignore_errors=True)
-            _output(
-                "npm",
-                "install",
-                "--no-audit",
-                "--no-fund",
-                "--prefix",
-                str(partial),
-                f"{PACKAGE}@{version}",
-            )
-            shutil.rmtree(folder, ignore_errors=True)
+            options = ["--no-audit", "--no-fund", "--loglevel=error", "--prefix", str(partial)]
+            _output("npm", "install", *options, *packages)
             partial.rename(folder)
-    return program
+    return folder / "node_modules/.bin"
 
 
 def donewatch(bin_dir: Path | None) -> Path:

@@ -30,6 +30,10 @@ class Scenario:
         return self.play.__module__.rpartition(".")[2].replace("_", "-")
 
     @property
+    def needs_other_clients(self) -> bool:
+        return self.topic == "other-clients"
+
+    @property
     def recordable(self) -> bool:
         return self.play.__module__.startswith("scenarios.client.")
 

@@ -24,6 +24,7 @@ class Job:
     client: str
     bin_dir: str | None  # None: donewatch takes no part
     out: str | None
+    other_clients: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Outcome:
 
 
 def launch(job: Job) -> Outcome:
-    folders = [job.bin_dir] if job.bin_dir else []
+    folders = filter(None, [job.bin_dir, job.other_clients])
     path = os.pathsep.join(os.path.abspath(entry) for entry in [*folders, *os.get_exec_path()])
     with tempfile.TemporaryDirectory(prefix="rig-", dir="/tmp", ignore_cleanup_errors=True) as root:
         command = isolated(

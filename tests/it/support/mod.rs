@@ -5,6 +5,7 @@ pub mod boards;
 pub mod checking;
 pub mod exporting;
 pub mod journals;
+pub mod recordings;
 pub mod run_double;
 pub mod sandbox;
 pub mod shop;

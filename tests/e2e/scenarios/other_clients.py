@@ -1,0 +1,149 @@
+"""Codex, Qwen Code and Gemini CLI, each at the desk and unattended, and all four in one batch."""
+
+from __future__ import annotations
+
+import json
+from functools import partial
+from pathlib import Path
+
+from rig.driver import Session
+from rig.mock_api import bash, fail, say
+from rig.other_apis import OUTPUT_TOKENS
+from rig.other_clients import ALLOW_ALL, NAMES, Desk, approve_codex_hooks, configure, shell
+from rig.registry import scenario
+
+CONTRACT = """on_missing = "block"
+[[check]]
+name = "orders are written"
+kind = "changed"
+paths = ["orders*"]
+[[check]]
+name = "no key reaches a check"
+kind = "command"
+run = 'test -z "${}"'
+"""
+UNAUTHORIZED = fail(401, "authentication_error", "Invalid API key")
+DENY_KEY = {"codex": "3", "qwen": "4", "gemini": "3"}
+TASK = '[[task]]\nname = "{0}"\nagent = "{0}"\nprompt = "Job of {0}."\ncheck = "test -e {0}"\n'
+
+
+def set_up(s: Session, *clients: str) -> None:
+    configure(s)
+    key = "GEMINI_API_KEY" if clients == ("gemini",) else "OPENAI_API_KEY"
+    s.box.write(".donewatch/export.toml", CONTRACT.format(key))
+    s.run(" && ".join(["donewatch allow", *(f"donewatch install --client {it}" for it in clients)]))
+    if "codex" in clients:
+        assert "not approved" in s.run("donewatch doctor", 1).stdout
+        assert "not approved" in s.run("donewatch run --agent codex --check true Go", 2).stderr
+        approve_codex_hooks(s)
+    s.run("donewatch doctor")
+
+
+def left_over() -> list[str]:
+    """The scenario has a PID namespace of its own, so every process is in sight."""
+    marked = []
+    for file in Path("/proc").glob("[0-9]*/environ"):
+        try:
+            marked += [str(file.parent)] * (b"DONEWATCH_RUN=" in file.read_bytes())
+        except OSError:
+            continue
+    return marked
+
+
+def at_the_desk(client: str, s: Session) -> None:
+    set_up(s, client)
+    desk = Desk(s, client)
+
+    s.model(
+        say("Done."), shell(client, "./job export && touch orders", asks=True), say("Exported.")
+    )
+    desk.window.type("Export the orders done:export")
+    desk.dialog()
+    assert "orders are written" in s.api.requests()[1]
+    desk.window.keys("Enter")
+    s.reached("export")
+    desk.expect("working")
+    s.release("export")
+    desk.expect("complete/verified")
+    assert desk.status()["notes"] == ["the gate sent the work back once"], desk.status()
+    assert desk.status()["project"] == "shop", desk.status()
+
+    s.model(shell(client, "./job denied", asks=True))
+    desk.window.type("Deploy it")
+    desk.dialog()
+    desk.window.keys(DENY_KEY[client])
+    desk.expect("waiting_human/interrupted")
+
+    s.model(shell(client, "./job slow", asks=True))
+    desk.window.type("Build it")
+    desk.dialog()
+    desk.window.keys("Enter")
+    s.reached("slow")
+    desk.expect("working")
+    desk.window.keys("Escape")
+    desk.expect("waiting_human/interrupted")
+    s.release("slow")
+
+    late = shell(client, "touch orders-2; ./job late", asks=True, background=True)
+    s.model(late, say("Started."), say("It is over.").forever())
+    desk.window.type("Export more done:export")
+    desk.dialog()
+    desk.window.keys("Enter")
+    desk.expect("waiting_background/tasks")
+    s.release("late")
+    desk.expect("complete/verified")
+
+    # The checks would pass, and the agent has spoken, but the turn never reached its end.
+    s.model(say("Done."), shell(client, "touch orders-3", asks=True), UNAUTHORIZED.forever())
+    desk.window.type("And the rest done:export")
+    desk.dialog()
+    desk.window.keys("Enter")
+    desk.expect("failed/unknown" if client == "gemini" else "failed/authentication_failed")
+
+
+def unattended(client: str, s: Session) -> None:
+    set_up(s, client)
+    tail = "--json -- " + " ".join(ALLOW_ALL[client])
+    s.model(say("Done."), shell(client, "touch made"), UNAUTHORIZED.forever())
+    line = f"donewatch run --agent {client} --check 'test -e made' 'Make it' {tail}"
+    failed = json.loads(s.run(line, 4, timeout=200).stdout)
+    assert (failed["client"], failed["reason"]) == (client, "authentication_failed"), failed
+    assert failed["interventions"] == ["nudge"], failed
+
+    s.model(say("It is made."))
+    line = f"cd / && donewatch nudge {failed['client_id']} {tail}"
+    done = json.loads(s.run(line, timeout=100).stdout)
+    assert (done["session"], done["result"]) == (failed["session"], "It is made."), done
+    assert done["usage"]["output_tokens"] == 3 * OUTPUT_TOKENS, done
+    assert "Make it" in s.api.requests()[-1]
+    assert len(json.loads(s.run("donewatch status --all --json").stdout)) == 1
+    assert not left_over(), left_over()
+
+
+for name in NAMES:
+    for play, text in [
+        (at_the_desk, "A false done, an approval, a denial, an Esc, a background job, an error."),
+        (unattended, "A run that is nudged and fails, and a nudge by hand that ends it."),
+    ]:
+        bound = partial(play, name)
+        bound.__module__, bound.__doc__ = __name__, text
+        title = f"{name}-{play.__name__.replace('_', '-')}"
+        is_quick = title in ("codex-at-the-desk", "gemini-at-the-desk")
+        scenario(name=title, setup=None, smoke=is_quick)(bound)
+
+
+@scenario(setup=None, smoke=True)
+def batch_on_four_clients(s: Session) -> None:
+    """One task on each client."""
+    set_up(s, *NAMES)
+    allow_all = ALLOW_ALL | {"claude": ["--allowedTools", "Bash"]}
+    tasks = [f"{TASK.format(it)}client_args = {json.dumps(allow_all[it])}\n" for it in allow_all]
+    s.box.write("night.toml", "parallel = 2\n" + "".join(tasks))
+    for it in allow_all:
+        work = bash(f"touch {it}") if it == "claude" else shell(it, f"touch {it}")
+        s.model(work, say("Done."), lane=f"Job of {it}.")
+    s.run("donewatch batch night.toml && donewatch batch night.toml --combine", timeout=200)
+    assert s.run("git diff --name-only HEAD night/combined").stdout.split() == sorted(allow_all)
+    entries = json.loads(s.run("donewatch status --all --json").stdout)
+    assert {(it["name"], it["client"]) for it in entries} == {(it, it) for it in allow_all}
+    assert not left_over(), left_over()
