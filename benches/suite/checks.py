@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
 
 from rig.driver import Session
 from suite.events import StandIn, stop_fields
-from suite.measure import Figure, medians, peak_megabytes, ratio
+from suite.measure import Figure, medians, peak_megabytes, ratio, seconds
 
 ANY_CHANGE = """
 on_missing = "block"
@@ -47,6 +51,30 @@ def passed_sessions(s: Session) -> Iterator[Figure]:
         session.fire("SessionEnd")
 
 
+def long_journal(s: Session) -> Iterator[Figure]:
+    sessions = [StandIn(s, name, "idle") for name in ("long", "short")]
+    for session, events in zip(sessions, (1_000_000, 1_000), strict=True):
+        session.fire("UserPromptSubmit", prompt="done:any")
+        for event in ("PreToolUse", "PostToolUse"):
+            session.fire(event, tool_name="Read")
+        lines = session.journal().read_text().splitlines(keepends=True)
+        with session.journal().open("a") as journal:
+            journal.write("".join(line for line in lines if "Read" in line) * (events // 2))
+    actions: dict[str, Callable[[StandIn], object]] = {
+        "a prompt": lambda it: it.fire("UserPromptSubmit", prompt="Go on"),
+        "a Stop with a gate": lambda it: it.fire("Stop", **stop_fields()),
+        "`status` of the session": lambda it: s.box.shell(f"donewatch status {it.name}"),
+    }
+    times = defaultdict(list)
+    for _, session, (work, action) in product(range(15), sessions, actions.items()):
+        times[work, session.name].append(seconds(partial(action, session)))
+    for work in actions:
+        long, short = (statistics.median(times[work, it.name]) for it in sessions)
+        yield ratio(f"{work}, 1,000,000 events", long, short, "its time on 1,000", 2)
+    for session in sessions:
+        session.fire("SessionEnd")
+
+
 def measure(s: Session) -> Iterator[Figure]:
     rows = (f'{number},"Name, {number}",{number % 997}.50\n' for number in range(ROWS))
     s.box.write("../orders.csv", "id,name,total\n" + "".join(rows))
@@ -55,6 +83,7 @@ def measure(s: Session) -> Iterator[Figure]:
     yield Figure("`table`, 1,000,000 rows", f"{peak:.1f} MB", "under 30 MB", peak < 30)
 
     yield from passed_sessions(s)
+    yield from long_journal(s)
 
     for number in range(50_000):
         s.box.write(f"src/{number % 500}/{number}.txt", f"{number}\n")
@@ -65,10 +94,17 @@ def measure(s: Session) -> Iterator[Figure]:
     session = StandIn(s, "large")
     s.box.env["CLAUDE_PID"] = str(session.pid)
     event = session.file("UserPromptSubmit", prompt="Go")
-    # A session that has no journal takes a new baseline.
-    forget = f"find {s.box.donewatch_home} -name *.jsonl -delete"
-    commands = ["donewatch-hook", "git status --porcelain"]
-    ours, git = medians(s, commands, stdin=event, prepare=forget, rounds=6, runs=5)
-    assert list(s.box.donewatch_home.glob("tasks/*/baseline-*")), "no baseline was taken"
-    work = "a prompt's baseline, 50,000 files"
-    yield ratio(work, ours, git, "`git status --porcelain`", 1.5)
+
+    def baseline(work: str) -> Figure:
+        # A session that has no journal takes a new baseline.
+        forget = f"find {s.box.donewatch_home} -name *.jsonl -delete"
+        commands = ["donewatch-hook", "git status --porcelain"]
+        ours, git = medians(s, commands, stdin=event, prepare=forget, rounds=6, runs=5)
+        assert list(s.box.donewatch_home.glob("tasks/*/baseline-*")), "no baseline was taken"
+        return ratio(work, ours, git, "`git status --porcelain`", 1.5)
+
+    yield baseline("a prompt's baseline, 50,000 files")
+    s.run("mkdir data && for n in $(seq 40); do truncate -s 30M data/$n; done; sleep 1")
+    s.run(f"find {s.box.donewatch_home} -name '*.jsonl' -delete; donewatch-hook < {event}")
+    s.until("the hashes", lambda: list(s.box.donewatch_home.glob("tasks/*/hashes.json")), 120)
+    yield baseline("the same, beside 1.2 GB that is untracked")

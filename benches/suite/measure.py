@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import shlex
 import statistics
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +36,12 @@ def ratio(work: str, ours: float, theirs: float, peer: str, limit: float | None)
     target = f"at most {limit:g}x" if limit else ""
     met = times <= limit if limit else None
     return Figure(work, f"{shown}x {peer}", target, met, f"{ms(ours)} against {ms(theirs)}")
+
+
+def seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
 
 
 def medians(

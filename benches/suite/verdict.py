@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import statistics
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import count
 
 from rig.driver import Session
 from suite.events import StandIn, stop_fields
-from suite.measure import Figure, ratio
+from suite.measure import Figure, ratio, seconds
 
 MODULES = 20
 TURNS = 7
@@ -24,12 +23,6 @@ def test_squares(n):
     assert part.squares(n) == (n - 1) * n * (2 * n - 1) // 6
 """
 PROOF = "\n\ndef test_version_{0}():\n    assert part.VERSION >= {0}\n"
-
-
-def seconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
 
 
 def measure(s: Session) -> Iterator[Figure]:

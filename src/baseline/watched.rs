@@ -40,6 +40,6 @@ impl WatchedFiles<'_> {
         let globs = globs.filter(|glob| !glob.literal_start().is_empty());
         let globs = globs.map(|glob| package.join(&glob.text).display().to_string()).collect();
         let kept = self.needs_the_old_files.then(|| place.kept());
-        take(&WatchList { named, globs, needs_lines: &needs_lines, kept })
+        take(&WatchList { named, globs, needs_lines: &needs_lines, kept, later: Some(place.scratch.clone()) })
     }
 }

@@ -12,7 +12,7 @@ use super::plan::Plan;
 use crate::client::scrub_for;
 use crate::journal::Store;
 use crate::platform::files::if_present;
-use crate::platform::{Ending, Git, Job, Tail, os_text, resolve, symlink, top_of};
+use crate::platform::{Ending, Git, Job, Tail, os_text, resolve, symlink, top_of, without_terminal};
 use crate::record::sha256_hex;
 use crate::task::DiffSize;
 use crate::words::listed;
@@ -157,7 +157,7 @@ impl<'a> Worktree<'a> {
         }
         let Some(setup) = &self.plan.keys.setup else { return Ok(()) };
         let (mut command, mut tail) = (setup.command(), Tail::default());
-        scrub_for(&mut command, None).current_dir(&root).env("PWD", &root);
+        scrub_for(without_terminal(&mut command), None).current_dir(&root).env("PWD", &root);
         let ran = Job { is_cancelled, ..Job::new(command, Duration::MAX) }.run(&mut |_, chunk| tail.push(chunk));
         match ran.context("`setup` cannot start")?.0 {
             Ending::Exited(0) => Ok(()),

@@ -1,6 +1,6 @@
 //! Runs the commands of a contract: queued behind other sessions' checks, and without the client's credentials.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,7 +15,7 @@ use crate::client::scrub_for;
 use crate::config::{CommandLine, TimeSpan};
 use crate::contract::Arguments;
 use crate::journal::{Lock, Store};
-use crate::platform::{Ending, Group, Job, Stream, Tail, relative, resolve, top_of};
+use crate::platform::{Ending, Group, Job, MarkedProcesses, Stream, Tail, relative, resolve, top_of, without_terminal};
 use crate::record::sha256_hex;
 
 /// For a command that finds the environment. uv may have to install it first.
@@ -40,6 +40,8 @@ pub struct RunOptions<'a> {
 pub struct CommandSpec<'a> {
     pub line: &'a CommandLine,
     pub limit: Duration,
+    /// Past this many bytes of standard output, it is ended.
+    pub max_output: usize,
     pub cwd: Option<&'a str>,
     pub env: Vec<(&'a String, &'a String)>,
     pub lock: Option<&'a str>,
@@ -49,7 +51,7 @@ pub struct CommandSpec<'a> {
 
 impl<'a> CommandSpec<'a> {
     pub fn new(line: &'a CommandLine, limit: Duration) -> Self {
-        Self { line, limit, cwd: None, env: Vec::new(), lock: None, sources: None }
+        Self { line, limit, max_output: usize::MAX, cwd: None, env: Vec::new(), lock: None, sources: None }
     }
 }
 
@@ -66,6 +68,8 @@ pub struct CommandRunner<'a> {
     options: RunOptions<'a>,
     /// A server that one check starts lives for those below it.
     groups: RefCell<Vec<Group>>,
+    /// Those that leave their group. They end after it.
+    strays: RefCell<Option<MarkedProcesses>>,
     slot: RefCell<Option<Lock>>,
     /// By the folder of the work tree that a command runs in.
     environments: RefCell<BTreeMap<PathBuf, Variables>>,
@@ -73,8 +77,8 @@ pub struct CommandRunner<'a> {
 
 impl<'a> CommandRunner<'a> {
     pub fn new(root: &'a Path, base: Option<&'a str>, options: RunOptions<'a>) -> Self {
-        let (groups, slot, environments) = Default::default();
-        Self { root, base, options, groups, slot, environments }
+        let (groups, strays, slot, environments) = Default::default();
+        Self { root, base, options, groups, strays, slot, environments }
     }
 
     pub fn store(&self) -> &Store {
@@ -111,11 +115,17 @@ impl<'a> CommandRunner<'a> {
         command.envs(self.base.map(|base| ("DONEWATCH_BASE", base)));
         command.envs(self.options.arguments.iter().map(|(key, value)| (format!("DONEWATCH_ARG_{key}"), value)));
         command.envs(launch.env);
+        if let strays @ None = &mut *self.strays.borrow_mut() {
+            *strays = Some(MarkedProcesses::marked(format!("checks:{}", getrandom::u64()?))?);
+        }
+        self.strays.borrow().iter().for_each(|strays| strays.mark(without_terminal(&mut command)));
         let program = command.get_program().to_string_lossy().into_owned();
 
         let (mut tail, mut digest) = (Tail::default(), Sha256::new());
-        let job = Job { is_cancelled: self.options.is_cancelled, ..Job::new(command, launch.limit) };
-        let ran = job.run(&mut |stream, chunk| {
+        let printed = Cell::new(0);
+        let is_cancelled = &|| printed.get() > launch.max_output || (self.options.is_cancelled)();
+        let ran = Job { is_cancelled, ..Job::new(command, launch.limit) }.run(&mut |stream, chunk| {
+            printed.set(printed.get() + if stream == Stream::Out { chunk.len() } else { 0 });
             tail.push(chunk);
             digest.update(chunk);
             observer(stream, chunk);

@@ -102,13 +102,17 @@ impl CheckContext<'_> {
     /// The standard output of a command that a check consults. Anything but exit 0 is an error.
     pub fn run(&self, line: &CommandLine, limit: Duration) -> Result<String> {
         let mut answer = Vec::new();
-        let ran = self.runner.run(CommandSpec::new(line, limit), &mut |stream, chunk| {
-            if stream == Stream::Out && answer.len() <= MAX_ANSWER {
-                answer.extend_from_slice(chunk);
-            }
-        })?;
+        let ran = self.runner.run(
+            CommandSpec { max_output: MAX_ANSWER, ..CommandSpec::new(line, limit) },
+            &mut |stream, chunk| {
+                if stream == Stream::Out && answer.len() <= MAX_ANSWER {
+                    answer.extend_from_slice(chunk);
+                }
+            },
+        )?;
+        ensure!(answer.len() <= MAX_ANSWER, "`{line}` printed over 64 KiB: make it print only the answer");
         match ran.exit {
-            Ok(0) => ensure!(answer.len() <= MAX_ANSWER, "`{line}` printed over 64 KiB: make it print only the answer"),
+            Ok(0) => {}
             Ok(code) => bail!("`{line}` exited {code}: {}", ran.tail),
             Err(cause) => bail!("`{line}` {cause}"),
         }

@@ -14,6 +14,6 @@ pub(crate) use finding::require;
 pub use finding::{Doubted, Finding, Unmet};
 pub use formats::{
     Case, Delimiter, Format, Links, Outline, Schema, TestReport, decode, each_line, each_row, excerpt, is_blank,
-    is_markdown, json_error, read_bytes, read_text, stream,
+    is_markdown, json_error, read_bytes, read_text, serve_schema, stream,
 };
 pub use frozen_scripts::FrozenScripts;

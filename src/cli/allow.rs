@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut exit = Exit::SUCCESS;
     for task in tasks {
         if let Err(error) = allow(&tree, &task) {
-            output::remark(format_args!("error: {error:#}"));
+            output::complain(&error);
             exit = Exit::BAD_CALL;
         }
     }

@@ -11,6 +11,7 @@ mod demo;
 mod doctor;
 mod exit;
 mod gc;
+mod helpers;
 mod hook_request;
 mod init;
 mod install;
@@ -92,7 +93,8 @@ enum Command {
     Uninstall(install::Uninstall),
     #[command(name = "errand")]
     HookRequest(hook_request::Args),
-    Reap(run::Reap),
+    #[command(flatten)]
+    Helper(helpers::Helper),
 }
 
 impl Command {
@@ -116,7 +118,7 @@ impl Command {
             Self::Batch(args) => batch::run(args)?,
             Self::Proof(args) => proof::run(args)?,
             Self::Nudge(args) => nudge::run(args)?,
-            Self::Reap(args) => run::reap(args),
+            Self::Helper(helper) => helpers::run(helper)?,
             Self::Next(args) => next::run(args)?,
             Self::Accept(args) => accept::run(args)?,
             Self::Contracts(args) => contracts::run(args)?,
@@ -148,7 +150,7 @@ pub fn main() -> ExitCode {
     start_log();
     match Cli::try_parse() {
         Ok(cli) => cli.command.run().unwrap_or_else(|error| {
-            output::remark(format_args!("error: {error:#}"));
+            output::complain(&error);
             Exit::BAD_CALL.into()
         }),
         Err(usage) => {

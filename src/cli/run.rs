@@ -10,7 +10,7 @@ use super::exit::Exit;
 use super::unattended::Options;
 use crate::client::DEFAULT_CLIENT;
 use crate::config::parse_duration;
-use crate::platform::{WorkTree, reap_marked};
+use crate::platform::WorkTree;
 use crate::record::millis;
 use crate::run::{ContractChoice, Progress, RecoveryLimits, RunContract, RunRequest, start};
 use crate::state::State;
@@ -62,13 +62,6 @@ pub struct Args {
     options: Options,
 }
 
-/// Ends what a run that was killed has left behind
-#[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Reap {
-    tag: String,
-}
-
 fn label(text: &str) -> Result<String, String> {
     let fits = (1..=MAX_LABEL).contains(&text.trim().chars().count());
     fits.then(|| text.trim().to_owned()).ok_or(format!("write 1 to {MAX_LABEL} characters"))
@@ -115,9 +108,4 @@ pub fn run(args: Args) -> Result<Exit> {
         return Ok(State::Working.into());
     };
     console.report(&outcome)
-}
-
-pub fn reap(Reap { tag }: Reap) -> Exit {
-    reap_marked(&tag);
-    Exit::SUCCESS
 }

@@ -18,6 +18,6 @@ pub use patterns::{Pattern, Patterns, Texts, is_literal, one_or_many};
 pub use places::{config_file, home_dir, state_dir, variable};
 pub use secret::Secret;
 pub use settings::Settings;
-pub use source::{SourceError, SourceFile, nearest};
+pub use source::{Excerpt, SourceError, SourceFile, nearest};
 pub use stored_path::StoredPath;
 pub use telemetry::Telemetry;

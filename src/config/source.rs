@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::DeTable;
 
 use crate::platform::files::if_present;
+use crate::words::plain;
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -57,6 +58,11 @@ pub fn nearest<'a>(wrong: &str, valid: impl IntoIterator<Item = &'a str>) -> Opt
     scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
 }
 
+/// An error that shows the lines of a file.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Excerpt(pub String);
+
 impl SourceFile {
     pub fn read(path: &Path) -> Result<Option<Self>> {
         let Some(metadata) = if_present(fs_err::metadata(path))? else { return Ok(None) };
@@ -81,8 +87,8 @@ impl SourceFile {
     /// The error with its file, line and column, and the line itself.
     pub fn blame(&self, error: SourceError) -> anyhow::Error {
         let snippet =
-            Snippet::source(&self.text).path(&self.origin).annotation(AnnotationKind::Primary.span(error.span));
+            Snippet::source(&self.text).path(plain(&self.origin)).annotation(AnnotationKind::Primary.span(error.span));
         let report = [Level::ERROR.no_name().primary_title(&error.message).element(snippet)];
-        anyhow!("{}", Renderer::plain().render(&report))
+        Excerpt(Renderer::plain().render(&report)).into()
     }
 }

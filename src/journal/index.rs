@@ -58,10 +58,18 @@ impl Index {
     }
 
     pub(super) fn forget(&self, id: SessionId) -> io::Result<()> {
-        let ended = self.0.join("ended");
-        let names = names_in(&ended)?.into_iter().filter(|name| parse_ended(name).is_some_and(|(_, it)| it == id));
-        let mut markers = names.map(|name| ended.join(name)).chain([self.open_marker(id), self.kept_marker(id)]);
-        markers.try_for_each(|file| if_present(fs_err::remove_file(file)).map(drop))
+        let markers = [self.open_marker(id), self.kept_marker(id)];
+        markers.into_iter().try_for_each(|file| if_present(fs_err::remove_file(file)).map(drop))
+    }
+
+    /// Takes those sessions out of the ended ones that are not wanted, and are not among the `newest`.
+    pub fn unlist_ended(&self, newest: usize, is_wanted: impl Fn(SessionId) -> bool) -> io::Result<()> {
+        let folder = self.0.join("ended");
+        let mut names = names_in(&folder)?;
+        names.sort_unstable_by(|a, b| b.cmp(a));
+        let mut unwanted =
+            names.iter().skip(newest).filter(|name| parse_ended(name).is_some_and(|(_, id)| !is_wanted(id)));
+        unwanted.try_for_each(|name| if_present(fs_err::remove_file(folder.join(name))).map(drop))
     }
 
     pub fn open_sessions(&self) -> io::Result<Vec<SessionId>> {

@@ -2,8 +2,10 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
+use super::snapshot::{EVERY, SnapshotKind};
 use super::store::{Flag, Store};
 use crate::platform::files::if_present;
 use crate::platform::inode;
@@ -21,12 +23,14 @@ pub struct JournalReader {
     offset: u64,
     length: u64,
     inode: u64,
+    /// The offset of its last snapshot.
+    saved: u64,
 }
 
 impl JournalReader {
     /// Has read nothing yet.
     pub fn new(id: SessionId) -> Self {
-        Self { id, session: Session::default(), offset: 0, length: 0, inode: 0 }
+        Self { id, session: Session::default(), offset: 0, length: 0, inode: 0, saved: 0 }
     }
 
     pub fn read(store: &Store, id: SessionId) -> io::Result<Self> {
@@ -44,8 +48,32 @@ impl JournalReader {
         self.offset < self.length
     }
 
+    /// With what the snapshot's writer kept beside the session.
+    pub fn from_snapshot<T: DeserializeOwned>(store: &Store, id: SessionId, kind: SnapshotKind) -> Option<(Self, T)> {
+        let (offset, (session, inode, beside)) = store.snapshots().load(id, kind, &store.journal(id))?;
+        Some((Self { id, session, offset, length: offset, inode, saved: offset }, beside))
+    }
+
+    pub fn save_snapshot_if_due(&mut self, store: &Store, kind: SnapshotKind, beside: impl Serialize) {
+        if self.offset - self.saved >= EVERY {
+            self.saved = self.offset;
+            store.snapshots().save(
+                self.id,
+                kind,
+                &store.journal(self.id),
+                self.offset,
+                (&self.session, self.inode, beside),
+            );
+        }
+    }
+
+    /// Begins at a snapshot, where there is one.
     pub fn refresh(&mut self, store: &Store) -> io::Result<bool> {
-        self.refresh_with(store, |_, _| {})
+        let resumed = (self.length == 0).then(|| Self::from_snapshot(store, self.id, SnapshotKind::State)).flatten();
+        let is_resumed = resumed.map(|(reader, ())| *self = reader).is_some();
+        let has_changed = self.refresh_with(store, |_, _| {})?;
+        self.save_snapshot_if_due(store, SnapshotKind::State, ());
+        Ok(has_changed || is_resumed)
     }
 
     /// Shows each new line to `observer` once it is folded. Returns whether the journal had changed.

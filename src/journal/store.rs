@@ -9,6 +9,7 @@ use strum::VariantArray;
 use super::index::Index;
 use super::key::Key;
 use super::lock::{Locks, session_lock};
+use super::snapshot::Snapshots;
 use super::starts::Starts;
 use super::writers::Writers;
 use crate::config::state_dir;
@@ -60,6 +61,10 @@ impl Store {
 
     pub fn writers(&self) -> Writers {
         Writers(self.root.join("trees"))
+    }
+
+    pub(super) fn snapshots(&self) -> Snapshots {
+        Snapshots(self.root.join("snapshots"))
     }
 
     pub fn starts(&self) -> Starts {
@@ -135,6 +140,7 @@ impl Store {
         if_present(fs_err::remove_dir_all(self.task_folder(id)))?;
         Flag::VARIANTS.iter().try_for_each(|flag| self.set_flag(id, *flag, false))?;
         self.index().forget(id)?;
+        self.snapshots().forget(id)?;
         let own = [self.locks().file(&session_lock(id)), self.journal(id)];
         own.into_iter().try_for_each(|file| if_present(fs_err::remove_file(file)).map(drop))
     }

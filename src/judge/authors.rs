@@ -28,7 +28,7 @@ type CallWithOwner<'a> = (&'a ToolCall, bool);
 impl<'a> Authors<'a> {
     pub fn read(store: &'a Store, id: SessionId, task: &'a BoundTask) -> Result<Self> {
         let key = store.key()?.context("the state folder's key is lost")?;
-        let own = ToolCalls::new(id, task.began.unwrap_or(Millis::MAX));
+        let own = ToolCalls::new(store, id, task.began.unwrap_or(Millis::MAX));
         let mut authors = Self { store, id, task, key, own, others: BTreeMap::new() };
         authors.refresh()?;
         Ok(authors)
@@ -48,7 +48,7 @@ impl<'a> Authors<'a> {
         for other in store.writers().of_tree(self.tree())?.into_iter().filter(|other| *other != self.id) {
             let was_heard = store.journal(other).metadata().is_ok_and(|it| modified_at(&it) + CLOCK_TICK >= began);
             if was_heard || store.index().is_listed_open(other) {
-                self.others.entry(other).or_insert_with(|| ToolCalls::new(other, began)).refresh(store)?;
+                self.others.entry(other).or_insert_with(|| ToolCalls::new(store, other, began)).refresh(store)?;
             }
         }
         Ok(())

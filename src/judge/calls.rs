@@ -2,7 +2,9 @@
 
 use std::io;
 
-use crate::journal::{JournalReader, Store};
+use serde::{Deserialize, Serialize};
+
+use crate::journal::{JournalReader, SnapshotKind, Store};
 use crate::platform::is_alive;
 use crate::record::{Body, Envelope, Event, Line, Millis, Record, SessionId, Tag, Target, Tool};
 use crate::state::Session;
@@ -10,7 +12,7 @@ use crate::state::Session;
 /// The end of a call that still runs.
 const OPEN: Millis = Millis::MAX;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ToolCall {
     pub target: Target,
     pub start: Millis,
@@ -26,6 +28,9 @@ impl ToolCall {
     }
 }
 
+/// Since when, the three lists of calls, and the turns.
+type Saved = (Millis, [Vec<ToolCall>; 3], Vec<(Event, Millis)>);
+
 pub struct ToolCalls {
     journal_reader: JournalReader,
     since: Millis,
@@ -39,9 +44,13 @@ pub struct ToolCalls {
 
 impl ToolCalls {
     /// Calls that were over by `since` are left out.
-    pub fn new(id: SessionId, since: Millis) -> Self {
-        let [open, background, ended] = Default::default();
-        Self { journal_reader: JournalReader::new(id), since, open, background, ended, turns: Vec::new() }
+    pub fn new(store: &Store, id: SessionId, since: Millis) -> Self {
+        let resumed = JournalReader::from_snapshot::<Saved>(store, id, SnapshotKind::ToolCalls);
+        let (journal_reader, (_, [open, background, mut ended], mut turns)) =
+            resumed.filter(|(_, saved)| saved.0 <= since).unwrap_or_else(|| (JournalReader::new(id), Saved::default()));
+        ended.retain(|call| call.end >= since);
+        turns.retain(|(_, at)| *at >= since);
+        Self { journal_reader, since, open, background, ended, turns }
     }
 
     pub fn session(&self) -> &Session {
@@ -63,6 +72,8 @@ impl ToolCalls {
                 self.close_all(at.wall);
             }
         })?;
+        let calls = [&self.open, &self.background, &self.ended];
+        journal_reader.save_snapshot_if_due(store, SnapshotKind::ToolCalls, (self.since, calls, &self.turns));
         self.journal_reader = journal_reader;
         if self.session().process().is_some_and(|(process, boot)| is_alive(process, boot) == Some(false)) {
             self.close_all(self.session().last_record_at().wall);

@@ -1,5 +1,7 @@
 //! Finding programs, and letting a child outlive its caller.
 
+use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -25,6 +27,18 @@ pub fn detach(command: &mut Command, stdin: Stdio) -> io::Result<Child> {
 pub fn in_own_session(command: &mut Command) -> &mut Command {
     // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
+}
+
+/// The child cannot open `/dev/tty`, where it would wait for ever for an answer.
+pub fn without_terminal(command: &mut Command) -> &mut Command {
+    let Ok(terminal) = File::open("/dev/tty") else { return command };
+    // SAFETY: this `ioctl` takes no argument and is async-signal-safe, and the closure allocates nothing.
+    unsafe {
+        command.pre_exec(move || {
+            libc::ioctl(terminal.as_raw_fd(), libc::TIOCNOTTY as _);
+            Ok(())
+        })
+    }
 }
 
 /// Becomes the other program. It returns only if that cannot start.

@@ -1,13 +1,16 @@
 //! The one way to make an HTTP request: within a time limit, and to the address given and no other.
 
-use std::fmt;
 use std::net::IpAddr;
 use std::time::Duration;
+use std::{env, fmt};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use ureq::http::Uri;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
+
+use super::proxy::proxy_for;
 
 /// An address that starts with http:// or https://.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -39,10 +42,24 @@ impl Url {
             .timeout_global(Some(timeout))
             .max_redirects(0)
             .http_status_as_error(false)
-            .proxy(Proxy::try_from_env().filter(|_| !self.is_loopback()))
+            .proxy(
+                proxy_for(&self.0, &|name| env::var(name).ok())
+                    .filter(|_| !self.is_loopback())
+                    .and_then(|it| Proxy::new(&it).ok()),
+            )
+            .tls_config(TlsConfig::builder().root_certs(self.authorities()).build())
             .user_agent(concat!("donewatch/", env!("CARGO_PKG_VERSION")))
             .build()
             .new_agent()
+    }
+
+    /// The system's, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`. A bare container has none, and gets Mozilla's.
+    fn authorities(&self) -> RootCerts {
+        let found = (self.0.scheme_str() == Some("https")).then(rustls_native_certs::load_native_certs);
+        match found.filter(|it| !it.certs.is_empty() || !it.errors.is_empty()) {
+            Some(found) => found.certs.iter().map(|it| Certificate::from_der(it).to_owned()).into(),
+            None => RootCerts::WebPki,
+        }
     }
 
     fn is_loopback(&self) -> bool {

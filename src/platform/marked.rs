@@ -30,6 +30,10 @@ impl MarkedProcesses {
         Ok(Self { tag, guard: detach(&mut guard, Stdio::piped())? })
     }
 
+    pub fn mark(&self, command: &mut Command) {
+        command.env(RUN_VARIABLE, &self.tag);
+    }
+
     pub fn end(&self) {
         reap_marked(&self.tag);
     }

@@ -1,5 +1,6 @@
 //! All that depends on the operating system: files, clocks, processes and signals, and the programs git, ssh and tmux.
 
+mod capped;
 mod clipboard;
 mod clock;
 mod desktop;
@@ -11,6 +12,7 @@ mod http;
 mod identity;
 mod marked;
 mod metadata;
+mod proxy;
 pub mod signals;
 mod socket;
 mod ssh;
@@ -22,10 +24,11 @@ mod tail;
 pub mod tmux;
 mod work_tree;
 
+pub use capped::{CappedProcess, serve_capped};
 pub use clipboard::copy_to_clipboard;
 pub use clock::{local_zone, now};
 pub use desktop::{Desktop, notification};
-pub use detach::{become_program, detach, in_own_session, on_path, sibling};
+pub use detach::{become_program, detach, in_own_session, on_path, sibling, without_terminal};
 pub use git::Git;
 pub use group::{Ending, Group, Job, Stream};
 pub use http::Url;

@@ -26,6 +26,7 @@ const LAST_ROW_OF_A_TURN: u8 = 7;
 impl SessionReader {
     /// Brings the journal's reader up to date. A long-lived caller keeps it, and so reads each line once.
     pub fn read(&self, journal_reader: &mut JournalReader) -> io::Result<SessionView> {
+        journal_reader.refresh(&self.store)?;
         self.read_with(journal_reader, |_, _| {})
     }
 

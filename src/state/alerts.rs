@@ -1,12 +1,14 @@
 //! What a session remembers of its alerts.
 
+use serde::{Deserialize, Serialize};
+
 use crate::record::{Delivery, DeliveryOutcome, Stamp, Token};
 use crate::words::times;
 
 /// For each route. An episode that is further back does not return.
 const REMEMBERED: usize = 32;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Alerts {
     /// The latest word on each episode and route, the oldest first.
     deliveries: Vec<(Delivery, Stamp)>,

@@ -1,12 +1,14 @@
 //! Work that outlives a turn: background tasks and scheduled wake-ups.
 
+use serde::{Deserialize, Serialize};
+
 use super::team::Team;
 use crate::record::{Envelope, Millis, Policy, ProcessId, Stamp, Tag, Tasks, Wakeup};
 
 /// A wake-up may fire this much before the time that the client gave for it.
 const EARLY: Millis = 5_000;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Background {
     /// Of the teammates, only those at work.
     pub tasks: Tasks,

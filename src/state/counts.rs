@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::record::{Envelope, Event, Tool};
 use crate::words::times;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct EventCounts {
     pub(super) failures_in_a_row: u32,
+    #[serde(with = "super::pairs")]
     pub(super) denials: BTreeMap<Option<Tool>, u32>,
     pub(super) compactions: u32,
     prompts: u32,

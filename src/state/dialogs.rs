@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::point::JournalPoint;
 use crate::record::{Envelope, Event, Millis, Tag, Tool};
 
@@ -15,7 +17,7 @@ const ECHO: Millis = 1_000;
 /// None is the main agent.
 type Agent = Option<Tag>;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Kind {
     Permission,
     Question,
@@ -23,7 +25,7 @@ pub(super) enum Kind {
     Resume,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 enum Owner {
     Call(Agent, Option<Tool>),
     Elicitation(Agent),
@@ -31,7 +33,7 @@ enum Owner {
     Unknown,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Dialog {
     pub kind: Kind,
     pub opened: JournalPoint,
@@ -51,9 +53,10 @@ impl Dialog {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Dialogs {
     open: Vec<Dialog>,
+    #[serde(with = "super::pairs")]
     calls: BTreeMap<(Agent, Option<Tool>), u32>,
     /// When one was last closed, in Unix time.
     pub closed_at: Millis,

@@ -1,18 +1,20 @@
 //! The binding and the verdict. A verdict stands only while nothing has happened that could change the files.
 
+use serde::{Deserialize, Serialize};
+
 use super::point::JournalPoint;
 use super::status::Reason;
 use crate::record::{Binding, Doubt, Stamp, Verdict, Verifier};
 
 /// How a prompt chose its task.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum Choice {
     Named,
     Implied,
 }
 
 /// Work that was `complete`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pass {
     pub task: Option<String>,
     pub reason: Reason,
@@ -21,7 +23,7 @@ pub struct Pass {
     pub tree: Option<String>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Evidence {
     pub binding: Option<Binding>,
     /// Set aside by a prompt that names a task, until a new binding says which.

@@ -2,6 +2,8 @@
 
 use strum::EnumCount;
 
+use serde::{Deserialize, Serialize};
+
 use super::point::JournalPoint;
 use super::status::Status;
 use crate::record::{Consumption, Cost, Measure, Millis, Policy, Signal, Stamp, Token, Usage, dollars};
@@ -9,13 +11,13 @@ use crate::record::{Consumption, Cost, Measure, Millis, Policy, Signal, Stamp, T
 type Totals = [u64; Measure::COUNT];
 
 /// The cost up to a moment. It may yet rise, since exports arrive seconds late.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Reading {
     wall: Millis,
     cost: Cost,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Meter {
     pub records: u64,
     by_logs: Option<Totals>,

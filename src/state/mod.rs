@@ -11,6 +11,7 @@ mod events;
 mod evidence;
 pub mod fold;
 mod meter;
+mod pairs;
 mod point;
 mod presence;
 mod selector;

@@ -1,5 +1,7 @@
 //! The fold: all that a session's records add up to.
 
+use serde::{Deserialize, Serialize};
+
 use super::alerts::Alerts;
 use super::background::Background;
 use super::counts::EventCounts;
@@ -16,7 +18,7 @@ use crate::record::{
 /// The hook journals a Stop before its verifier can announce itself.
 pub(super) const VERIFIER_START: Millis = 5_000;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(super) enum Turn {
     #[default]
     NotStarted,
@@ -28,13 +30,13 @@ pub(super) enum Turn {
     Cut,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) enum End {
     Announced(JournalPoint),
     Died(JournalPoint),
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Session {
     /// The latest line.
     pub(super) head: JournalPoint,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr, VariantArray};
 
 use crate::record::{Binding, Conclusion, Doubt, ErrorClass, Stamp, Token, Tool, Verdict};
@@ -127,6 +127,13 @@ impl From<Conclusion> for Reason {
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
+    }
+}
+
+impl<'a> Deserialize<'a> for Reason {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        Self::all().find(|reason| reason.as_str() == name).ok_or_else(|| serde::de::Error::custom("no such reason"))
     }
 }
 

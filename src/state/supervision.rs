@@ -1,10 +1,12 @@
 //! What a session remembers of the run that is, or was, in charge of it.
 
+use serde::{Deserialize, Serialize};
+
 use super::point::JournalPoint;
 use super::status::Reason;
 use crate::record::{Halt, Intervention, ProcessId, Reporter, Stamp};
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Supervision {
     pub(super) name: Option<String>,
     pub(super) batch: Option<String>,

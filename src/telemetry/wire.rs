@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use flate2::read::MultiGzDecoder;
 use hyper::StatusCode;
 use prost::Message;
+use prost::encoding::{WireType, decode_key, decode_varint};
 use regex::bytes::{Captures, Regex};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -48,6 +49,16 @@ impl Encoding {
     }
 
     pub fn decode<T: Message + Default + DeserializeOwned>(self, body: &[u8]) -> Result<T, Refusal> {
+        let parts = match self {
+            Self::Json => body.iter().filter(|byte| b"{[".contains(byte)).count() * JSON_WEIGHT,
+            Self::Protobuf => weight_of_fields(body, 0),
+        };
+        if parts > MAX_WEIGHT {
+            return Err(Refusal(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "the export has too many records: send smaller batches",
+            ));
+        }
         let decoded = match self {
             Self::Json => serde_json::from_slice(&UNREADABLE.replace_all(body, stand_in)).ok(),
             Self::Protobuf => T::decode(body).ok(),
@@ -64,6 +75,33 @@ impl Encoding {
             Self::Protobuf => message.encode_to_vec(),
         }
     }
+}
+
+/// Two bytes can stand for a record that takes 200 in memory, so the parts are counted before they are decoded.
+const MAX_WEIGHT: usize = 600_000;
+const JSON_WEIGHT: usize = 3;
+const RECORD_WEIGHT: usize = 10;
+/// A resource, a scope, and a record or a metric.
+const RECORD_DEPTH: usize = 3;
+const MAX_DEPTH: usize = 100;
+
+/// Of the fields that could be messages. It stops at what is none, such as a text.
+fn weight_of_fields(mut rest: &[u8], depth: usize) -> usize {
+    let mut weight = 0;
+    while let (Ok((_, kind)), true) = (decode_key(&mut rest), depth < MAX_DEPTH) {
+        let length = match kind {
+            WireType::Varint => decode_varint(&mut rest).map(|_| 0),
+            WireType::LengthDelimited => decode_varint(&mut rest),
+            WireType::SixtyFourBit => Ok(8),
+            WireType::ThirtyTwoBit => Ok(4),
+            WireType::StartGroup | WireType::EndGroup => Ok(0),
+        };
+        let Some(field) = length.ok().and_then(|length| rest.split_off(..usize::try_from(length).ok()?)) else { break };
+        if kind == WireType::LengthDelimited {
+            weight += weight_of_fields(field, depth + 1) + if depth < RECORD_DEPTH { RECORD_WEIGHT } else { 1 };
+        }
+    }
+    weight
 }
 
 /// Real exports have these, and the types reject them: half of a surrogate pair, where the client cut a text short,

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::content::Content;
+use super::deferred::NOT_READ;
 use super::index::Index;
 use super::kept::StoredFile;
 use super::line_hashes::Earlier;
@@ -70,17 +71,28 @@ impl Changes {
         let arrived = listing::between(git, snapshot.head.as_deref(), base.as_deref())?;
         let mut remembered = snapshot.files.clone();
         remembered.retain(|path, content| arrived.get(path).is_none_or(|entry| entry.old != *content));
+        let (mut untouched, mut same_size) = (BTreeSet::new(), BTreeSet::new());
+        if let Some(deferred) = &snapshot.deferred {
+            remembered.extend(deferred.known());
+            for (path, then) in &deferred.stamps {
+                match FileStamp::at(&git.root.join(path)) {
+                    Some(now) if now == *then => untouched.insert(path),
+                    Some(now) if now.size == then.size => same_size.insert(path),
+                    _ => false,
+                };
+            }
+        }
         let unsettled: BTreeSet<_> =
             status.dirty.keys().chain(remembered.keys()).chain(snapshot.submodules.keys()).collect();
         let stashed = if remembered.is_empty() { Entries::new() } else { listing::stashed(git)? };
         let mut stamps: BTreeMap<_, _> = index.stamps().collect();
-        let on_disk = index.contents(git, unsettled.iter().copied())?;
+        let on_disk = index.contents(git, unsettled.difference(&untouched).copied())?;
 
         let stored = |path: &StoredPath, id: &Content| {
             Some(StoredFile { git: git.clone(), path: path.clone(), id: id.clone()? })
         };
         let mut files = BTreeMap::new();
-        for path in committed.keys().chain(unsettled).collect::<BTreeSet<_>>() {
+        for path in committed.keys().chain(unsettled).filter(|it| !untouched.contains(it)).collect::<BTreeSet<_>>() {
             let listed = committed.get(path).or(status.dirty.get(path));
             let entry = listed.cloned().unwrap_or_default();
             let is_dirty = status.dirty.contains_key(path);
@@ -108,7 +120,8 @@ impl Changes {
             }
             let before = remembered.get(path).unwrap_or(&entry.old);
             if *before != change.now {
-                if listed.is_none() && stashed.get(path).is_some_and(|entry| entry.new == *before) {
+                let is_put_aside = listed.is_none() && stashed.get(path).is_some_and(|entry| entry.new == *before);
+                if is_put_aside || (before.as_deref() == Some(NOT_READ) && same_size.contains(path)) {
                     change.origin = Origin::Unproven;
                 }
                 change.before = stored(path, before);

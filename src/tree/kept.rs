@@ -12,9 +12,9 @@ use crate::platform::Git;
 use crate::platform::files::{create_folder, if_present, names_in};
 
 /// For all the dirty files of one baseline. The smallest come first.
-const ROOM: u64 = 16 << 20;
+pub(super) const ROOM: u64 = 16 << 20;
 /// A file takes at least this much of it, since a prompt waits for each.
-const LEAST_SIZE: u64 = 16 << 10;
+pub(super) const LEAST_SIZE: u64 = 16 << 10;
 
 #[derive(Debug, Clone)]
 pub struct StoredFile {

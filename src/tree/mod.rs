@@ -2,6 +2,7 @@
 
 mod changes;
 mod content;
+mod deferred;
 mod history;
 mod ignored;
 mod index;
@@ -18,6 +19,7 @@ mod upstream;
 
 pub use changes::{Change, Changes, Origin};
 pub use content::{Content, LARGE_FILE, is_written_since};
+pub use deferred::hash_deferred;
 pub use inventory::{ignored_entries, inventory, unignored_files, untracked_files};
 pub use kept::{StoredFile, forget_all_but};
 pub use lines::added_lines;

@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::content::{Content, contents, is_written_since};
+use super::deferred::{Deferred, NOT_READ};
 use super::index::Index;
 use super::inventory::ignored_entries;
 use super::line_hashes::{LineHash, hashed_lines};
@@ -27,6 +28,8 @@ pub struct WatchList<'a> {
     pub needs_lines: &'a dyn Fn(&Path) -> bool,
     /// Where to keep the dirty files, for a check that runs the old code.
     pub kept: Option<PathBuf>,
+    /// Where to keep the hashes of files that are read later. With None, all are read at once.
+    pub later: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -44,6 +47,8 @@ pub struct Snapshot {
     /// The ignored files and folders, where a check runs the old code.
     #[serde(skip_serializing_if = "Option::is_none")]
     ignored: Option<BTreeSet<StoredPath>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) deferred: Option<Deferred>,
 }
 
 impl Snapshot {
@@ -68,15 +73,23 @@ impl Snapshot {
         let mut paths: BTreeSet<_> = watch.named.iter().filter(|path| !git.root.join(path).is_dir()).cloned().collect();
         snapshot.ignored_globs = ignored::among(git, &watch.globs);
         paths.extend(ignored::files(git, &[], &snapshot.ignored_globs)?);
+        let can_wait = |path: &StoredPath| !paths.contains(path) && !(watch.needs_lines)(path);
+        let untracked = status.dirty.iter().filter(|(path, entry)| entry.is_untracked && can_wait(path));
+        let untracked = untracked.map(|(path, _)| path.clone()).collect();
+        let deferred = watch.later.as_ref().and_then(|folder| Deferred::among(git, untracked, folder, now));
         for (path, entry) in status.dirty.into_iter().chain(index.overlooked(git)?) {
             if entry.is_submodule {
                 snapshot.add_submodule(git, watch, path, |git, watch| Self::take(git, watch, now))?;
-            } else {
+            } else if deferred.as_ref().is_none_or(|it| !it.stamps.contains_key(&path)) {
                 paths.insert(path);
             }
         }
         snapshot.remember(git, &index, watch, &paths)?;
-        Ok(snapshot)
+        if let Some(deferred) = &deferred {
+            snapshot.files.extend(deferred.stamps.keys().map(|path| (path.clone(), Some(NOT_READ.into()))));
+            let _ = deferred.start_reading(git);
+        }
+        Ok(Self { deferred, ..snapshot })
     }
 
     /// Works out from the times of files and commits how the tree stood at a moment that nobody saw.
@@ -150,7 +163,8 @@ impl Snapshot {
         let root = git.root.join(&path);
         if root.join(".git").exists() {
             let needs_lines = &|inner: &Path| (watch.needs_lines)(&path.join(inner));
-            let watch = WatchList { named: Vec::new(), globs: Vec::new(), needs_lines, kept: watch.kept.clone() };
+            let watch =
+                WatchList { named: Vec::new(), globs: Vec::new(), needs_lines, kept: watch.kept.clone(), later: None };
             // To move a submodule to a newer commit is work.
             let snapshot = Self { taken_at: None, ..look(&Git::at(&root), &watch)? };
             self.submodules.insert(path, snapshot);

@@ -15,7 +15,7 @@ pub const CLOCK_TICK: Millis = 10;
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct FileStamp {
     touched: ExactTime,
-    size: u64,
+    pub(super) size: u64,
     inode: u64,
 }
 

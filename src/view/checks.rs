@@ -151,5 +151,6 @@ pub fn junit_suite(task: &str, checks: &[CheckReport]) -> TestSuite {
 pub fn junit(suite: TestSuite) -> anyhow::Result<String> {
     let mut report = quick_junit::Report::new("donewatch");
     report.add_test_suite(suite);
-    Ok(report.to_string()?)
+    // XML has no way to write these two.
+    Ok(report.to_string()?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::time::Duration;
-use std::{fs, io};
+use std::{fs, io, thread};
 
 use crate::journal::{JournalReader, log_fault};
 use crate::platform::files::{if_present, names_in, replace};
@@ -49,17 +49,22 @@ pub fn sweep(reader: &SessionReader, retention: Duration, takes_all: bool, is_tr
         if_present(fs::remove_file(start))?;
     }
     if !is_trial {
+        store.index().unlist_ended(0, |id| store.journal(id).exists())?;
         store.writers().forget_all_but(|id| store.journal(id).exists())?;
         remove_abandoned_copies(store)?;
     }
     Ok(sweep)
 }
 
-pub(super) fn sweep_daily(reader: &SessionReader, retention: Duration) {
-    let marker = reader.store.root().join("swept");
-    if age_of(&marker).is_none_or(|age| age >= DAY)
-        && let Err(error) = replace(&marker, b"").and_then(|()| sweep(reader, retention, false, false))
-    {
-        log_fault(&reader.store, "cannot remove old sessions", Some(error.kind()));
-    }
+/// In a thread of its own, so that no alert waits for it.
+pub(super) fn sweep_daily(reader: &SessionReader, retention: Duration) -> Option<thread::JoinHandle<()>> {
+    let (marker, reader) = (reader.store.root().join("swept"), reader.clone());
+    age_of(&marker).is_none_or(|age| age >= DAY).then(|| {
+        let marked = replace(&marker, b"");
+        thread::spawn(move || {
+            if let Err(error) = marked.and_then(|()| sweep(&reader, retention, false, false)) {
+                log_fault(&reader.store, "cannot remove old sessions", Some(error.kind()));
+            }
+        })
+    })
 }

@@ -19,6 +19,8 @@ const LOOKAHEAD: Millis = 10 * 60_000;
 /// No hook tells that the work of an open session was undone.
 const WHILE_PASSED: Millis = 5_000;
 
+const MAX_ENDED: usize = 50;
+
 const WHILE_POLLED: Millis = 2_000;
 
 struct Followed {
@@ -49,6 +51,15 @@ impl WatchedSessions {
     /// Whether some session's state can change with no hook to say so.
     pub fn needs_watching(&self) -> bool {
         self.sessions.values().any(|followed| followed.view.needs_watching())
+    }
+
+    /// Called while no alert is owed. After a burst, they would fill the memory and slow every list for an hour.
+    pub fn let_go_of_the_oldest(&mut self, store: &Store) {
+        let is_over = |it: &Followed| !it.view.session.is_live() && !it.view.needs_watching();
+        if self.sessions.values().filter(|it| is_over(it)).count() > 2 * MAX_ENDED {
+            // The next scan drops them.
+            let _ = store.index().unlist_ended(MAX_ENDED, |id| !self.sessions.get(&id).is_some_and(is_over));
+        }
     }
 
     pub fn has_stale(&self) -> bool {

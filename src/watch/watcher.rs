@@ -70,7 +70,7 @@ pub fn watch(store: Store, watcher_lock: &WatcherLock, say: &dyn Fn(&str)) -> Re
 impl Watcher<'_> {
     fn run(&mut self, watcher_lock: &WatcherLock) -> Result<()> {
         let (mut next_tick, mut next_beat) = (Instant::now(), Instant::now());
-        let mut reception = self.receiver.reception();
+        let (mut reception, mut sweeper) = (self.receiver.reception(), None::<thread::JoinHandle<()>>);
         loop {
             let is_tick = Instant::now() >= next_tick;
             if is_tick {
@@ -85,9 +85,15 @@ impl Watcher<'_> {
                 reception = self.receiver.reception();
                 next_beat = Instant::now() + Heartbeat::PERIOD;
                 let _ = Heartbeat::write(&self.reader.store, reception.clone());
-                sweep_daily(&self.reader, self.settings.retention());
+                sweeper = sweeper.or_else(|| sweep_daily(&self.reader, self.settings.retention()));
             }
-            if is_tick && !has_work && watcher_lock.leaves_when_idle() && !self.finds_work_on_leaving(watcher_lock)? {
+            sweeper.take_if(|thread| thread.is_finished());
+            if is_tick
+                && !has_work
+                && sweeper.is_none()
+                && watcher_lock.leaves_when_idle()
+                && !self.finds_work_on_leaving(watcher_lock)?
+            {
                 return Ok(());
             }
             let wait = Duration::from_millis(wait.unsigned_abs());
@@ -118,6 +124,9 @@ impl Watcher<'_> {
         }
         let next_alert = self.dispatcher.dispatch(&self.routes, &self.watched, &self.reader);
         self.receiver.count(self.watched.news(now()));
+        if next_alert.is_none() && !self.dispatcher.is_busy() {
+            self.watched.let_go_of_the_oldest(&self.reader.store);
+        }
         let awaits_export = self.receiver.expects_more(self.watched.news(now()).any(|it| it.session.is_live()));
         let has_work =
             next_alert.is_some() || self.dispatcher.is_busy() || self.watched.needs_watching() || awaits_export;

@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use serde_saphyr::Error;
 
 use crate::check::finding::{Unmet, require};
+
+/// Of the values that the aliases of one YAML file stand for.
+const MAX_REPEATED: usize = 2_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -43,10 +47,7 @@ impl Format {
                 serde_json::from_str(text).map(|value| vec![value]).map_err(|it| it.to_string())
             }
             Self::Toml => parse_toml(text).map(|value| vec![value]),
-            Self::Yaml => {
-                let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-                serde_saphyr::from_multiple_with_options(text, options).map_err(|error| error.to_string())
-            }
+            Self::Yaml => parse_yaml(text)?,
             Self::Text => Ok(vec![text.into()]),
         };
         let values = parsed.map_err(|cause| self.malformed(cause))?;
@@ -68,6 +69,34 @@ impl Format {
 /// A failure to read says nothing about the file's content.
 pub fn json_error(error: serde_json::Error) -> anyhow::Error {
     if error.is_io() { error.into() } else { Format::Json.malformed(error).into() }
+}
+
+/// The size of a file bounds all but what its aliases repeat. To pass a limit is an error, and no fault of the file.
+fn parse_yaml(text: &str) -> Result<Result<Vec<Value>, String>> {
+    let most = 4 * text.len() + MAX_REPEATED;
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        with_snippet: false,
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_REPEATED },
+        budget: serde_saphyr::budget! {
+            max_events: most,
+            max_nodes: most,
+            max_aliases: most,
+            max_anchors: most,
+            max_documents: most,
+            max_merge_keys: most,
+            max_recorded_anchor_events: most,
+            max_total_scalar_bytes: text.len() + (64 << 20),
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    let parsed = serde_saphyr::from_multiple_with_options(text, options);
+    if let Err(error) = &parsed
+        && (error.budget_breach().is_some() || matches!(error.original_error(), Error::AliasReplayLimitExceeded { .. }))
+    {
+        bail!("this YAML is over a limit of depth, or of what its aliases repeat: {error}");
+    }
+    Ok(parsed.map_err(|error| error.to_string()))
 }
 
 fn parse_toml(text: &str) -> Result<Value, String> {

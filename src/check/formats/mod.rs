@@ -20,7 +20,7 @@ pub use document::{Format, json_error};
 pub use json_rows::each_line;
 pub use links::{Links, is_markdown};
 pub use outline::Outline;
-pub use schema::Schema;
+pub use schema::{Schema, serve_schema};
 pub use table::each_row;
 pub use test_report::{Case, TestReport};
 pub use text::{decode, excerpt, is_blank, read_bytes, read_text, stream};

@@ -2,19 +2,21 @@
 
 use std::collections::HashMap;
 use std::error::Error;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ReferencingError, Retrieve, Uri, ValidationError, Validator};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::document::Format;
 use super::text::excerpt;
 use crate::check::finding::require;
 use crate::contract::ReadFile;
+use crate::platform::{CappedProcess, serve_capped};
 use crate::words::listed;
 
 /// Stands for the work tree's root. It has a folder, so that a `$ref` that climbs out of it shows.
@@ -28,7 +30,13 @@ const MAX_FAULTS: usize = 1000;
 pub struct Schema {
     written: Written,
     #[serde(skip)]
-    validator: Option<Validator>,
+    judge: Option<Judge>,
+}
+
+enum Judge {
+    Here(Validator),
+    /// By references, a few lines can ask for work that has no end.
+    Capped(Mutex<CappedProcess>),
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -51,10 +59,13 @@ impl Schema {
         let mut files = Files::default();
         // A retriever cannot borrow `read`, so each failed build names the next file to load.
         while files.0.len() <= MAX_FILES {
-            let options = jsonschema::options().should_validate_formats(true).with_base_uri(&base);
-            let error = match options.with_retriever(files.clone()).build(&schema) {
+            let error = match build(&base, &schema, &files) {
                 Ok(validator) => {
-                    self.validator = Some(validator);
+                    let whole = serde_json::to_string(&(&base, &schema, &files))?;
+                    let refers =
+                        ["\"$ref\"", "\"$dynamicRef\"", "\"$recursiveRef\""].iter().any(|it| whole.contains(it));
+                    let capped = || Judge::Capped(CappedProcess::new("fit-schema", whole).into());
+                    self.judge = Some(if refers { capped() } else { Judge::Here(validator) });
                     return Ok(());
                 }
                 Err(error) => error,
@@ -72,8 +83,14 @@ impl Schema {
 
     /// Fails the check unless the value fits.
     pub fn judge(&self, value: &Value) -> Result<()> {
-        let validator = self.validator.as_ref().context("the schema was not loaded")?;
-        let faults = listed(validator.iter_errors(value).take(MAX_FAULTS).map(|error| describe(&error)));
+        let faults = match self.judge.as_ref().context("the schema was not loaded")? {
+            Judge::Here(validator) => faults(validator, value),
+            Judge::Capped(process) => {
+                let answer = process.lock().expect("a panic ends the program").ask(&value.to_string())?;
+                let advice = || format!("{self} needs too much time or memory for this value: simplify its `$ref`s");
+                serde_json::from_str(&answer.with_context(advice)?)?
+            }
+        };
         require!(faults.is_empty(), "{faults}");
         Ok(())
     }
@@ -86,6 +103,25 @@ impl std::fmt::Display for Schema {
             Written::Inline(_) => f.write_str("the schema"),
         }
     }
+}
+
+fn build(base: &str, schema: &Value, files: &Files) -> Result<Validator, ValidationError<'static>> {
+    jsonschema::options().should_validate_formats(true).with_base_uri(base).with_retriever(files.clone()).build(schema)
+}
+
+fn faults(validator: &Validator, value: &Value) -> String {
+    listed(validator.iter_errors(value).take(MAX_FAULTS).map(|error| describe(&error)))
+}
+
+/// The other end of `Judge::Capped`.
+pub fn serve_schema() -> Result<()> {
+    let prepare = |whole: &str| {
+        let (base, schema, files): (String, Value, Files) = serde_json::from_str(whole)?;
+        build(&base, &schema, &files).map_err(|error| anyhow!(describe(&error)))
+    };
+    serve_capped(prepare, |validator, line| {
+        Ok(serde_json::to_string(&faults(validator, &serde_json::from_str(line)?))?)
+    })
 }
 
 fn load(path: &str, read: &mut ReadFile) -> Result<Value> {
@@ -102,7 +138,7 @@ fn describe(error: &ValidationError) -> String {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Files(HashMap<String, Value>);
 
 impl Retrieve for Files {
