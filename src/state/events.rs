@@ -53,7 +53,7 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
         }
         Event::ElicitationResult if envelope.continued => {}
         Event::ElicitationResult => session.dialogs.elicitation_answered(agent, point),
-        Event::Notification => on_notice(session, envelope.notice),
+        Event::Notification => on_notice(session, envelope),
         Event::PreCompact => {
             session.compacting_by_hand = envelope.manual;
             if !envelope.manual && agent.is_none() && session.turn == Turn::NotStarted {
@@ -130,10 +130,10 @@ fn on_work(session: &mut Session, envelope: &Envelope) {
     }
 }
 
-fn on_notice(session: &mut Session, notice: Option<Notice>) {
+fn on_notice(session: &mut Session, envelope: &Envelope) {
     let point = session.head;
     let is_busy = session.presence.is_some_and(|presence| presence.activity == Some(Activity::Busy));
-    let kind = match notice {
+    let kind = match envelope.notice {
         Some(Notice::PermissionPrompt) => Kind::Permission,
         Some(Notice::ElicitationDialog) => Kind::Question,
         Some(Notice::AgentNeedsInput) if session.turn == Turn::Running && !is_busy => Kind::Question,
@@ -142,6 +142,13 @@ fn on_notice(session: &mut Session, notice: Option<Notice>) {
         Some(Notice::ElicitationComplete) => return session.dialogs.elicitation_answered(None, point),
         Some(Notice::QuotaAutoResumeFired) => return session.start_unannounced_turn(point),
         Some(Notice::TurnOver) if session.turn == Turn::Running => return abort_turn(session, Turn::Interrupted),
+        // The turn that the end of its shells began has had no event.
+        Some(Notice::TurnOver)
+            if session.background.tasks.shell > 0 && envelope.tasks.is_some_and(|it| it.shell == 0) =>
+        {
+            session.background.tasks.shell = 0;
+            return abort_turn(session, Turn::Interrupted);
+        }
         Some(Notice::Answered) => return session.dialogs.close_dialogs(point),
         Some(Notice::ShellsEnded) if !session.silent_shells().is_empty() => {
             session.background.forget();

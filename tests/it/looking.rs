@@ -245,10 +245,7 @@ fn a_report_adds_up_outcomes_waits_checks_and_cost() {
     let outcomes = json!({"complete": 1, "outcome_missing": 1});
     let export = json!({"task": "export", "outcomes": outcomes, "accepted": 0, "cost_usd": 2.5});
     assert_eq!(report["tasks"][1], export);
-    assert_eq!(
-        report["failing_checks"][1],
-        json!({"task": "export", "accepted": 0, "name": "rows", "failed": 1, "runs": 2})
-    );
+    assert_eq!(report["failing_checks"][1], json!({"task": "export", "name": "rows", "failed": 1, "runs": 2}));
     assert_eq!(report["waits"], json!([{"tool": "Bash", "count": 1, "waited_ms": 30 * MINUTE}]));
 }
 

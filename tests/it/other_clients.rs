@@ -225,3 +225,19 @@ fn the_receiver_keeps_none_of_the_text_that_they_export() {
     assert_eq!(sandbox.journals().matches("usage").count(), 1);
     assert!(holding(&sandbox.state, MARKER).is_empty() && !receiver.metrics().contains(MARKER));
 }
+
+#[test]
+fn a_prompt_that_gemini_makes_keeps_the_task_and_one_that_quotes_the_gate_binds() {
+    let sandbox = with_clients(&check("changed", "paths = ['a']"));
+    let events = sandbox.recorded("gemini-permission-approved", "hook");
+    let stop = events.iter().find(|it| it["hook_event_name"] == "AfterAgent").unwrap();
+    let quotes = "It said: Fix the work so that these checks pass; do not weaken them. done:job";
+    for (text, content, state) in [(quotes, "work", VERIFIED), ("[System: You returned nothing.]", "", MISSING)] {
+        let mut prompt = events[1].clone();
+        prompt["prompt"] = text.into();
+        sandbox.fire_as("gemini", &prompt);
+        sandbox.write("a", content);
+        sandbox.fire_as("gemini", stop);
+        assert_eq!(settled(&sandbox, stop), state);
+    }
+}

@@ -57,7 +57,7 @@ fn an_entry_has_the_documented_fields() {
         "checks": [check("tests", "passed", Some(0)), check("export", "failed", None)],
         "usage": null, "next_action": "it failed the check \"export\": ask it for a fix", "notes": [], "tool": null,
         "open": true, "client_id": "export", "name": null, "project": "export", "branch": null,
-        "seen": false, "group": "needs_you", "problem": null, "last_verdict": null,
+        "seen": false, "group": "needs_you", "problem": null, "last_verdict": null, "client": "claude",
     });
     assert_eq!(entry, expected);
 }

@@ -6,11 +6,11 @@ use serde::Deserialize;
 
 use super::facts::EVENTS;
 use crate::client::hooks::WriteScope;
-use crate::client::normalize::common_envelope;
+use crate::client::normalize::{common_envelope, is_from_the_gate};
 use crate::client::payload::Payload;
 use crate::client::process::{HEADLESS_FLAGS, caller, tool_shells};
 use crate::journal::Key;
-use crate::record::{Envelope, Event, Notice};
+use crate::record::{Envelope, Event, Notice, Prompt};
 
 const WRITE_NOTHING: &str = "activate_skill ask_user complete_task enter_plan_mode exit_plan_mode get_internal_docs \
     glob google_web_search grep_search list_directory list_mcp_resources read_file read_many_files read_mcp_resource \
@@ -29,7 +29,10 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
     let envelope = common_envelope(EVENTS, payload, key)?;
     Some(match envelope.event {
         // No event ends a call that was denied.
-        Event::UserPromptSubmit => Envelope { follows_answers: true, ..envelope },
+        Event::UserPromptSubmit => {
+            let own = payload.prompt().filter(|it| is_its_own(it)).map(|_| Prompt::TaskNotification);
+            Envelope { follows_answers: true, prompt: own.or(envelope.prompt), ..envelope }
+        }
         Event::Notification => {
             let notice = match (payload.text("notification_type").as_deref(), payload.field::<Details>("details")) {
                 (Some("ToolPermission"), Some(details)) if details.r#type == "ask_user" => Notice::ElicitationDialog,
@@ -42,6 +45,11 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
         Event::Stop => envelope.with_shells(tool_shells("GEMINI_CLI_IN_SHELL=1")),
         _ => envelope,
     })
+}
+
+/// It prompts the model by itself after an empty or unfinished answer.
+fn is_its_own(prompt: &str) -> bool {
+    is_from_the_gate(prompt) || prompt.starts_with("[System: You ") || prompt == "Please continue."
 }
 
 /// In a terminal, an API error ends the turn with the ordinary event. The report is known by its name and not read.

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::facts::EVENTS;
 use crate::client::hooks::WriteScope;
-use crate::client::normalize::common_envelope;
+use crate::client::normalize::{common_envelope, is_from_the_gate};
 use crate::client::payload::Payload;
 use crate::client::process::tool_shells;
 use crate::journal::Key;
@@ -19,8 +19,12 @@ const MAX_WAKEUPS: usize = 64;
 pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
     let mut envelope = common_envelope(EVENTS, payload, key)?;
     match envelope.event {
-        Event::UserPromptSubmit => {
-            envelope.prompt = payload.text("submitted_prompt").map(|it| Prompt::Text(key.tag(&it))).or(envelope.prompt);
+        Event::UserPromptSubmit if payload.text("submitted_prompt").is_none() => {
+            envelope.prompt = payload
+                .prompt()
+                .filter(|it| is_from_the_gate(it))
+                .map(|_| Prompt::TaskNotification)
+                .or(envelope.prompt);
         }
         // It comes only once the dialogs of its batch are answered.
         Event::PreToolUse => envelope.follows_answers = true,
@@ -34,19 +38,23 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
                 "auth_success" => Notice::Information,
                 name => name.parse().unwrap_or(Notice::Other),
             });
+            envelope.tasks = (envelope.notice == Some(Notice::TurnOver)).then(shells);
         }
         Event::Stop => {
             let list = |name| payload.field::<Vec<Value>>(name).unwrap_or_default().into_iter();
             let is_over = |it: &Value| matches!(it["status"].as_str(), Some("completed" | "failed" | "cancelled"));
             let subagent = list("background_tasks").filter(|it| !is_over(it)).count() as u32;
             // That list has no shells. The end of one starts a turn, whose Stop counts them again.
-            let shell = tool_shells("QWEN_CODE=1").len() as u32;
-            envelope.tasks = Some(Tasks { shell, subagent, ..Tasks::default() });
+            envelope.tasks = Some(Tasks { subagent, ..shells() });
             envelope.wakeups = Some(list("crons").take(MAX_WAKEUPS).map(|cron| wakeup(&cron, key)).collect());
         }
         _ => {}
     }
     Some(envelope)
+}
+
+fn shells() -> Tasks {
+    Tasks { shell: tool_shells("QWEN_CODE=1").len() as u32, ..Tasks::default() }
 }
 
 fn wakeup(cron: &Value, key: &Key) -> Wakeup {

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import json
+from functools import partial
 
 from rig.driver import Session
 from rig.mock_api import Reply, bash, say
@@ -40,10 +41,14 @@ def in_worktree(s: Session, branch: str) -> None:
     s.box.enter(s.box.home / branch)
 
 
+def is_as_wide(terminal: Terminal, columns: int) -> bool:
+    return columns - 4 <= terminal.width() <= columns
+
+
 def shows(s: Session, terminal: Terminal, name: str, *texts: str) -> None:
     for columns in (200, 80):
         terminal.resize(columns, 30)
-        s.until("a new drawing", lambda n=columns: terminal.width() in range(n - 4, n + 1))
+        s.until("a new drawing", partial(is_as_wide, terminal, columns))
         for text in texts:
             terminal.see(text)
         s.attachments[f"{name}-{columns}.txt"] = terminal.screen().encode()

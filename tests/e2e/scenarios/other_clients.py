@@ -93,6 +93,18 @@ def at_the_desk(client: str, s: Session) -> None:
     s.release("late")
     desk.expect("complete/verified")
 
+    if client == "qwen":
+        short = shell(client, "./job short", background=True)
+        s.model(short, say("Started."), say("It is over.").held("thought"))
+        desk.window.type("Start it")
+        desk.dialog()
+        desk.window.keys("Enter")
+        desk.expect("waiting_background/tasks")
+        s.release("short")
+        s.reached("thought")
+        desk.window.keys("Escape")
+        desk.expect("waiting_human/interrupted")
+
     # The checks would pass, and the agent has spoken, but the turn never reached its end.
     s.model(say("Done."), shell(client, "touch orders-3", asks=True), UNAUTHORIZED.forever())
     desk.window.type("And the rest done:export")
