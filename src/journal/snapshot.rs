@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::platform::files::{if_present, read_json, write_json};
-use crate::platform::{inode, modified_at};
+use crate::platform::{inode, modified_at, sibling};
 use crate::record::{SessionId, sha256_hex};
 
 /// A snapshot is written once this much of a journal has been read since the last.
@@ -33,9 +33,9 @@ struct Stored<T> {
 /// With their folder.
 pub struct Snapshots(pub(super) PathBuf);
 
-/// Of this program, and of the journal up to `offset`.
+/// Of this build, which the hook shares, and of the journal up to `offset`.
 fn origin(journal: &Path, offset: u64) -> io::Result<String> {
-    let (program, mut file, mut end) = (std::env::current_exe()?.metadata()?, File::open(journal)?, Vec::new());
+    let (program, mut file, mut end) = (sibling("donewatch")?.metadata()?, File::open(journal)?, Vec::new());
     let (number, start) = (inode(&file.metadata()?), file.seek(SeekFrom::Start(offset.saturating_sub(COMPARED)))?);
     file.take(offset - start).read_to_end(&mut end)?;
     Ok(format!("{} {} {number} {}", program.len(), modified_at(&program), sha256_hex(end)))
