@@ -1,7 +1,5 @@
 //! A settings file as a syntax tree, so that an edit leaves every other byte alone.
 
-use std::fmt::Display;
-
 use anyhow::{Context, Result, anyhow, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstObject, CstRootNode};
@@ -27,20 +25,19 @@ const ONLY_COMMENTS: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
+/// With any comments.
 pub fn value_of(text: &str) -> Result<Value> {
-    value_as_read(text, true)
+    object_in(text, |text| Ok(CstRootNode::parse(text, &ONLY_COMMENTS)?.to_serde_value().unwrap_or_default()))
 }
 
-/// As strictly as the client reads it.
-pub(super) fn value_as_read(text: &str, allows_comments: bool) -> Result<Value> {
+/// For a client that takes no comments.
+pub fn strict_value_of(text: &str) -> Result<Value> {
+    object_in(text, |text| Ok(serde_json::from_str(text)?))
+}
+
+fn object_in(text: &str, parse: fn(&str) -> Result<Value>) -> Result<Value> {
     let text = Some(text.trim_start_matches(BOM)).filter(|text| !text.trim().is_empty()).unwrap_or("{}");
-    let invalid = |error: &dyn Display| anyhow!("it is not valid JSON ({error})");
-    let value: Value = match allows_comments {
-        true => {
-            CstRootNode::parse(text, &ONLY_COMMENTS).map_err(|it| invalid(&it))?.to_serde_value().unwrap_or_default()
-        }
-        false => serde_json::from_str(text).map_err(|it| invalid(&it))?,
-    };
+    let value = parse(text).map_err(|error| anyhow!("it is not valid JSON ({error})"))?;
     ensure!(value.is_object(), "it does not hold a JSON object");
     Ok(value)
 }

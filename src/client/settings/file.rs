@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::document::value_as_read;
+use super::document::strict_value_of;
 use super::entries::{self, HookLine, Installed, Wanted};
 use crate::client::setup::Scope;
 use crate::platform::files::{if_present, rewrite};
@@ -19,7 +19,8 @@ pub struct Extras {
 pub struct SettingsFile {
     pub scope: Scope,
     pub path: PathBuf,
-    pub allows_comments: bool,
+    /// As strictly as the client does.
+    pub parse: fn(&str) -> Result<Value>,
 }
 
 impl SettingsFile {
@@ -32,7 +33,7 @@ impl SettingsFile {
     }
 
     pub fn value(&self) -> Result<Value> {
-        value_as_read(&self.read()?.unwrap_or_default(), self.allows_comments).with_context(|| self.refusal())
+        (self.parse)(&self.read()?.unwrap_or_default()).with_context(|| self.refusal())
     }
 
     pub fn installed(&self) -> Result<Vec<Installed>> {
@@ -111,6 +112,6 @@ impl SettingsFile {
 /// None where nothing else is left, not even a comment.
 fn without_entries(extras: &Extras, text: &str) -> Result<Option<String>> {
     let stripped = (extras.remove)(&entries::set(text, &HookLine::default(), &[])?)?;
-    let is_empty = value_as_read(&stripped, false).is_ok_and(|it| it.as_object().is_some_and(|root| root.is_empty()));
+    let is_empty = strict_value_of(&stripped).is_ok_and(|it| it.as_object().is_some_and(|root| root.is_empty()));
     Ok((!is_empty).then_some(stripped))
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::document::{strict_value_of, value_of};
 use super::entries::{HookLine, Installed};
 use super::file::{Extras, SettingsFile};
 use crate::client::diagnosis::Component;
@@ -39,7 +40,8 @@ impl HookTable {
             Scope::User => (self.user_folder)().context("there is no home folder: set HOME")?,
             _ => project.join(self.facts.project_folder),
         };
-        Ok(SettingsFile { scope, path: folder.join(self.file_name), allows_comments: self.allows_comments })
+        let parse = if self.allows_comments { value_of } else { strict_value_of };
+        Ok(SettingsFile { scope, path: folder.join(self.file_name), parse })
     }
 
     fn files(&self, project: &Path) -> Vec<SettingsFile> {

@@ -5,7 +5,7 @@ mod entries;
 mod file;
 mod hook_table;
 
-pub use document::{Document, value_of};
+pub use document::{Document, strict_value_of, value_of};
 pub use entries::{HookLine, Installed, installed};
 pub use file::{Extras, SettingsFile};
 pub use hook_table::HookTable;

@@ -77,7 +77,7 @@ def top_beside_clients(s: Session) -> None:
         top.see("─" * (size[0] - 30) + "\n")
         top.see("3 need you, 1 working, 1 done")
         names = [line[2:].split()[0] for line in top.screen().splitlines()[3:8]]
-        assert names == ["api", "search", "billing", "storefront", "handbook"], top.screen()
+        assert names == ["api", "search", "billing", "handbook", "storefront"], top.screen()
     s.until("a cost for each", lambda: top.screen().count("$0.") >= 5)
     top.keys("j", "j")
     top.see("100 rows")

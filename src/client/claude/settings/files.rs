@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{exporter, status_line};
 use crate::client::claude::environment::config_dir;
 use crate::client::claude::hooks::registrations;
-use crate::client::settings::{Extras, SettingsFile, installed};
+use crate::client::settings::{Extras, SettingsFile, installed, strict_value_of};
 use crate::client::setup::Scope;
 use crate::platform::WorkTree;
 use crate::record::Event;
@@ -24,7 +24,7 @@ pub fn settings_file(scope: Scope, project: &Path) -> io::Result<SettingsFile> {
         Scope::Project => project.join(".claude/settings.json"),
         Scope::Local => project.join(".claude/settings.local.json"),
     };
-    Ok(SettingsFile { scope, path, allows_comments: false })
+    Ok(SettingsFile { scope, path, parse: strict_value_of })
 }
 
 /// All that the client reads when it starts in `project`. That includes the local file of the main checkout.
