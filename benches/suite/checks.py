@@ -66,7 +66,8 @@ def long_journal(s: Session) -> Iterator[Figure]:
         "`status` of the session": lambda it: s.box.shell(f"donewatch status {it.name}"),
     }
     times = defaultdict(list)
-    for _, session, (work, action) in product(range(15), sessions, actions.items()):
+    for turn, session, (work, action) in product(range(15), sessions, actions.items()):
+        s.box.write("work/turn", f"{turn} {session.name} {work}")
         times[work, session.name].append(seconds(partial(action, session)))
     for work in actions:
         long, short = (statistics.median(times[work, it.name]) for it in sessions)

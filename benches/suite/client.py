@@ -43,7 +43,9 @@ def measure(s: Session) -> Iterator[Figure]:
     # With no contract it exits 3.
     times = paired(partial(one_turn, "donewatch", "run", code=3), bare, pairs=100)
     yield ratio("`run`, a task of one turn, checks aside", *times, "the bare client", 1.1)
-    times = paired(partial(one_turn, "donewatch", "run", "--check", "true"), bare, pairs=50)
+    # So it does where the agent changes nothing.
+    checked = partial(one_turn, "donewatch", "run", "--check", "true", code=3)
+    times = paired(checked, bare, pairs=50)
     yield ratio("the same, with a baseline and one check", *times, "the bare client", None)
 
 

@@ -47,12 +47,12 @@ def history(s: Session) -> Iterator[Figure]:
     work = "`status`, 20 live sessions among 10,000"
     yield ratio(work, with_many, client, "`claude agents --json`", 0.1)
     yield ratio("the same", with_many, with_few, "its time with 20 stored", 2)
-    yield from status_line(s, many)
+    yield from status_line(s, many.removeprefix("env "))
 
 
 def status_line(s: Session, program: str) -> Iterator[Figure]:
     given = s.box.write(s.box.root / "status-line.json", {"session_id": "live-0"})
-    commands = [f"sh -c '{each} < {given}'" for each in (f"{program} statusline", "env cat")]
+    commands = [f"sh -c '{each} < {given}'" for each in (f"{program} statusline", "cat")]
     ours, base = medians(s, commands, rounds=5, runs=8)
     figure = ratio("`statusline`, with the same sessions", ours, base, "`cat`", None)
     yield replace(figure, target="under 10 ms", met=ours < 0.010)

@@ -23,6 +23,7 @@ pub fn class_of_message(message: &str) -> ErrorClass {
     let by_status = || numbers.filter_map(|word| class_of_status(word.parse().ok()?)).next();
     let by_words = [
         ("rate limit", RateLimit),
+        ("api key", AuthenticationFailed),
         ("usage limit", RateLimit),
         ("at capacity", Overloaded),
         ("high demand", Overloaded),
@@ -49,6 +50,7 @@ mod tests {
             ("[API Error: 429 You exceeded your quota, please check your plan and billing details]", BillingError),
             ("[API Error: 500 Internal]", ServerError),
             ("You've hit your usage limit.", RateLimit),
+            ("[API Error: Invalid API key]", AuthenticationFailed),
             ("it took 4000 ms", Unknown),
         ] {
             assert_eq!(class_of_message(message), class, "{message}");

@@ -1,9 +1,10 @@
 //! What a reader has made of a long journal so far, so that the next one reads only the rest.
 //! `snapshots/<id>.<kind>` can be deleted at any time. One from another build or another journal is ignored.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use crate::platform::{inode, modified_at, sibling};
 use crate::record::{SessionId, sha256_hex};
 
 /// A snapshot is written once this much of a journal has been read since the last.
-pub(super) const EVERY: u64 = 64 << 10;
+pub(super) const EVERY: u64 = 8 << 10;
 const COMPARED: u64 = 1 << 10;
 
 #[derive(Clone, Copy, strum::Display, strum::VariantArray)]
@@ -35,10 +36,12 @@ pub struct Snapshots(pub(super) PathBuf);
 
 /// Of this build, which the hook shares, and of the journal up to `offset`.
 fn origin(journal: &Path, offset: u64) -> io::Result<String> {
-    let (program, mut file, mut end) = (sibling("donewatch")?.metadata()?, File::open(journal)?, Vec::new());
+    static PROGRAM: LazyLock<Option<Metadata>> = LazyLock::new(|| sibling("donewatch").ok()?.metadata().ok());
+    let (program, mut file) = (PROGRAM.as_ref().ok_or(io::ErrorKind::NotFound)?, File::open(journal)?);
+    let mut end = Vec::with_capacity(COMPARED as usize);
     let (number, start) = (inode(&file.metadata()?), file.seek(SeekFrom::Start(offset.saturating_sub(COMPARED)))?);
     file.take(offset - start).read_to_end(&mut end)?;
-    Ok(format!("{} {} {number} {}", program.len(), modified_at(&program), sha256_hex(end)))
+    Ok(format!("{} {} {number} {}", program.len(), modified_at(program), sha256_hex(end)))
 }
 
 impl Snapshots {

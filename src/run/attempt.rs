@@ -101,6 +101,12 @@ impl Attempt<'_, '_> {
         let patience = match status.state {
             State::Stalled => Some(RECHECK),
             _ if status.is_still_going() || self.conversation.turn_end.is_none() => None,
+            // The exit code of a client that is about to leave may tell the class.
+            _ if self.conversation.turn_end == Some(TurnEnd::ApiError(ErrorClass::Unknown))
+                && status.state != State::Failed =>
+            {
+                Some(STARTUP)
+            }
             // After an API error no Stop lists the background work that the client stays for.
             State::Failed if !policy.ignores_background => Some(policy.background_lease.unwrap_or(leases.background)),
             _ => Some(RECHECK),
