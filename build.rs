@@ -1,9 +1,13 @@
-//! The programs start at every event and at every drawing of a status line. At a fixed address they have nothing to
-//! relocate, which saves the hook a fifth of its time and the watcher a tenth of its memory.
+//! The programs start at every event and at every drawing of a status line, so they are linked to start quickly.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    if std::env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
+    let target = std::env::var("TARGET").unwrap_or_default();
+    if target.ends_with("-linux-gnu") {
+        // With nothing to relocate, the hook saves a fifth of its time and the watcher a tenth of its memory.
         println!("cargo::rustc-link-arg-bins=-no-pie");
+    } else if target.ends_with("-apple-darwin") {
+        // The hook need not load the frameworks for certificates and file events.
+        println!("cargo::rustc-link-arg-bins=-Wl,-dead_strip_dylibs");
     }
 }

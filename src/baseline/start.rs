@@ -13,7 +13,7 @@ use super::observation::Observation;
 use super::outputs::{Fingerprints, find, fingerprints};
 use super::watched::WatchedFiles;
 use crate::config::StoredPath;
-use crate::platform::{now, top_of};
+use crate::platform::{Git, now, top_of};
 use crate::record::{Millis, sha256_hex};
 use crate::tree::{Changes, Origin, Snapshot, forget_all_but, is_litter, is_written_since};
 
@@ -101,8 +101,8 @@ impl Baseline {
     }
 
     /// Whether an ignored file is from this work. Its path starts at the top.
-    pub fn is_newly_ignored(&self, path: &Path, file: &Metadata) -> bool {
-        self.snapshot.as_ref().is_ok_and(|snapshot| snapshot.is_newly_ignored(path, file))
+    pub fn is_newly_ignored(&self, git: &Git, path: &Path, file: &Metadata) -> bool {
+        self.snapshot.as_ref().is_ok_and(|snapshot| snapshot.is_newly_ignored(git, path, file))
     }
 
     pub fn forget_other_files(&self, place: &CheckedFolder) -> std::io::Result<()> {

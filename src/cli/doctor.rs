@@ -1,5 +1,7 @@
 //! `donewatch doctor`: the health of the whole chain.
 
+use std::io::{self, IsTerminal};
+
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 
@@ -20,7 +22,7 @@ Example:
   donewatch doctor
   donewatch doctor --send-test --json")]
 pub struct Args {
-    /// Also send a test alert by each route
+    /// Also send a test alert by each route. In a terminal, it asks whether the desktop showed it
     #[arg(long)]
     send_test: bool,
     #[arg(long, help = client_help("Check this client, instead of all that have the hook"), value_parser = client_named)]
@@ -31,7 +33,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let findings = examine(args.client, args.send_test)?;
+    let ask = if args.json { |_: &str| None } else { ask };
+    let findings = examine(args.client, args.send_test.then_some(ask))?;
     let count = |health| findings.iter().filter(|finding| finding.result == health).count();
     let (broken, warnings) = (count(Health::Broken), count(Health::Warning));
     if args.json {
@@ -45,6 +48,13 @@ pub fn run(args: Args) -> Result<Exit> {
         })?;
     }
     Ok(if broken == 0 { Exit::SUCCESS } else { Exit::UNMET })
+}
+
+fn ask(question: &str) -> Option<bool> {
+    (io::stdin().is_terminal() && io::stdout().is_terminal())
+        .then(|| output::remark(format_args!("{question} [y/n]")))?;
+    let answer = io::stdin().lines().next()?.ok()?;
+    answer.trim().to_lowercase().chars().next().filter(|letter| "yn".contains(*letter)).map(|letter| letter == 'y')
 }
 
 fn text(Diagnosis { check, result, found, fix }: &Diagnosis) -> String {

@@ -33,7 +33,7 @@ pub fn title_of(process: ProcessId, headless: &[&str]) -> Option<String> {
 
 /// The commands of the agent that still run: the client's children with this `NAME=value`, which it gives only to those.
 pub fn tool_shells(mark: &str) -> Vec<ProcessId> {
-    let (client, marked) = (client_pid(), Vec::from_iter(carrying(mark).into_iter().map(i32::unsigned_abs)));
+    let (client, marked) = (client_pid(), carrying(mark));
     // A client that an agent has started hands the mark to all its children.
     let is_nested = client.is_none_or(|pid| marked.contains(&pid));
     let own = Vec::from_iter(lineage(std::process::id()));

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::history::History;
 use crate::client::{Component, Diagnosis, Setup};
 use crate::config::{Secret, config_file};
-use crate::journal::{Store, has_desktop};
+use crate::journal::{Store, has_desktop, reachable_desktop};
 use crate::platform::now;
 use crate::record::{DeliveryOutcome, Millis, millis};
 use crate::route::{Need, Route, Routes};
@@ -19,6 +19,9 @@ use crate::watch::Heartbeat;
 const CONFIG: Component = Component("config");
 const WATCHER: Component = Component("watcher");
 const ROUTE: Component = Component("route");
+
+/// Gets a yes or a no from the user. None where nobody answers.
+pub type Ask = fn(&str) -> Option<bool>;
 
 /// After this, a failed delivery says little about the route as it is now.
 const RECENT_FAILURE: Millis = 60 * 60_000;
@@ -59,7 +62,7 @@ pub fn watcher(store: &Store, history: &History, setup: &Setup) -> Diagnosis {
     }
 }
 
-pub fn routes(config: &Routes, history: &History, setup: &Setup, sends_test: bool) -> Vec<Diagnosis> {
+pub fn routes(config: &Routes, history: &History, setup: &Setup, test: Option<Ask>) -> Vec<Diagnosis> {
     let mut routes = config.in_force(has_desktop());
     if routes.is_empty() {
         let found =
@@ -71,7 +74,7 @@ pub fn routes(config: &Routes, history: &History, setup: &Setup, sends_test: boo
     routes.truncate(written + 1);
     let examine = |(index, route): (usize, &Arc<Route>)| {
         let place = if index < written { format!("route {}", index + 1) } else { "the default".into() };
-        examine_route(route, &format!("{} ({place})", route.kind), history, setup, sends_test)
+        examine_route(route, &format!("{} ({place})", route.kind), history, setup, test)
     };
     let is_unused = has_desktop() && config.settings.desktop.is_none() && routes.iter().all(|it| it.kind != "desktop");
     let fix = "put `desktop = true` at the top of config.toml to keep them, or `desktop = false` if that is meant";
@@ -79,15 +82,21 @@ pub fn routes(config: &Routes, history: &History, setup: &Setup, sends_test: boo
     routes.iter().enumerate().map(examine).chain(hint).collect()
 }
 
-fn examine_route(route: &Route, name: &str, history: &History, setup: &Setup, sends_test: bool) -> Diagnosis {
+fn examine_route(route: &Route, name: &str, history: &History, setup: &Setup, test: Option<Ask>) -> Diagnosis {
     if let Some((what, fix)) = route.needs().iter().find_map(|need| unmet(need, setup)) {
         return ROUTE.broken(format!("{name} lacks {what}"), fix);
     }
     let fix = "correct the route or its receiver, and run `donewatch doctor --send-test`";
-    if sends_test {
-        return match route.send_test(now()) {
-            Ok(()) => ROUTE.ok(format!("{name} took a test alert")),
-            Err(failure) => ROUTE.broken(format!("{name} did not take a test alert: {}", failure.cause), fix),
+    if let Some(ask) = test {
+        if let Err(failure) = route.send_test(now()) {
+            return ROUTE.broken(format!("{name} did not take a test alert: {}", failure.cause), fix);
+        }
+        let desktop = reachable_desktop().filter(|_| route.kind == "desktop");
+        return match desktop.map(|it| (ask("Did a test alert appear on your desktop?"), it.how_to_permit())) {
+            None => ROUTE.ok(format!("{name} took a test alert")),
+            Some((None, fix)) => ROUTE.ok(format!("{name} took a test alert. If none appeared, {fix}")),
+            Some((Some(true), _)) => ROUTE.ok(format!("{name} showed a test alert")),
+            Some((Some(false), fix)) => ROUTE.broken(format!("{name} took a test alert, and did not show it"), fix),
         };
     }
     let tries =

@@ -19,8 +19,8 @@ use crate::route::Routes;
 use crate::sessions::SessionReader;
 use history::History;
 
-/// For a client that starts in the current folder.
-pub fn examine(only: Option<&dyn Client>, sends_test: bool) -> Result<Vec<Diagnosis>> {
+/// For a client that starts in the current folder. With `test`, each route sends an alert.
+pub fn examine(only: Option<&dyn Client>, test: Option<alerts::Ask>) -> Result<Vec<Diagnosis>> {
     let tree = WorkTree::current()?;
     let project = std::env::current_dir()?;
     let config = Settings::load().and_then(Routes::of);
@@ -46,7 +46,7 @@ pub fn examine(only: Option<&dyn Client>, sends_test: bool) -> Result<Vec<Diagno
     findings.push(alerts::config(&config));
     findings.push(alerts::watcher(&reader.store, &history, setup));
     if let Ok(config) = &config {
-        findings.extend(alerts::routes(config, &history, setup, sends_test));
+        findings.extend(alerts::routes(config, &history, setup, test));
         findings.extend(telemetry::examine(config.settings.telemetry.as_ref(), &reader.store, &history, setup));
     }
     Ok(findings)

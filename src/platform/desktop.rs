@@ -1,4 +1,4 @@
-//! Desktop notifications, by `notify-send` or `osascript`. Text goes as arguments, never as script.
+//! Desktop notifications, by `notify-send`, `terminal-notifier` or `osascript`. Text is never script or markup.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -13,6 +13,8 @@ use super::system;
 
 const DISPLAYS: [&str; 2] = ["DISPLAY", "WAYLAND_DISPLAY"];
 const BUS: &str = "DBUS_SESSION_BUS_ADDRESS";
+const TERMINAL_NOTIFIER: &str = "terminal-notifier";
+const OSASCRIPT: &str = "osascript";
 
 /// What it takes to reach a desktop, from any process of this boot.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -28,7 +30,7 @@ impl Desktop {
         let value = |name: &str| Some((name.to_owned(), env::var(name).ok().filter(|it| !it.is_empty())?));
         let mut variables: BTreeMap<_, _> = DISPLAYS.into_iter().chain([BUS]).filter_map(value).collect();
         let notifier = match cfg!(target_os = "macos") {
-            true => "osascript".into(),
+            true => on_path(TERMINAL_NOTIFIER).next().unwrap_or(OSASCRIPT.into()),
             false => variables.first_key_value().and_then(|_| on_path("notify-send").next())?,
         };
         variables.extend(["XDG_RUNTIME_DIR", "XAUTHORITY"].into_iter().filter_map(value));
@@ -40,24 +42,52 @@ impl Desktop {
         let of_this_boot = earlier.into_iter().chain(later).filter(|it| it.boot == system::boot());
         of_this_boot.max_by_key(|it| DISPLAYS.iter().any(|name| it.variables.contains_key(*name)))
     }
+
+    /// A notifier reports success also where the system drops what it sends.
+    pub fn how_to_permit(&self) -> &'static str {
+        match self.notifier.file_name().and_then(|name| name.to_str()) {
+            Some(TERMINAL_NOTIFIER) => "allow terminal-notifier in System Settings > Notifications, and turn Focus off",
+            Some(OSASCRIPT) => {
+                "allow Script Editor in System Settings > Notifications, or install terminal-notifier; and turn Focus off"
+            }
+            _ => "turn Do Not Disturb off, and see that the desktop's notification service runs",
+        }
+    }
 }
 
 pub fn notification(desktop: Option<Desktop>, title: &str, body: &str) -> Command {
     let [title, body] = [title, body].map(|text| text.replace('\0', ""));
-    let mut notifier;
-    if cfg!(target_os = "macos") {
-        notifier = Command::new("osascript");
+    let (program, variables) =
+        desktop.map_or(("notify-send".into(), BTreeMap::new()), |it| (it.notifier, it.variables));
+    let mut notifier = Command::new(&program);
+    if program.ends_with(TERMINAL_NOTIFIER) {
+        // It would read a value that starts with a bracket, a quote or a dash as something else. It drops the backslash.
+        notifier.args(["-title", &format!("\\{title}"), "-message", &format!("\\{body}")]);
+    } else if program.ends_with(OSASCRIPT) {
         let script = ["on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run"];
         notifier.args(script.into_iter().flat_map(|line| ["-e", line])).args(["--", &title, &body]);
     } else {
         // In the body, the daemon reads markup and notify-send reads backslash escapes.
         let body = partial_escape(&body).replace('\\', "\\\\");
-        let (program, variables) =
-            desktop.map_or(("notify-send".into(), BTreeMap::new()), |it| (it.notifier, it.variables));
-        notifier = Command::new(program);
         notifier.env_remove(BUS).envs(variables);
         // It refuses text that the locale's character set cannot hold.
         notifier.env("LC_ALL", "C.UTF-8").args(["--app-name=donewatch", "--", &title, &body]);
     }
     notifier
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn arguments(notifier: &str) -> Vec<String> {
+        let desktop = Desktop { boot: 0, notifier: notifier.into(), variables: BTreeMap::new() };
+        notification(Some(desktop), "-e", "(\"a\")").get_args().map(|it| it.to_string_lossy().into()).collect()
+    }
+
+    #[test]
+    fn the_notifiers_of_macos_get_text_as_text() {
+        assert_eq!(arguments("/opt/homebrew/bin/terminal-notifier"), ["-title", "\\-e", "-message", "\\(\"a\")"]);
+        assert_eq!(arguments("osascript")[6..], ["--", "-e", "(\"a\")"]);
+    }
 }

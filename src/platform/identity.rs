@@ -1,4 +1,4 @@
-//! Which process a pid is, and whether that same process still lives.
+//! Which process a pid is, how it was started, and whether that same process still lives.
 
 use super::system;
 use crate::record::{Millis, ProcessId};
@@ -35,4 +35,17 @@ pub fn parent_pid() -> u32 {
 /// Whether a start time that another program noted is this process's. Only on Linux is its form known.
 pub fn may_have_started_at(process: ProcessId, start: u64) -> bool {
     !cfg!(target_os = "linux") || start == process.start
+}
+
+/// As it was when the process started.
+pub fn variable_of(pid: u32, name: &str) -> Option<String> {
+    let variables = system::environment_of(pid)?;
+    let value = |entry: &str| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned());
+    variables.split(|&byte| byte == 0).find_map(|entry| value(str::from_utf8(entry).ok()?))
+}
+
+/// The processes that started with this `NAME=value` in their environment.
+pub fn carrying(mark: &str) -> Vec<u32> {
+    let has_mark = |variables: Vec<u8>| variables.split(|&byte| byte == 0).any(|entry| entry == mark.as_bytes());
+    system::all_pids().into_iter().filter(|&pid| system::environment_of(pid).is_some_and(has_mark)).collect()
 }

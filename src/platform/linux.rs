@@ -1,11 +1,13 @@
 //! What only Linux answers this way.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 use procfs::FromRead;
 use procfs::process::Stat;
+use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::files::read_head;
@@ -69,24 +71,23 @@ pub fn arguments_of(pid: u32) -> Option<Vec<u8>> {
     fs::read(format!("/proc/{pid}/cmdline")).ok()
 }
 
-/// The processes that started with this `NAME=value` in their environment.
-pub fn carrying(mark: &str) -> Vec<i32> {
-    let has_mark = |pid: &i32| {
-        let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        variables.split(|&byte| byte == 0).any(|variable| variable == mark.as_bytes())
-    };
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(has_mark).collect()
+/// As it was when the process started, in the same form.
+pub fn environment_of(pid: u32) -> Option<Vec<u8>> {
+    fs::read(format!("/proc/{pid}/environ")).ok()
 }
 
-/// As it was when the process started.
-pub fn variable_of(pid: u32, name: &str) -> Option<String> {
-    let variables = fs::read(format!("/proc/{pid}/environ")).ok()?;
-    String::from_utf8_lossy(&variables)
-        .split('\0')
-        .find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into()))
+pub fn all_pids() -> Vec<u32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
 pub fn folder_of(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// Where the file system knows it. With musl, the standard library does not ask.
+pub fn born_at(path: &Path) -> Option<SystemTime> {
+    let file = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BTIME).ok()?;
+    let since_epoch = Duration::new(file.stx_btime.tv_sec.try_into().ok()?, file.stx_btime.tv_nsec);
+    (file.stx_mask & StatxFlags::BTIME.bits() != 0).then(|| SystemTime::UNIX_EPOCH + since_epoch)
 }

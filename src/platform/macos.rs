@@ -1,6 +1,10 @@
 //! What only macOS answers this way.
 
+use std::ffi::OsString;
 use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{io, ptr};
 
 use crate::record::Millis;
@@ -33,70 +37,77 @@ pub fn pid_namespace() -> u64 {
     0
 }
 
+/// `T` must be the struct of that flavour, which holds only integers.
+unsafe fn process_info<T>(pid: u32, flavour: libc::c_int) -> io::Result<T> {
+    let (mut info, size) = (MaybeUninit::<T>::zeroed(), size_of::<T>() as libc::c_int);
+    // SAFETY: the buffer has `size` bytes, and any integers are a valid `T`.
+    unsafe {
+        let filled = libc::proc_pidinfo(pid.cast_signed(), flavour, 0, info.as_mut_ptr().cast(), size);
+        if filled == size { Ok(info.assume_init()) } else { Err(io::Error::last_os_error()) }
+    }
+}
+
 /// None for a process that is gone, or a zombie.
 pub fn start_of(pid: u32) -> io::Result<Option<u64>> {
-    let mut info = MaybeUninit::<libc::proc_bsdinfo>::zeroed();
-    let size = size_of::<libc::proc_bsdinfo>() as libc::c_int;
-    // SAFETY: the buffer has `size` bytes.
-    let filled =
-        unsafe { libc::proc_pidinfo(pid.cast_signed(), libc::PROC_PIDTBSDINFO, 0, info.as_mut_ptr().cast(), size) };
-    if filled != size {
-        let error = io::Error::last_os_error();
-        return if error.raw_os_error() == Some(libc::ESRCH) { Ok(None) } else { Err(error) };
+    // SAFETY: the struct is the flavour's.
+    match unsafe { process_info::<libc::proc_bsdinfo>(pid, libc::PROC_PIDTBSDINFO) } {
+        Ok(it) => Ok((it.pbi_status != libc::SZOMB).then_some(it.pbi_start_tvsec * 1_000_000 + it.pbi_start_tvusec)),
+        Err(error) if error.raw_os_error() == Some(libc::ESRCH) => Ok(None),
+        Err(error) => Err(error),
     }
-    // SAFETY: the struct holds only integers, and the call filled it.
-    let info = unsafe { info.assume_init() };
-    Ok((info.pbi_status != libc::SZOMB).then_some(info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec))
 }
 
 /// The short form of the record is open to all, also for the `login` that a terminal starts as root.
 pub fn parent_of(pid: u32) -> Option<u32> {
-    let mut info = MaybeUninit::<libc::proc_bsdshortinfo>::zeroed();
-    let size = size_of::<libc::proc_bsdshortinfo>() as libc::c_int;
-    // SAFETY: the buffer has `size` bytes.
-    let filled = unsafe {
-        libc::proc_pidinfo(pid.cast_signed(), libc::PROC_PIDT_SHORTBSDINFO, 0, info.as_mut_ptr().cast(), size)
-    };
-    // SAFETY: the struct holds only integers, and the call filled it.
-    (filled == size).then(|| unsafe { info.assume_init() }.pbsi_ppid)
+    // SAFETY: the struct is the flavour's.
+    unsafe { process_info::<libc::proc_bsdshortinfo>(pid, libc::PROC_PIDT_SHORTBSDINFO) }.ok().map(|it| it.pbsi_ppid)
 }
 
 pub fn start_as_wall(start: u64) -> Option<Millis> {
     Millis::try_from(start.div_ceil(1_000)).ok()
 }
 
-/// Its command line, as words that each end in NUL. A count comes before them, and its environment after.
-pub fn arguments_of(pid: u32) -> Option<Vec<u8>> {
+/// The system gives the number of arguments, the program's path, padding, the arguments and the environment.
+fn arguments_and_environment(pid: u32) -> Option<(Vec<u8>, Vec<u8>)> {
     let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()];
-    // The system's own limit on a command line.
-    let mut bytes = vec![0_u8; 1 << 20];
-    let mut length = bytes.len();
+    // SAFETY: it only reads a setting.
+    let mut length = usize::try_from(unsafe { libc::sysconf(libc::_SC_ARG_MAX) }).ok()?;
+    let mut bytes = vec![0_u8; length];
     // SAFETY: `name` has three parts, and `length` is the size of `bytes`.
     let result =
         unsafe { libc::sysctl(name.as_mut_ptr(), 3, bytes.as_mut_ptr().cast(), &raw mut length, ptr::null_mut(), 0) };
-    bytes.truncate(length);
-    (result == 0).then_some(bytes)
+    let (count, rest) = bytes.get(..length).filter(|_| result == 0)?.split_first_chunk()?;
+    let mut words = rest.split_inclusive(|&byte| byte == 0).skip(1).skip_while(|word| word == &[0]);
+    let arguments = words.by_ref().take(u32::from_ne_bytes(*count) as usize).flatten().copied().collect();
+    Some((arguments, words.flatten().copied().collect()))
 }
 
-/// The processes that started with this `NAME=value` in their environment, which `ps -E` shows after the arguments.
-pub fn carrying(mark: &str) -> Vec<i32> {
-    let listing = std::process::Command::new("/bin/ps").args(["-xEww", "-o", "pid=,command="]).output();
-    let listing = listing.map(|output| output.stdout).unwrap_or_default();
-    let marked = |line: &str| {
-        let mut words = line.split_whitespace();
-        words.next()?.parse().ok().filter(|_| words.any(|word| word == mark))
-    };
-    String::from_utf8_lossy(&listing).lines().filter_map(marked).collect()
+/// Its command line, as words that each end in NUL.
+pub fn arguments_of(pid: u32) -> Option<Vec<u8>> {
+    Some(arguments_and_environment(pid)?.0)
 }
 
-/// As it was when the process started, up to its first space.
-pub fn variable_of(pid: u32, name: &str) -> Option<String> {
-    let listing =
-        std::process::Command::new("/bin/ps").args(["-Eww", "-o", "command=", "-p", &pid.to_string()]).output();
-    let line = String::from_utf8(listing.ok()?.stdout).ok()?;
-    line.split_whitespace().rev().find_map(|it| Some(it.strip_prefix(name)?.strip_prefix('=')?.into()))
+/// As it was when the process started, in the same form. It is empty for Apple's own programs, such as `/bin/sh`.
+pub fn environment_of(pid: u32) -> Option<Vec<u8>> {
+    Some(arguments_and_environment(pid)?.1)
 }
 
-pub fn folder_of(pid: u32) -> Option<std::path::PathBuf> {
-    variable_of(pid, "PWD").map(Into::into)
+pub fn all_pids() -> Vec<u32> {
+    // No pid is higher.
+    let mut pids = vec![0_u32; 100_000];
+    // SAFETY: the size is that of the buffer.
+    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&pids[..]) as libc::c_int) };
+    pids.truncate(count.try_into().unwrap_or_default());
+    pids
+}
+
+pub fn folder_of(pid: u32) -> Option<PathBuf> {
+    // SAFETY: the struct is the flavour's.
+    let info = unsafe { process_info::<libc::proc_vnodepathinfo>(pid, libc::PROC_PIDVNODEPATHINFO) }.ok()?;
+    let path = info.pvi_cdir.vip_path.as_flattened().iter().map(|it| it.cast_unsigned()).take_while(|&it| it != 0);
+    Some(OsString::from_vec(path.collect()).into())
+}
+
+pub fn born_at(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().and_then(|file| file.created()).ok()
 }

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::detach::{detach, sibling};
 use super::group::GRACE;
-use super::system;
+use super::identity::carrying;
 
 pub const RUN_VARIABLE: &str = "DONEWATCH_RUN";
 
@@ -50,10 +50,10 @@ impl Drop for MarkedProcesses {
 /// Asks each once, and kills those that stay. One that even a kill does not end is left to the system.
 pub fn reap_marked(tag: &str) {
     let (started, mut asked) = (Instant::now(), Vec::new());
-    while let found @ [_, ..] = &system::carrying(&format!("{RUN_VARIABLE}={tag}"))[..]
+    while let found @ [_, ..] = &carrying(&format!("{RUN_VARIABLE}={tag}"))[..]
         && started.elapsed() < 3 * GRACE
     {
-        for pid in found.iter().filter_map(|&pid| Pid::from_raw(pid)) {
+        for pid in found.iter().filter_map(|&pid| Pid::from_raw(pid.cast_signed())) {
             if started.elapsed() >= GRACE {
                 let _ = kill_process(pid, Signal::KILL);
             } else if !asked.contains(&pid) {

@@ -32,7 +32,7 @@ pub use detach::{become_program, detach, in_own_session, on_path, sibling, witho
 pub use git::Git;
 pub use group::{Ending, Group, Job, Stream};
 pub use http::Url;
-pub use identity::{identify, is_alive, lineage, may_have_started_at, parent_pid, started_at};
+pub use identity::{carrying, identify, is_alive, lineage, may_have_started_at, parent_pid, started_at};
 pub use marked::{MarkedProcesses, RUN_VARIABLE, reap_marked};
 pub use metadata::{
     ExactTime, copy_owner, inode, is_deleted, mode, modified_at, modified_exactly, os_text, set_mode, symlink,
@@ -40,6 +40,6 @@ pub use metadata::{
 };
 pub use socket::local_socket;
 pub use ssh::donewatch_on;
-pub use system::{arguments_of, carrying, folder_of};
+pub use system::{arguments_of, born_at, folder_of};
 pub use tail::Tail;
 pub use work_tree::{WorkTree, branch_at, relative, resolve, top_of};

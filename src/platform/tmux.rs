@@ -6,8 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::group::{Ending, Job};
-use super::identity::lineage;
-use super::system::variable_of;
+use super::identity::{lineage, variable_of};
 
 const LIMIT: Duration = Duration::from_secs(5);
 

@@ -14,7 +14,7 @@ use crate::client::{ClientCommand, Launch};
 use crate::config::StoredPath;
 use crate::journal::{JournalReader, Key, Store, key_or_create};
 use crate::judge::{Trigger, contract_changed};
-use crate::platform::{WorkTree, inode};
+use crate::platform::{WorkTree, born_at, inode};
 use crate::record::{Intervention, Run, SessionId};
 use crate::state::{Reason, State};
 use crate::task::{TaskFolder, timeout_mismatch};
@@ -39,7 +39,7 @@ impl RunRequest {
         if let Some(identity) = &self.identity {
             return Ok(const_hex::encode(key.digest(identity)));
         }
-        let made = fs_err::metadata(folder).map(|it| (inode(&it), it.created().ok()))?;
+        let made = fs_err::metadata(folder).map(|it| (inode(&it), born_at(folder)))?;
         // An edit of a contract in .donewatch/ makes no new task, or an agent could weaken it for the next start.
         let contract = self.contract.as_ref().map(|RunContract { contract, arguments, has_file }| {
             (&contract.frozen.task, arguments, (!has_file).then(|| contract.frozen.hash()))

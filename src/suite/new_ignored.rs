@@ -39,7 +39,7 @@ pub fn new_ignored_files(
         let (Ok(path), Ok(file)) = (entry.path().strip_prefix(&git.root), entry.metadata()) else { return false };
         !file.is_dir()
             && modified_at(&file) + CLOCK_TICK < run_began
-            && context.baseline.is_newly_ignored(path, &file)
+            && context.baseline.is_newly_ignored(&git, path, &file)
             && !is_litter(&git.root, path, true)
             && !generated.is_some_and(|globs| globs.matches(&relative(context.root(), entry.path())))
     };

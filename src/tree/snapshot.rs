@@ -16,7 +16,7 @@ use super::line_hashes::{LineHash, hashed_lines};
 use super::stamp::CLOCK_TICK;
 use super::{ignored, kept, listing, reflog};
 use crate::config::StoredPath;
-use crate::platform::{Git, modified_at, touched_at};
+use crate::platform::{Git, born_at, modified_at, touched_at};
 use crate::record::{Millis, millis};
 
 /// What a contract needs remembered beyond that.
@@ -135,13 +135,13 @@ impl Snapshot {
         self.files.values().flatten().map(String::as_str).chain(self.submodules.values().flat_map(Self::ids)).collect()
     }
 
-    pub fn is_newly_ignored(&self, path: &Path, file: &Metadata) -> bool {
+    pub fn is_newly_ignored(&self, git: &Git, path: &Path, file: &Metadata) -> bool {
         let Some(moment) = self.taken_at else { return false };
-        let born = file.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        let born = || born_at(&git.root.join(path))?.duration_since(std::time::UNIX_EPOCH).ok();
         match &self.ignored {
             Some(then) if then.contains(path) || self.files.get(path).is_some_and(Option::is_some) => false,
             Some(then) if !path.ancestors().any(|folder| then.contains(folder)) => true,
-            _ => born.map_or(touched_at(file), millis) + CLOCK_TICK >= moment,
+            _ => born().map_or(touched_at(file), millis) + CLOCK_TICK >= moment,
         }
     }
 

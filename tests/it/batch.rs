@@ -52,7 +52,8 @@ fn a_task_starts_from_those_that_it_comes_after_and_is_skipped_if_one_fails() {
 
 #[test]
 fn an_edit_of_the_contract_in_the_worktree_does_not_count() {
-    let sandbox = night("", &[task("a", "sed -i s/out.txt/other/ .donewatch/job.toml; touch other", "task = 'job'")]);
+    let sandbox =
+        night("", &[task("a", "perl -pi -e s/out.txt/other/ .donewatch/job.toml; touch other", "task = 'job'")]);
     for _ in 0..2 {
         sandbox.batch(&[]).exits(1);
     }
@@ -95,7 +96,7 @@ fn a_dry_run_tells_a_check_that_fails_from_one_that_cannot_run() {
     let fails = task("a", "true", "check = 'test -e installed && test -e a'");
     let sandbox = night("setup = 'touch installed'", std::slice::from_ref(&fails));
     sandbox.batch(&["--dry-run"]).exits(0).says("night/a").says("does not pass yet");
-    assert_eq!(sandbox.sh("git branch; git worktree list | wc -l").stdout, "* main\n1\n");
+    assert_eq!(sandbox.sh("git branch; git worktree list | grep -c .").stdout, "* main\n1\n");
     assert_eq!(sandbox.launches(), 0);
     night("", &[task("a", "true", "check = 'no-such-program'")]).batch(&["--dry-run"]).exits(1).says("cannot run");
     night("setup = 'echo no lock file; exit 3'", &[fails]).batch(&["--dry-run"]).exits(1).says("exited 3: no lock");

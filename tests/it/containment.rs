@@ -6,9 +6,10 @@ use crate::support::sandbox::{DONEWATCH, Sandbox};
 #[test]
 fn a_child_in_a_session_of_its_own_ends_with_the_checks() {
     let sandbox = Sandbox::with_repository(&[]);
-    let stray =
-        r#"perl -MPOSIX -e 'setsid; open my $f, ">", "$ENV{HOME}/stray"; print $f "$$\n"; close $f; sleep 600'"#;
-    let line = format!("{stray} > /dev/null 2>&1 & until [ -s ~/stray ]; do sleep 0.02; done");
+    // Not `sleep`: macOS hides the variables of its own programs.
+    let stray = format!("DONEWATCH_HOME=~/other perl -MPOSIX -e 'setsid; exec @ARGV' '{DONEWATCH}' watch");
+    let wait = "until [ -s ~/other/watcher.json ]; do sleep 0.02; done";
+    let line = format!("{stray} > /dev/null 2>&1 & echo $! > ~/stray; {wait}");
     sandbox.donewatch(&["verify", "--check", &line]).exits(0);
     assert!(!sandbox.is_running("stray"));
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::support::journals::{backdate, edit_records};
 use crate::support::run_double::{LIMITED, WRITTEN, stage};
 use crate::support::sandbox::{DONEWATCH, HOOK, Sandbox, eventually, feed, write};
+use crate::support::tmux::Tmux;
 use crate::support::watching::{Server, TO_FILE};
 
 const CHECK: &str = "[[check]]\nname = 'tests'\nkind = 'command'\n";
@@ -28,7 +29,9 @@ fn complaints(sandbox: &Sandbox, flags: &[&str]) -> Vec<String> {
     let findings = ran.json().as_array().unwrap().clone();
     ran.exits(findings.iter().any(|it| it["result"] == "broken").into());
     let line = |it: &Value| ["result", "check", "found", "fix"].map(|key| it[key].as_str().unwrap()).join(" | ");
-    findings.iter().filter(|it| it["result"] != "ok").map(line).collect()
+    // macOS always has a desktop, so any route brings that hint.
+    let counts = |line: &String| !(cfg!(target_os = "macos") && line.contains("`desktop = true`"));
+    findings.iter().filter(|it| it["result"] != "ok").map(line).filter(counts).collect()
 }
 
 /// `start` is as in `broken | hook`.
@@ -319,6 +322,22 @@ fn a_test_alert_says_that_it_is_one_and_leaves_nothing_open() {
         (&json!("completed"), &Value::Null, &json!([]))
     );
     assert_eq!(sandbox.donewatch(&["status", "--all", "--json"]).json(), json!([]));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn only_a_person_can_tell_that_the_desktop_showed_the_test_alert() {
+    let mut sandbox = sound();
+    sandbox.configure("");
+    sandbox.add_program("notify-send", "true");
+    sandbox.variables.push(("DISPLAY".into(), ":0".into()));
+    sandbox.donewatch(&["doctor", "--send-test"]).exits(0).says("If none appeared");
+    for (answer, finding, exit) in [("y", "showed a test alert", "exit 0"), ("N", "did not show it", "exit 1")] {
+        let tmux = Tmux::shell(&sandbox, answer, &format!("'{DONEWATCH}' doctor --send-test; echo exit $?"));
+        tmux.see("Did a test alert appear");
+        tmux.run(&["send-keys", answer, "Enter"]);
+        assert!(tmux.see(exit).contains(finding));
+    }
 }
 
 #[test]

@@ -10,7 +10,7 @@ fn a_command_finds_the_programs_of_the_venv_and_of_node_modules() {
     let sandbox = project("task", &command("tools", "from-venv && from-npm && [ $VIRTUAL_ENV = $PWD/.venv ]"));
     sandbox.donewatch(&["verify", "task"]).exits(3);
     sandbox.sh("mkdir -p .venv/bin node_modules/.bin; touch .venv/pyvenv.cfg
-        ln -s /bin/true .venv/bin/from-venv; ln -s /bin/true node_modules/.bin/from-npm");
+        ln -s /bin/echo .venv/bin/from-venv; ln -s /bin/echo node_modules/.bin/from-npm");
     sandbox.donewatch(&["verify", "task"]).exits(0);
 }
 
@@ -19,7 +19,7 @@ fn poetry_and_uv_are_asked_where_their_environment_is() {
     for manager in ["poetry", "uv"] {
         let sandbox = project("task", &command("tools", "from-venv"));
         sandbox.add_program(manager, "echo ~/env");
-        sandbox.sh("mkdir -p ~/env/bin; ln -s /bin/true ~/env/bin/from-venv");
+        sandbox.sh("mkdir -p ~/env/bin; ln -s /bin/echo ~/env/bin/from-venv");
         sandbox.donewatch(&["verify", "task"]).exits(3);
         sandbox.write(&format!("{manager}.lock"), "");
         sandbox.donewatch(&["verify", "task"]).exits(0);

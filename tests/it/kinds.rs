@@ -175,6 +175,9 @@ fn every_local_link_must_lead_somewhere() {
     ] {
         verify_with(&sandbox, "docs/a.md", page(broken)).exits(1).says("docs/a.md:6: ");
     }
+    for miscased in ["[a](../readme.md)", "[a](../SRC/my%20lib.rs)"] {
+        verify_with(&sandbox, "docs/a.md", page(miscased)).exits(1).says("letter case");
+    }
     verify_with(&checking("markdown", "path = 'a.md'\nlinks = false"), "a.md", "[a](gone.md)").exits(0);
 }
 

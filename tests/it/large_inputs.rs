@@ -62,7 +62,7 @@ fn a_file_that_a_baseline_read_later_is_work_only_if_its_content_changed() {
         (false, "echo >> data/big", VERIFIED),
     ] {
         let sandbox = project("task", &check("changed", "paths = ['data/*']"));
-        sandbox.sh("mkdir data; truncate -s 17M data/big");
+        sandbox.sh("mkdir data; head -c 17000000 /dev/zero > data/big");
         let_time_pass(&sandbox);
         let_time_pass(&sandbox);
         let client = sandbox.session("s");

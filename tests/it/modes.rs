@@ -91,6 +91,7 @@ fn a_client_that_gives_no_pid_is_the_parent_of_the_hooks_shell() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn one_watcher_serves_a_later_session_with_another_client_folder_and_a_desktop() {
     let mut sandbox = Sandbox::new();
     sandbox.add_program("notify-send", "echo \"$DISPLAY $*\" >> ~/shown");

@@ -42,7 +42,7 @@ fn a_private_authority_is_trusted_from_a_file_or_a_folder() {
     let mut server = Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
     let mut lines = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
     let port = lines.find_map(|line| Some(line.strip_prefix("ACCEPT 127.0.0.1:")?.to_owned())).unwrap();
-    sandbox.sh(&format!("sed -i s/PORT/{port}/ .donewatch/*.toml"));
+    sandbox.sh(&format!("perl -pi -e s/PORT/{port}/ .donewatch/*.toml"));
     sandbox.donewatch(&["verify"]).exits(3).says("certificate");
     for (name, path) in [("SSL_CERT_FILE", "../ca/ca.pem"), ("SSL_CERT_DIR", "../ca")] {
         sandbox.variables = vec![(name.into(), path.into())];

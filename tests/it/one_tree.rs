@@ -78,7 +78,7 @@ fn a_check_that_rewrites_a_protected_file_fails_the_work() {
 
 #[test]
 fn a_formatter_and_a_report_cost_more_passes_only_once() {
-    let line = "echo >> ~/passes; sed -i s/new/tidy/ src/lib.txt; cat ~/passes > report.out";
+    let line = "echo >> ~/passes; perl -pi -e s/new/tidy/ src/lib.txt; cat ~/passes > report.out";
     for by_the_agent in ["true", "echo mine > report.out"] {
         let sandbox = project("task", &(in_scope() + &command("all", line)));
         let client = at_work(&sandbox);
@@ -95,7 +95,7 @@ fn a_formatter_and_a_report_cost_more_passes_only_once() {
 
 #[test]
 fn an_untracked_file_is_not_the_checks_own_if_they_write_it_once_or_only_format_it() {
-    for (work, lines) in [("true", ["echo x > stray", "true"]), ("echo x > stray", ["sed -i s/x/y/ stray"; 2])] {
+    for (work, lines) in [("true", ["echo x > stray", "true"]), ("echo x > stray", ["perl -pi -e s/x/y/ stray"; 2])] {
         let sandbox = project("task", &(in_scope() + &in_passes(&lines)));
         let client = at_work(&sandbox);
         client.bash(work);

@@ -61,8 +61,9 @@ fn the_action_judges_a_pull_request_by_the_contract_of_its_base() {
         });
         Vec::from_iter(steps).pop().unwrap()
     };
-    sandbox
-        .sh("git checkout -qb work; sed -i s/out.txt/other/ .donewatch/*; touch other; git add -A; git commit -qm a");
+    sandbox.sh(
+        "git checkout -qb work; perl -pi -e s/out.txt/other/ .donewatch/*; touch other; git add -A; git commit -qm a",
+    );
     play("main").exits(1);
     sandbox.sh("git checkout main .donewatch; touch out.txt; git add -A; git commit -qm b");
     play("main").exits(0);

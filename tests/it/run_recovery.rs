@@ -82,6 +82,7 @@ fn a_crash_fails_the_run() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "macOS hides the variables of its own perl")]
 fn a_stall_is_ended_and_uses_a_nudge() {
     let contract = format!("lease = '3s'\n{WRITTEN}");
     let sandbox = stage(&contract, &["begin; stray; hang", WORKS]);
@@ -112,6 +113,7 @@ fn the_deadline_ends_the_client_and_a_person_can_see_it() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "macOS hides the variables of its own perl")]
 fn no_end_of_a_run_leaves_a_process_of_the_client() {
     for (signal, state) in [
         (Signal::INT, "uncertain/ended_mid_turn"),

@@ -102,6 +102,7 @@ fn the_earlier_result_goes_when_its_work_is_undone() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn next_goes_to_the_pane_that_has_waited_longest_and_then_to_the_other() {
     let sandbox = Sandbox::new();
     sandbox.donewatch(&["next"]).exits(0).says("No session needs you");

@@ -101,7 +101,7 @@ fn a_call_that_never_reported_is_over_at_the_next_prompt() {
 
 #[test]
 fn a_formatter_that_writes_every_file_again_leaves_their_authors_alone() {
-    let state = verdict(&(guarded() + &command("format", "sed -i s/zzz/z/ src/*")), |ours, theirs| {
+    let state = verdict(&(guarded() + &command("format", "perl -pi -e s/zzz/z/ src/*")), |ours, theirs| {
         theirs.bash("echo new > src/b.txt");
         ours.bash("echo new > src/lib.txt");
     });

@@ -14,6 +14,7 @@ fn without_a_terminal_it_points_to_status() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn it_follows_a_session_from_its_start_to_its_death() {
     let sandbox = Sandbox::new();
     let tmux = Tmux::top(&sandbox, "", "");
@@ -37,6 +38,7 @@ fn it_follows_a_session_from_its_start_to_its_death() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn checks_that_it_starts_hold_up_no_key_and_outlive_it() {
     let sandbox = Sandbox::with_repository(&[]);
     let run = "test -e ../fixed && until test -e ../go || ! test -e ../fixed; do sleep 0.05; done";
@@ -56,6 +58,7 @@ fn checks_that_it_starts_hold_up_no_key_and_outlive_it() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn the_terminal_is_given_back_however_it_is_ended() {
     for ending in ["q", "C-c", "-TERM", "-HUP", "-INT"] {
         let sandbox = Sandbox::new();
@@ -84,6 +87,7 @@ fn it_exits_when_its_terminal_goes_even_if_no_signal_comes() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn it_has_colour_unless_that_is_unwanted() {
     for (prelude, has_colour) in [("", true), ("NO_COLOR=1", false)] {
         let sandbox = Sandbox::new();
@@ -96,6 +100,7 @@ fn it_has_colour_unless_that_is_unwanted() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn a_failure_is_read_as_a_diff_handed_back_and_accepted() {
     let sandbox = project("job", &command("tests", "echo 'want 2, got 3'; false"));
     sandbox.add_program("pager", "cat > ~/paged; echo paging; read -r key < /dev/tty; echo $key > ~/key");
@@ -123,6 +128,7 @@ fn a_failure_is_read_as_a_diff_handed_back_and_accepted() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn the_sessions_of_a_project_stand_together_and_the_most_urgent_project_is_first() {
     let sandbox = Sandbox::with_repository(&[]);
     sandbox.sh("git worktree add -qb dates ../wt; mkdir ../other");

@@ -8,6 +8,7 @@ use percent_encoding::percent_decode_str;
 
 use super::outline::Outline;
 use super::text::{excerpt, read_text};
+use crate::platform::files::names_in;
 
 pub struct Links<'a> {
     root: &'a Path,
@@ -15,12 +16,15 @@ pub struct Links<'a> {
     /// Files that are taken to have another text than on the disk, or not to exist.
     replaced: HashMap<PathBuf, Option<String>>,
     anchors: HashMap<PathBuf, HashSet<String>>,
+    /// The names in each folder that a link has led through.
+    folders: HashMap<PathBuf, HashSet<String>>,
     pub followed: u64,
 }
 
 impl<'a> Links<'a> {
     pub fn under(root: &'a Path) -> Self {
-        Self { root, is_a_site: false, replaced: HashMap::new(), anchors: HashMap::new(), followed: 0 }
+        let (replaced, anchors, folders) = Default::default();
+        Self { root, is_a_site: false, replaced, anchors, folders, followed: 0 }
     }
 
     pub fn of_a_site(root: &'a Path, replaced: HashMap<PathBuf, Option<String>>) -> Self {
@@ -48,9 +52,14 @@ impl<'a> Links<'a> {
         let (address, anchor) = target.split_once('#').unwrap_or((target, ""));
         let (name, anchor) = (decoded(address.split('?').next().unwrap_or_default()), decoded(anchor).to_lowercase());
         let mut found = self.meanings(page, &name);
+        let miscased = found.extract_if(.., |path| self.has_wrong_case(path)).count();
         found.retain(|path| self.exists(path));
         if target.is_empty() || found.is_empty() {
-            return Ok(Some("does not exist"));
+            return Ok(Some(if miscased > 0 {
+                "differs from the file's name in letter case"
+            } else {
+                "does not exist"
+            }));
         }
         for path in found {
             if matches!(anchor.as_str(), "" | "top" | "readme") || self.has_anchor(page, path, &anchor)? {
@@ -87,6 +96,18 @@ impl<'a> Links<'a> {
             }
         }
         paths
+    }
+
+    /// macOS opens such a path, and GitHub and Linux do not.
+    fn has_wrong_case(&mut self, path: &Path) -> bool {
+        let plain = without_dots(path);
+        let parts = plain.ancestors().filter_map(|it| it.parent().zip(it.file_name()?.to_str()));
+        !self.replaced.contains_key(&plain)
+            && parts.take_while(|(folder, _)| folder.starts_with(self.root)).any(|(folder, name)| {
+                let list = || names_in(folder).unwrap_or_default().into_iter().collect();
+                let (names, lower) = (self.folders.entry(folder.into()).or_insert_with(list), name.to_lowercase());
+                !names.contains(name) && names.iter().any(|other| other.to_lowercase() == lower)
+            })
     }
 
     fn exists(&self, path: &Path) -> bool {

@@ -8,6 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use crate::support::sandbox::{DONEWATCH, Ran, Sandbox, eventually, write};
+use crate::support::work::has_ended;
 
 pub const WORKS: &str = "begin; echo work > out.txt; finish";
 pub const PRETENDS: &str = "begin; finish";
@@ -78,8 +79,7 @@ impl Sandbox {
     }
 
     pub fn is_running(&self, name: &str) -> bool {
-        let state = self.sh(&format!("ps -o stat= -p {} || true", self.await_pid(name))).stdout;
-        !state.trim().is_empty() && !state.trim().starts_with('Z')
+        !has_ended(&self.await_pid(name))
     }
 
     pub fn journals(&self) -> String {

@@ -104,6 +104,9 @@ impl Sandbox {
         let git_config = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
         write(&sandbox.root.join("home/.gitconfig"), git_config);
         sandbox.add_program("claude", "echo '2.1.358 (Claude Code)'");
+        if cfg!(target_os = "macos") {
+            sandbox.add_program("osascript", "true");
+        }
         sandbox
     }
 

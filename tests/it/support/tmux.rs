@@ -11,12 +11,18 @@ pub struct Tmux<'a> {
 }
 
 impl<'a> Tmux<'a> {
-    /// Runs `top` in a shell that outlives it, and that records the terminal's modes before and after.
+    /// Runs the line in a shell that outlives it.
+    pub fn shell(sandbox: &'a Sandbox, socket: &str, line: &str) -> Self {
+        let tmux = Self { sandbox, socket: sandbox.root.join(socket) };
+        tmux.run(&["new-session", "-d", "-x", "80", "-y", "24", "/bin/sh", "-c", &format!("{line}; cat")]);
+        tmux
+    }
+
+    /// Runs `top`, and records the terminal's modes before and after.
     pub fn top(sandbox: &'a Sandbox, prelude: &str, arguments: &str) -> Self {
         let top = format!("sh -c 'echo $$ > pid; {prelude} exec \"$0\" top {arguments}' '{DONEWATCH}'");
-        let line = format!("cd ..; stty -g > before; {top}; code=$?; stty -g > after; echo exit $code; cat");
-        let tmux = Self { sandbox, socket: sandbox.root.join("tmux") };
-        tmux.run(&["new-session", "-d", "-x", "80", "-y", "24", "/bin/sh", "-c", &line]);
+        let line = format!("cd ..; stty -g > before; {top}; code=$?; stty -g > after; echo exit $code");
+        let tmux = Self::shell(sandbox, "tmux", &line);
         tmux.see("q quit");
         tmux
     }

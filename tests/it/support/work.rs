@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
@@ -154,12 +154,15 @@ pub fn note(sandbox: &Sandbox, name: &str) -> String {
 /// A shell line that goes on once `~/go` exists, or the test is over.
 pub const HOLD: &str = "while [ -d ~ ] && [ ! -e ~/go ]; do sleep 0.02; done";
 
+pub fn has_ended(pid: &str) -> bool {
+    // A small Linux has no `ps`.
+    let ask = if cfg!(target_os = "linux") { "sed 's/.*) //' /proc/$0/stat" } else { "ps -o stat= -p $0" };
+    let state = Command::new("/bin/sh").args(["-c", ask, pid]).output().unwrap().stdout;
+    matches!(state.trim_ascii().first(), None | Some(b'Z'))
+}
+
 pub fn await_end_of(pid: &str) {
-    let is_over = || {
-        let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
-        matches!(state.trim_ascii().first(), None | Some(b'Z'))
-    };
-    eventually(&format!("process {pid} has ended"), || is_over().then_some(()));
+    eventually(&format!("process {pid} has ended"), || has_ended(pid).then_some(()));
 }
 
 /// Every file and folder, with `folder` itself.
