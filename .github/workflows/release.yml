@@ -1,4 +1,4 @@
-# A tag such as v1.2.3 makes a draft release, with both binaries for Linux and macOS.
+# A tag such as v1.2.3 makes a draft release, once the tests have passed on each system that it has binaries for.
 name: Release
 
 on:
@@ -17,25 +17,37 @@ jobs:
     strategy:
       matrix:
         include:
-          # The oldest image, since a binary needs the C library that it was built with or a later one.
-          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          # The oldest supported image, since a binary needs the glibc that it was built with or a later one.
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
           - { os: macos-15-intel, target: x86_64-apple-darwin }
           - { os: macos-15, target: aarch64-apple-darwin }
     runs-on: ${{ matrix.os }}
+    env:
+      RUSTUP_TOOLCHAIN: "1.95"
+      TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - name: Build
+      - name: Install Rust
+        run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --no-self-update --target "$TARGET"
+      - name: Install a C compiler for musl
+        if: endsWith(matrix.target, 'musl')
         run: |
-          rustup toolchain install 1.95 --profile minimal --no-self-update
-          cargo +1.95 build --release --locked
+          sudo apt-get update -qq && sudo apt-get install -qq musl-tools
+          echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
+      - name: Test
+        run: cargo test --locked --target "$TARGET"
+      - name: Build
+        run: cargo build --release --locked --target "$TARGET"
       - name: Check the version
-        run: test "$(target/release/donewatch --version)" = "donewatch ${GITHUB_REF_NAME#v}"
+        run: test "$("target/$TARGET/release/donewatch" --version)" = "donewatch ${GITHUB_REF_NAME#v}"
       - name: Pack, and try the archive
-        run: .ci/archive target/release "donewatch-$GITHUB_REF_NAME-${{ matrix.target }}"
-      - uses: actions/upload-artifact@v4
+        run: .ci/archive "target/$TARGET/release" "donewatch-$GITHUB_REF_NAME-$TARGET"
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: target/archives/*.tar.gz
@@ -47,7 +59,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - name: Draft the release
