@@ -109,3 +109,6 @@ def measure(s: Session) -> Iterator[Figure]:
     s.run(f"find {s.box.donewatch_home} -name '*.jsonl' -delete; donewatch-hook < {event}")
     s.until("the hashes", lambda: list(s.box.donewatch_home.glob("tasks/*/hashes.json")), 120)
     yield baseline("the same, beside 1.2 GB that is untracked")
+    for number in range(20_000):
+        s.box.write(f"data/small/{number % 100}/{number}", f"{number}\n")
+    yield baseline("the same, beside 20,000 small untracked files too")

@@ -17,7 +17,7 @@ from pathlib import Path
 from rig import programs
 from rig.driver import Session
 from rig.sandbox import Sandbox, bring_up_loopback, isolated
-from suite import batch, checks, client, hook, reading, receiver, verdict, watcher
+from suite import batch, checks, client, hook, housekeeping, reading, receiver, verdict, watcher
 from suite.measure import Figure
 
 GROUPS: dict[str, Callable[[Session], Iterator[Figure]]] = {
@@ -28,6 +28,7 @@ GROUPS: dict[str, Callable[[Session], Iterator[Figure]]] = {
     "checks": checks.measure,
     "verdict": verdict.measure,
     "watcher": watcher.measure,
+    "housekeeping": housekeeping.measure,
     "receiver": receiver.measure,
 }
 PAGE = programs.REPOSITORY / "docs/performance.md"
