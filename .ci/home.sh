@@ -12,14 +12,14 @@ watch=off
 
 at_home() {
     env -i HOME="$home" CLAUDE_CONFIG_DIR="$home/client" DONEWATCH_HOME="$home/state" DONEWATCH_WATCH="$watch" \
-        DONEWATCH_CONFIG="$home/config.toml" CLAUDE_PID=$$ PATH="${bin:?}:$home/tools:/usr/bin:/bin" "$@"
+        DONEWATCH_CONFIG="$home/config.toml" PATH="${bin:?}:$home/tools:/usr/bin:/bin" "$@"
 }
 
 # Usage: fire SESSION EVENT [ARGUMENT]...
 fire() {
     printf '{"session_id":"%s","cwd":"%s","hook_event_name":"%s","prompt":"Go","background_tasks":[],"session_crons":[]}' \
         "$1" "$PWD" "$2" >"$home/payload"
-    at_home donewatch-hook "${@:3}" <"$home/payload"
+    at_home env CLAUDE_PID=$$ donewatch-hook "${@:3}" <"$home/payload"
 }
 
 # Usage: ends_as SESSION STATE
