@@ -84,9 +84,9 @@ impl Telemetry {
     pub fn remove_from_config(&self) -> Result<bool> {
         let path = config_file()?;
         let text = fs_err::read_to_string(&path)?;
-        let Some((above, below)) = text.split_once(&self.table()).filter(|_| self.token.is_none()) else {
-            return Ok(false);
-        };
+        // An editor may have saved it with other line ends since.
+        let around = [self.table().replace('\n', "\r\n"), self.table()].iter().find_map(|table| text.split_once(table));
+        let Some((above, below)) = around.filter(|_| self.token.is_none()) else { return Ok(false) };
         let gap = if above.is_empty() || above.ends_with('\n') || below.is_empty() { "" } else { "\n" };
         match [above, gap, below].concat() {
             rest if rest.is_empty() && !path.is_symlink() => fs_err::remove_file(&path)?,

@@ -109,7 +109,8 @@ fn facts(row: &SessionRow, now: Millis) -> [Cell; HEADINGS.len()] {
 
 fn advice(row: &SessionRow, separator: &str) -> String {
     let earlier = row.earlier();
-    let parts = [&row.next_action].into_iter().chain(&row.problem).chain(&earlier).chain(&row.notes);
+    let notes = row.notes.iter().filter(|note| !row.problem.as_ref().is_some_and(|it| it.ends_with(*note)));
+    let parts = [&row.next_action].into_iter().chain(&row.problem).chain(&earlier).chain(notes);
     parts.map(|part| plain(part)).collect::<Vec<_>>().join(separator)
 }
 

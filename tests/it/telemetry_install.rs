@@ -45,6 +45,16 @@ fn it_turns_on_the_export_without_content_and_uninstall_gives_back_the_same_byte
 }
 
 #[test]
+fn uninstall_finds_its_table_after_an_editor_has_changed_the_line_ends() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("lease = '1m'\n");
+    sandbox.donewatch(INSTALL).exits(0);
+    sandbox.configure(&fs::read_to_string(&sandbox.config).unwrap().replace('\n', "\r\n"));
+    sandbox.donewatch(&["uninstall"]).exits(0).says("receiver off");
+    assert_eq!(fs::read_to_string(&sandbox.config).unwrap(), "lease = '1m'\r\n");
+}
+
+#[test]
 fn an_exporter_of_the_users_is_left_alone_whether_in_the_settings_or_the_shell() {
     let (written, mut in_shell) = (Sandbox::new(), Sandbox::new());
     write(&written.claude.join("settings.json"), r#"{"env": {"OTEL_METRICS_EXPORTER": "prometheus"}}"#);

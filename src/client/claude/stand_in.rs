@@ -21,7 +21,7 @@ pub fn play_event(mut hook: Command, home: &Path, pid: u32, cwd: &Path, event: E
     let file = json!({"sessionId": id, "cwd": cwd, "status": status, "statusUpdatedAt": now().wall});
     write_json(&home.join(format!(".claude/sessions/{pid}.json")), &file)?;
     (payload["hook_event_name"], payload["session_id"], payload["cwd"]) = (json!(event), json!(id), json!(cwd));
-    let mut hook = hook.env("CLAUDE_PID", pid.to_string()).stdin(Stdio::piped()).spawn()?;
+    let mut hook = hook.env("CLAUDE_PID", pid.to_string()).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
     hook.stdin.take().map(|input| serde_json::to_writer(input, &payload)).transpose()?;
     hook.wait().map(drop)
 }
