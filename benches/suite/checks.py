@@ -61,7 +61,7 @@ def long_journal(s: Session) -> Iterator[Figure]:
         with session.journal().open("a") as journal:
             journal.write("".join(line for line in lines if "Read" in line) * (events // 2))
     actions: dict[str, Callable[[StandIn], object]] = {
-        "a prompt": lambda it: it.fire("UserPromptSubmit", prompt="Go on"),
+        "a prompt": lambda it: it.fire("UserPromptSubmit", prompt="done:any"),
         "a Stop with a gate": lambda it: it.fire("Stop", **stop_fields()),
         "`status` of the session": lambda it: s.box.shell(f"donewatch status {it.name}"),
     }
@@ -69,6 +69,8 @@ def long_journal(s: Session) -> Iterator[Figure]:
     for turn, session, (work, action) in product(range(15), sessions, actions.items()):
         s.box.write("work/turn", f"{turn} {session.name} {work}")
         times[work, session.name].append(seconds(partial(action, session)))
+        if work == "a Stop with a gate":
+            assert s.status(session.name)["state"] == "complete", "no gate ran"
     for work in actions:
         long, short = (statistics.median(times[work, it.name]) for it in sessions)
         yield ratio(f"{work}, 1,000,000 events", long, short, "its time on 1,000", 2)
@@ -96,13 +98,13 @@ def measure(s: Session) -> Iterator[Figure]:
     s.box.env["CLAUDE_PID"] = str(session.pid)
     event = session.file("UserPromptSubmit", prompt="Go")
 
-    def baseline(work: str) -> Figure:
+    def baseline(work: str, status: str = "git status --porcelain") -> Figure:
         # A session that has no journal takes a new baseline.
         forget = f"find {s.box.donewatch_home} -name *.jsonl -delete"
-        commands = ["donewatch-hook", "git status --porcelain"]
+        commands = ["donewatch-hook", status]
         ours, git = medians(s, commands, stdin=event, prepare=forget, rounds=6, runs=5)
         assert list(s.box.donewatch_home.glob("tasks/*/baseline-*")), "no baseline was taken"
-        return ratio(work, ours, git, "`git status --porcelain`", 1.5)
+        return ratio(work, ours, git, f"`{status}`", 1.5)
 
     yield baseline("a prompt's baseline, 50,000 files")
     s.run("mkdir data && for n in $(seq 40); do truncate -s 30M data/$n; done; sleep 1")
@@ -111,4 +113,5 @@ def measure(s: Session) -> Iterator[Figure]:
     yield baseline("the same, beside 1.2 GB that is untracked")
     for number in range(20_000):
         s.box.write(f"data/small/{number % 100}/{number}", f"{number}\n")
-    yield baseline("the same, beside 20,000 small untracked files too")
+    # Without -uall, git does not look into an untracked folder.
+    yield baseline("the same, beside 20,000 small ones too", "git status --porcelain -uall")

@@ -7,7 +7,7 @@ mod outputs;
 mod start;
 mod watched;
 
-pub use check_writes::Pass;
+pub use check_writes::{CheckWrites, Pass};
 pub use folder::CheckedFolder;
 pub use observation::Observation;
 pub use outputs::{Output, find, sha256_of_file};

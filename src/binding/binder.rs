@@ -307,8 +307,8 @@ impl<'a> Binder<'a> {
         let (began, mut baseline) = baseline_of_new_work(self.store, self.id, self.session, &root, contract)?;
         let (binding, repository) = (self.new_id(), StoredPath(self.tree.repository.clone()));
         ensure!(!(self.is_too_late)(), "the client did not wait for the baseline");
-        let earlier = folder.latest_task().filter(|task| task.root == root).and_then(|task| folder.baseline(&task));
-        baseline.by_checks = earlier.map(|it| it.by_checks.carried_over()).unwrap_or_default();
+        let earlier = folder.latest_task().filter(|task| task.root == root).and_then(|task| folder.check_writes(&task));
+        baseline.by_checks = earlier.map(|it| it.carried_over()).unwrap_or_default();
         folder.forget_baselines(&baseline)?;
         folder.save_baselines(binding, &vec![(root.clone(), baseline)])?;
         let frozen = contract.frozen.clone();

@@ -3,13 +3,14 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use walkdir::{DirEntry, WalkDir};
 
 use super::bound::BoundTask;
 use super::report::VerdictReport;
 use super::work_files::WorkFiles;
 use super::write_times::WriteTimes;
-use crate::baseline::{Baseline, CheckedFolder};
+use crate::baseline::{Baseline, CheckWrites, CheckedFolder};
 use crate::config::StoredPath;
 use crate::journal::Store;
 use crate::platform::files::{create_folder, if_present, names_in, read_json, replace, write_json};
@@ -56,7 +57,17 @@ impl TaskFolder {
 
     /// Of the work tree that the task is in now.
     pub fn baseline(&self, task: &BoundTask) -> Option<Baseline> {
-        self.baselines(task.binding).ok()?.into_iter().find(|(root, _)| *root == task.root).map(|(_, it)| it)
+        self.part_of_baseline(task)
+    }
+
+    /// Quicker than the whole baseline, which may list very many files.
+    pub fn check_writes(&self, task: &BoundTask) -> Option<CheckWrites> {
+        self.part_of_baseline(task)
+    }
+
+    fn part_of_baseline<T: DeserializeOwned>(&self, task: &BoundTask) -> Option<T> {
+        let all: Vec<(StoredPath, T)> = read_json(&self.baselines_file(task.binding)).ok()?;
+        all.into_iter().find(|(root, _)| *root == task.root).map(|(_, it)| it)
     }
 
     fn write_times_file(&self, binding: u64) -> PathBuf {

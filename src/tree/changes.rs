@@ -73,7 +73,7 @@ impl Changes {
         remembered.retain(|path, content| arrived.get(path).is_none_or(|entry| entry.old != *content));
         let (mut untouched, mut same_size) = (BTreeSet::new(), BTreeSet::new());
         if let Some(deferred) = &snapshot.deferred {
-            remembered.extend(deferred.known());
+            remembered.extend(deferred.contents());
             for (path, then) in &deferred.stamps {
                 match FileStamp::at(&git.root.join(path)) {
                     Some(now) if now == *then => untouched.insert(path),
@@ -120,8 +120,10 @@ impl Changes {
             }
             let before = remembered.get(path).unwrap_or(&entry.old);
             if *before != change.now {
-                let is_put_aside = listed.is_none() && stashed.get(path).is_some_and(|entry| entry.new == *before);
-                if is_put_aside || (before.as_deref() == Some(NOT_READ) && same_size.contains(path)) {
+                let is_unread = before.as_deref() == Some(NOT_READ);
+                let is_put_aside =
+                    listed.is_none() && stashed.get(path).is_some_and(|it| is_unread || it.new == *before);
+                if is_put_aside || (is_unread && same_size.contains(path)) {
                     change.origin = Origin::Unproven;
                 }
                 change.before = stored(path, before);

@@ -1,7 +1,8 @@
 //! Untracked files that a prompt must not wait for. A baseline notes their stamps, and another process reads them.
 //! One whose stamp has not moved is never read again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::fs::Metadata;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -29,19 +30,28 @@ pub struct Deferred {
 }
 
 impl Deferred {
-    /// All but the smallest. A file that was written this instant could be written again with the same stamp.
-    pub fn among(git: &Git, untracked: BTreeSet<StoredPath>, folder: &Path, now: Millis) -> Option<Self> {
-        let look = |path: StoredPath| Some((git.root.join(&path).symlink_metadata().ok()?, path));
-        let mut files = Vec::from_iter(untracked.into_iter().filter_map(look));
-        files.retain(|(file, _)| file.is_file() && file.len() <= LARGE_FILE && touched_at(file) + CLOCK_TICK < now);
-        files.sort_by_key(|(file, _)| file.len());
+    /// Takes all but the smallest out of `untracked`.
+    pub fn take_from(untracked: &mut Vec<StoredPath>, git: &Git, folder: &Path, now: Millis) -> Option<Self> {
+        // A file that was written this instant could be written again with the same stamp.
+        let can_wait =
+            |file: &Metadata| file.is_file() && file.len() <= LARGE_FILE && touched_at(file) + CLOCK_TICK < now;
+        let stamp = |path| git.root.join(path).symlink_metadata().ok().filter(can_wait).as_ref().map(FileStamp::of);
+        let mut stamps: Vec<_> = untracked.iter().map(stamp).collect();
+        let mut by_size: Vec<_> = stamps.iter_mut().filter_map(|stamp| Some((stamp.as_ref()?.size, stamp))).collect();
+        by_size.sort_by_key(|(size, _)| *size);
         let mut used = 0;
-        let rest = files.into_iter().skip_while(|(file, _)| {
-            used += file.len().max(LEAST_SIZE);
-            used <= ROOM
-        });
-        let stamps: Stamps = rest.map(|(file, path)| (path, FileStamp::of(&file))).collect();
-        (!stamps.is_empty()).then(|| Self { stamps, folder: StoredPath(folder.into()) })
+        for (size, stamp) in by_size {
+            used += size.max(LEAST_SIZE);
+            stamp.take_if(|_| used <= ROOM);
+        }
+        let mut later = Vec::new();
+        for (path, stamp) in std::mem::take(untracked).into_iter().zip(stamps) {
+            match stamp {
+                Some(stamp) => later.push((path, stamp)),
+                None => untracked.push(path),
+            }
+        }
+        (!later.is_empty()).then(|| Self { stamps: later.into_iter().collect(), folder: StoredPath(folder.into()) })
     }
 
     /// Where this fails, a file that is later touched is in doubt.
@@ -51,10 +61,13 @@ impl Deferred {
         Ok(())
     }
 
-    /// The content that each had at the baseline, of those that were read in time.
-    pub fn known(&self) -> BTreeMap<StoredPath, Content> {
-        let is_then = |(path, (stamp, _)): &(StoredPath, (FileStamp, Content))| self.stamps.get(path) == Some(stamp);
-        hashes(&self.folder).into_iter().filter(is_then).map(|(path, (_, content))| (path, content)).collect()
+    /// The content that each had at the baseline, if it was read in time.
+    pub fn contents(&self) -> impl Iterator<Item = (StoredPath, Content)> {
+        let hashes = hashes(&self.folder);
+        self.stamps.iter().map(move |(path, then)| match hashes.get(path) {
+            Some((stamp, content)) if stamp == then => (path.clone(), content.clone()),
+            _ => (path.clone(), Some(NOT_READ.into())),
+        })
     }
 }
 

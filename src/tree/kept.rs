@@ -1,6 +1,6 @@
 //! The start's content of a file: from git, or from the task folder for one that was dirty then.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
 
@@ -57,7 +57,7 @@ pub fn keep(root: &Path, files: &BTreeMap<StoredPath, Content>, kept: &Path) -> 
     Ok(())
 }
 
-pub fn forget_all_but(ids: &[&str], kept: &Path) -> io::Result<()> {
-    let others = names_in(kept)?.into_iter().filter(|name| !ids.contains(&name.as_str()));
+pub fn forget_all_but(ids: &BTreeSet<&str>, kept: &Path) -> io::Result<()> {
+    let others = names_in(kept)?.into_iter().filter(|name| !ids.contains(name.as_str()));
     others.into_iter().try_for_each(|name| if_present(fs_err::remove_file(kept.join(name))).map(drop))
 }

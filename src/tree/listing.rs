@@ -39,7 +39,7 @@ fn object(id: &[u8]) -> Content {
 pub fn status(git: &Git) -> Result<GitStatus> {
     let flags = "status --porcelain=v2 -z -uall --branch --no-ahead-behind --no-renames --ignore-submodules=none";
     let output = git.walk(&flags.split(' ').collect::<Vec<_>>())?;
-    let mut status = GitStatus { head: None, dirty: Entries::new() };
+    let (mut head, mut tracked, mut untracked) = (None, Vec::new(), Vec::new());
     for line in output.split(|byte| *byte == 0) {
         // Where the mode and the id in HEAD stand, and how many fields there are. For a conflict, that is "ours".
         let (mode, id, count) = match line {
@@ -49,13 +49,13 @@ pub fn status(git: &Git) -> Result<GitStatus> {
                 let path = StoredPath::from_bytes(path.strip_suffix(b"/").unwrap_or(path));
                 // A worktree inside this one is some other session's.
                 if !(line.ends_with(b"/") && git.root.join(&path).join(".git").is_file()) {
-                    status.dirty.entry(path).or_insert(Entry::UNTRACKED);
+                    untracked.push((path, Entry::UNTRACKED));
                 }
                 continue;
             }
             _ => {
-                if let Some(head) = line.strip_prefix(b"# branch.oid ").filter(|head| *head != b"(initial)") {
-                    status.head = object(head);
+                if let Some(id) = line.strip_prefix(b"# branch.oid ").filter(|id| *id != b"(initial)") {
+                    head = object(id);
                 }
                 continue;
             }
@@ -63,10 +63,12 @@ pub fn status(git: &Git) -> Result<GitStatus> {
         let fields: Vec<_> = line.splitn(count, |byte| *byte == b' ').collect();
         let path = fields.get(count - 1).context("git status printed a line that is cut short")?;
         let is_submodule = fields[mode] == SUBMODULE_MODE || fields[2].starts_with(b"S");
-        status
-            .dirty
-            .insert(StoredPath::from_bytes(path), Entry { old: object(fields[id]), is_submodule, ..Entry::default() });
+        tracked
+            .push((StoredPath::from_bytes(path), Entry { old: object(fields[id]), is_submodule, ..Entry::default() }));
     }
+    // A file that was only taken out of the index is in both lists.
+    let mut status = GitStatus { head, dirty: untracked.into_iter().collect() };
+    status.dirty.extend(tracked);
     ensure!(
         status.dirty.len() <= MAX_DIRTY,
         "{} has over {MAX_DIRTY} changed or untracked files: add build products to .gitignore",

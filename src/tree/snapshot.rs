@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::content::{Content, contents, is_written_since};
-use super::deferred::{Deferred, NOT_READ};
+use super::deferred::Deferred;
 use super::index::Index;
 use super::inventory::ignored_entries;
 use super::line_hashes::{LineHash, hashed_lines};
@@ -73,20 +73,20 @@ impl Snapshot {
         let mut paths: BTreeSet<_> = watch.named.iter().filter(|path| !git.root.join(path).is_dir()).cloned().collect();
         snapshot.ignored_globs = ignored::among(git, &watch.globs);
         paths.extend(ignored::files(git, &[], &snapshot.ignored_globs)?);
-        let can_wait = |path: &StoredPath| !paths.contains(path) && !(watch.needs_lines)(path);
-        let untracked = status.dirty.iter().filter(|(path, entry)| entry.is_untracked && can_wait(path));
-        let untracked = untracked.map(|(path, _)| path.clone()).collect();
-        let deferred = watch.later.as_ref().and_then(|folder| Deferred::among(git, untracked, folder, now));
+        let mut untracked = Vec::new();
         for (path, entry) in status.dirty.into_iter().chain(index.overlooked(git)?) {
             if entry.is_submodule {
                 snapshot.add_submodule(git, watch, path, |git, watch| Self::take(git, watch, now))?;
-            } else if deferred.as_ref().is_none_or(|it| !it.stamps.contains_key(&path)) {
+            } else if entry.is_untracked && !paths.contains(&path) && !(watch.needs_lines)(&path) {
+                untracked.push(path);
+            } else {
                 paths.insert(path);
             }
         }
+        let deferred = watch.later.as_ref().and_then(|folder| Deferred::take_from(&mut untracked, git, folder, now));
+        paths.extend(untracked);
         snapshot.remember(git, &index, watch, &paths)?;
         if let Some(deferred) = &deferred {
-            snapshot.files.extend(deferred.stamps.keys().map(|path| (path.clone(), Some(NOT_READ.into()))));
             let _ = deferred.start_reading(git);
         }
         Ok(Self { deferred, ..snapshot })
@@ -131,15 +131,17 @@ impl Snapshot {
     }
 
     /// The contents that it remembers.
-    pub fn ids(&self) -> Vec<&str> {
+    pub fn ids(&self) -> BTreeSet<&str> {
         self.files.values().flatten().map(String::as_str).chain(self.submodules.values().flat_map(Self::ids)).collect()
     }
 
     pub fn is_newly_ignored(&self, git: &Git, path: &Path, file: &Metadata) -> bool {
         let Some(moment) = self.taken_at else { return false };
         let born = || born_at(&git.root.join(path))?.duration_since(std::time::UNIX_EPOCH).ok();
+        let was_there = self.files.get(path).is_some_and(Option::is_some)
+            || self.deferred.as_ref().is_some_and(|it| it.stamps.contains_key(path));
         match &self.ignored {
-            Some(then) if then.contains(path) || self.files.get(path).is_some_and(Option::is_some) => false,
+            Some(then) if was_there || then.contains(path) => false,
             Some(then) if !path.ancestors().any(|folder| then.contains(folder)) => true,
             _ => born().map_or(touched_at(file), millis) + CLOCK_TICK >= moment,
         }

@@ -25,6 +25,15 @@ fn yaml_is_bounded_by_its_size_and_by_what_its_aliases_repeat() {
 }
 
 #[test]
+fn valid_data_that_json_values_cannot_hold_is_never_called_invalid() {
+    let sandbox = checking("file", "path = 'o.yaml'");
+    verify_with(&sandbox, "o.yaml", "most: .inf\nnone: .nan\n").exits(0);
+    verify_with(&sandbox, "o.yaml", format!("id: {}\n", "9".repeat(30))).exits(3).says("over a limit");
+    let sandbox = checking("file", "path = 'o.json'\nschema = { type = 'array' }");
+    verify_with(&sandbox, "o.json", "[".repeat(200) + &"]".repeat(200)).exits(3).says("over a limit");
+}
+
+#[test]
 fn a_schema_with_references_still_names_the_fault_and_ends_where_its_cost_has_no_end() {
     let sandbox = checking("file", "path = 'o.json'\nschema = 's.json'");
     let nested = |depth| (0..depth).fold(json!(1), |child, _| json!({"k0": 1, "child": child})).to_string();
@@ -60,6 +69,7 @@ fn a_file_that_a_baseline_read_later_is_work_only_if_its_content_changed() {
         (true, "printf x | dd of=data/big conv=notrunc", VERIFIED),
         (false, "touch data/big", MISSING),
         (false, "echo >> data/big", VERIFIED),
+        (false, "git stash --quiet --include-untracked -- data", MISSING),
     ] {
         let sandbox = project("task", &check("changed", "paths = ['data/*']"));
         sandbox.sh("mkdir data; head -c 17000000 /dev/zero > data/big");

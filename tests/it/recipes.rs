@@ -97,6 +97,12 @@ fn docs_judges_only_the_links_that_the_work_added_or_broke() {
 }
 
 #[test]
+fn a_folder_that_only_changes_its_letter_case_breaks_the_links_to_it() {
+    let sandbox = project(&[("docs/use.md", "[Pictures](Images/)\n"), ("docs/Images/a.md", "# A\n")], "docs");
+    fails(after(&sandbox, "docs", "git mv docs/Images docs/other; git mv docs/other docs/images"), "links hold");
+}
+
+#[test]
 fn docs_wants_finished_pages_whose_links_hold() {
     let sandbox = project(&[("README.md", "[Use](docs/use.md#run)\n"), ("docs/use.md", "# Run\n")], "docs");
     fails(after(&sandbox, "docs", ""), "a page changed");

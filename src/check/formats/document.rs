@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use serde_saphyr::Error;
+use serde_saphyr::{Error, NonFiniteFloatPolicy};
 
 use crate::check::finding::{Unmet, require};
 
-/// Of the values that the aliases of one YAML file stand for.
+/// Of what the aliases of one YAML file stand for. A list or a map counts twice.
 const MAX_REPEATED: usize = 2_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema, strum::Display)]
@@ -50,7 +50,7 @@ impl Format {
             Self::Yaml => parse_yaml(text)?,
             Self::Text => Ok(vec![text.into()]),
         };
-        let values = parsed.map_err(|cause| self.malformed(cause))?;
+        let values = parsed.map_err(|cause| self.unreadable(cause))?;
         require!(!values.is_empty(), "holds no data");
         Ok(values)
     }
@@ -61,14 +61,19 @@ impl Format {
         self.parse(&text)
     }
 
-    pub fn malformed(self, cause: impl std::fmt::Display) -> Unmet {
-        Unmet(format!("not valid {self}: {cause}"))
+    /// What `Value` cannot hold is no fault of the file. serde_json tells those cases only by its words.
+    pub fn unreadable(self, cause: impl ToString) -> anyhow::Error {
+        let cause = cause.to_string();
+        if ["recursion limit exceeded", "number out of range"].iter().any(|it| cause.contains(it)) {
+            return anyhow!("this {self} is over a limit of depth, or of the size of a number: {cause}");
+        }
+        Unmet(format!("not valid {self}: {cause}")).into()
     }
 }
 
 /// A failure to read says nothing about the file's content.
 pub fn json_error(error: serde_json::Error) -> anyhow::Error {
-    if error.is_io() { error.into() } else { Format::Json.malformed(error).into() }
+    if error.is_io() { error.into() } else { Format::Json.unreadable(error) }
 }
 
 /// The size of a file bounds all but what its aliases repeat. To pass a limit is an error, and no fault of the file.
@@ -77,6 +82,7 @@ fn parse_yaml(text: &str) -> Result<Result<Vec<Value>, String>> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
+        non_finite_float_policy: NonFiniteFloatPolicy::AsString,
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_REPEATED },
         budget: serde_saphyr::budget! {
             max_events: most,

@@ -25,7 +25,7 @@ pub fn each_line(path: &Path, visit: &mut Visit) -> Result<()> {
         if !line.trim_ascii().is_empty() {
             // The parser sees one line, so only its column means anything.
             let value = serde_json::from_slice(&line)
-                .map_err(|error| Format::Json.malformed(error.to_string().replace("at line 1 ", "at ")));
+                .map_err(|error| Format::Json.unreadable(error.to_string().replace("at line 1 ", "at ")));
             visit(place, value.context(place)?).context(place)?;
         }
     }

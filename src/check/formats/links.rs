@@ -108,12 +108,16 @@ impl<'a> Links<'a> {
                 let (names, lower) = (self.folders.entry(folder.into()).or_insert_with(list), name.to_lowercase());
                 !names.contains(name) && names.iter().any(|other| other.to_lowercase() == lower)
             })
+            && !self.held_a_file(&plain)
     }
 
     fn exists(&self, path: &Path) -> bool {
         let plain = without_dots(path);
-        let held_a_file = || self.replaced.iter().any(|(file, text)| text.is_some() && file.starts_with(&plain));
-        self.replaced.get(&plain).map_or_else(|| path.exists() || held_a_file(), Option::is_some)
+        self.replaced.get(&plain).map_or_else(|| path.exists() || self.held_a_file(&plain), Option::is_some)
+    }
+
+    fn held_a_file(&self, folder: &Path) -> bool {
+        self.replaced.iter().any(|(file, text)| text.is_some() && file.starts_with(folder))
     }
 
     pub fn text(&self, path: &Path) -> Result<String> {
