@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::sandbox::{DONEWATCH, HOOK, Sandbox, eventually, feed, state_of, write};
-use crate::support::work::{MISSING, VERIFIED, command, note, project, src_changed};
+use crate::support::sandbox::{DONEWATCH, HOOK, Sandbox, feed, state_of, write};
+use crate::support::work::{MISSING, VERIFIED, command, project, src_changed};
 
 #[test]
 fn the_gate_spends_nothing_in_plan_mode() {
@@ -93,6 +93,7 @@ fn a_client_that_gives_no_pid_is_the_parent_of_the_hooks_shell() {
 #[test]
 #[cfg(target_os = "linux")]
 fn one_watcher_serves_a_later_session_with_another_client_folder_and_a_desktop() {
+    use crate::support::{sandbox::eventually, work::note};
     let mut sandbox = Sandbox::new();
     sandbox.add_program("notify-send", "echo \"$DISPLAY $*\" >> ~/shown");
     let (_watcher, own) = (sandbox.watch(), sandbox.claude.clone());

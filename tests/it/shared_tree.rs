@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::sandbox::{Client, Sandbox, feed};
+use crate::support::sandbox::{Client, Sandbox};
 use crate::support::work::{MISSING, SHARED, VERIFIED, check, command, holding, let_time_pass, src_changed};
 
 fn folder(contract: &str) -> Sandbox {
@@ -161,6 +161,7 @@ fn an_ignored_output_has_an_author_too() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_client_that_the_agent_starts_works_for_it() {
+    use crate::support::sandbox::feed;
     let sandbox = folder(&guarded());
     let (ours, nested) = (sandbox.session("ours"), sandbox.session("nested"));
     let above = |event: &str, fields| {
