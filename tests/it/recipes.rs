@@ -68,6 +68,7 @@ fn code_bugfix_and_refactor_each_ask_their_own_of_the_tests() {
 }
 
 #[test]
+#[ignore = "needs make"]
 fn with_no_known_runner_the_check_is_a_command_and_init_says_what_that_misses() {
     let sandbox = project(MAKE, "code");
     fails(after(&sandbox, "code", "echo 3 > sum"), "tests");
@@ -123,6 +124,7 @@ fn data_export_wants_every_row_of_an_untouched_source() {
 }
 
 #[test]
+#[ignore = "needs make"]
 fn api_wants_the_promised_body() {
     let sandbox = project(MAKE, "api");
     let recipe = read(&sandbox, "api.toml");

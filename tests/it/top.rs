@@ -75,6 +75,7 @@ fn the_terminal_is_given_back_however_it_is_ended() {
 }
 
 #[test]
+#[ignore = "needs tmux"]
 fn it_exits_when_its_terminal_goes_even_if_no_signal_comes() {
     let sandbox = Sandbox::new();
     // The shell that leads the terminal's session stays, so that nobody passes the hang-up on.
