@@ -52,8 +52,10 @@ def ask(question: str) -> Reply:
 
 
 def cron_once(prompt: str, seconds: int) -> Reply:
-    """Schedule `prompt` for the first full minute that is at least `seconds` away."""
+    """Schedule `prompt` for a full minute that is at least `seconds` away."""
     due = datetime.now(UTC) + timedelta(seconds=seconds + 60)
+    # The client starts a prompt early that is due on the hour or the half hour.
+    due += timedelta(minutes=due.minute % 30 == 0)
     return tool("CronCreate", cron=f"{due.minute} {due.hour} * * *", prompt=prompt, recurring=False)
 
 

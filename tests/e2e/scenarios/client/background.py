@@ -138,6 +138,6 @@ def wakeup_fires(s: Session) -> None:
     s.model(load("CronCreate"), once, say("I will look shortly."), say("It is live.").held("wake"))
     s.prompt("Check the deploy in a minute")
     turn_ends(s, "I will look shortly.", WAKEUP)
-    s.hook("UserPromptSubmit", timeout=120)
+    s.hook("UserPromptSubmit", timeout=180)
     working_at(s, "wake")
     turn_ends(s, "It is live.")
