@@ -154,6 +154,7 @@ impl<'a> Batch<'a> {
         let (start, token) = record.start.clone().context("its worktree is not ready")?;
         record.request = request_hash(self.reader, task)?;
         let Some(view) = self.run_client(task, &worktree, token, record, &cutoff, progress)? else { return Ok(()) };
+        worktree.refresh_index()?;
         ensure!(
             !is_outdated(store, view.id, &view.session),
             "its files changed after their verdict: start the batch again"

@@ -20,6 +20,7 @@ use crate::words::listed;
 /// A hook could change what was verified, and nobody is there to give a passphrase.
 const UNATTENDED: [&str; 5] =
     ["core.hooksPath=/dev/null", "commit.gpgSign=false", "rerere.enabled=false", "gc.auto=0", "maintenance.auto=false"];
+const ON_ALL_CORES: &str = "checkout.workers=0";
 const STAND_IN_AUTHOR: [&str; 2] = ["user.name=donewatch", "user.email=donewatch@localhost"];
 
 pub struct Worktree<'a> {
@@ -32,7 +33,7 @@ fn git(folder: &Path, arguments: &[&OsStr], input: Vec<u8>) -> Result<(bool, Vec
     let git = Git::at(folder);
     let makes_a_commit = arguments[0] == "merge" || arguments[0] == "commit-tree";
     let lacks_an_author = makes_a_commit && git.text(&["var", "GIT_AUTHOR_IDENT"]).is_err();
-    let settings = UNATTENDED.iter().chain(STAND_IN_AUTHOR.iter().filter(|_| lacks_an_author));
+    let settings = UNATTENDED.iter().chain(&[ON_ALL_CORES]).chain(STAND_IN_AUTHOR.iter().filter(|_| lacks_an_author));
     git.ask(&Vec::from_iter(settings.flat_map(|it| ["-c", it]).map(OsStr::new).chain(arguments.iter().copied())), input)
 }
 
@@ -196,12 +197,17 @@ impl<'a> Worktree<'a> {
         Ok(changed.map(|entry| self.top.join(os_text(entry[1]))).collect())
     }
 
-    /// Writes a commit of HEAD and those of the files that are committable. No branch has it yet.
-    pub fn write_commit(&self, files: &[PathBuf], message: &str) -> Result<String> {
+    /// For when the client has gone. Until then, each look makes git read the files that are as new as the index.
+    pub fn refresh_index(&self) -> Result<()> {
         // Only a git that was killed can have left it: the task is locked, and its client is gone.
         if_present(fs_err::remove_file(
             self.top.join(self.run(&["rev-parse", "--git-path", "index.lock"], Vec::new())?),
         ))?;
+        git(&self.top, &["update-index", "-q", "--unmerged", "--refresh"].map(OsStr::new), Vec::new()).map(drop)
+    }
+
+    /// Writes a commit of HEAD and those of the files that are committable. No branch has it yet.
+    pub fn write_commit(&self, files: &[PathBuf], message: &str) -> Result<String> {
         // Asked while the index is still the agent's, who may have added an ignored file, or untracked one.
         let paths = self.committable(&[files, &self.with_a_new_mode()?].concat())?;
         let mut untracked = self.paths(&["diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", "HEAD"])?;
