@@ -34,6 +34,7 @@ pub struct Baseline {
     /// The paths and globs whose files are all in `outputs`.
     watched: Vec<String>,
     outputs: Fingerprints,
+    /// Flat, so that a stored baseline also reads as `CheckWrites` alone.
     #[serde(flatten)]
     pub by_checks: CheckWrites,
 }

@@ -207,6 +207,7 @@ impl<'a> Worktree<'a> {
     }
 
     /// Writes a commit of HEAD and those of the files that are committable. No branch has it yet.
+    /// Call `refresh_index` first, which clears a stale lock.
     pub fn write_commit(&self, files: &[PathBuf], message: &str) -> Result<String> {
         // Asked while the index is still the agent's, who may have added an ignored file, or untracked one.
         let paths = self.committable(&[files, &self.with_a_new_mode()?].concat())?;

@@ -39,6 +39,7 @@ impl Deferred {
         let mut stamps: Vec<_> = untracked.iter().map(stamp).collect();
         let mut by_size: Vec<_> = stamps.iter_mut().filter_map(|stamp| Some((stamp.as_ref()?.size, stamp))).collect();
         by_size.sort_by_key(|(size, _)| *size);
+        // The smallest lose their stamps, and so stay to be read at once.
         let mut used = 0;
         for (size, stamp) in by_size {
             used += size.max(LEAST_SIZE);
