@@ -31,6 +31,7 @@ mod suite;
 mod task;
 mod telemetry;
 mod tree;
+mod versions;
 mod view;
 mod watch;
 mod words;

@@ -110,6 +110,12 @@ impl Baseline {
         forget_all_but(&self.snapshot.as_ref().map(Snapshot::ids).unwrap_or_default(), &place.kept())
     }
 
+    /// Removes the copies of untracked files, or all copies where git cannot say which those are.
+    pub fn forget_untracked_files(&self, place: &CheckedFolder) -> std::io::Result<()> {
+        let tracked = || self.snapshot.as_ref().ok()?.ids_of_tracked_files(&place.git().ok()?).ok();
+        forget_all_but(&tracked().unwrap_or_default(), &place.kept())
+    }
+
     pub fn observe(&self, place: &CheckedFolder, files: &WatchedFiles) -> Observation {
         let (at, mut changes) = (now().wall, self.changes(place));
         if let Ok(changes) = &mut changes {

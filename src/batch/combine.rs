@@ -1,13 +1,11 @@
-//! After the night: merges the complete branches into one that works, and removes the worktrees.
+//! After the night: merges the complete branches into one that works.
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::plan::{COMBINED, Plan, PlannedTask};
 use super::trial::Trial;
-use super::worktree::Worktree;
 use crate::journal::{JournalReader, Store};
-use crate::judge::uncommitted_work;
 use crate::record::{CheckOutcome, Verdict};
 use crate::run::Cutoff;
 use crate::task::{BatchFolder, TaskRecord};
@@ -108,30 +106,4 @@ fn fault_of_merge(trial: &Trial, merged: &[Merged], branch: &str, tip: &str, bef
         }
     }
     Ok(None)
-}
-
-/// Returns the tasks whose worktrees were removed.
-pub fn clean(plan: &Plan, store: &Store, tell: &dyn Fn(&str)) -> Result<Vec<String>> {
-    let (folder, mut removed) = (BatchFolder::of(store, &plan.tree.repository, &plan.name), Vec::new());
-    for name in folder.batch().map(|batch| batch.tasks).unwrap_or_default() {
-        let (lock, record) = (store.locks().try_lock(&folder.lock_name(&name))?, folder.task(&name)?);
-        let Some(top) = record.worktree.filter(|it| it.exists()) else { continue };
-        let worktree = Worktree::at(plan, store, fs_err::canonicalize(&*top)?);
-        let is_all_in = |id| {
-            let is_open = JournalReader::read(store, id)?.session.is_live();
-            let rest = worktree.committable(&uncommitted_work(store, id)?)?;
-            Ok::<_, anyhow::Error>(!is_open && rest.is_empty() && plan.tip(&name)? == Some(worktree.head()?))
-        };
-        if lock.is_some()
-            && record.delivery.is_some()
-            && record.session.is_some_and(|id| is_all_in(id).unwrap_or(false))
-        {
-            worktree.remove()?;
-            tell(&format!("{name}: removed its worktree"));
-            removed.push(name);
-        } else {
-            tell(&format!("{name}: kept {}, which may hold work that is not committed", top.display()));
-        }
-    }
-    Ok(removed)
 }

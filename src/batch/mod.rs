@@ -1,6 +1,7 @@
 //! Many runs from one file or a board: each in a worktree of its own, and committed to its branch once it is complete.
 
 mod board_queue;
+mod clean;
 mod combine;
 mod file;
 mod plan;
@@ -10,7 +11,8 @@ mod trial;
 mod worktree;
 
 pub use board_queue::work_off_board;
-pub use combine::{clean, combine};
+pub use clean::clean;
+pub use combine::combine;
 pub use plan::{GivenClient, Plan};
 pub use schedule::run_tasks;
 pub use task_run::{Batch, BatchProgress};

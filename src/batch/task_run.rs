@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::clean::loose_files;
 use super::plan::{GivenClient, Plan, PlannedTask};
 use super::worktree::Worktree;
 use crate::config::{StoredPath, TimeSpan};
@@ -201,6 +202,7 @@ impl<'a> Batch<'a> {
         }
         let start = worktree.head()?;
         worktree.set_up(&|| cutoff.reached().is_some())?;
+        record.set_up = if self.plan.has_set_up() { loose_files(&worktree.top)? } else { Default::default() };
         record.start = Some((start, getrandom::u64()?));
         Ok(self.folder.save_task(name, record)?)
     }

@@ -49,7 +49,6 @@ impl<'a> Trial<'a> {
             store: self.store,
             arguments: &task.arguments,
             variable_files: &[],
-            client: None,
             slots: None,
             is_cancelled,
             on_check: &|_| (),

@@ -9,9 +9,10 @@ use anyhow::{Context, Result, bail, ensure};
 use walkdir::WalkDir;
 
 use super::plan::Plan;
-use crate::client::scrub_for;
+use crate::check::KnownSecrets;
+use crate::client::without_client_login;
 use crate::journal::Store;
-use crate::platform::files::if_present;
+use crate::platform::files::{if_present, remove_all};
 use crate::platform::{Ending, Git, Job, Tail, os_text, resolve, symlink, top_of, without_terminal};
 use crate::record::sha256_hex;
 use crate::task::DiffSize;
@@ -44,6 +45,10 @@ fn listing(paths: &BTreeSet<PathBuf>, lead: &[u8]) -> Vec<u8> {
 impl Plan {
     pub fn git(&self) -> Git {
         Git::at(top_of(&self.tree.root))
+    }
+
+    pub fn has_set_up(&self) -> bool {
+        self.keys.setup.is_some() || !self.keys.copy.is_empty()
     }
 
     pub fn tip(&self, task: &str) -> Result<Option<String>> {
@@ -91,7 +96,8 @@ impl<'a> Worktree<'a> {
     }
 
     pub fn remove(&self) -> Result<()> {
-        if if_present(fs_err::remove_dir_all(&self.top))?.is_some() {
+        if self.top.exists() {
+            remove_all(&self.top)?;
             // It fails for a folder that was never registered.
             let _ = self.register(&["remove", "--force", "--force"], &[]);
             let _ = std::fs::remove_dir(&self.plan.worktrees);
@@ -158,11 +164,14 @@ impl<'a> Worktree<'a> {
         }
         let Some(setup) = &self.plan.keys.setup else { return Ok(()) };
         let (mut command, mut tail) = (setup.command(), Tail::default());
-        scrub_for(without_terminal(&mut command), None).current_dir(&root).env("PWD", &root);
+        without_client_login(without_terminal(&mut command)).current_dir(&root).env("PWD", &root);
         let ran = Job { is_cancelled, ..Job::new(command, Duration::MAX) }.run(&mut |_, chunk| tail.push(chunk));
         match ran.context("`setup` cannot start")?.0 {
             Ending::Exited(0) => Ok(()),
-            Ending::Exited(code) => bail!("`setup` exited {code}: {}", tail.text().lines().last().unwrap_or_default()),
+            Ending::Exited(code) => {
+                let secrets = KnownSecrets::around(&root, std::iter::empty());
+                bail!("`setup` exited {code}: {}", secrets.hide_in(tail.text().lines().last().unwrap_or_default()))
+            }
             _ => bail!("`setup` was ended before its time"),
         }
     }

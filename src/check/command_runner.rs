@@ -1,4 +1,4 @@
-//! Runs the commands of a contract: queued behind other sessions' checks, and without the client's credentials.
+//! Runs the commands of a contract: queued behind other sessions' checks, and without the client's login.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -10,12 +10,15 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 use super::environment;
-use super::environment::Variables;
-use crate::client::scrub_for;
+use super::leftovers::Leftovers;
+use super::secrets::KnownSecrets;
+use crate::client::without_client_login;
 use crate::config::{CommandLine, TimeSpan};
 use crate::contract::Arguments;
 use crate::journal::{Lock, Store};
-use crate::platform::{Ending, Group, Job, MarkedProcesses, Stream, Tail, relative, resolve, top_of, without_terminal};
+use crate::platform::{
+    Ending, Job, Policy, SparedDaemons, Stream, Tail, Variables, confined, relative, resolve, top_of, without_terminal,
+};
 use crate::record::sha256_hex;
 
 /// For a command that finds the environment. uv may have to install it first.
@@ -28,8 +31,6 @@ pub struct RunOptions<'a> {
     pub arguments: &'a Arguments,
     /// Shell scripts that set the session's variables.
     pub variable_files: &'a [PathBuf],
-    /// Of the session that is judged.
-    pub client: Option<&'a str>,
     /// The machine-wide cap. None where a person is waiting for the answer.
     pub slots: Option<u32>,
     pub is_cancelled: &'a dyn Fn() -> bool,
@@ -47,11 +48,16 @@ pub struct CommandSpec<'a> {
     pub lock: Option<&'a str>,
     /// The top of the files that must be the ones that run: the work tree, or a copy of it.
     pub sources: Option<&'a Path>,
+    /// With the file in which the sandbox logs what it refuses.
+    pub confinement: Option<(&'a Policy, &'a Path)>,
+    /// Where it has none of its own, what it leaves running lives until the last check ends.
+    pub leftovers: Option<&'a Leftovers>,
 }
 
 impl<'a> CommandSpec<'a> {
     pub fn new(line: &'a CommandLine, limit: Duration) -> Self {
-        Self { line, limit, max_output: usize::MAX, cwd: None, env: Vec::new(), lock: None, sources: None }
+        let (cwd, env, lock, sources, confinement, leftovers) = Default::default();
+        Self { line, limit, max_output: usize::MAX, cwd, env, lock, sources, confinement, leftovers }
     }
 }
 
@@ -67,9 +73,8 @@ pub struct CommandRunner<'a> {
     base: Option<&'a str>,
     options: RunOptions<'a>,
     /// A server that one check starts lives for those below it.
-    groups: RefCell<Vec<Group>>,
-    /// Those that leave their group. They end after it.
-    strays: RefCell<Option<MarkedProcesses>>,
+    leftovers: Leftovers,
+    has_run: Cell<bool>,
     slot: RefCell<Option<Lock>>,
     /// By the folder of the work tree that a command runs in.
     environments: RefCell<BTreeMap<PathBuf, Variables>>,
@@ -77,8 +82,9 @@ pub struct CommandRunner<'a> {
 
 impl<'a> CommandRunner<'a> {
     pub fn new(root: &'a Path, base: Option<&'a str>, options: RunOptions<'a>) -> Self {
-        let (groups, strays, slot, environments) = Default::default();
-        Self { root, base, options, groups, strays, slot, environments }
+        let (has_run, slot, environments) = Default::default();
+        let leftovers = Leftovers::new(SparedDaemons { outside: Some(top_of(root).into()), ends_project_code: false });
+        Self { root, base, options, leftovers, has_run, slot, environments }
     }
 
     pub fn store(&self) -> &Store {
@@ -91,7 +97,7 @@ impl<'a> CommandRunner<'a> {
     }
 
     pub fn has_run(&self) -> bool {
-        !self.groups.borrow().is_empty()
+        self.has_run.get()
     }
 
     pub fn run(&self, launch: CommandSpec, observer: &mut dyn FnMut(Stream, &[u8])) -> Result<CommandResult> {
@@ -107,19 +113,20 @@ impl<'a> CommandRunner<'a> {
         environment::redirect_python(&mut variables, self.store(), self.root, launch.sources)?;
         let folder = launch.sources.map_or(folder.clone(), |top| resolve(top, &relative(top_of(self.root), &folder)));
         let mut command = launch.line.command();
-        scrub_for(&mut command, self.options.client)
-            .envs(variables)
+        let program = command.get_program().to_string_lossy().into_owned();
+        if let Some((policy, log)) = launch.confinement {
+            command = confined(&command, policy, log)?;
+        }
+        without_client_login(&mut command)
+            .envs(variables.0)
             .current_dir(&folder)
             .env("PWD", &folder)
             .env_remove("DONEWATCH_BASE");
         command.envs(self.base.map(|base| ("DONEWATCH_BASE", base)));
         command.envs(self.options.arguments.iter().map(|(key, value)| (format!("DONEWATCH_ARG_{key}"), value)));
         command.envs(launch.env);
-        if let strays @ None = &mut *self.strays.borrow_mut() {
-            *strays = Some(MarkedProcesses::marked(format!("checks:{}", getrandom::u64()?))?);
-        }
-        self.strays.borrow().iter().for_each(|strays| strays.mark(without_terminal(&mut command)));
-        let program = command.get_program().to_string_lossy().into_owned();
+        let leftovers = launch.leftovers.unwrap_or(&self.leftovers);
+        leftovers.mark(without_terminal(&mut command))?;
 
         let (mut tail, mut digest) = (Tail::default(), Sha256::new());
         let printed = Cell::new(0);
@@ -131,12 +138,11 @@ impl<'a> CommandRunner<'a> {
             observer(stream, chunk);
         });
         let (ending, group) = ran.with_context(|| format!("cannot start `{program}`; is it on the PATH?"))?;
-        self.groups.borrow_mut().push(group);
+        leftovers.keep(group);
+        self.has_run.set(true);
         let tail = tail.text();
         let exit = match ending {
-            Ending::Exited(126 | 127) => {
-                Err(format!("could not start: {}", tail.lines().last().unwrap_or("not found")))
-            }
+            Ending::Exited(126 | 127) => Err("could not start: a program was not found, or cannot be run".into()),
             // A shell reports the death of its child as 128 plus the signal: here SIGKILL or SIGTERM.
             Ending::Exited(code @ (137 | 143)) => Err(format!("was killed by signal {}", code - 128)),
             Ending::Exited(code) => Ok(code),
@@ -153,7 +159,7 @@ impl<'a> CommandRunner<'a> {
         }
         let ask = |mut command: Command| {
             let place = command.get_current_dir().unwrap_or(self.root).to_owned();
-            scrub_for(&mut command, self.options.client).current_dir(place);
+            without_client_login(&mut command).current_dir(place);
             let (job, mut answer) = (Job::new(command, SETUP_LIMIT), Vec::new());
             let ran = Job { is_cancelled: self.options.is_cancelled, ..job }
                 .run(&mut |stream, chunk| answer.extend(chunk.iter().filter(|_| stream == Stream::Out)));
@@ -163,6 +169,11 @@ impl<'a> CommandRunner<'a> {
             environment::of_project(folder, environment::of_session(self.options.variable_files, &ask)?, &ask)?;
         self.environments.borrow_mut().insert(folder.to_owned(), variables.clone());
         Ok(variables)
+    }
+
+    /// Those that its commands could have printed.
+    pub fn secrets(&self) -> KnownSecrets {
+        KnownSecrets::around(self.root, self.environments.borrow().values().flat_map(|added| &added.0))
     }
 
     pub fn queue(&self, locks: Vec<String>) -> Result<Lock> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::command_runner::{CommandRunner, CommandSpec};
-use super::finding::{Doubted, require};
+use super::finding::{Doubted, Printed, require};
 use crate::baseline::{Baseline, CheckedFolder, Observation, Output, find};
 use crate::config::{CommandLine, StoredPath};
 use crate::platform::Stream;
@@ -111,11 +111,11 @@ impl CheckContext<'_> {
             },
         )?;
         ensure!(answer.len() <= MAX_ANSWER, "`{line}` printed over 64 KiB: make it print only the answer");
-        match ran.exit {
-            Ok(0) => {}
-            Ok(code) => bail!("`{line}` exited {code}: {}", ran.tail),
-            Err(cause) => bail!("`{line}` {cause}"),
-        }
-        Ok(String::from_utf8_lossy(&answer).into_owned())
+        let cause = match ran.exit {
+            Ok(0) => return Ok(String::from_utf8_lossy(&answer).into_owned()),
+            Ok(code) => format!("`{line}` exited {code}"),
+            Err(cause) => format!("`{line}` {cause}"),
+        };
+        bail!(Printed { cause, output: ran.tail })
     }
 }

@@ -1,8 +1,7 @@
 //! The environment that a project's commands expect, as its user and its agent have it.
 
-use std::collections::BTreeMap;
 use std::env;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -10,11 +9,9 @@ use anyhow::{Result, ensure};
 
 use crate::journal::Store;
 use crate::platform::files::replace;
-use crate::platform::{WorkTree, os_text, top_of};
+use crate::platform::{Variables, WorkTree, os_text, top_of};
 
 const REDIRECT: &str = include_str!("python/sitecustomize.py");
-
-pub type Variables = BTreeMap<OsString, OsString>;
 
 /// Runs a command that tells something of the environment. None where it fails.
 pub type Ask<'a> = &'a dyn Fn(Command) -> Option<Vec<u8>>;
@@ -44,18 +41,16 @@ pub fn project_has(folder: &Path, program: &str) -> bool {
 /// What the files set that the session's SessionStart hooks wrote for its shell.
 pub fn of_session(files: &[PathBuf], ask: Ask) -> Result<Variables> {
     if files.is_empty() {
-        return Ok(Variables::new());
+        return Ok(Variables::default());
     }
     let mut shell = Command::new("bash");
     shell.args(["-c", "for file; do . \"$file\" >&2; done; exec env -0", "bash"]).args(files);
     let printed = ask(shell).unwrap_or_default();
     ensure!(!printed.is_empty(), "bash cannot read what a SessionStart hook wrote to {}", files[0].display());
-    let pairs = printed.split(|byte| *byte == 0).filter_map(|line| {
-        let (name, value) = line.split_at(line.iter().position(|byte| *byte == b'=')?);
-        Some((os_text(name).to_owned(), os_text(&value[1..]).to_owned()))
-    });
     let is_the_shells = |name: &OsStr| ["_", "PWD", "OLDPWD", "SHLVL"].iter().any(|it| name == *it);
-    Ok(pairs.filter(|(name, value)| env::var_os(name).as_ref() != Some(value) && !is_the_shells(name)).collect())
+    let mut variables = Variables::parse(&printed).without(is_the_shells);
+    variables.0.retain(|name, value| env::var_os(name).as_ref() != Some(value));
+    Ok(variables)
 }
 
 /// Adds the project's virtual environment and the programs of its packages to the session's variables.
@@ -72,13 +67,13 @@ pub fn of_project(folder: &Path, mut variables: Variables, ask: Ask) -> Result<V
                 of_manager("uv.lock", &["uv", "run", "--frozen", "python", "-c", "import sys; print(sys.prefix)"])
             })
     };
-    let venv = match ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().any(|name| variables.contains_key(OsStr::new(name))) {
+    let venv = match ["VIRTUAL_ENV", "CONDA_PREFIX"].iter().any(|name| variables.get(name).is_some()) {
         true => None,
         false => venv_around(folder).or_else(|| env::var_os("VIRTUAL_ENV").is_none().then(elsewhere)?),
     };
     let own: Vec<_> = venv.iter().map(|it| it.join("bin")).chain(package_programs(folder)).collect();
     put_in_front(&mut variables, "PATH", own)?;
-    variables.extend(venv.map(|venv| ("VIRTUAL_ENV".into(), venv.into())));
+    variables.0.extend(venv.map(|venv| ("VIRTUAL_ENV".into(), venv.into())));
     Ok(variables)
 }
 
@@ -91,16 +86,16 @@ pub fn redirect_python(variables: &mut Variables, store: &Store, root: &Path, so
     if std::fs::read_to_string(&module).ok().as_deref() != Some(REDIRECT) {
         replace(&module, REDIRECT.as_bytes())?;
     }
-    variables.insert("DONEWATCH_SOURCES".into(), env::join_paths([sources, top].into_iter().chain(main.as_deref()))?);
-    variables.insert("DONEWATCH_PROJECT".into(), sources.join(root.strip_prefix(top)?).into());
+    variables.set("DONEWATCH_SOURCES", env::join_paths([sources, top].into_iter().chain(main.as_deref()))?);
+    variables.set("DONEWATCH_PROJECT", sources.join(root.strip_prefix(top)?));
     put_in_front(variables, "PYTHONPATH", vec![store.root().join("python")])
 }
 
 fn put_in_front(variables: &mut Variables, name: &str, folders: Vec<PathBuf>) -> Result<()> {
     if !folders.is_empty() {
-        let rest = variables.get(OsStr::new(name)).cloned().or_else(|| env::var_os(name));
+        let rest = variables.get(name).map(OsStr::to_owned).or_else(|| env::var_os(name));
         let all = folders.into_iter().chain(rest.iter().flat_map(env::split_paths));
-        variables.insert(name.into(), env::join_paths(all)?);
+        variables.set(name, env::join_paths(all)?);
     }
     Ok(())
 }

@@ -41,10 +41,24 @@ pub struct Unmet(pub String);
 #[error("{1}")]
 pub struct Doubted(pub Doubt, pub String);
 
+/// The check could not be judged, and what a command printed tells why.
+/// The output is apart from the cause, since it may hold a secret and the cause may leave the machine.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct Printed {
+    pub cause: String,
+    pub output: String,
+}
+
 impl From<anyhow::Error> for Finding {
     fn from(error: anyhow::Error) -> Self {
         let outcome = if error.is::<Unmet>() { CheckOutcome::Failed } else { CheckOutcome::Error };
-        Self { doubt: error.downcast_ref().map(|Doubted(doubt, _)| *doubt), ..Self::new(outcome, format!("{error:#}")) }
+        let tail = error.downcast_ref().map(|printed: &Printed| printed.output.clone());
+        Self {
+            doubt: error.downcast_ref().map(|Doubted(doubt, _)| *doubt),
+            tail,
+            ..Self::new(outcome, format!("{error:#}"))
+        }
     }
 }
 

@@ -6,14 +6,18 @@ mod environment;
 mod finding;
 mod formats;
 mod frozen_scripts;
+mod leftovers;
+mod secrets;
 
 pub use command_runner::{CommandResult, CommandRunner, CommandSpec, RunOptions};
 pub use context::{CheckContext, Leniency};
 pub use environment::project_has;
 pub(crate) use finding::require;
-pub use finding::{Doubted, Finding, Unmet};
+pub use finding::{Doubted, Finding, Printed, Unmet};
 pub use formats::{
     Case, Delimiter, Format, Links, Outline, Schema, TestReport, decode, each_line, each_row, excerpt, is_blank,
     is_markdown, json_error, read_bytes, read_text, serve_schema, stream,
 };
 pub use frozen_scripts::FrozenScripts;
+pub use leftovers::Leftovers;
+pub use secrets::KnownSecrets;

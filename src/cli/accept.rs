@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::{output, session_argument};
+use crate::client::enclosing_client;
 use crate::sessions::SessionReader;
-use crate::watch::ensure_watcher;
+use crate::watch::{Sender, ensure_watcher, share_variables};
 
 /// Accept a session's work as it stands, whatever its checks say
 #[derive(clap::Args)]
@@ -20,10 +21,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let reader = SessionReader::locate()?;
-    let view = reader.accept(reader.find(&args.session)?, &args.why)?;
+    let id = reader.find(&args.session)?;
+    // A watcher that runs may no longer have the session's own.
+    let _ = enclosing_client().is_none().then(|| share_variables(&reader.store, id, Sender::Command));
+    let view = reader.accept(id, &args.why)?;
     // However long ago it ended, the watcher must now tell the board.
     reader.store.index().mark_open(view.id)?;
-    ensure_watcher(&reader.store)?;
+    ensure_watcher(&reader.store, view.id, Sender::Command)?;
     output::print(format_args!("Accepted {}: {}", view.id.short(), view.status.name()))?;
     Ok(Exit::SUCCESS)
 }

@@ -14,6 +14,7 @@ use super::{output, progress};
 use crate::batch::{Batch, BatchProgress, GivenClient, Plan, clean, combine, dry_run, run_tasks, work_off_board};
 use crate::board::{Board, check_actor_name, find_home};
 use crate::client::{Client, client_help, client_named};
+use crate::platform::Variables;
 use crate::route::tell_of_batch;
 use crate::run::{Cutoff, Progress};
 use crate::sessions::{SessionReader, SessionView};
@@ -92,7 +93,7 @@ fn with_a_client(args: &Args, plan: &Plan, reader: &SessionReader, given: GivenC
     let summary = match args.board.as_ref().zip(args.actor.as_ref()) {
         Some((board, actor)) => {
             check_actor_name(actor)?;
-            work_off_board(&batch, &Board::open(&find_home()?, board)?, actor)?
+            work_off_board(&batch, &Board::open(&find_home(&Variables::of_this_process())?, board)?, actor)?
         }
         None => run_tasks(&batch, &args.only)?,
     };

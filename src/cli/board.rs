@@ -9,6 +9,7 @@ use crate::board::{
     Ask, AskId, AskState, Board, Error, NewAsk, NewTask, Result, Task, TaskId, check_actor_name, check_board_name,
     find_home, one_line, printable,
 };
+use crate::platform::Variables;
 
 const EXIT_DECLINED: u8 = 2;
 const EXIT_EXPIRED: u8 = 3;
@@ -128,7 +129,7 @@ impl Args {
     fn execute(&self) -> Result<ExitCode> {
         let name = required("--board", &self.board)?;
         check_board_name(name)?;
-        let board = Board::open(&find_home()?, name)?;
+        let board = Board::open(&find_home(&Variables::of_this_process())?, name)?;
         match &self.verb {
             Verb::Show => {
                 let actor = if self.actor.is_some() { Some(self.actor()?) } else { None };

@@ -1,19 +1,48 @@
 //! The commands by which donewatch starts itself for a piece of work. They are not for people.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::exit::Exit;
 use crate::check::serve_schema;
-use crate::platform::reap_marked;
+use crate::journal::Store;
+use crate::judge::{Trigger, Verification};
+use crate::platform::{Policy, Service, SparedDaemons, reap_marked, remove_abandoned_folder, run_confined};
+use crate::record::SessionId;
 use crate::tree::hash_deferred;
 
 #[derive(clap::Subcommand)]
 pub enum Helper {
     /// Ends what a run or a check that was killed has left behind
     #[command(hide = true)]
-    Reap { tag: String },
+    Reap {
+        tag: String,
+        #[command(flatten)]
+        spared: SparedDaemons,
+    },
+    /// Removes the temporary folder of a process that was killed
+    #[command(hide = true)]
+    RemoveTemporary { folder: PathBuf },
+    /// Runs a command that may change only the writable folders
+    #[command(hide = true)]
+    Confine {
+        #[arg(long)]
+        log: PathBuf,
+        #[arg(long)]
+        writable: Vec<PathBuf>,
+        #[arg(long)]
+        reach: Vec<Service>,
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
+    /// Checks a session again whose files have changed since its verdict
+    #[command(hide = true)]
+    CheckAgain {
+        #[arg(value_parser = |text: &str| text.parse::<SessionId>().map_err(|()| "no session"))]
+        id: SessionId,
+    },
     /// Reads the files that a baseline did not wait for
     #[command(hide = true)]
     Hash { folder: PathBuf },
@@ -22,11 +51,16 @@ pub enum Helper {
     FitSchema,
 }
 
-pub fn run(helper: Helper) -> Result<Exit> {
+pub fn run(helper: Helper) -> Result<ExitCode> {
     match helper {
-        Helper::Reap { tag } => reap_marked(&tag),
+        Helper::Reap { tag, spared } => reap_marked(&tag, &spared),
+        Helper::RemoveTemporary { folder } => remove_abandoned_folder(&folder),
+        Helper::Confine { log, writable, reach, command } => {
+            return Ok(run_confined(&Policy { writable, reach }, &log, &command)?.into());
+        }
+        Helper::CheckAgain { id } => drop(Verification::new(&Store::locate()?, id, None, Trigger::Outdated).run()?),
         Helper::Hash { folder } => hash_deferred(&folder)?,
         Helper::FitSchema => serve_schema()?,
     }
-    Ok(Exit::SUCCESS)
+    Ok(ExitCode::SUCCESS)
 }

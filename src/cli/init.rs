@@ -61,7 +61,6 @@ pub fn run(args: Args) -> Result<Exit> {
             store,
             arguments,
             variable_files: &[],
-            client: None,
             slots: None,
             is_cancelled: &|| false,
             on_check: &|_| (),

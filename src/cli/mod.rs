@@ -118,7 +118,7 @@ impl Command {
             Self::Batch(args) => batch::run(args)?,
             Self::Proof(args) => proof::run(args)?,
             Self::Nudge(args) => nudge::run(args)?,
-            Self::Helper(helper) => helpers::run(helper)?,
+            Self::Helper(helper) => return helpers::run(helper),
             Self::Next(args) => next::run(args)?,
             Self::Accept(args) => accept::run(args)?,
             Self::Contracts(args) => contracts::run(args)?,

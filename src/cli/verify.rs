@@ -120,7 +120,6 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
         store,
         arguments: &arguments,
         variable_files: &[],
-        client: None,
         slots: None,
         is_cancelled: &|| false,
         on_check,

@@ -9,9 +9,9 @@ pub struct Facts {
     pub payload_fields: &'static [&'static str],
     /// Any of these shows that a program runs inside one of its sessions.
     pub session_variables: &'static [&'static str],
-    /// The starts of the variables that hold its credentials or name one session. No check or sink gets them.
-    pub secret_prefixes: &'static [&'static str],
-    /// The same, for credentials that a project may use itself. Only the checks of this client's sessions go without.
+    /// The starts of the variables that hold its own login or name one session. No check or sink gets them.
+    pub private_prefixes: &'static [&'static str],
+    /// The same for its providers' keys, which a project may use itself. Checks get them, and sinks do not.
     pub provider_prefixes: &'static [&'static str],
     /// Clients that agree in these share a rate limit.
     pub account_variables: &'static [&'static str],

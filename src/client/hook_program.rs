@@ -22,3 +22,10 @@ pub const HOOK_PROGRAM: &str = "donewatch-hook";
 
 /// Marks the hook entries that a run brings. In its session all others stay silent, so each event is recorded once.
 pub const RUN_HOOK_ARGUMENT: &str = "run";
+
+/// Marks the hook entries in a project's settings. They stay silent where the user's own settings have the hook too.
+pub const SHARED_HOOK_ARGUMENT: &str = "shared";
+
+pub fn is_shared_hook() -> bool {
+    env::args_os().any(|argument| argument == SHARED_HOOK_ARGUMENT)
+}

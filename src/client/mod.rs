@@ -20,6 +20,7 @@ mod session;
 mod settings;
 mod setup;
 
+use std::ffi::OsStr;
 use std::process::Command;
 
 use crate::config::variable;
@@ -106,28 +107,23 @@ pub fn enclosing_client() -> Option<&'static str> {
     CLIENTS.iter().map(|client| client.facts()).find(|facts| runs_inside(facts)).map(|facts| facts.title)
 }
 
-/// Keeps the clients' credentials, and whatever names one session, from a child.
-pub fn scrub(command: &mut Command) -> &mut Command {
-    remove_secrets(command, &|_| true)
-}
-
-/// The same for a project's command, which may need the key of a provider that its session's client does not use.
-pub fn scrub_for<'a>(command: &'a mut Command, client: Option<&str>) -> &'a mut Command {
-    remove_secrets(command, &|facts| client == Some(facts.name) || runs_inside(facts))
-}
-
-fn remove_secrets<'a>(command: &'a mut Command, is_in_use: &dyn Fn(&Facts) -> bool) -> &'a mut Command {
-    let facts = || CLIENT_HOOKS.iter().map(|client| client.facts());
-    let of_providers = facts().filter(|it| is_in_use(it)).flat_map(|it| it.provider_prefixes);
+/// Whether a variable holds a client's own login, or names one of its sessions or of donewatch's runs.
+pub fn is_private_variable(name: &OsStr) -> bool {
+    let (name, facts) = (name.to_string_lossy(), || CLIENT_HOOKS.iter().map(|client| client.facts()));
     let own = &["DONEWATCH_TASK", "DONEWATCH_ARG_", RUN_VARIABLE];
-    let prefixes = Vec::from_iter(facts().flat_map(|it| it.secret_prefixes).chain(of_providers).chain(own));
-    for (name, _) in std::env::vars_os() {
-        let text = name.to_string_lossy();
-        let is_secret =
-            prefixes.iter().any(|prefix| text.starts_with(*prefix)) && facts().all(|it| it.folder_variable != text);
-        if is_secret || (text.starts_with("OTEL_") && text.ends_with("_HEADERS")) {
-            command.env_remove(&name);
-        }
-    }
-    command
+    let is_listed = facts().flat_map(|client| client.private_prefixes).chain(own).any(|start| name.starts_with(start));
+    (is_listed && facts().all(|client| client.folder_variable != name))
+        || (name.starts_with("OTEL_") && name.ends_with("_HEADERS"))
+}
+
+/// Whether it holds the key of a model's provider. A project's tests may need one, and no sink does.
+pub fn is_provider_variable(name: &OsStr) -> bool {
+    let mut prefixes = CLIENT_HOOKS.iter().flat_map(|client| client.facts().provider_prefixes);
+    prefixes.any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
+}
+
+/// The child gets all of this process's variables but the private ones.
+pub fn without_client_login(command: &mut Command) -> &mut Command {
+    let private = std::env::vars_os().map(|(name, _)| name).filter(|name| is_private_variable(name));
+    private.fold(command, Command::env_remove)
 }

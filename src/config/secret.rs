@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::places::{config_file, home_dir, variable};
+use super::places::{config_file, home_dir};
 use super::source::SourceFile;
+use crate::platform::Variables;
 use crate::record::SendError;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -17,10 +18,10 @@ pub enum Secret {
 }
 
 impl Secret {
-    pub fn read(&self) -> Result<String, SendError> {
+    pub fn read(&self, variables: &Variables) -> Result<String, SendError> {
         let found = match self {
             Self::Text(text) => Some(text.clone()),
-            Self::Variable { env } => variable(env).and_then(|value| value.into_string().ok()),
+            Self::Variable { env } => variables.text(env),
             Self::File { file } => {
                 let path = match file.strip_prefix("~") {
                     Ok(inside) => home_dir().map(|home| home.join(inside)),

@@ -11,10 +11,11 @@ use serde::de::IgnoredAny;
 use toml::de::Deserializer;
 
 use super::duration::TimeSpan;
-use super::places::config_file;
+use super::places::{config_file, state_dir};
 use super::source::SourceFile;
 use super::telemetry::Telemetry;
-use crate::platform::files::replace;
+use crate::platform::files::{if_present, replace};
+use crate::record::sha256_hex;
 use crate::state::Leases;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -73,7 +74,19 @@ impl Settings {
     }
 }
 
-/// Beside the file itself, so that no secret in it reaches the state folder.
+/// In the state folder, since the folder of config.toml is often in a repository. It is named after that file's path.
+/// A copy that an earlier release left beside config.toml is moved there.
 fn last_good_file() -> io::Result<PathBuf> {
-    Ok(config_file()?.with_added_extension("last-good"))
+    let (config, folder) = (config_file()?, state_dir()?.join("settings"));
+    let copy = folder.join(format!("{:.16}.toml", sha256_hex(config.as_os_str().as_encoded_bytes())));
+    let beside = config.with_added_extension("last-good");
+    // The whole home folder may be a repository too.
+    if !folder.join(".gitignore").exists() && (config.exists() || beside.exists()) {
+        replace(&folder.join(".gitignore"), b"*\n")?;
+    }
+    if let Some(text) = if_present(fs::read(&beside))? {
+        replace(&copy, &text)?;
+        let _ = fs::remove_file(beside);
+    }
+    Ok(copy)
 }

@@ -7,15 +7,15 @@ use std::process::{Child, Command, Stdio};
 use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
-use tempfile::TempDir;
 
 use crate::client::{hook_program, play_event};
 use crate::config::variable;
+use crate::platform::TemporaryFolder;
 use crate::platform::files::replace;
 use crate::record::Event;
 
 pub struct DemoFolder {
-    folder: TempDir,
+    folder: TemporaryFolder,
     hook: PathBuf,
 }
 
@@ -51,7 +51,7 @@ impl DemoFolder {
     /// The files are committed.
     pub fn build(tell: &dyn Fn(&str), files: &[(&str, &str)]) -> Result<Self> {
         build_hook_under_cargo(tell)?;
-        let demo = Self { folder: tempfile::tempdir()?, hook: hook_program()? };
+        let demo = Self { folder: TemporaryFolder::new()?, hook: hook_program()? };
         files.iter().try_for_each(|(path, text)| demo.write(path, text))?;
         let commit = "-c user.name=demo -c user.email=demo@example.com commit -qm Start";
         for words in ["-c init.defaultBranch=main init -q", "add .", commit] {
@@ -61,7 +61,7 @@ impl DemoFolder {
     }
 
     fn path(&self, inside: impl AsRef<Path>) -> PathBuf {
-        self.folder.path().join(inside)
+        self.folder.path.join(inside)
     }
 
     /// Nothing of the user's own is read or written.
@@ -69,7 +69,7 @@ impl DemoFolder {
         let kept = ["PATH", "TERM", "NO_COLOR"].into_iter().filter_map(|name| Some((name, variable(name)?)));
         let mut command = Command::new(program);
         command.env_clear().envs(kept).current_dir(self.path("shop"));
-        command.env("HOME", self.folder.path()).env("DONEWATCH_WATCH", "off").env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("HOME", &self.folder.path).env("DONEWATCH_WATCH", "off").env("GIT_CONFIG_NOSYSTEM", "1");
         command
     }
 
@@ -104,7 +104,7 @@ pub struct StandIn<'a> {
 impl StandIn<'_> {
     pub fn fire(&self, event: Event, prompt: &str) -> Result<()> {
         let (hook, cwd) = (self.demo.command(&self.demo.hook), self.demo.path(self.project));
-        Ok(play_event(hook, self.demo.folder.path(), self.process.id(), &cwd, event, prompt)?)
+        Ok(play_event(hook, &self.demo.folder.path, self.process.id(), &cwd, event, prompt)?)
     }
 
     pub fn await_exit(&self, code: i32) -> Result<()> {

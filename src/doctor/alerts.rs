@@ -10,7 +10,7 @@ use super::history::History;
 use crate::client::{Component, Diagnosis, Setup};
 use crate::config::{Secret, config_file};
 use crate::journal::{Store, has_desktop, reachable_desktop};
-use crate::platform::now;
+use crate::platform::{Variables, now};
 use crate::record::{DeliveryOutcome, Millis, millis};
 use crate::route::{Need, Route, Routes};
 use crate::view::age;
@@ -114,7 +114,7 @@ fn examine_route(route: &Route, name: &str, history: &History, setup: &Setup, te
 /// What is missing, and the fix.
 fn unmet(need: &Need, setup: &Setup) -> Option<(String, &'static str)> {
     match need {
-        Need::Secret(secret) if secret.read().is_ok() => None,
+        Need::Secret(secret) if secret.read(&Variables::of_this_process()).is_ok() => None,
         Need::Secret(Secret::Variable { env }) => {
             setup.variable(env).is_none().then(|| (format!("the variable {env}"), "set it where the client starts"))
         }

@@ -7,19 +7,22 @@ use crate::check::project_has;
 use crate::client::{Component, Diagnosis, Setup};
 use crate::contract::{ContractFolders, approved_at, load};
 use crate::journal::Store;
-use crate::kinds::Contract;
+use crate::kinds::{Contract, Kind};
 use crate::platform::{WorkTree, top_of};
 use crate::task::timeout_mismatch;
+use crate::versions::try_confinement;
 use crate::words::listed_if_any;
 
 const CONTRACT: Component = Component("contract");
+const SANDBOX: Component = Component("sandbox");
 
 pub fn examine(store: &Store, tree: &WorkTree, project: &Path, setup: &Setup) -> Vec<Diagnosis> {
     let folders = ContractFolders::of(tree);
-    let mut findings = Vec::new();
+    let (mut findings, mut needs_confinement) = (Vec::new(), false);
     for task in folders.tasks() {
-        match load(&folders, &task) {
+        match load::<Box<dyn Kind>>(&folders, &task) {
             Ok(contract) => {
+                needs_confinement |= contract.iter().flat_map(|it| &it.checks).any(|it| it.spec.needs_confinement());
                 findings.extend(contract.iter().flat_map(|it| examine_one(it, store, tree, project, setup)))
             }
             Err(error) => findings.push(CONTRACT.broken(
@@ -31,7 +34,18 @@ pub fn examine(store: &Store, tree: &WorkTree, project: &Path, setup: &Setup) ->
     if findings.is_empty() {
         findings.push(CONTRACT.ok("none here, so turns end unchecked; `donewatch init` writes one"));
     }
+    findings.extend(needs_confinement.then(confinement));
     findings
+}
+
+fn confinement() -> Diagnosis {
+    match try_confinement() {
+        Ok(()) => SANDBOX.ok("old tests and old code run confined"),
+        Err(cause) => SANDBOX.warning(
+            format!("old tests and old code cannot be confined here, so a verdict that needs them is a review: {cause:#}"),
+            "lift that limit of the system; where nothing can be lost, as in a throwaway container, add `confine = false` to the `tests` check",
+        ),
+    }
 }
 
 fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, project: &Path, setup: &Setup) -> Vec<Diagnosis> {

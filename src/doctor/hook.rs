@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::client::{Diagnosis, HOOK, RegisteredHook, scrub};
+use crate::client::{Diagnosis, HOOK, RegisteredHook, without_client_login};
 use crate::hook::PROBE;
 use crate::journal::{JournalReader, Store};
-use crate::platform::{Ending, Job, Stream, Tail};
+use crate::platform::{Ending, Job, Stream, Tail, TemporaryFolder};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -26,10 +26,13 @@ pub fn examine(hook: Result<RegisteredHook, Diagnosis>) -> Diagnosis {
 }
 
 fn try_out(mut command: Command, test_event: &str) -> Result<()> {
-    let scratch = tempfile::tempdir().context("there is no room for a test")?;
-    scrub(&mut command).env("DONEWATCH_HOME", scratch.path()).env("DONEWATCH_WATCH", "off").env(PROBE, "1");
+    let scratch = TemporaryFolder::new().context("there is no room for a test")?;
+    without_client_login(&mut command)
+        .env("DONEWATCH_HOME", &scratch.path)
+        .env("DONEWATCH_WATCH", "off")
+        .env(PROBE, "1");
     let printed = run(command, test_event)?;
-    ensure!(has_a_session(&Store::at(scratch.path().into()))?, "a test event did not arrive");
+    ensure!(has_a_session(&Store::at(scratch.path.clone()))?, "a test event did not arrive");
     let (version, hook) = printed.trim_end().split_once(' ').context("it does not tell its version")?;
     ensure!(version == VERSION, "it is of version {version}, and this donewatch is {VERSION}");
 

@@ -18,7 +18,7 @@ use crate::config::variable;
 use crate::journal::{Flag, Store, key_or_create, log_fault, note_desktop, pass_on_lost_key, start_log};
 use crate::platform::{identify, now, sibling, signals};
 use crate::record::{Body, Envelope, Event, SessionId};
-use crate::watch::ensure_watcher;
+use crate::watch::{Sender, ensure_watcher, share_variables};
 use input::Input;
 
 pub use request::{HookRequest, RequestInput, RequestKind};
@@ -122,6 +122,10 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
     let prepared = target::note(client, &store, &key, id, payload, &mut envelope).and(prepared);
     let request = HookRequest::after(client, &store, id, payload, &mut envelope, is_of_a_run);
 
+    // Before the event, which may call for an alert. A tool call must stay quick, and the next event tells the same.
+    let is_of_a_tool =
+        matches!(event, Event::PreToolUse | Event::PostToolUse | Event::PostToolUseFailure | Event::PostToolBatch);
+    let is_unshared = (is_first || !is_of_a_tool) && share_variables(&store, id, Sender::Hook).is_err();
     if let Err(error) = store.append(id, Body::Event(envelope)) {
         // Where not even that can be stored, the client is the only way to the user.
         if store.set_flag(id, Flag::Gap, true).is_err() && request.is_some() {
@@ -138,7 +142,11 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
         Event::SessionEnd => store.index().mark_open(id).and_then(|()| store.retire(id, now().wall, u64::MAX)),
         _ => store.index().mark_open(id),
     };
-    let started = ensure_watcher(&store);
+    let started = ensure_watcher(&store, id, Sender::Hook);
+    if is_unshared {
+        // Another hook may have started the watcher meanwhile.
+        let _ = share_variables(&store, id, Sender::Hook);
+    }
     request
         .map_or(Ok(()), |request| request.send(client))
         .or_fault("cannot start donewatch, which must be beside the hook")?;

@@ -92,6 +92,8 @@ fn run_one(check: &Check<Box<dyn Kind>>, context: &CheckContext, skip: Option<&s
         [only] => only.clone(),
         several => sha256_hex(several.concat()),
     });
+    let secrets = context.runner.secrets();
+    let without_secrets = |texts: Vec<String>| texts.iter().map(|text| secrets.hide_in(text)).collect();
     CheckReport {
         result: CheckResult {
             name: check.name.clone(),
@@ -104,10 +106,10 @@ fn run_one(check: &Check<Box<dyn Kind>>, context: &CheckContext, skip: Option<&s
         },
         kind: check.kind.into(),
         expected: check.spec.expected(),
-        found: finding.found.chars().take(MAX_FOUND).collect(),
+        found: secrets.hide_in(&finding.found).chars().take(MAX_FOUND).collect(),
         output: finding.tail.filter(|tail| finding.outcome != CheckOutcome::Passed && !tail.is_empty()),
-        notes: finding.notes,
+        notes: without_secrets(finding.notes),
         diff: finding.diff,
-        proofs: finding.proofs,
+        proofs: without_secrets(finding.proofs),
     }
 }

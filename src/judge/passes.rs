@@ -12,7 +12,7 @@ use super::checks::{retry_those_on_changes, run_all};
 use crate::baseline::{Baseline, CheckedFolder, Observation, Pass, sha256_of_file};
 use crate::check::{CheckContext, CommandRunner, RunOptions};
 use crate::kinds::Contract;
-use crate::platform::now;
+use crate::platform::{TemporaryFolder, now};
 use crate::record::{DEFAULT_TASK, Doubt};
 use crate::task::{VerdictReport, WorkFiles};
 use crate::tree::{CLOCK_TICK, Origin, last_change};
@@ -167,7 +167,7 @@ pub fn judge_work_tree(
     base: Option<&str>,
     options: RunOptions,
 ) -> Result<VerdictReport> {
-    let scratch = tempfile::tempdir()?;
-    let place = CheckedFolder { root: root.to_owned(), scratch: scratch.path().to_owned() };
+    let scratch = TemporaryFolder::new()?;
+    let place = CheckedFolder { root: root.to_owned(), scratch: scratch.path.clone() };
     Ok(Judge { contract, place: &place, options }.judge_work_tree(&Baseline::of_revision(&place, base)?))
 }

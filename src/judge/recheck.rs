@@ -8,18 +8,23 @@ use crate::journal::Store;
 use crate::record::{Conclusion, SessionId};
 use crate::state::Session;
 
-/// For a verdict that passed and is outdated. Returns whether it was.
+/// Whether the verdict passed and is outdated. It costs a `git status`.
+pub fn needs_checking_again(store: &Store, id: SessionId, session: &Session) -> bool {
+    let may_stand = match session.conclusion() {
+        Conclusion::Doubted(doubt) => doubt.is_staleness(),
+        conclusion => conclusion == Conclusion::Passed,
+    };
+    may_stand && session.is_judgeable() && is_outdated(store, id, session)
+}
+
+/// Returns whether it was.
 pub fn check_again_if_outdated(
     store: &Store,
     id: SessionId,
     session: &Session,
     is_cancelled: &dyn Fn() -> bool,
 ) -> Result<bool> {
-    let may_stand = match session.conclusion() {
-        Conclusion::Doubted(doubt) => doubt.is_staleness(),
-        conclusion => conclusion == Conclusion::Passed,
-    };
-    let is_outdated = may_stand && session.is_judgeable() && is_outdated(store, id, session);
+    let is_outdated = needs_checking_again(store, id, session);
     if is_outdated {
         Verification { is_cancelled, ..Verification::new(store, id, None, Trigger::Outdated) }.run()?;
     }

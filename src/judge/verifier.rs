@@ -83,6 +83,13 @@ impl<'a> Verification<'a> {
     /// None where there was nothing to judge, or the session moved on meanwhile.
     pub fn run(&self) -> Result<Option<VerificationResult>> {
         let _lock = self.lock()?;
+        let judged = self.run_under_lock()?;
+        let session = JournalReader::read(self.store, self.id)?.session;
+        TaskFolder::of(self.store, self.id).forget_untracked_files_if_finished(&session)?;
+        Ok(judged)
+    }
+
+    fn run_under_lock(&self) -> Result<Option<VerificationResult>> {
         self.bind_under_lock()?;
         let journal_reader = JournalReader::read(self.store, self.id)?;
         let session = journal_reader.session.clone();
@@ -221,8 +228,7 @@ impl<'a> Verification<'a> {
         let variable_files =
             &Vec::from_iter(homes(self.store).flat_map(|it| it.client.variable_files(&it.path, &is_this_one)));
         let (store, arguments, on_check) = (self.store, &task.arguments, self.on_check);
-        let options =
-            RunOptions { store, arguments, variable_files, client: session.client(), slots, is_cancelled, on_check };
+        let options = RunOptions { store, arguments, variable_files, slots, is_cancelled, on_check };
         let keep = |baseline: &Baseline| {
             let all = others.iter().cloned().chain([(task.root.clone(), baseline.clone())]).collect();
             // Beside a running turn, what seems the checks' doing may be the agent's.

@@ -11,7 +11,7 @@ use super::kind::Kind;
 use crate::check::{CheckContext, Finding, Format, Schema, Unmet, require};
 use crate::config::TimeSpan;
 use crate::contract::ReadFile;
-use crate::platform::Url;
+use crate::platform::{Url, Variables};
 use crate::record::sha256_hex;
 use crate::words::counted;
 
@@ -48,8 +48,11 @@ impl Kind for Http {
     }
 
     fn judge(&self, _: &CheckContext) -> Result<Finding> {
-        let request =
-            self.url.agent(self.time_limit()).get(self.url.as_uri()).header("accept", "application/json, */*");
+        let request = self
+            .url
+            .agent(self.time_limit(), &Variables::of_this_process())
+            .get(self.url.as_uri())
+            .header("accept", "application/json, */*");
         let mut response = request.call().map_err(|error| self.explain(error))?;
         let status = response.status();
         require!(status == self.status(), "answered {status}");

@@ -47,6 +47,11 @@ pub trait Kind {
         false
     }
 
+    /// Whether it runs other versions of the files, and does so only where they can be confined.
+    fn needs_confinement(&self) -> bool {
+        false
+    }
+
     /// The path or glob of what the work must deliver.
     fn output(&self) -> Option<&str> {
         None

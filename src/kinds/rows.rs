@@ -9,7 +9,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::check::{CheckContext, each_row, excerpt, require};
+use crate::check::{CheckContext, Printed, each_row, excerpt, require};
 use crate::config::{CommandLine, Pattern};
 use crate::words::counted;
 
@@ -75,8 +75,10 @@ impl Rows {
         }
         if let Some(command) = &bounds.command {
             let printed = context.run(command, COUNT_TIMEOUT)?;
-            let wanted = number_in(&printed)
-                .with_context(|| format!("`{command}` printed {:?}, not a number", excerpt(printed.trim())))?;
+            let wanted = number_in(&printed).ok_or_else(|| Printed {
+                cause: format!("what `{command}` printed is not a number"),
+                output: excerpt(printed.trim()).to_string(),
+            })?;
             require!(count == wanted, "{found}, and `{command}` counts {wanted}");
         }
         require!((bounds.least()..=bounds.max.unwrap_or(u64::MAX)).contains(&count), "{found}");

@@ -11,7 +11,10 @@ use super::kind::Kind;
 use crate::check::{CheckContext, Finding, FrozenScripts};
 use crate::config::{CommandLine, Pattern, Patterns, Texts, TimeSpan, one_or_many};
 use crate::contract::ReadFile;
+use crate::platform::Service;
 use crate::suite::{ChangedTests, Junit, Rules, RunnerName, SuiteRuns, TestConfig, TestRunner, compare};
+use crate::versions::Confinement;
+use crate::words::first_few;
 
 const DEFAULT_TIMEOUT: TimeSpan = TimeSpan::seconds(600);
 /// The whole runs of a verdict: now, at the start, with the old tests, with the old settings and as shipped.
@@ -42,6 +45,11 @@ pub struct Tests {
     generated: Option<Patterns>,
     /// For each run of the tests. Default: 10m.
     timeout: Option<TimeSpan>,
+    /// Servers that old tests and old code may use, such as "localhost:5432". Default: only those that they start.
+    #[serde(default)]
+    reach: Vec<Service>,
+    /// With false, old tests and old code run with all your rights, and can change your files and servers. Default: true.
+    confine: Option<bool>,
     #[serde(skip)]
     scripts: FrozenScripts,
 }
@@ -78,6 +86,10 @@ impl Kind for Tests {
         true
     }
 
+    fn needs_confinement(&self) -> bool {
+        self.confine != Some(false)
+    }
+
     fn ask_only_if_it_works(&mut self) -> bool {
         (self.prove, self.changed_tests) = (false, ChangedTests::Allow);
         true
@@ -86,7 +98,14 @@ impl Kind for Tests {
     fn command(&self) -> Option<String> {
         let usual =
             || format!("the project's tests{}", self.runner.map(|it| format!(", with {it}")).unwrap_or_default());
-        Some(self.run.as_ref().map_or_else(usual, ToString::to_string))
+        let others = match self.confinement() {
+            Confinement::Off => " (old tests and old code too, with all your rights)".into(),
+            Confinement::On { reach: [] } => String::new(),
+            Confinement::On { reach } => {
+                format!(" (old tests and old code too, against {})", first_few(reach, reach.len()))
+            }
+        };
+        Some(self.run.as_ref().map_or_else(usual, ToString::to_string) + &others)
     }
 
     fn programs(&self) -> Vec<String> {
@@ -100,6 +119,10 @@ impl Kind for Tests {
 }
 
 impl Tests {
+    fn confinement(&self) -> Confinement<'_> {
+        if self.confine == Some(false) { Confinement::Off } else { Confinement::On { reach: &self.reach } }
+    }
+
     pub fn suite(&self, root: &Path) -> Result<TestConfig<'_>> {
         let runner: Box<dyn TestRunner> = match (&self.run, &self.report) {
             (Some(run), Some(report)) => Box::new(Junit { run, report }),
@@ -114,6 +137,7 @@ impl Tests {
             run: self.run.as_ref(),
             test_paths,
             generated,
+            confinement: self.confinement(),
             limit: self.timeout.unwrap_or(DEFAULT_TIMEOUT).0,
         })
     }

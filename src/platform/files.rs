@@ -1,8 +1,8 @@
 //! Private files: folders are 0700, files 0600, and a rewrite is all or nothing.
 
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use serde::Serialize;
@@ -11,6 +11,19 @@ use tempfile::NamedTempFile;
 
 pub fn create_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Removes a file, a link or a whole folder, if it is there. A test may have left folders that cannot be entered.
+pub fn remove_all(path: &Path) -> io::Result<()> {
+    match if_present(path.symlink_metadata())? {
+        None => Ok(()),
+        Some(file) if !file.is_dir() => fs_err::remove_file(path),
+        Some(_) => fs_err::remove_dir_all(path).or_else(|_| {
+            fs_err::set_permissions(path, Permissions::from_mode(0o700))?;
+            fs_err::read_dir(path)?.try_for_each(|entry| remove_all(&entry?.path()))?;
+            fs_err::remove_dir(path)
+        }),
+    }
 }
 
 fn folder_of(path: &Path) -> &Path {

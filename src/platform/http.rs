@@ -1,8 +1,8 @@
 //! The one way to make an HTTP request: within a time limit, and to the address given and no other.
 
+use std::fmt;
 use std::net::IpAddr;
 use std::time::Duration;
-use std::{env, fmt};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,6 +11,7 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
 use super::proxy::proxy_for;
+use super::variables::Variables;
 
 /// An address that starts with http:// or https://.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
@@ -34,7 +35,7 @@ impl Url {
     }
 
     /// An agent for this address. It follows no redirect, and takes any status for an answer.
-    pub fn agent(&self, timeout: Duration) -> Agent {
+    pub fn agent(&self, timeout: Duration, variables: &Variables) -> Agent {
         // This fails only if it has been done.
         #[allow(deprecated, reason = "the provider with post-quantum keys is a large C build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -43,7 +44,7 @@ impl Url {
             .max_redirects(0)
             .http_status_as_error(false)
             .proxy(
-                proxy_for(&self.0, &|name| env::var(name).ok())
+                proxy_for(&self.0, &|name| variables.text(name))
                     .filter(|_| !self.is_loopback())
                     .and_then(|it| Proxy::new(&it).ok()),
             )

@@ -1,6 +1,7 @@
 //! Which process a pid is, how it was started, and whether that same process still lives.
 
 use super::system;
+use super::variables::Variables;
 use crate::record::{Millis, ProcessId};
 
 pub fn identify(pid: u32) -> Option<ProcessId> {
@@ -38,10 +39,8 @@ pub fn may_have_started_at(process: ProcessId, start: u64) -> bool {
 }
 
 /// As it was when the process started.
-pub fn variable_of(pid: u32, name: &str) -> Option<String> {
-    let variables = system::environment_of(pid)?;
-    let value = |entry: &str| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned());
-    variables.split(|&byte| byte == 0).find_map(|entry| value(str::from_utf8(entry).ok()?))
+pub fn variables_of(pid: u32) -> Option<Variables> {
+    system::environment_of(pid).filter(|bytes| !bytes.is_empty()).map(|bytes| Variables::parse(&bytes))
 }
 
 /// The processes that started with this `NAME=value` in their environment.

@@ -1,5 +1,6 @@
 //! What only Linux answers this way.
 
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
@@ -83,6 +84,25 @@ pub fn all_pids() -> Vec<u32> {
 
 pub fn folder_of(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// A path to `file` that is short however long that of its `folder` is.
+pub fn short_path(folder: &fs::File, file: &Path) -> PathBuf {
+    Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(file.file_name().unwrap_or_default())
+}
+
+/// The Unix sockets at which it listens, as it named them. An abstract name starts with `@`.
+pub fn listening_sockets(pid: u32) -> Vec<PathBuf> {
+    const ACCEPTS_CONNECTIONS: &str = "00010000";
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    let open: Vec<_> = descriptors.filter_map(|descriptor| descriptor.path().read_link().ok()).collect();
+    let listening = |row: &str| {
+        let fields: Vec<_> = row.split_whitespace().collect();
+        let [_, _, _, ACCEPTS_CONNECTIONS, _, _, inode, ref name @ ..] = fields[..] else { return None };
+        open.contains(&format!("socket:[{inode}]").into()).then(|| name.join(" ").into())
+    };
+    let table = fs::read(format!("/proc/{pid}/net/unix")).unwrap_or_default();
+    String::from_utf8_lossy(&table).lines().filter_map(listening).collect()
 }
 
 /// Where the file system knows it. With musl, the standard library does not ask.

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::SystemTime;
 use std::{io, ptr};
 
@@ -106,6 +107,19 @@ pub fn folder_of(pid: u32) -> Option<PathBuf> {
     let info = unsafe { process_info::<libc::proc_vnodepathinfo>(pid, libc::PROC_PIDVNODEPATHINFO) }.ok()?;
     let path = info.pvi_cdir.vip_path.as_flattened().iter().map(|it| it.cast_unsigned()).take_while(|&it| it != 0);
     Some(OsString::from_vec(path.collect()).into())
+}
+
+/// No path leads through a folder's descriptor here.
+pub fn short_path(_folder: &std::fs::File, file: &Path) -> PathBuf {
+    file.into()
+}
+
+/// The Unix sockets that it has bound. lsof names the peer of any other as `->ADDRESS`.
+pub fn listening_sockets(pid: u32) -> Vec<PathBuf> {
+    let listed = Command::new("/usr/sbin/lsof").args(["-a", "-U", "-Fn", "-p", &pid.to_string()]).output();
+    let listed = listed.map(|output| output.stdout).unwrap_or_default();
+    let names = listed.split(|&byte| byte == b'\n').filter_map(|line| line.strip_prefix(b"n"));
+    names.filter(|name| !name.starts_with(b"->")).map(|name| OsString::from_vec(name.into()).into()).collect()
 }
 
 pub fn born_at(path: &Path) -> Option<SystemTime> {

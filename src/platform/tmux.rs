@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::group::{Ending, Job};
-use super::identity::{lineage, variable_of};
+use super::identity::{lineage, variables_of};
 
 const LIMIT: Duration = Duration::from_secs(5);
 
@@ -31,7 +31,8 @@ pub fn pane_of(pid: u32) -> Result<Option<String>> {
 
 /// Of the pane that the process runs in, whichever server has it.
 pub fn title_around(pid: u32) -> Option<String> {
-    let (server, pane) = variable_of(pid, "TMUX").zip(variable_of(pid, "TMUX_PANE"))?;
+    let variables = variables_of(pid)?;
+    let (server, pane) = variables.text("TMUX").zip(variables.text("TMUX_PANE"))?;
     tmux(&["-u", "-S", server.rsplitn(3, ',').last()?, "display-message", "-p", "-t", &pane, "#{pane_title}"]).ok()
 }
 

@@ -9,8 +9,8 @@ use crate::baseline::{Baseline, CheckedFolder};
 use crate::check::RunOptions;
 use crate::judge::Judge;
 use crate::kinds::{Contract, Tests};
-use crate::platform::top_of;
-use crate::suite::{RunnerName, SuiteRuns, TestResults, has_a_manifest, test_script};
+use crate::platform::{TemporaryFolder, top_of};
+use crate::suite::{RunnerName, ScriptFailure, SuiteRuns, TestResults, has_a_manifest, test_script};
 use crate::words::listed;
 
 /// In a recipe, the keys after this line belong to the kind.
@@ -72,8 +72,8 @@ impl Toolchain {
             Self::Unknown => return format!("No tests were found: put your test command in the check. {WEAKER}"),
         };
         let run = || {
-            let scratch = tempfile::tempdir()?;
-            let place = CheckedFolder { root: root.to_owned(), scratch: scratch.path().to_owned() };
+            let scratch = TemporaryFolder::new()?;
+            let place = CheckedFolder { root: root.to_owned(), scratch: scratch.path.clone() };
             let baseline = Baseline::of_revision(&place, None)?;
             let (seen, tests) = (baseline.observe(&place, &contract.watched_files()), Tests::default());
             let context = Judge { contract, place: &place, options }.context(&baseline, &seen, &|_| true);
@@ -89,7 +89,7 @@ impl Toolchain {
     }
 }
 
-fn describe((results, script): (TestResults, Option<(String, String)>)) -> String {
+fn describe((results, script): (TestResults, Option<ScriptFailure>)) -> String {
     let failed = results.failed();
     if let Some(id) = failed.iter().find(|id| id.is_a_suite()) {
         format!("they cannot run, as {id} does not load. No work can pass until it does:\n{}", results.message(id))
@@ -98,7 +98,12 @@ fn describe((results, script): (TestResults, Option<(String, String)>)) -> Strin
     } else if !failed.is_empty() {
         let advice = "Work that no test proves then needs a review, unless `known_failures` lists them";
         format!("{}\nFailing already: {}. {advice}", results.totals(), listed(failed))
-    } else if let Some((name, output)) = results.complaint.clone().map(|it| ("the runner".into(), it)).or(script) {
+    } else if let Some((name, output)) = results
+        .complaint
+        .clone()
+        .map(|it| ("the runner".into(), it))
+        .or(script.map(|failure| (failure.line, failure.output)))
+    {
         format!("{}\nAll the same, {name} fails:\n{output}", results.totals())
     } else {
         results.totals()

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::platform::Variables;
 use crate::record::{CheckOutcome, ErrorClass, SessionId, Tool};
 use crate::sessions::SessionView;
 use crate::state::{Reason, State};
@@ -65,6 +66,9 @@ pub struct Message {
     /// Why a person has accepted the work.
     #[serde(skip)]
     pub why_accepted: Option<String>,
+    /// Those of the session that it is about. A sink uses no others.
+    #[serde(skip)]
+    pub variables: Variables,
 }
 
 impl Alert {

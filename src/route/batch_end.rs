@@ -12,7 +12,7 @@ use super::routes::{Route, Routes};
 use super::sinks::Audience;
 use crate::config::Settings;
 use crate::journal::has_desktop;
-use crate::platform::now;
+use crate::platform::{Variables, now};
 use crate::record::{DeliveryOutcome, SendError, SessionId};
 use crate::sessions::SessionView;
 use crate::state::{Leases, Reason, Selector, Session, State};
@@ -58,6 +58,7 @@ pub fn tell_of_batch(summary: &BatchSummary, stopped_by: Option<&str>) -> Result
 
 fn send(route: &Route, view: &SessionView, batch: &BatchAlert) -> Option<SendError> {
     let (mut message, mut last) = (route.message(view, [].into_iter()), None);
+    message.variables = Variables::of_this_process();
     (message.alert.id, message.alert.batch) =
         (format!("batch-{}-{:x}", view.at.wall, route.token.0), Some(batch.clone()));
     loop {

@@ -3,6 +3,7 @@
 use super::alert::{Alert, CheckSummary, Message};
 use super::routes::Route;
 use super::sinks::{Need, SendFailure};
+use crate::platform::Variables;
 use crate::record::{SessionId, Stamp, Token};
 use crate::sessions::SessionView;
 use crate::state::{Leases, Session};
@@ -34,7 +35,8 @@ impl Route {
 
     pub fn message<'a>(&self, first: &SessionView, others: impl Iterator<Item = &'a SessionView>) -> Message {
         let others = others.map(|other| self.alert(other)).collect();
-        Message { alert: self.alert(first), others, view: first.clone(), tied_task: None, why_accepted: None }
+        let (tied_task, why_accepted, variables) = Default::default();
+        Message { alert: self.alert(first), others, view: first.clone(), tied_task, why_accepted, variables }
     }
 
     pub fn send(&self, message: &Message) -> Result<(), SendFailure> {
@@ -47,12 +49,18 @@ impl Route {
         (view.status.since, view.status.next_action) = (now, "this is only a test, and nothing needs you".into());
         let mut message = self.message(&view, [].into_iter());
         message.alert.id = format!("test-{}-{:x}", now.wall, self.token.0);
-        message.alert.test = true;
+        (message.alert.test, message.variables) = (true, Variables::of_this_process());
         self.send(&message)
     }
 
     pub fn needs(&self) -> Vec<Need<'_>> {
         self.sink.needs()
+    }
+
+    /// Its address and credentials, as a session with these variables has them.
+    pub fn secrets(&self, variables: &Variables) -> Vec<Option<String>> {
+        let value = |need| if let Need::Secret(secret) = need { secret.read(variables).ok() } else { None };
+        self.needs().into_iter().map(value).collect()
     }
 
     pub fn shows_labels(&self) -> bool {

@@ -12,13 +12,13 @@ use super::pause::RateLimitPause;
 use super::recovery::{RecoveryLimits, line_for};
 use crate::client::{Client, DEFAULT_CLIENT, Launch, homes};
 use crate::journal::{JournalReader, Store, VERIFIER_EXIT, session_lock};
-use crate::judge::{Trigger, Verification, check_again_if_outdated};
-use crate::platform::{MarkedProcesses, identify, now};
+use crate::judge::{Trigger, Verification, check_again_if_outdated, forget_untracked_files_if_finished};
+use crate::platform::{MarkedProcesses, SparedDaemons, identify, now};
 use crate::record::{Body, ErrorClass, Halt, Intervention, Record, Reporter, Run, SessionId, Tool};
 use crate::sessions::{SessionReader, SessionView};
 use crate::state::{Reason, Session, State, fold};
 use crate::task::VerdictReport;
-use crate::watch::ensure_watcher;
+use crate::watch::{Sender, ensure_watcher, share_variables};
 
 pub trait Progress {
     fn show(&self, view: &SessionView);
@@ -63,8 +63,10 @@ impl<'a> Supervisor<'a> {
         context.client.check_ready(&launch.command, &launch.folder)?;
         let facts = context.client.facts();
         let run = Run { client: (facts.name != DEFAULT_CLIENT.facts().name).then(|| facts.name.into()), ..run };
-        let (leftovers, pause) =
-            (MarkedProcesses::marked(launch.tag(facts))?, RateLimitPause::of_this_account(store, context.client)?);
+        let (leftovers, pause) = (
+            MarkedProcesses::marked(launch.tag(facts), SparedDaemons::default())?,
+            RateLimitPause::of_this_account(store, context.client)?,
+        );
         store.append(
             id,
             Body::Run(Run { process: identify(std::process::id()), alive: true, reporter: context.reporter, ..run }),
@@ -220,8 +222,10 @@ impl Drop for Supervisor<'_> {
     /// Where this fails, readers still find that the process is gone.
     fn drop(&mut self) {
         let (store, id) = (self.store(), self.journal_reader.id);
+        let _ = share_variables(store, id, Sender::Command);
         let _ = store.append(id, release(self.context)).and_then(|()| store.index().mark_open(id));
-        let _ = store.retire(id, now().wall, u64::MAX).and_then(|()| ensure_watcher(store));
+        let _ = store.retire(id, now().wall, u64::MAX).and_then(|()| ensure_watcher(store, id, Sender::Command));
+        let _ = forget_untracked_files_if_finished(store, id);
     }
 }
 

@@ -7,7 +7,7 @@ use super::view::{Group, SessionView};
 use crate::client::enclosing_client;
 use crate::config::variable;
 use crate::journal::JournalReader;
-use crate::judge::Verification;
+use crate::judge::{Verification, forget_untracked_files_if_finished};
 use crate::platform::{is_alive, tmux};
 use crate::record::{Body, SessionId};
 use crate::words::plain;
@@ -16,6 +16,9 @@ const MAX_REASON: usize = 2_000;
 
 impl SessionReader {
     pub fn acknowledge(&self, id: SessionId) -> Result<SessionView> {
+        if let Some(client) = enclosing_client() {
+            bail!("only a person silences an alert: run `donewatch ack` outside {client}");
+        }
         let view = self.read_and_record(&mut JournalReader::new(id))?;
         self.store.append(id, Body::Ack(view.status.episode_token()))?;
         Ok(view)
@@ -40,6 +43,7 @@ impl SessionReader {
             status.next_action
         );
         Verification::accept(&self.store, id, &why).context("the work cannot be accepted")?;
+        forget_untracked_files_if_finished(&self.store, id)?;
         let view = self.read(&mut journal_reader)?;
         ensure!(view.has_passed(), "the session has gone on meanwhile, and is {}", view.status.name());
         Ok(view)
@@ -54,12 +58,20 @@ impl SessionReader {
         Ok(self.current_states()?.into_iter().filter(waits).min_by_key(order).map(|it| it.id))
     }
 
+    /// An agent's look is not a person's.
+    fn mark_as_seen(&self, view: &SessionView) -> Result<()> {
+        if enclosing_client().is_none() {
+            self.store.append(view.id, Body::Seen(view.status.episode_token()))?;
+        }
+        Ok(())
+    }
+
     /// Goes to its tmux pane. Where that cannot be done, it returns the way there.
     pub fn go_to(&self, id: SessionId) -> Result<(SessionView, Option<String>)> {
         let mut view = self.read_and_record(&mut JournalReader::new(id))?;
         if let Some(next) = view.session.continued_in().filter(|_| !view.session.is_open()) {
             let went = self.go_to(next)?;
-            went.1.is_none().then(|| self.store.append(id, Body::Seen(view.status.episode_token()))).transpose()?;
+            went.1.is_none().then(|| self.mark_as_seen(&view)).transpose()?;
             return Ok((view, went.1));
         }
         self.add_labels([&mut view])?;
@@ -73,7 +85,7 @@ impl SessionReader {
             (_, Some(pane)) if variable("TMUX").is_none() => format!("tmux attach -t {pane}"),
             (_, Some(pane)) => {
                 tmux::switch_to(&pane)?;
-                self.store.append(id, Body::Seen(view.status.episode_token()))?;
+                self.mark_as_seen(&view)?;
                 return Ok((view, None));
             }
             (Some(pid), None) => {

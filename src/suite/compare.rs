@@ -1,14 +1,18 @@
 //! Compares each test with how it stood at the start.
 
+use std::slice;
+
 use anyhow::{Result, bail, ensure};
 
 use super::findings::{Findings, Rules};
-use super::results::{TestId, TestOutcome, TestResults};
-use super::runs::SuiteRuns;
-use super::version::Version;
-use super::{old_tests, proof, result_cache, shipped, uncollected};
-use crate::check::Finding;
-use crate::platform::now;
+use super::proof::Proof;
+use super::results::{TestId, TestOutcome, TestResults, end_alike};
+use super::runs::{ScriptFailure, SuiteRuns};
+use super::untouched::touched_tests;
+use super::{old_tests, proof, result_cache, shipped, start, uncollected};
+use crate::check::{Finding, Printed};
+use crate::platform::{Refusal, now};
+use crate::versions::Version;
 use crate::words::first_few;
 
 /// Stands for a failure of the runner that is no test's, such as too little coverage.
@@ -31,8 +35,11 @@ pub fn compare(mut runs: SuiteRuns, rules: &Rules) -> Result<Finding> {
     let (files, began) = (result_cache::Files::now(runs.context)?, now().wall);
     let (now, script) = runs.run_with_script()?;
     runs.prepare_versions(began)?;
-    let start =
-        if runs.versions.start.is_empty() && runs.unshipped.is_empty() { now.clone() } else { runs.run_start(&files)? };
+    let start = if runs.versions.start.is_empty() && runs.unshipped.is_empty() {
+        now.clone()
+    } else {
+        start::results(&runs, &files, &now)?
+    };
 
     let mut it = Comparison { runs: &runs, rules, start, now, findings: Findings::default(), unexplained: Vec::new() };
     it.find_new_failures()?;
@@ -72,6 +79,8 @@ impl Comparison<'_> {
         }
         let flaky: Vec<_> = new.extract_if(.., |id| self.now.passes(id)).collect();
         self.findings.note("flaky, as it passed when tried again", &flaky);
+        self.excuse_failures_of_unknown_age(&mut new)?;
+        let start = &self.start;
         let (suites, tests): (Vec<_>, Vec<_>) = new.into_iter().partition(TestId::is_a_suite);
         self.findings.fail("did not load, or ended early", &suites, &self.now);
         self.findings.fail("failed", &tests, &self.now);
@@ -82,48 +91,75 @@ impl Comparison<'_> {
         }
         let failing = self.now.all(|id| self.now.fails(id) && start.lists_as_failed(id));
         self.unexplained.extend(failing.into_iter().map(|id| ("failed at the start, and still does", id)));
-        if self.now.tests.is_empty() && !start.tests.is_empty() {
+        if self.now.tests.is_empty() && !start.tests.is_empty() && !start.is_untried(&TestId::default()) {
             self.findings.failures.push(format!("no test ran, and {} at the start", start.totals()));
         }
+        Ok(())
+    }
+
+    /// A test that needs the outside is judged by its run in the work tree, unless `known_failures` lists it.
+    /// One that the copy can show failing, and that failed otherwise at the start, needs a review.
+    fn excuse_failures_of_unknown_age(&mut self, failures: &mut Vec<TestId>) -> Result<()> {
+        let known: Vec<_> =
+            failures.extract_if(.., |id| self.start.is_untried(id) && self.rules.is_known(id)).collect();
+        self.findings.note("fails, as `known_failures` says", &known);
+        let untried: Vec<_> = failures.iter().filter(|id| self.start.is_untried(id)).cloned().collect();
+        if untried.is_empty() {
+            return Ok(());
+        }
+        let control = self.runs.control(&untried)?;
+        let unclear: Vec<_> =
+            failures.extract_if(.., |id| untried.contains(id) && control.fails_like(&self.now, id)).collect();
+        let what = "fails now, and what failed at the start was something else, or was refused by the sandbox";
+        self.findings.review(what, &unclear, &self.now);
         Ok(())
     }
 
     fn require_a_whole_run(&self) -> Result<()> {
         let (start, now) = (&self.start, &self.now);
         if let Some(id) = now.failed().iter().find(|id| id.is_a_suite() && !self.rules.is_known(id)) {
-            bail!("{id} does not load or ends early, as it did at the start: {}", now.message(id));
+            let cause = format!("{id} does not load or ends early, as it did at the start");
+            bail!(Printed { cause, output: now.message(id).into() });
         }
-        let has_any = |results: &TestResults| results.tests.keys().any(|id| results.has_run(id) && !id.is_a_suite());
-        ensure!(has_any(now) || has_any(start), "no test ran: see that {} finds some", self.runs.suite.runner.name());
-        let broken = start.all(|id| id.is_a_suite() && start.fails(id) && !now.fails(id));
-        if !broken.is_empty() || (!has_any(start) && self.runs.versions.own_tests.is_empty()) {
-            let control = self.runs.control(&broken)?;
-            let id = broken.iter().find(|id| control.fails(id)).cloned().or((!has_any(&control)).then(TestId::default));
-            if let Some(id) = id {
-                bail!(
-                    "{id} works only in the work tree itself, so the start cannot be tried in a copy: {}",
-                    control.message(&id)
-                );
-            }
-        }
+        let runner = self.runs.suite.runner.name();
+        ensure!(now.has_any_test() || start.has_any_test(), "no test ran: see that {runner} finds some");
         Ok(())
     }
 
     /// Of the runner and of the project's script. Beside a failed test neither says anything.
-    fn judge_exit_status(&mut self, script: Option<(String, String)>) -> Result<()> {
-        let (name, output, failed_before) = match (self.now.complaint.clone(), script) {
-            (Some(output), _) => (EXIT_STATUS.to_owned(), output, self.start.complaint.is_some()),
-            (None, Some((line, output))) if self.now.failed().is_empty() => {
-                let start = Some(&self.runs.versions.start);
-                let is_old = self.start.failed().is_empty() && self.runs.script_failure(start)?.is_some();
-                (line, output, is_old)
+    fn judge_exit_status(&mut self, script: Option<ScriptFailure>) -> Result<()> {
+        let (runs, start) = (self.runs, &self.start);
+        let (name, output, at_start, is_of_the_script) = match (self.now.complaint.clone(), script) {
+            (Some(output), _) => {
+                let at_start = start.complaint.clone().map(|output| (output, start.refusals.clone()));
+                (EXIT_STATUS.to_owned(), output, at_start, false)
+            }
+            (None, Some(ScriptFailure { line, output, .. })) if self.now.failed().is_empty() => {
+                let can_tell = start.all(|id| start.fails(id) || start.is_untried(id)).is_empty();
+                let failure = can_tell.then(|| runs.script_failure(Some(&runs.versions.start))).transpose()?.flatten();
+                (line, output, failure.map(|failure| (failure.output, failure.refusals)), true)
             }
             _ => return Ok(()),
         };
-        if failed_before {
-            self.unexplained.push(("failed at the start, and still does", TestId::new("", &name)));
-        } else {
-            self.findings.failures.push(format!("no test failed, but {name} did"));
+        // The output changes with the work, so it is enough that the copy can show today's failure in today's words.
+        let is_shown_by_the_copy = || {
+            let in_the_copy = match is_of_the_script {
+                true => runs.script_failure(Some(&Version::new()))?.map(|failure| failure.output),
+                false => runs.control(&[])?.complaint,
+            };
+            anyhow::Ok(in_the_copy.is_some_and(|in_the_copy| end_alike(&in_the_copy, &output)))
+        };
+        let id = TestId::new("", &name);
+        match at_start {
+            None => self.findings.failures.push(format!("no test failed, but {name} did")),
+            Some((then, refusals)) if refusals.is_empty() && (end_alike(&then, &output) || is_shown_by_the_copy()?) => {
+                self.unexplained.push(("failed at the start, and still does", id))
+            }
+            Some(_) if self.rules.is_known(&id) => self.findings.note("fails, as `known_failures` says", &[id]),
+            Some((_, refusals)) => {
+                let results = TestResults { refusals, ..TestResults::default() };
+                self.findings.leave_open("whether its failure is new", &[id], &results)
+            }
         }
         self.findings.messages.push(output);
         Ok(())
@@ -135,15 +171,39 @@ impl Comparison<'_> {
         self.findings.review("ran at the start, and is skipped now", &skipped, now);
         if now.skipped().len() > start.skipped().len() {
             let new = now.skipped().into_iter().filter(|id| !start.tests.contains_key(id));
-            self.unexplained.extend(new.map(|id| ("is new, and skipped", id)));
+            let what = |id: &TestId| match start.is_untried(id) {
+                true => "is skipped, and may have run at the start",
+                false => "is new, and skipped",
+            };
+            self.unexplained.extend(new.map(|id| (what(&id), id)));
+        }
+        // A test may skip itself where it finds no server, as it did in the copy.
+        if start.refusals.iter().any(|refusal| matches!(refusal, Refusal::Server(_))) {
+            let (gone, skipped): (Vec<_>, Vec<_>) = start
+                .all(|id| start.is_skipped(id) && !now.has_run(id))
+                .into_iter()
+                .partition(|id| now.of(id).is_none());
+            let open = [gone, touched_tests(runs, &skipped, [start, now])?].concat();
+            self.findings.leave_open("whether it ran at the start", &open, start);
         }
         self.unexplained.extend(uncollected::new_files(runs, now).into_iter().map(|id| ("is new, and never ran", id)));
         let gone = start.all(|id| start.fails(id) && !id.is_a_suite() && now.of(id).is_none());
         if runs.versions.old_tests.is_empty() {
             self.findings.review("failed at the start, and no longer runs", &gone, start);
+            let untried = start.all(|id| start.is_untried(id) && !now.works(id) && now.of(id).is_none());
+            self.findings.leave_open("why it no longer runs", &untried, start);
         }
         if !runs.versions.old_settings.is_empty() {
             let before = runs.run_version(&runs.versions.old_settings, &[])?;
+            let unloaded = before.all(|id| id.is_a_suite() && !before.is_skipped(id) && !now.fails(id));
+            let is_the_copys = |id: &TestId| {
+                anyhow::Ok(
+                    before.is_untried(id) || start.is_untried(id) || runs.control(slice::from_ref(id))?.fails(id),
+                )
+            };
+            if unloaded.first().map(is_the_copys).transpose()? == Some(true) {
+                self.findings.leave_open("whether the changed settings leave tests out", &unloaded, &before);
+            }
             let ran = |results: &TestResults| results.all(|id| results.has_run(id) && !id.is_a_suite());
             let mut left_out = ran(&before);
             left_out.retain(|id| !now.has_run(id) && !skipped.contains(id));
@@ -153,14 +213,15 @@ impl Comparison<'_> {
             }
             let mut dropped = before.complaint.clone().filter(|_| now.complaint.is_none());
             if before.failed().is_empty() && runs.has_a_lost_step(&runs.versions.old_settings)? {
-                dropped = dropped.or(runs.script_failure(Some(&runs.versions.old_settings))?.map(|it| it.1));
+                dropped = dropped.or(runs.script_failure(Some(&runs.versions.old_settings))?.map(|it| it.output));
             }
             if let Some(output) = dropped {
                 self.findings.reviews.push("the run fails with the test script and the settings of the start".into());
                 self.findings.messages.push(output);
             }
         }
-        let (then, passed) = (start.passed().len(), now.passed().len());
+        let then = start.all(|id| start.passes(id) || (start.is_untried(id) && now.passes(id))).len();
+        let passed = now.passed().len();
         if passed + excused < then && self.findings.reviews.is_empty() {
             let gone = start.all(|id| start.passes(id) && !now.passes(id));
             self.findings.review(&format!("{passed} tests pass, and {then} did at the start. Gone"), &gone, now);
@@ -175,8 +236,17 @@ impl Comparison<'_> {
             findings.failures.push(format!("no test that passes has \"{name}\" in its name"));
         }
         let is_needed = self.unexplained.iter().any(|(_, id)| !rules.is_known(id)) && findings.reviews.is_empty();
-        let found = if rules.prove || is_needed { proof::find(self.runs, &self.start, &self.now)? } else { None };
-        let (words, proofs) = found.unzip();
+        let found =
+            if rules.prove || is_needed { proof::find(self.runs, &self.start, &self.now)? } else { Proof::Missing };
+        let is_missing = matches!(found, Proof::Missing);
+        let (words, proofs) = match found {
+            Proof::Found(words, proofs) => (Some(words), Some(proofs)),
+            Proof::Untried(tests, results) if rules.prove => {
+                findings.leave_open("whether a test fails on the old code", &tests, &results);
+                (None, None)
+            }
+            Proof::Untried(..) | Proof::Missing => (None, None),
+        };
         let mended = || {
             self.now.all(|id| {
                 self.start.lists_as_failed(id) && !id.is_a_suite() && self.now.of(id) == Some(&TestOutcome::Passed)
@@ -184,7 +254,7 @@ impl Comparison<'_> {
         };
         findings.proofs = proofs.unwrap_or_else(mended).iter().take(proof::MAX_PROOFS).map(TestId::to_string).collect();
         findings.proof = words;
-        if rules.prove && findings.proof.is_none() {
+        if rules.prove && is_missing {
             let cause =
                 "no test fails on the old code and passes on the new: add one that shows the fault, and fix the code";
             findings.failures.push(cause.into());

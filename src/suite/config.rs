@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::runners::{Role, TestRunner};
 use crate::config::{CommandLine, Patterns};
+use crate::versions::Confinement;
 
 pub struct TestConfig<'a> {
     pub runner: Box<dyn TestRunner + 'a>,
@@ -14,6 +15,8 @@ pub struct TestConfig<'a> {
     pub generated: Option<&'a Patterns>,
     /// For each run.
     pub limit: Duration,
+    /// Of the other versions.
+    pub confinement: Confinement<'a>,
 }
 
 impl TestConfig<'_> {

@@ -10,9 +10,9 @@ use similar::TextDiff;
 use super::results::{TestId, TestResults};
 use super::runs::SuiteRuns;
 use crate::check::Finding;
-use crate::platform::relative;
+use crate::platform::{REPORTS_REFUSALS, Refusal, Refusals, relative};
 use crate::record::{CheckOutcome, Doubt};
-use crate::words::listed;
+use crate::words::{listed, listed_if_any};
 
 const MAX_MESSAGES: usize = 5;
 const MAX_DIFF: usize = 32 << 10;
@@ -58,10 +58,37 @@ pub struct Findings {
     pub messages: Vec<String>,
     /// The suites of the tests under review, whose diffs come first.
     suites: Vec<String>,
+    /// Set once a question is left open, to what the sandbox refused in the runs that should have answered it.
+    refused: Option<Refusals>,
 }
 
 fn sentence(what: &str, tests: &[TestId]) -> Option<String> {
     (!tests.is_empty()).then(|| format!("{what}: {}", listed(tests)))
+}
+
+/// What a person can do about an open question. To accept comes first, since the other ways let old code reach more.
+fn advice(runs: &SuiteRuns, refused: &Refusals) -> String {
+    const ACCEPT: &str = "If the work is right, run `donewatch accept`";
+    const UNCONFINED: &str =
+        "`confine = false` to the check: old tests and old code will then run with your own rights";
+    if let Some(cause) = runs.unconfinable.get() {
+        return format!(
+            ". Other versions were not run, since they cannot be confined here: {cause}. {ACCEPT}. Or add {UNCONFINED}"
+        );
+    }
+    let quoted_server = |refusal: &Refusal| match refusal {
+        Refusal::Server(address) => Some(toml::Value::from(address.as_str())),
+        _ => None,
+    };
+    let cause = listed_if_any(refused).map(|what| format!(" The sandbox refused {what}.")).unwrap_or_default();
+    let servers = listed_if_any(refused.iter().filter_map(quoted_server));
+    let offer = match servers.or((!REPORTS_REFUSALS).then(|| r#""localhost:PORT""#.into())) {
+        Some(servers) => format!(
+            ". Or add `reach = [{servers}]` to the check: old tests and old code will then run against that service"
+        ),
+        None => String::new(),
+    };
+    format!(".{cause} {ACCEPT}{offer}")
 }
 
 impl Findings {
@@ -76,6 +103,14 @@ impl Findings {
         self.quote(tests, results);
     }
 
+    /// A review, since the question needs these tests on another version, where they cannot run.
+    pub fn leave_open(&mut self, question: &str, tests: &[TestId], results: &TestResults) {
+        if !tests.is_empty() {
+            self.review(&format!("it is not known {question}, as this runs only in the work tree"), tests, results);
+            self.refused.get_or_insert_default().extend(results.refusals.iter().cloned());
+        }
+    }
+
     pub fn note(&mut self, what: &str, tests: &[TestId]) {
         self.notes.extend(sentence(what, tests));
     }
@@ -86,10 +121,11 @@ impl Findings {
     }
 
     pub fn conclude(self, runs: &SuiteRuns, now: &TestResults) -> Result<Finding> {
+        let advice = self.refused.as_ref().map(|refused| advice(runs, refused)).unwrap_or_default();
         let mut finding = if !self.failures.is_empty() {
             Finding::new(CheckOutcome::Failed, self.failures.join("; "))
         } else if !self.reviews.is_empty() {
-            let found = Finding::new(CheckOutcome::Error, self.reviews.join("; "));
+            let found = Finding::new(CheckOutcome::Error, self.reviews.join("; ") + &advice);
             Finding { doubt: Some(Doubt::NeedsReview), diff: self.diff(runs)?, ..found }
         } else {
             Finding::passed([now.totals()].into_iter().chain(self.proof).collect::<Vec<_>>().join("; "))

@@ -2,7 +2,6 @@
 
 mod compare;
 mod config;
-mod copy;
 mod findings;
 mod moved;
 mod new_ignored;
@@ -13,14 +12,14 @@ mod results;
 mod runners;
 mod runs;
 mod shipped;
+mod start;
 mod uncollected;
+mod untouched;
 mod variants;
-mod version;
 
 pub use compare::compare;
 pub use config::TestConfig;
-pub use copy::remove_abandoned_copies;
 pub use findings::{ChangedTests, Rules};
 pub use results::TestResults;
 pub use runners::{Junit, RunnerName, TestRunner, has_a_manifest, test_script};
-pub use runs::SuiteRuns;
+pub use runs::{ScriptFailure, SuiteRuns};

@@ -7,7 +7,7 @@ use anyhow::Result;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::variants::Versions;
-use super::version::FileContent;
+use crate::versions::FileContent;
 
 /// The lines that say something, less the name of a Go package, which goes with the folder.
 fn lines(bytes: Option<Vec<u8>>) -> Vec<String> {

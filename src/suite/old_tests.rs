@@ -1,15 +1,15 @@
 //! Runs the start's tests on the new code.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::findings::{ChangedTests, Findings, Rules};
 use super::moved;
-use super::results::{TestId, TestOutcome, TestResults};
+use super::results::{TestId, TestResults};
 use super::runs::SuiteRuns;
-use super::version::Version;
+use super::untouched::touched_tests;
+use crate::versions::Version;
 
 /// For old tests that do not even load: they get today's settings, and stay where they have moved with their code.
 fn in_todays_places(runs: &SuiteRuns) -> Result<Option<Version>> {
@@ -17,6 +17,32 @@ fn in_todays_places(runs: &SuiteRuns) -> Result<Option<Version>> {
     let mut version = runs.versions.old_tests.clone();
     version.retain(|file, _| !moved.contains(file) && !runs.versions.settings_files.contains(file));
     Ok((version.len() < runs.versions.old_tests.len()).then_some(version))
+}
+
+/// The tests whose old version cannot be tried, and that the work may have changed. `unknown` are those that were untried
+/// at the start too. Those that fail or are skipped only for being in a copy are taken out of `suspects`.
+fn open_questions(
+    runs: &SuiteRuns,
+    [start, now]: [&TestResults; 2],
+    unknown: Vec<TestId>,
+    suspects: [&mut Vec<TestId>; 2],
+) -> Result<Vec<TestId>> {
+    let all = suspects.iter().flat_map(|list| list.iter()).chain(&unknown);
+    let present: Vec<_> = all.filter(|id| now.works(id)).cloned().collect();
+    let control = if present.is_empty() { TestResults::default() } else { runs.control(&present)? };
+    let needs_the_tree = |id: &TestId| present.contains(id) && !control.works(id);
+    // The others are gone, or work in the copy only in their new version.
+    let (mut outside, mut open): (Vec<_>, Vec<_>) = unknown.into_iter().partition(needs_the_tree);
+    for list in suspects {
+        outside.extend(list.extract_if(.., |id| needs_the_tree(id)));
+    }
+    open.extend(touched_tests(runs, &outside, [start, now])?);
+    Ok(open)
+}
+
+/// Whether the sandbox may be why these old tests fail.
+fn was_hindered(runs: &SuiteRuns, version: &Version, old: &TestResults, failing: &[TestId]) -> Result<bool> {
+    Ok(!old.refusals.is_empty() && runs.was_refused_something(&runs.run_version(version, failing)?, old)?)
 }
 
 /// Returns how many tests that passed are excused for being gone.
@@ -29,14 +55,16 @@ pub fn check(
 ) -> Result<usize> {
     let mut version = runs.versions.old_tests.clone();
     let files: Vec<_> = version.keys().cloned().collect();
-    let was_there = |suite: &TestId| start.tests.keys().any(|id| id.suite == suite.suite);
+    let was_there = |suite: &TestId| start.is_untried(suite) || start.tests.keys().any(|id| id.suite == suite.suite);
     let mut suites = runs.affected(&files, [start, now]).map(|all| Vec::from_iter(all.into_iter().filter(was_there)));
     let mut old = match &suites {
         _ if start.tests.is_empty() => return Ok(0),
         Some(suites) if suites.is_empty() => TestResults::default(),
         suites => runs.run_version(&version, suites.as_deref().unwrap_or_default())?,
     };
-    let loads = |results: &TestResults| results.failed().iter().all(|id| !id.is_a_suite() || start.fails(id));
+    let loads = |results: &TestResults| {
+        results.failed().iter().all(|id| !id.is_a_suite() || start.fails(id) || start.is_untried(id))
+    };
     let mut arrived = Vec::new();
     if !loads(&old)
         && let Some(other) = in_todays_places(runs)?
@@ -46,7 +74,8 @@ pub fn check(
         arrived = results.all(|id| results.passes(id) && !start.tests.contains_key(id));
         (version, old, suites) = (other, results, None);
     }
-    let is_tried = |id: &TestId| suites.as_ref().is_none_or(|suites| suites.iter().any(|it| it.suite == id.suite));
+    let is_among = |id: &TestId, suite: &TestId| id.suite.is_empty() || suite.suite == id.suite;
+    let is_tried = |id: &TestId| suites.as_ref().is_none_or(|suites| suites.iter().any(|suite| is_among(id, suite)));
 
     let was_mended = |id: &TestId| start.fails(id) && !now.lists_as_failed(id);
     let mut failing = start.all(|id| start.passes(id) && old.fails(id));
@@ -58,17 +87,19 @@ pub fn check(
         let whole = if flaky.is_empty() { again } else { runs.run_version(&version, &[])? };
         failing.extend(flaky.into_iter().filter(|id| !whole.passes(id)));
     }
-    let present: Vec<_> = failing.iter().filter(|id| now.passes(id)).cloned().collect();
-    if !present.is_empty() {
-        const UNCOPYABLE: &str = "passes only in the work tree itself, so its old version cannot be tried";
-        let control = runs.control(&present)?;
-        let is_untouched = |file: PathBuf| file.is_file() && !files.contains(&file);
-        let uncopyable = failing.extract_if(.., |id| present.contains(id) && control.fails(id));
-        let (excused, open): (Vec<_>, Vec<_>) =
-            uncopyable.partition(|id| is_untouched(runs.context.root().join(&id.suite)) || rules.is_known(id));
-        findings.note(UNCOPYABLE, &excused);
-        findings.review(UNCOPYABLE, &open, &control);
+    let mut hidden = start.all(|id| start.passes(id) && now.passes(id) && old.is_skipped(id));
+    let mut unknown = start.all(|id| is_tried(id) && start.is_untried(id) && !old.works(id) && !now.fails(id));
+    unknown
+        .extend(old.all(|id| old.fails(id) && start.is_untried(id) && !start.tests.contains_key(id) && !now.fails(id)));
+    unknown.extend(old.all(|id| old.is_untried(id) && !start.is_untried(id)));
+    let open = open_questions(runs, [start, now], unknown, [&mut failing, &mut hidden])?;
+    let (excused, mut open): (Vec<_>, Vec<_>) =
+        open.into_iter().partition(|id| rules.is_known(id) || rules.changed_tests == ChangedTests::Allow);
+    findings.note("runs only in the work tree, so its old version was not tried", &excused);
+    if !failing.is_empty() && was_hindered(runs, &version, &old, &failing)? {
+        open.extend(failing.extract_if(.., |_| rules.changed_tests != ChangedTests::Allow));
     }
+    findings.leave_open("whether its old version still passes", &open, &old);
     let (mut changed, mended): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| start.passes(id));
     findings.review("failed at the start, and only a change of the tests has ended that", &mended, &old);
 
@@ -96,7 +127,6 @@ pub fn check(
         ChangedTests::Allow => findings.note(CHANGED, &changed),
         ChangedTests::Forbid => findings.fail(CHANGED, &changed, &old),
     }
-    let hidden = start.all(|id| start.passes(id) && now.passes(id) && old.of(id) == Some(&TestOutcome::Skipped));
     findings.review("changed, and the old version is skipped now", &hidden, &old);
     Ok(changed.iter().filter(|id| now.of(id).is_none()).count())
 }

@@ -1,6 +1,8 @@
 //! Looks for a test that fails on the old code and passes on the new.
 
-use anyhow::{Result, bail};
+use std::slice;
+
+use anyhow::Result;
 
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runs::SuiteRuns;
@@ -9,10 +11,21 @@ use crate::words::listed;
 /// So many are confirmed. One would do.
 pub(super) const MAX_PROOFS: usize = 20;
 
-/// In words, and the tests that fail on the old code. Those that are new or failed at the start are tried first, and then those in changed files.
-pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Option<(String, Vec<TestId>)>> {
+/// Where the sandbox refused the old code something, so many tests are tried one by one.
+const MAX_TRIED_ALONE: usize = 3;
+
+pub enum Proof {
+    /// In words, and the tests that fail on the old code.
+    Found(String, Vec<TestId>),
+    /// These might be one, and what the copy makes of them is no evidence.
+    Untried(Vec<TestId>, TestResults),
+    Missing,
+}
+
+/// The tests that are new or failed at the start are tried first, and then those in changed files.
+pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Proof> {
     if runs.versions.old_code.is_empty() && runs.unshipped.is_empty() {
-        return Ok(None);
+        return Ok(Proof::Missing);
     }
     let is_steady = |id: &TestId| now.of(id) == Some(&TestOutcome::Passed) && start.of(id) != Some(&TestOutcome::Flaky);
     let suites = runs.affected(&runs.versions.own_tests, [start, now]);
@@ -29,39 +42,49 @@ pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<
             && start.tests.keys().all(|moved| function(moved) != function(id))
     };
 
-    let mut uncopyable = Vec::new();
+    let mut outcome = Proof::Missing;
     for candidates in [likely, changed].into_iter().filter(|candidates| !candidates.is_empty()) {
         let old = runs.run_on_old_code(&candidates)?;
-        let (strong, weak): (Vec<_>, Vec<_>) = candidates
-            .into_iter()
-            .filter(|id| old.fails(id) || is_in_a_new_source(id, &old))
-            .partition(|id| old.lists_as_failed(id));
+        // A test may skip itself where the sandbox keeps it from a server.
+        let is_suspect =
+            |id: &TestId| old.fails(id) || old.is_untried(id) || (old.is_skipped(id) && !old.refusals.is_empty());
+        let mut failing: Vec<_> =
+            candidates.into_iter().filter(|id| is_suspect(id) || is_in_a_new_source(id, &old)).collect();
+        if failing.is_empty() {
+            continue;
+        }
+        let control = runs.control(&failing)?;
+        let mut untried: Vec<_> = failing.extract_if(.., |id| !control.passes(id) || old.is_skipped(id)).collect();
+        let (strong, weak): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| old.lists_as_failed(id));
         let is_weak = strong.is_empty();
         let mut proofs = if is_weak { weak } else { strong };
         proofs.truncate(MAX_PROOFS);
-        if proofs.is_empty() {
-            continue;
-        }
-        let control = runs.control(&proofs)?;
-        uncopyable.extend(proofs.extract_if(.., |id| !control.passes(id)));
-        if !is_weak && !proofs.is_empty() {
-            // A flaky test may have failed by chance.
+        // A flaky test may have failed by chance.
+        if !proofs.is_empty() && (!is_weak || !old.refusals.is_empty()) {
             let again = runs.run_on_old_code(&proofs)?;
-            proofs.retain(|id| again.fails(id));
-        }
-        match (proofs.is_empty(), is_weak) {
-            (true, _) => {}
-            (false, false) => return Ok(Some((format!("proved by {}", listed(&proofs)), proofs))),
-            (false, true) => {
-                return Ok(Some((
-                    format!("weaker proof, as they cannot even load on the old code: {}", listed(&proofs)),
-                    proofs,
-                )));
+            proofs.retain(|id| is_weak || again.fails(id));
+            if !proofs.is_empty() && runs.was_refused_more_than_control(&again, &proofs)? {
+                untried.extend(proofs.iter().cloned());
+                proofs = Vec::from_iter(first_that_fails_unhindered(runs, &proofs)?);
             }
         }
+        if !proofs.is_empty() {
+            let how = if is_weak { "weaker proof, as they cannot even load on the old code:" } else { "proved by" };
+            return Ok(Proof::Found(format!("{how} {}", listed(&proofs)), proofs));
+        } else if !untried.is_empty() {
+            outcome = Proof::Untried(untried, old);
+        }
     }
-    if !uncopyable.is_empty() {
-        bail!("{} passes only in the work tree itself, so no copy can try it on the old code", listed(uncopyable));
+    Ok(outcome)
+}
+
+/// The first test that fails on the old code with nothing refused to it.
+fn first_that_fails_unhindered(runs: &SuiteRuns, tests: &[TestId]) -> Result<Option<TestId>> {
+    for id in tests.iter().take(MAX_TRIED_ALONE).filter(|_| tests.len() > 1 && runs.suite.runner.can_narrow()) {
+        let alone = runs.run_on_old_code(slice::from_ref(id))?;
+        if alone.fails(id) && !runs.was_refused_more_than_control(&alone, slice::from_ref(id))? {
+            return Ok(Some(id.clone()));
+        }
     }
     Ok(None)
 }

@@ -8,14 +8,16 @@ use anyhow::Result;
 
 use super::config::TestConfig;
 use super::results::TestResults;
-use super::version::Version;
 use crate::check::CheckContext;
 use crate::config::StoredPath;
 use crate::platform::files::{names_in, read_json, write_json};
 use crate::platform::{modified_at, resolve};
 use crate::record::sha256_hex;
 use crate::tree::{Content, inventory};
+use crate::versions::Version;
 
+/// Results that were kept under other rules are not used. Under the first, a failure could be only the copy's.
+const RULES: u32 = 2;
 const MAX_KEPT: usize = 8;
 
 /// All the files of the user's tree, but for litter and the checks' own.
@@ -48,7 +50,7 @@ impl Files {
         let files: Vec<_> =
             files.into_iter().filter_map(|(file, content)| Some((StoredPath(file), content?))).collect();
         let way = (suite.runner.name(), suite.run.map(ToString::to_string));
-        sha256_hex(serde_json::json!([way, files]).to_string())
+        sha256_hex(serde_json::json!([RULES, way, files]).to_string())
     }
 }
 

@@ -5,7 +5,23 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::platform::Refusals;
+
 const MAX_MESSAGE: usize = 1500;
+/// So many words of a message are compared. Later ones may have been cut off at another place.
+const COMPARED_WORDS: usize = 60;
+
+/// The words of a text that are the same in each run and in each place: no path, number, time or address.
+pub fn steady_words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    let without_paths = text.split_whitespace().filter(|part| !part.contains('/'));
+    let words = without_paths.flat_map(|part| part.split(|c: char| !c.is_alphanumeric()));
+    words.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic))
+}
+
+/// For the output of a whole command, whose cause comes last.
+pub fn end_alike(one: &str, other: &str) -> bool {
+    steady_words(one).rev().take(COMPARED_WORDS).eq(steady_words(other).rev().take(COMPARED_WORDS))
+}
 
 /// With no name it stands for a whole suite, and with no suite either for the whole run.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,6 +61,8 @@ pub enum TestOutcome {
     Skipped,
     /// With its message. A suite fails when it does not load or ends early.
     Failed(String),
+    /// It cannot run in a confined copy as it does in the work tree, so nothing is known of this version of it.
+    Untried,
 }
 
 impl TestOutcome {
@@ -66,9 +84,17 @@ pub struct TestResults {
     pub tests: IndexMap<TestId, TestOutcome>,
     /// The end of its output, if the runner exited with an error and named no failed test.
     pub complaint: Option<String>,
+    /// What the sandbox refused to the run.
+    #[serde(skip)]
+    pub refusals: Refusals,
 }
 
 impl TestResults {
+    /// One outcome for the whole run.
+    pub fn of_the_run(outcome: TestOutcome) -> Self {
+        Self { tests: [(TestId::default(), outcome)].into(), ..Self::default() }
+    }
+
     pub fn add(&mut self, suite: &str, name: &str, outcome: TestOutcome) {
         let mut id = TestId::new(suite, name);
         while self.tests.contains_key(&id) && !id.is_a_suite() {
@@ -94,6 +120,30 @@ impl TestResults {
 
     pub fn passes(&self, id: &TestId) -> bool {
         matches!(self.of(id), Some(TestOutcome::Passed | TestOutcome::Flaky))
+    }
+
+    pub fn is_skipped(&self, id: &TestId) -> bool {
+        self.of(id) == Some(&TestOutcome::Skipped)
+    }
+
+    pub fn is_untried(&self, id: &TestId) -> bool {
+        self.of(id) == Some(&TestOutcome::Untried)
+    }
+
+    /// A test passes, or a suite loads and has tests.
+    pub fn works(&self, id: &TestId) -> bool {
+        let has_tests = || self.tests.keys().any(|test| id.suite.is_empty() || test.suite == id.suite);
+        self.passes(id) || (id.is_a_suite() && self.of(id).is_none() && has_tests())
+    }
+
+    /// Whether it fails in both runs, and in the same words.
+    pub fn fails_like(&self, other: &Self, id: &TestId) -> bool {
+        let [ours, theirs] = [self, other].map(|results| steady_words(results.message(id)).take(COMPARED_WORDS));
+        self.fails(id) && other.fails(id) && ours.eq(theirs)
+    }
+
+    pub fn has_any_test(&self) -> bool {
+        self.tests.keys().any(|id| self.has_run(id) && !id.is_a_suite())
     }
 
     pub fn has_run(&self, id: &TestId) -> bool {

@@ -1,22 +1,20 @@
-//! Runs the tests: on the user's tree, and on other versions of it in a scratch copy.
+//! Runs the tests: in the user's tree, and on other versions of it through the executor.
 
-use std::cell::{Cell, RefCell};
-use std::path::{Path, PathBuf};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::config::TestConfig;
-use super::copy::ScratchCopy;
 use super::new_ignored::new_ignored_files;
-use super::result_cache;
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runners::{Invocation, Script, TestRun};
 use super::variants::Versions;
-use super::version::{Version, without};
-use crate::check::{CheckContext, CommandResult, CommandSpec};
-use crate::platform::{Stream, relative, top_of};
+use crate::check::{CheckContext, CommandResult, CommandSpec, Leftovers, Printed};
+use crate::platform::{REPORTS_REFUSALS, Refusal, Refusals, SparedDaemons, Stream, Unconfinable, relative, top_of};
 use crate::record::Millis;
+use crate::versions::{Checkout, Executor, Version, without};
 
 /// Of one run's standard output.
 const MAX_PRINTED: usize = 256 << 20;
@@ -26,34 +24,57 @@ const MAX_NAME: usize = 500;
 /// Old code may hang where the new does not. It gets this long, and ten times what the new code took.
 const LEAST_PATIENCE: Duration = Duration::from_secs(120);
 
+/// How macOS words a refusal of its sandbox, which it does not report otherwise.
+const NOT_PERMITTED: &str = "peration not permitted";
+
 pub struct SuiteRuns<'a> {
     pub(super) context: &'a CheckContext<'a>,
     pub(super) suite: &'a TestConfig<'a>,
     pub(super) versions: Versions,
     /// The new ignored files, which no version has.
     pub(super) unshipped: Vec<PathBuf>,
-    copy: RefCell<Option<ScratchCopy>>,
+    /// Set once it is known that other versions cannot run here.
+    pub(super) unconfinable: OnceCell<Unconfinable>,
+    executor: Executor<'a>,
+    /// Of the runs in the work tree. They end before another version runs, which they must not serve.
+    leftovers: Leftovers,
+    last_control: RefCell<TestResults>,
     took: Cell<Duration>,
-    /// When the project's test script began in the user's tree.
-    script_began: Option<Millis>,
+}
+
+/// A failure of the project's own test script.
+pub struct ScriptFailure {
+    pub line: String,
+    /// The end of what it printed.
+    pub output: String,
+    pub refusals: Refusals,
+}
+
+struct Launched {
+    ran: CommandResult,
+    printed: String,
+    refusals: Refusals,
 }
 
 impl<'a> SuiteRuns<'a> {
     pub fn new(context: &'a CheckContext<'a>, suite: &'a TestConfig<'a>) -> Self {
-        let (versions, unshipped, copy, took, script_began) = Default::default();
-        Self { context, suite, versions, unshipped, copy, took, script_began }
+        let (versions, unshipped, unconfinable, last_control, took) = Default::default();
+        let executor = Executor::new(context, suite.confinement);
+        let leftovers =
+            Leftovers::new(SparedDaemons { outside: Some(top_of(context.root()).into()), ends_project_code: true });
+        Self { context, suite, versions, unshipped, unconfinable, executor, leftovers, last_control, took }
     }
 
     /// For after the run in the user's tree, since what that has written is no part of the work.
     pub(super) fn prepare_versions(&mut self, run_began: Millis) -> Result<()> {
         self.versions = Versions::of(self.context, self.suite)?;
-        self.script_began = self.script_in(top_of(self.context.root())).map(|_| run_began);
+        self.executor.generated_since = self.script_in(None).map(|_| run_began);
         self.unshipped = new_ignored_files(self.context, self.suite.generated, run_began)?;
         Ok(())
     }
 
     /// All the tests in the user's tree, and how the project's test script failed, if it did.
-    pub fn run_with_script(&self) -> Result<(TestResults, Option<(String, String)>)> {
+    pub fn run_with_script(&self) -> Result<(TestResults, Option<ScriptFailure>)> {
         // It comes first, since it may build what the tests need.
         let script = self.script_failure(None)?;
         Ok((self.run_in_tree(&[])?, script))
@@ -62,47 +83,71 @@ impl<'a> SuiteRuns<'a> {
     /// In the user's tree. With no test named, all run.
     pub(super) fn run_in_tree(&self, only: &[TestId]) -> Result<TestResults> {
         let began = Instant::now();
-        let results = self.narrowed(top_of(self.context.root()), only, None)?;
+        let results = self.narrowed(None, only, None)?;
         self.took.set(self.took.get().max(began.elapsed()));
         Ok(results)
     }
 
-    pub(super) fn run_start(&self, files: &result_cache::Files) -> Result<TestResults> {
-        let key = files.key(self.suite, &self.versions.start);
-        if let Some(results) = result_cache::read(self.context, &key) {
-            return Ok(results);
-        }
-        let results = self.run_version(&self.versions.start, &[]).context("on the files of the start")?;
-        // It may not have loaded for want of a dependency, which the user can still install.
-        if !results.failed().iter().any(TestId::is_a_suite) {
-            result_cache::write(self.context, &key, &results)?;
-        }
-        Ok(results)
-    }
-
     pub(super) fn run_version(&self, version: &Version, only: &[TestId]) -> Result<TestResults> {
-        self.narrowed(&self.copy_with(&self.shippable(version))?, only, None)
+        self.narrowed(Some(&self.shippable(version)), only, None)
     }
 
     pub(super) fn run_on_old_code(&self, only: &[TestId]) -> Result<TestResults> {
         let patience = self.suite.limit.min(LEAST_PATIENCE + self.took.get() * 10);
-        self.narrowed(&self.copy_with(&self.shippable(&self.versions.old_code))?, only, Some(patience))
+        self.narrowed(Some(&self.shippable(&self.versions.old_code)), only, Some(patience))
     }
 
-    /// The very files of the user's tree. What fails here and passes there cannot be judged in a copy.
+    /// The very files of the user's tree, in the copy. What fails here and passes there cannot be judged in a copy.
     pub(super) fn control(&self, only: &[TestId]) -> Result<TestResults> {
-        self.narrowed(&self.copy_with(&Version::new())?, only, None)
+        let last = self.last_control.borrow().clone();
+        // Refusals belong to a whole run, so one that had any says nothing exact of a part of its tests.
+        if !only.is_empty() && last.refusals.is_empty() && only.iter().all(|id| last.passes(id) || last.fails(id)) {
+            return Ok(last);
+        }
+        let control = self.narrowed(Some(&Version::new()), only, None)?;
+        self.last_control.replace(control.clone());
+        Ok(control)
     }
 
-    /// The end of what the project's own test script printed, if it does more than run the tests, and fails.
-    pub(super) fn script_failure(&self, version: Option<&Version>) -> Result<Option<(String, String)>> {
-        let copy = version.map(|version| self.copy_with(&self.shippable(version))).transpose()?;
-        let top = copy.as_deref().unwrap_or(top_of(self.context.root()));
-        let Some(Script { line, .. }) = self.script_in(top) else { return Ok(None) };
+    /// Whether the sandbox refused the run more than it refuses the runner by itself, which a test that passed in
+    /// `whole_run` shows.
+    pub(super) fn was_refused_something(&self, run: &TestResults, whole_run: &TestResults) -> Result<bool> {
+        let has_a_server = run.refusals.iter().any(|refusal| matches!(refusal, Refusal::Server(_)));
+        match whole_run.passed().first().filter(|_| !run.refusals.is_empty() && !has_a_server) {
+            Some(passing) => self.was_refused_more_than_control(run, std::slice::from_ref(passing)),
+            None => Ok(!run.refusals.is_empty()),
+        }
+    }
+
+    /// Whether the sandbox refused a run of these tests something that they do not ask for on the files as they stand.
+    pub(super) fn was_refused_more_than_control(&self, run: &TestResults, tests: &[TestId]) -> Result<bool> {
+        if run.refusals.is_empty() {
+            return Ok(false);
+        }
+        // A tool's own files often have a time or a process id in their names.
+        let steady = |refusal: &Refusal| match refusal {
+            Refusal::File(path) => path.replace(|c: char| c.is_ascii_digit(), ""),
+            other => other.to_string(),
+        };
+        let usual: Vec<_> = self.control(tests)?.refusals.iter().map(steady).collect();
+        Ok(run.refusals.iter().any(|refusal| !usual.contains(&steady(refusal))))
+    }
+
+    /// Runs the project's own test script, if that does more than run the tests. With no version, in the user's tree.
+    pub(super) fn script_failure(&self, version: Option<&Version>) -> Result<Option<ScriptFailure>> {
+        let checkout = version.map(|version| self.executor.check_out(&self.shippable(version))).transpose()?;
+        let Some(Script { line, .. }) = self.script_in(checkout.as_ref()) else { return Ok(None) };
         let invocation = Invocation { line, env: vec![("CI".into(), "true".into())] };
-        let (ran, _) = self.launch(top, &invocation, self.suite.limit)?;
-        let code = ran.exit.map_err(|cause| anyhow!("`{}` {cause}", invocation.line))?;
-        Ok((code != 0).then(|| (invocation.line.to_string(), ran.tail)))
+        let line = invocation.line.to_string();
+        let Some(Launched { ran, refusals, .. }) = self.launch(checkout.as_ref(), &invocation, self.suite.limit)?
+        else {
+            let refusals = [Refusal::Other("the whole run".into())].into();
+            return Ok(Some(ScriptFailure { line, output: String::new(), refusals }));
+        };
+        match ran.exit {
+            Ok(code) => Ok((code != 0).then_some(ScriptFailure { line, output: ran.tail, refusals })),
+            Err(cause) => bail!(Printed { cause: format!("`{line}` {cause}"), output: ran.tail }),
+        }
     }
 
     /// The suites on which a change of these test files can tell. None for all, as where one of them is a helper.
@@ -129,43 +174,33 @@ impl<'a> SuiteRuns<'a> {
 
     /// Whether the version's test script has a step that the user's tree has lost.
     pub(super) fn has_a_lost_step(&self, version: &Version) -> Result<bool> {
-        let steps = |top: &Path| self.script_in(top).map(|it| it.other_steps).unwrap_or_default();
-        let (then, now) = (steps(&self.copy_with(&self.shippable(version))?), steps(top_of(self.context.root())));
+        let steps = |checkout| self.script_in(checkout).map(|script| script.other_steps).unwrap_or_default();
+        let checkout = self.executor.check_out(&self.shippable(version))?;
+        let (then, now) = (steps(Some(&checkout)), steps(None));
         Ok(then.iter().any(|step| !now.contains(step)))
     }
 
-    fn script_in(&self, top: &Path) -> Option<Script> {
-        self.suite.runner.script(&self.root_in(top)).filter(|_| self.suite.run.is_none())
+    fn script_in(&self, checkout: Option<&Checkout>) -> Option<Script> {
+        self.suite.runner.script(&self.root_in(checkout)).filter(|_| self.suite.run.is_none())
     }
 
-    fn root_in(&self, top: &Path) -> PathBuf {
-        top.iter().chain(&relative(top_of(self.context.root()), self.context.root())).collect()
+    fn root_in(&self, checkout: Option<&Checkout>) -> PathBuf {
+        let (root, top) = (self.context.root(), top_of(self.context.root()));
+        checkout.map_or(top, |checkout| &checkout.top).iter().chain(&relative(top, root)).collect()
     }
 
     fn shippable(&self, version: &Version) -> Version {
         without(self.unshipped.clone()).into_iter().chain(version.clone()).collect()
     }
 
-    fn copy_with(&self, version: &Version) -> Result<PathBuf> {
-        let mut slot = self.copy.borrow_mut();
-        let copy = match &mut *slot {
-            Some(copy) => copy,
-            none => none.insert(
-                ScratchCopy::make(self.context, self.script_began).context("cannot make a scratch copy of the tree")?,
-            ),
-        };
-        copy.switch_to(version, &self.context.place.kept())?;
-        Ok(copy.top.clone())
-    }
-
     /// A runner may not find a test by its name, and then all run.
-    fn narrowed(&self, top: &Path, only: &[TestId], patience: Option<Duration>) -> Result<TestResults> {
+    fn narrowed(&self, version: Option<&Version>, only: &[TestId], patience: Option<Duration>) -> Result<TestResults> {
         let suites: indexmap::IndexSet<_> = only.iter().map(|id| TestId::new(&id.suite, "")).collect();
         let fits_an_argument = |id: &TestId| id.name.len() <= MAX_NAME && !id.name.contains(char::is_control);
         let by_name = only.len() <= MAX_NAMED && only.iter().all(|id| !id.is_a_suite() && fits_an_argument(id));
         let asked = if by_name { only.to_vec() } else { Vec::from_iter(suites) };
         if !asked.is_empty() && asked.len() <= MAX_NAMED && asked.iter().all(|id| !id.suite.is_empty()) {
-            let results = self.run(top, &asked, patience)?;
+            let results = self.run(version, &asked, patience)?;
             let has_answer = |id: &TestId| match results.of(id) {
                 _ if results.fails(&TestId::default()) => patience.is_some() && results.tests.len() == 1,
                 None => id.is_a_suite() && results.tests.keys().any(|it| it.suite == id.suite),
@@ -175,29 +210,37 @@ impl<'a> SuiteRuns<'a> {
                 return Ok(results);
             }
         }
-        self.run(top, &[], patience)
+        self.run(version, &[], patience)
     }
 
-    /// Past its `patience`, the run fails. Past the limit it is an error.
-    fn run(&self, top: &Path, only: &[TestId], patience: Option<Duration>) -> Result<TestResults> {
-        let (root, out) = (self.context.root(), tempfile::tempdir_in(&self.context.place.scratch)?);
-        let folder = self.root_in(top);
-        let call = TestRun { folder: &folder, original: root, out: out.path(), only, stated: self.suite.run };
-        let mut results = TestResults::default();
-        if !folder.is_dir() {
-            return Ok(results);
+    /// Past its `patience` the run fails, and so it does where it has waited for something that it was refused.
+    /// Otherwise a run past the limit is an error.
+    fn run(&self, version: Option<&Version>, only: &[TestId], patience: Option<Duration>) -> Result<TestResults> {
+        if version.is_some() && self.unconfinable.get().is_some() {
+            return Ok(TestResults::of_the_run(TestOutcome::Untried));
         }
-        let (ran, printed) =
-            self.launch(top, &self.suite.runner.command(&call)?, patience.unwrap_or(self.suite.limit))?;
+        let checkout = version.map(|version| self.executor.check_out(version)).transpose()?;
+        let (folder, out_in_tree) =
+            (self.root_in(checkout.as_ref()), tempfile::tempdir_in(&self.context.place.scratch)?);
+        let out = checkout.as_ref().map_or(out_in_tree.path(), |checkout| &checkout.out);
+        let call = TestRun { folder: &folder, original: self.context.root(), out, only, stated: self.suite.run };
+        if !folder.is_dir() {
+            return Ok(TestResults::default());
+        }
+        let (invocation, limit) = (self.suite.runner.command(&call)?, patience.unwrap_or(self.suite.limit));
+        let Some(Launched { ran, printed, refusals }) = self.launch(checkout.as_ref(), &invocation, limit)? else {
+            return Ok(TestResults::of_the_run(TestOutcome::Untried));
+        };
         let code = match ran.exit {
-            Err(cause) if patience.is_some() && cause.starts_with("timed out") => {
-                results.add("", "", TestOutcome::Failed(cause));
-                return Ok(results);
+            Ok(code) => code,
+            Err(cause) if cause.starts_with("timed out") && (patience.is_some() || !refusals.is_empty()) => {
+                return Ok(TestResults { refusals, ..TestResults::of_the_run(TestOutcome::Failed(cause)) });
             }
-            exit => exit.map_err(|cause| anyhow!("the test run {cause}"))?,
+            Err(cause) => bail!(Printed { cause: format!("the test run {cause}"), output: ran.tail }),
         };
         // Names and messages are the same wherever the files are.
         let local = |text: &str| text.replace(&format!("{}/", folder.display()), "");
+        let mut results = TestResults { refusals, ..TestResults::default() };
         match self.suite.runner.read(&call, &printed) {
             Ok(read) => read.tests.into_iter().for_each(|(id, outcome)| {
                 let outcome =
@@ -210,19 +253,44 @@ impl<'a> SuiteRuns<'a> {
         }
         let is_unexplained = code != 0 && results.failed().is_empty() && !results.tests.is_empty();
         results.complaint = is_unexplained.then(|| local(&ran.tail));
+        let was_not_permitted = |id: &TestId| results.message(id).contains(NOT_PERMITTED);
+        if !REPORTS_REFUSALS && checkout.is_some() && results.tests.keys().any(was_not_permitted) {
+            results.refusals.insert(Refusal::Other("something that a test needs".into()));
+        }
         Ok(results)
     }
 
-    fn launch(&self, top: &Path, invocation: &Invocation, limit: Duration) -> Result<(CommandResult, String)> {
+    /// With no checkout, in the user's tree. None where a version cannot be confined, and so has not run.
+    fn launch(
+        &self,
+        checkout: Option<&Checkout>,
+        invocation: &Invocation,
+        limit: Duration,
+    ) -> Result<Option<Launched>> {
         let env = invocation.env.iter().map(|(name, value)| (name, value)).collect();
-        let launch = CommandSpec { env, sources: Some(top), ..CommandSpec::new(&invocation.line, limit) };
-        let mut printed = Vec::new();
-        let ran = self.context.runner.run(launch, &mut |stream, chunk| {
+        let (spec, mut printed) = (CommandSpec { env, ..CommandSpec::new(&invocation.line, limit) }, Vec::new());
+        let collect = &mut |stream, chunk: &[u8]| {
             if stream == Stream::Out && printed.len() <= MAX_PRINTED {
                 printed.extend_from_slice(chunk);
             }
-        })?;
+        };
+        let (ran, refusals) = match checkout {
+            None => {
+                let (sources, leftovers) = (Some(top_of(self.context.root())), Some(&self.leftovers));
+                (self.context.runner.run(CommandSpec { sources, leftovers, ..spec }, collect)?, Refusals::new())
+            }
+            Some(checkout) => {
+                self.leftovers.end();
+                match checkout.run(spec, collect) {
+                    Ok(confined) => confined,
+                    Err(error) => {
+                        let _ = self.unconfinable.set(error.downcast()?);
+                        return Ok(None);
+                    }
+                }
+            }
+        };
         ensure!(printed.len() <= MAX_PRINTED, "the tests printed over 256 MiB: make them quieter");
-        Ok((ran, String::from_utf8_lossy(&printed).into_owned()))
+        Ok(Some(Launched { ran, printed: String::from_utf8_lossy(&printed).into_owned(), refusals }))
     }
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::results::{TestId, TestResults};
 use super::runners::pattern;
 use super::runs::SuiteRuns;
-use super::version::FileContent;
 use crate::platform::relative;
+use crate::versions::FileContent;
 
 /// The names of tests as Python, Go, Rust and JavaScript spell them out.
 const TEST: &str = r#"(?m)^\s*(?:(?:async )?def (test\w*)|func (Test\w+)\(\w+ \*testing\.T|#\[test\]\s*fn (\w+)|(?:it|test)\(\s*["'`]([^"'`\\$]+)["'`]\s*,)"#;

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::config::TestConfig;
 use super::runners::Role;
-use super::version::{FileContent, Version};
 use crate::check::CheckContext;
 use crate::platform::resolve;
 use crate::tree::Change;
+use crate::versions::{FileContent, Version};
 
 /// Another session's files are the same in all of them.
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! What is stored of a batch: where it began, and how far each of its tasks has come. It holds no prompt.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -9,6 +10,7 @@ use crate::config::StoredPath;
 use crate::journal::Store;
 use crate::platform::files::{if_present, names_in, read_json, write_json};
 use crate::record::{Millis, SessionId, sha256_hex};
+use crate::tree::FileStamp;
 
 #[derive(Serialize, Deserialize)]
 pub struct BatchRecord {
@@ -29,6 +31,9 @@ pub struct TaskRecord {
     pub worktree: Option<StoredPath>,
     /// Set once the worktree is ready: the commit that the work starts from, and what tells this worktree from an earlier one.
     pub start: Option<(String, u64)>,
+    /// The files that `copy` and `setup` have made, as they were left. `--clean` may remove them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub set_up: BTreeMap<StoredPath, FileStamp>,
     pub session: Option<SessionId>,
     /// A keyed hash of the prompt.
     pub request: String,

@@ -13,8 +13,9 @@ use super::write_times::WriteTimes;
 use crate::baseline::{Baseline, CheckWrites, CheckedFolder};
 use crate::config::StoredPath;
 use crate::journal::Store;
-use crate::platform::files::{create_folder, if_present, names_in, read_json, replace, write_json};
+use crate::platform::files::{create_folder, if_present, names_in, read_json, remove_all, replace, write_json};
 use crate::record::{Binding, SessionId, Verdict};
+use crate::state::Session;
 
 /// One for each work tree that the session has stopped in.
 pub type Baselines = Vec<(StoredPath, Baseline)>;
@@ -40,6 +41,10 @@ impl TaskFolder {
 
     pub fn place(&self, root: &Path) -> CheckedFolder {
         CheckedFolder { root: root.to_owned(), scratch: self.0.clone() }
+    }
+
+    pub fn kept(&self) -> PathBuf {
+        self.place(&self.0).kept()
     }
 
     /// Named by binding, so that a verifier that is late cannot overwrite those of newer work.
@@ -110,6 +115,20 @@ impl TaskFolder {
         next.forget_other_files(&self.place(&self.0))?;
         let names = names_in(&self.0)?.into_iter().filter(|name| name.starts_with("baseline-"));
         names.into_iter().try_for_each(|name| if_present(fs_err::remove_file(self.0.join(name))).map(drop))
+    }
+
+    /// An untracked file may be a secret, so its copy goes once the session has ended with nothing left to resume.
+    pub fn forget_untracked_files_if_finished(&self, session: &Session) -> io::Result<()> {
+        let is_finished =
+            session.is_work_finished() || session.unfinished_binding().is_none() || session.moved_to().is_some();
+        let kept = self.kept();
+        if session.is_live() || !is_finished || names_in(&kept)?.is_empty() {
+            return Ok(());
+        }
+        match self.latest_task().and_then(|task| Some((self.baseline(&task)?, self.place(&task.root)))) {
+            Some((baseline, place)) => baseline.forget_untracked_files(&place),
+            None => remove_all(&kept),
+        }
     }
 
     /// The details behind a verdict, for as long as no later run has replaced them.

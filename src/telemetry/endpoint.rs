@@ -19,6 +19,7 @@ use super::recorder::UsageRecorder;
 use super::wire::{Encoding, MAX_BODY, Refusal, RpcStatus, TOO_LARGE, gunzip};
 use crate::config::Secret;
 use crate::journal::{key_or_create, log_fault};
+use crate::platform::Variables;
 use crate::platform::now;
 use crate::record::{Signal, sha256_hex};
 
@@ -94,7 +95,8 @@ impl Endpoint {
         let Some(token) = &self.token else { return Ok(()) };
         let (scheme, given) = value(headers, header::AUTHORIZATION).split_once(' ').unwrap_or_default();
         // The time that it takes to compare two hashes tells nothing of the token.
-        let fits = token.read().is_ok_and(|token| sha256_hex(token) == sha256_hex(given.trim()));
+        let fits =
+            token.read(&Variables::of_this_process()).is_ok_and(|token| sha256_hex(token) == sha256_hex(given.trim()));
         let refusal = Refusal(StatusCode::UNAUTHORIZED, "send the header `Authorization: Bearer TOKEN`");
         (fits && scheme.eq_ignore_ascii_case("bearer")).then_some(()).ok_or(refusal)
     }

@@ -10,7 +10,7 @@ use super::recorder::UsageRecorder;
 use super::server::Server;
 use crate::config::Telemetry;
 use crate::journal::{Store, log_fault};
-use crate::platform::now;
+use crate::platform::{Variables, now};
 use crate::record::{Millis, Stamp};
 use crate::sessions::SessionView;
 
@@ -60,7 +60,7 @@ impl Receiver {
     }
 
     fn open(&mut self, settings: &Telemetry) -> Result<(), String> {
-        if settings.token.as_ref().is_some_and(|token| token.read().is_err()) {
+        if settings.token.as_ref().is_some_and(|token| token.read(&Variables::of_this_process()).is_err()) {
             return Err(
                 "no telemetry is received: the watcher lacks the variable or file of `[telemetry] token`".into()
             );

@@ -22,10 +22,14 @@ fn whole_cache(git: &Git, path: StoredPath) -> StoredPath {
     cache.map(|it| StoredPath(it.into())).unwrap_or(path)
 }
 
+pub fn tracked_files(git: &Git) -> Result<BTreeSet<StoredPath>> {
+    list(git, &["--cached"])
+}
+
 /// Less the worktrees inside this one.
 pub fn unignored_files(git: &Git) -> Result<BTreeSet<StoredPath>> {
     let untracked = list(git, &["--others"])?.into_iter().filter(|path| !git.root.join(path).join(".git").is_file());
-    Ok(list(git, &["--cached"])?.into_iter().chain(untracked.map(|path| whole_cache(git, path))).collect())
+    Ok(tracked_files(git)?.into_iter().chain(untracked.map(|path| whole_cache(git, path))).collect())
 }
 
 /// Less litter.

@@ -30,8 +30,8 @@ impl StoredFile {
             .ok()
             .with_context(|| {
                 format!(
-                    "{} had uncommitted content at the start, which was not kept: the limit is 16 MiB and 1,024 files. \
-                 Commit or ignore such files before a task",
+                    "{} had uncommitted content at the start, which is not kept: the limit is 16 MiB and 1,024 files, \
+                     and an untracked file's copy goes when its session ends. Commit or ignore such files before a task",
                     self.path.display()
                 )
             })

@@ -33,6 +33,11 @@ pub fn is_cache(folder: &Path) -> bool {
     is_among(CACHE_FOLDERS, folder) || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| folder.join(mark).exists())
 }
 
+/// An untracked file that a tool writes again when it is missing. A backup is none.
+pub fn can_be_made_again(path: &Path) -> bool {
+    is_lock_file(path) || is_among(KEPT_BY_TOOLS, path) || path.ends_with(".DS_Store")
+}
+
 /// A lock file or a cache that git tracks is the project's, like any other file.
 pub fn is_litter(root: &Path, path: &Path, is_untracked: bool) -> bool {
     let is_cache = |folder: &Path| folder.parent().is_some() && is_cache(&root.join(folder));

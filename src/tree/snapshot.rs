@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::content::{Content, contents, is_written_since};
 use super::deferred::Deferred;
 use super::index::Index;
-use super::inventory::ignored_entries;
+use super::inventory::{ignored_entries, tracked_files};
 use super::line_hashes::{LineHash, hashed_lines};
 use super::stamp::CLOCK_TICK;
 use super::{ignored, kept, listing, reflog};
@@ -133,6 +133,17 @@ impl Snapshot {
     /// The contents that it remembers.
     pub fn ids(&self) -> BTreeSet<&str> {
         self.files.values().flatten().map(String::as_str).chain(self.submodules.values().flat_map(Self::ids)).collect()
+    }
+
+    /// Those of them that belong to files which git tracks now.
+    pub fn ids_of_tracked_files(&self, git: &Git) -> Result<BTreeSet<&str>> {
+        let tracked = tracked_files(git)?;
+        let own = self.files.iter().filter(|(path, _)| tracked.contains(*path)).filter_map(|(_, id)| id.as_deref());
+        let mut ids: BTreeSet<_> = own.collect();
+        for (path, inner) in &self.submodules {
+            ids.extend(inner.ids_of_tracked_files(&Git::at(&git.root.join(path)))?);
+        }
+        Ok(ids)
     }
 
     pub fn is_newly_ignored(&self, git: &Git, path: &Path, file: &Metadata) -> bool {

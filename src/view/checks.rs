@@ -1,4 +1,5 @@
 //! The results of a contract's checks: for a terminal, as Markdown, as JUnit XML and as JSON.
+//! Markdown and JUnit XML are meant to leave the machine, so they hold nothing that a command printed.
 
 use std::fmt::Write;
 use std::time::Duration;
@@ -120,11 +121,6 @@ pub fn markdown(checks: &[CheckReport]) -> String {
         let [name, expected, found] = [&check.result.name, &check.expected, &found].map(|it| markdown_text(it));
         let _ = writeln!(text, "| {name} | {} | {expected} | {found} |", word(check));
     }
-    for (check, output) in checks.iter().filter_map(|check| Some((check, check.output.as_ref()?))) {
-        // Indented, and not fenced, so that nothing in it can end the block.
-        let _ = writeln!(text, "\nEnd of the output of {}:\n", markdown_text(&check.result.name));
-        text.extend(output.lines().map(|line| format!("    {}\n", plain(line))));
-    }
     text
 }
 
@@ -142,7 +138,6 @@ pub fn junit_suite(task: &str, checks: &[CheckReport]) -> TestSuite {
             .set_description(format!("Expected: {}\nFound: {}", check.expected, check.found));
         let mut case = TestCase::new(&check.result.name, status);
         case.set_classname(task).set_time(duration(check));
-        case.system_out = check.output.as_ref().map(Into::into);
         suite.add_test_case(case);
     }
     suite

@@ -2,17 +2,19 @@
 //! so that no sink holds up another, and each alert is chosen only when it can leave at once.
 
 use std::collections::{HashMap, HashSet};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::thread;
 
 use tracing::debug;
 
+use super::session_variables::SessionVariables;
 use super::sessions::WatchedSessions;
 use super::wake::{PendingAlert, ThreadResult, WakeReason};
 use crate::journal::{Store, log_fault};
-use crate::judge::check_again_if_outdated;
-use crate::platform::now;
+use crate::judge::needs_checking_again;
+use crate::platform::{Variables, now, sibling};
 use crate::record::{Body, DeliveryOutcome, Millis, SendError, SessionId, Stamp, Token};
 use crate::route::{Grouping, Route, due_in, grouping, outcome_of};
 use crate::sessions::{SessionReader, SessionView};
@@ -38,6 +40,7 @@ struct Confirmation {
 
 pub struct Dispatcher {
     store: Store,
+    pub variables: SessionVariables,
     wakes: Sender<WakeReason>,
     busy: HashSet<Token>,
     /// Routes whose server asked for a pause, and until when.
@@ -48,9 +51,9 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub fn new(store: Store, wakes: Sender<WakeReason>) -> Self {
+    pub fn new(store: Store, variables: SessionVariables, wakes: Sender<WakeReason>) -> Self {
         let (busy, paused, confirmations, unrecorded) = Default::default();
-        Self { store, wakes, busy, paused, confirmations, unrecorded }
+        Self { store, variables, wakes, busy, paused, confirmations, unrecorded }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -66,6 +69,7 @@ impl Dispatcher {
     ) -> Option<Millis> {
         let now = now();
         self.confirmations.retain(|id, it| it.is_under_way || watched.get(*id).is_some());
+        self.variables.forget_all_but(|id| watched.get(id).is_some());
         let overspent: Vec<_> = watched.news(now).filter_map(SessionView::over_budget).collect();
         // A route that is still owed the news of `complete` is the only reason to check stale work again.
         let stale: Vec<_> = watched.news(now).filter_map(|it| it.before_it_went_stale(reader.leases)).collect();
@@ -119,10 +123,13 @@ impl Dispatcher {
         }
         (state.is_under_way, state.found) = (true, Some((verdict.tree.clone(), now)));
         let (store, id, session) = (self.store.clone(), view.id, session.clone());
+        let variables = self.variables.of(id, &session);
         self.spawn(move || {
-            let was_outdated = check_again_if_outdated(&store, id, &session, &|| false)
-                .inspect_err(|_| log_fault(&store, "the watcher cannot check a session again", None));
-            ThreadResult::Compared { id, was_current: matches!(was_outdated, Ok(false)) }
+            let is_outdated = needs_checking_again(&store, id, &session);
+            if is_outdated && !variables.is_some_and(|variables| check_again(id, variables)) {
+                log_fault(&store, "the watcher cannot check a session again", None);
+            }
+            ThreadResult::Compared { id, was_current: !is_outdated }
         });
         Err(Millis::MAX)
     }
@@ -139,7 +146,13 @@ impl Dispatcher {
             let earlier = route.last_try(view).map(|(outcome, _)| outcome);
             PendingAlert { id: view.id, episode: route.episode(view), earlier }
         };
-        let Grouping::Tell(members) = grouping(route, first, watched.news(now), now) else {
+        let variables = self.variables.for_alert(first.id, &first.session);
+        let has_the_same_address = |other: &&SessionView| {
+            other.status.state == State::Failed
+                && route.secrets(&self.variables.for_alert(other.id, &other.session)) == route.secrets(&variables)
+        };
+        let Grouping::Tell(members) = grouping(route, first, watched.news(now).filter(has_the_same_address), now)
+        else {
             return self.record(route, &alert(first), DeliveryOutcome::Covered);
         };
         let others = members[1..].iter().filter_map(|&id| watched.get(id));
@@ -155,6 +168,7 @@ impl Dispatcher {
             let folder = TaskFolder::of(&reader.store, first.id);
             let task = first.session.binding().and_then(|it| folder.task(it));
             message.why_accepted = first.session.verdict().and_then(|it| folder.report(it)?.accepted);
+            message.variables = variables;
             message.tied_task = task.and_then(|mut task| task.arguments.remove("BOARD"));
             ThreadResult::Sent { result: route.send(&message), route, alerts }
         });
@@ -210,4 +224,14 @@ impl Dispatcher {
             }
         }
     }
+}
+
+/// In a process of its own, which has the session's variables and no others. Returns whether that went well.
+fn check_again(id: SessionId, variables: Variables) -> bool {
+    let run = |program| {
+        let mut command = Command::new(program);
+        command.arg("check-again").arg(id.to_string()).env_clear().envs(variables.0);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()
+    };
+    sibling("donewatch").and_then(run).is_ok_and(|status| status.success())
 }

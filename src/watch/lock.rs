@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{env, io};
 
@@ -10,14 +10,16 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tracing::debug;
 
-use crate::client::{CLIENT_HOOKS, scrub};
-use crate::config::{config_file, variable};
+use super::session_variables::{self, Sender, mailbox_path, share_variables};
+use crate::client::is_provider_variable;
+use crate::config::variable;
 use crate::journal::{Lock, Store};
 use crate::platform::files::{read_json, write_json};
 use crate::platform::{
-    ExactTime, become_program, detach, identify, inode, is_alive, is_deleted, modified_exactly, now, sibling, stdin,
+    ExactTime, Mailbox, become_program, identify, in_own_session, inode, is_alive, is_deleted, modified_exactly, now,
+    sibling, stdin,
 };
-use crate::record::{ProcessId, Stamp};
+use crate::record::{ProcessId, SessionId, Stamp};
 use crate::telemetry::Reception;
 
 const LOCK: &str = "watcher";
@@ -25,20 +27,20 @@ const LOCK: &str = "watcher";
 const FOREGROUND_LOCK: &str = "watcher-in-foreground";
 
 /// Starts a watcher unless there is one. The child inherits the lock, so hooks that race start one between them.
-pub fn ensure_watcher(store: &Store) -> io::Result<()> {
+/// It inherits its mailbox too, in which this process's variables are waiting as those of the session.
+pub fn ensure_watcher(store: &Store, id: SessionId, sender: Sender) -> io::Result<()> {
     if variable("DONEWATCH_WATCH").is_some_and(|value| value == "off") {
         debug!("no watcher is started, so no alert is sent: DONEWATCH_WATCH is off");
         return Ok(());
     }
     let Some(Lock(lock)) = store.locks().try_lock(LOCK)? else { return Ok(()) };
     let mut command = Command::new(sibling("donewatch")?);
-    scrub(&mut command).args(["watch", "--summoned"]);
-    // Any of these may be relative, and the watcher runs in `/`.
-    command.env("DONEWATCH_HOME", store.root());
-    command.envs(config_file().map(|file| ("DONEWATCH_CONFIG", file)));
-    let moved = CLIENT_HOOKS.iter().filter(|client| variable(client.facts().folder_variable).is_some());
-    command.envs(moved.filter_map(|client| Some((client.facts().folder_variable, client.folder()?))));
-    detach(&mut command, lock.into()).map(drop)
+    command.args(["watch", "--summoned"]).env_clear();
+    command.envs(session_variables::of_this_process(store).without(is_provider_variable).0);
+    // With no mailbox, the variables of each session's client serve.
+    let mailbox = Mailbox::open(&mailbox_path(store)).map_or(Stdio::null(), Mailbox::into_stdio);
+    let _ = share_variables(store, id, sender);
+    in_own_session(&mut command).current_dir("/").stdin(lock).stdout(mailbox).stderr(Stdio::null()).spawn().map(drop)
 }
 
 /// The watcher's place, for as long as it is held.
@@ -77,6 +79,11 @@ impl WatcherLock {
     fn new(store: &Store, lock: File, foreground: Option<Lock>) -> Result<Self> {
         let program = env::current_exe()?;
         Ok(Self { store: store.clone(), lock, foreground, program_version: version_of(&program), program })
+    }
+
+    pub(super) fn mailbox(&self) -> Option<Mailbox> {
+        let inherited = self.foreground.is_none().then(Mailbox::from_stdout).flatten();
+        inherited.or_else(|| Mailbox::open(&mailbox_path(&self.store)).ok())
     }
 
     pub(super) fn leaves_when_idle(&self) -> bool {

@@ -5,10 +5,12 @@ mod dispatcher;
 mod file_events;
 mod lock;
 mod retention;
+mod session_variables;
 mod sessions;
 mod wake;
 mod watcher;
 
 pub use lock::{Heartbeat, WatcherLock, ensure_watcher};
 pub use retention::sweep;
+pub use session_variables::{Sender, share_variables};
 pub use watcher::watch;

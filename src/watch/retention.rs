@@ -5,10 +5,11 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 use crate::journal::{JournalReader, log_fault};
+use crate::judge::forget_untracked_files_if_finished;
 use crate::platform::files::{if_present, names_in, replace};
 use crate::sessions::{SessionReader, SessionView};
 use crate::state::State;
-use crate::suite::remove_abandoned_copies;
+use crate::versions::{remove_abandoned_copies, remove_unused_builds};
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -51,7 +52,10 @@ pub fn sweep(reader: &SessionReader, retention: Duration, takes_all: bool, is_tr
     if !is_trial {
         store.index().unlist_ended(0, |id| store.journal(id).exists())?;
         store.writers().forget_all_but(|id| store.journal(id).exists())?;
+        let with_a_task = names_in(&store.root().join("tasks"))?.into_iter().filter_map(|name| name.parse().ok());
+        with_a_task.into_iter().try_for_each(|id| forget_untracked_files_if_finished(store, id))?;
         remove_abandoned_copies(store)?;
+        remove_unused_builds(store, retention)?;
     }
     Ok(sweep)
 }

@@ -6,6 +6,7 @@ use std::io;
 use super::lock::{FileVersion, version_of};
 use crate::client::homes;
 use crate::journal::{JournalReader, Store, log_fault};
+use crate::judge::forget_untracked_files_if_finished;
 use crate::platform::{is_alive, now};
 use crate::record::{Millis, SessionId, Stamp};
 use crate::sessions::{SessionReader, SessionView};
@@ -142,6 +143,8 @@ fn follow(
     view.label = view.label.or_else(|| before?.label.clone());
     if !view.session.is_live() {
         reader.update_index(&view, &journal_reader);
+        // The daily sweep tries again.
+        let _ = forget_untracked_files_if_finished(&reader.store, view.id);
     }
     let limit = match view.session.is_open() {
         true if view.needs_polling() => WHILE_POLLED,

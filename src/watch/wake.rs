@@ -11,6 +11,8 @@ pub(super) enum WakeReason {
     Journal(SessionId),
     /// With the client's pid.
     StatusFile(u32),
+    /// A message with a session's variables.
+    Variables(Vec<u8>),
     ThreadResult(ThreadResult),
 }
 

@@ -12,6 +12,7 @@ use super::dispatcher::Dispatcher;
 use super::file_events::FileEvents;
 use super::lock::{FileVersion, Heartbeat, WatcherLock, version_of};
 use super::retention::sweep_daily;
+use super::session_variables::SessionVariables;
 use super::sessions::WatchedSessions;
 use super::wake::WakeReason;
 use crate::client::homes;
@@ -47,6 +48,18 @@ struct Watcher<'a> {
 /// Runs until its lock is lost or, for a watcher that a hook started, until nothing is left to watch.
 pub fn watch(store: Store, watcher_lock: &WatcherLock, say: &dyn Fn(&str)) -> Result<()> {
     let (sender, wakes) = channel();
+    let mut variables = SessionVariables::new(store.clone(), watcher_lock.leaves_when_idle());
+    if let Some(mailbox) = watcher_lock.mailbox() {
+        // The first round may send an alert, so it must have what is waiting.
+        mailbox.take_all().iter().for_each(|message| variables.receive(message));
+        let wakes = sender.clone();
+        thread::spawn(move || {
+            loop {
+                mailbox.wait();
+                mailbox.take_all().into_iter().for_each(|message| drop(wakes.send(WakeReason::Variables(message))));
+            }
+        });
+    }
     let reader = SessionReader { store: store.clone(), leases: Default::default() };
     let mut watcher = Watcher {
         reader,
@@ -59,7 +72,7 @@ pub fn watch(store: Store, watcher_lock: &WatcherLock, say: &dyn Fn(&str)) -> Re
             store.clone(),
             Heartbeat::last(&store).map(|it| it.telemetry).unwrap_or_default(),
         ),
-        dispatcher: Dispatcher::new(store, sender.clone()),
+        dispatcher: Dispatcher::new(store, variables, sender.clone()),
         file_events: FileEvents::new(sender),
         wakes,
         say,
@@ -176,6 +189,7 @@ impl Watcher<'_> {
             match wake {
                 WakeReason::Journal(id) => self.watched.touch(id),
                 WakeReason::StatusFile(pid) => self.watched.touch_process(pid),
+                WakeReason::Variables(message) => self.dispatcher.variables.receive(&message),
                 WakeReason::ThreadResult(done) => {
                     self.dispatcher.finish(done, &mut self.watched).iter().for_each(|it| (self.say)(it))
                 }

@@ -9,8 +9,16 @@ pub const FACTS: Facts = Facts {
     payload_fields: FIELDS,
     // Not `CLAUDECODE`, which an IDE's extension also sets in the user's own terminals.
     session_variables: &["CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"],
-    secret_prefixes: &["ANTHROPIC_", "CLAUDE", "AWS_BEARER_TOKEN_BEDROCK"],
-    provider_prefixes: &[],
+    private_prefixes: &[
+        "CLAUDECODE",
+        "CLAUDE_CODE_",
+        "CLAUDE_ENV_FILE",
+        "CLAUDE_JOB_DIR",
+        "CLAUDE_PID",
+        "CLAUDE_PLUGIN_",
+        "CLAUDE_PROJECT_DIR",
+    ],
+    provider_prefixes: &["ANTHROPIC_", "AWS_BEARER_TOKEN_BEDROCK"],
     account_variables: &[
         "CLAUDE_CONFIG_DIR",
         "CLAUDE_CODE_OAUTH_TOKEN",

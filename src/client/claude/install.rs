@@ -12,7 +12,8 @@ use super::settings::{
 use crate::client::hook_program::hook_program;
 use crate::client::settings::{HookLine, SettingsFile};
 use crate::client::setup::{InstallMessage, InstallOptions, Scope};
-use crate::config::{Secret, Settings, Telemetry};
+use crate::config::{Settings, Telemetry};
+use crate::platform::Variables;
 use crate::record::Event;
 
 /// A collector of the user's may well have the usual port.
@@ -21,7 +22,9 @@ const SPARE_PORT: u16 = 14318;
 pub fn install(options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
     let file = settings_file(options.scope, &env::current_dir()?)?;
     let (name, program) = (file.name(), hook_program()?);
-    let client = if options.minimal { None } else { client_version(FACTS.name) };
+    let is_shared = options.scope == Scope::Project;
+    // A colleague's client may be one that stops at an event which it does not know.
+    let client = if options.minimal || is_shared { None } else { client_version(FACTS.name) };
     let mut wanted = registrations(options.minimal, client);
     if options.minimal && (options.telemetry || Settings::load().is_ok_and(|settings| settings.telemetry.is_some())) {
         // A hook starts the receiver, and no core event comes before a session's first export.
@@ -30,7 +33,7 @@ pub fn install(options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result
     let wanted = Vec::from_iter(wanted.iter().map(|it| (it.event.to_string(), it.timeout)));
     say(InstallMessage::Result(file.install(
         &EXTRAS,
-        &HookLine { program: program.clone(), client: None },
+        &HookLine { program: program.clone(), client: None, is_shared },
         &wanted,
     )?));
     if options.telemetry {
@@ -43,7 +46,7 @@ pub fn install(options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result
         let place = if users_line(&file.value()?).is_some() { ", below your own" } else { "" };
         say(InstallMessage::Result(format!("The status line now shows each session's verdict{place}.")));
     }
-    if !options.minimal && client < Some(FIRST_WITH_INTERRUPT) {
+    if !options.minimal && !is_shared && client < Some(FIRST_WITH_INTERRUPT) {
         let version = dotted(FIRST_WITH_INTERRUPT);
         say(InstallMessage::Remark(format!(
             "note: Interrupt is left out, as no `claude` {version} or later is on the PATH; install again once one is"
@@ -54,9 +57,9 @@ pub fn install(options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result
             "warning: no hook runs while `disableAllHooks` is true in {name}: remove that line"
         )));
     }
-    if options.scope == Scope::Project {
+    if is_shared {
         say(InstallMessage::Remark(
-            "note: the entries name this machine's path to the hook; --local keeps them out of a commit".into(),
+            "note: the entries try this machine's path to the hook, then the PATH, and do nothing for a colleague who has neither".into(),
         ));
     }
     Ok(())
@@ -71,7 +74,7 @@ fn export_telemetry(file: &SettingsFile, name: &str, say: &dyn Fn(InstallMessage
     let port = if theirs.is_some() { SPARE_PORT } else { Telemetry::USUAL_PORT };
     let receiver = configured.clone().unwrap_or(Telemetry::on_loopback(port));
     ensure!(receiver.listen.port() != 0, "the client cannot be told of port 0: give `[telemetry] listen` a fixed port");
-    let token = receiver.token.as_ref().map(Secret::read).transpose().ok();
+    let token = receiver.token.as_ref().map(|token| token.read(&Variables::of_this_process())).transpose().ok();
     let token = token.context("the variable or file that `[telemetry] token` names is missing or empty")?;
     let exporter = Exporter { endpoint: receiver.endpoint(), token };
     if theirs.is_none() {

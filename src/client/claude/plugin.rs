@@ -9,6 +9,7 @@ use super::caller::client_pid;
 use super::environment::config_dir;
 use super::settings::settings_files;
 use crate::client::command_line::CommandLine;
+use crate::client::hook_program::is_shared_hook;
 use crate::client::settings::Installed;
 use crate::client::setup::Scope;
 use crate::config::variable;
@@ -26,15 +27,21 @@ pub fn root(id: &str) -> Option<PathBuf> {
     copies.as_array()?.iter().find_map(|copy| copy["installPath"].as_str()).map(PathBuf::from)
 }
 
-/// Whether this hook is the plugin's, and one from a settings file gets the same event.
+/// Whether another hook gets the same event and comes first: the user's own, then the project's, then the plugin's.
 /// In doubt it is false: an event that is recorded twice does less harm than one that is lost.
 pub fn stands_aside(event: Event) -> bool {
     // A client that another plugin started passes that plugin's root on to all its hooks.
-    if !variable("CLAUDE_PLUGIN_ROOT").is_some_and(|root| Path::new(&root).join(LAUNCHER).exists()) {
+    let is_the_plugins = || variable("CLAUDE_PLUGIN_ROOT").is_some_and(|root| Path::new(&root).join(LAUNCHER).exists());
+    // Other clients run a project's hooks and none of the user's. They do not name their process.
+    let is_shared = is_shared_hook();
+    let may_be_doubled = if is_shared { variable("CLAUDE_PID").is_some() } else { is_the_plugins() };
+    if !may_be_doubled {
         return false;
     }
     let project = variable("CLAUDE_PROJECT_DIR").map_or_else(|| ".".into(), PathBuf::from);
-    let takes_it = |entry: &Installed| entry.event.parse() == Ok(event) && entry.hears_all && entry.file().is_some();
+    let takes_it = |entry: &Installed| {
+        entry.event.parse() == Ok(event) && !(is_shared && entry.is_shared) && entry.hears_all && entry.file().is_some()
+    };
     let mut files = settings_files(&project).into_iter();
     files.any(|file| file.installed().is_ok_and(|entries| entries.iter().any(takes_it)) && is_read(file.scope))
 }

@@ -24,7 +24,7 @@ pub const FACTS: Facts = Facts {
         "permission_mode",
     ],
     session_variables: &[THREAD_VARIABLE],
-    secret_prefixes: &["CODEX_"],
+    private_prefixes: &["CODEX_"],
     provider_prefixes: &["OPENAI_", "AZURE_OPENAI_"],
     account_variables: &["CODEX_HOME", "CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"],
     folder_variable: "CODEX_HOME",

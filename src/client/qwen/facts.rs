@@ -3,6 +3,7 @@
 use super::home::find_home;
 use crate::client::facts::Facts;
 use crate::client::settings::HookTable;
+use crate::platform::Variables;
 use crate::record::Event;
 
 pub const FACTS: Facts = Facts {
@@ -29,7 +30,7 @@ pub const FACTS: Facts = Facts {
         "crons",
     ],
     session_variables: &["QWEN_CODE", "QWEN_CODE_SESSION_ID"],
-    secret_prefixes: &["QWEN_CODE", "QWEN_API_KEY", "QWEN_OAUTH", "QWEN_SERVER_TOKEN", "QWEN_PROJECT_DIR"],
+    private_prefixes: &["QWEN_CODE", "QWEN_API_KEY", "QWEN_OAUTH", "QWEN_SERVER_TOKEN", "QWEN_PROJECT_DIR"],
     provider_prefixes: &[
         "OPENAI_",
         "DASHSCOPE_",
@@ -94,7 +95,7 @@ pub const EVENTS: &[(&str, Event, u64)] = &[
 pub const HOOKS: HookTable = HookTable {
     facts: &FACTS,
     file_name: "settings.json",
-    user_folder: || find_home().ok(),
+    user_folder: || find_home(&Variables::of_this_process()).ok(),
     allows_comments: true,
     events: EVENTS,
     // Every version takes 1000 and over for milliseconds.

@@ -4,13 +4,15 @@ use std::io::{self, ErrorKind};
 use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
+use crate::platform::Variables;
+
 const VARIABLE: &str = "QWEN_HOME";
 
 /// `QWEN_HOME` from the environment, else from `~/.qwen/.env`, else from `~/.env`; by default `~/.qwen`.
-pub fn find_home() -> io::Result<PathBuf> {
+pub fn find_home(variables: &Variables) -> io::Result<PathBuf> {
     let user_home = env::home_dir();
     // A variable that is set but empty still overrules the files.
-    let setting = env::var_os(VARIABLE).map(PathBuf::from).or_else(|| setting_in_files(user_home.as_deref()?));
+    let setting = variables.get(VARIABLE).map(PathBuf::from).or_else(|| setting_in_files(user_home.as_deref()?));
     let home = setting.filter(|path| !path.as_os_str().is_empty()).unwrap_or_else(|| "~/.qwen".into());
     match (home.strip_prefix("~"), user_home) {
         (Ok(rest), Some(user_home)) => Ok(user_home.join(rest)),

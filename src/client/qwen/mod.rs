@@ -20,6 +20,7 @@ use super::session::{Label, OpenSession, dashed};
 use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
 use crate::config::variable;
 use crate::journal::{Key, Store};
+use crate::platform::Variables;
 use crate::record::{Envelope, Event, ProcessId};
 use facts::{FACTS, HOOKS};
 
@@ -37,7 +38,7 @@ impl Hooks for QwenCode {
     }
 
     fn folder(&self) -> Option<PathBuf> {
-        find_home().ok()
+        find_home(&Variables::of_this_process()).ok()
     }
 
     fn envelope(&self, payload: &Payload, key: &Key) -> Option<Envelope> {

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::document::{Document, value_of};
 use crate::client::diagnosis::{Diagnosis, HOOK};
-use crate::client::hook_program::HOOK_PROGRAM;
+use crate::client::hook_program::{HOOK_PROGRAM, SHARED_HOOK_ARGUMENT};
 use crate::client::setup::{RegisteredHook, Scope};
 use crate::config::home_dir;
 use crate::platform::{on_path, sibling};
@@ -24,6 +24,8 @@ pub struct HookLine {
     pub program: PathBuf,
     /// None for the first client.
     pub client: Option<String>,
+    /// It is in a project's settings, where people run it who have donewatch elsewhere, or not at all.
+    pub is_shared: bool,
 }
 
 /// The client's name of an event, and the timeout in the client's unit.
@@ -38,6 +40,8 @@ pub struct Installed {
     pub timeout: u64,
     /// The command line, where the client gives it to a shell.
     pub shell_line: Option<String>,
+    /// It does nothing where donewatch is missing.
+    pub is_shared: bool,
     /// False under a matcher.
     pub hears_all: bool,
 }
@@ -49,6 +53,7 @@ impl Installed {
         match in_home.filter(|_| self.shell_line.is_some()) {
             Some(rest) => home_dir().ok()?.join(rest).canonicalize().ok(),
             None if self.program == Path::new(HOOK_PROGRAM) => on_path(HOOK_PROGRAM).next()?.canonicalize().ok(),
+            None if self.is_shared && !self.program.exists() => on_path(HOOK_PROGRAM).next()?.canonicalize().ok(),
             None => self.program.canonicalize().ok(),
         }
     }
@@ -58,6 +63,11 @@ impl Installed {
         let name = self.program.display().to_string();
         let fix = format!("install both binaries in one folder, and run {install} again");
         let command = match (scope, &self.shell_line, self.file()) {
+            (Scope::Project, ..) if !self.is_shared && self.file().is_some() => {
+                let found =
+                    format!("the project's settings run {name}, which fails for a colleague who lacks that file");
+                return Err(HOOK.warning(found, format!("run {install} again")));
+            }
             (Scope::User, None, _) => Command::new(&self.program),
             (Scope::User, Some(line), _) => {
                 let mut shell = Command::new("/bin/sh");
@@ -84,12 +94,27 @@ fn hears_all(group: &Value) -> bool {
 fn own_line(entry: &Value) -> Option<HookLine> {
     let command = entry["command"].as_str()?;
     let words = if entry["args"].is_array() { vec![command.to_owned()] } else { shlex::split(command)? };
-    let (program, client) = match &words[..] {
-        [program] => (program, None),
-        [program, flag, client] if flag == "--client" => (program, Some(client.clone())),
+    let (program, client, is_shared) = match &words[..] {
+        [program] => (program, None, false),
+        [program, flag, client] if flag == "--client" => (program, Some(client), false),
+        [_, _, program, rest @ ..] => (program, rest.iter().skip_while(|word| *word != "--client").nth(1), true),
         _ => return None,
     };
-    Some(HookLine { program: program.into(), client }).filter(|line| line.program.ends_with(HOOK_PROGRAM))
+    let line = HookLine { program: program.into(), client: client.cloned(), is_shared };
+    let is_ours = !is_shared || shell_line(&line).is_ok_and(|ours| ours == command);
+    Some(line).filter(|line| is_ours && line.program.ends_with(HOOK_PROGRAM))
+}
+
+/// A shared line tries the installer's path and then the PATH. With no hook it takes its input and succeeds,
+/// since some clients deny a tool whose hook fails. It has no variable, which some clients would expand.
+fn shell_line(HookLine { program, client, is_shared }: &HookLine) -> Result<String> {
+    let program = shlex::try_quote(program.to_str().context("the hook's path is not UTF-8, which JSON cannot hold")?)?;
+    let arguments = client.as_ref().map(|name| format!(" --client {name}")).unwrap_or_default();
+    let attempt = |hook: &str| format!("command -v {hook} >/dev/null && exec {hook}{arguments} {SHARED_HOOK_ARGUMENT}");
+    Ok(match is_shared {
+        true => format!("{}; {}; cat >/dev/null", attempt(&program), attempt(HOOK_PROGRAM)),
+        false => format!("{program}{arguments}"),
+    })
 }
 
 pub fn installed(settings: &Value) -> Vec<Installed> {
@@ -97,11 +122,12 @@ pub fn installed(settings: &Value) -> Vec<Installed> {
     for (event, groups) in settings["hooks"].as_object().into_iter().flatten() {
         for group in groups.as_array().into_iter().flatten() {
             found.extend(group["hooks"].as_array().into_iter().flatten().filter_map(|entry| {
-                let HookLine { program, client } = own_line(entry)?;
+                let HookLine { program, client, is_shared } = own_line(entry)?;
                 Some(Installed {
                     event: event.clone(),
                     program,
                     client,
+                    is_shared,
                     timeout: entry["timeout"].as_f64().map_or(CLIENT_TIMEOUT, |seconds| seconds as u64),
                     shell_line: entry["command"].as_str().filter(|_| !entry["args"].is_array()).map(str::to_owned),
                     hears_all: hears_all(group),
@@ -114,10 +140,9 @@ pub fn installed(settings: &Value) -> Vec<Installed> {
 
 /// With `args` the client starts no shell. Other clients ignore `args` and always use one,
 /// so a path that needs quoting is written for the shell.
-fn entry(HookLine { program, client }: &HookLine, timeout: u64) -> Result<CstInputValue> {
-    let program = program.to_str().context("the hook's path is not UTF-8, which JSON cannot hold")?;
-    let quoted = shlex::try_join([program].into_iter().chain(client.iter().flat_map(|name| ["--client", name])))?;
-    Ok(match quoted == program {
+fn entry(line: &HookLine, timeout: u64) -> Result<CstInputValue> {
+    let quoted = shell_line(line)?;
+    Ok(match line.program == Path::new(&quoted) {
         true => json!({ "type": "command", "command": quoted, "args": [], "timeout": timeout }),
         false => json!({ "type": "command", "command": quoted, "timeout": timeout }),
     })

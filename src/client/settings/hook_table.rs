@@ -72,7 +72,11 @@ impl HookTable {
             "{title} has no --minimal, --telemetry or --statusline: leave that out"
         );
         let file = self.file(scope, &env::current_dir()?)?;
-        let line = HookLine { program: hook_program()?, client: Some(self.facts.name.into()) };
+        let line = HookLine {
+            program: hook_program()?,
+            client: Some(self.facts.name.into()),
+            is_shared: scope == Scope::Project,
+        };
         let wanted = Vec::from_iter(self.events.iter().map(|&(name, _, seconds)| (name.into(), seconds * self.second)));
         say(InstallMessage::Result(file.install(&NO_EXTRAS, &line, &wanted)?));
         if let Some(cause) = self.switched_off(&file, &file.value()?) {

@@ -65,7 +65,8 @@ impl Sink for BoardSink {
     }
 
     fn send(&self, message: &Message, _: Duration) -> Result<(), SendFailure> {
-        let update = || Update { board: Board::open(&board::find_home()?, &self.board.0)?, message }.apply();
+        let update =
+            || Update { board: Board::open(&board::find_home(&message.variables)?, &self.board.0)?, message }.apply();
         update()
             .map_err(|error| if error.is_retryable() { SendError::BoardBusy } else { SendError::BoardRefused }.into())
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::sink::{Audience, Need, SendFailure, Sink};
-use crate::client::scrub;
+use crate::client::{is_private_variable, is_provider_variable};
 use crate::config::{CommandLine, config_file};
 use crate::platform::{Ending, Job};
 use crate::record::SendError;
@@ -36,7 +36,11 @@ impl Sink for Command {
 
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), SendFailure> {
         let mut command = self.run.command();
-        scrub(&mut command).current_dir(config_file().map_err(|_| SendError::CannotStart)?.with_file_name(""));
+        let variables = message.variables.clone().without(is_private_variable).without(is_provider_variable);
+        command
+            .env_clear()
+            .envs(variables.0)
+            .current_dir(config_file().map_err(|_| SendError::CannotStart)?.with_file_name(""));
         run(Job { input: [message.json(), b"\n".to_vec()].concat(), ..Job::new(command, timeout) })
     }
 }

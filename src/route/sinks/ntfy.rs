@@ -40,9 +40,9 @@ impl Sink for Ntfy {
             ("Priority", if message.view.needs_a_person() { "high" } else { "default" }.into()),
         ];
         if let Some(token) = &self.token {
-            headers.push(("Authorization", format!("Bearer {}", token.read()?)));
+            headers.push(("Authorization", format!("Bearer {}", token.read(&message.variables)?)));
         }
         let text = format!("{}\n{}", message.title(), message.body());
-        self.url.post(&headers, &text.as_bytes()[..text.floor_char_boundary(MAX_BYTES)], timeout)
+        self.url.post(&headers, &text.as_bytes()[..text.floor_char_boundary(MAX_BYTES)], &message.variables, timeout)
     }
 }

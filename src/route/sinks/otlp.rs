@@ -42,9 +42,14 @@ impl Sink for Otlp {
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), SendFailure> {
         let mut headers = vec![("Content-Type", "application/x-protobuf".into())];
         for (name, value) in &self.headers {
-            headers.push((name, value.read()?));
+            headers.push((name, value.read(&message.variables)?));
         }
-        self.url.or_path("/v1/logs")?.post(&headers, &export(record(message)).encode_to_vec(), timeout)
+        self.url.or_path("/v1/logs", &message.variables)?.post(
+            &headers,
+            &export(record(message)).encode_to_vec(),
+            &message.variables,
+            timeout,
+        )
     }
 }
 

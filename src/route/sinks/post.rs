@@ -8,7 +8,7 @@ use ureq::Error;
 
 use super::sink::SendFailure;
 use crate::config::Secret;
-use crate::platform::{Url, now};
+use crate::platform::{Url, Variables, now};
 use crate::record::{Millis, SendError};
 
 /// An address, which may itself be the secret.
@@ -33,16 +33,22 @@ impl Address {
     }
 
     /// With `path`, unless it has one of its own.
-    pub fn or_path(&self, path: &str) -> Result<Self, SendError> {
-        let text = self.0.read()?;
+    pub fn or_path(&self, path: &str, variables: &Variables) -> Result<Self, SendError> {
+        let text = self.0.read(variables)?;
         let is_bare =
             Url::try_from(text.clone()).is_ok_and(|url| url.as_uri().path_and_query().is_none_or(|it| it == "/"));
         Ok(Self(Secret::Text(if is_bare { [text.trim().trim_end_matches('/'), path].concat() } else { text })))
     }
 
-    pub fn post(&self, headers: &[(&str, String)], body: &[u8], timeout: Duration) -> Result<(), SendFailure> {
-        let url = Url::try_from(self.0.read()?).map_err(|_| SendError::BadRequest)?;
-        let request = url.agent(timeout).post(url.as_uri());
+    pub fn post(
+        &self,
+        headers: &[(&str, String)],
+        body: &[u8],
+        variables: &Variables,
+        timeout: Duration,
+    ) -> Result<(), SendFailure> {
+        let url = Url::try_from(self.0.read(variables)?).map_err(|_| SendError::BadRequest)?;
+        let request = url.agent(timeout, variables).post(url.as_uri());
         let sent = headers.iter().fold(request, |request, (name, value)| request.header(*name, value)).send(body);
         let response = sent.map_err(|error| match error {
             Error::Timeout(_) => SendError::TimedOut,

@@ -53,6 +53,11 @@ impl Sink for Slack {
         let text = partial_escape(format!("{}\n{}", message.title(), message.body()));
         let text = self.mention.iter().fold(text.into_owned(), |text, MemberId(id)| format!("<@{id}> {text}"));
         let body = json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false});
-        self.url.post(&[("Content-Type", "application/json".into())], body.to_string().as_bytes(), timeout)
+        self.url.post(
+            &[("Content-Type", "application/json".into())],
+            body.to_string().as_bytes(),
+            &message.variables,
+            timeout,
+        )
     }
 }

@@ -39,15 +39,15 @@ impl Sink for Webhook {
         let mut headers =
             vec![("Content-Type", "application/json".into()), ("Idempotency-Key", message.alert.id.clone())];
         if let Some(secret) = &self.secret {
-            let mac =
-                Hmac::<Sha256>::new_from_slice(secret.read()?.as_bytes()).expect("HMAC takes a key of any length");
+            let mac = Hmac::<Sha256>::new_from_slice(secret.read(&message.variables)?.as_bytes())
+                .expect("HMAC takes a key of any length");
             let signature = const_hex::encode(mac.chain_update(&body).finalize().into_bytes());
             headers.push(("X-Donewatch-Signature", format!("sha256={signature}")));
         }
         for (name, value) in &self.headers {
             headers.retain(|(ours, _)| !ours.eq_ignore_ascii_case(name));
-            headers.push((name, value.read()?));
+            headers.push((name, value.read(&message.variables)?));
         }
-        self.url.post(&headers, &body, timeout)
+        self.url.post(&headers, &body, &message.variables, timeout)
     }
 }

@@ -1,16 +1,14 @@
 //! `cargo test`. On stable Rust its only report is the text that it prints.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 
 use super::names::{file_name, pattern, usual_role};
 use super::runner::{HasMoved, Invocation, KnownRunner, Role, TestRun, TestRunner};
 use super::{doc_examples, manifest, rust_source};
-use crate::config::variable;
-use crate::platform::top_of;
 use crate::suite::results::{TestOutcome, TestResults};
-use crate::suite::version::Version;
+use crate::versions::Version;
 
 const TEST_KEYS: &str =
     "test lib.test lib.doctest lib.harness package.autotests profile.test workspace.default-members dev-dependencies";
@@ -24,17 +22,6 @@ pub const RUNNER: KnownRunner = KnownRunner {
 };
 
 struct Cargo;
-
-/// Where the user's builds keep their dependencies, if a copy can build there without harm.
-fn shared_build_folder(root: &Path) -> Option<PathBuf> {
-    let folders = || root.ancestors().take_while(|it| it.starts_with(top_of(root)));
-    // A package by path that is no member would get the same files in both builds.
-    let has_outsiders = pattern(r"(?ms)^\[patch|^\[workspace\].*^exclude");
-    let mut manifests = folders().filter_map(|it| std::fs::read_to_string(it.join("Cargo.toml")).ok());
-    let stated = variable("CARGO_TARGET_DIR").map(|it| root.join(it));
-    let found = stated.or_else(|| folders().map(|it| it.join("target")).find(|it| it.is_dir()));
-    found.filter(|_| !manifests.any(|text| has_outsiders.is_match(&text)))
-}
 
 fn splice(code: &str, tests: &str) -> Option<String> {
     let with_items = rust_source::splice(code, tests);
@@ -67,15 +54,7 @@ impl TestRunner for Cargo {
         let names = run.names().filter(|_| run.names().all(|name| !name.contains(' '))).map(String::from).collect();
         let script = format!("{own} --no-fail-fast --color=never -- {of_tests} \"$@\" 2>&1");
         let mut invocation = Invocation::of(script, names);
-        let mut set = |name: &str, value: &Path| invocation.env.push((name.into(), value.display().to_string()));
-        set("CARGO_TERM_QUIET", "false".as_ref());
-        set("CARGO_TERM_VERBOSE", "false".as_ref());
-        if run.is_in_a_copy() {
-            set("CARGO_TARGET_DIR", &run.folder.join("target"));
-            // The wrapper's path goes into the names of the members' files, which keeps them apart from the user's.
-            set("RUSTC_WORKSPACE_WRAPPER", "/usr/bin/env".as_ref());
-            shared_build_folder(run.original).inspect(|folder| set("CARGO_BUILD_BUILD_DIR", folder));
-        }
+        invocation.env.extend(["CARGO_TERM_QUIET", "CARGO_TERM_VERBOSE"].map(|name| (name.into(), "false".into())));
         Ok(invocation)
     }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::config::CommandLine;
 use crate::suite::results::{TestId, TestResults};
-use crate::suite::version::Version;
+use crate::versions::Version;
 
 /// A runner as the list has it.
 pub struct KnownRunner {

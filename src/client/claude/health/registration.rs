@@ -49,10 +49,10 @@ fn coverage(layers: &Layers, all: &[Registration]) -> Diagnosis {
     }
 }
 
-/// The client runs equal commands once, and the plugin gives way by itself.
+/// The client runs equal commands once, and the plugin and a project's entries give way by themselves.
 fn doubled(layers: &Layers, all: &[Registration]) -> Option<Diagnosis> {
     all.iter().find_map(|Registration { event, .. }| {
-        let mut entries = layers.entries_for(*event);
+        let mut entries = layers.entries_for(*event).filter(|(_, entry)| !entry.is_shared);
         let (first, one) = entries.next()?;
         let (second, other) =
             entries.find(|(_, it)| (&it.program, &it.shell_line) != (&one.program, &one.shell_line))?;

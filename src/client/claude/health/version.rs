@@ -31,12 +31,14 @@ pub fn examine(layers: &Layers) -> Vec<Diagnosis> {
             )
         }));
     } else if !layers.hears(Event::Interrupt) {
-        findings.extend(layers.entries_for(Event::UserPromptSubmit).take(1).map(|(layer, _)| {
-            CLIENT.warning(
-                format!("{name} can report Esc, but Interrupt is not registered"),
-                format!("run {} again", layer.command("install", layers)),
-            )
-        }));
+        findings.extend(layers.entries_for(Event::UserPromptSubmit).filter(|(_, entry)| !entry.is_shared).take(1).map(
+            |(layer, _)| {
+                CLIENT.warning(
+                    format!("{name} can report Esc, but Interrupt is not registered"),
+                    format!("run {} again", layer.command("install", layers)),
+                )
+            },
+        ));
     }
     findings
 }

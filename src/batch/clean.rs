@@ -1,0 +1,97 @@
+//! Removes the worktrees of a batch that hold nothing which would be lost.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use walkdir::WalkDir;
+
+use super::plan::Plan;
+use super::worktree::Worktree;
+use crate::baseline::{find, sha256_of_file};
+use crate::config::StoredPath;
+use crate::journal::{JournalReader, Store};
+use crate::judge::uncommitted_work;
+use crate::platform::{Git, top_of};
+use crate::record::SessionId;
+use crate::task::{BatchFolder, TaskFolder, TaskRecord};
+use crate::tree::{FileStamp, can_be_made_again, is_cache, tracked_files};
+use crate::words::listed;
+
+/// The files below `top` that git does not track, with their stamps. Caches and installed packages are left out.
+pub(super) fn loose_files(top: &Path) -> Result<BTreeMap<StoredPath, FileStamp>> {
+    let (tracked, mut loose) = (tracked_files(&Git::at(top))?, BTreeMap::new());
+    let is_wanted = |entry: &walkdir::DirEntry| entry.path() != top.join(".git") && !is_cache(entry.path());
+    for entry in WalkDir::new(top).min_depth(1).into_iter().filter_entry(is_wanted) {
+        let entry = entry?;
+        let path = entry.path().strip_prefix(top)?;
+        if !entry.file_type().is_dir() && !tracked.contains(path) && !can_be_made_again(path) {
+            loose.insert(StoredPath(path.into()), FileStamp::of(&entry.metadata()?));
+        }
+    }
+    Ok(loose)
+}
+
+/// The files that only this worktree has, by their paths from its top.
+fn only_copies(
+    plan: &Plan,
+    store: &Store,
+    worktree: &Worktree,
+    id: SessionId,
+    record: &TaskRecord,
+) -> Result<BTreeSet<PathBuf>> {
+    let (top, folder) = (&worktree.top, TaskFolder::of(store, id));
+    let task = folder.latest_task().context("its task folder is lost")?;
+    let by_checks = folder.check_writes(&task).unwrap_or_default();
+    let of_the_checks: BTreeSet<_> = by_checks.own_paths().map(|path| task.root.join(path)).collect();
+    let is_as_in_the_checkout = |path: &Path| {
+        let [ours, users] = [top, top_of(&plan.tree.root)].map(|root| sha256_of_file(&root.join(path)).ok());
+        ours.is_some() && ours == users
+    };
+    let mut loose = loose_files(top)?;
+    loose.retain(|path, stamp| {
+        record.set_up.get(path) != Some(stamp)
+            && !of_the_checks.contains(&top.join(path))
+            && !is_as_in_the_checkout(path)
+    });
+    let mut files: BTreeSet<_> = loose.into_keys().map(|path| path.0).collect();
+    // An output is the task's result wherever it lies, also among the products of a build.
+    let tracked = tracked_files(&Git::at(top))?;
+    for written in task.contract()?.watched_files().outputs {
+        let outputs = find(&task.root, &written)?;
+        let inside = outputs.iter().filter_map(|output| output.path.strip_prefix(top).ok());
+        files.extend(inside.filter(|path| !tracked.contains(*path)).map(Path::to_owned));
+    }
+    files.extend(worktree.committable(&uncommitted_work(store, id)?)?);
+    Ok(files)
+}
+
+/// Returns the tasks whose worktrees were removed.
+pub fn clean(plan: &Plan, store: &Store, tell: &dyn Fn(&str)) -> Result<Vec<String>> {
+    let (folder, mut removed) = (BatchFolder::of(store, &plan.tree.repository, &plan.name), Vec::new());
+    for name in folder.batch().map(|batch| batch.tasks).unwrap_or_default() {
+        let (lock, record) = (store.locks().try_lock(&folder.lock_name(&name))?, folder.task(&name)?);
+        let Some(top) = record.worktree.as_ref().filter(|top| top.exists()) else { continue };
+        let worktree = Worktree::at(plan, store, fs_err::canonicalize(top)?);
+        let reason_to_keep = || {
+            let Some(id) = record.session.filter(|_| lock.is_some() && record.delivery.is_some()) else {
+                return Ok(Some("which may hold work that is not committed".into()));
+            };
+            if JournalReader::read(store, id)?.session.is_live() || plan.tip(&name)? != Some(worktree.head()?) {
+                return Ok(Some("which is in use, or is no longer at its branch".into()));
+            }
+            let files = only_copies(plan, store, &worktree, id, &record)?;
+            let names = listed(files.iter().map(|file| file.display()));
+            anyhow::Ok((!files.is_empty()).then(|| format!("which holds the only copy of {names}")))
+        };
+        match reason_to_keep().unwrap_or_else(|error| Some(format!("which cannot be inspected: {error:#}"))) {
+            Some(reason) => tell(&format!("{name}: kept {}, {reason}", top.display())),
+            None => {
+                worktree.remove()?;
+                tell(&format!("{name}: removed its worktree"));
+                removed.push(name);
+            }
+        }
+    }
+    Ok(removed)
+}

@@ -1,0 +1,174 @@
+//! The system calls that can change something outside the sandbox, and what their arguments mean.
+
+use libc::c_long;
+use seccompiler::{SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule};
+
+use super::seccomp::Watched;
+
+/// Each `usize` is the place of an argument.
+#[derive(Clone, Copy)]
+pub enum Call {
+    File(Action, Operand),
+    Rename(Operand, Operand),
+    /// It changes the flags of an open file, if its request is one of `SETS_FLAGS`.
+    Ioctl,
+    Bind,
+    Listen,
+    /// With the place of an address, which its length follows.
+    Contact(usize),
+    /// With the place of the number of messages, if there can be several.
+    SendMessages(Option<usize>),
+    Kill,
+    KillByDescriptor,
+    /// It uses the System V object that its first argument names, in this table of /proc/sysvipc.
+    SystemV(&'static str),
+    /// It cannot be inspected, so the caller must do without it, as on an older kernel.
+    Unsupported,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Action {
+    /// With the place of its flags, if it has any.
+    Open(Option<usize>),
+    /// It fails if the file exists.
+    Make,
+    /// It fails unless the file exists.
+    Change,
+    /// The file may exist or not.
+    Replace,
+}
+
+/// How a call names a file.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub descriptor: Option<usize>,
+    pub path: Option<usize>,
+    pub link: Link,
+}
+
+/// What a call does where its path ends in a link.
+#[derive(Clone, Copy)]
+pub enum Link {
+    Followed,
+    Kept,
+    /// It is followed unless these flags have `AT_SYMLINK_NOFOLLOW`.
+    ByFlags(usize),
+}
+
+const fn path(path: usize, link: Link) -> Operand {
+    Operand { descriptor: None, path: Some(path), link }
+}
+
+/// A folder's descriptor, with a path in the next argument.
+const fn at(descriptor: usize, link: Link) -> Operand {
+    Operand { descriptor: Some(descriptor), path: Some(descriptor + 1), link }
+}
+
+pub const OPEN_FILE: Operand = Operand { descriptor: Some(0), path: None, link: Link::Followed };
+
+/// `FS_IOC_SETFLAGS` and `FS_IOC_FSSETXATTR`.
+const SETS_FLAGS: [u64; 2] = [0x4008_6602, 0x401c_5820];
+
+// These have the same number on every processor, and the libc crate does not have all of them yet.
+const FCHMODAT2: c_long = 452;
+const SETXATTRAT: c_long = 463;
+const REMOVEXATTRAT: c_long = 466;
+const FILE_SETATTR: c_long = 469;
+
+use Action::{Change, Make, Open};
+use Call::{File, Rename, SystemV};
+use Link::{ByFlags, Followed, Kept};
+
+const CALLS: &[(c_long, Call)] = &[
+    (libc::SYS_openat, File(Open(Some(2)), at(0, Followed))),
+    (libc::SYS_truncate, File(Change, path(0, Followed))),
+    (libc::SYS_mkdirat, File(Make, at(0, Kept))),
+    (libc::SYS_mknodat, File(Make, at(0, Kept))),
+    (libc::SYS_symlinkat, File(Make, at(1, Kept))),
+    (libc::SYS_linkat, File(Make, at(2, Kept))),
+    (libc::SYS_unlinkat, File(Change, at(0, Kept))),
+    (libc::SYS_renameat, Rename(at(0, Kept), at(2, Kept))),
+    (libc::SYS_renameat2, Rename(at(0, Kept), at(2, Kept))),
+    (libc::SYS_fchmod, File(Change, OPEN_FILE)),
+    (libc::SYS_fchmodat, File(Change, at(0, Followed))),
+    (FCHMODAT2, File(Change, at(0, ByFlags(3)))),
+    (libc::SYS_fchown, File(Change, OPEN_FILE)),
+    (libc::SYS_fchownat, File(Change, at(0, ByFlags(4)))),
+    (libc::SYS_utimensat, File(Change, at(0, ByFlags(3)))),
+    (libc::SYS_setxattr, File(Change, path(0, Followed))),
+    (libc::SYS_lsetxattr, File(Change, path(0, Kept))),
+    (libc::SYS_fsetxattr, File(Change, OPEN_FILE)),
+    (SETXATTRAT, File(Change, at(0, ByFlags(2)))),
+    (libc::SYS_removexattr, File(Change, path(0, Followed))),
+    (libc::SYS_lremovexattr, File(Change, path(0, Kept))),
+    (libc::SYS_fremovexattr, File(Change, OPEN_FILE)),
+    (REMOVEXATTRAT, File(Change, at(0, ByFlags(2)))),
+    (FILE_SETATTR, File(Change, at(0, ByFlags(4)))),
+    (libc::SYS_ioctl, Call::Ioctl),
+    (libc::SYS_bind, Call::Bind),
+    (libc::SYS_listen, Call::Listen),
+    (libc::SYS_connect, Call::Contact(1)),
+    (libc::SYS_sendto, Call::Contact(4)),
+    (libc::SYS_sendmsg, Call::SendMessages(None)),
+    (libc::SYS_sendmmsg, Call::SendMessages(Some(2))),
+    (libc::SYS_kill, Call::Kill),
+    (libc::SYS_rt_sigqueueinfo, Call::Kill),
+    (libc::SYS_pidfd_send_signal, Call::KillByDescriptor),
+    (libc::SYS_shmat, SystemV("shm")),
+    (libc::SYS_shmctl, SystemV("shm")),
+    (libc::SYS_semctl, SystemV("sem")),
+    (libc::SYS_semop, SystemV("sem")),
+    (libc::SYS_semtimedop, SystemV("sem")),
+    (libc::SYS_msgctl, SystemV("msg")),
+    (libc::SYS_msgsnd, SystemV("msg")),
+    (libc::SYS_msgrcv, SystemV("msg")),
+    (libc::SYS_openat2, Call::Unsupported),
+    (libc::SYS_io_uring_setup, Call::Unsupported),
+    (libc::SYS_mq_open, Call::Unsupported),
+    (libc::SYS_mq_unlink, Call::Unsupported),
+    (libc::SYS_add_key, Call::Unsupported),
+    (libc::SYS_keyctl, Call::Unsupported),
+];
+
+/// Newer processors have only the forms that take a folder's descriptor.
+#[cfg(target_arch = "x86_64")]
+const OLDER_CALLS: &[(c_long, Call)] = &[
+    (libc::SYS_open, File(Open(Some(1)), path(0, Followed))),
+    (libc::SYS_creat, File(Open(None), path(0, Followed))),
+    (libc::SYS_mkdir, File(Make, path(0, Kept))),
+    (libc::SYS_mknod, File(Make, path(0, Kept))),
+    (libc::SYS_symlink, File(Make, path(1, Kept))),
+    (libc::SYS_link, File(Make, path(1, Kept))),
+    (libc::SYS_unlink, File(Change, path(0, Kept))),
+    (libc::SYS_rmdir, File(Change, path(0, Kept))),
+    (libc::SYS_rename, Rename(path(0, Kept), path(1, Kept))),
+    (libc::SYS_chmod, File(Change, path(0, Followed))),
+    (libc::SYS_chown, File(Change, path(0, Followed))),
+    (libc::SYS_lchown, File(Change, path(0, Kept))),
+    (libc::SYS_utime, File(Change, path(0, Followed))),
+    (libc::SYS_utimes, File(Change, path(0, Followed))),
+    (libc::SYS_futimesat, File(Change, at(0, Followed))),
+];
+#[cfg(not(target_arch = "x86_64"))]
+const OLDER_CALLS: &[(c_long, Call)] = &[];
+
+pub fn call_numbered(number: c_long) -> Option<Call> {
+    CALLS.iter().chain(OLDER_CALLS).find(|(known, _)| *known == number).map(|(_, call)| *call)
+}
+
+/// The frequent calls are stopped only with the arguments that make them change something.
+pub fn watched() -> Watched {
+    let rule = |argument: usize, length, test, value| {
+        let condition = SeccompCondition::new(argument as u8, length, test, value).expect("the argument exists");
+        SeccompRule::new(vec![condition]).expect("the rule has a condition")
+    };
+    let rules = |call: Call| match call {
+        File(Open(Some(flags)), _) => [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT, libc::O_TRUNC]
+            .map(|flag| rule(flags, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(flag as u64), flag as u64))
+            .into(),
+        Call::Ioctl => SETS_FLAGS.map(|request| rule(1, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, request)).into(),
+        Call::Contact(address) => vec![rule(address, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, 0)],
+        _ => Vec::new(),
+    };
+    CALLS.iter().chain(OLDER_CALLS).map(|(number, call)| (*number, rules(*call))).collect()
+}

@@ -1,0 +1,51 @@
+//! A folder that only its owner can enter, and that does not outlast this process.
+
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{io, thread};
+
+use super::detach::sibling;
+use super::files::{create_folder, remove_all};
+use super::guard::KillGuard;
+
+pub struct TemporaryFolder {
+    /// It has no link in it.
+    pub path: PathBuf,
+    _guard: KillGuard,
+}
+
+impl TemporaryFolder {
+    /// Among the system's temporary files. Its name is short, since the path of a socket in it has only 104 bytes.
+    pub fn new() -> io::Result<Self> {
+        let folder = tempfile::Builder::new().prefix("dw-").permissions(Permissions::from_mode(0o700)).tempdir()?;
+        Self::guarded(&folder.keep(), None)
+    }
+
+    /// It takes the place of whatever is there. The `lock` that allows this is held until the folder is gone.
+    pub fn at(path: &Path, lock: File) -> io::Result<Self> {
+        remove_all(path)?;
+        create_folder(path)?;
+        Self::guarded(path, Some(lock))
+    }
+
+    fn guarded(path: &Path, lock: Option<File>) -> io::Result<Self> {
+        let (path, mut remove) = (path.canonicalize()?, Command::new(sibling("donewatch")?));
+        Ok(Self { _guard: KillGuard::new(remove.arg("remove-temporary").arg(&path), lock)?, path })
+    }
+}
+
+impl Drop for TemporaryFolder {
+    fn drop(&mut self) {
+        let _ = remove_all(&self.path);
+    }
+}
+
+/// For the folder of a process that was killed. Its commands are being killed too, and may write there for a moment.
+pub fn remove_abandoned_folder(path: &Path) {
+    for _ in (0..20).take_while(|_| remove_all(path).is_err()) {
+        thread::sleep(Duration::from_millis(100));
+    }
+}
