@@ -1,7 +1,9 @@
 //! Removes the worktrees of a batch that hold nothing which would be lost.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
@@ -12,10 +14,10 @@ use crate::baseline::{find, sha256_of_file};
 use crate::config::StoredPath;
 use crate::journal::{JournalReader, Store};
 use crate::judge::uncommitted_work;
-use crate::platform::{Git, top_of};
-use crate::record::SessionId;
+use crate::platform::{Git, born_at, top_of};
+use crate::record::{Body, Event, Line, Millis, Record, SessionId, millis};
 use crate::task::{BatchFolder, TaskFolder, TaskRecord};
-use crate::tree::{FileStamp, can_be_made_again, is_cache, tracked_files};
+use crate::tree::{FileStamp, can_be_made_again, is_cache, last_change, tracked_files};
 use crate::words::listed;
 
 /// The files below `top` that git does not track, with their stamps. Caches and installed packages are left out.
@@ -30,6 +32,22 @@ pub(super) fn loose_files(top: &Path) -> Result<BTreeMap<StoredPath, FileStamp>>
         }
     }
     Ok(loose)
+}
+
+/// From the agent's last stop to the verdict. What was made then, such as a coverage report, the checks can make again.
+fn time_of_last_checks(store: &Store, id: SessionId) -> Result<Range<Millis>> {
+    let (mut stopped, mut checking) = (Millis::MAX, 0..0);
+    JournalReader::new(id).refresh_with(store, |line, _| match line {
+        Line::Record(Record { at, body: Body::Event(envelope), .. }) if envelope.event == Event::Stop => {
+            stopped = at.wall
+        }
+        // Before a later verdict on the same stop, a person may have been at work.
+        Line::Record(Record { at, body: Body::Verdict(_), .. }) if checking.start != stopped => {
+            checking = stopped..at.wall
+        }
+        _ => {}
+    })?;
+    Ok(checking)
 }
 
 /// The files that only this worktree has, by their paths from its top.
@@ -48,10 +66,16 @@ fn only_copies(
         let [ours, users] = [top, top_of(&plan.tree.root)].map(|root| sha256_of_file(&root.join(path)).ok());
         ours.is_some() && ours == users
     };
+    let checking = time_of_last_checks(store, id)?;
+    let is_made_by_the_checks = |file: &Path| {
+        let born = born_at(file).and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map(millis);
+        of_the_checks.contains(file)
+            || (born.is_some_and(|born| checking.contains(&born)) && checking.contains(&last_change(file)))
+    };
     let mut loose = loose_files(top)?;
     loose.retain(|path, stamp| {
         record.set_up.get(path) != Some(stamp)
-            && !of_the_checks.contains(&top.join(path))
+            && !is_made_by_the_checks(&top.join(path))
             && !is_as_in_the_checkout(path)
     });
     let mut files: BTreeSet<_> = loose.into_keys().map(|path| path.0).collect();

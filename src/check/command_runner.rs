@@ -68,6 +68,13 @@ pub struct CommandResult {
     pub digest: String,
 }
 
+/// Only the shell's own words are quoted, since anything else that was printed may be a secret.
+fn shells_complaint(tail: &str) -> &str {
+    let endings = [": not found", ": command not found", ": Permission denied", ": No such file or directory"];
+    let is_the_shells = |line: &&str| endings.iter().any(|ending| line.ends_with(ending));
+    tail.lines().last().filter(is_the_shells).unwrap_or("a program was not found, or cannot be run")
+}
+
 pub struct CommandRunner<'a> {
     pub root: &'a Path,
     base: Option<&'a str>,
@@ -142,7 +149,7 @@ impl<'a> CommandRunner<'a> {
         self.has_run.set(true);
         let tail = tail.text();
         let exit = match ending {
-            Ending::Exited(126 | 127) => Err("could not start: a program was not found, or cannot be run".into()),
+            Ending::Exited(126 | 127) => Err(format!("could not start: {}", shells_complaint(&tail))),
             // A shell reports the death of its child as 128 plus the signal: here SIGKILL or SIGTERM.
             Ending::Exited(code @ (137 | 143)) => Err(format!("was killed by signal {}", code - 128)),
             Ending::Exited(code) => Ok(code),

@@ -23,8 +23,10 @@ pub struct Mailbox(UnixListener);
 
 /// The path of a socket has only about 100 bytes, and that of its folder may be longer.
 fn at_short_path<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
-    let folder = File::open(path.with_file_name(""))?;
-    act(&short_path(&folder, path))
+    match SocketAddrUnix::new(path) {
+        Ok(_) => act(path),
+        Err(_) => act(&short_path(&File::open(path.with_file_name(""))?, path)),
+    }
 }
 
 impl Mailbox {

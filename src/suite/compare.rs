@@ -11,7 +11,7 @@ use super::runs::{ScriptFailure, SuiteRuns};
 use super::untouched::touched_tests;
 use super::{old_tests, proof, result_cache, shipped, start, uncollected};
 use crate::check::{Finding, Printed};
-use crate::platform::{Refusal, now};
+use crate::platform::now;
 use crate::versions::Version;
 use crate::words::first_few;
 
@@ -108,8 +108,11 @@ impl Comparison<'_> {
             return Ok(());
         }
         let control = self.runs.control(&untried)?;
-        let unclear: Vec<_> =
-            failures.extract_if(.., |id| untried.contains(id) && control.fails_like(&self.now, id)).collect();
+        let unclear: Vec<_> = failures
+            .extract_if(.., |id| {
+                untried.contains(id) && control.fails_like(&self.now, id) && !control.was_refused_a_server()
+            })
+            .collect();
         let what = "fails now, and what failed at the start was something else, or was refused by the sandbox";
         self.findings.review(what, &unclear, &self.now);
         Ok(())
@@ -178,7 +181,7 @@ impl Comparison<'_> {
             self.unexplained.extend(new.map(|id| (what(&id), id)));
         }
         // A test may skip itself where it finds no server, as it did in the copy.
-        if start.refusals.iter().any(|refusal| matches!(refusal, Refusal::Server(_))) {
+        if start.was_refused_a_server() {
             let (gone, skipped): (Vec<_>, Vec<_>) = start
                 .all(|id| start.is_skipped(id) && !now.has_run(id))
                 .into_iter()

@@ -106,7 +106,11 @@ impl Findings {
     /// A review, since the question needs these tests on another version, where they cannot run.
     pub fn leave_open(&mut self, question: &str, tests: &[TestId], results: &TestResults) {
         if !tests.is_empty() {
-            self.review(&format!("it is not known {question}, as this runs only in the work tree"), tests, results);
+            self.review(
+                &format!("it is not known {question}, since that cannot be tried in a confined copy"),
+                tests,
+                results,
+            );
             self.refused.get_or_insert_default().extend(results.refusals.iter().cloned());
         }
     }

@@ -42,7 +42,9 @@ fn open_questions(
 
 /// Whether the sandbox may be why these old tests fail.
 fn was_hindered(runs: &SuiteRuns, version: &Version, old: &TestResults, failing: &[TestId]) -> Result<bool> {
-    Ok(!old.refusals.is_empty() && runs.was_refused_something(&runs.run_version(version, failing)?, old)?)
+    let passing = Vec::from_iter(old.passed().into_iter().take(1));
+    Ok(!old.refusals.is_empty()
+        && runs.was_refused_more_than_control(&runs.run_version(version, failing)?, &passing)?)
 }
 
 /// Returns how many tests that passed are excused for being gone.
@@ -95,7 +97,7 @@ pub fn check(
     let open = open_questions(runs, [start, now], unknown, [&mut failing, &mut hidden])?;
     let (excused, mut open): (Vec<_>, Vec<_>) =
         open.into_iter().partition(|id| rules.is_known(id) || rules.changed_tests == ChangedTests::Allow);
-    findings.note("runs only in the work tree, so its old version was not tried", &excused);
+    findings.note("cannot run in a confined copy, so its old version was not tried", &excused);
     if !failing.is_empty() && was_hindered(runs, &version, &old, &failing)? {
         open.extend(failing.extract_if(.., |_| rules.changed_tests != ChangedTests::Allow));
     }

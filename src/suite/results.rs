@@ -5,7 +5,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::platform::Refusals;
+use crate::platform::{Refusal, Refusals};
 
 const MAX_MESSAGE: usize = 1500;
 /// So many words of a message are compared. Later ones may have been cut off at another place.
@@ -140,6 +140,10 @@ impl TestResults {
     pub fn fails_like(&self, other: &Self, id: &TestId) -> bool {
         let [ours, theirs] = [self, other].map(|results| steady_words(results.message(id)).take(COMPARED_WORDS));
         self.fails(id) && other.fails(id) && ours.eq(theirs)
+    }
+
+    pub fn was_refused_a_server(&self) -> bool {
+        self.refusals.iter().any(|refusal| matches!(refusal, Refusal::Server(_)))
     }
 
     pub fn has_any_test(&self) -> bool {

@@ -109,11 +109,10 @@ impl<'a> SuiteRuns<'a> {
         Ok(control)
     }
 
-    /// Whether the sandbox refused the run more than it refuses the runner by itself, which a test that passed in
-    /// `whole_run` shows.
+    /// Whether the sandbox refused the run more than it refuses the runner by itself. A test that passed in `whole_run`
+    /// shows that, if the runner can run it alone.
     pub(super) fn was_refused_something(&self, run: &TestResults, whole_run: &TestResults) -> Result<bool> {
-        let has_a_server = run.refusals.iter().any(|refusal| matches!(refusal, Refusal::Server(_)));
-        match whole_run.passed().first().filter(|_| !run.refusals.is_empty() && !has_a_server) {
+        match whole_run.passed().first().filter(|_| self.suite.runner.can_narrow() && !run.was_refused_a_server()) {
             Some(passing) => self.was_refused_more_than_control(run, std::slice::from_ref(passing)),
             None => Ok(!run.refusals.is_empty()),
         }

@@ -31,7 +31,7 @@ const VARIABLES: [(&str, &str); 8] = [
 ];
 
 /// Tools try to keep their own records in these folders, and do as well without.
-const TOOLS_FOLDERS: [&str; 4] = [".cargo", ".npm", ".rustup", "go/telemetry"];
+const TOOLS_FOLDERS: [&str; 5] = [".cargo", ".m2", ".npm", ".rustup", "go/telemetry"];
 
 #[derive(Clone, Copy)]
 pub enum Confinement<'a> {

@@ -52,8 +52,15 @@ pub fn sweep(reader: &SessionReader, retention: Duration, takes_all: bool, is_tr
     if !is_trial {
         store.index().unlist_ended(0, |id| store.journal(id).exists())?;
         store.writers().forget_all_but(|id| store.journal(id).exists())?;
-        let with_a_task = names_in(&store.root().join("tasks"))?.into_iter().filter_map(|name| name.parse().ok());
-        with_a_task.into_iter().try_for_each(|id| forget_untracked_files_if_finished(store, id))?;
+        for id in names_in(&store.root().join("tasks"))?.into_iter().filter_map(|name| name.parse().ok()) {
+            // A client that was killed is found dead only by a look.
+            store
+                .index()
+                .is_listed_open(id)
+                .then(|| reader.read_and_record(&mut JournalReader::new(id)))
+                .transpose()?;
+            forget_untracked_files_if_finished(store, id)?;
+        }
         remove_abandoned_copies(store)?;
         remove_unused_builds(store, retention)?;
     }

@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::support::batches::{night, states, task};
 use crate::support::sandbox::eventually;
 use crate::support::watching::TO_FILE;
+use crate::support::work::check;
 
 const COSTS: &str = r#"echo '{"type":"result","subtype":"success","is_error":false,"total_cost_usd":0.75}'"#;
 
@@ -231,4 +232,25 @@ fn combine_trusts_no_earlier_build_and_drops_no_commit_of_the_user() {
     }
     sandbox.sh("git checkout -q night/combined; git commit -q --allow-empty -m mine; git checkout -q main");
     sandbox.batch(&["--combine"]).exits(2).says("rename or delete");
+}
+
+#[test]
+fn clean_keeps_a_worktree_with_the_only_copy_of_a_file_and_names_it() {
+    let caches = "echo a > a; mkdir -p __pycache__ locked/node_modules; touch __pycache__/a; chmod 500 locked";
+    let sandbox = night(
+        "copy = ['env.local']\nsetup = 'mkdir out; touch out/by-setup'",
+        &[
+            task("plain", caches, ""),
+            task("export", "echo a | tee a out/orders.csv", ""),
+            task("edited", "echo a > a; echo more >> env.local", ""),
+            task("built", "mkdir target; touch target/CACHEDIR.TAG; echo a > target/report", "task = 'report'"),
+        ],
+    );
+    sandbox.contract("report", &check("file", "path = 'target/report'"));
+    sandbox
+        .sh("printf 'out\\ntarget\\n*.local\\n' > .gitignore; git add -A; git commit -qm ignore; echo a > env.local");
+    sandbox.batch(&[]).exits(0);
+    let cleaned = sandbox.batch(&["--clean"]).exits(0).says("plain: removed");
+    cleaned.says("only copy of out/orders.csv\n").says("only copy of env.local\n").says("only copy of target/report\n");
+    assert_eq!(sandbox.sh("ls ../project-night").stdout, "built\nedited\nexport\n");
 }

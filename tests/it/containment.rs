@@ -7,8 +7,8 @@ use crate::support::sandbox::{DONEWATCH, Sandbox};
 fn a_child_in_a_session_of_its_own_ends_with_the_checks() {
     let sandbox = Sandbox::with_repository(&[]);
     // Not `sleep`: macOS hides the variables of its own programs.
-    let stray = format!("DONEWATCH_HOME=~/other perl -MPOSIX -e 'setsid; exec @ARGV' '{DONEWATCH}' watch");
-    let wait = "until [ -s ~/other/watcher.json ]; do sleep 0.02; done";
+    let stray = format!("DONEWATCH_HOME=other perl -MPOSIX -e 'setsid; exec @ARGV' '{DONEWATCH}' watch");
+    let wait = "until [ -s other/watcher.json ]; do sleep 0.02; done";
     let line = format!("{stray} > /dev/null 2>&1 & echo $! > ~/stray; {wait}");
     sandbox.donewatch(&["verify", "--check", &line]).exits(0);
     assert!(!sandbox.is_running("stray"));
@@ -23,7 +23,7 @@ fn a_check_cannot_wait_for_the_terminal() {
 
 #[test]
 fn junit_has_no_character_that_xml_forbids() {
-    let sandbox = checking("command", r#"run = 'printf "a\357\277\277\357\277\276\001b"; false'"#);
+    let sandbox = checking("command", r#"run = "false a\uFFFF\uFFFE\u0001b""#);
     sandbox.donewatch(&["verify", "--format", "junit"]).exits(1).says("a\u{fffd}\u{fffd}b");
 }
 

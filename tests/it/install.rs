@@ -198,7 +198,9 @@ fn project_and_local_write_only_their_own_file() {
         let sandbox = Sandbox::new();
         let file = sandbox.project.join(".claude").join(name);
         sandbox.donewatch(&["install", flag]).exits(0);
-        assert_eq!(events(&file), listed_events());
+        // A colleague's client may be too old for Interrupt.
+        let wanted = listed_events().into_iter().filter(|event| flag == "--local" || event != "Interrupt");
+        assert_eq!(events(&file), Vec::from_iter(wanted));
         sandbox.donewatch(&["uninstall", flag]).exits(0);
         assert!(!file.exists() && !sandbox.claude.exists());
     }
@@ -271,5 +273,33 @@ proptest! {
         sandbox.donewatch(&["uninstall"]).exits(0);
         prop_assert_eq!(text(&settings(&sandbox)), before);
         prop_assert_eq!(fs::read_dir(&sandbox.claude).unwrap().count(), 1);
+    }
+}
+
+#[test]
+fn a_projects_hook_hinders_nobody_finds_a_donewatch_elsewhere_and_records_each_event_once() {
+    let sandbox = Sandbox::with_repository(&[]);
+    for (client, file) in [("claude", ".claude/settings.json"), ("gemini", ".gemini/settings.json")] {
+        sandbox.donewatch(&["install", "--project", "--client", client]).exits(0);
+        let settings: Value = serde_json::from_str(&sandbox.sh(&format!("cat {file}")).stdout).unwrap();
+        let line = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"].as_str().unwrap();
+        let (elsewhere, session) = (line.replace(HOOK, "/nowhere/donewatch-hook"), sandbox.session(client));
+        let start = |line: &str| {
+            let mut shell = sandbox.command("/bin/sh");
+            shell.args(["-c", line]).env("CLAUDE_PID", session.process.id().to_string());
+            let ran = feed(&mut shell, &session.payload("SessionStart", json!({"source": "startup"}))).exits(0);
+            assert_eq!(ran.stderr, "");
+            sandbox.sh("cat ../state/journal/* 2>/dev/null || true").stdout.matches("SessionStart").count()
+        };
+        assert_eq!(start(&elsewhere), 0);
+        sandbox.add_program("donewatch-hook", &format!("exec '{HOOK}' \"$@\""));
+        assert_eq!([start(&elsewhere), start(line)], [1, 2]);
+        if client == "claude" {
+            assert!(settings["hooks"]["Interrupt"].is_null());
+            sandbox.donewatch(&["install"]).exits(0);
+            assert_eq!(start(line), 2);
+        }
+        sandbox.donewatch(&["uninstall", "--project", "--client", client]).exits(0);
+        sandbox.sh(&format!("test ! -e {file}; rm -r ../state ../bin/donewatch-hook"));
     }
 }

@@ -91,9 +91,9 @@ fn no_text_of_any_recording_is_stored() {
 }
 
 #[test]
-fn the_gate_keeps_its_count_when_its_words_come_back_as_a_prompt_and_no_key_reaches_a_check() {
+fn the_gate_keeps_its_count_when_its_words_come_back_as_a_prompt_and_the_providers_key_reaches_a_check() {
     for [client, _, prompt_event, key] in OTHER_CLIENTS {
-        let checks = check("changed", "paths = ['a']") + &command("key", &format!("test -z \"${key}\""));
+        let checks = check("changed", "paths = ['a']") + &command("key", &format!("test -n \"${key}\""));
         let mut sandbox = with_clients(&format!("on_missing = 'block'\nmax_blocks = 2\n{checks}"));
         sandbox.variables.push((key.into(), "secret".into()));
         let events = bound(&sandbox, &format!("{client}-permission-approved"));

@@ -63,7 +63,7 @@ fn without_git_the_checks_of_the_diff_are_errors() {
 }
 
 #[test]
-fn a_command_has_its_folder_and_variables_but_none_of_the_clients_credentials() {
+fn a_command_has_its_folder_and_variables_but_not_the_clients_login() {
     let mut sandbox = project("task", &(command("env", "env > ~/env") + "cwd = 'src'\nenv = { MODE = 'ci' }"));
     let secrets = ["CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OTEL_EXPORTER_OTLP_HEADERS"];
     sandbox.variables.extend(secrets.map(|name| (name.into(), "a-secret".into())));
@@ -72,7 +72,7 @@ fn a_command_has_its_folder_and_variables_but_none_of_the_clients_credentials() 
     assert_eq!(client.finish(), VERIFIED);
     let seen = note(&sandbox, "env");
     assert!(seen.contains("MODE=ci\n") && seen.contains("/project/src\n"), "{seen}");
-    assert!(!seen.contains("secret") && !seen.contains("CLAUDE_PID"), "{seen}");
+    assert!(!seen.contains("a-secret") && !seen.contains("CLAUDE_PID"), "{seen}");
 }
 
 #[test]

@@ -1,74 +1,11 @@
-//! What the `tests` kind makes of each thing that can happen to a test. The suite is shell scripts that give JUnit XML.
+//! What the `tests` kind makes of each thing that can happen to a test.
 
 use serde_json::json;
 
-use crate::support::sandbox::{Client, Sandbox};
-use crate::support::work::{CHECK_ERROR, MISSING, REVIEW, SHARED, VERIFIED, check, holding, let_time_pass, note, text};
+use crate::support::suite::{BEND, FIX, OLD_FAILURE, PROVE, cases, project, stop};
+use crate::support::work::{CHECK_ERROR, MISSING, REVIEW, SHARED, VERIFIED, holding, note, text};
 
-/// Each file in tests/ is a test. One that exits 77 is skipped.
-const RUN: &str = r#"echo >> ~/runs; mkdir -p out; exec > out/junit.xml; echo '<testsuite>'
-for test in tests/*; do
-    [ -f "$test" ] || continue
-    said=$(sh "$test" 2>&1)
-    case $? in 0) inner= ;; 77) inner='<skipped/>' ;; *) inner="<failure>$said</failure>" ;; esac
-    echo "<testcase classname='$test' name='it'>$inner</testcase>"
-done; echo '</testsuite>'"#;
-
-const FIX: &str = "echo 2 > src/two; echo 'grep 2 src/two' > tests/two";
-const OLD_FAILURE: &str = "echo false > tests/old";
 const FAILS_ONCE: &str = "echo '[ -e ~/tried ] || ! touch ~/tried' > tests/flaky";
-
-fn project(before: &str, keys: &str) -> Sandbox {
-    let sandbox = Sandbox::with_repository(&[
-        (".gitignore", "out\n*.local\n"),
-        ("run.sh", RUN),
-        ("src/one", "1\n"),
-        ("src/two", "wrong\n"),
-        ("tests/one", "grep 1 src/one || { echo one is off; exit 1; }\n"),
-        ("tests/zero", "true\n"),
-    ]);
-    let check = check("tests", &format!("run = 'sh run.sh'\nreport = 'out/*.xml'\n{keys}"));
-    sandbox.contract("task", &format!("on_missing = 'block'\nmax_blocks = 1\n{check}"));
-    sandbox.sh(&format!("git add -A; git commit -qm contract\n{before}"));
-    let_time_pass(&sandbox);
-    sandbox
-}
-
-/// The state, and all that `show` says. Only a failure may go back to the agent.
-fn stop(client: &Client) -> (String, String) {
-    let was_sent_back = client.stop().stdout.contains("block");
-    if was_sent_back {
-        client.stop_again();
-    }
-    let state = client.state();
-    assert_eq!(was_sent_back, state == MISSING);
-    let shown = client.sandbox.donewatch(&["show", &client.id, "--json"]).stdout;
-    (state, shown)
-}
-
-#[track_caller]
-fn expect(before: &str, keys: &str, work: &str, state: &str, said: &str) {
-    let sandbox = project(before, keys);
-    let client = sandbox.session("s");
-    client.prompt("done:task");
-    client.bash(work);
-    let_time_pass(&sandbox);
-    let found = stop(&client);
-    assert!(found.0 == state && found.1.contains(said), "{}: {}", found.0, found.1);
-    assert_eq!(std::fs::read_dir(sandbox.state.join("copies")).map_or(0, Iterator::count), 0);
-}
-
-macro_rules! cases {
-    ($($name:ident: $before:expr, $keys:expr, $work:expr => $state:expr, $said:expr;)*) => {$(
-        #[test]
-        fn $name() {
-            expect(&$before, $keys, &$work, $state, $said);
-        }
-    )*};
-}
-
-const PROVE: &str = "prove = true";
-const BEND: &str = "echo 7 > src/one; echo 'grep 7 src/one' > tests/one";
 
 cases! {
     a_broken_test_fails_with_its_message: "", "", "echo 7 > src/one" => MISSING, "one is off";
@@ -111,7 +48,7 @@ cases! {
     a_test_that_passed_before_does_not: "", PROVE, "echo 2 > src/two; echo true > tests/two" => MISSING, "no test fails";
     nor_does_one_of_a_fix_that_was_there_uncommitted: "echo 2 > src/two", PROVE, format!("{FIX}; echo more >> src/two") => MISSING, "no test fails";
     a_test_that_passes_only_in_the_tree_proves_nothing:
-        "", PROVE, "echo 2 > src/two; echo \"[ \\$PWD = $PWD ]\" > tests/two" => CHECK_ERROR, "only in the work tree";
+        "", PROVE, "echo 2 > src/two; echo \"[ \\$PWD = $PWD ]\" > tests/two" => REVIEW, "cannot be tried in a confined copy";
     a_fix_in_a_new_ignored_file_fails: "", "", "echo 2 > two.local; echo 'grep 2 two.local' > tests/two" => MISSING, "two.local (ignored by git)";
     unless_it_is_listed_as_generated: "", "generated = '*.local'", "echo 2 > two.local; echo 'grep 2 two.local' > tests/two" => VERIFIED, "";
     an_ignored_file_from_before_is_there_for_all_versions:
@@ -129,7 +66,8 @@ cases! {
 
 #[test]
 fn one_turns_end_is_the_next_ones_start() {
-    let sandbox = project("", "");
+    // Unconfined, so that each run can count itself.
+    let sandbox = project("printf '\\necho >> ~/runs' >> run.sh; git commit -qam count", "confine = false");
     let client = sandbox.session("s");
     let runs_for = |work: &str| {
         let before = note(&sandbox, "runs").len();

@@ -63,7 +63,7 @@ impl Installed {
         let name = self.program.display().to_string();
         let fix = format!("install both binaries in one folder, and run {install} again");
         let command = match (scope, &self.shell_line, self.file()) {
-            (Scope::Project, ..) if !self.is_shared && self.file().is_some() => {
+            (Scope::Project, ..) if !self.is_shared && self.program.is_absolute() && self.program.exists() => {
                 let found =
                     format!("the project's settings run {name}, which fails for a colleague who lacks that file");
                 return Err(HOOK.warning(found, format!("run {install} again")));

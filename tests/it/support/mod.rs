@@ -9,6 +9,7 @@ pub mod recordings;
 pub mod run_double;
 pub mod sandbox;
 pub mod shop;
+pub mod suite;
 pub mod tmux;
 pub mod watching;
 pub mod work;
