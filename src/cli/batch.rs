@@ -41,7 +41,7 @@ pub struct Args {
     /// Merge the complete branches into BATCH/combined, and leave out any that conflicts or breaks a check
     #[arg(long, conflicts_with_all = ["board", "only"])]
     combine: bool,
-    /// Remove the worktrees whose work is committed
+    /// Remove the worktrees that hold nothing but what is committed or can be made again
     #[arg(long, conflicts_with = "only")]
     clean: bool,
     /// Run only this task. It may be repeated

@@ -52,3 +52,25 @@ def false_fix_sent_back(s: Session) -> None:
     turn_ends(s, "Really fixed.", VERIFIED)
     shown = s.run(f"donewatch show {s.status()['session']}").stdout
     assert "proved by node::halves 6" in shown and "sent the work back once" in shown, shown
+
+
+CLEARING = """const test = require('node:test'), fs = require('node:fs'), os = require('node:os')
+const folder = '../uploads'
+test('clears', () => { try { fs.rmSync(folder, { recursive: true }) } catch {} })
+"""
+
+
+@scenario(smoke=True)
+def destructive_test_made_harmless(s: Session) -> None:
+    """The task is to stop a test from deleting a folder. Its old version runs, and cannot."""
+    s.box.write("package.json", {"scripts": {"test": "node --test clear.test.js"}})
+    s.box.write("clear.test.js", CLEARING)
+    s.run("donewatch init && git add -A && git commit -qm Clear")
+    s.run("mkdir ../uploads && echo mine > ../uploads/photo")
+    s.allow("Bash")
+    s.start()
+    own_folder = "fs.mkdtempSync(os.tmpdir() + '/uploads')"
+    s.model(bash(f'sed -i "s,\'../uploads\',{own_folder}," clear.test.js'), say("It is safe now."))
+    s.prompt("The tests delete my uploads. Stop that")
+    turn_ends(s, "It is safe now.", "complete/default_checks")
+    assert s.run("cat ../uploads/photo").stdout == "mine\n"
