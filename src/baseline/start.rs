@@ -138,7 +138,9 @@ impl Baseline {
         }
         let checked_out = match (&changes, self.start) {
             (Ok(changes), Start::At(moment)) => {
-                place.git().and_then(|git| changes.checked_out(&git, &place.root, &written, moment)).unwrap_or_default()
+                let found = place.git().and_then(|git| changes.checked_out(&git, &place.root, &written, moment));
+                // Where git cannot tell, no output counts as written.
+                found.unwrap_or_else(|_| written.clone())
             }
             _ => BTreeSet::new(),
         };

@@ -13,13 +13,10 @@ use super::line_hashes::Earlier;
 use super::listing::{Entries, Entry};
 use super::snapshot::Snapshot;
 use super::stamp::{CLOCK_TICK, FileStamp};
-use super::{history, ignored, listing, reflog};
+use super::{history, ignored, index, listing, reflog};
 use crate::config::StoredPath;
-use crate::platform::{Git, modified_exactly, relative};
+use crate::platform::{Git, relative};
 use crate::record::Millis;
-
-/// A checkout writes files for up to this many seconds before the reflog tells of it.
-const CHECKOUT: i64 = 5;
 
 /// What is known of who made a change.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -167,7 +164,7 @@ impl Changes {
         Self { files, stamps: self.stamps.into_iter().map(|(path, stamp)| (moved(path), stamp)).collect(), ..self }
     }
 
-    /// Those of the files that are tracked, are no part of the work, and have their time from git's own writing.
+    /// Those of the files that are tracked, are no part of the work, and have not been written since a checkout.
     pub fn checked_out(
         &self,
         git: &Git,
@@ -178,20 +175,11 @@ impl Changes {
         let name_of = |file: &StoredPath| file.strip_prefix(&git.root).ok().map(|name| StoredPath(name.into()));
         let mut alike: BTreeSet<_> = files.iter().filter_map(name_of).collect();
         alike.retain(|name| !self.files.contains_key(&*relative(root, &git.root.join(name))));
-        if alike.is_empty() || git.commit("HEAD")?.is_none() {
+        if alike.is_empty() || git.commit("HEAD")?.is_none() || !reflog::has_checkout_since(git, moment)? {
             return Ok(BTreeSet::new());
         }
-        let checkouts = reflog::checkouts_since(git, moment)?;
-        alike.retain(|name| {
-            let Ok(file) = git.root.join(name).metadata() else { return false };
-            checkouts.iter().any(|second| (second - CHECKOUT..=*second).contains(&modified_exactly(&file).0))
-        });
-        let tracked = if alike.is_empty() { Entries::new() } else { listing::between(git, None, Some("HEAD"))? };
-        Ok(alike
-            .iter()
-            .filter(|name| tracked.contains_key(*name))
-            .map(|name| StoredPath(git.root.join(name)))
-            .collect())
+        let as_git_left_them = index::unwritten_since_git(git)?;
+        Ok(alike.intersection(&as_git_left_them).map(|name| StoredPath(git.root.join(name))).collect())
     }
 }
 

@@ -1,16 +1,35 @@
-//! Finds the changes of tracked files that `git status` does not show.
+//! Reads git's index, for what `git status` does not show of tracked files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use regex::bytes::Regex;
 
 use super::content::{Content, LARGE_FILE, contents, smudged};
 use super::listing::{Entries, Entry};
 use super::stamp::{FileStamp, last_change};
 use crate::config::StoredPath;
-use crate::platform::{Git, modified_at, touched_at};
+use crate::platform::{ExactTime, Git, modified_at, modified_exactly, touched_at};
 use crate::record::{Millis, sha256_hex};
+
+/// The tracked files whose time of writing is still the one that git noted in its index when it wrote or last read them.
+pub fn unwritten_since_git(git: &Git) -> Result<BTreeSet<StoredPath>> {
+    let listed = git.bytes(&["ls-files", "-z", "--debug"])?;
+    let entry = Regex::new(r"(?-u)([^\x00]+)\x00  ctime: \S+\n  mtime: (\d+):(\d+)\n(?:  .*\n){3}")?;
+    let mut unwritten = BTreeSet::new();
+    ensure!(listed.is_empty() || entry.is_match(&listed), "git lists its index in an unknown form");
+    for (_, [path, seconds, nanoseconds]) in entry.captures_iter(&listed).map(|found| found.extract()) {
+        let path = StoredPath::from_bytes(path);
+        let noted = (str::from_utf8(seconds)?.parse::<i64>()?, str::from_utf8(nanoseconds)?.parse::<i64>()?);
+        // Some builds of git note whole seconds only.
+        let is_noted = |time: ExactTime| time == noted || (time.0, 0) == noted;
+        if git.root.join(&path).metadata().is_ok_and(|file| is_noted(modified_exactly(&file))) {
+            unwritten.insert(path);
+        }
+    }
+    Ok(unwritten)
+}
 
 #[derive(Default)]
 pub struct Index {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::stamp::CLOCK_TICK;
 use crate::client::CLIENTS;
 use crate::platform::{Git, modified_at};
 use crate::record::Millis;
@@ -69,16 +70,18 @@ fn count_since(git: &Git, moves: &[Move], moment: Millis) -> Result<usize> {
     Ok(moves.len())
 }
 
-/// The seconds in which git may have written tracked files since `moment`, as at a checkout or a pull.
-pub fn checkouts_since(git: &Git, moment: Millis) -> Result<Vec<i64>> {
+/// Whether git may have written tracked files since `moment`, as at a checkout or a pull.
+pub fn has_checkout_since(git: &Git, moment: Millis) -> Result<bool> {
+    // Git reads the clock that stamps files, which lags.
+    let earliest = (moment - CLOCK_TICK).div_euclid(1000);
     let moves = moves(git)?;
     let before = moves.iter().skip(1).map(Some).chain([None]);
     let wrote = |(step, before): &(&Move, Option<&Move>)| {
         let only_names_a_branch =
             step.subject.starts_with("checkout: ") && before.is_some_and(|it| it.commit == step.commit);
-        step.second >= moment.div_euclid(1000) && !step.subject.starts_with("commit") && !only_names_a_branch
+        step.second >= earliest && !step.subject.starts_with("commit") && !only_names_a_branch
     };
-    Ok(moves.iter().zip(before).filter(wrote).map(|(step, _)| step.second).collect())
+    Ok(moves.iter().zip(before).any(|pair| wrote(&pair)))
 }
 
 /// Where HEAD stood at a moment in the past.

@@ -97,6 +97,21 @@ fn a_new_worktree_does_not_make_a_committed_export_fresh() {
 }
 
 #[test]
+fn a_checkout_is_told_from_a_new_export_with_the_same_rows_whatever_second_its_reflog_has() {
+    for offset in ["0", "100"] {
+        let sandbox = Sandbox::with_repository(FILES);
+        sandbox.contract("task", &check("table", "path = 'data/orders.csv'"));
+        let client = sandbox.session("s");
+        client.prompt("done:task");
+        let date = format!("GIT_COMMITTER_DATE=\"$(($(date +%s) + {offset})) +0000\"");
+        sandbox.sh(&format!("rm data/orders.csv; {date} git reset -q --hard"));
+        assert_eq!(client.finish(), MISSING, "{offset}");
+        sandbox.sh("cat data/orders.csv > ~/rows; cat ~/rows > data/orders.csv");
+        assert_eq!(client.finish(), VERIFIED, "{offset}");
+    }
+}
+
+#[test]
 fn what_the_checks_made_of_earlier_work_does_not_pass_later_work() {
     let sandbox = Sandbox::with_repository(FILES);
     let build = command("build", "mkdir -p out; [ -e out/report ] || ! sh run-tests || echo ok > out/report");
