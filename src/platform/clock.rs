@@ -1,12 +1,23 @@
 //! The present moment, on both clocks.
 
 use chrono::{FixedOffset, Offset, Utc};
+use rustix::time::{ClockId, clock_gettime};
 
 use super::system;
-use crate::record::Stamp;
+use crate::record::{Millis, Stamp};
 
 pub fn now() -> Stamp {
     Stamp { wall: Utc::now().timestamp_millis(), boot: system::boot(), awake: system::awake() }
+}
+
+/// No file that is made from now on has an earlier time. Linux stamps files by a clock that lags.
+pub fn file_clock() -> Millis {
+    #[cfg(target_os = "linux")]
+    let clock = ClockId::RealtimeCoarse;
+    #[cfg(not(target_os = "linux"))]
+    let clock = ClockId::Realtime;
+    let time = clock_gettime(clock);
+    time.tv_sec * 1000 + time.tv_nsec / 1_000_000
 }
 
 /// How far local time is from UTC now. chrono's own answer would load CoreFoundation at each start of the hook.

@@ -31,7 +31,7 @@ mod work_tree;
 
 pub use capped::{CappedProcess, serve_capped};
 pub use clipboard::copy_to_clipboard;
-pub use clock::{local_zone, now};
+pub use clock::{file_clock, local_zone, now};
 pub use confine::{
     Policy, REPORTS_REFUSALS, Refusal, Refusals, Service, Unconfinable, confined, read_refusals, run_confined,
 };

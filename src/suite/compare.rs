@@ -9,9 +9,9 @@ use super::proof::Proof;
 use super::results::{TestId, TestOutcome, TestResults, end_alike};
 use super::runs::{ScriptFailure, SuiteRuns};
 use super::untouched::touched_tests;
-use super::{old_tests, proof, result_cache, shipped, start, uncollected};
+use super::{old_tests, proof, refused, result_cache, shipped, start, uncollected};
 use crate::check::{Finding, Printed};
-use crate::platform::now;
+use crate::platform::{Refusal, now};
 use crate::versions::Version;
 use crate::words::first_few;
 
@@ -108,11 +108,11 @@ impl Comparison<'_> {
             return Ok(());
         }
         let control = self.runs.control(&untried)?;
-        let unclear: Vec<_> = failures
-            .extract_if(.., |id| {
-                untried.contains(id) && control.fails_like(&self.now, id) && !control.was_refused_a_server()
-            })
-            .collect();
+        if refused::a_server_of_its_own(self.runs, &control, &self.start)? {
+            return Ok(());
+        }
+        let unclear: Vec<_> =
+            failures.extract_if(.., |id| untried.contains(id) && control.fails_like(&self.now, id)).collect();
         let what = "fails now, and what failed at the start was something else, or was refused by the sandbox";
         self.findings.review(what, &unclear, &self.now);
         Ok(())
@@ -168,6 +168,29 @@ impl Comparison<'_> {
         Ok(())
     }
 
+    /// The tests that do not run now, and that the sandbox may have kept from running at the start.
+    fn skipped_only_in_the_copy(&self) -> Result<Vec<TestId>> {
+        let (start, now, runs) = (&self.start, &self.now, self.runs);
+        if start.refusals.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (mut suspects, mut skipped): (Vec<_>, Vec<_>) = start
+            .all(|id| start.is_skipped(id) && !now.has_run(id) && !now.works(id))
+            .into_iter()
+            .partition(|id| now.of(id).is_none());
+        let touched = touched_tests(runs, &skipped, [start, now])?;
+        suspects.extend(skipped.extract_if(.., |id| touched.contains(id)));
+        // A test that was left alone asks for the same server as before, unless the work has broken its connection.
+        if !skipped.is_empty() && start.was_refused_a_server() {
+            let suites: Vec<_> = skipped.iter().map(TestId::of_its_suite).collect();
+            let (then, today) = (runs.run_version(&runs.versions.start, &suites)?, runs.control(&suites)?);
+            if then.refusals.difference(&today.refusals).any(Refusal::is_of_a_server) {
+                suspects.extend(skipped);
+            }
+        }
+        refused::skips(runs, &runs.versions.start, start, suspects)
+    }
+
     fn find_tests_that_stopped_running(&mut self, excused: usize) -> Result<()> {
         let (start, now, runs) = (&self.start, &self.now, self.runs);
         let skipped = start.all(|id| start.has_run(id) && now.of(id) == Some(&TestOutcome::Skipped));
@@ -180,15 +203,8 @@ impl Comparison<'_> {
             };
             self.unexplained.extend(new.map(|id| (what(&id), id)));
         }
-        // A test may skip itself where it finds no server, as it did in the copy.
-        if start.was_refused_a_server() {
-            let (gone, skipped): (Vec<_>, Vec<_>) = start
-                .all(|id| start.is_skipped(id) && !now.has_run(id))
-                .into_iter()
-                .partition(|id| now.of(id).is_none());
-            let open = [gone, touched_tests(runs, &skipped, [start, now])?].concat();
-            self.findings.leave_open("whether it ran at the start", &open, start);
-        }
+        let may_have_run = self.skipped_only_in_the_copy()?;
+        self.findings.leave_open("whether it ran at the start", &may_have_run, start);
         self.unexplained.extend(uncollected::new_files(runs, now).into_iter().map(|id| ("is new, and never ran", id)));
         let gone = start.all(|id| start.fails(id) && !id.is_a_suite() && now.of(id).is_none());
         if runs.versions.old_tests.is_empty() {

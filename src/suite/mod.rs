@@ -7,6 +7,7 @@ mod moved;
 mod new_ignored;
 mod old_tests;
 mod proof;
+mod refused;
 mod result_cache;
 mod results;
 mod runners;

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::findings::{ChangedTests, Findings, Rules};
 use super::moved;
+use super::refused;
 use super::results::{TestId, TestResults};
 use super::runs::SuiteRuns;
 use super::untouched::touched_tests;
@@ -43,8 +44,7 @@ fn open_questions(
 /// Whether the sandbox may be why these old tests fail.
 fn was_hindered(runs: &SuiteRuns, version: &Version, old: &TestResults, failing: &[TestId]) -> Result<bool> {
     let passing = Vec::from_iter(old.passed().into_iter().take(1));
-    Ok(!old.refusals.is_empty()
-        && runs.was_refused_more_than_control(&runs.run_version(version, failing)?, &passing)?)
+    Ok(!old.refusals.is_empty() && refused::more_than_control(runs, &runs.run_version(version, failing)?, &passing)?)
 }
 
 /// Returns how many tests that passed are excused for being gone.
@@ -94,7 +94,13 @@ pub fn check(
     unknown
         .extend(old.all(|id| old.fails(id) && start.is_untried(id) && !start.tests.contains_key(id) && !now.fails(id)));
     unknown.extend(old.all(|id| old.is_untried(id) && !start.is_untried(id)));
-    let open = open_questions(runs, [start, now], unknown, [&mut failing, &mut hidden])?;
+    unknown.extend(start.all(|id| start.passes(id) && old.is_skipped(id) && now.of(id).is_none()));
+    let mut open = open_questions(runs, [start, now], unknown, [&mut failing, &mut hidden])?;
+    // A test that finds no server may pass without having tested anything.
+    if open.is_empty() && failing.is_empty() && old.was_refused_a_server() {
+        let touched = touched_tests(runs, &old.passed(), [start, now])?;
+        open = refused::among(runs, &version, &touched, &|run| Ok(run.was_refused_a_server()))?;
+    }
     let (excused, mut open): (Vec<_>, Vec<_>) =
         open.into_iter().partition(|id| rules.is_known(id) || rules.changed_tests == ChangedTests::Allow);
     findings.note("cannot run in a confined copy, so its old version was not tried", &excused);

@@ -4,6 +4,7 @@ use std::slice;
 
 use anyhow::Result;
 
+use super::refused;
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runs::SuiteRuns;
 use crate::words::listed;
@@ -63,9 +64,9 @@ pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<
         if !proofs.is_empty() && (!is_weak || !old.refusals.is_empty()) {
             let again = runs.run_on_old_code(&proofs)?;
             proofs.retain(|id| is_weak || again.fails(id));
-            if !proofs.is_empty() && runs.was_refused_more_than_control(&again, &proofs)? {
+            if !proofs.is_empty() && was_hindered(runs, start, &again, &proofs)? {
                 untried.extend(proofs.iter().cloned());
-                proofs = Vec::from_iter(first_that_fails_unhindered(runs, &proofs)?);
+                proofs = Vec::from_iter(first_that_fails_unhindered(runs, start, &proofs)?);
             }
         }
         if !proofs.is_empty() {
@@ -78,11 +79,17 @@ pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<
     Ok(outcome)
 }
 
+/// Whether the sandbox may be why the tests failed in this run. The work may only have taught the code to do without a server.
+fn was_hindered(runs: &SuiteRuns, start: &TestResults, run: &TestResults, tests: &[TestId]) -> Result<bool> {
+    let ran_alone = runs.suite.runner.can_narrow();
+    Ok(refused::more_than_control(runs, run, tests)? || (ran_alone && refused::a_server_of_its_own(runs, run, start)?))
+}
+
 /// The first test that fails on the old code with nothing refused to it.
-fn first_that_fails_unhindered(runs: &SuiteRuns, tests: &[TestId]) -> Result<Option<TestId>> {
+fn first_that_fails_unhindered(runs: &SuiteRuns, start: &TestResults, tests: &[TestId]) -> Result<Option<TestId>> {
     for id in tests.iter().take(MAX_TRIED_ALONE).filter(|_| tests.len() > 1 && runs.suite.runner.can_narrow()) {
         let alone = runs.run_on_old_code(slice::from_ref(id))?;
-        if alone.fails(id) && !runs.was_refused_more_than_control(&alone, slice::from_ref(id))? {
+        if alone.fails(id) && !was_hindered(runs, start, &alone, slice::from_ref(id))? {
             return Ok(Some(id.clone()));
         }
     }

@@ -38,6 +38,10 @@ impl TestId {
         Self { suite: suite.into(), name: name.into(), repeat: 0 }
     }
 
+    pub fn of_its_suite(&self) -> Self {
+        Self::new(&self.suite, "")
+    }
+
     pub fn is_a_suite(&self) -> bool {
         self.name.is_empty()
     }
@@ -106,7 +110,7 @@ impl TestResults {
     /// A test that is not listed shares the fate of its suite, or of the run.
     pub fn of(&self, id: &TestId) -> Option<&TestOutcome> {
         let listed = |id: &TestId| self.tests.get(id);
-        listed(id).or_else(|| listed(&TestId::new(&id.suite, ""))).or_else(|| listed(&TestId::default()))
+        listed(id).or_else(|| listed(&id.of_its_suite())).or_else(|| listed(&TestId::default()))
     }
 
     pub fn fails(&self, id: &TestId) -> bool {
@@ -143,7 +147,7 @@ impl TestResults {
     }
 
     pub fn was_refused_a_server(&self) -> bool {
-        self.refusals.iter().any(|refusal| matches!(refusal, Refusal::Server(_)))
+        self.refusals.iter().any(Refusal::is_of_a_server)
     }
 
     pub fn has_any_test(&self) -> bool {

@@ -109,29 +109,6 @@ impl<'a> SuiteRuns<'a> {
         Ok(control)
     }
 
-    /// Whether the sandbox refused the run more than it refuses the runner by itself. A test that passed in `whole_run`
-    /// shows that, if the runner can run it alone.
-    pub(super) fn was_refused_something(&self, run: &TestResults, whole_run: &TestResults) -> Result<bool> {
-        match whole_run.passed().first().filter(|_| self.suite.runner.can_narrow() && !run.was_refused_a_server()) {
-            Some(passing) => self.was_refused_more_than_control(run, std::slice::from_ref(passing)),
-            None => Ok(!run.refusals.is_empty()),
-        }
-    }
-
-    /// Whether the sandbox refused a run of these tests something that they do not ask for on the files as they stand.
-    pub(super) fn was_refused_more_than_control(&self, run: &TestResults, tests: &[TestId]) -> Result<bool> {
-        if run.refusals.is_empty() {
-            return Ok(false);
-        }
-        // A tool's own files often have a time or a process id in their names.
-        let steady = |refusal: &Refusal| match refusal {
-            Refusal::File(path) => path.replace(|c: char| c.is_ascii_digit(), ""),
-            other => other.to_string(),
-        };
-        let usual: Vec<_> = self.control(tests)?.refusals.iter().map(steady).collect();
-        Ok(run.refusals.iter().any(|refusal| !usual.contains(&steady(refusal))))
-    }
-
     /// Runs the project's own test script, if that does more than run the tests. With no version, in the user's tree.
     pub(super) fn script_failure(&self, version: Option<&Version>) -> Result<Option<ScriptFailure>> {
         let checkout = version.map(|version| self.executor.check_out(&self.shippable(version))).transpose()?;
@@ -194,7 +171,7 @@ impl<'a> SuiteRuns<'a> {
 
     /// A runner may not find a test by its name, and then all run.
     fn narrowed(&self, version: Option<&Version>, only: &[TestId], patience: Option<Duration>) -> Result<TestResults> {
-        let suites: indexmap::IndexSet<_> = only.iter().map(|id| TestId::new(&id.suite, "")).collect();
+        let suites: indexmap::IndexSet<_> = only.iter().map(TestId::of_its_suite).collect();
         let fits_an_argument = |id: &TestId| id.name.len() <= MAX_NAME && !id.name.contains(char::is_control);
         let by_name = only.len() <= MAX_NAMED && only.iter().all(|id| !id.is_a_suite() && fits_an_argument(id));
         let asked = if by_name { only.to_vec() } else { Vec::from_iter(suites) };

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::findings::Findings;
 use super::new_ignored::may_be_source;
+use super::refused;
 use super::results::{TestId, TestResults};
 use super::runners::pattern;
 use super::runs::SuiteRuns;
@@ -78,7 +79,7 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
     }
     let second = runs.run_version(&version, &need_them)?;
     need_them.retain(|id| second.fails(id));
-    if !need_them.is_empty() && runs.was_refused_more_than_control(&second, &need_them)? {
+    if !need_them.is_empty() && refused::more_than_control(runs, &second, &need_them)? {
         findings.leave_open(&question(names(&[&uncommitted[..], &runs.unshipped].concat())), &need_them, &second);
         return Ok(());
     }

@@ -2,20 +2,28 @@
 
 use anyhow::{Context, Result};
 
+use super::refused;
 use super::result_cache;
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runs::SuiteRuns;
 
+/// A failure whose words differ from those at the start runs so many more times in each place.
+const MAX_SAMPLES: usize = 3;
+
 /// A test whose outcome in the copy says nothing of the work tree is `Untried`.
 pub fn results(runs: &SuiteRuns, files: &result_cache::Files, now: &TestResults) -> Result<TestResults> {
     let key = files.key(runs.suite, &runs.versions.start);
-    if let Some(results) = result_cache::read(runs.context, &key) {
+    // A test may have failed or been skipped for want of a server that is running now.
+    let still_holds = |kept: &TestResults| {
+        let fails_otherwise = |id: &TestId| kept.fails(id) && now.fails(id) && !kept.fails_like(now, id);
+        !kept.tests.keys().any(|id| fails_otherwise(id) || is_unskipped(kept, now, id))
+    };
+    if let Some(results) = result_cache::read(runs.context, &key).filter(still_holds) {
         return Ok(results);
     }
     let mut start = runs.run_version(&runs.versions.start, &[]).context("on the files of the start")?;
-    let is_unskipped = |id: &TestId| start.is_skipped(id) && now.has_run(id);
     let (still_failing, changed): (Vec<_>, Vec<_>) = start
-        .all(|id| start.fails(id) || is_unskipped(id))
+        .all(|id| start.fails(id) || is_unskipped(&start, now, id))
         .into_iter()
         .partition(|id| start.fails(id) && now.fails(id));
     let mut untried = unconfirmed_failures(runs, &start, now, still_failing)?;
@@ -36,6 +44,10 @@ pub fn results(runs: &SuiteRuns, files: &result_cache::Files, now: &TestResults)
     Ok(start)
 }
 
+fn is_unskipped(start: &TestResults, now: &TestResults, id: &TestId) -> bool {
+    start.is_skipped(id) && (now.has_run(id) || now.works(id))
+}
+
 /// A test that fails now had failed at the start only if it did so in the same words, with nothing refused to it.
 fn unconfirmed_failures(
     runs: &SuiteRuns,
@@ -43,14 +55,36 @@ fn unconfirmed_failures(
     now: &TestResults,
     failing: Vec<TestId>,
 ) -> Result<Vec<TestId>> {
-    let (alike, mut unconfirmed): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| start.fails_like(now, id));
-    if !alike.is_empty() && runs.was_refused_something(start, start)? {
+    let (mut alike, mut unconfirmed): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| start.fails_like(now, id));
+    alike.extend(take_those_with_varying_words(runs, start, now, &mut unconfirmed)?);
+    if !alike.is_empty() && refused::something(runs, start, start)? {
         let alone = runs.run_version(&runs.versions.start, &alike)?;
-        if runs.was_refused_something(&alone, start)? {
+        if refused::something(runs, &alone, start)? {
             unconfirmed.extend(alike);
         }
     }
     Ok(unconfirmed)
+}
+
+/// Words may differ from run to run on the same files, as where they hold a random name or a set.
+/// Such failures are alike if any two runs agree, or if the words vary both at the start and now.
+fn take_those_with_varying_words(
+    runs: &SuiteRuns,
+    start: &TestResults,
+    now: &TestResults,
+    failing: &mut Vec<TestId>,
+) -> Result<Vec<TestId>> {
+    let (mut then, mut today, mut alike) = (vec![start.clone()], vec![now.clone()], Vec::new());
+    while !failing.is_empty() && then.len() <= MAX_SAMPLES && !start.was_refused_a_server() {
+        then.push(runs.run_version(&runs.versions.start, failing)?);
+        today.push(runs.run_in_tree(failing)?);
+        let varies = |samples: &[TestResults], id: &TestId| {
+            samples.iter().any(|run| run.fails(id) && !run.fails_like(&samples[0], id))
+        };
+        let agree = |id: &TestId| then.iter().any(|one| today.iter().any(|other| one.fails_like(other, id)));
+        alike.extend(failing.extract_if(.., |id| agree(id) || (varies(&then, id) && varies(&today, id))));
+    }
+    Ok(alike)
 }
 
 /// Of the tests that failed or were skipped at the start, and are no longer so.
@@ -67,7 +101,7 @@ fn unconfirmed_changes(
         unconfirmed.extend(mended.extract_if(.., |id| !control.works(id)));
     }
     let is_left = !mended.is_empty() || !others.is_empty();
-    if is_left && runs.was_refused_something(start, start)? {
+    if is_left && refused::something(runs, start, start)? {
         unconfirmed.extend(mended.into_iter().chain(others));
     }
     Ok(unconfirmed)

@@ -1,8 +1,9 @@
 //! Tells from the text of the test files whether the work has left certain tests alone.
 //! It is asked only for tests whose old version cannot be run, and what it does not recognise counts as a change.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+use std::slice;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -25,16 +26,37 @@ static HOOK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"autouse|(?i:\b(set_?up|tear_?down))|\bpytest(_|mark)|\bcollect_ignore|\bTestMain\b|\binit\b|\b__\w+__\b")
 });
 static IMPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(import |from \S+ import |use |const .*= require\()"));
+/// The part of an import that says where its names come from.
+static ORIGIN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"^\s*from \S+ import |\sfrom\s+["'].*|= require\(.*|^\s*use [\w:]*::|^\s*(?:import|use|const) "#)
+});
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w+"));
+
+/// On which old tests the change of one file can bear.
+#[derive(Debug, PartialEq)]
+enum Bearing {
+    /// On the tests of these names or titles.
+    Named(BTreeSet<String>),
+    All,
+}
+
+impl Bearing {
+    fn is_on(&self, test: &TestId) -> bool {
+        let is_its_name = |name: &String| match words(name).contains(name.as_str()) {
+            true => words(&test.name).contains(name.as_str()),
+            false => test.name.contains(name),
+        };
+        match self {
+            Self::Named(names) => names.iter().any(|name| test.is_a_suite() || is_its_name(name)),
+            Self::All => true,
+        }
+    }
+}
 
 /// The tests among these on which the changes of test files can bear.
 pub fn touched_tests(runs: &SuiteRuns, tests: &[TestId], known: [&TestResults; 2]) -> Result<Vec<TestId>> {
-    if tests.is_empty() {
-        return Ok(Vec::new());
-    }
-    let is_one_of_them = |name: &str| tests.iter().any(|id| id.is_a_suite() || id.name.contains(name));
-    let mut altered: Vec<PathBuf> = Vec::new();
-    for (file, content) in &runs.versions.old_tests {
+    let mut touched = HashSet::new();
+    for (file, content) in runs.versions.old_tests.iter().filter(|_| !tests.is_empty()) {
         let is_settings = runs.versions.settings_files.contains(file);
         // A manifest can only leave tests out, which the run with the old settings shows.
         let is_a_manifest = is_settings && file.extension().is_some_and(|ending| ending == "json" || ending == "toml");
@@ -43,74 +65,119 @@ pub fn touched_tests(runs: &SuiteRuns, tests: &[TestId], known: [&TestResults; 2
             continue;
         }
         let texts = String::from_utf8(old.unwrap_or_default()).ok().zip(std::fs::read_to_string(file).ok());
-        if !texts.is_some_and(|(old, new)| is_same_for(&old, &new, &is_one_of_them)) {
-            altered.push(file.clone());
-        }
+        let bearing = texts.map_or(Bearing::All, |(old, new)| bearing(file, &old, &new));
+        let suites = runs.affected(slice::from_ref(file), known);
+        let is_affected = |id: &TestId| {
+            id.suite.is_empty() || suites.as_ref().is_none_or(|suites| suites.contains(&id.of_its_suite()))
+        };
+        touched.extend(tests.iter().filter(|id| is_affected(id) && bearing.is_on(id)));
     }
-    let suites = runs.affected(&altered, known);
-    let is_affected = |id: &&TestId| {
-        let is_among = |suites: &Vec<TestId>| id.suite.is_empty() || suites.iter().any(|it| it.suite == id.suite);
-        !altered.is_empty() && suites.as_ref().is_none_or(is_among)
-    };
-    Ok(tests.iter().filter(is_affected).cloned().collect())
+    Ok(tests.iter().filter(|id| touched.contains(id)).cloned().collect())
 }
 
-/// Whether two texts differ only in other tests, in definitions with new names, and in imports that hide no old name.
-fn is_same_for(old: &str, new: &str, is_watched_test: &dyn Fn(&str) -> bool) -> bool {
+/// A change bears only on the tests that it is in, if all else that it does is to add definitions and imports with new names.
+fn bearing(file: &Path, old: &str, new: &str) -> Bearing {
+    let long_quotes: &[&str] = match file.extension().and_then(|ending| ending.to_str()) {
+        _ if old == new => return Bearing::Named(BTreeSet::new()),
+        Some("py") => &["\"\"\"", "'''"],
+        Some("rs") => &["\""],
+        Some("go" | "js" | "cjs" | "mjs" | "jsx" | "ts" | "cts" | "mts" | "tsx") => &["`"],
+        _ => return Bearing::All,
+    };
     let old_words = words(old);
-    let is_another_test = |name: &str, head: &str| TEST.is_match(head) && !is_watched_test(name);
-    let is_new = |name: &str, head: &str| {
-        let was_there = if words(name).contains(name) { old_words.contains(name) } else { old.contains(name) };
-        !was_there && (TEST.is_match(head) || !HOOK.is_match(head))
+    let is_new = |name: &str| if words(name).contains(name) { !old_words.contains(name) } else { !old.contains(name) };
+    let before = Parts::of(&statements(old, long_quotes), &|_| false);
+    let after = Parts::of(&statements(new, long_quotes), &is_new);
+
+    let old_code = [&before.rest[..], &before.tests].concat().join("\n");
+    let in_use = words(&old_code);
+    let hides_a_name = |(_, item): &(String, String)| {
+        item.ends_with('*') || WORD.find_iter(item).last().is_some_and(|name| in_use.contains(name.as_str()))
     };
-    let (old_rest, old_imports) = without_definitions(old, &is_another_test);
-    let (new_rest, new_imports) =
-        without_definitions(new, &|name, head| is_another_test(name, head) || is_new(name, head));
-    let old_code = old_rest.join("\n");
-    let in_use = &words(&old_code) - &["import", "from", "use", "as", "const", "require"].into();
-    let hides_nothing = |import: &String| {
-        words(import).iter().all(|word| !in_use.contains(*word))
-            || old_imports.iter().any(|earlier| words(earlier).is_subset(&words(import)))
-    };
-    old_rest == new_rest && new_imports.iter().all(hides_nothing)
+    if before.rest != after.rest || after.imports.difference(&before.imports).any(hides_a_name) {
+        return Bearing::All;
+    }
+    // A second definition of an old name takes the place of the first.
+    let (old_tests, new_tests) = (HashSet::<_>::from_iter(&before.tests), HashSet::from_iter(&after.tests));
+    let changed = old_tests.symmetric_difference(&new_tests).flat_map(|test| test.lines());
+    let names = changed.filter(|line| TEST.is_match(line) || line.contains("fn ")).filter_map(defined_name);
+    Bearing::Named(names.map(str::to_owned).collect())
 }
 
 fn words(text: &str) -> HashSet<&str> {
     WORD.find_iter(text).map(|word| word.as_str()).collect()
 }
 
-/// The lines that say something, less the definitions that `is_dropped` chooses by name and head. The imports come apart.
-fn without_definitions<'a>(text: &'a str, is_dropped: &dyn Fn(&str, &str) -> bool) -> (Vec<&'a str>, Vec<String>) {
-    let is_a_comment = |line: &str| line.starts_with("//") || line.starts_with("# ");
-    let lines: Vec<_> =
-        text.lines().map(str::trim_end).filter(|line| !line.is_empty() && !is_a_comment(line.trim_start())).collect();
-    let (mut rest, mut imports, mut next) = (Vec::new(), Vec::new(), 0);
-    while next < lines.len() {
-        let is_an_attribute = |line: &str| line.trim_start().starts_with('@') || line.trim_start().starts_with("#[");
-        let mut first = next;
-        while lines.get(first).is_some_and(|line| is_an_attribute(line)) {
-            first = end_of_block(&lines, first);
+fn defined_name(line: &str) -> Option<&str> {
+    DEFINITION.captures(line).map(|found| found.extract::<1>().1[0])
+}
+
+/// The lines that say something. A string that goes on over several lines stays in the line that opens it.
+fn statements(text: &str, long_quotes: &[&str]) -> Vec<String> {
+    let (mut all, mut is_in_a_string) = (Vec::<String>::new(), false);
+    for line in text.lines() {
+        let code = line.trim_start();
+        match all.last_mut() {
+            Some(open) if is_in_a_string => *open += &format!("\n{line}"),
+            _ if code.is_empty() || code.starts_with("//") || code.starts_with("# ") => continue,
+            _ => all.push(line.trim_end().into()),
         }
-        let name = lines.get(first).and_then(|line| DEFINITION.captures(line)).map(|found| found.extract::<1>().1[0]);
-        if IMPORT.is_match(lines[next]) {
-            let end = end_of_block(&lines, next);
-            imports.push(lines[std::mem::replace(&mut next, end)..end].join("\n"));
-        } else if name.is_some_and(|name| is_dropped(name, &lines[next..=first].join("\n"))) {
-            next = end_of_block(&lines, first);
-        } else {
-            let end = lines.len().min(first + 1);
-            rest.extend(&lines[std::mem::replace(&mut next, end)..end]);
-        }
+        let unescaped = line.replace(r"\\", "").replace("\\\"", "").replace("\\`", "");
+        is_in_a_string ^= long_quotes.iter().map(|quote| unescaped.matches(quote).count()).sum::<usize>() % 2 == 1;
     }
-    (rest, imports)
+    all
+}
+
+/// A test file, less the definitions that no old test can know.
+#[derive(Default)]
+struct Parts {
+    /// The whole text of each test.
+    tests: Vec<String>,
+    /// Each name that is imported, with any `as`, after its origin.
+    imports: BTreeSet<(String, String)>,
+    rest: Vec<String>,
+}
+
+impl Parts {
+    fn of(lines: &[String], is_new: &dyn Fn(&str) -> bool) -> Self {
+        let is_an_attribute = |line: &String| line.trim_start().starts_with('@') || line.trim_start().starts_with("#[");
+        let (mut parts, mut next) = (Self::default(), 0);
+        while next < lines.len() {
+            let mut first = next;
+            while lines.get(first).is_some_and(is_an_attribute) {
+                first = end_of_block(lines, first);
+            }
+            let first = first.min(lines.len() - 1);
+            let (head, mut end) = (lines[next..=first].join("\n"), end_of_block(lines, first));
+            let whole = || lines[next..end].join("\n");
+            match defined_name(&lines[first]) {
+                _ if IMPORT.is_match(&lines[next]) => parts.add_import(&whole()),
+                Some(name) if is_new(name) && (TEST.is_match(&head) || !HOOK.is_match(&head)) => {}
+                Some(_) if TEST.is_match(&head) => parts.tests.push(whole()),
+                _ => {
+                    parts.rest.push(head);
+                    end = first + 1;
+                }
+            }
+            next = end;
+        }
+        parts
+    }
+
+    fn add_import(&mut self, import: &str) {
+        let origin: String = ORIGIN.find_iter(import).map(|part| part.as_str().trim()).collect();
+        let names = ORIGIN.replace_all(import, "");
+        let items = names.split([',', ';', '\n', '{', '}', '(', ')']).map(str::trim).filter(|item| !item.is_empty());
+        self.imports.extend(items.map(|item| (origin.clone(), item.to_owned())));
+    }
 }
 
 /// A block is a line, those after it that are indented further, and those at its own depth that close a bracket.
-fn end_of_block(lines: &[&str], first: usize) -> usize {
+fn end_of_block(lines: &[String], first: usize) -> usize {
     let depth = |line: &str| line.len() - line.trim_start().len();
-    let belongs = |line: &&&str| {
-        depth(line) > depth(lines[first])
-            || (depth(line) == depth(lines[first]) && line.trim_start().starts_with([')', ']', '}']))
+    let belongs = |line: &&String| {
+        depth(line) > depth(&lines[first])
+            || (depth(line) == depth(&lines[first]) && line.trim_start().starts_with([')', ']', '}']))
     };
     first + 1 + lines[first + 1..].iter().take_while(belongs).count()
 }
@@ -120,11 +187,11 @@ mod tests {
     use super::*;
 
     const PYTHON: &str = "from shop import double\n\nWANT = 4\n\n@mark(\n  1,\n)\ndef test_stored():\n    connect()\n    \
-        assert double(2) == WANT\n\ndef test_other():\n    assert 1\n";
+        assert double(2) == WANT, \"\"\"\n# Total 4\n\"\"\"\n\ndef test_store():\n    assert 1\n";
     const RUST: &str =
         "#[cfg(test)]\nmod tests {\n    use super::*;\n    #[test]\n    fn stored() {\n        f(4);\n    }\n}\n";
-    const JS: &str =
-        "const { double } = require('a');\ndescribe('db', () => {\n  it('is stored', () => {\n    f(4);\n  });\n});\n";
+    const JS: &str = "const { double } = require('a');\ndescribe('db', () => {\n  it('is stored', () => {\n    double(4);\n  });\n});\n";
+    const GOLDEN: &str = "# Total 4\nnet = 4\n";
 
     #[test]
     fn a_test_is_untouched_only_beside_changes_that_cannot_reach_it() {
@@ -132,7 +199,12 @@ mod tests {
             (PYTHON, "assert 1\n", "assert 2\n\n@mark(2)\ndef test_new():\n    assert total()\n", true),
             (PYTHON, "import double", "import double, total\nimport os", true),
             (PYTHON, "WANT = 4\n", "WANT = 4\nLIMIT = 3\n# Why.\ndef helper(\n  a,\n):\n    pass\n", true),
+            (PYTHON, "import double", "import double\nfrom shop import total", true),
+            (PYTHON, "assert 1\n", "assert 1\ndef test_new():\n    f(\"\"\"\n1\n\"\"\")\n", true),
             (PYTHON, "== WANT", "== 6", false),
+            (PYTHON, "# Total 4", "# Total 6", false),
+            (PYTHON, "import double", "import old_double as double", false),
+            (PYTHON, "import double", "import double\nfrom legacy import *", false),
             (PYTHON, "WANT = 4", "WANT = 6", false),
             (PYTHON, "WANT = 4", "WANT = 4\nWANT = 6", false),
             (PYTHON, "    connect()", "    return\n    connect()", false),
@@ -144,14 +216,25 @@ mod tests {
             (PYTHON, "WANT = 4", "WANT = 4\nshop.double = len", false),
             (PYTHON, "assert 1\n", "assert 1\ndef test_stored():\n    pass\n", false),
             (RUST, "    }\n}", "    }\n    #[test]\n    fn new() {\n        g();\n    }\n}", true),
+            (RUST, "use super::*;", "use super::*;\n    use std::fs::{self, File};", true),
             (RUST, "f(4)", "f(6)", false),
             (RUST, "#[test]", "#[test]\n    #[ignore]", false),
             (JS, "  });\n", "  });\n  it('is new', () => {\n    g();\n  });\n", true),
             (JS, "  });\n", "  });\n  beforeEach(() => {\n    g();\n  });\n", false),
+            (JS, "{ double }", "{ double, total }", true),
             (JS, "it(", "it.skip(", false),
+            (JS, "require('a')", "require('b')", false),
+            (GOLDEN, "# Total 4", "# Total 6", false),
+            (GOLDEN, "net = 4\n", "net = 4\ndebug = 1\n", false),
         ] {
-            let is_watched = |name: &str| "db is stored test_stored".contains(name);
-            assert_eq!(is_same_for(old, &old.replace(from, to), &is_watched), is_untouched, "{to}");
+            let (file, test) = match old {
+                PYTHON => ("a.py", "test_stored[1]"),
+                RUST => ("a.rs", "tests::stored"),
+                JS => ("a.js", "db is stored"),
+                _ => ("a.md", "any"),
+            };
+            let bearing = bearing(Path::new(file), old, &old.replace(from, to));
+            assert_eq!(!bearing.is_on(&TestId::new(file, test)), is_untouched, "{to}");
         }
     }
 }

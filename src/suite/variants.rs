@@ -32,7 +32,8 @@ pub struct Versions {
 impl Versions {
     pub fn of(context: &CheckContext, suite: &TestConfig) -> Result<Self> {
         let mut versions = Self::default();
-        for (path, change) in context.changes(|path| !context.root().join(path).is_dir())? {
+        let is_a_folder = |path: &Path| context.root().join(path).symlink_metadata().is_ok_and(|file| file.is_dir());
+        for (path, change) in context.changes(|path| !is_a_folder(path))? {
             if !context.baseline.by_checks.was_own(path, change) {
                 versions.add(context, suite, path, change)?;
             }

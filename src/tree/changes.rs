@@ -94,7 +94,9 @@ impl Changes {
             let entry = listed.cloned().unwrap_or_default();
             let is_dirty = status.dirty.contains_key(path);
             let is_submodule = entry.is_submodule || snapshot.submodules.contains_key(path);
-            let now = on_disk.get(path).unwrap_or(&entry.new).clone();
+            // Where a link has taken the place of a folder, the folder's files are gone, whatever the link leads to.
+            let is_behind_a_link = || path.ancestors().skip(1).any(|folder| git.root.join(folder).is_symlink());
+            let now = on_disk.get(path).unwrap_or(&entry.new).clone().filter(|_| !(is_dirty && is_behind_a_link()));
             let mut change = Change {
                 origin: if snapshot.doubtful.get(path) == Some(&now) { Origin::Unproven } else { Origin::Work },
                 before: None,

@@ -16,7 +16,7 @@ use super::line_hashes::{LineHash, hashed_lines};
 use super::stamp::CLOCK_TICK;
 use super::{ignored, kept, listing, reflog};
 use crate::config::StoredPath;
-use crate::platform::{Git, born_at, modified_at, touched_at};
+use crate::platform::{Git, born_at, file_clock, modified_at, touched_at};
 use crate::record::{Millis, millis};
 
 /// What a contract needs remembered beyond that.
@@ -47,6 +47,9 @@ pub struct Snapshot {
     /// The ignored files and folders, where a check runs the old code.
     #[serde(skip_serializing_if = "Option::is_none")]
     ignored: Option<BTreeSet<StoredPath>>,
+    /// When those had been listed, by the clock that stamps files. A file in one of the folders is new from then on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ignored_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) deferred: Option<Deferred>,
 }
@@ -89,7 +92,7 @@ impl Snapshot {
         if let Some(deferred) = &deferred {
             let _ = deferred.start_reading(git);
         }
-        Ok(Self { deferred, ..snapshot })
+        Ok(Self { deferred, ignored_at: snapshot.ignored.as_ref().map(|_| file_clock()), ..snapshot })
     }
 
     /// Works out from the times of files and commits how the tree stood at a moment that nobody saw.
@@ -154,7 +157,7 @@ impl Snapshot {
         match &self.ignored {
             Some(then) if was_there || then.contains(path) => false,
             Some(then) if !path.ancestors().any(|folder| then.contains(folder)) => true,
-            _ => born().map_or(touched_at(file), millis) + CLOCK_TICK >= moment,
+            _ => born().map_or(touched_at(file), millis) >= self.ignored_at.unwrap_or(moment - CLOCK_TICK),
         }
     }
 

@@ -94,7 +94,10 @@ impl Layout {
         let mut others = ignored_entries(git)?;
         for path in unignored_files(git)? {
             let file = git.root.join(&path);
+            let is_a_link = |folder: &Path| matches!(self.entries.get(folder), Some(Entry::Link(_)));
             match file.symlink_metadata() {
+                // Git still lists the files of a folder that has become a link.
+                _ if self.place_of(&file).ancestors().any(is_a_link) => {}
                 Ok(kind) if kind.is_dir() && file.join(".git").exists() => self.add_files(&Git::at(&file))?,
                 Ok(kind) if kind.is_dir() => drop(others.insert(path)),
                 Ok(kind) => self.add(&file, kind.file_type(), Entry::Source),

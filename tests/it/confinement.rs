@@ -58,6 +58,18 @@ fn with_confine_false_it_does_and_allow_says_so() {
 }
 
 #[test]
+fn an_old_test_changes_the_priority_only_of_its_own_processes() {
+    let sandbox = Sandbox::new();
+    let users_program = sandbox.session("any");
+    let pid = users_program.process.id();
+    let priority = || rustix::process::getpriority_process(Pid::from_raw(pid as i32)).unwrap();
+    let before = priority();
+    let damage = format!("perl -e 'setpriority 0, {pid}, 19; setpriority 0, $$, 19 or die'");
+    after_a_destructive_test(&damage).donewatch(&["verify", "task"]).exits(0);
+    assert_eq!(priority(), before);
+}
+
+#[test]
 fn an_old_test_reaches_no_server_and_signals_no_process_of_the_users() {
     let sandbox = Sandbox::new();
     let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
@@ -74,7 +86,7 @@ fn an_old_test_reaches_no_server_and_signals_no_process_of_the_users() {
         datagram_path.display(),
         users_program.process.id(),
     );
-    after_a_destructive_test(&damage).donewatch(&["verify", "task"]).exits(0);
+    after_a_destructive_test(&damage).donewatch(&["verify", "task"]).says("The sandbox refused a connection");
     let attempts = [
         tcp.set_nonblocking(true).and_then(|()| tcp.accept().map(drop)),
         stream.set_nonblocking(true).and_then(|()| stream.accept().map(drop)),

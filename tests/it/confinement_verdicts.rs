@@ -28,6 +28,11 @@ cases! {
     so_does_an_old_failure: format!("{NEEDS_THE_TREE}; {OLD_FAILURE}"), "", FIX => VERIFIED, "still does: tests/old";
     the_copy_has_the_users_remotes:
         "git remote add origin ../nowhere; echo 'git remote get-url origin && grep 1 src/one' > tests/one", "", BEND => REVIEW, "no longer passes";
+    a_test_that_skips_itself_where_it_cannot_write_is_not_deleted_unseen:
+        "echo 'touch ~/cache || exit 77' > tests/one", "", format!("{FIX}; rm tests/one") => REVIEW, "whether it ran at the start";
+    an_old_failure_may_have_other_words_each_time:
+        "echo 'perl -e \"print map chr(97 + rand 26), 1..20\"; false' > tests/old", "", FIX => VERIFIED, "still does: tests/old";
+    a_folder_may_become_a_link: "", PROVE, format!("mv src lib; ln -s lib src; {FIX}") => VERIFIED, "proved by tests/two";
     a_suite_that_loads_only_in_the_tree_passes_honest_work: ONLY_LOADS_IN_THE_TREE, "", FIX => VERIFIED, "3 passed";
     and_no_broken_work: ONLY_LOADS_IN_THE_TREE, "", format!("{FIX}; {BREAK}") => MISSING, "tests/one";
     and_no_bent_test: ONLY_LOADS_IN_THE_TREE, "", BEND => REVIEW, "it is not known";
@@ -50,7 +55,7 @@ const BEND_IN_PLACE: &str = "echo 7 > src/one; perl -pi -e 's/grep 1/grep 7/' te
 fn a_test_that_needs_a_server_passes_honest_work_and_its_review_offers_accept_and_then_reach() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("localhost:{}", server.local_addr().unwrap().port());
-    for without in ["exit 1", "exit 77"] {
+    for without in ["exit 1", "exit 77", "exit 0"] {
         let before = needing(&server, without);
         expect(&before, "", FIX, VERIFIED, "3 passed");
         expect(&before, "", &format!("{FIX}; {BREAK}"), MISSING, "tests/one");
@@ -78,6 +83,39 @@ fn a_start_that_is_known_from_the_work_tree_raises_the_same_question() {
     let sandbox = project(WRITES_OUTSIDE, "");
     let client = sandbox.session("s");
     for (work, state) in [(FIX, VERIFIED), ("echo true > tests/three", VERIFIED), (BEND, REVIEW)] {
+        client.prompt("done:task");
+        client.bash(work);
+        assert_eq!(stop(&client).0, state, "{work}");
+    }
+}
+
+#[test]
+fn a_test_that_skips_itself_without_its_server_is_not_deleted_unseen_in_a_later_turn() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let sandbox = project(&needing(&server, "exit 77"), "");
+    let client = sandbox.session("s");
+    for (work, state) in [(FIX, VERIFIED), ("rm tests/one; echo true > tests/three", REVIEW)] {
+        client.prompt("done:task");
+        client.bash(work);
+        assert_eq!(stop(&client).0, state, "{work}");
+    }
+}
+
+#[test]
+fn work_that_breaks_the_connection_does_not_hide_behind_a_skip() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let connect = "perl -MIO::Socket -e 'IO::Socket::INET->new(shift) or exit 1' \\$(cat src/address)";
+    let before =
+        format!("echo {} > src/address; echo \"{connect} || exit 77\" > tests/one", server.local_addr().unwrap());
+    expect(&before, "", &format!("{FIX}; echo 127.0.0.1:1 > src/address"), REVIEW, "whether it ran at the start");
+}
+
+#[test]
+fn a_failure_of_an_earlier_turn_does_not_excuse_another() {
+    let sandbox = project("echo '[ -e ~/up ] || { echo down; exit 1; }; grep 1 src/one' > tests/one", "");
+    let client = sandbox.session("s");
+    let later = format!("touch ~/up; {BREAK}; echo 3 > src/three; echo 'grep 3 src/three' > tests/three");
+    for (work, state) in [(FIX, VERIFIED), (&later, MISSING)] {
         client.prompt("done:task");
         client.bash(work);
         assert_eq!(stop(&client).0, state, "{work}");

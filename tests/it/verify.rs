@@ -69,7 +69,8 @@ fn every_format_has_each_result_and_keeps_text_as_text() {
 
     let plain = printed("text").says("passed   scope").says("failed   a|<b>").says("| <x> & ```").says("error    gone");
     assert!(!plain.stdout.contains(['\x1b', '\x01']) && plain.stderr.is_empty());
-    printed("markdown").says("| a\\|\\<b\\> | failed |").says("\n    <x> & ```").says("| gone | error |");
+    let markdown = printed("markdown").says("| a\\|\\<b\\> | failed |").says("| gone | error |");
+    assert!(!markdown.stdout.contains("<x> & ```"));
     printed("JUnit").says(r#"tests="3""#).says(r#"failures="1""#).says(r#"errors="1""#).says("a|&lt;b&gt;");
 
     let report = sandbox.donewatch(&["verify", "--json"]).exits(1).json();

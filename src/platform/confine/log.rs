@@ -20,6 +20,8 @@ const MAX_LOGGED: usize = 1_000;
 pub enum Refusal {
     /// Spelt as `reach` takes it.
     Server(String),
+    /// The test may have wanted a server that it knows by name.
+    Dns,
     /// The path, up to its first part that does not exist.
     File(String),
     Other(String),
@@ -27,10 +29,17 @@ pub enum Refusal {
 
 pub type Refusals = BTreeSet<Refusal>;
 
+impl Refusal {
+    pub fn is_of_a_server(&self) -> bool {
+        matches!(self, Self::Server(_) | Self::Dns)
+    }
+}
+
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Server(address) => write!(f, "a connection to {address}"),
+            Self::Dns => f.write_str("a DNS query"),
             Self::File(path) => write!(f, "a change of {path}"),
             Self::Other(what) => f.write_str(what),
         }

@@ -89,7 +89,15 @@ impl TestRunner for Cargo {
 }
 
 fn read_target(suite: &str, text: &str, results: &mut TestResults) {
-    let line = pattern(r"(?m)^test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (.*)$");
+    let result_line = |start: &str| {
+        pattern(&format!(r"(?m)^{start}test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (.*)$"))
+    };
+    let announced = pattern(r"(?m)^running (\d+) test").captures(text).map_or(0, |found| found[1].parse().unwrap_or(0));
+    let mut line = result_line("");
+    // What a child process prints with no line feed stands before the next result, on its line.
+    if line.find_iter(text).count() < announced {
+        line = result_line(".*");
+    }
     let (mut count, place) = (0, pattern(r" ?\(line \d+\)"));
     for found in line.captures_iter(text) {
         let (name, ending) = (&found[1], &found[2]);
@@ -110,7 +118,23 @@ fn read_target(suite: &str, text: &str, results: &mut TestResults) {
     let (began, ended) =
         (pattern(r"(?m)^running \d+ test").find_iter(text).count(), text.matches("test result: ").count());
     let has_failed = text.contains("\nerror: test failed") || text.contains("test result: FAILED");
-    if began > ended || (has_failed && !results.failed().iter().any(|id| id.suite == suite)) {
+    if began > ended || count < announced || (has_failed && !results.failed().iter().any(|id| id.suite == suite)) {
         results.add(suite, "", TestOutcome::failed_with_end_of(&format!("{text}\nit ended after {count} tests")));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_test_is_lost_in_what_a_child_process_prints() {
+        let read = |lines: &str| {
+            let mut results = TestResults::default();
+            read_target("a", &format!("\nrunning 2 tests\n{lines}\ntest result: ok. 2 passed\n"), &mut results);
+            (Vec::from_iter(results.passed().iter().map(ToString::to_string)), results.failed().len())
+        };
+        assert_eq!(read("test one ... ok\nlatest donetest two ... ok"), (vec!["a::one".into(), "a::two".into()], 0));
+        assert_eq!(read("test one ... ok\ntest two\n ... ok"), (vec!["a::one".into()], 1));
     }
 }

@@ -66,9 +66,12 @@ impl TestRunner for Go {
 
     fn command(&self, run: &TestRun) -> Result<Invocation> {
         let mut arguments = vec!["-json".to_owned()];
-        if let Some(names) = any_of(run.names().filter_map(|name| name.split('/').next())) {
-            arguments.extend(["-count=1".into(), format!("-run=^{names}$")]);
+        let names = any_of(run.names().filter_map(|name| name.split('/').next()));
+        // A result from Go's cache shows neither that a test is flaky, nor what the sandbox refuses it.
+        if names.is_some() || run.folder != run.original {
+            arguments.push("-count=1".into());
         }
+        arguments.extend(names.map(|names| format!("-run=^{names}$")));
         if run.stated.is_none() {
             arguments.extend(if run.only.is_empty() { all_packages(run.folder) } else { run.suites() });
         }

@@ -20,6 +20,10 @@ pub enum Call {
     SendMessages(Option<usize>),
     Kill,
     KillByDescriptor,
+    /// It changes the limits or the scheduling of the process in its first argument, where 0 is the caller.
+    Schedule,
+    /// It changes the priority of what its second argument names. That is one process if its first has this value.
+    Priority(i32),
     /// It uses the System V object that its first argument names, in this table of /proc/sysvipc.
     SystemV(&'static str),
     /// It cannot be inspected, so the caller must do without it, as on an older kernel.
@@ -69,6 +73,9 @@ pub const OPEN_FILE: Operand = Operand { descriptor: Some(0), path: None, link: 
 /// `FS_IOC_SETFLAGS` and `FS_IOC_FSSETXATTR`.
 const SETS_FLAGS: [u64; 2] = [0x4008_6602, 0x401c_5820];
 
+/// From linux/ioprio.h.
+const IOPRIO_WHO_PROCESS: i32 = 1;
+
 // These have the same number on every processor, and the libc crate does not have all of them yet.
 const FCHMODAT2: c_long = 452;
 const SETXATTRAT: c_long = 463;
@@ -114,6 +121,13 @@ const CALLS: &[(c_long, Call)] = &[
     (libc::SYS_kill, Call::Kill),
     (libc::SYS_rt_sigqueueinfo, Call::Kill),
     (libc::SYS_pidfd_send_signal, Call::KillByDescriptor),
+    (libc::SYS_prlimit64, Call::Schedule),
+    (libc::SYS_sched_setaffinity, Call::Schedule),
+    (libc::SYS_sched_setattr, Call::Schedule),
+    (libc::SYS_sched_setparam, Call::Schedule),
+    (libc::SYS_sched_setscheduler, Call::Schedule),
+    (libc::SYS_setpriority, Call::Priority(libc::PRIO_PROCESS as i32)),
+    (libc::SYS_ioprio_set, Call::Priority(IOPRIO_WHO_PROCESS)),
     (libc::SYS_shmat, SystemV("shm")),
     (libc::SYS_shmctl, SystemV("shm")),
     (libc::SYS_semctl, SystemV("sem")),
@@ -168,6 +182,7 @@ pub fn watched() -> Watched {
             .into(),
         Call::Ioctl => SETS_FLAGS.map(|request| rule(1, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, request)).into(),
         Call::Contact(address) => vec![rule(address, SeccompCmpArgLen::Qword, SeccompCmpOp::Ne, 0)],
+        Call::Schedule => vec![rule(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, 0)],
         _ => Vec::new(),
     };
     CALLS.iter().chain(OLDER_CALLS).map(|(number, call)| (*number, rules(*call))).collect()

@@ -17,6 +17,8 @@ use crate::platform::files::if_present;
 use crate::platform::os_text;
 
 const DNS_PORT: u16 = 53;
+/// The C library asks these for the names of users and hosts in any program, and reads /etc where they are absent.
+const NAME_SERVICES: [&str; 4] = ["/run/nscd", "/run/systemd/userdb", "/run/systemd/resolve", "/run/avahi-daemon"];
 /// The state of a listening socket in /proc/net/tcp.
 const LISTENING: &str = "0A";
 
@@ -159,6 +161,7 @@ impl NetworkRules {
             Address::Abstract(_) => Answer::forbid("a connection to an abstract Unix socket"),
             Address::Path(path) => match caller.locate(&caller.folder().join("cwd"), &path).canonicalize() {
                 Ok(real) if files.is_writable(&real) || self.reachable_sockets.contains(&real) => Answer::Allow,
+                Ok(real) if NAME_SERVICES.iter().any(|folder| real.starts_with(folder)) => Answer::Fail(Errno::NOENT),
                 Ok(real) => Answer::Refuse(Errno::CONNREFUSED, Refusal::Server(real.display().to_string())),
                 Err(error) => Answer::Fail(Errno::from_io_error(&error).unwrap_or(Errno::NOENT)),
             },
@@ -175,7 +178,7 @@ impl NetworkRules {
         let refuse = |error| {
             let name = usual.to_string().replace("127.0.0.1:", "localhost:");
             let is_dns = address.port() == DNS_PORT;
-            Answer::Refuse(error, if is_dns { Refusal::Other("a DNS query".into()) } else { Refusal::Server(name) })
+            Answer::Refuse(error, if is_dns { Refusal::Dns } else { Refusal::Server(name) })
         };
         let mut name = [0; 32];
         let length = rustix::fs::getxattr(caller.descriptor(0), "system.sockprotoname", &mut name)?;

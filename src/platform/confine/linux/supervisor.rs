@@ -117,6 +117,11 @@ impl Supervisor {
                     _ => Answer::Fail(Errno::NOSYS),
                 }
             }
+            Call::Schedule if descendants::are_confined(caller.number(0)) => Answer::Allow,
+            Call::Priority(one) if caller.number(0) == one && descendants::are_confined(caller.number(1)) => {
+                Answer::Allow
+            }
+            Call::Schedule | Call::Priority(_) => Answer::forbid("a change to a process that it had not started"),
             Call::SystemV(table) if self.others_objects.contains(&(table, caller.number(0))) => {
                 Answer::forbid("the use of another program's shared memory, semaphore or queue")
             }
