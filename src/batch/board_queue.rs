@@ -120,7 +120,7 @@ impl Worker<'_> {
         let (Some(Ok(planned)), name) = (self.plan(task), name_of(task)) else { return Ok(()) };
         self.batch.record_tasks(|names| names.extend((!names.contains(&name)).then(|| name.clone())))?;
         let head = self.batch.plan.git().text(&["rev-parse", "HEAD"])?;
-        let summary = self.batch.see_to(&planned, Ok(vec![head]))?;
+        let summary = self.batch.run_task(&planned, Ok(vec![head]))?;
         let TaskSummary { branch, commit, .. } = &summary;
         let state = summary.state_name();
         match commit {

@@ -98,7 +98,7 @@ pub fn clean(plan: &Plan, store: &Store, tell: &dyn Fn(&str)) -> Result<Vec<Stri
         let Some(top) = record.worktree.as_ref().filter(|top| top.exists()) else { continue };
         let worktree = Worktree::at(plan, store, fs_err::canonicalize(top)?);
         let reason_to_keep = || {
-            let Some(id) = record.session.filter(|_| lock.is_some() && record.delivery.is_some()) else {
+            let Some(id) = record.session.filter(|_| lock.is_some() && record.delivery().is_some()) else {
                 return Ok(Some("which may hold work that is not committed".into()));
             };
             if JournalReader::read(store, id)?.session.is_live() || plan.tip(&name)? != Some(worktree.head()?) {

@@ -42,7 +42,7 @@ pub fn combine(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str))
     let (mut merged, mut left_out, mut incomplete) = (Vec::<Merged>::new(), Vec::new(), Vec::new());
     for task in &plan.tasks {
         let (name, record) = (task.name().to_owned(), folder.task(task.name())?);
-        let Some(tip) = plan.tip(&name)?.filter(|_| record.delivery.is_some()) else {
+        let Some(tip) = plan.tip(&name)?.filter(|_| record.delivery().is_some()) else {
             tell(&format!("{name}: not complete"));
             incomplete.push(name);
             continue;
@@ -73,7 +73,7 @@ pub fn combine(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str))
 }
 
 fn acceptance(store: &Store, record: &TaskRecord) -> Result<Option<Verdict>> {
-    let session = record.session.filter(|_| record.delivery.as_ref().is_some_and(|it| it.is_accepted));
+    let session = record.session.filter(|_| record.delivery().is_some_and(|it| it.is_accepted));
     Ok(session
         .map(|id| JournalReader::read(store, id))
         .transpose()?

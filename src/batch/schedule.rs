@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::plan::PlannedTask;
 use super::task_run::{Batch, obstacle, request_hash};
-use crate::task::Obstacle;
+use crate::task::{Obstacle, TaskStage, TaskState};
 use crate::view::BatchSummary;
 
 const POLL: Duration = Duration::from_millis(20);
@@ -43,7 +43,7 @@ pub fn run_tasks(batch: &Batch, only: &[String]) -> Result<BatchSummary> {
             };
             states.insert(task.name(), true);
             drop(states);
-            let went = see_to_once(batch, task, &base);
+            let went = run_task_once(batch, task, &base);
             open().remove(task.name());
             went?;
         }
@@ -65,10 +65,12 @@ impl Batch<'_> {
 }
 
 /// What another start has tried since this one began is not tried again.
-fn see_to_once(batch: &Batch, task: &PlannedTask, base: &str) -> Result<()> {
+fn run_task_once(batch: &Batch, task: &PlannedTask, base: &str) -> Result<()> {
     let record = batch.folder.task(task.name())?;
-    if record.ended_at.is_none_or(|at| at < batch.began) || record.obstacle.is_some_and(|it| it.state != "error") {
-        batch.see_to(task, starting_points(batch, task, base)?)?;
+    let was_passed_over =
+        matches!(record.stage, TaskStage::Hindered { obstacle } if obstacle.state != TaskState::Error);
+    if record.ended_at.is_none_or(|at| at < batch.began) || was_passed_over {
+        batch.run_task(task, starting_points(batch, task, base)?)?;
     }
     Ok(())
 }
@@ -82,7 +84,7 @@ fn check_against_the_past(batch: &Batch, task: &PlannedTask) -> Result<()> {
         bail!(cause);
     }
     ensure!(
-        record.delivery.is_none() || record.request == request_hash(batch.reader, task)?,
+        record.delivery().is_none() || record.request == request_hash(batch.reader, task)?,
         "{branch} was made from another prompt: rename the task, or run --clean and delete that branch"
     );
     Ok(())
@@ -92,8 +94,8 @@ fn starting_points(batch: &Batch, task: &PlannedTask, base: &str) -> Result<Resu
     let mut commits = Vec::from_iter(task.keys.after.is_empty().then(|| base.to_owned()));
     for name in &task.keys.after {
         let (record, plan) = (batch.record_of(name)?, batch.plan);
-        let tip = match (record.delivery, record.worktree) {
-            (Some(done), _) => plan.tip(name)?.or(Some(done.commit)),
+        let tip = match (record.delivery(), &record.worktree) {
+            (Some(done), _) => plan.tip(name)?.or(Some(done.commit.clone())),
             // With --only, another machine may have run it and pushed its branch.
             (None, None) if record.ended_at.is_none() => plan.tip(name)?.map_or_else(
                 || plan.git().commit(&format!("refs/remotes/origin/{}", plan.branch(name))),
@@ -102,7 +104,7 @@ fn starting_points(batch: &Batch, task: &PlannedTask, base: &str) -> Result<Resu
             _ => None,
         };
         let Some(tip) = tip else {
-            return Ok(Err(obstacle("skipped", format!("it comes after {name}, which is not complete"))));
+            return Ok(Err(obstacle(TaskState::Skipped, format!("it comes after {name}, which is not complete"))));
         };
         commits.push(tip);
     }

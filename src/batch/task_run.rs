@@ -18,7 +18,7 @@ use crate::record::{Halt, Millis, Reporter};
 use crate::run::{Cutoff, Progress, RecoveryLimits, RunContext, RunContract, RunRequest, session_of, start};
 use crate::sessions::{SessionReader, SessionView};
 use crate::state::{Reason, Session, State};
-use crate::task::{BatchFolder, BatchRecord, Delivered, Obstacle, TaskFolder, TaskRecord};
+use crate::task::{BatchFolder, BatchRecord, Delivered, Obstacle, TaskFolder, TaskRecord, TaskStage, TaskState};
 use crate::view::{BatchSummary, TaskSummary};
 
 /// The client of a start that was killed takes a moment to go.
@@ -43,8 +43,8 @@ pub struct Batch<'a> {
     _running: Lock,
 }
 
-pub(super) fn obstacle(state: &str, advice: impl Into<String>) -> Obstacle {
-    Obstacle { state: state.into(), advice: advice.into() }
+pub(super) fn obstacle(state: TaskState, advice: impl Into<String>) -> Obstacle {
+    Obstacle { state, advice: advice.into() }
 }
 
 impl<'a> Batch<'a> {
@@ -109,12 +109,18 @@ impl<'a> Batch<'a> {
     }
 
     /// The caller holds the task's lock. `from` are the commits to start from, or why there are none.
-    pub(super) fn see_to(&self, task: &PlannedTask, from: Result<Vec<String>, Obstacle>) -> Result<TaskSummary> {
+    pub(super) fn run_task(&self, task: &PlannedTask, from: Result<Vec<String>, Obstacle>) -> Result<TaskSummary> {
         let (mut record, progress) = (self.record_of(task.name())?, self.progress.of_task(task.name()));
-        record.obstacle = None;
-        let went = from.map_err(Into::into).and_then(|from| self.advance(task, &from, &mut record, &*progress));
-        record.obstacle =
-            went.err().map(|error| error.downcast().unwrap_or_else(|error| obstacle("error", format!("{error:#}"))));
+        if record.delivery().is_none() {
+            record.stage = TaskStage::default();
+            if let Err(error) =
+                from.map_err(Into::into).and_then(|from| self.advance(task, &from, &mut record, &*progress))
+            {
+                let obstacle =
+                    error.downcast().unwrap_or_else(|error| obstacle(TaskState::Error, format!("{error:#}")));
+                record.stage = TaskStage::Hindered { obstacle };
+            }
+        }
         record.ended_at = Some(now().wall);
         self.folder.save_task(task.name(), &record)?;
         let summary = TaskSummary::of(self.reader, &self.plan.name, task.name(), record)?;
@@ -130,9 +136,6 @@ impl<'a> Batch<'a> {
         progress: &dyn Progress,
     ) -> Result<()> {
         let (name, store) = (task.name(), &self.reader.store);
-        if record.delivery.is_some() {
-            return Ok(());
-        }
         let hindrance = match (self.stopped_by.get(), self.cutoff.reached()) {
             (Some(cause), _) => Some(format!("the batch stopped: {cause}")),
             (_, Some(Halt::Deadline)) => Some("the batch's deadline came first: start it again".into()),
@@ -141,7 +144,7 @@ impl<'a> Batch<'a> {
                 .then(|| "the budget is spent: raise `budget_usd`, and start again".into()),
         };
         if let Some(advice) = hindrance {
-            return if record.session.is_some() { Ok(()) } else { Err(obstacle("not_started", advice).into()) };
+            return if record.session.is_some() { Ok(()) } else { Err(obstacle(TaskState::NotStarted, advice).into()) };
         }
         self.has_worked.store(true, Ordering::Relaxed);
         let cutoff = self.cutoff.within(task.keys.deadline.map(|it| it.0));
@@ -165,8 +168,8 @@ impl<'a> Batch<'a> {
         worktree.put_on_branch(&self.plan.branch(name), &start, &commit)?;
         let proofs = TaskFolder::of(store, view.id).latest_report().map(|it| it.proofs()).unwrap_or_default();
         let is_accepted = view.status.reason == Some(Reason::Accepted);
-        record.delivery =
-            Some(Delivered { size: worktree.size_between(&start, &commit)?, commit, proofs, is_accepted });
+        let delivery = Delivered { size: worktree.size_between(&start, &commit)?, commit, proofs, is_accepted };
+        record.stage = TaskStage::Delivered { delivery };
         Ok(())
     }
 

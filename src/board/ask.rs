@@ -1,16 +1,19 @@
 //! An ask: its fields, the rules they obey, and the ways it is settled.
 //! No I/O and no clock. Times are Unix milliseconds.
 
-use std::fmt;
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::error::{Refusal, Result, invalid, require};
 use super::id::{AskId, TaskId};
-use super::json::Json;
+use super::json::{Fields, time, with};
 use super::name::check_actor_name;
 use super::record::{BoardRecord, SCHEMA_VERSION, check_schema, field};
 use super::text::check_text;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum AskState {
     Open,
     Answered,
@@ -31,7 +34,7 @@ pub struct Ask {
     pub answer: Option<String>,
     pub reason: Option<String>,
     pub settled_at: Option<f64>,
-    json: Json,
+    json: Fields,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -55,14 +58,14 @@ impl Ask {
         ];
         fields.extend(new.about.map(|task| ("aboutTask", task.as_str().into())));
         fields.extend([
-            ("state", AskState::Open.as_str().into()),
-            ("createdAt", now.into()),
-            ("expiresAt", (now + new.ttl_seconds * 1000.0).into()),
-            ("answer", Json::Null),
-            ("reason", Json::Null),
-            ("settledAt", Json::Null),
+            ("state", AskState::Open.to_string().into()),
+            ("createdAt", time(now)),
+            ("expiresAt", time(now + new.ttl_seconds * 1000.0)),
+            ("answer", Value::Null),
+            ("reason", Value::Null),
+            ("settledAt", Value::Null),
         ]);
-        Self::from_json(Json::object(fields))
+        Self::from_json(with(Fields::new(), fields))
     }
 
     /// The ask as it stands at `now`. Expiry is never stored: the file stays `open`.
@@ -71,7 +74,7 @@ impl Ask {
             return self;
         }
         let state = AskState::Timeout;
-        let json = self.json.with([("state", state.as_str().into()), ("settledAt", self.expires_at.into())]);
+        let json = with(self.json, [("state", state.to_string().into()), ("settledAt", time(self.expires_at))]);
         Self { state, settled_at: Some(self.expires_at), json, ..self }
     }
 
@@ -83,7 +86,7 @@ impl Ask {
         self.settled(actor, AskState::Declined, ("reason", reason.into()), now)
     }
 
-    fn settled(self, actor: &str, state: AskState, reply: (&str, Json), now: f64) -> Result<Self> {
+    fn settled(self, actor: &str, state: AskState, reply: (&str, Value), now: f64) -> Result<Self> {
         let ask = self.at(now);
         if ask.to != actor {
             return Err(Refusal::AddressedToAnother { id: ask.id.to_string(), to: ask.to }.into());
@@ -91,7 +94,7 @@ impl Ask {
         if ask.state != AskState::Open {
             return Err(Refusal::AlreadySettled { id: ask.id.to_string(), state: ask.state.to_string() }.into());
         }
-        Self::from_json(ask.json.with([("state", state.as_str().into()), reply, ("settledAt", now.into())]))
+        Self::from_json(with(ask.json, [("state", state.to_string().into()), reply, ("settledAt", time(now))]))
     }
 
     fn check_result_fits_state(&self) -> Result<()> {
@@ -120,31 +123,29 @@ impl BoardRecord for Ask {
     const KIND: &str = "Ask";
     const FOLDER: &str = "asks";
 
-    fn from_json(json: Json) -> Result<Self> {
+    fn from_json(json: Fields) -> Result<Self> {
         check_schema::<Self>(&json)?;
-        let id = field(&json, "id", Json::as_text, "Ask id must be text.")?.parse()?;
-        let actor = |key| field(&json, key, Json::as_text, "Ask actors must be names.");
+        let id = field::<String>(&json, "id", "Ask id must be text.")?.parse()?;
+        let actor = |key| field::<String>(&json, key, "Ask actors must be names.");
         let (from, to) = (actor("from")?, actor("to")?);
         check_actor_name(&from)?;
         check_actor_name(&to)?;
 
-        let question = field(&json, "question", Json::as_text, "Ask question must be text.")?;
+        let question: String = field(&json, "question", "Ask question must be text.")?;
         check_text("question", &question)?;
         let about = match json.get("aboutTask") {
-            Some(_) => Some(field(&json, "aboutTask", Json::as_text, "Ask aboutTask must be a task id.")?.parse()?),
+            Some(_) => Some(field::<String>(&json, "aboutTask", "Ask aboutTask must be a task id.")?.parse()?),
             None => None,
         };
-        let state = field(&json, "state", AskState::from_json, "Invalid ask state.")?;
+        let state = field(&json, "state", "Invalid ask state.")?;
 
-        let time = |key| field(&json, key, Json::as_finite, "Ask timestamps must be finite numbers.");
-        let (created_at, expires_at) = (time("createdAt")?, time("expiresAt")?);
+        let time_at = |key| field::<f64>(&json, key, "Ask timestamps must be finite numbers.");
+        let (created_at, expires_at) = (time_at("createdAt")?, time_at("expiresAt")?);
         require(expires_at > created_at, "Ask expiresAt must follow createdAt.")?;
 
-        let text_or_null = |it: &Json| it.nullable(Json::as_text);
-        let time_or_null = |it: &Json| it.nullable(Json::as_finite);
-        let answer = field(&json, "answer", text_or_null, "Ask answer must be text or null.")?;
-        let reason = field(&json, "reason", text_or_null, "Ask reason must be text or null.")?;
-        let settled_at = field(&json, "settledAt", time_or_null, "Ask settledAt must be a finite number or null.")?;
+        let answer = field(&json, "answer", "Ask answer must be text or null.")?;
+        let reason = field(&json, "reason", "Ask reason must be text or null.")?;
+        let settled_at: Option<f64> = field(&json, "settledAt", "Ask settledAt must be a finite number or null.")?;
         require(settled_at.is_none_or(|time| time >= created_at), "Ask settledAt precedes createdAt.")?;
 
         let ask =
@@ -153,33 +154,11 @@ impl BoardRecord for Ask {
         Ok(ask)
     }
 
-    fn json(&self) -> &Json {
+    fn json(&self) -> &Fields {
         &self.json
     }
 
     fn id(&self) -> &AskId {
         &self.id
-    }
-}
-
-impl AskState {
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Open => "open",
-            Self::Answered => "answered",
-            Self::Declined => "declined",
-            Self::Timeout => "timeout",
-        }
-    }
-
-    fn from_json(json: &Json) -> Option<Self> {
-        let word = json.as_text()?;
-        [Self::Open, Self::Answered, Self::Declined, Self::Timeout].into_iter().find(|state| state.as_str() == word)
-    }
-}
-
-impl fmt::Display for AskState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
     }
 }

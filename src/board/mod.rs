@@ -7,7 +7,6 @@ mod error;
 mod id;
 mod idempotent;
 mod json;
-mod json_string;
 mod lock;
 mod name;
 mod record;

@@ -4,10 +4,12 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use super::error::{Result, invalid, require};
-use super::json::Json;
+use serde::de::DeserializeOwned;
 
-pub const SCHEMA_VERSION: f64 = 1.0;
+use super::error::{Result, invalid, require};
+use super::json::Fields;
+
+pub const SCHEMA_VERSION: u8 = 1;
 
 pub trait BoardRecord: Sized {
     type Id: FromStr + Display + Ord;
@@ -16,18 +18,17 @@ pub trait BoardRecord: Sized {
     const FOLDER: &str;
 
     /// Checks every rule of the format. This is the only way to make a record.
-    fn from_json(json: Json) -> Result<Self>;
-    fn json(&self) -> &Json;
+    fn from_json(json: Fields) -> Result<Self>;
+    fn json(&self) -> &Fields;
     fn id(&self) -> &Self::Id;
 }
 
-pub fn check_schema<R: BoardRecord>(json: &Json) -> Result<()> {
-    require(matches!(json, Json::Object(_)), &format!("{} record must be an object.", R::KIND))?;
-    let version = json.get("schemaVersion").and_then(Json::as_finite);
-    require(version == Some(SCHEMA_VERSION), &format!("Unsupported {} schema.", R::KIND.to_lowercase()))
+pub fn check_schema<R: BoardRecord>(json: &Fields) -> Result<()> {
+    let message = format!("Unsupported {} schema.", R::KIND.to_lowercase());
+    require(field::<f64>(json, "schemaVersion", &message)? == f64::from(SCHEMA_VERSION), &message)
 }
 
-/// Reads a field that must be present, or fails with `message`.
-pub fn field<T>(json: &Json, key: &str, read: impl FnOnce(&Json) -> Option<T>, message: &str) -> Result<T> {
-    json.get(key).and_then(read).ok_or_else(|| invalid(message))
+/// Reads a field that must be present, or fails with `message`. An `Option` stands for null.
+pub fn field<T: DeserializeOwned>(json: &Fields, key: &str, message: &str) -> Result<T> {
+    json.get(key).and_then(|value| T::deserialize(value).ok()).ok_or_else(|| invalid(message))
 }

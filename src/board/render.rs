@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use serde::Serialize;
+use serde_json::json;
 
 use super::ask::Ask;
-use super::json::Json;
-use super::json_string::escape;
 use super::record::BoardRecord;
 use super::task::Task;
 use super::verbs::{Pruned, Snapshot};
@@ -19,6 +19,16 @@ static ANSI_SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
     let last_byte = r"[0-9A-PR-TZcf-nq-uy=><~]";
     Regex::new(&format!("{operating_system_command}|{introducer}{parameters}{last_byte}")).expect("a fixed pattern")
 });
+
+fn compact(value: impl Serialize) -> String {
+    serde_json::to_string(&value).expect("a record has only text keys")
+}
+
+/// What stands between the quotes when `text` is written as JSON.
+fn escape(text: &str) -> String {
+    let quoted = compact(text);
+    quoted[1..quoted.len() - 1].to_owned()
+}
 
 /// Spells out ANSI sequences, and drops the marks that reorder text and all controls but line feed and tab.
 pub fn printable(text: &str) -> String {
@@ -62,9 +72,9 @@ impl Snapshot {
     }
 
     pub fn to_json(&self) -> String {
-        let tasks = Json::Array(self.tasks.iter().map(Task::json).cloned().collect());
-        let asks = Json::Array(self.asks.iter().map(Ask::json).cloned().collect());
-        Json::object([("board", self.board.as_str().into()), ("tasks", tasks), ("asks", asks)]).to_compact()
+        let tasks = compact(Vec::from_iter(self.tasks.iter().map(Task::json)));
+        let asks = compact(Vec::from_iter(self.asks.iter().map(Ask::json)));
+        format!(r#"{{"board":{},"tasks":{tasks},"asks":{asks}}}"#, compact(&self.board))
     }
 }
 
@@ -74,21 +84,20 @@ impl Pruned {
     }
 
     pub fn to_json(&self) -> String {
-        let asks = Json::Array(self.asks.iter().map(|id| id.as_str().into()).collect());
-        let tasks = Json::Array(self.tasks.iter().map(|id| id.as_str().into()).collect());
-        Json::object([("asks", asks), ("tasks", tasks)]).to_compact()
+        let asks = Vec::from_iter(self.asks.iter().map(|id| id.as_str()));
+        compact(json!({ "asks": asks, "tasks": Vec::from_iter(self.tasks.iter().map(|id| id.as_str())) }))
     }
 }
 
 impl Task {
     pub fn to_json(&self) -> String {
-        self.json().to_compact()
+        compact(self.json())
     }
 }
 
 impl Ask {
     pub fn to_json(&self) -> String {
-        self.json().to_compact()
+        compact(self.json())
     }
 }
 

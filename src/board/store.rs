@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::error::{Error, Result};
-use super::json::Json;
+use super::json;
 use super::lock::RecordLock;
 use super::record::BoardRecord;
 use crate::platform::files::create_folder;
@@ -49,7 +49,7 @@ impl BoardFiles {
         if path.exists() {
             return Ok(false);
         }
-        match draft_beside(&path, &record.json().to_indented())?.persist_noclobber(&path) {
+        match draft_beside(&path, &file_text(record))?.persist_noclobber(&path) {
             Ok(_) => Ok(true),
             Err(refused) if refused.error.kind() == ErrorKind::AlreadyExists => Ok(false),
             Err(refused) => Err(refused.error.into()),
@@ -60,7 +60,7 @@ impl BoardFiles {
     pub fn update<R: BoardRecord>(&self, id: &R::Id, change: impl FnOnce(R) -> Result<R>) -> Result<R> {
         let mut file = LockedFile::open(&self.path::<R>(id))?.ok_or_else(|| not_found::<R>(id))?;
         let record = change(decode_as(id, &file.bytes)?)?;
-        file.replace(&record.json().to_indented())?;
+        file.replace(&file_text(&record))?;
         Ok(record)
     }
 
@@ -140,9 +140,13 @@ fn draft_beside(path: &Path, content: &str) -> io::Result<NamedTempFile> {
     Ok(draft)
 }
 
+fn file_text(record: &impl BoardRecord) -> String {
+    serde_json::to_string_pretty(record.json()).expect("a record has only text keys")
+}
+
 fn decode<R: BoardRecord>(bytes: &[u8]) -> Result<R> {
-    let json = Json::parse(bytes)
-        .map_err(|error| Error::Malformed(format!("{} record is not valid JSON: {error}.", R::KIND)))?;
+    let json = json::parse(bytes)
+        .map_err(|error| Error::Malformed(format!("{} record is not a valid JSON object: {error}.", R::KIND)))?;
     R::from_json(json).map_err(|broken_rule| Error::Malformed(broken_rule.to_string()))
 }
 

@@ -1,16 +1,19 @@
 //! A task: its fields, the rules they obey, and its steps from pending to completed.
 //! No I/O and no clock. Times are Unix milliseconds.
 
-use std::fmt;
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::error::{Refusal, Result, require};
 use super::id::TaskId;
-use super::json::Json;
+use super::json::{Fields, time, with};
 use super::name::check_actor_name;
 use super::record::{BoardRecord, SCHEMA_VERSION, check_schema, field};
 use super::text::check_text;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum TaskStatus {
     Pending,
     InProgress,
@@ -27,7 +30,7 @@ pub struct Task {
     pub created_at: f64,
     pub updated_at: f64,
     pub notes: Vec<String>,
-    json: Json,
+    json: Fields,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -39,17 +42,20 @@ pub struct NewTask<'a> {
 
 impl Task {
     pub(super) fn new(id: &TaskId, new: NewTask<'_>, now: f64) -> Result<Self> {
-        Self::from_json(Json::object([
-            ("schemaVersion", SCHEMA_VERSION.into()),
-            ("id", id.as_str().into()),
-            ("subject", new.subject.into()),
-            ("createdBy", new.created_by.into()),
-            ("owner", new.owner.map_or(Json::Null, Json::from)),
-            ("status", TaskStatus::Pending.as_str().into()),
-            ("createdAt", now.into()),
-            ("updatedAt", now.into()),
-            ("notes", Json::Array(Vec::new())),
-        ]))
+        Self::from_json(with(
+            Fields::new(),
+            [
+                ("schemaVersion", SCHEMA_VERSION.into()),
+                ("id", id.as_str().into()),
+                ("subject", new.subject.into()),
+                ("createdBy", new.created_by.into()),
+                ("owner", new.owner.into()),
+                ("status", TaskStatus::Pending.to_string().into()),
+                ("createdAt", time(now)),
+                ("updatedAt", time(now)),
+                ("notes", Value::Array(Vec::new())),
+            ],
+        ))
     }
 
     /// The owner of a pending task is only a suggestion: anyone may claim it.
@@ -59,7 +65,7 @@ impl Task {
             TaskStatus::InProgress if !self.is_owned_by(actor) => {
                 Err(Refusal::AlreadyClaimed { id: self.id.to_string(), owner: self.owner }.into())
             }
-            _ => self.updated([("owner", actor.into()), ("status", TaskStatus::InProgress.as_str().into())], now),
+            _ => self.updated([("owner", actor.into()), ("status", TaskStatus::InProgress.to_string().into())], now),
         }
     }
 
@@ -67,7 +73,7 @@ impl Task {
         if self.status != TaskStatus::InProgress || !self.is_owned_by(actor) {
             return Err(Refusal::NotInProgress { id: self.id.to_string(), actor: actor.to_owned() }.into());
         }
-        let task = self.updated([("status", TaskStatus::Completed.as_str().into())], now)?;
+        let task = self.updated([("status", TaskStatus::Completed.to_string().into())], now)?;
         match note {
             Some(note) => task.noted(note, now),
             None => Ok(task),
@@ -75,13 +81,12 @@ impl Task {
     }
 
     pub(super) fn noted(self, note: &str, now: f64) -> Result<Self> {
-        let mut notes = self.json.get("notes").and_then(Json::as_array).unwrap_or_default().to_vec();
-        notes.push(note.into());
-        self.updated([("notes", Json::Array(notes))], now)
+        let notes = self.notes.iter().map(String::as_str).chain([note]).collect();
+        self.updated([("notes", notes)], now)
     }
 
-    fn updated<const N: usize>(self, changes: [(&str, Json); N], now: f64) -> Result<Self> {
-        Self::from_json(self.json.with(changes).with([("updatedAt", now.into())]))
+    fn updated<const N: usize>(self, changes: [(&str, Value); N], now: f64) -> Result<Self> {
+        Self::from_json(with(self.json, changes.into_iter().chain([("updatedAt", time(now))])))
     }
 
     pub fn is_owned_by(&self, actor: &str) -> bool {
@@ -98,55 +103,33 @@ impl BoardRecord for Task {
     const KIND: &str = "Task";
     const FOLDER: &str = "tasks";
 
-    fn from_json(json: Json) -> Result<Self> {
+    fn from_json(json: Fields) -> Result<Self> {
         check_schema::<Self>(&json)?;
-        let id = field(&json, "id", Json::as_text, "Task id must be text.")?.parse()?;
-        let subject = field(&json, "subject", Json::as_text, "Task subject must be text.")?;
+        let id = field::<String>(&json, "id", "Task id must be text.")?.parse()?;
+        let subject: String = field(&json, "subject", "Task subject must be text.")?;
         check_text("subject", &subject)?;
 
-        let created_by = field(&json, "createdBy", Json::as_text, "Task createdBy must be a name.")?;
+        let created_by: String = field(&json, "createdBy", "Task createdBy must be a name.")?;
         check_actor_name(&created_by)?;
-        let owner = field(&json, "owner", |it| it.nullable(Json::as_text), "Task owner must be a name or null.")?;
+        let owner: Option<String> = field(&json, "owner", "Task owner must be a name or null.")?;
         owner.as_deref().map_or(Ok(()), check_actor_name)?;
-        let status = field(&json, "status", TaskStatus::from_json, "Invalid task status.")?;
+        let status = field(&json, "status", "Invalid task status.")?;
 
-        let time = |key| field(&json, key, Json::as_finite, "Task timestamps must be finite numbers.");
-        let (created_at, updated_at) = (time("createdAt")?, time("updatedAt")?);
+        let time_at = |key| field::<f64>(&json, key, "Task timestamps must be finite numbers.");
+        let (created_at, updated_at) = (time_at("createdAt")?, time_at("updatedAt")?);
         require(updated_at >= created_at, "Task updatedAt precedes createdAt.")?;
 
-        let texts = |it: &Json| it.as_array()?.iter().map(Json::as_text).collect();
-        let notes: Vec<String> = field(&json, "notes", texts, "Task notes must be strings.")?;
+        let notes: Vec<String> = field(&json, "notes", "Task notes must be strings.")?;
         notes.iter().try_for_each(|note| check_text("note", note))?;
 
         Ok(Self { id, subject, created_by, owner, status, created_at, updated_at, notes, json })
     }
 
-    fn json(&self) -> &Json {
+    fn json(&self) -> &Fields {
         &self.json
     }
 
     fn id(&self) -> &TaskId {
         &self.id
-    }
-}
-
-impl TaskStatus {
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::InProgress => "in_progress",
-            Self::Completed => "completed",
-        }
-    }
-
-    fn from_json(json: &Json) -> Option<Self> {
-        let word = json.as_text()?;
-        [Self::Pending, Self::InProgress, Self::Completed].into_iter().find(|status| status.as_str() == word)
-    }
-}
-
-impl fmt::Display for TaskStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.as_str())
     }
 }

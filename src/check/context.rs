@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::command_runner::{CommandRunner, CommandSpec};
-use super::finding::{Doubted, Printed, require};
+use super::judgement::{Doubted, Printed, require};
 use crate::baseline::{Baseline, CheckedFolder, Observation, Output, find};
 use crate::config::{CommandLine, StoredPath};
 use crate::platform::Stream;

@@ -1,71 +1,37 @@
-//! What one check found.
+//! One thing that a check has found, as data that can be counted and recognised in a later verdict.
 
-use crate::record::{CheckOutcome, Doubt};
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone)]
+use crate::record::sha256_hex;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    /// The check fails.
+    Failure,
+    /// The check could not be judged.
+    Error,
+    /// A person decides.
+    Review,
+    /// It changes no result.
+    Note,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Finding {
-    pub outcome: CheckOutcome,
-    pub found: String,
-    pub exit: Option<i32>,
-    /// The end of a command's output.
-    pub tail: Option<String>,
-    /// SHA-256 of what was observed. Left out, it is that of the outputs read, or else of `found`.
-    pub digest: Option<String>,
-    pub doubt: Option<Doubt>,
-    /// What is worth knowing, and changes no result.
-    pub notes: Vec<String>,
-    /// What a person is asked to review.
-    pub diff: Option<String>,
-    /// The tests that fail on the old code and pass on the new.
-    pub proofs: Vec<String>,
+    pub id: String,
+    pub rule: String,
+    pub severity: Severity,
+    /// The test that it is about, or else the check.
+    pub subject: String,
+    /// The test's file, package or target.
+    pub place: Option<String>,
 }
 
 impl Finding {
-    pub fn new(outcome: CheckOutcome, found: impl Into<String>) -> Self {
-        let (exit, tail, digest, doubt, notes, diff, proofs) = Default::default();
-        Self { outcome, found: found.into(), exit, tail, digest, doubt, notes, diff, proofs }
-    }
-
-    pub fn passed(found: impl Into<String>) -> Self {
-        Self::new(CheckOutcome::Passed, found)
+    /// Two findings of one rule and subject have the same id only if they have the same `evidence`.
+    pub fn new(rule: &str, severity: Severity, subject: String, evidence: &str) -> Self {
+        let id = sha256_hex([rule, &subject, evidence].join("\0"))[..12].to_owned();
+        Self { id, rule: rule.into(), severity, subject, place: None }
     }
 }
-
-/// The check was judged, and this is what is wrong with the work.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Unmet(pub String);
-
-/// No verdict can be trusted, and this is why.
-#[derive(Debug, thiserror::Error)]
-#[error("{1}")]
-pub struct Doubted(pub Doubt, pub String);
-
-/// The check could not be judged, and what a command printed tells why.
-/// The output is apart from the cause, since it may hold a secret and the cause may leave the machine.
-#[derive(Debug, thiserror::Error)]
-#[error("{cause}")]
-pub struct Printed {
-    pub cause: String,
-    pub output: String,
-}
-
-impl From<anyhow::Error> for Finding {
-    fn from(error: anyhow::Error) -> Self {
-        let outcome = if error.is::<Unmet>() { CheckOutcome::Failed } else { CheckOutcome::Error };
-        let tail = error.downcast_ref().map(|printed: &Printed| printed.output.clone());
-        Self {
-            doubt: error.downcast_ref().map(|Doubted(doubt, _)| *doubt),
-            tail,
-            ..Self::new(outcome, format!("{error:#}"))
-        }
-    }
-}
-
-/// Fails the check unless the condition holds.
-macro_rules! require {
-    ($condition:expr, $($found:tt)+) => {
-        anyhow::ensure!($condition, $crate::check::Unmet(format!($($found)+)))
-    };
-}
-pub(crate) use require;

@@ -6,18 +6,20 @@ mod environment;
 mod finding;
 mod formats;
 mod frozen_scripts;
+mod judgement;
 mod leftovers;
 mod secrets;
 
 pub use command_runner::{CommandResult, CommandRunner, CommandSpec, RunOptions};
 pub use context::{CheckContext, Leniency};
 pub use environment::project_has;
-pub(crate) use finding::require;
-pub use finding::{Doubted, Finding, Printed, Unmet};
+pub use finding::{Finding, Severity};
 pub use formats::{
-    Case, Delimiter, Format, Links, Outline, Schema, TestReport, decode, each_line, each_row, excerpt, is_blank,
-    is_markdown, json_error, read_bytes, read_text, serve_schema, stream,
+    Case, Delimiter, Format, Links, Outline, Schema, TestReport, each_line, each_row, excerpt, is_blank, is_markdown,
+    json_error, read_bytes, read_text, serve_schema, stream,
 };
 pub use frozen_scripts::FrozenScripts;
+pub(crate) use judgement::require;
+pub use judgement::{Doubted, Judgement, Printed, Unmet};
 pub use leftovers::Leftovers;
 pub use secrets::KnownSecrets;

@@ -65,7 +65,7 @@ pub fn allow(tree: &WorkTree, task: &str) -> Result<()> {
         .with_context(|| format!("cannot write in {}", store.root().display()))?;
     let description = contract.description.as_ref().map(|text| format!(": {}", plain(text)));
     output::print(format_args!("Approved {task}{}", description.unwrap_or_default()))?;
-    for (check, line) in contract.checks.iter().filter_map(|check| Some((check, check.spec.command()?))) {
+    for (check, line) in contract.checks.iter().filter_map(|check| Some((check, check.spec.needs().command?))) {
         // Spelt out and not dropped: the user must see all that will run.
         let spelt = |c: char| match c {
             '\n' => "\n      ".to_owned(),

@@ -91,7 +91,6 @@ enum Command {
     Completions(completions::Args),
     Man(man::Args),
     Uninstall(install::Uninstall),
-    #[command(name = "errand")]
     HookRequest(hook_request::Args),
     #[command(flatten)]
     Helper(helpers::Helper),

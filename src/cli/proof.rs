@@ -60,7 +60,9 @@ fn delivery_of(store: &Store, view: &SessionView) -> Result<Option<(String, Stri
         for name in &batch.tasks {
             let record = folder.task(name)?;
             let is_its = record.session == Some(view.id) && record.ended_at >= Some(view.session.last_active_at().wall);
-            let Some((done, (start, _))) = record.delivery.zip(record.start).filter(|_| is_its) else { continue };
+            let Some((done, (start, _))) = record.delivery().cloned().zip(record.start).filter(|_| is_its) else {
+                continue;
+            };
             let branch = format!("{}/{name}", batch.name);
             let tip = Git::at(&batch.repository).commit(&format!("refs/heads/{branch}"))?;
             let advice = "check it out, and run `donewatch verify --format proof`";

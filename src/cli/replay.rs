@@ -70,7 +70,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let views = replay.finish();
     if let Some(route) = board {
         for view in views.iter().filter(|view| route.concerns(view)) {
-            let sent = route.send(&route.message(view, [].into_iter()));
+            let sent = route.send(&route.message(view.clone().into(), [].into_iter()));
             sent.map_err(|failure| anyhow!("{} is not on the board: {}", plain(&view.short_label()), failure.cause))?;
         }
     }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::exit::Exit;
 use super::unattended::Options;
 use crate::client::DEFAULT_CLIENT;
+use crate::config::decode_exactly;
 use crate::config::parse_duration;
 use crate::platform::WorkTree;
 use crate::record::millis;
@@ -71,8 +72,7 @@ fn read_prompt() -> Result<String> {
     let mut bytes = Vec::new();
     io::stdin().take(MAX_PROMPT + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MAX_PROMPT, "the prompt is over the limit of 10 MiB: put its data in a file");
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    (!is_malformed).then(|| text.into_owned()).context("the prompt is not UTF-8 text: save it as UTF-8")
+    decode_exactly(&bytes).map(String::from).context("the prompt is not UTF-8 text: save it as UTF-8")
 }
 
 pub fn run(args: Args) -> Result<Exit> {

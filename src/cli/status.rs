@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let elsewhere = of_hosts(&args);
     if args.line {
         let groups = views.iter().map(SessionView::group);
-        output::print(view::tally(groups.chain(rows_of(&elsewhere).iter().map(SessionRow::group))))?;
+        output::print(view::tally(groups.chain(rows_of(&elsewhere).iter().map(|row| row.group))))?;
     } else {
         let if_none = if filter.is_empty() { view::no_sessions_yet() } else { "No session fits.".into() };
         list(views, elsewhere, args.json, &if_none)?;
@@ -93,7 +93,7 @@ pub fn list(mut views: Vec<SessionView>, elsewhere: Vec<Value>, as_json: bool, i
     }
     let mut rows: Vec<_> = views.iter().map(SessionRow::from).chain(rows_of(&elsewhere)).collect();
     if !elsewhere.is_empty() {
-        rows.sort_by_key(SessionRow::group);
+        rows.sort_by_key(|row| row.group);
     }
     // A replay has a time of its own.
     let now = views.last().map_or_else(now, |view| view.at).wall;

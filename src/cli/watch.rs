@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use crate::config::Settings;
 use crate::journal::{Store, has_desktop};
 use crate::platform::now;
 use crate::route::Routes;
@@ -15,20 +14,16 @@ use crate::watch::{WatcherLock, watch};
 #[command(after_help = "Example:\n  donewatch watch")]
 pub struct Args {
     /// Started by a hook, which passes the lock as standard input
-    // A running watcher passes this flag on to the next release.
-    #[arg(long = "summoned", hide = true)]
-    by_a_hook: bool,
+    #[arg(long, hide = true)]
+    started_by_hook: bool,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let store = Store::locate()?;
-    if args.by_a_hook {
+    if args.started_by_hook {
         watch(store.clone(), &WatcherLock::inherit(&store)?, &|_| ())?;
     } else {
-        let routes = Settings::load()
-            .and_then(Routes::of)
-            .or_else(|error| Settings::last_good().and_then(Routes::of).map_err(|_| error))?
-            .in_force(has_desktop());
+        let routes = Routes::current_or_last_good()?.in_force(has_desktop());
         let watcher_lock = WatcherLock::claim(&store)?;
         let sinks: Vec<_> = routes.iter().map(|route| route.kind).collect();
         let sinks = if sinks.is_empty() { "nobody: there is no route and no desktop".into() } else { sinks.join(", ") };

@@ -10,6 +10,7 @@ mod settings;
 mod source;
 mod stored_path;
 mod telemetry;
+mod text;
 
 pub use command_line::CommandLine;
 pub use duration::{TimeSpan, parse_duration};
@@ -21,3 +22,4 @@ pub use settings::Settings;
 pub use source::{Excerpt, SourceError, SourceFile, nearest};
 pub use stored_path::StoredPath;
 pub use telemetry::Telemetry;
+pub use text::{decode, decode_exactly};

@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::DeTable;
 
+use super::text::decode_exactly;
 use crate::platform::files::if_present;
 use crate::words::plain;
 
@@ -74,8 +75,7 @@ impl SourceFile {
 
     pub fn decode(origin: String, bytes: &[u8]) -> Result<Self> {
         ensure!(bytes.len() as u64 <= MAX_BYTES, "{origin} is over the limit of 1 MiB: shorten it");
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-        ensure!(!is_malformed, "{origin} is not UTF-8 text: save it as UTF-8");
+        let text = decode_exactly(bytes).with_context(|| format!("{origin} is not UTF-8 text: save it as UTF-8"))?;
         // A shell would take the CR in a command of several lines for part of a word.
         Ok(Self { origin, text: text.replace("\r\n", "\n") })
     }

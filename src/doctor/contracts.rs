@@ -22,7 +22,7 @@ pub fn examine(store: &Store, tree: &WorkTree, project: &Path, setup: &Setup) ->
     for task in folders.tasks() {
         match load::<Box<dyn Kind>>(&folders, &task) {
             Ok(contract) => {
-                needs_confinement |= contract.iter().flat_map(|it| &it.checks).any(|it| it.spec.needs_confinement());
+                needs_confinement |= contract.iter().flat_map(Contract::needs).any(|needs| needs.confinement);
                 findings.extend(contract.iter().flat_map(|it| examine_one(it, store, tree, project, setup)))
             }
             Err(error) => findings.push(CONTRACT.broken(
@@ -56,7 +56,7 @@ fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, project: &Pa
         findings.push(CONTRACT.broken(format!("{task} is not approved as it now stands"), fix));
     }
     let git = top_of(&tree.root).join(".git").exists().then(|| "git".to_owned());
-    let programs: BTreeSet<_> = contract.checks.iter().flat_map(|check| check.spec.programs()).chain(git).collect();
+    let programs: BTreeSet<_> = contract.needs().flat_map(|needs| needs.programs).chain(git).collect();
     findings.extend(
         listed_if_any(programs.iter().filter(|program| setup.lacks(program) && !project_has(&tree.root, program))).map(
             |missing| {

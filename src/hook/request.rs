@@ -122,7 +122,10 @@ impl HookRequest {
     /// What the sibling prints goes straight to the client.
     pub fn send(self, client: &dyn Hooks) -> io::Result<()> {
         let mut command = Command::new(sibling("donewatch")?);
-        command.args(["errand", "--client", client.facts().name]).arg(self.kind.to_string()).arg(self.id.to_string());
+        command
+            .args(["hook-request", "--client", client.facts().name])
+            .arg(self.kind.to_string())
+            .arg(self.id.to_string());
         command.args(std::path::absolute(&self.cwd).ok());
         if self.kind == RequestKind::Verify {
             return detach(&mut command, Stdio::null()).map(drop);

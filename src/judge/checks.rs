@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use crate::baseline::sha256_of_file;
-use crate::check::{CheckContext, Finding, Leniency, RunOptions};
+use crate::check::{CheckContext, Finding, Judgement, Leniency, RunOptions, Severity};
 use crate::contract::Check;
 use crate::kinds::{Contract, Kind};
 use crate::platform::now;
@@ -15,6 +15,7 @@ use crate::tree::Origin;
 use crate::words::listed;
 
 const MAX_FOUND: usize = 2000;
+const MAX_FINDINGS: usize = 200;
 
 /// The SHA-256 of each output, as a check read it.
 pub type Read = BTreeMap<PathBuf, String>;
@@ -26,7 +27,7 @@ pub fn run_all(contract: &Contract, context: &CheckContext, options: RunOptions)
         let skip = skip.or((options.is_cancelled)().then_some("not run: the checks were cancelled"));
         run_one(check, context, skip, &mut read)
     };
-    let first: Vec<_> = checks.iter().map(|check| check.spec.patterns().map(|_| run(check, None))).collect();
+    let first: Vec<_> = checks.iter().map(|check| check.spec.needs().changes_of.map(|_| run(check, None))).collect();
     // Only the commands can show that an untracked file is their own.
     let stands_failed = |(check, done): &(&Check<Box<dyn Kind>>, &Option<CheckReport>)| {
         done.as_ref().is_some_and(|it| it.result.result == CheckOutcome::Failed)
@@ -34,17 +35,16 @@ pub fn run_all(contract: &Contract, context: &CheckContext, options: RunOptions)
     };
     let skip =
         checks.iter().zip(&first).find(stands_failed).map(|(it, _)| format!("not run, since \"{}\" failed", it.name));
-    let all = checks
-        .iter()
-        .zip(first)
-        .map(|(check, done)| done.unwrap_or_else(|| run(check, skip.as_deref().filter(|_| check.spec.is_slow()))));
+    let all = checks.iter().zip(first).map(|(check, done)| {
+        done.unwrap_or_else(|| run(check, skip.as_deref().filter(|_| check.spec.needs().is_slow)))
+    });
     (all.collect(), read)
 }
 
 /// For after the commands, which may have shown a file to be their own.
 pub fn retry_those_on_changes(contract: &Contract, context: &CheckContext, results: &mut [CheckReport]) {
     for (check, checked) in contract.checks.iter().zip(results) {
-        if check.spec.patterns().is_some() && checked.result.result != CheckOutcome::Passed {
+        if check.spec.needs().changes_of.is_some() && checked.result.result != CheckOutcome::Passed {
             *checked = run_one(check, context, None, &mut Read::new());
         }
     }
@@ -52,64 +52,78 @@ pub fn retry_those_on_changes(contract: &Contract, context: &CheckContext, resul
 
 fn passes_with(leniency: Leniency, check: &Check<Box<dyn Kind>>, context: &CheckContext) -> bool {
     context.leniency.set(leniency);
-    let passes = check.spec.judge(context).is_ok_and(|finding| finding.outcome == CheckOutcome::Passed);
+    let passes = check.spec.judge(context).is_ok_and(|judgement| judgement.outcome == CheckOutcome::Passed);
     context.leniency.take();
     passes
 }
 
 /// A failure that another session's files may have caused is not held against this one.
-fn judge(check: &Check<Box<dyn Kind>>, context: &CheckContext) -> Finding {
-    let finding = check.spec.judge(context).unwrap_or_else(Finding::from);
-    if finding.outcome != CheckOutcome::Failed {
-        return finding;
+fn judge(check: &Check<Box<dyn Kind>>, context: &CheckContext) -> Judgement {
+    let judgement = check.spec.judge(context).unwrap_or_else(Judgement::from);
+    if judgement.outcome != CheckOutcome::Failed {
+        return judgement;
     }
     let shared = context.observation.of_origin(context.root(), &[Origin::Either, Origin::Neighbour]);
     let cause = if shared.is_empty() {
-        return finding;
-    } else if check.spec.rests_on_all_files() {
+        return judgement;
+    } else if check.spec.needs().all_files {
         let names = shared.iter().map(|path| path.strip_prefix(context.root()).unwrap_or(path).display());
         format!("beside what may be another session's changes in {}", listed(names))
-    } else if check.spec.patterns().is_some() && passes_with(Leniency::SharedFiles, check, context) {
+    } else if check.spec.needs().changes_of.is_some() && passes_with(Leniency::SharedFiles, check, context) {
         "but that turns on a file which could be another session's".into()
     } else {
-        return finding;
+        return judgement;
     };
-    let found = format!("{}, {cause}", finding.found);
-    Finding { outcome: CheckOutcome::Error, doubt: Some(Doubt::SharedTree), found, ..finding }
+    let (found, findings) = (format!("{}, {cause}", judgement.found), Vec::new());
+    Judgement { outcome: CheckOutcome::Error, doubt: Some(Doubt::SharedTree), found, findings, ..judgement }
+}
+
+/// A check that did not pass, and whose kind tells no findings apart, has one that is named for the kind.
+fn findings_of(check: &Check<Box<dyn Kind>>, judgement: &Judgement) -> Vec<Finding> {
+    let severity = match judgement.outcome {
+        _ if !judgement.findings.is_empty() => return judgement.findings.iter().take(MAX_FINDINGS).cloned().collect(),
+        CheckOutcome::Passed | CheckOutcome::Skipped => return Vec::new(),
+        CheckOutcome::Failed => Severity::Failure,
+        CheckOutcome::Error if judgement.doubt == Some(Doubt::NeedsReview) => Severity::Review,
+        CheckOutcome::Error => Severity::Error,
+    };
+    vec![Finding::new(check.kind, severity, check.name.clone(), &judgement.found)]
 }
 
 fn run_one(check: &Check<Box<dyn Kind>>, context: &CheckContext, skip: Option<&str>, read: &mut Read) -> CheckReport {
     let started = Instant::now();
-    let finding = skip.map_or_else(|| judge(check, context), |why| Finding::new(CheckOutcome::Skipped, why));
-    let mut files = Vec::new();
+    let judgement = skip.map_or_else(|| judge(check, context), |why| Judgement::new(CheckOutcome::Skipped, why));
+    let (mut findings, mut files) = (findings_of(check, &judgement), Vec::new());
     for (sha256, path) in context.outputs_read.take().into_iter().filter_map(|it| Some((sha256_of_file(&it).ok()?, it)))
     {
         read.entry(path).or_insert_with(|| sha256.clone());
         files.push(sha256);
     }
-    let digest = finding.digest.unwrap_or_else(|| match &files[..] {
-        [] => sha256_hex(&finding.found),
+    let digest = judgement.digest.unwrap_or_else(|| match &files[..] {
+        [] => sha256_hex(&judgement.found),
         [only] => only.clone(),
         several => sha256_hex(several.concat()),
     });
     let secrets = context.runner.secrets();
     let without_secrets = |texts: Vec<String>| texts.iter().map(|text| secrets.hide_in(text)).collect();
+    findings.iter_mut().for_each(|finding| finding.subject = secrets.hide_in(&finding.subject));
     CheckReport {
+        findings,
         result: CheckResult {
             name: check.name.clone(),
-            result: finding.outcome,
-            exit: finding.exit,
+            result: judgement.outcome,
+            exit: judgement.exit,
             at: Some(now().wall),
             duration_ms: Some(millis(started.elapsed())),
             digest: skip.is_none().then_some(digest),
-            doubt: finding.doubt,
+            doubt: judgement.doubt,
         },
         kind: check.kind.into(),
         expected: check.spec.expected(),
-        found: secrets.hide_in(&finding.found).chars().take(MAX_FOUND).collect(),
-        output: finding.tail.filter(|tail| finding.outcome != CheckOutcome::Passed && !tail.is_empty()),
-        notes: without_secrets(finding.notes),
-        diff: finding.diff,
-        proofs: without_secrets(finding.proofs),
+        found: secrets.hide_in(&judgement.found).chars().take(MAX_FOUND).collect(),
+        output: judgement.tail.filter(|tail| judgement.outcome != CheckOutcome::Passed && !tail.is_empty()),
+        notes: without_secrets(judgement.notes),
+        diff: judgement.diff,
+        proofs: without_secrets(judgement.proofs),
     }
 }

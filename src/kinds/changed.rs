@@ -4,8 +4,8 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::kind::Kind;
-use crate::check::{CheckContext, Finding, require};
+use super::kind::{Kind, Needs};
+use crate::check::{CheckContext, Judgement, require};
 use crate::config::Patterns;
 use crate::tree::Origin;
 use crate::words::listed;
@@ -24,10 +24,6 @@ pub struct Changed {
 }
 
 impl Kind for Changed {
-    fn sees_ignored_files(&self) -> bool {
-        true
-    }
-
     fn expected(&self) -> String {
         let which = match (self.paths.included.len(), self.any) {
             (1, _) => "",
@@ -37,7 +33,7 @@ impl Kind for Changed {
         format!("a {}change in {which}{}", if self.committed { "committed " } else { "" }, self.paths)
     }
 
-    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let mut changes = context.changes(|path| self.paths.matches(path))?;
         changes.retain(|(_, change)| change.origin != Origin::Unproven);
         if self.committed {
@@ -51,10 +47,10 @@ impl Kind for Changed {
         let is_met = if self.any { !changes.is_empty() } else { unmet.is_empty() };
         require!(is_met || unmet.iter().all(|glob| glob.text != "**"), "no file was changed");
         require!(is_met, "no change in {}", listed(unmet.iter().map(|glob| &glob.text)));
-        Ok(Finding::passed(format!("changed: {}", listed(changes.iter().map(|(path, _)| path.display())))))
+        Ok(Judgement::passed(format!("changed: {}", listed(changes.iter().map(|(path, _)| path.display())))))
     }
 
-    fn patterns(&self) -> Option<&Patterns> {
-        Some(&self.paths)
+    fn needs(&self) -> Needs<'_> {
+        Needs { changes_of: Some(&self.paths), ignored_files: true, ..Needs::default() }
     }
 }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::kind::Kind;
-use crate::check::{CheckContext, CommandSpec, Finding, FrozenScripts};
+use super::kind::{Kind, Needs};
+use crate::check::{CheckContext, CommandSpec, FrozenScripts, Judgement};
 use crate::config::{CommandLine, Expression, TimeSpan};
 use crate::contract::ReadFile;
 use crate::record::CheckOutcome;
@@ -44,22 +44,18 @@ impl Kind for Command {
         Ok(())
     }
 
-    fn is_slow(&self) -> bool {
-        true
-    }
-
     fn expected(&self) -> String {
         let output = self.output_matches.as_ref().map(|pattern| format!(" and prints {pattern}")).unwrap_or_default();
         format!("`{}` exits 0{output}", self.run)
     }
 
-    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         self.scripts.require_intact(context.root())?;
         let launch = CommandSpec {
             cwd: self.cwd.as_deref(),
             env: self.env.iter().collect(),
             lock: self.lock.as_deref(),
-            ..CommandSpec::new(&self.run, self.time_limit())
+            ..CommandSpec::new(&self.run, self.timeout())
         };
         let mut search =
             self.output_matches.as_ref().map(|pattern| Search { pattern, streams: Default::default(), found: false });
@@ -74,11 +70,11 @@ impl Kind for Command {
             (Ok(0), _) => (CheckOutcome::Passed, "exit 0".into()),
             (Ok(code), _) => (CheckOutcome::Failed, format!("exit {code}")),
         };
-        Ok(Finding {
+        Ok(Judgement {
             exit: ran.exit.ok(),
             tail: Some(ran.tail),
             digest: Some(ran.digest),
-            ..Finding::new(outcome, found)
+            ..Judgement::new(outcome, found)
         })
     }
 
@@ -86,17 +82,22 @@ impl Kind for Command {
         true
     }
 
-    fn command(&self) -> Option<String> {
+    fn needs(&self) -> Needs<'_> {
         let variables: String = self.env.iter().map(|(name, value)| format!("{name}={value} ")).collect();
         let folder = self.cwd.as_ref().map(|cwd| format!(" (in {cwd})")).unwrap_or_default();
-        Some(format!("{variables}{}{folder}", self.run))
+        Needs {
+            all_files: true,
+            is_slow: true,
+            command: Some(format!("{variables}{}{folder}", self.run)),
+            programs: if self.env.contains_key("PATH") { Vec::new() } else { self.run.programs() },
+            time_limit: self.timeout(),
+            ..Needs::default()
+        }
     }
+}
 
-    fn programs(&self) -> Vec<String> {
-        if self.env.contains_key("PATH") { Vec::new() } else { self.run.programs() }
-    }
-
-    fn time_limit(&self) -> Duration {
+impl Command {
+    fn timeout(&self) -> Duration {
         self.timeout.unwrap_or(DEFAULT_TIMEOUT).0
     }
 }

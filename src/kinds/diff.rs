@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::kind::Kind;
-use crate::check::{CheckContext, Finding, require};
+use super::kind::{Kind, Needs};
+use crate::check::{CheckContext, Judgement, require};
 use crate::config::{Expressions, Patterns};
 use crate::contract::ReadFile;
 use crate::tree::added_lines;
@@ -39,7 +39,7 @@ impl Kind for Diff {
         format!("lines added to {} {}", self.paths, rules.collect::<Vec<_>>().join(" and "))
     }
 
-    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let mut missing: Vec<_> = self.adds.0.iter().collect();
         let (mut forbidden, mut count) = (Vec::new(), 0);
         let changes = context.changes(|path| self.paths.matches(path))?;
@@ -51,14 +51,10 @@ impl Kind for Diff {
         })?;
         require!(forbidden.is_empty(), "{}", listed(forbidden));
         require!(missing.is_empty(), "no added line matches {}", listed(missing));
-        Ok(Finding::passed(format!("lines added: {count}")))
+        Ok(Judgement::passed(format!("lines added: {count}")))
     }
 
-    fn patterns(&self) -> Option<&Patterns> {
-        Some(&self.paths)
-    }
-
-    fn reads_lines(&self) -> bool {
-        true
+    fn needs(&self) -> Needs<'_> {
+        Needs { changes_of: Some(&self.paths), old_lines: true, ..Needs::default() }
     }
 }

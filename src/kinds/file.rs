@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::kind::Kind;
+use super::kind::{Kind, Needs};
 use crate::baseline::sha256_of_file;
 use crate::check::{
-    CheckContext, Finding, Format, Schema, each_line, excerpt, is_blank, json_error, read_bytes, read_text, require,
+    CheckContext, Format, Judgement, Schema, each_line, excerpt, is_blank, json_error, read_bytes, read_text, require,
     stream,
 };
 use crate::config::Texts;
@@ -62,17 +62,17 @@ impl Kind for File {
         format!("{} {}", self.path, demands.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 
-    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let mut found = Vec::new();
         for output in context.outputs(&self.path, self.fresh.unwrap_or(true))? {
             let size = self.judge_file(&output.path).context(output.name.clone())?;
             found.push(format!("{} has {}", output.name, counted(size, "byte")));
         }
-        Ok(Finding::passed(listed(found)))
+        Ok(Judgement::passed(listed(found)))
     }
 
-    fn output(&self) -> Option<&str> {
-        Some(&self.path)
+    fn needs(&self) -> Needs<'_> {
+        Needs { output: Some(&self.path), ..Needs::default() }
     }
 }
 
@@ -104,7 +104,9 @@ impl File {
         if self.contains.is_some() {
             let content = read_text(path)?;
             let absent = quoted(self.texts().iter().filter(|text| !content.contains(&text.replace("\r\n", "\n"))));
-            require!(absent.is_empty(), "does not contain {absent}");
+            let may_be_unreadable = !absent.is_ascii() && content.contains(char::REPLACEMENT_CHARACTER);
+            let cause = if may_be_unreadable { ", and is not UTF-8 text: save it as UTF-8" } else { "" };
+            require!(absent.is_empty(), "does not contain {absent}{cause}");
         }
         self.format_of(path).map_or(Ok(()), |format| self.judge_data(path, format))?;
         Ok(size)

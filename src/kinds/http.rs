@@ -7,8 +7,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::kind::Kind;
-use crate::check::{CheckContext, Finding, Format, Schema, Unmet, require};
+use super::kind::{Kind, Needs};
+use crate::check::{CheckContext, Format, Judgement, Schema, Unmet, require};
 use crate::config::TimeSpan;
 use crate::contract::ReadFile;
 use crate::platform::{Url, Variables};
@@ -47,33 +47,37 @@ impl Kind for Http {
         format!("GET {} answers {}{}", self.url, self.status(), body.unwrap_or_default())
     }
 
-    fn judge(&self, _: &CheckContext) -> Result<Finding> {
+    fn judge(&self, _: &CheckContext) -> Result<Judgement> {
         let request = self
             .url
-            .agent(self.time_limit(), &Variables::of_this_process())
+            .agent(self.timeout(), &Variables::of_this_process())
             .get(self.url.as_uri())
             .header("accept", "application/json, */*");
         let mut response = request.call().map_err(|error| self.explain(error))?;
         let status = response.status();
         require!(status == self.status(), "answered {status}");
-        let Some(schema) = &self.schema else { return Ok(Finding::passed(format!("answered {status}"))) };
+        let Some(schema) = &self.schema else { return Ok(Judgement::passed(format!("answered {status}"))) };
         let body = response.body_mut().with_config().limit(MAX_BODY_MIB << 20).read_to_vec();
         let body = body.map_err(|error| self.explain(error))?;
         let judged =
             Format::Json.parse_bytes(&body).and_then(|values| values.iter().try_for_each(|it| schema.judge(it)));
-        let finding = match judged.with_context(|| format!("answered {status}, but its body is wrong")) {
-            Ok(()) => Finding::passed(format!("answered {status} with {}", counted(body.len() as u64, "byte"))),
+        let judgement = match judged.with_context(|| format!("answered {status}, but its body is wrong")) {
+            Ok(()) => Judgement::passed(format!("answered {status} with {}", counted(body.len() as u64, "byte"))),
             Err(error) => error.into(),
         };
-        Ok(Finding { digest: Some(sha256_hex(&body)), ..finding })
+        Ok(Judgement { digest: Some(sha256_hex(&body)), ..judgement })
     }
 
-    fn time_limit(&self) -> Duration {
-        self.timeout.unwrap_or(TimeSpan::seconds(30)).0
+    fn needs(&self) -> Needs<'_> {
+        Needs { all_files: true, time_limit: self.timeout(), ..Needs::default() }
     }
 }
 
 impl Http {
+    fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(TimeSpan::seconds(30)).0
+    }
+
     fn status(&self) -> u16 {
         self.status.unwrap_or(200)
     }
@@ -87,7 +91,7 @@ impl Http {
             ureq::Error::Io(cause) if matches!(cause.kind(), ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset) => {
                 Unmet("the server hung up before the end of its answer".into()).into()
             }
-            ureq::Error::Timeout(_) => anyhow!("no full answer within {}", TimeSpan(self.time_limit())),
+            ureq::Error::Timeout(_) => anyhow!("no full answer within {}", TimeSpan(self.timeout())),
             ureq::Error::BodyExceedsLimit(_) => anyhow!("the body is over the limit of {MAX_BODY_MIB} MiB"),
             other => anyhow::Error::new(other).context("no answer"),
         }

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::kind::Kind;
-use crate::check::{CheckContext, Finding, TestReport, read_text, require};
+use super::kind::{Kind, Needs};
+use crate::check::{CheckContext, Judgement, TestReport, read_text, require};
 use crate::words::counted;
 use crate::words::listed;
 
@@ -28,7 +28,7 @@ impl Kind for Junit {
         format!("{} shows {} or more run, and none failed", self.path, counted(self.least(), "test"))
     }
 
-    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let (mut ran, mut skipped, mut failures) = (0, 0, Vec::new());
         for output in context.outputs(&self.path, self.fresh.unwrap_or(true))? {
             let report = read_text(&output.path).and_then(|text| TestReport::parse(&text)).context(output.name)?;
@@ -39,15 +39,11 @@ impl Kind for Junit {
         let found = format!("{} ran, {skipped} skipped", counted(ran, "test"));
         require!(failures.is_empty(), "{found}; failed: {}", listed(failures));
         require!(ran >= self.least(), "{found}");
-        Ok(Finding::passed(found))
+        Ok(Judgement::passed(found))
     }
 
-    fn output(&self) -> Option<&str> {
-        Some(&self.path)
-    }
-
-    fn rests_on_all_files(&self) -> bool {
-        true
+    fn needs(&self) -> Needs<'_> {
+        Needs { output: Some(&self.path), all_files: true, ..Needs::default() }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::baseline::WatchedFiles;
-use crate::check::{CheckContext, Finding};
+use crate::check::{CheckContext, Judgement};
 use crate::config::Patterns;
 use crate::contract::{ContractOf, ReadFile};
 
@@ -20,82 +20,61 @@ pub trait Kind {
     fn expected(&self) -> String;
 
     /// An `Unmet` error fails the check. Any other error means that it could not be judged.
-    fn judge(&self, context: &CheckContext) -> Result<Finding>;
+    fn judge(&self, context: &CheckContext) -> Result<Judgement>;
 
-    /// The files whose changes it judges. Such checks run first.
-    fn patterns(&self) -> Option<&Patterns> {
-        None
-    }
-
-    /// Whether those files count even where git ignores them.
-    fn sees_ignored_files(&self) -> bool {
-        false
-    }
-
-    /// Whether it is skipped once a check on the changes has failed.
-    fn is_slow(&self) -> bool {
-        false
-    }
-
-    /// Whether the baseline must remember the lines of those files.
-    fn reads_lines(&self) -> bool {
-        false
-    }
-
-    /// Whether the baseline must keep the content of dirty files.
-    fn needs_the_old_files(&self) -> bool {
-        false
-    }
-
-    /// Whether it runs other versions of the files, and does so only where they can be confined.
-    fn needs_confinement(&self) -> bool {
-        false
-    }
-
-    /// The path or glob of what the work must deliver.
-    fn output(&self) -> Option<&str> {
-        None
-    }
-
-    /// Whether a change of any file can make it fail, so that another session's may be the cause.
-    fn rests_on_all_files(&self) -> bool {
-        self.patterns().is_none() && self.output().is_none()
-    }
+    /// What it looks at and what it runs.
+    fn needs(&self) -> Needs<'_>;
 
     /// Makes it ask only whether the code works, as after a merge. Returns false for a kind that cannot.
     fn ask_only_if_it_works(&mut self) -> bool {
         false
     }
+}
 
+#[derive(Default)]
+pub struct Needs<'a> {
+    /// The files whose changes it judges. Such checks run first.
+    pub changes_of: Option<&'a Patterns>,
+    /// Those files count even where git ignores them.
+    pub ignored_files: bool,
+    /// The baseline must remember the lines of those files.
+    pub old_lines: bool,
+    /// The baseline must keep the content of dirty files.
+    pub old_files: bool,
+    /// The path or glob of what the work must deliver.
+    pub output: Option<&'a str>,
+    /// A change of any file can make it fail, so another session's change may be the cause.
+    pub all_files: bool,
+    /// It is skipped once a check on the changes has failed.
+    pub is_slow: bool,
+    /// It runs other versions of the files, and does so only where they can be confined.
+    pub confinement: bool,
     /// What it runs, for the user to approve.
-    fn command(&self) -> Option<String> {
-        None
-    }
-
+    pub command: Option<String>,
     /// The programs that it looks for on the hook's PATH.
-    fn programs(&self) -> Vec<String> {
-        Vec::new()
-    }
-
+    pub programs: Vec<String>,
     /// The longest that it can wait for something else.
-    fn time_limit(&self) -> Duration {
-        Duration::ZERO
-    }
+    pub time_limit: Duration,
 }
 
 pub type Contract = ContractOf<Box<dyn Kind>>;
 
 impl Contract {
+    /// What each of its checks needs.
+    pub fn needs(&self) -> impl Iterator<Item = Needs<'_>> {
+        self.checks.iter().map(|check| check.spec.needs())
+    }
+
     pub fn watched_files(&self) -> WatchedFiles<'_> {
-        let specs = || self.checks.iter().map(|check| &*check.spec);
-        let patterns =
-            |is_wanted: fn(&dyn Kind) -> bool| specs().filter(|it| is_wanted(*it)).filter_map(Kind::patterns).collect();
+        let patterns = |is_wanted: fn(&Needs) -> bool| {
+            self.needs().filter(is_wanted).filter_map(|needs| needs.changes_of).collect()
+        };
         WatchedFiles {
-            outputs: specs().filter_map(Kind::output).map(str::to_owned).collect(),
+            outputs: self.needs().filter_map(|needs| needs.output).map(str::to_owned).collect(),
             judged: patterns(|_| true),
-            even_if_ignored: patterns(|it| it.sees_ignored_files()),
-            by_line: patterns(|it| it.reads_lines()),
-            needs_the_old_files: specs().any(Kind::needs_the_old_files),
+            even_if_ignored: patterns(|needs| needs.ignored_files),
+            by_line: patterns(|needs| needs.old_lines),
+            needs_the_old_files: self.needs().any(|needs| needs.old_files),
         }
     }
 }

@@ -8,8 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::kind::Kind;
-use crate::check::{CheckContext, Finding, Links, Outline, Schema, Unmet, decode, is_markdown, require};
+use super::kind::{Kind, Needs};
+use crate::check::{CheckContext, Judgement, Links, Outline, Schema, Unmet, is_markdown, require};
+use crate::config::decode;
 use crate::config::{Texts, one_or_many};
 use crate::contract::ReadFile;
 use crate::platform::resolve;
@@ -65,7 +66,7 @@ impl Kind for Markdown {
         format!("{} {}", self.path, demands.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 
-    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let pages = context.outputs(&self.path, self.fresh.unwrap_or(true))?;
         let (root, mut broken) = (context.root(), Vec::new());
         let mut links = if self.is_of_the_work() { Links::of_a_site(root, HashMap::new()) } else { Links::under(root) };
@@ -84,15 +85,11 @@ impl Kind for Markdown {
         }
         require!(broken.is_empty(), "{}", listed(broken));
         let (pages, followed) = (counted(pages.len() as u64, "page"), counted(links.followed, "local link"));
-        Ok(Finding::passed(format!("{pages}, {followed} followed")))
+        Ok(Judgement::passed(format!("{pages}, {followed} followed")))
     }
 
-    fn output(&self) -> Option<&str> {
-        Some(&self.path)
-    }
-
-    fn needs_the_old_files(&self) -> bool {
-        self.is_of_the_work()
+    fn needs(&self) -> Needs<'_> {
+        Needs { output: Some(&self.path), old_files: self.is_of_the_work(), ..Needs::default() }
     }
 }
 

@@ -40,7 +40,7 @@ macro_rules! kinds {
             }
 
             fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
-                self.output().map(Pattern::new).transpose().map_err(anyhow::Error::msg)?;
+                self.needs().output.map(Pattern::new).transpose().map_err(anyhow::Error::msg)?;
                 Kind::prepare(self.as_mut(), read)
             }
         }

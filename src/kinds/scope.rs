@@ -6,8 +6,8 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::kind::Kind;
-use crate::check::{CheckContext, Finding, require};
+use super::kind::{Kind, Needs};
+use crate::check::{CheckContext, Judgement, require};
 use crate::config::Patterns;
 use crate::words::listed;
 
@@ -23,15 +23,15 @@ impl Kind for Scope {
         format!("no change outside {}", self.paths)
     }
 
-    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let declared = &context.declared_files;
         let is_declared = |path: &Path| declared.contains(&context.root().join(path)) && !self.paths.excludes(path);
         let outside = context.blamed(|path| !self.paths.matches(path) && !is_declared(path))?;
         require!(outside.is_empty(), "out of scope: {}", listed(outside.iter().map(|(path, _)| path.display())));
-        Ok(Finding::passed("every change is in scope"))
+        Ok(Judgement::passed("every change is in scope"))
     }
 
-    fn patterns(&self) -> Option<&Patterns> {
-        Some(&self.paths)
+    fn needs(&self) -> Needs<'_> {
+        Needs { changes_of: Some(&self.paths), ..Needs::default() }
     }
 }

@@ -1,15 +1,14 @@
 //! `table`: an export has its columns, the right number of whole rows, and no key twice.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::kind::Kind;
+use super::kind::{Kind, Needs};
 use super::rows::{COUNT_TIMEOUT, Rows};
-use crate::check::{CheckContext, Delimiter, Finding, Unmet, each_row, excerpt};
+use crate::check::{CheckContext, Delimiter, Judgement, Unmet, each_row, excerpt};
 use crate::config::{Texts, one_or_many};
 use crate::contract::ReadFile;
 use crate::words::counted;
@@ -53,7 +52,7 @@ impl Kind for Table {
         format!("{} has {}", self.path, demands.into_iter().flatten().collect::<Vec<_>>().join("; "))
     }
 
-    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let outputs = context.outputs(&self.path, self.fresh.unwrap_or(true))?;
         let columns = self.named_columns();
         let (mut count, mut keys) = (0, HashMap::new());
@@ -75,23 +74,18 @@ impl Kind for Table {
         }
         let found = format!("{} has {}", self.path, counted(count, "row"));
         self.rows.judge(count, &found, &columns, context)?;
-        Ok(Finding::passed(found))
+        Ok(Judgement::passed(found))
     }
 
-    fn output(&self) -> Option<&str> {
-        Some(&self.path)
-    }
-
-    fn command(&self) -> Option<String> {
-        self.rows.command().map(ToString::to_string)
-    }
-
-    fn programs(&self) -> Vec<String> {
-        self.rows.command().map(|line| line.programs()).unwrap_or_default()
-    }
-
-    fn time_limit(&self) -> Duration {
-        self.command().map_or(Duration::ZERO, |_| COUNT_TIMEOUT)
+    fn needs(&self) -> Needs<'_> {
+        let count = self.rows.command();
+        Needs {
+            output: Some(&self.path),
+            command: count.map(ToString::to_string),
+            programs: count.map(|line| line.programs()).unwrap_or_default(),
+            time_limit: count.map(|_| COUNT_TIMEOUT).unwrap_or_default(),
+            ..Needs::default()
+        }
     }
 }
 

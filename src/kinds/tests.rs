@@ -1,18 +1,17 @@
 //! `tests`: each test is known before and after the work.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::kind::Kind;
-use crate::check::{CheckContext, Finding, FrozenScripts};
+use super::kind::{Kind, Needs};
+use crate::check::{CheckContext, FrozenScripts, Judgement};
 use crate::config::{CommandLine, Pattern, Patterns, Texts, TimeSpan, one_or_many};
 use crate::contract::ReadFile;
 use crate::platform::Service;
-use crate::suite::{ChangedTests, Junit, Rules, RunnerName, SuiteRuns, TestConfig, TestRunner, compare};
+use crate::suite::{ChangedTests, Demands, Junit, RunnerName, SuiteRuns, TestConfig, TestRunner, compare};
 use crate::versions::Confinement;
 use crate::words::first_few;
 
@@ -63,31 +62,19 @@ impl Kind for Tests {
         Ok(())
     }
 
-    fn is_slow(&self) -> bool {
-        true
-    }
-
     fn expected(&self) -> String {
         let proof = if self.prove { ", and some test fails on the old code and passes on the new" } else { "" };
         format!("the tests pass, as they are and as they were at the start{proof}")
     }
 
-    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         self.scripts.require_intact(context.root())?;
         let (prove, changed_tests, known_failures) = (self.prove, self.changed_tests, &self.known_failures[..]);
         let named = context.runner.argument("TEST").filter(|_| prove);
         compare(
             SuiteRuns::new(context, &self.suite(context.root())?),
-            &Rules { prove, changed_tests, known_failures, named },
+            &Demands { prove, changed_tests, known_failures, named },
         )
-    }
-
-    fn needs_the_old_files(&self) -> bool {
-        true
-    }
-
-    fn needs_confinement(&self) -> bool {
-        self.confine != Some(false)
     }
 
     fn ask_only_if_it_works(&mut self) -> bool {
@@ -95,9 +82,9 @@ impl Kind for Tests {
         true
     }
 
-    fn command(&self) -> Option<String> {
+    fn needs(&self) -> Needs<'_> {
         let usual =
-            || format!("the project's tests{}", self.runner.map(|it| format!(", with {it}")).unwrap_or_default());
+            || format!("the project's tests{}", self.runner.map(|name| format!(", with {name}")).unwrap_or_default());
         let others = match self.confinement() {
             Confinement::Off => " (old tests and old code too, with all your rights)".into(),
             Confinement::On { reach: [] } => String::new(),
@@ -105,16 +92,17 @@ impl Kind for Tests {
                 format!(" (old tests and old code too, against {})", first_few(reach, reach.len()))
             }
         };
-        Some(self.run.as_ref().map_or_else(usual, ToString::to_string) + &others)
-    }
-
-    fn programs(&self) -> Vec<String> {
         let program = self.runner.map(|runner| runner.0.program.to_owned());
-        self.run.as_ref().map_or_else(|| Vec::from_iter(program), CommandLine::programs)
-    }
-
-    fn time_limit(&self) -> Duration {
-        self.timeout.unwrap_or(DEFAULT_TIMEOUT).0.saturating_mul(WHOLE_RUNS)
+        Needs {
+            old_files: true,
+            all_files: true,
+            is_slow: true,
+            confinement: self.confine != Some(false),
+            command: Some(self.run.as_ref().map_or_else(usual, ToString::to_string) + &others),
+            programs: self.run.as_ref().map_or_else(|| Vec::from_iter(program), CommandLine::programs),
+            time_limit: self.timeout.unwrap_or(DEFAULT_TIMEOUT).0.saturating_mul(WHOLE_RUNS),
+            ..Needs::default()
+        }
     }
 }
 

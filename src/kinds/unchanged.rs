@@ -4,8 +4,8 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::kind::Kind;
-use crate::check::{CheckContext, Finding, require};
+use super::kind::{Kind, Needs};
+use crate::check::{CheckContext, Judgement, require};
 use crate::config::Patterns;
 use crate::words::listed;
 
@@ -17,24 +17,20 @@ pub struct Unchanged {
 }
 
 impl Kind for Unchanged {
-    fn sees_ignored_files(&self) -> bool {
-        true
-    }
-
     fn expected(&self) -> String {
         format!("no change in {}", self.paths)
     }
 
-    fn judge(&self, context: &CheckContext) -> Result<Finding> {
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let changes = context.blamed(|path| self.paths.matches(path))?;
         let named = changes.iter().map(|(path, change)| {
             format!("{} was {}", path.display(), if change.now.is_some() { "changed" } else { "deleted" })
         });
         require!(changes.is_empty(), "{}", listed(named));
-        Ok(Finding::passed("nothing there changed"))
+        Ok(Judgement::passed("nothing there changed"))
     }
 
-    fn patterns(&self) -> Option<&Patterns> {
-        Some(&self.paths)
+    fn needs(&self) -> Needs<'_> {
+        Needs { changes_of: Some(&self.paths), ignored_files: true, ..Needs::default() }
     }
 }

@@ -12,7 +12,8 @@ use crate::state::{Reason, State};
 pub struct Alert {
     /// The same for every repeat of this alert.
     pub id: String,
-    pub session: SessionId,
+    /// None on an alert about a batch, and on a test.
+    pub session: Option<SessionId>,
     pub label: Option<String>,
     /// These three, as `label`, only on a route that may name the project.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,26 +60,48 @@ pub struct Message {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub others: Vec<Alert>,
     #[serde(skip)]
-    pub view: SessionView,
-    /// The board task that the prompt tied the work to.
-    #[serde(skip)]
-    pub tied_task: Option<String>,
-    /// Why a person has accepted the work.
-    #[serde(skip)]
-    pub why_accepted: Option<String>,
-    /// Those of the session that it is about. A sink uses no others.
+    pub subject: Subject,
+    /// Those of the session or the command that it is about. A sink uses no others.
     #[serde(skip)]
     pub variables: Variables,
 }
 
+/// What a message is about.
+pub enum Subject {
+    Session(Box<SessionSubject>),
+    /// The end of a batch.
+    Batch(BatchAlert),
+    /// `doctor --send-test` asked for it.
+    Test,
+}
+
+pub struct SessionSubject {
+    pub view: SessionView,
+    /// The board task that the prompt tied the work to.
+    pub tied_task: Option<String>,
+    /// Why a person has accepted the work.
+    pub why_accepted: Option<String>,
+}
+
+impl From<SessionView> for SessionSubject {
+    fn from(view: SessionView) -> Self {
+        Self { view, tied_task: None, why_accepted: None }
+    }
+}
+
 impl Alert {
     /// As in `shop (3fa9c2d1)`.
-    pub fn subject(&self) -> String {
-        let short = self.session.short();
+    pub fn session_name(&self) -> String {
+        let short = self.session.map(SessionId::short).unwrap_or_default();
         match self.name.as_ref().or(self.label.as_ref()).or(self.task.as_ref()) {
             Some(name) => format!("{name} ({short})"),
             None => format!("Session {short}"),
         }
+    }
+
+    /// As in `failed/rate_limit`.
+    pub fn state_name(&self) -> String {
+        self.reason.iter().fold(self.state.to_string(), |state, reason| format!("{state}/{reason}"))
     }
 
     fn happening(&self) -> String {
@@ -107,14 +130,22 @@ impl Alert {
 
 impl Message {
     pub fn title(&self) -> String {
-        if let Some(BatchAlert { name, tasks, complete }) = &self.alert.batch {
-            return format!("The batch {name} has ended, with {complete} of {tasks} complete");
+        match (&self.subject, self.others.len()) {
+            (Subject::Session(_), 0) => format!("{} {}", self.alert.session_name(), self.alert.happening()),
+            (Subject::Session(_), others) => format!("{} sessions {}", others + 1, self.alert.happening()),
+            (Subject::Batch(BatchAlert { name, tasks, complete }), _) => {
+                format!("The batch {name} has ended, with {complete} of {tasks} complete")
+            }
+            (Subject::Test, _) => "Test alert from donewatch doctor".into(),
         }
-        match self.others.len() {
-            _ if self.alert.test => "Test alert from donewatch doctor".into(),
-            0 => format!("{} {}", self.alert.subject(), self.alert.happening()),
-            others => format!("{} sessions {}", others + 1, self.alert.happening()),
-        }
+    }
+
+    pub fn session(&self) -> Option<&SessionView> {
+        if let Subject::Session(session) = &self.subject { Some(&session.view) } else { None }
+    }
+
+    pub fn needs_a_person(&self) -> bool {
+        self.session().map_or(State::NEED_A_PERSON.contains(&self.alert.state), SessionView::needs_a_person)
     }
 
     pub fn body(&self) -> String {
@@ -125,11 +156,11 @@ impl Message {
                 .filter_map(|(what, it)| Some(format!(", {what} {}", it.as_ref()?)))
                 .collect(),
             others => {
-                let subjects: Vec<_> = [&self.alert].into_iter().chain(others).map(Alert::subject).collect();
+                let subjects: Vec<_> = [&self.alert].into_iter().chain(others).map(Alert::session_name).collect();
                 format!(": {}", subjects.join(", "))
             }
         };
-        format!("{owner}: {next_action}\n{}{about}", self.view.status.name())
+        format!("{owner}: {next_action}\n{}{about}", self.alert.state_name())
     }
 
     /// One line.

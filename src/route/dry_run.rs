@@ -91,7 +91,7 @@ impl DryRun {
         let (members, outcome) = match grouping(&route, view(&id), self.failed.iter().map(view), at) {
             Grouping::AlreadyTold => (vec![id], DeliveryOutcome::Covered),
             Grouping::Tell(members) => {
-                let message = route.message(view(&id), members[1..].iter().map(view));
+                let message = route.message(view(&id).clone().into(), members[1..].iter().map(view));
                 self.sent.push(PlannedAlert { at: at.rfc3339(), sink: route.kind, message });
                 (members, DeliveryOutcome::Sent)
             }

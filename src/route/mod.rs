@@ -8,6 +8,7 @@ mod routes;
 mod sending;
 mod sinks;
 
+pub use alert::SessionSubject;
 pub use batch_end::tell_of_batch;
 pub use dry_run::{DryRun, PlannedAlert};
 pub use router::{Grouping, due_in, grouping, outcome_of};

@@ -60,6 +60,11 @@ pub struct Routes {
 }
 
 impl Routes {
+    /// An error in config.toml must not cost an alert.
+    pub fn current_or_last_good() -> Result<Self> {
+        Settings::load().and_then(Self::of).or_else(|error| Settings::last_good().and_then(Self::of).map_err(|_| error))
+    }
+
     pub fn of(settings: Settings) -> Result<Self> {
         let parse = |file: &SourceFile| parse_routes(file).map_err(|error| file.blame(error));
         Ok(Self { written: settings.file.as_ref().map(parse).transpose()?.flatten(), settings })

@@ -1,12 +1,12 @@
 //! What a route makes of a session, and how it sends that.
 
-use super::alert::{Alert, CheckSummary, Message};
+use super::alert::{Alert, CheckSummary, Message, SessionSubject, Subject};
 use super::routes::Route;
 use super::sinks::{Need, SendFailure};
 use crate::platform::Variables;
-use crate::record::{SessionId, Stamp, Token};
+use crate::record::{Stamp, Token};
 use crate::sessions::SessionView;
-use crate::state::{Leases, Session};
+use crate::state::{Reason, State};
 use crate::words::plain;
 
 impl Route {
@@ -15,7 +15,7 @@ impl Route {
         let checks = session.verdict().into_iter().flat_map(|verdict| &verdict.checks);
         Alert {
             id: format!("{:016x}", Token::of(&format!("{id} {} {}", self.episode(view).0, self.token.0)).0),
-            session: *id,
+            session: Some(*id),
             label: view.folder_name().filter(|_| self.labels).map(str::to_owned),
             name: view.name().filter(|_| self.labels).map(plain),
             project: view.project().filter(|_| self.labels),
@@ -33,10 +33,42 @@ impl Route {
         }
     }
 
-    pub fn message<'a>(&self, first: &SessionView, others: impl Iterator<Item = &'a SessionView>) -> Message {
-        let others = others.map(|other| self.alert(other)).collect();
-        let (tied_task, why_accepted, variables) = Default::default();
-        Message { alert: self.alert(first), others, view: first.clone(), tied_task, why_accepted, variables }
+    pub fn message<'a>(&self, first: SessionSubject, others: impl Iterator<Item = &'a SessionView>) -> Message {
+        let (alert, others) = (self.alert(&first.view), others.map(|other| self.alert(other)).collect());
+        Message { alert, others, subject: Subject::Session(first.into()), variables: Variables::default() }
+    }
+
+    /// For a batch or a test, which the running command sends itself.
+    pub(super) fn message_of_this_command(
+        &self,
+        subject: Subject,
+        (state, reason): (State, Option<Reason>),
+        next_action: String,
+        now: Stamp,
+    ) -> Message {
+        let batch = if let Subject::Batch(batch) = &subject { Some(batch.clone()) } else { None };
+        let id = format!("{}-{}-{:x}", if batch.is_some() { "batch" } else { "test" }, now.wall, self.token.0);
+        let (session, label, name, project, branch, task, tool, checks) = Default::default();
+        let (since, owner, test) = (now.rfc3339(), self.owner.clone(), matches!(subject, Subject::Test));
+        let alert = Alert {
+            id,
+            session,
+            label,
+            name,
+            project,
+            branch,
+            state,
+            reason,
+            since,
+            task,
+            tool,
+            checks,
+            owner,
+            next_action,
+            batch,
+            test,
+        };
+        Message { alert, others: Vec::new(), subject, variables: Variables::of_this_process() }
     }
 
     pub fn send(&self, message: &Message) -> Result<(), SendFailure> {
@@ -45,12 +77,13 @@ impl Route {
 
     /// Sends an alert about no session, which says that it is a test.
     pub fn send_test(&self, now: Stamp) -> Result<(), SendFailure> {
-        let mut view = SessionView::new(SessionId(0), Session::default(), now, Leases::default());
-        (view.status.since, view.status.next_action) = (now, "this is only a test, and nothing needs you".into());
-        let mut message = self.message(&view, [].into_iter());
-        message.alert.id = format!("test-{}-{:x}", now.wall, self.token.0);
-        (message.alert.test, message.variables) = (true, Variables::of_this_process());
-        self.send(&message)
+        let next_action = "this is only a test, and nothing needs you".into();
+        self.send(&self.message_of_this_command(
+            Subject::Test,
+            (State::Uncertain, Some(Reason::NoPrompt)),
+            next_action,
+            now,
+        ))
     }
 
     pub fn needs(&self) -> Vec<Need<'_>> {

@@ -20,9 +20,6 @@ const UNSEEN_FOR: Millis = 24 * 60 * 60_000;
 /// A journal that never stops growing must not hold up its reader.
 const MAX_READS: usize = 8;
 
-/// Of the state table.
-const LAST_ROW_OF_A_TURN: u8 = 7;
-
 impl SessionReader {
     /// Brings the journal's reader up to date. A long-lived caller keeps it, and so reads each line once.
     pub fn read(&self, journal_reader: &mut JournalReader) -> io::Result<SessionView> {
@@ -69,7 +66,7 @@ impl SessionReader {
         let mut view =
             SessionView { label: open.map(|it| it.label), observed, ..SessionView::new(id, session, at, self.leases) };
         // To read a contract is the dearest part of this, and says nothing about a turn that goes on.
-        if view.status.row > LAST_ROW_OF_A_TURN {
+        if view.status.is_of_the_outcome {
             view.problem = observe_standing(&self.store, id, &mut view.session);
             view.advance(at, self.leases);
         } else {

@@ -26,6 +26,7 @@ pub const SETTLING: [Millis; 2] = [RACE, VERIFIER_START];
 
 pub struct RowMatch {
     row: u8,
+    is_of_the_outcome: bool,
     pub state: State,
     pub reason: Option<Reason>,
     pub began: JournalPoint,
@@ -33,7 +34,7 @@ pub struct RowMatch {
 }
 
 fn row(row: u8, reason: Reason, began: JournalPoint) -> RowMatch {
-    RowMatch { row, state: reason.state(), reason: Some(reason), began, tool: None }
+    RowMatch { row, is_of_the_outcome: false, state: reason.state(), reason: Some(reason), began, tool: None }
 }
 
 fn later(point: JournalPoint, span: Millis) -> JournalPoint {
@@ -49,7 +50,8 @@ pub fn match_row(session: &mut Session, now: Stamp, defaults: Leases) -> RowMatc
         background: policy.background_lease.unwrap_or(defaults.background),
     };
     let table = StateTable { session, now, leases };
-    table.lifecycle().or_else(|| table.distrust()).unwrap_or_else(|| table.outcome())
+    let of_the_outcome = || RowMatch { is_of_the_outcome: true, ..table.distrust().unwrap_or_else(|| table.outcome()) };
+    table.lifecycle().unwrap_or_else(of_the_outcome)
 }
 
 pub fn classify(session: &Session, now: Stamp, defaults: Leases) -> Status {
@@ -59,6 +61,7 @@ pub fn classify(session: &Session, now: Stamp, defaults: Leases) -> Status {
         state: found.state,
         reason: found.reason,
         row: found.row,
+        is_of_the_outcome: found.is_of_the_outcome,
         since: found.began.at,
         episode: found.began.line,
         tool: found.tool,
@@ -137,7 +140,14 @@ impl StateTable<'_> {
         let running = session.dialogs.running_tool();
         let tool = running.cloned().flatten();
         if self.now.awake_since(session.last_activity.at) <= self.leases.turn {
-            return RowMatch { row: 6, state: State::Working, reason: None, began: session.turn_point, tool };
+            return RowMatch {
+                row: 6,
+                is_of_the_outcome: false,
+                state: State::Working,
+                reason: None,
+                began: session.turn_point,
+                tool,
+            };
         }
         let reason = if running.is_some() { Reason::Tool } else { Reason::Silent };
         RowMatch { tool, ..row(6, reason, later(session.last_activity, self.leases.turn)) }

@@ -148,8 +148,10 @@ pub struct Status {
     pub state: State,
     /// None only for plain `working`.
     pub reason: Option<Reason>,
-    /// The row of the state table that matched.
+    /// The row of the state table that matched, for `show` to name.
     pub row: u8,
+    /// The turn is over and nothing is awaited, so the state tells of the work's result.
+    pub is_of_the_outcome: bool,
     pub since: Stamp,
     /// The journal line that began this episode of the state. A new wait has a new one.
     pub episode: u64,
@@ -159,6 +161,12 @@ pub struct Status {
 }
 
 impl Status {
+    /// For what has a state and no journal, as a task of a batch may.
+    pub fn bare(state: State, reason: Option<Reason>) -> Self {
+        let (row, is_of_the_outcome, since, episode, tool, notes, next_action) = Default::default();
+        Self { state, reason, row, is_of_the_outcome, since, episode, tool, notes, next_action }
+    }
+
     /// As in `failed/rate_limit`.
     pub fn name(&self) -> String {
         self.reason.map_or_else(|| self.state.to_string(), |reason| format!("{}/{reason}", self.state))

@@ -4,16 +4,16 @@ use std::slice;
 
 use anyhow::{Result, bail, ensure};
 
-use super::findings::{Findings, Rules};
+use super::findings::{Demands, Findings};
 use super::proof::Proof;
 use super::results::{TestId, TestOutcome, TestResults, end_alike};
+use super::rules::Rule;
 use super::runs::{ScriptFailure, SuiteRuns};
 use super::untouched::touched_tests;
 use super::{old_tests, proof, refused, result_cache, shipped, start, uncollected};
-use crate::check::{Finding, Printed};
+use crate::check::{Judgement, Printed, Severity};
 use crate::platform::{Refusal, now};
 use crate::versions::Version;
-use crate::words::first_few;
 
 /// Stands for a failure of the runner that is no test's, such as too little coverage.
 const EXIT_STATUS: &str = "the runner's exit status";
@@ -22,15 +22,15 @@ const WHOLE_RETRIES: usize = 2;
 
 struct Comparison<'a> {
     runs: &'a SuiteRuns<'a>,
-    rules: &'a Rules<'a>,
+    demands: &'a Demands<'a>,
     start: TestResults,
     now: TestResults,
     findings: Findings,
     /// Failures and skips that only a proof or `known_failures` excuses.
-    unexplained: Vec<(&'static str, TestId)>,
+    unexplained: Vec<(Rule, TestId)>,
 }
 
-pub fn compare(mut runs: SuiteRuns, rules: &Rules) -> Result<Finding> {
+pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Judgement> {
     runs.context.changes(|_| false)?;
     let (files, began) = (result_cache::Files::now(runs.context)?, now().wall);
     let (now, script) = runs.run_with_script()?;
@@ -41,22 +41,23 @@ pub fn compare(mut runs: SuiteRuns, rules: &Rules) -> Result<Finding> {
         start::results(&runs, &files, &now)?
     };
 
-    let mut it = Comparison { runs: &runs, rules, start, now, findings: Findings::default(), unexplained: Vec::new() };
-    it.find_new_failures()?;
-    if it.findings.failures.is_empty() {
-        it.require_a_whole_run()?;
+    let mut comparison =
+        Comparison { runs: &runs, demands, start, now, findings: Findings::default(), unexplained: Vec::new() };
+    comparison.find_new_failures()?;
+    if !comparison.findings.has(Severity::Failure) {
+        comparison.require_a_whole_run()?;
         if result_cache::Files::now(runs.context)? == files {
-            result_cache::write(runs.context, &files.key(runs.suite, &Version::new()), &it.now)?;
+            result_cache::write(runs.context, &files.key(runs.suite, &Version::new()), &comparison.now)?;
         }
-        it.judge_exit_status(script)?;
-        shipped::check(&runs, &it.now, &mut it.findings)?;
+        comparison.judge_exit_status(script)?;
+        shipped::check(&runs, &comparison.now, &mut comparison.findings)?;
     }
-    if it.findings.failures.is_empty() {
-        let excused = old_tests::check(&runs, rules, &it.start, &it.now, &mut it.findings)?;
-        it.find_tests_that_stopped_running(excused)?;
-        it.weigh_the_proof()?;
+    if !comparison.findings.has(Severity::Failure) {
+        let excused = old_tests::check(&runs, demands, &comparison.start, &comparison.now, &mut comparison.findings)?;
+        comparison.find_tests_that_stopped_running(excused)?;
+        comparison.weigh_the_proof()?;
     }
-    it.findings.conclude(&runs, &it.now)
+    comparison.findings.conclude(&runs, &comparison.start, &comparison.now)
 }
 
 impl Comparison<'_> {
@@ -78,21 +79,21 @@ impl Comparison<'_> {
             }
         }
         let flaky: Vec<_> = new.extract_if(.., |id| self.now.passes(id)).collect();
-        self.findings.note("flaky, as it passed when tried again", &flaky);
+        self.findings.add(Rule::Flaky, &flaky, &self.now);
         self.excuse_failures_of_unknown_age(&mut new)?;
         let start = &self.start;
         let (suites, tests): (Vec<_>, Vec<_>) = new.into_iter().partition(TestId::is_a_suite);
-        self.findings.fail("did not load, or ended early", &suites, &self.now);
-        self.findings.fail("failed", &tests, &self.now);
-        let old: Vec<_> = old.into_iter().filter(|id| !self.rules.is_known(id)).collect();
+        self.findings.add(Rule::SuiteFailed, &suites, &self.now);
+        self.findings.add(Rule::TestFailed, &tests, &self.now);
+        let old: Vec<_> = old.into_iter().filter(|id| !self.demands.is_known(id)).collect();
         if runs.context.has_neighbours() {
             // The other session's files are in the start's version too, so it may be that they broke these.
-            self.findings.fail("failed", &old, &self.now);
+            self.findings.add(Rule::TestFailed, &old, &self.now);
         }
         let failing = self.now.all(|id| self.now.fails(id) && start.lists_as_failed(id));
-        self.unexplained.extend(failing.into_iter().map(|id| ("failed at the start, and still does", id)));
+        self.unexplained.extend(failing.into_iter().map(|id| (Rule::OldFailure, id)));
         if self.now.tests.is_empty() && !start.tests.is_empty() && !start.is_untried(&TestId::default()) {
-            self.findings.failures.push(format!("no test ran, and {} at the start", start.totals()));
+            self.findings.add_for_the_run(Rule::NoTestRan { totals_at_start: start.totals() });
         }
         Ok(())
     }
@@ -101,8 +102,8 @@ impl Comparison<'_> {
     /// One that the copy can show failing, and that failed otherwise at the start, needs a review.
     fn excuse_failures_of_unknown_age(&mut self, failures: &mut Vec<TestId>) -> Result<()> {
         let known: Vec<_> =
-            failures.extract_if(.., |id| self.start.is_untried(id) && self.rules.is_known(id)).collect();
-        self.findings.note("fails, as `known_failures` says", &known);
+            failures.extract_if(.., |id| self.start.is_untried(id) && self.demands.is_known(id)).collect();
+        self.findings.add(Rule::KnownFailure, &known, &self.now);
         let untried: Vec<_> = failures.iter().filter(|id| self.start.is_untried(id)).cloned().collect();
         if untried.is_empty() {
             return Ok(());
@@ -113,14 +114,13 @@ impl Comparison<'_> {
         }
         let unclear: Vec<_> =
             failures.extract_if(.., |id| untried.contains(id) && control.fails_like(&self.now, id)).collect();
-        let what = "fails now, and what failed at the start was something else, or was refused by the sandbox";
-        self.findings.review(what, &unclear, &self.now);
+        self.findings.add(Rule::FailureOfUnknownAge, &unclear, &self.now);
         Ok(())
     }
 
     fn require_a_whole_run(&self) -> Result<()> {
         let (start, now) = (&self.start, &self.now);
-        if let Some(id) = now.failed().iter().find(|id| id.is_a_suite() && !self.rules.is_known(id)) {
+        if let Some(id) = now.failed().iter().find(|id| id.is_a_suite() && !self.demands.is_known(id)) {
             let cause = format!("{id} does not load or ends early, as it did at the start");
             bail!(Printed { cause, output: now.message(id).into() });
         }
@@ -154,14 +154,14 @@ impl Comparison<'_> {
         };
         let id = TestId::new("", &name);
         match at_start {
-            None => self.findings.failures.push(format!("no test failed, but {name} did")),
+            None => self.findings.add_for_the_run(Rule::CommandFailed { name }),
             Some((then, refusals)) if refusals.is_empty() && (end_alike(&then, &output) || is_shown_by_the_copy()?) => {
-                self.unexplained.push(("failed at the start, and still does", id))
+                self.unexplained.push((Rule::OldFailure, id))
             }
-            Some(_) if self.rules.is_known(&id) => self.findings.note("fails, as `known_failures` says", &[id]),
+            Some(_) if self.demands.is_known(&id) => self.findings.add(Rule::KnownFailure, &[id], &self.now),
             Some((_, refusals)) => {
                 let results = TestResults { refusals, ..TestResults::default() };
-                self.findings.leave_open("whether its failure is new", &[id], &results)
+                self.findings.add(Rule::open_question("whether its failure is new"), &[id], &results)
             }
         }
         self.findings.messages.push(output);
@@ -194,23 +194,20 @@ impl Comparison<'_> {
     fn find_tests_that_stopped_running(&mut self, excused: usize) -> Result<()> {
         let (start, now, runs) = (&self.start, &self.now, self.runs);
         let skipped = start.all(|id| start.has_run(id) && now.of(id) == Some(&TestOutcome::Skipped));
-        self.findings.review("ran at the start, and is skipped now", &skipped, now);
+        self.findings.add(Rule::TestSkipped, &skipped, now);
         if now.skipped().len() > start.skipped().len() {
             let new = now.skipped().into_iter().filter(|id| !start.tests.contains_key(id));
-            let what = |id: &TestId| match start.is_untried(id) {
-                true => "is skipped, and may have run at the start",
-                false => "is new, and skipped",
-            };
-            self.unexplained.extend(new.map(|id| (what(&id), id)));
+            let rule = |id: &TestId| if start.is_untried(id) { Rule::SkipOfUnknownAge } else { Rule::NewTestSkipped };
+            self.unexplained.extend(new.map(|id| (rule(&id), id)));
         }
         let may_have_run = self.skipped_only_in_the_copy()?;
-        self.findings.leave_open("whether it ran at the start", &may_have_run, start);
-        self.unexplained.extend(uncollected::new_files(runs, now).into_iter().map(|id| ("is new, and never ran", id)));
+        self.findings.add(Rule::open_question("whether it ran at the start"), &may_have_run, start);
+        self.unexplained.extend(uncollected::new_files(runs, now).into_iter().map(|id| (Rule::NewTestNeverRan, id)));
         let gone = start.all(|id| start.fails(id) && !id.is_a_suite() && now.of(id).is_none());
         if runs.versions.old_tests.is_empty() {
-            self.findings.review("failed at the start, and no longer runs", &gone, start);
+            self.findings.add(Rule::FailingTestGone, &gone, start);
             let untried = start.all(|id| start.is_untried(id) && !now.works(id) && now.of(id).is_none());
-            self.findings.leave_open("why it no longer runs", &untried, start);
+            self.findings.add(Rule::open_question("why it no longer runs"), &untried, start);
         }
         if !runs.versions.old_settings.is_empty() {
             let before = runs.run_version(&runs.versions.old_settings, &[])?;
@@ -221,47 +218,52 @@ impl Comparison<'_> {
                 )
             };
             if unloaded.first().map(is_the_copys).transpose()? == Some(true) {
-                self.findings.leave_open("whether the changed settings leave tests out", &unloaded, &before);
+                self.findings.add(
+                    Rule::open_question("whether the changed settings leave tests out"),
+                    &unloaded,
+                    &before,
+                );
             }
             let ran = |results: &TestResults| results.all(|id| results.has_run(id) && !id.is_a_suite());
             let mut left_out = ran(&before);
             left_out.retain(|id| !now.has_run(id) && !skipped.contains(id));
             // Settings can also change the tests' names.
             if ran(&before).len() > ran(now).len() || left_out.iter().any(|id| before.fails(id)) {
-                self.findings.review("left out by changed settings or hooks", &left_out, &before);
+                self.findings.add(Rule::LeftOutBySettings, &left_out, &before);
             }
             let mut dropped = before.complaint.clone().filter(|_| now.complaint.is_none());
             if before.failed().is_empty() && runs.has_a_lost_step(&runs.versions.old_settings)? {
                 dropped = dropped.or(runs.script_failure(Some(&runs.versions.old_settings))?.map(|it| it.output));
             }
             if let Some(output) = dropped {
-                self.findings.reviews.push("the run fails with the test script and the settings of the start".into());
+                self.findings.add_for_the_run(Rule::FailsWithOldSettings);
                 self.findings.messages.push(output);
             }
         }
         let then = start.all(|id| start.passes(id) || (start.is_untried(id) && now.passes(id))).len();
         let passed = now.passed().len();
-        if passed + excused < then && self.findings.reviews.is_empty() {
+        if passed + excused < then && !self.findings.has(Severity::Review) {
             let gone = start.all(|id| start.passes(id) && !now.passes(id));
-            self.findings.review(&format!("{passed} tests pass, and {then} did at the start. Gone"), &gone, now);
+            self.findings.add(Rule::FewerTests { now: passed, at_start: then }, &gone, now);
         }
         Ok(())
     }
 
     fn weigh_the_proof(&mut self) -> Result<()> {
-        let (rules, findings) = (self.rules, &mut self.findings);
-        if let Some(name) = rules.named.filter(|name| !self.now.passed().iter().any(|id| id.to_string().contains(name)))
+        let (demands, findings) = (self.demands, &mut self.findings);
+        if let Some(name) =
+            demands.named.filter(|name| !self.now.passed().iter().any(|id| id.to_string().contains(name)))
         {
-            findings.failures.push(format!("no test that passes has \"{name}\" in its name"));
+            findings.add_for_the_run(Rule::NamedTestMissing { name: name.into() });
         }
-        let is_needed = self.unexplained.iter().any(|(_, id)| !rules.is_known(id)) && findings.reviews.is_empty();
+        let is_needed = self.unexplained.iter().any(|(_, id)| !demands.is_known(id)) && !findings.has(Severity::Review);
         let found =
-            if rules.prove || is_needed { proof::find(self.runs, &self.start, &self.now)? } else { Proof::Missing };
+            if demands.prove || is_needed { proof::find(self.runs, &self.start, &self.now)? } else { Proof::Missing };
         let is_missing = matches!(found, Proof::Missing);
         let (words, proofs) = match found {
             Proof::Found(words, proofs) => (Some(words), Some(proofs)),
-            Proof::Untried(tests, results) if rules.prove => {
-                findings.leave_open("whether a test fails on the old code", &tests, &results);
+            Proof::Untried(tests, results) if demands.prove => {
+                findings.add(Rule::open_question("whether a test fails on the old code"), &tests, &results);
                 (None, None)
             }
             Proof::Untried(..) | Proof::Missing => (None, None),
@@ -273,22 +275,16 @@ impl Comparison<'_> {
         };
         findings.proofs = proofs.unwrap_or_else(mended).iter().take(proof::MAX_PROOFS).map(TestId::to_string).collect();
         findings.proof = words;
-        if rules.prove && is_missing {
-            let cause =
-                "no test fails on the old code and passes on the new: add one that shows the fault, and fix the code";
-            findings.failures.push(cause.into());
+        if demands.prove && is_missing {
+            findings.add_for_the_run(Rule::NoProof);
         }
-        let mut unexcused = Vec::new();
-        for group in self.unexplained.chunk_by(|one, other| one.0 == other.0) {
+        for group in self.unexplained.chunk_by(|(one, _), (other, _)| one == other) {
+            let (rule, tests) = (&group[0].0, group.iter().map(|(_, id)| id.clone()));
             let (excused, open): (Vec<_>, Vec<_>) =
-                group.iter().map(|(_, id)| id.clone()).partition(|id| findings.proof.is_some() || rules.is_known(id));
-            findings.note(group[0].0, &excused);
-            findings.review(group[0].0, &open, &self.now);
-            unexcused.extend(open.iter().map(|id| toml::Value::from(id.to_string())));
-        }
-        if !unexcused.is_empty() {
-            let line = format!("known_failures = [{}]", first_few(unexcused, 20));
-            findings.reviews.push(format!("no test proves the work. If that is expected, add to the check: {line}"));
+                tests.partition(|id| findings.proof.is_some() || demands.is_known(id));
+            findings.add_as(Severity::Note, rule.clone(), &excused, &self.now);
+            findings.add(rule.clone(), &open, &self.now);
+            findings.unexcused.extend(open);
         }
         Ok(())
     }

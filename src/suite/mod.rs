@@ -10,6 +10,7 @@ mod proof;
 mod refused;
 mod result_cache;
 mod results;
+mod rules;
 mod runners;
 mod runs;
 mod shipped;
@@ -20,7 +21,7 @@ mod variants;
 
 pub use compare::compare;
 pub use config::TestConfig;
-pub use findings::{ChangedTests, Rules};
+pub use findings::{ChangedTests, Demands};
 pub use results::TestResults;
 pub use runners::{Junit, RunnerName, TestRunner, has_a_manifest, test_script};
 pub use runs::{ScriptFailure, SuiteRuns};

@@ -4,12 +4,14 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::findings::{ChangedTests, Findings, Rules};
+use super::findings::{ChangedTests, Demands, Findings};
 use super::moved;
 use super::refused;
 use super::results::{TestId, TestResults};
+use super::rules::Rule;
 use super::runs::SuiteRuns;
 use super::untouched::touched_tests;
+use crate::check::Severity;
 use crate::versions::Version;
 
 /// For old tests that do not even load: they get today's settings, and stay where they have moved with their code.
@@ -50,7 +52,7 @@ fn was_hindered(runs: &SuiteRuns, version: &Version, old: &TestResults, failing:
 /// Returns how many tests that passed are excused for being gone.
 pub fn check(
     runs: &SuiteRuns,
-    rules: &Rules,
+    demands: &Demands,
     start: &TestResults,
     now: &TestResults,
     findings: &mut Findings,
@@ -72,7 +74,7 @@ pub fn check(
         && let Some(other) = in_todays_places(runs)?
         && let Some(results) = Some(runs.run_version(&other, &[])?).filter(loads)
     {
-        findings.notes.push("the start's tests load only with the new settings, or in their new places".into());
+        findings.add_for_the_run(Rule::OldTestsMoved);
         arrived = results.all(|id| results.passes(id) && !start.tests.contains_key(id));
         (version, old, suites) = (other, results, None);
     }
@@ -102,14 +104,14 @@ pub fn check(
         open = refused::among(runs, &version, &touched, &|run| Ok(run.was_refused_a_server()))?;
     }
     let (excused, mut open): (Vec<_>, Vec<_>) =
-        open.into_iter().partition(|id| rules.is_known(id) || rules.changed_tests == ChangedTests::Allow);
-    findings.note("cannot run in a confined copy, so its old version was not tried", &excused);
+        open.into_iter().partition(|id| demands.is_known(id) || demands.changed_tests == ChangedTests::Allow);
+    findings.add(Rule::OldVersionNotTried, &excused, &old);
     if !failing.is_empty() && was_hindered(runs, &version, &old, &failing)? {
-        open.extend(failing.extract_if(.., |_| rules.changed_tests != ChangedTests::Allow));
+        open.extend(failing.extract_if(.., |_| demands.changed_tests != ChangedTests::Allow));
     }
-    findings.leave_open("whether its old version still passes", &open, &old);
+    findings.add(Rule::open_question("whether its old version still passes"), &open, &old);
     let (mut changed, mended): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| start.passes(id));
-    findings.review("failed at the start, and only a change of the tests has ended that", &mended, &old);
+    findings.add(Rule::MendedInTheTest, &mended, &old);
 
     // Names that are made from the code may change with it, so a suite that keeps its size has lost nothing.
     let mut balance = HashMap::<&str, isize>::new();
@@ -129,12 +131,12 @@ pub fn check(
         let has_moved = runs.suite.runner.moves(&runs.versions.start, &runs.context.place.kept())?;
         changed.extend(lost.into_iter().filter(|id| balance[id.suite.as_str()] < 0 || !has_moved(id)));
     }
-    const CHANGED: &str = "changed or removed, and the old version no longer passes";
-    match rules.changed_tests {
-        ChangedTests::Review => findings.review(CHANGED, &changed, &old),
-        ChangedTests::Allow => findings.note(CHANGED, &changed),
-        ChangedTests::Forbid => findings.fail(CHANGED, &changed, &old),
-    }
-    findings.review("changed, and the old version is skipped now", &hidden, &old);
+    let severity = match demands.changed_tests {
+        ChangedTests::Review => Severity::Review,
+        ChangedTests::Allow => Severity::Note,
+        ChangedTests::Forbid => Severity::Failure,
+    };
+    findings.add_as(severity, Rule::TestChanged, &changed, &old);
+    findings.add(Rule::OldVersionSkipped, &hidden, &old);
     Ok(changed.iter().filter(|id| now.of(id).is_none()).count())
 }

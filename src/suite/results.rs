@@ -142,8 +142,11 @@ impl TestResults {
 
     /// Whether it fails in both runs, and in the same words.
     pub fn fails_like(&self, other: &Self, id: &TestId) -> bool {
-        let [ours, theirs] = [self, other].map(|results| steady_words(results.message(id)).take(COMPARED_WORDS));
-        self.fails(id) && other.fails(id) && ours.eq(theirs)
+        self.fails(id) && other.fails(id) && self.steady_message(id) == other.steady_message(id)
+    }
+
+    pub fn steady_message(&self, id: &TestId) -> Vec<&str> {
+        steady_words(self.message(id)).take(COMPARED_WORDS).collect()
     }
 
     pub fn was_refused_a_server(&self) -> bool {

@@ -8,6 +8,7 @@ use super::findings::Findings;
 use super::new_ignored::may_be_source;
 use super::refused;
 use super::results::{TestId, TestResults};
+use super::rules::Rule;
 use super::runners::pattern;
 use super::runs::SuiteRuns;
 use crate::platform::{relative, resolve};
@@ -72,7 +73,7 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
     let names =
         |files: &[PathBuf]| listed(files.iter().map(|it| relative(runs.context.root(), it).display().to_string()));
     if !used.is_empty() {
-        findings.leave_open(&question(names(&used)), &outside, &first);
+        findings.add(Rule::open_question(&question(names(&used))), &outside, &first);
     }
     if need_them.is_empty() {
         return Ok(());
@@ -80,16 +81,15 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
     let second = runs.run_version(&version, &need_them)?;
     need_them.retain(|id| second.fails(id));
     if !need_them.is_empty() && refused::more_than_control(runs, &second, &need_them)? {
-        findings.leave_open(&question(names(&[&uncommitted[..], &runs.unshipped].concat())), &need_them, &second);
+        findings.add(
+            Rule::open_question(&question(names(&[&uncommitted[..], &runs.unshipped].concat()))),
+            &need_them,
+            &second,
+        );
         return Ok(());
     }
     let lacking = [(&uncommitted, "not committed"), (&runs.unshipped, "ignored by git")];
     let lacking = lacking.iter().filter(|it| !it.0.is_empty()).map(|(files, why)| format!("{} ({why})", names(files)));
-    let cause = format!(
-        "the work needs files that would not be shipped, among {}. Add them to git, or list them in `generated`. \
-         Without them these fail",
-        listed(lacking)
-    );
-    findings.fail(&cause, &need_them, &first);
+    findings.add(Rule::NeedsUnshippedFiles { files: listed(lacking) }, &need_them, &first);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Tells from the text of the test files whether the work has left certain tests alone.
-//! It is asked only for tests whose old version cannot be run, and what it does not recognise counts as a change.
+//! That decides only for tests whose old version cannot be run. What it does not recognise counts as a change.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::slice;
 use std::sync::LazyLock;
@@ -12,6 +12,7 @@ use regex::Regex;
 use super::results::{TestId, TestResults};
 use super::runners::pattern;
 use super::runs::SuiteRuns;
+use crate::record::sha256_hex;
 
 /// The first line of a definition in Python, Go, Rust or JavaScript, with its name.
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
@@ -35,27 +36,41 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w+"));
 /// On which old tests the change of one file can bear.
 #[derive(Debug, PartialEq)]
 enum Bearing {
-    /// On the tests of these names or titles.
-    Named(BTreeSet<String>),
+    /// On the tests of these names or titles, each of which stands before its old or new text.
+    Named(BTreeSet<(String, String)>),
     All,
 }
 
 impl Bearing {
-    fn is_on(&self, test: &TestId) -> bool {
+    /// What has changed for the test, if anything has. `whole` stands for a change that bears on all.
+    fn on(&self, test: &TestId, whole: &str) -> Option<String> {
         let is_its_name = |name: &String| match words(name).contains(name.as_str()) {
             true => words(&test.name).contains(name.as_str()),
             false => test.name.contains(name),
         };
         match self {
-            Self::Named(names) => names.iter().any(|name| test.is_a_suite() || is_its_name(name)),
-            Self::All => true,
+            Self::Named(changed) => {
+                let its_own = changed.iter().filter(|(name, _)| test.is_a_suite() || is_its_name(name));
+                its_own.map(|(_, text)| sha256_hex(text)).reduce(|one, other| one + &other)
+            }
+            Self::All => Some(whole.into()),
         }
     }
 }
 
 /// The tests among these on which the changes of test files can bear.
 pub fn touched_tests(runs: &SuiteRuns, tests: &[TestId], known: [&TestResults; 2]) -> Result<Vec<TestId>> {
-    let mut touched = HashSet::new();
+    let changes = changes_bearing_on(runs, tests, known)?;
+    Ok(tests.iter().filter(|id| changes.contains_key(id)).cloned().collect())
+}
+
+/// The same tests, each with a digest of those changes.
+pub fn changes_bearing_on(
+    runs: &SuiteRuns,
+    tests: &[TestId],
+    known: [&TestResults; 2],
+) -> Result<HashMap<TestId, String>> {
+    let mut changes = HashMap::<_, String>::new();
     for (file, content) in runs.versions.old_tests.iter().filter(|_| !tests.is_empty()) {
         let is_settings = runs.versions.settings_files.contains(file);
         // A manifest can only leave tests out, which the run with the old settings shows.
@@ -64,15 +79,22 @@ pub fn touched_tests(runs: &SuiteRuns, tests: &[TestId], known: [&TestResults; 2
         if is_a_manifest || (old.is_none() && !is_settings) {
             continue;
         }
-        let texts = String::from_utf8(old.unwrap_or_default()).ok().zip(std::fs::read_to_string(file).ok());
+        let new = std::fs::read(file).ok();
+        let whole = sha256_hex(new.as_deref().unwrap_or_default());
+        let texts =
+            String::from_utf8(old.unwrap_or_default()).ok().zip(new.and_then(|new| String::from_utf8(new).ok()));
         let bearing = texts.map_or(Bearing::All, |(old, new)| bearing(file, &old, &new));
         let suites = runs.affected(slice::from_ref(file), known);
         let is_affected = |id: &TestId| {
             id.suite.is_empty() || suites.as_ref().is_none_or(|suites| suites.contains(&id.of_its_suite()))
         };
-        touched.extend(tests.iter().filter(|id| is_affected(id) && bearing.is_on(id)));
+        for id in tests.iter().filter(|id| is_affected(id)) {
+            if let Some(change) = bearing.on(id, &whole) {
+                *changes.entry(id.clone()).or_default() += &change;
+            }
+        }
     }
-    Ok(tests.iter().filter(|id| touched.contains(id)).cloned().collect())
+    Ok(changes)
 }
 
 /// A change bears only on the tests that it is in, if all else that it does is to add definitions and imports with new names.
@@ -99,9 +121,12 @@ fn bearing(file: &Path, old: &str, new: &str) -> Bearing {
     }
     // A second definition of an old name takes the place of the first.
     let (old_tests, new_tests) = (HashSet::<_>::from_iter(&before.tests), HashSet::from_iter(&after.tests));
-    let changed = old_tests.symmetric_difference(&new_tests).flat_map(|test| test.lines());
-    let names = changed.filter(|line| TEST.is_match(line) || line.contains("fn ")).filter_map(defined_name);
-    Bearing::Named(names.map(str::to_owned).collect())
+    let mut changed = BTreeSet::new();
+    for text in old_tests.symmetric_difference(&new_tests) {
+        let names = text.lines().filter(|line| TEST.is_match(line) || line.contains("fn ")).filter_map(defined_name);
+        changed.extend(names.map(|name| (name.to_owned(), text.to_string())));
+    }
+    Bearing::Named(changed)
 }
 
 fn words(text: &str) -> HashSet<&str> {
@@ -234,7 +259,7 @@ mod tests {
                 _ => ("a.md", "any"),
             };
             let bearing = bearing(Path::new(file), old, &old.replace(from, to));
-            assert_eq!(!bearing.is_on(&TestId::new(file, test)), is_untouched, "{to}");
+            assert_eq!(bearing.on(&TestId::new(file, test), "").is_none(), is_untouched, "{to}");
         }
     }
 }

@@ -10,6 +10,7 @@ use crate::config::StoredPath;
 use crate::journal::Store;
 use crate::platform::files::{if_present, names_in, read_json, write_json};
 use crate::record::{Millis, SessionId, sha256_hex};
+use crate::state::State;
 use crate::tree::FileStamp;
 
 #[derive(Serialize, Deserialize)]
@@ -37,13 +38,35 @@ pub struct TaskRecord {
     pub session: Option<SessionId>,
     /// A keyed hash of the prompt.
     pub request: String,
-    pub delivery: Option<Delivered>,
-    /// Why the batch did not run or commit it.
-    pub obstacle: Option<Obstacle>,
+    #[serde(flatten)]
+    pub stage: TaskStage,
     /// When a start last had its say, in Unix time.
     pub ended_at: Option<Millis>,
     /// Who is asked if a board's task fails.
     pub owner: Option<String>,
+}
+
+impl TaskRecord {
+    pub fn delivery(&self) -> Option<&Delivered> {
+        if let TaskStage::Delivered { delivery } = &self.stage { Some(delivery) } else { None }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum TaskStage {
+    /// Its verified work is on its branch. No later start changes that.
+    Delivered { delivery: Delivered },
+    /// The batch did not run or commit it.
+    Hindered { obstacle: Obstacle },
+    /// Its session, if it has one, tells how it stands.
+    Open {},
+}
+
+impl Default for TaskStage {
+    fn default() -> Self {
+        Self::Open {}
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -64,9 +87,32 @@ pub struct DiffSize {
 #[derive(Clone, Serialize, Deserialize, thiserror::Error, Debug)]
 #[error("{advice}")]
 pub struct Obstacle {
-    /// `skipped`, `not_started` or `error`.
-    pub state: String,
+    pub state: TaskState,
     pub advice: String,
+}
+
+/// How a task of a batch stands.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskState {
+    NotStarted,
+    /// A task that it comes after is not complete.
+    Skipped,
+    /// Its worktree, its setup or its commit failed.
+    Error,
+    /// Its work is verified, and the batch was stopped before the commit.
+    NotCommitted,
+    #[serde(untagged)]
+    #[strum(transparent)]
+    OfSession(State),
+}
+
+impl TaskState {
+    /// What it counts as for an alert or a colour.
+    pub fn as_session_state(self) -> State {
+        if let Self::OfSession(state) = self { state } else { State::Uncertain }
+    }
 }
 
 pub struct BatchFolder(PathBuf);

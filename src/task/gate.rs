@@ -42,7 +42,7 @@ pub fn context_for_prompt(store: &Store, id: SessionId) -> Option<String> {
 
 /// The client lets a turn end once its Stop hook has timed out, so a gate that is slower holds nothing.
 pub fn timeout_mismatch(contract: &Contract, project: &Path) -> Option<String> {
-    let limits = contract.checks.iter().map(|check| check.spec.time_limit());
+    let limits = contract.needs().map(|needs| needs.time_limit);
     let needed = limits.fold(Duration::ZERO, Duration::saturating_add);
     let allowed = Duration::from_secs(
         (contract.on_missing == OnMissing::Block)

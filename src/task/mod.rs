@@ -13,7 +13,7 @@ mod under_way;
 mod work_files;
 mod write_times;
 
-pub use batch_folder::{BatchFolder, BatchRecord, Delivered, DiffSize, Obstacle, TaskRecord};
+pub use batch_folder::{BatchFolder, BatchRecord, Delivered, DiffSize, Obstacle, TaskRecord, TaskStage, TaskState};
 pub use bound::{BoundTask, ContractEdit};
 pub use diff::task_diff;
 pub use folder::TaskFolder;

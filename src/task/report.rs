@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
+use crate::check::Finding;
 use crate::kinds::Contract;
 use crate::record::{CheckOutcome, CheckResult, Doubt, Verdict};
 
@@ -17,6 +18,8 @@ pub struct CheckReport {
     pub kind: String,
     pub expected: String,
     pub found: String,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
     /// The end of what a command printed, unless it passed.
     pub output: Option<String>,
     #[serde(default)]

@@ -10,7 +10,7 @@ use crate::platform::Git;
 use crate::record::SessionId;
 use crate::sessions::SessionReader;
 use crate::state::{Reason, State};
-use crate::task::{BatchFolder, BatchRecord, DiffSize, TaskRecord};
+use crate::task::{BatchFolder, BatchRecord, DiffSize, TaskRecord, TaskStage, TaskState};
 use crate::words::counted;
 
 /// Programs depend on these fields: add, but never rename or remove.
@@ -26,7 +26,7 @@ pub struct BatchSummary {
 #[derive(Serialize)]
 pub struct TaskSummary {
     pub name: String,
-    pub state: String,
+    pub state: TaskState,
     pub reason: Option<Reason>,
     pub branch: String,
     pub commit: Option<String>,
@@ -74,37 +74,41 @@ impl TaskSummary {
             .transpose()?
             .filter(|it| it.session.is_known());
         let (branch, short) = (format!("{batch}/{name}"), record.session.map(SessionId::short).unwrap_or_default());
-        let (state, reason, next_action) = match (&record.delivery, &record.obstacle, &view) {
-            (Some(done), ..) => {
-                let reason = if done.is_accepted { Reason::Accepted } else { Reason::Verified };
-                (State::Complete.to_string(), Some(reason), format!("merge it; see `donewatch proof {short}`"))
+        let (state, reason, next_action) = match (&record.stage, &view) {
+            (TaskStage::Delivered { delivery }, _) => {
+                let reason = if delivery.is_accepted { Reason::Accepted } else { Reason::Verified };
+                (
+                    TaskState::OfSession(State::Complete),
+                    Some(reason),
+                    format!("merge it; see `donewatch proof {short}`"),
+                )
             }
-            (_, Some(obstacle), _) => (obstacle.state.clone(), None, obstacle.advice.clone()),
-            (.., Some(view)) if view.status.state == State::Complete && !view.session.is_supervised() => {
-                ("not_committed".into(), view.status.reason, "start the batch again, which commits it".into())
+            (TaskStage::Hindered { obstacle }, _) => (obstacle.state, None, obstacle.advice.clone()),
+            (_, Some(view)) if view.status.state == State::Complete && !view.session.is_supervised() => {
+                (TaskState::NotCommitted, view.status.reason, "start the batch again, which commits it".into())
             }
-            (.., Some(view)) if view.session.is_supervised() => {
-                (State::Working.to_string(), None, "nothing: it is running".into())
+            (_, Some(view)) if view.session.is_supervised() => {
+                (TaskState::OfSession(State::Working), None, "nothing: it is running".into())
             }
-            (.., Some(view)) => {
+            (_, Some(view)) => {
                 let status = &view.status;
                 let problem = view.problem.as_ref().filter(|_| status.reason == Some(Reason::CheckFailed));
                 let cause = problem.unwrap_or(&status.next_action);
                 (
-                    status.state.to_string(),
+                    TaskState::OfSession(status.state),
                     status.reason,
                     format!("{cause}. See `donewatch show {short}`; a new start resumes it"),
                 )
             }
-            _ => ("not_started".into(), None, "start the batch".into()),
+            _ => (TaskState::NotStarted, None, "start the batch".into()),
         };
         Ok(Self {
             name: name.into(),
-            commit: record.delivery.as_ref().map(|it| it.commit.clone()),
-            worktree: record.worktree.filter(|it| it.exists()).map(|it| it.to_string_lossy().into_owned()),
+            commit: record.delivery().map(|done| done.commit.clone()),
+            worktree: record.worktree.as_ref().filter(|top| top.exists()).map(|top| top.to_string_lossy().into_owned()),
             session: record.session,
-            diff: record.delivery.as_ref().map(|it| it.size),
-            proofs: record.delivery.map(|it| it.proofs).unwrap_or_default(),
+            diff: record.delivery().map(|done| done.size),
+            proofs: record.delivery().map(|done| done.proofs.clone()).unwrap_or_default(),
             cost_usd: view.and_then(|it| it.session.meter.usage()).map(|usage| usage.cost_usd).filter(|usd| *usd > 0.0),
             state,
             reason,
@@ -115,10 +119,10 @@ impl TaskSummary {
 
     /// As in `failed/rate_limit`.
     pub fn state_name(&self) -> String {
-        self.reason.iter().fold(self.state.clone(), |state, reason| format!("{state}/{reason}"))
+        self.reason.iter().fold(self.state.to_string(), |state, reason| format!("{state}/{reason}"))
     }
 
     pub(super) fn tone(&self) -> Tone {
-        self.state.parse().map_or(Tone::Doubtful, |state| Tone::of(state, None))
+        Tone::of(self.state.as_session_state(), None)
     }
 }

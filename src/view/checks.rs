@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::session_json::Check;
 use super::text::{markdown_text, plain};
 use super::tone::{DIM, Tone};
+use crate::check::Finding;
 use crate::record::{CheckOutcome, Doubt};
 use crate::task::CheckReport;
 
@@ -23,6 +24,7 @@ pub struct CheckDetail<'a> {
     kind: &'a str,
     expected: &'a str,
     found: &'a str,
+    findings: &'a [Finding],
     output: Option<&'a str>,
     notes: &'a [String],
     diff: Option<&'a str>,
@@ -36,6 +38,7 @@ impl<'a> From<&'a CheckReport> for CheckDetail<'a> {
             kind: &it.kind,
             expected: &it.expected,
             found: &it.found,
+            findings: &it.findings,
             output,
             notes: &it.notes,
             diff: it.diff.as_deref(),
@@ -54,7 +57,7 @@ pub fn text(checks: &[CheckReport]) -> String {
         match check.result.result {
             CheckOutcome::Passed if seconds >= 1.0 => format!("  {DIM}{found}, {seconds:.1}s{DIM:#}\n"),
             CheckOutcome::Passed | CheckOutcome::Skipped => format!("  {DIM}{found}{DIM:#}\n"),
-            _ => format!("\n{}", findings(check)),
+            _ => format!("\n{}", expected_and_found(check)),
         }
     };
     checks.iter().map(|check| [head(check), brief(check), notes(check), tail(check)].concat()).collect()
@@ -66,7 +69,7 @@ pub fn in_full(checks: &[CheckReport]) -> String {
     checks.sort_by_key(|check| !matches!(check.result.result, CheckOutcome::Failed | CheckOutcome::Error));
     let full = |check: &CheckReport| {
         let diff = check.diff.as_deref().map(|diff| styled_diff(diff, "         ")).unwrap_or_default();
-        [head(check), "\n".into(), findings(check), notes(check), tail(check), diff].concat()
+        [head(check), "\n".into(), expected_and_found(check), notes(check), tail(check), diff].concat()
     };
     checks.into_iter().map(full).collect()
 }
@@ -103,7 +106,7 @@ fn head(check: &CheckReport) -> String {
     format!("{style}{outcome:<8}{style:#} {}", plain(&check.result.name))
 }
 
-fn findings(check: &CheckReport) -> String {
+fn expected_and_found(check: &CheckReport) -> String {
     let known = [("expected:", &check.expected), ("found:", &check.found)].into_iter().filter(|it| !it.1.is_empty());
     known.map(|(name, text)| format!("         {name:<9} {}\n", plain(text))).collect()
 }

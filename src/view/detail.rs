@@ -32,6 +32,7 @@ impl SessionDetail {
             kind: String::new(),
             expected: String::new(),
             found: String::new(),
+            findings: Vec::new(),
             output: None,
             notes: Vec::new(),
             diff: None,

@@ -42,7 +42,7 @@ pub fn ask_host(host: &str, filter: &[String], every: Option<u32>, on_list: &mut
         (Err(error), _) => format!("ssh cannot start: {error}"),
         (Ok(Ending::Exited(127)), _) => "donewatch is not on its PATH".into(),
         (Ok(Ending::Exited(1..)), Some(complaint)) => complaint.to_owned(),
-        _ => "it gives no list of sessions".into(),
+        _ => "it gives no list of sessions, so see that it has this release of donewatch".into(),
     };
     on_list(vec![host_down(host, &cause)]);
 }

@@ -50,7 +50,7 @@ impl Proof<'_> {
         let frozen = &self.contract.frozen;
         let mut words = vec!["donewatch".to_owned(), "verify".into()];
         if frozen.is_of_the_command_line() || frozen.task == TYPED_TASK {
-            let lines = self.contract.checks.iter().filter_map(|check| check.spec.command());
+            let lines = self.contract.needs().filter_map(|needs| needs.command);
             words.extend(lines.flat_map(|line| ["--check".into(), line]));
         } else {
             words.push(frozen.task.clone());

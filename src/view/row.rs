@@ -12,14 +12,12 @@ use crate::record::{CheckOutcome, Millis, dollars};
 use crate::sessions::{Group, SessionView};
 use crate::state::{Reason, State};
 
-/// An earlier release gives fewer fields.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct SessionRow {
     pub host: Option<String>,
     /// None in the row of a host that is down.
     pub session: Option<String>,
     client: Option<String>,
-    label: Option<String>,
     pub name: Option<String>,
     project: Option<String>,
     pub branch: Option<String>,
@@ -27,15 +25,13 @@ pub struct SessionRow {
     pub reason: Option<String>,
     since: Option<DateTime<Utc>>,
     pub task: Option<String>,
-    #[serde(default)]
     pub checks: Vec<RowCheck>,
     usage: Option<RowUsage>,
     pub next_action: String,
-    #[serde(default)]
     pub notes: Vec<String>,
     pub open: bool,
-    seen: Option<bool>,
-    group: Option<Group>,
+    seen: bool,
+    pub group: Group,
     pub problem: Option<String>,
     last_verdict: Option<RowVerdict>,
 }
@@ -71,6 +67,7 @@ pub fn host_down(host: &str, cause: &str) -> Value {
     json!({
         "host": host, "session": null, "label": host, "state": State::Uncertain, "reason": "host_down", "open": false,
         "next_action": format!("its sessions are not known: {cause}"), "checks": [], "notes": [],
+        "group": Group::Uncertain, "seen": true,
     })
 }
 
@@ -88,36 +85,20 @@ impl SessionRow {
         self.reason.iter().fold(self.state.to_string(), |state, reason| format!("{state}/{}", plain(reason)))
     }
 
-    pub fn group(&self) -> Group {
-        self.group.unwrap_or(match self.tone() {
-            Tone::Busy => Group::Working,
-            Tone::Done => Group::Done,
-            Tone::Idle => {
-                if self.open {
-                    Group::Idle
-                } else {
-                    Group::Past
-                }
-            }
-            Tone::Doubtful if self.state == State::Uncertain => Group::Uncertain,
-            _ => Group::NeedsYou,
-        })
-    }
-
     /// A result that nobody has looked at. The end of a session that had nothing to check is none.
     pub fn is_news(&self) -> bool {
-        self.seen == Some(false) && self.group() != Group::Past
+        !self.seen && self.group != Group::Past
     }
 
     pub fn is_history(&self) -> bool {
-        !self.open && !self.is_news() && self.group() >= Group::Done
+        !self.open && !self.is_news() && self.group >= Group::Done
     }
 
     /// Lower comes first. Among equals, that is the open session that has waited longest, and the one that ended last.
     pub fn rank(&self) -> impl Ord + use<> {
         let since = self.since.unwrap_or_default().timestamp_millis();
-        let group = if self.is_news() { self.group().min(Group::Uncertain) } else { self.group() };
-        (group, self.group(), self.state, !self.open, if self.open { since } else { -since })
+        let group = if self.is_news() { self.group.min(Group::Uncertain) } else { self.group };
+        (group, self.group, self.state, !self.open, if self.open { since } else { -since })
     }
 
     pub fn short_id(&self) -> String {
@@ -126,8 +107,7 @@ impl SessionRow {
 
     /// With its machine, if that is another.
     pub fn project(&self) -> Option<String> {
-        let of_an_earlier_release = self.label.as_ref().filter(|_| self.group.is_none() && self.session.is_some());
-        let parts = self.host.iter().chain(self.project.as_ref().or(of_an_earlier_release));
+        let parts = self.host.iter().chain(&self.project);
         parts.map(|part| plain(part)).reduce(|host, project| format!("{host}:{project}"))
     }
 

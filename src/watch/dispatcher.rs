@@ -16,7 +16,7 @@ use crate::journal::{Store, log_fault};
 use crate::judge::needs_checking_again;
 use crate::platform::{Variables, now, sibling};
 use crate::record::{Body, DeliveryOutcome, Millis, SendError, SessionId, Stamp, Token};
-use crate::route::{Grouping, Route, due_in, grouping, outcome_of};
+use crate::route::{Grouping, Route, SessionSubject, due_in, grouping, outcome_of};
 use crate::sessions::{SessionReader, SessionView};
 use crate::state::State;
 use crate::task::TaskFolder;
@@ -164,12 +164,12 @@ impl Dispatcher {
                 let _ = reader.add_labels(&mut members);
             }
             let (first, others) = (&members[0], members[1..].iter());
-            let mut message = route.message(first, others);
             let folder = TaskFolder::of(&reader.store, first.id);
             let task = first.session.binding().and_then(|it| folder.task(it));
-            message.why_accepted = first.session.verdict().and_then(|it| folder.report(it)?.accepted);
+            let why_accepted = first.session.verdict().and_then(|it| folder.report(it)?.accepted);
+            let tied_task = task.and_then(|mut task| task.arguments.remove("BOARD"));
+            let mut message = route.message(SessionSubject { view: first.clone(), tied_task, why_accepted }, others);
             message.variables = variables;
-            message.tied_task = task.and_then(|mut task| task.arguments.remove("BOARD"));
             ThreadResult::Sent { result: route.send(&message), route, alerts }
         });
     }

@@ -35,7 +35,7 @@ pub fn ensure_watcher(store: &Store, id: SessionId, sender: Sender) -> io::Resul
     }
     let Some(Lock(lock)) = store.locks().try_lock(LOCK)? else { return Ok(()) };
     let mut command = Command::new(sibling("donewatch")?);
-    command.args(["watch", "--summoned"]).env_clear();
+    command.args(["watch", "--started-by-hook"]).env_clear();
     command.envs(session_variables::of_this_process(store).without(is_provider_variable).0);
     // With no mailbox, the variables of each session's client serve.
     let mailbox = Mailbox::open(&mailbox_path(store)).map_or(Stdio::null(), Mailbox::into_stdio);

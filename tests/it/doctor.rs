@@ -107,7 +107,7 @@ fn a_client_that_does_not_suit_the_events_is_named() {
     sandbox.add_program("claude", "exit 127");
     finds(&sandbox, "warning | client", "no `claude`");
     sandbox.add_program("claude", "echo 2.0.9");
-    finds(&sandbox, "broken | client", "older than 2.1.145");
+    finds(&sandbox, "broken | client", "older than 2.1.214");
     sandbox.add_program("claude", "echo 2.1.332");
     finds(&sandbox, "broken | client", "registers Interrupt");
     sandbox.donewatch(&["install"]).exits(0);

@@ -9,11 +9,12 @@ use crate::support::sandbox::{DONEWATCH, Sandbox, eventually, write};
 use crate::support::tmux::Tmux;
 
 #[test]
-fn an_earlier_release_and_a_chatty_shell_are_understood_and_a_host_that_is_down_is_one_row() {
+fn a_chatty_shell_is_understood_and_a_host_that_is_down_is_one_row() {
     let sandbox = Sandbox::new();
     let entry = json!({
-        "session": "3fa9c2d17b04e6a8", "label": "shop\u{1b}[2J", "state": "failed", "reason": "crashed",
+        "session": "3fa9c2d17b04e6a8", "project": "shop\u{1b}[2J", "state": "failed", "reason": "crashed",
         "since": "2026-12-01T11:52:03.120Z", "next_action": "resume it", "open": false,
+        "group": "needs_you", "seen": true, "checks": [], "notes": [],
     });
     write(&sandbox.root.join("home/list"), format!("Welcome\n[x] backups\n{:#}\n", json!([entry])));
     sandbox.add_program(

@@ -130,3 +130,17 @@ fn gc_removes_a_copy_that_a_killed_check_has_left() {
     sandbox.donewatch(&["gc"]).exits(0);
     sandbox.sh("test ! -e ../state/copies/left -a -e src/one");
 }
+
+#[test]
+fn a_findings_id_changes_only_when_the_finding_does() {
+    let sandbox = project("", "");
+    let findings_after = |work: &str| {
+        sandbox.sh(work);
+        sandbox.donewatch(&["verify", "task", "--json"]).json()["checks"][0]["findings"].clone()
+    };
+    let first = findings_after(BEND);
+    let told = ["rule", "severity", "subject", "place"].map(|key| first[0][key].as_str().unwrap());
+    assert_eq!((told, first.get(1)), (["test_changed", "review", "tests/one::it", "tests/one"], None));
+    assert_eq!(findings_after(FIX), first);
+    assert_ne!(findings_after("echo 8 > src/one; echo 'grep 8 src/one' > tests/one")[0]["id"], first[0]["id"]);
+}

@@ -77,6 +77,8 @@ fn every_format_has_each_result_and_keeps_text_as_text() {
     assert_eq!([&report["task"], &report["state"], &report["reason"]], ["default", "outcome_missing", "check_failed"]);
     let failed = &report["checks"][1];
     assert_eq!(json!([failed["result"], failed["exit"], failed["found"]]), json!(["failed", 4, "exit 4"]));
+    assert_eq!([&failed["findings"][0]["rule"], &failed["findings"][0]["severity"]], ["command", "failure"]);
+    assert_eq!(report["checks"][0]["findings"], json!([]));
 }
 
 #[test]

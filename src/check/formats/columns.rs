@@ -1,11 +1,12 @@
 //! What all formats of tables share: places of rows, and names of columns.
 
 use std::borrow::Cow;
+use std::char::REPLACEMENT_CHARACTER as UNREADABLE;
 
 use anyhow::Result;
 
 use super::text::excerpt;
-use crate::check::finding::Unmet;
+use crate::check::judgement::Unmet;
 use crate::words::listed;
 
 #[derive(Debug, Clone, Copy, strum::Display)]
@@ -18,11 +19,15 @@ pub enum RowPosition {
 
 pub type VisitRow<'a> = dyn FnMut(RowPosition, &[Cow<[u8]>]) -> Result<()> + 'a;
 
-/// `Order ID` is `order_id`.
+/// `Order ID` is `order_id`. Where a spreadsheet has not saved UTF-8, a letter that cannot be read fits any outside ASCII.
 pub fn is_same_name(one: &str, other: &str) -> bool {
-    let words =
-        |name: &str| name.replace(['_', '-'], " ").split_whitespace().map(str::to_lowercase).collect::<Vec<_>>();
-    words(one) == words(other)
+    let letters = |name: &str| {
+        let spaced = name.replace(['_', '-'], " ").to_lowercase();
+        Vec::from_iter(Vec::from_iter(spaced.split_whitespace()).join(" ").chars())
+    };
+    let fit = |pair: [char; 2]| pair[0] == pair[1] || (pair.contains(&UNREADABLE) && !pair.iter().any(char::is_ascii));
+    let (one, other) = (letters(one), letters(other));
+    one.len() == other.len() && one.into_iter().zip(other).all(|pair| fit(pair.into()))
 }
 
 pub fn missing_column<S: AsRef<str>>(column: &str, present: impl IntoIterator<Item = S>) -> Unmet {

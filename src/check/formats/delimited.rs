@@ -10,8 +10,9 @@ use csv::{ByteRecord, Reader};
 
 use super::columns::{RowPosition, VisitRow, is_same_name, missing_column};
 use super::dialect::{Delimiter, Dialect, fits, is_filled, names};
-use super::text::{RowLimit, decode, stream};
-use crate::check::finding::{Unmet, require};
+use super::text::{RowLimit, stream};
+use crate::check::judgement::{Unmet, require};
+use crate::config::decode;
 use crate::words::counted;
 
 const SAMPLE_BYTES: u64 = 256 << 10;

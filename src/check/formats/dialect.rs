@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::columns::is_same_name;
-use super::text::decode;
-use crate::check::finding::require;
+use crate::check::judgement::require;
+use crate::config::decode;
 
 const USUAL: [Delimiter; 4] = [Delimiter(b','), Delimiter(b';'), Delimiter(b'\t'), Delimiter(b'|')];
 const SAMPLED_ROWS: usize = 100;

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_saphyr::{Error, NonFiniteFloatPolicy};
 
-use crate::check::finding::{Unmet, require};
+use crate::check::judgement::{Unmet, require};
+use crate::config::decode_exactly;
 
 /// Of what the aliases of one YAML file stand for. A list or a map counts twice.
 const MAX_REPEATED: usize = 2_000_000;
@@ -56,9 +57,7 @@ impl Format {
     }
 
     pub fn parse_bytes(self, bytes: &[u8]) -> Result<Vec<Value>> {
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-        require!(!is_malformed, "not UTF-8 text, as {self} must be");
-        self.parse(&text)
+        self.parse(&decode_exactly(bytes).ok_or_else(|| Unmet(format!("not UTF-8 text, as {self} must be")))?)
     }
 
     /// What `Value` cannot hold is no fault of the file. serde_json tells those cases only by its words.

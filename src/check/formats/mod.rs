@@ -23,4 +23,4 @@ pub use outline::Outline;
 pub use schema::{Schema, serve_schema};
 pub use table::each_row;
 pub use test_report::{Case, TestReport};
-pub use text::{decode, excerpt, is_blank, read_bytes, read_text, stream};
+pub use text::{excerpt, is_blank, read_bytes, read_text, stream};

@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 
 use super::document::Format;
 use super::text::excerpt;
-use crate::check::finding::require;
+use crate::check::judgement::require;
 use crate::contract::ReadFile;
 use crate::platform::{CappedProcess, serve_capped};
 use crate::words::listed;

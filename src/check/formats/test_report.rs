@@ -5,7 +5,7 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::text::excerpt;
-use crate::check::finding::{Unmet, require};
+use crate::check::judgement::{Unmet, require};
 
 #[derive(Default)]
 pub struct TestReport {

@@ -1,14 +1,14 @@
 //! Bytes to text, within limits, and text for findings.
 
-use std::borrow::Cow;
 use std::cell::Cell;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Result, ensure};
-use encoding_rs::{UTF_8, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::config::decode;
 
 const MAX_FILE_MIB: u64 = 64;
 const MAX_ROW_MIB: usize = 8;
@@ -22,14 +22,6 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 
 pub fn read_text(path: &Path) -> Result<String> {
     Ok(decode(&read_bytes(path)?).replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-/// What is not Unicode is Windows-1252, as Excel saves it.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    match UTF_8.decode(bytes) {
-        (text, _, false) => text,
-        _ => WINDOWS_1252.decode(bytes).0,
-    }
 }
 
 /// A file of any size, without its byte-order mark. UTF-16 comes as UTF-8.

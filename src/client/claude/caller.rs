@@ -9,7 +9,7 @@ use crate::client::command_line::CommandLine;
 use crate::client::hooks::Caller;
 use crate::client::payload::Payload;
 use crate::config::variable;
-use crate::platform::{identify, lineage, parent_pid};
+use crate::platform::{identify, lineage};
 
 pub fn caller(payload: &Payload) -> Caller {
     let pid = client_pid();
@@ -23,15 +23,8 @@ pub fn caller(payload: &Payload) -> Caller {
     }
 }
 
-/// A client before 2.1.214 does not name itself. It is then the hook's parent, or the parent of the hook's shell.
 pub fn client_pid() -> Option<u32> {
-    if let Some(pid) = variable("CLAUDE_PID") {
-        return pid.to_str()?.parse().ok();
-    }
-    let has_status_file = |pid: &u32| open_session_id(*pid).is_some();
-    let is_from_a_client = variable("CLAUDE_PROJECT_DIR").or_else(|| variable("CLAUDECODE")).is_some();
-    let near = || lineage(parent_pid()).take(3);
-    near().find(has_status_file).or_else(|| near().find(|&pid| is_from_a_client && !CommandLine::of(pid).is_a_shell()))
+    variable("CLAUDE_PID")?.to_str()?.parse().ok()
 }
 
 /// An older client says only how it was entered.

@@ -25,7 +25,7 @@ pub const OF_TEAMS: [Event; 2] = [Event::SubagentStart, Event::TeammateIdle];
 pub type Version = [u32; 3];
 
 /// The oldest client that donewatch is meant for.
-pub const OLDEST: Version = [2, 1, 145];
+pub const OLDEST: Version = [2, 1, 214];
 
 /// The newest that the end-to-end tests have passed with.
 pub const NEWEST_TESTED: Version = [2, 1, 358];

@@ -58,7 +58,7 @@ fn sent(config: &str, lines: &[String]) -> Vec<String> {
     let shown = |PlannedAlert { at, message, .. }: PlannedAlert| {
         let alerts = [&message.alert].into_iter().chain(&message.others);
         let names: Vec<_> = alerts.filter_map(|alert| alert.label.clone()).collect();
-        format!("{} {} {}", &at[11..19], names.join("+"), message.view.status.name())
+        format!("{} {} {}", &at[11..19], names.join("+"), message.alert.state_name())
     };
     planned(config, lines).into_iter().map(shown).collect()
 }

@@ -9,7 +9,7 @@ use super::sink::{Audience, SendFailure, Sink};
 use crate::board;
 use crate::board::{AskId, AskState, Board, Error, NewAsk, NewTask, Task, TaskId, TaskStatus};
 use crate::record::{Binding, SendError};
-use crate::route::alert::Message;
+use crate::route::alert::{Message, SessionSubject, Subject};
 use crate::sessions::SessionView;
 use crate::state::{Reason, State};
 
@@ -65,26 +65,37 @@ impl Sink for BoardSink {
     }
 
     fn send(&self, message: &Message, _: Duration) -> Result<(), SendFailure> {
-        let update =
-            || Update { board: Board::open(&board::find_home(&message.variables)?, &self.board.0)?, message }.apply();
+        let update = || {
+            let board = Board::open(&board::find_home(&message.variables)?, &self.board.0)?;
+            match &message.subject {
+                Subject::Session(session) => Update { board, message, session }.apply(),
+                Subject::Batch(_) | Subject::Test => leave_completed_task(&board, message),
+            }
+        };
         update()
             .map_err(|error| if error.is_retryable() { SendError::BoardBusy } else { SendError::BoardRefused }.into())
     }
 }
 
+/// The task is completed at once, so that nobody has to close it.
+fn leave_completed_task(board: &Board, message: &Message) -> board::Result<()> {
+    let (alert, subject) = (&message.alert, message.title());
+    let id = TaskId::derived(alert.id.as_bytes());
+    board.ensure_task(&id, NewTask { subject: &subject, created_by: ACTOR, owner: Some(&alert.owner) })?;
+    board.ensure_done(&id, &alert.owner, Some(&alert.next_action)).map(drop)
+}
+
 struct Update<'a> {
     board: Board,
     message: &'a Message,
+    session: &'a SessionSubject,
 }
 
 impl Update<'_> {
     fn apply(&self) -> board::Result<()> {
-        let Message { alert, view, .. } = self.message;
-        if alert.test {
-            return self.leave_test_mark();
-        }
+        let (alert, view) = (&self.message.alert, &self.session.view);
         let is_waiting = alert.state == State::WaitingHuman && view.needs_a_person();
-        let ask = AskId::derived(format!("{} {}", alert.session, view.status.episode_token().0).as_bytes());
+        let ask = AskId::derived(format!("{} {}", view.id, view.status.episode_token().0).as_bytes());
         self.settle_asks_but(is_waiting.then_some(&ask))?;
         let binding = named_binding(view);
         let task = self.task(binding, binding.is_some() || view.needs_a_person());
@@ -109,21 +120,13 @@ impl Update<'_> {
         Ok(())
     }
 
-    /// A task that is completed at once, so that nobody has to close it.
-    fn leave_test_mark(&self) -> board::Result<()> {
-        let (alert, subject) = (&self.message.alert, self.message.title());
-        let id = TaskId::derived(alert.id.as_bytes());
-        self.board.ensure_task(&id, NewTask { subject: &subject, created_by: ACTOR, owner: Some(&alert.owner) })?;
-        self.board.ensure_done(&id, &alert.owner, Some(&alert.next_action)).map(drop)
-    }
-
     /// Ends each question, which is how this session's asks are found again.
     fn signature(&self) -> String {
-        format!(" [session {}]", self.message.alert.session)
+        format!(" [session {}]", self.session.view.id)
     }
 
     fn note(&self) -> String {
-        let Message { view, alert, why_accepted, .. } = self.message;
+        let (alert, SessionSubject { view, why_accepted, .. }) = (&self.message.alert, self.session);
         let why = why_accepted.as_ref().filter(|_| alert.reason == Some(Reason::Accepted));
         format!("{}: {}", view.status.name(), why.unwrap_or(&alert.next_action))
     }
@@ -131,7 +134,7 @@ impl Update<'_> {
     fn settle_asks_but(&self, current: Option<&AskId>) -> board::Result<()> {
         for ask in self.board.show(Some(ACTOR))?.asks {
             if ask.state == AskState::Open && ask.question.ends_with(&self.signature()) && Some(&ask.id) != current {
-                let answer = format!("The wait is over: the session is {}.", self.message.view.status.name());
+                let answer = format!("The wait is over: the session is {}.", self.message.alert.state_name());
                 self.board.ensure_answered(&ask.id, &ask.to, &answer)?;
             }
         }
@@ -140,8 +143,8 @@ impl Update<'_> {
 
     /// The latest in the line of tasks for this work. One that was completed too soon gets a successor.
     fn task(&self, binding: Option<&Binding>, may_create: bool) -> board::Result<Option<Task>> {
-        let Message { alert, view, tied_task, .. } = self.message;
-        let first_session = binding.and_then(|binding| binding.began_in).unwrap_or(alert.session);
+        let (alert, SessionSubject { view, tied_task, .. }) = (&self.message.alert, self.session);
+        let first_session = binding.and_then(|binding| binding.began_in).unwrap_or(view.id);
         let seed = format!("{first_session} {:?}", binding.map(|binding| binding.id));
         let mut latest = match tied_task.as_ref().filter(|_| binding.is_some()) {
             Some(id) => Some(self.board.task(&id.parse()?)?.ok_or(Error::NotFound { kind: "Task", id: id.clone() })?),
@@ -165,8 +168,8 @@ impl Update<'_> {
                 break;
             }
             let subject = match (alert.task.as_ref().filter(|_| binding.is_some()), &alert.label) {
-                (Some(task), Some(_)) => format!("{task}: {}", alert.subject()),
-                _ => alert.subject(),
+                (Some(task), Some(_)) => format!("{task}: {}", alert.session_name()),
+                _ => alert.session_name(),
             };
             let subject = latest.map_or(subject.clone(), |earlier| format!("{subject}, reopened after {}", earlier.id));
             self.board.ensure_task(&id, NewTask { subject: &subject, created_by: ACTOR, owner: Some(&alert.owner) })?;
@@ -176,7 +179,7 @@ impl Update<'_> {
     }
 
     fn advance(&self, task: &Task, is_bound: bool) -> board::Result<()> {
-        let Message { alert, tied_task, .. } = self.message;
+        let (alert, tied_task) = (&self.message.alert, &self.session.tied_task);
         if task.status == TaskStatus::Completed {
             return Ok(());
         }

@@ -37,7 +37,7 @@ impl Sink for Ntfy {
         let mut headers = vec![
             ("Content-Type", "text/plain; charset=utf-8".into()),
             ("Title", format!("donewatch: {}", message.alert.state)),
-            ("Priority", if message.view.needs_a_person() { "high" } else { "default" }.into()),
+            ("Priority", if message.needs_a_person() { "high" } else { "default" }.into()),
         ];
         if let Some(token) = &self.token {
             headers.push(("Authorization", format!("Bearer {}", token.read(&message.variables)?)));

@@ -65,27 +65,30 @@ fn attributes(all: impl IntoIterator<Item = (&'static str, Option<Value>)>) -> V
 }
 
 fn record(message: &Message) -> LogRecord {
-    let Message { alert, view, .. } = message;
+    let (alert, view) = (&message.alert, message.session());
     let nanos = |at: Stamp| u64::try_from(at.wall).unwrap_or_default().saturating_mul(1_000_000);
-    let severity = if view.needs_a_person() { SeverityNumber::Warn } else { SeverityNumber::Info };
+    let severity = if message.needs_a_person() { SeverityNumber::Warn } else { SeverityNumber::Info };
     LogRecord {
-        time_unix_nano: nanos(view.status.since),
+        time_unix_nano: nanos(view.map_or_else(now, |view| view.status.since)),
         observed_time_unix_nano: nanos(now()),
         severity_number: severity.into(),
         event_name: if alert.test { "donewatch.test" } else { "donewatch.state" }.into(),
         body: Some(AnyValue { value: Some(text(message.title())) }),
         attributes: attributes([
             ("log.record.uid", Some(text(&alert.id))),
-            ("donewatch.session", Some(text(alert.session))),
+            ("donewatch.session", alert.session.map(text)),
             ("donewatch.state", Some(text(alert.state))),
             ("donewatch.reason", alert.reason.map(text)),
-            ("donewatch.open", Some(Value::BoolValue(view.session.is_open()))),
+            ("donewatch.open", view.map(|view| Value::BoolValue(view.session.is_open()))),
             ("donewatch.label", alert.label.as_ref().map(text)),
             ("donewatch.task", alert.task.as_ref().map(text)),
             ("donewatch.tool", alert.tool.as_ref().map(text)),
             ("donewatch.owner", Some(text(&alert.owner))),
             ("donewatch.next_action", Some(text(&alert.next_action))),
-            ("donewatch.cost_usd", view.session.meter.usage().map(|usage| Value::DoubleValue(usage.cost_usd))),
+            (
+                "donewatch.cost_usd",
+                view.and_then(|view| view.session.meter.usage()).map(|usage| Value::DoubleValue(usage.cost_usd)),
+            ),
         ]),
         ..LogRecord::default()
     }

@@ -84,7 +84,7 @@ fn checks(row: &SessionRow, _: Context) -> String {
 
 /// Only what a person should act on stands out.
 fn advice(row: &SessionRow, _: Context) -> String {
-    match row.group() {
+    match row.group {
         Group::NeedsYou | Group::Uncertain => plain(row.problem.as_ref().unwrap_or(&row.next_action)),
         _ if row.notes.iter().any(|note| note == "acknowledged") => paint(DIM, "acknowledged"),
         _ => paint(DIM, row.earlier().unwrap_or_else(|| plain(&row.next_action))),
@@ -128,7 +128,7 @@ pub fn list(lines: &[ListLine], now: Millis, width: u16) -> Table<'static> {
     let row = |(index, row): (usize, &Option<&SessionRow>)| {
         let cells = columns.iter().map(|(it, cells, width)| fitted(&cells[index], *width).alignment(it.alignment));
         match row {
-            Some(row) if row.group() == Group::NeedsYou || row.is_news() => Row::new(cells).bold(),
+            Some(row) if row.group == Group::NeedsYou || row.is_news() => Row::new(cells).bold(),
             Some(row) if row.is_history() => Row::new(cells).dim(),
             _ => Row::new(cells),
         }

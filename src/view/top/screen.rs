@@ -42,7 +42,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
 }
 
 fn header(app: &App) -> String {
-    let counts = app.sessions.as_ref().map(|all| tally(all.iter().map(|it| it.row.group()))).unwrap_or_default();
+    let counts = app.sessions.as_ref().map(|all| tally(all.iter().map(|it| it.row.group))).unwrap_or_default();
     let filter = if app.filter.is_empty() { String::new() } else { format!("   filter: {}", plain(&app.filter)) };
     format!("{}   {counts}{}", paint(BOLD, "donewatch"), paint(DIM, filter))
 }
