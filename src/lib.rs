@@ -2,39 +2,21 @@
 //!
 //! The library exists so that the two binaries can share code. Its interface is the command line.
 
-mod baseline;
-mod batch;
-mod binding;
-mod board;
-mod check;
+mod alerts;
 mod cli;
-mod client;
-mod config;
-mod contract;
-mod demo;
-mod doctor;
+mod clients;
+mod core;
 #[cfg(test)]
 mod fuzz;
 mod hook;
-mod journal;
-mod judge;
-mod kinds;
+mod observe;
 mod platform;
-mod recipes;
-mod record;
-mod replay;
-mod route;
-mod run;
-mod sessions;
-mod state;
-mod suite;
-mod task;
-mod telemetry;
-mod tree;
-mod versions;
+mod setup;
+mod storage;
+mod unattended;
+mod verify;
 mod view;
-mod watch;
-mod words;
+mod work;
 
 pub use cli::main;
 pub use hook::hook_main;

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::{output, session_argument};
-use crate::client::enclosing_client;
-use crate::sessions::SessionReader;
-use crate::watch::{Sender, ensure_watcher, share_variables};
+use crate::alerts::watch::{Sender, ensure_watcher, share_variables};
+use crate::clients::enclosing_client;
+use crate::observe::sessions::SessionReader;
 
 /// Accept a session's work as it stands, whatever its checks say
 #[derive(clap::Args)]

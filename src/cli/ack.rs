@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::reader::lenient_reader;
 use super::{output, session_argument};
-use crate::sessions::{Group, SessionView};
+use crate::observe::sessions::{Group, SessionView};
 
 /// Mark a session as seen, and silence its alerts until its next wait or failure
 #[derive(clap::Args)]

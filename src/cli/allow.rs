@@ -4,12 +4,12 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::exit::Exit;
 use super::output;
-use crate::client::enclosing_client;
-use crate::contract::{ContractFolders, approve, approve_command, load_existing};
-use crate::journal::Store;
-use crate::kinds::Contract;
+use crate::clients::enclosing_client;
 use crate::platform::WorkTree;
-use crate::task::timeout_mismatch;
+use crate::storage::journal::Store;
+use crate::verify::contract::{ContractFolders, approve, approve_command, load_existing};
+use crate::verify::kinds::Contract;
+use crate::verify::task::timeout_mismatch;
 use crate::view::plain;
 
 /// Approve this repository's contracts, and print what they run

@@ -11,13 +11,15 @@ use serde_json::json;
 
 use super::exit::Exit;
 use super::{output, progress};
-use crate::batch::{Batch, BatchProgress, GivenClient, Plan, clean, combine, dry_run, run_tasks, work_off_board};
-use crate::board::{Board, check_actor_name, find_home};
-use crate::client::{Client, client_help, client_named};
+use crate::alerts::board::{Board, check_actor_name, find_home};
+use crate::alerts::route::tell_of_batch;
+use crate::clients::{Client, client_help, client_named};
+use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::Variables;
-use crate::route::tell_of_batch;
-use crate::run::{Cutoff, Progress};
-use crate::sessions::{SessionReader, SessionView};
+use crate::unattended::batch::{
+    Batch, BatchProgress, GivenClient, Plan, clean, combine, dry_run, run_tasks, work_off_board,
+};
+use crate::unattended::run::{Cutoff, Progress};
 use crate::view::plain;
 
 /// Run a list of tasks, each in a worktree, and commit what is complete to its branch

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use crate::board::{
+use crate::alerts::board::{
     Ask, AskId, AskState, Board, Error, NewAsk, NewTask, Result, Task, TaskId, check_actor_name, check_board_name,
     find_home, one_line, printable,
 };

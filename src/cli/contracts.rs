@@ -5,12 +5,12 @@ use serde::Serialize;
 
 use super::exit::Exit;
 use super::output;
-use crate::config::CommandLine;
-use crate::contract::{ContractFolders, approved_at, approved_commands, load_existing};
-use crate::journal::Store;
-use crate::kinds::Contract;
+use crate::core::record::DEFAULT_TASK;
 use crate::platform::WorkTree;
-use crate::record::DEFAULT_TASK;
+use crate::storage::config::CommandLine;
+use crate::storage::journal::Store;
+use crate::verify::contract::{ContractFolders, approved_at, approved_commands, load_existing};
+use crate::verify::kinds::Contract;
 use crate::view::plain;
 
 /// List the tasks that a prompt can name here, and whether each is approved

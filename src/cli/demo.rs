@@ -13,6 +13,6 @@ pub struct Args {}
 
 pub fn run(_: Args) -> Result<Exit> {
     let bold = Style::new().bold();
-    crate::demo::play(&|line| drop(output::print(format_args!("\n{bold}{line}{bold:#}"))))?;
+    crate::setup::demo::play(&|line| drop(output::print(format_args!("\n{bold}{line}{bold:#}"))))?;
     Ok(Exit::SUCCESS)
 }

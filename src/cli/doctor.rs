@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use crate::client::{Client, client_help, client_named};
-use crate::client::{Diagnosis, Health};
-use crate::doctor::examine;
+use crate::clients::{Client, client_help, client_named};
+use crate::clients::{Diagnosis, Health};
+use crate::setup::doctor::examine;
 use crate::view::plain;
 
 /// Check the whole set-up, and give the fix for each break

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use crate::state::State;
+use crate::core::state::State;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Exit(u8);

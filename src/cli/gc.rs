@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use crate::config::{Settings, TimeSpan, parse_duration};
-use crate::sessions::SessionReader;
+use crate::alerts::watch::sweep;
+use crate::core::words::counted;
+use crate::observe::sessions::SessionReader;
+use crate::storage::config::{Settings, TimeSpan, parse_duration};
 use crate::view::plain;
-use crate::watch::sweep;
-use crate::words::counted;
 
 /// Remove sessions that ended long ago. The watcher does this daily
 #[derive(clap::Args)]

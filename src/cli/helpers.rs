@@ -6,12 +6,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::check::serve_schema;
-use crate::journal::Store;
-use crate::judge::{Trigger, Verification};
+use crate::core::record::SessionId;
 use crate::platform::{Policy, Service, SparedDaemons, reap_marked, remove_abandoned_folder, run_confined};
-use crate::record::SessionId;
-use crate::tree::hash_deferred;
+use crate::storage::journal::Store;
+use crate::verify::check::serve_schema;
+use crate::verify::judge::{Trigger, Verification};
+use crate::work::tree::hash_deferred;
 
 #[derive(clap::Subcommand)]
 pub enum Helper {

@@ -8,15 +8,15 @@ use anyhow::{Context, Result};
 
 use super::exit::Exit;
 use super::output::print;
-use crate::binding::{bind_at_prompt, bind_at_skill, continue_session};
-use crate::client::{Client, DEFAULT_CLIENT, Reply, client_named};
+use crate::clients::{Client, DEFAULT_CLIENT, Reply, client_named};
+use crate::core::record::SessionId;
 use crate::hook::{HookRequest, RequestInput, RequestKind};
-use crate::journal::{Flag, Store, log_fault};
-use crate::judge::{Trigger, Verification};
+use crate::observe::sessions::SessionReader;
 use crate::platform::parent_pid;
-use crate::record::SessionId;
-use crate::sessions::SessionReader;
-use crate::task::{gate, note_write_times};
+use crate::storage::journal::{Flag, Store, log_fault};
+use crate::verify::binding::{bind_at_prompt, bind_at_skill, continue_session};
+use crate::verify::judge::{Trigger, Verification};
+use crate::verify::task::{gate, note_write_times};
 
 /// A tool call waits while the writes are noted.
 const NOTE_LIMIT: Duration = Duration::from_secs(1);

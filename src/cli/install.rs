@@ -4,11 +4,11 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use crate::client::{
+use crate::clients::{
     CLIENTS, Client, DEFAULT_CLIENT, InstallMessage, InstallOptions, Scope, client_help, client_named,
 };
-use crate::config::Settings;
 use crate::platform::on_path;
+use crate::storage::config::Settings;
 use crate::view::plain;
 
 /// Register the hook in the client's settings

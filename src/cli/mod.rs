@@ -41,7 +41,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::CompleteEnv;
 
-use crate::journal::start_log;
+use crate::storage::journal::start_log;
 use exit::Exit;
 
 #[derive(Parser)]

@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::session_argument;
 use super::unattended::Options;
-use crate::client::client_of;
-use crate::journal::JournalReader;
-use crate::run::nudge;
-use crate::sessions::SessionReader;
+use crate::clients::client_of;
+use crate::observe::sessions::SessionReader;
+use crate::storage::journal::JournalReader;
+use crate::unattended::run::nudge;
 
 /// Resume a failed or ended session once, and check it again
 ///

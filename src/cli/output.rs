@@ -6,8 +6,8 @@ use std::io::{self, ErrorKind, Write};
 
 use serde::Serialize;
 
-use crate::config::Excerpt;
-use crate::words::plain;
+use crate::core::words::plain;
+use crate::storage::config::Excerpt;
 
 /// Prints the text and a newline.
 pub fn print(text: impl Display) -> io::Result<()> {

@@ -4,12 +4,12 @@ use anyhow::{Context, Result, ensure};
 
 use super::exit::Exit;
 use super::{output, session_argument};
-use crate::journal::{JournalReader, Store};
-use crate::judge::{is_outdated, uncommitted_work};
+use crate::core::state::State;
+use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::Git;
-use crate::sessions::{SessionReader, SessionView};
-use crate::state::State;
-use crate::task::{BatchFolder, TaskFolder};
+use crate::storage::journal::{JournalReader, Store};
+use crate::verify::judge::{is_outdated, uncommitted_work};
+use crate::verify::task::{BatchFolder, TaskFolder};
 use crate::view::proof::Proof;
 
 /// Print the evidence for a session's work, as Markdown for a pull request

@@ -2,10 +2,10 @@
 
 use std::io;
 
-use crate::config::Settings;
-use crate::journal::Store;
-use crate::route::Routes;
-use crate::sessions::SessionReader;
+use crate::alerts::route::Routes;
+use crate::observe::sessions::SessionReader;
+use crate::storage::config::Settings;
+use crate::storage::journal::Store;
 
 /// A slip in the settings must not hide a session that waits.
 pub fn lenient_reader(warn: impl FnOnce(String)) -> io::Result<SessionReader> {

@@ -8,10 +8,10 @@ use anyhow::{Result, anyhow};
 
 use super::exit::Exit;
 use super::{output, status};
-use crate::config::{Settings, parse_duration};
-use crate::record::{Millis, millis};
-use crate::replay::{EXAMPLE, Replay, StepReader, parse_time};
-use crate::route::{DryRun, PlannedAlert, Route, Routes};
+use crate::alerts::route::{DryRun, PlannedAlert, Route, Routes};
+use crate::core::record::{Millis, millis};
+use crate::observe::replay::{EXAMPLE, Replay, StepReader, parse_time};
+use crate::storage::config::{Settings, parse_duration};
 use crate::view::plain;
 
 /// Classify the sessions of a recorded file

@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::output;
 use super::reader::lenient_reader;
-use crate::config::parse_duration;
+use crate::core::record::millis;
+use crate::observe::sessions::Filter;
 use crate::platform::local_zone;
-use crate::record::millis;
-use crate::sessions::Filter;
+use crate::storage::config::parse_duration;
 use crate::view::PeriodReport;
 
 const NIGHT: Duration = Duration::from_secs(12 * 3_600);

@@ -8,13 +8,13 @@ use anyhow::{Context, Result, ensure};
 
 use super::exit::Exit;
 use super::unattended::Options;
-use crate::client::DEFAULT_CLIENT;
-use crate::config::decode_exactly;
-use crate::config::parse_duration;
+use crate::clients::DEFAULT_CLIENT;
+use crate::core::record::millis;
+use crate::core::state::State;
 use crate::platform::WorkTree;
-use crate::record::millis;
-use crate::run::{ContractChoice, Progress, RecoveryLimits, RunContract, RunRequest, start};
-use crate::state::State;
+use crate::storage::config::decode_exactly;
+use crate::storage::config::parse_duration;
+use crate::unattended::run::{ContractChoice, Progress, RecoveryLimits, RunContract, RunRequest, start};
 
 const MAX_LABEL: usize = 200;
 const MAX_PROMPT: u64 = 10 << 20;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use clap_complete::{ArgValueCandidates, CompletionCandidate};
 
 use super::reader::lenient_reader;
-use crate::sessions::as_one_word;
+use crate::observe::sessions::as_one_word;
 
 pub const HELP: &str = "Name the session by its name, its branch, the start of its id, or . for the latest one here";
 

@@ -8,11 +8,11 @@ use serde_json::Value;
 use super::exit::Exit;
 use super::reader::lenient_reader;
 use super::{output, session_argument};
+use crate::alerts::watch::Heartbeat;
+use crate::observe::sessions::{Filter, SessionView, sort_by_need};
 use crate::platform::now;
-use crate::sessions::{Filter, SessionView, sort_by_need};
 use crate::view;
 use crate::view::{SessionJson, SessionRow, ask_host, host_name, rows_of};
-use crate::watch::Heartbeat;
 
 /// List the open sessions, the ten that ended last, and each failure that nobody has acknowledged
 #[derive(clap::Args)]

@@ -8,10 +8,10 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::reader::lenient_reader;
-use crate::client::Payload;
-use crate::config::variable;
-use crate::journal::JournalReader;
-use crate::sessions::Group;
+use crate::clients::Payload;
+use crate::observe::sessions::Group;
+use crate::storage::config::variable;
+use crate::storage::journal::JournalReader;
 use crate::view::{plain, status_line};
 
 const MAX_INPUT: u64 = 1 << 20;

@@ -11,10 +11,10 @@ use indicatif::ProgressBar;
 
 use super::exit::Exit;
 use super::{output, progress};
-use crate::client::{Client, ClientCommand, client_help, client_named};
-use crate::config::{parse_duration, variable};
-use crate::run::{Cutoff, Progress, RunContext, RunOutcome};
-use crate::sessions::{SessionReader, SessionView};
+use crate::clients::{Client, ClientCommand, client_help, client_named};
+use crate::observe::sessions::{SessionReader, SessionView};
+use crate::storage::config::{parse_duration, variable};
+use crate::unattended::run::{Cutoff, Progress, RunContext, RunOutcome};
 use crate::view::plain;
 
 #[derive(clap::Args)]

@@ -8,12 +8,12 @@ use anyhow::{Result, ensure};
 use super::exit::Exit;
 use super::output;
 use super::session_argument;
-use crate::config::parse_duration;
-use crate::journal::JournalReader;
+use crate::core::state::State;
+use crate::observe::sessions::{Filter, SessionReader};
 use crate::platform::WorkTree;
-use crate::sessions::{Filter, SessionReader};
-use crate::state::State;
-use crate::task::BatchFolder;
+use crate::storage::config::parse_duration;
+use crate::storage::journal::JournalReader;
+use crate::verify::task::BatchFolder;
 use crate::view::{BatchSummary, plain, tally};
 
 const POLL: Duration = Duration::from_millis(200);

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use crate::journal::{Store, has_desktop};
+use crate::alerts::route::Routes;
+use crate::alerts::watch::{WatcherLock, watch};
 use crate::platform::now;
-use crate::route::Routes;
-use crate::watch::{WatcherLock, watch};
+use crate::storage::journal::{Store, has_desktop};
 
 /// Run the watcher in the foreground. Hooks start one by themselves
 #[derive(clap::Args)]

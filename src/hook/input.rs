@@ -3,7 +3,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use crate::client::Payload;
+use crate::clients::Payload;
 use crate::platform::stdin;
 
 const MAX_BYTES: usize = 64 << 20;

@@ -10,15 +10,15 @@ use std::io::{self, ErrorKind, Write};
 
 use tracing::debug;
 
-use crate::client::{
+use crate::alerts::watch::{Sender, ensure_watcher, share_variables};
+use crate::clients::{
     CLIENT_HOOKS, Caller, HOOK_PROGRAM, Hooks, Payload, RUN_HOOK_ARGUMENT, Reply, id_given_by_run, note_home,
     session_named,
 };
-use crate::config::variable;
-use crate::journal::{Flag, Store, key_or_create, log_fault, note_desktop, pass_on_lost_key, start_log};
+use crate::core::record::{Body, Envelope, Event, SessionId};
 use crate::platform::{identify, now, sibling, signals};
-use crate::record::{Body, Envelope, Event, SessionId};
-use crate::watch::{Sender, ensure_watcher, share_variables};
+use crate::storage::config::variable;
+use crate::storage::journal::{Flag, Store, key_or_create, log_fault, note_desktop, pass_on_lost_key, start_log};
 use input::Input;
 
 pub use request::{HookRequest, RequestInput, RequestKind};

@@ -7,12 +7,12 @@ use std::process::{Command, Stdio};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use crate::client::{Hooks, Payload};
-use crate::contract::{ContractFolders, Markup, TaskChoice, TaskRef, choose_task, is_known};
-use crate::journal::{Flag, Store};
+use crate::clients::{Hooks, Payload};
+use crate::core::record::{Envelope, Event, Prompt, SessionId, StartSource};
 use crate::platform::{WorkTree, detach, sibling};
-use crate::record::{Envelope, Event, Prompt, SessionId, StartSource};
-use crate::task::{TaskFolder, note_contracts_below};
+use crate::storage::journal::{Flag, Store};
+use crate::verify::contract::{ContractFolders, Markup, TaskChoice, TaskRef, choose_task, is_known};
+use crate::verify::task::{TaskFolder, note_contracts_below};
 
 #[derive(Debug, Clone, Copy, PartialEq, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]

@@ -4,11 +4,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::request::{HookRequest, RequestKind};
-use crate::client::{Hooks, Payload, WriteScope};
-use crate::journal::{Key, Store};
+use crate::clients::{Hooks, Payload, WriteScope};
+use crate::core::record::{Envelope, Event, SessionId, Target};
 use crate::platform::{WorkTree, lineage, top_of};
-use crate::record::{Envelope, Event, SessionId, Target};
-use crate::task::{note_unchecked, tasks_under_way};
+use crate::storage::journal::{Key, Store};
+use crate::verify::task::{note_unchecked, tasks_under_way};
 
 /// Sets the envelope's target. A session that was the last to write in the tree pays one read for it.
 pub fn note(

@@ -4,7 +4,7 @@ use chrono::{FixedOffset, Offset, Utc};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::system;
-use crate::record::{Millis, Stamp};
+use crate::core::record::{Millis, Stamp};
 
 pub fn now() -> Stamp {
     Stamp { wall: Utc::now().timestamp_millis(), boot: system::boot(), awake: system::awake() }

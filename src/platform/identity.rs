@@ -2,7 +2,7 @@
 
 use super::system;
 use super::variables::Variables;
-use crate::record::{Millis, ProcessId};
+use crate::core::record::{Millis, ProcessId};
 
 pub fn identify(pid: u32) -> Option<ProcessId> {
     Some(ProcessId { pid, start: system::start_of(pid).ok()??, ns: system::pid_namespace() })

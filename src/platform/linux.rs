@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::files::read_head;
-use crate::record::Millis;
+use crate::core::record::Millis;
 
 fn read_clock(clock: ClockId) -> Millis {
     let time = clock_gettime(clock);

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::SystemTime;
 use std::{io, ptr};
 
-use crate::record::Millis;
+use crate::core::record::Millis;
 
 /// Unlike `CLOCK_MONOTONIC` here, this clock stands still while the machine sleeps.
 pub fn awake() -> Millis {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
-use crate::record::Millis;
+use crate::core::record::Millis;
 
 /// Seconds and nanoseconds of Unix time.
 pub type ExactTime = (i64, i64);

@@ -5,13 +5,13 @@ use std::io;
 use serde::Serialize;
 
 use super::tone::Tone;
-use crate::journal::JournalReader;
+use crate::core::record::SessionId;
+use crate::core::state::{Reason, State};
+use crate::core::words::counted;
+use crate::observe::sessions::SessionReader;
 use crate::platform::Git;
-use crate::record::SessionId;
-use crate::sessions::SessionReader;
-use crate::state::{Reason, State};
-use crate::task::{BatchFolder, BatchRecord, DiffSize, TaskRecord, TaskStage, TaskState};
-use crate::words::counted;
+use crate::storage::journal::JournalReader;
+use crate::verify::task::{BatchFolder, BatchRecord, DiffSize, TaskRecord, TaskStage, TaskState};
 
 /// Programs depend on these fields: add, but never rename or remove.
 #[derive(Serialize)]

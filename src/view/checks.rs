@@ -10,9 +10,9 @@ use serde::Serialize;
 use super::session_json::Check;
 use super::text::{markdown_text, plain};
 use super::tone::{DIM, Tone};
-use crate::check::Finding;
-use crate::record::{CheckOutcome, Doubt};
-use crate::task::CheckReport;
+use crate::core::record::{CheckOutcome, Doubt};
+use crate::verify::check::Finding;
+use crate::verify::task::CheckReport;
 
 /// A terminal shows this many last lines of an output.
 const LINES: usize = 20;

@@ -9,11 +9,11 @@ use super::explain;
 use super::session_json::SessionJson;
 use super::time_range::TimeRange;
 use super::timeline::{Episode, Timeline};
-use crate::journal::Store;
-use crate::record::{CheckResult, Millis, Stamp, Tool, Verdict};
-use crate::sessions::SessionView;
-use crate::state::{Reason, State};
-use crate::task::{CheckReport, TaskFolder};
+use crate::core::record::{CheckResult, Millis, Stamp, Tool, Verdict};
+use crate::core::state::{Reason, State};
+use crate::observe::sessions::SessionView;
+use crate::storage::journal::Store;
+use crate::verify::task::{CheckReport, TaskFolder};
 
 #[derive(Debug, Clone)]
 pub struct SessionDetail {

@@ -9,8 +9,8 @@ use super::text::{Clock, plain, span};
 use super::time_range::bar_text;
 use super::tone::{BOLD, DIM, paint};
 use super::{checks, explain};
-use crate::record::{Millis, Stamp, Usage, dollars};
-use crate::sessions::SessionView;
+use crate::core::record::{Millis, Stamp, Usage, dollars};
+use crate::observe::sessions::SessionView;
 
 /// The bar and the totals cover the rest.
 const EPISODES_LISTED: usize = 30;

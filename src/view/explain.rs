@@ -1,9 +1,9 @@
 //! Why a session is in its state: the row of the state table, and the facts that it was applied to.
 
 use super::text::{age, plain};
-use crate::record::{Activity, CheckOutcome, Millis, Stamp};
-use crate::sessions::SessionView;
-use crate::state::{Reason, Status};
+use crate::core::record::{Activity, CheckOutcome, Millis, Stamp};
+use crate::core::state::{Reason, Status};
+use crate::observe::sessions::SessionView;
 
 pub fn rule(status: &Status) -> &'static str {
     let Some(reason) = status.reason else { return "it is in a turn, and has given a recent sign of life" };

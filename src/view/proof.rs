@@ -2,10 +2,10 @@
 
 use super::checks;
 use super::text::{markdown_text, plain};
-use crate::contract::Arguments;
-use crate::kinds::Contract;
-use crate::record::TYPED_TASK;
-use crate::task::VerdictReport;
+use crate::core::record::TYPED_TASK;
+use crate::verify::contract::Arguments;
+use crate::verify::kinds::Contract;
+use crate::verify::task::VerdictReport;
 
 pub struct Proof<'a> {
     /// As in `complete/verified`.

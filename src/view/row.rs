@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::session_json::SessionJson;
 use super::text::{age, plain};
 use super::tone::Tone;
-use crate::client::DEFAULT_CLIENT;
-use crate::record::{CheckOutcome, Millis, dollars};
-use crate::sessions::{Group, SessionView};
-use crate::state::{Reason, State};
+use crate::clients::DEFAULT_CLIENT;
+use crate::core::record::{CheckOutcome, Millis, dollars};
+use crate::core::state::{Reason, State};
+use crate::observe::sessions::{Group, SessionView};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct SessionRow {

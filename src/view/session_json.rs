@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use crate::client::DEFAULT_CLIENT;
-use crate::record::{CheckOutcome, CheckResult, Doubt, Millis, SessionId, Stamp, Tool, Usage};
-use crate::sessions::{Group, SessionView};
-use crate::state::{Reason, State};
+use crate::clients::DEFAULT_CLIENT;
+use crate::core::record::{CheckOutcome, CheckResult, Doubt, Millis, SessionId, Stamp, Tool, Usage};
+use crate::core::state::{Reason, State};
+use crate::observe::sessions::{Group, SessionView};
 
 #[derive(Debug, Serialize)]
 pub struct SessionJson<'a, C = Check<'a>> {

@@ -2,8 +2,8 @@
 
 use super::text::plain;
 use super::tone::{DIM, Tone, paint};
-use crate::sessions::SessionView;
-use crate::state::{Reason, State};
+use crate::core::state::{Reason, State};
+use crate::observe::sessions::SessionView;
 
 /// Of what a check has found.
 const MAX_PROBLEM: usize = 100;

@@ -5,7 +5,7 @@ use comfy_table::{Attribute, Cell, CellAlignment, Color, ColumnConstraint, Conte
 
 use super::row::SessionRow;
 use super::text::plain;
-use crate::record::Millis;
+use crate::core::record::Millis;
 
 const HEADINGS: [&str; 6] = ["SESSION", "LABEL", "STATE", "REASON", "FOR", "TASK"];
 const LABEL: usize = 1;
@@ -117,10 +117,10 @@ fn advice(row: &SessionRow, separator: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::client::{DEFAULT_CLIENT, Label};
-    use crate::record::{Binding, Body, Envelope, ErrorClass, Event, Record, SessionId, Stamp};
-    use crate::sessions::SessionView;
-    use crate::state::{Leases, Session, fold};
+    use crate::clients::{DEFAULT_CLIENT, Label};
+    use crate::core::record::{Binding, Body, Envelope, ErrorClass, Event, Record, SessionId, Stamp};
+    use crate::core::state::{Leases, Session, fold};
+    use crate::observe::sessions::SessionView;
 
     fn shown(project: &str, width: u16) -> Vec<String> {
         let mut session = Session::default();

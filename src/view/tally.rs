@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::tone::Tone;
-use crate::sessions::Group;
+use crate::observe::sessions::Group;
 
 /// Groups with nobody in them are left out.
 pub fn tally(groups: impl IntoIterator<Item = Group>) -> String {

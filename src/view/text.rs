@@ -2,9 +2,9 @@
 
 use chrono::{DateTime, FixedOffset};
 
-use crate::client::DEFAULT_CLIENT;
-use crate::record::Millis;
-pub use crate::words::plain;
+use crate::clients::DEFAULT_CLIENT;
+use crate::core::record::Millis;
+pub use crate::core::words::plain;
 
 pub fn no_sessions_yet() -> String {
     format!("No sessions yet. Run `donewatch install` once, then start {}.", DEFAULT_CLIENT.facts().title)

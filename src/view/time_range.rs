@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::text::span;
 use super::timeline::Episode;
 use super::tone::{Tone, paint};
-use crate::record::Millis;
-use crate::state::State;
+use crate::core::record::Millis;
+use crate::core::state::State;
 
 #[derive(Clone, Copy)]
 pub struct TimeRange<'a> {

@@ -4,9 +4,9 @@
 use std::fmt;
 
 use super::tone::Tone;
-use crate::record::{Body, Event, Line, Millis, Stamp, Tool};
-use crate::sessions::SessionView;
-use crate::state::{Leases, Reason, SETTLING, Session, State, fold, match_row};
+use crate::core::record::{Body, Event, Line, Millis, Stamp, Tool};
+use crate::core::state::{Leases, Reason, SETTLING, Session, State, fold, match_row};
+use crate::observe::sessions::SessionView;
 
 /// It lasts until the next one begins.
 #[derive(Debug, Clone, PartialEq)]

@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use strum::Display;
 
-use crate::state::{Reason, State, Status};
+use crate::core::state::{Reason, State, Status};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();

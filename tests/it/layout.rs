@@ -13,8 +13,8 @@ fn sources() -> BTreeMap<PathBuf, String> {
     let files = WalkDir::new(&root).min_depth(2).into_iter().map(|entry| entry.unwrap().into_path());
     let source = |file: PathBuf| {
         let path = file.strip_prefix(&root).unwrap().to_owned();
-        let is_a_test =
-            path.iter().any(|part| part == "tests") || (path.ends_with("tests.rs") && !path.starts_with("kinds"));
+        let is_a_test = path.iter().any(|part| part == "tests")
+            || (path.ends_with("tests.rs") && !path.starts_with("verify/kinds"));
         let is_wanted = path.extension()? == "rs" && !is_a_test && !path.starts_with("bin");
         is_wanted.then(|| (path, fs::read_to_string(&file).unwrap().split("#[cfg(test)]\n").next().unwrap().to_owned()))
     };
@@ -28,14 +28,19 @@ fn captures<'a>(pattern: &Regex, text: &'a str) -> Vec<&'a str> {
 #[test]
 fn a_module_imports_only_from_those_above_it() {
     let page = include_str!("../../docs/architecture.md").split_once("## Modules").unwrap().1;
-    let order = captures(&Regex::new(r"(?m)^\| `(\w+)`").unwrap(), page.split("\n## ").next().unwrap());
-    let place =
-        |module: &str| order.iter().position(|it| *it == module).unwrap_or_else(|| panic!("{module} is not listed"));
-    let (import, mut imports) = (Regex::new(r"\bcrate::(\{|\w+)").unwrap(), 0);
+    let rows = page.split("\n## ").next().unwrap().lines().filter(|line| line.starts_with("| `"));
+    let (quoted, mut order) = (Regex::new(r"`(\w+)`").unwrap(), Vec::new());
+    for names in rows.map(|row| captures(&quoted, row)) {
+        order.extend(names[1..].iter().map(|module| Path::new(names[0]).join(module)));
+        order.push(names[0].into());
+    }
+    let place = |path: &Path| {
+        order.iter().position(|listed| path.starts_with(listed)).unwrap_or_else(|| panic!("{path:?} is not listed"))
+    };
+    let (import, mut imports) = (Regex::new(r"\bcrate::(\{|\w+(?:::\w+)?)").unwrap(), 0);
     for (path, text) in sources() {
-        let module = path.iter().next().unwrap().to_str().unwrap();
-        for used in captures(&import, &text).into_iter().filter(|used| *used != "fuzz") {
-            assert!(place(used) <= place(module), "{} imports {used}", path.display());
+        for used in captures(&import, &text).into_iter().filter(|used| !used.starts_with("fuzz")) {
+            assert!(place(used.replace("::", "/").as_ref()) <= place(&path), "{} imports {used}", path.display());
             imports += 1;
         }
     }
@@ -64,7 +69,7 @@ fn the_files_of_a_folder_import_each_other_in_no_circle() {
 #[test]
 fn only_its_own_folder_names_a_client_or_calls_the_system() {
     for (pattern, home) in [
-        ("(?i)claude|anthropic|codex|gemini", "client"),
+        ("(?i)claude|anthropic|codex|gemini", "clients"),
         (r"os::(unix|fd)|rustix|libc::|signal_hook|target_os", "platform"),
     ] {
         let pattern = Regex::new(pattern).unwrap();

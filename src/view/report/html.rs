@@ -6,7 +6,7 @@ use chrono::FixedOffset;
 use super::PeriodReport;
 use super::sections::{Figure, Section};
 use super::summary::SessionSummary;
-use crate::record::{CheckOutcome, dollars};
+use crate::core::record::{CheckOutcome, dollars};
 use crate::view::explain::rule;
 use crate::view::row::SessionRow;
 use crate::view::text::{Clock, plain, span};

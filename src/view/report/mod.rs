@@ -15,11 +15,11 @@ use serde::Serialize;
 
 use super::batch::BatchSummary;
 use super::session_json::SessionJson;
+use crate::core::record::{Millis, SessionId, Stamp};
+use crate::core::state::State;
+use crate::observe::sessions::{Filter, SessionReader};
 use crate::platform::{WorkTree, now};
-use crate::record::{Millis, SessionId, Stamp};
-use crate::sessions::{Filter, SessionReader};
-use crate::state::State;
-use crate::task::BatchFolder;
+use crate::verify::task::BatchFolder;
 use period_totals::PeriodTotals;
 use summary::SessionSummary;
 

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::session_totals::{Runs, add};
 use super::summary::SessionSummary;
-use crate::record::{Millis, Tool};
-use crate::state::State;
+use crate::core::record::{Millis, Tool};
+use crate::core::state::State;
 
 /// Programs depend on these fields, and on those of their parts: add, but never rename or remove.
 #[derive(Serialize)]

@@ -5,7 +5,7 @@ use textwrap::core::display_width;
 
 use super::PeriodReport;
 use super::sections::{Cell, NO_SESSIONS, Section, batch_section};
-use crate::record::dollars;
+use crate::core::record::dollars;
 use crate::view::batch::BatchSummary;
 use crate::view::text::{markdown_text, plain};
 use crate::view::tone::{BOLD, DIM, paint};

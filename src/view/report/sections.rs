@@ -4,14 +4,14 @@ use chrono::FixedOffset;
 
 use super::PeriodReport;
 use super::summary::SessionSummary;
-use crate::record::dollars;
-use crate::sessions::Group;
-use crate::state::State;
+use crate::core::record::dollars;
+use crate::core::state::State;
+use crate::core::words::{counted, first_few};
+use crate::observe::sessions::Group;
 use crate::view::batch::{BatchSummary, TaskSummary};
 use crate::view::row::SessionRow;
 use crate::view::text::{Clock, span};
 use crate::view::tone::Tone;
-use crate::words::{counted, first_few};
 
 /// Of the checks and the tools, only the worst are listed.
 const WORST: usize = 10;

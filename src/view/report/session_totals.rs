@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::record::{Body, CheckOutcome, Line, Millis, Verdict};
-use crate::sessions::SessionView;
-use crate::state::{Reason, Session, State};
+use crate::core::record::{Body, CheckOutcome, Line, Millis, Verdict};
+use crate::core::state::{Reason, Session, State};
+use crate::observe::sessions::SessionView;
 use crate::view::timeline::Episode;
 
 /// Work that was left in any other state is `uncertain`.

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::io;
 
 use super::session_totals::SessionTotals;
-use crate::journal::JournalReader;
-use crate::record::{Millis, SessionId, Tool};
-use crate::sessions::{SessionReader, SessionView};
-use crate::state::State;
+use crate::core::record::{Millis, SessionId, Tool};
+use crate::core::state::State;
+use crate::observe::sessions::{SessionReader, SessionView};
+use crate::storage::journal::JournalReader;
 use crate::view::time_range::{Share, TimeRange};
 use crate::view::timeline::Timeline;
 use crate::view::tone::Tone;

@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::replay::{Action, StepReader};
-use crate::state::fold;
+use crate::core::state::fold;
+use crate::observe::replay::{Action, StepReader};
 use crate::view::time_range::TimeRange;
 
 const MINUTE: Millis = 60_000;
@@ -31,7 +31,7 @@ fn episodes(lines: &[Line], now: Stamp) -> Vec<Episode> {
         fold::apply(&mut session, line);
         timeline.follow(line, &session);
     }
-    timeline.episodes(&SessionView::new(crate::record::SessionId(0), session, now, Leases::default()))
+    timeline.episodes(&SessionView::new(crate::core::record::SessionId(0), session, now, Leases::default()))
 }
 
 /// Each episode that counts, with its length in minutes.
@@ -84,7 +84,7 @@ fn many_events_of_one_state_are_one_episode() {
 
 #[test]
 fn any_journal_gives_episodes_in_order_that_end_in_its_state_and_fill_a_bar() {
-    crate::state::for_random_journals(|lines, sighted, now| {
+    crate::core::state::for_random_journals(|lines, sighted, now| {
         let episodes = episodes(lines, now);
         assert!(episodes.is_sorted_by(|a, b| a.from < b.from), "{episodes:#?}");
         assert!(episodes.last().is_none_or(|last| last.name() == sighted.name()), "{episodes:#?}");

@@ -5,8 +5,8 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 
 use super::actions::{Action, Verb};
-use crate::record::{SessionId, Stamp};
-use crate::state::State;
+use crate::core::record::{SessionId, Stamp};
+use crate::core::state::State;
 use crate::view::detail::SessionDetail;
 use crate::view::row::SessionRow;
 

@@ -8,10 +8,10 @@ use std::{fs, io, thread};
 use indexmap::IndexMap;
 
 use super::update::Update;
-use crate::journal::JournalReader;
+use crate::core::record::{Millis, SessionId};
+use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::now;
-use crate::record::{Millis, SessionId};
-use crate::sessions::{SessionReader, SessionView};
+use crate::storage::journal::JournalReader;
 use crate::view::detail::SessionDetail;
 use crate::view::hosts::{ask_host, rows_of};
 use crate::view::timeline::Timeline;

@@ -7,8 +7,8 @@ use ratatui::widgets::{HighlightSpacing, Row, Table};
 
 use super::app::Entry;
 use super::styled::styled;
-use crate::record::{CheckOutcome, Millis};
-use crate::sessions::Group;
+use crate::core::record::{CheckOutcome, Millis};
+use crate::observe::sessions::Group;
 use crate::view::row::SessionRow;
 use crate::view::text::plain;
 use crate::view::tone::{BOLD, DIM, paint};

@@ -20,8 +20,8 @@ use anyhow::Result;
 use ratatui::crossterm::event::{self, Event};
 
 use super::checks::styled_diff;
+use crate::observe::sessions::SessionReader;
 use crate::platform::{local_zone, now, signals};
-use crate::sessions::SessionReader;
 use app::{App, AppCommand};
 use terminal::Terminal;
 use update::Update;

@@ -17,8 +17,8 @@ use ratatui::crossterm::{cursor, execute};
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 
-use crate::config::variable;
 use crate::platform::copy_to_clipboard;
+use crate::storage::config::variable;
 
 pub struct Terminal {
     terminal: ManuallyDrop<DefaultTerminal>,

@@ -11,11 +11,11 @@ use ratatui::layout::Rect;
 use super::actions::{Action, Verb};
 use super::app::{App, AppCommand};
 use super::screen::draw;
-use crate::journal::Store;
-use crate::record::Line;
-use crate::replay;
-use crate::replay::{EXAMPLE, StepReader, view_of};
-use crate::state::{Leases, Session, fold};
+use crate::core::record::Line;
+use crate::core::state::{Leases, Session, fold};
+use crate::observe::replay;
+use crate::observe::replay::{EXAMPLE, StepReader, view_of};
+use crate::storage::journal::Store;
 use crate::view::detail::SessionDetail;
 use crate::view::timeline::Timeline;
 

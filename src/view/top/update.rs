@@ -4,7 +4,7 @@ use std::sync::mpsc::Sender;
 
 use ratatui::crossterm::event::Event;
 
-use crate::record::SessionId;
+use crate::core::record::SessionId;
 use crate::view::detail::SessionDetail;
 use crate::view::row::SessionRow;
 

@@ -1,0 +1,203 @@
+//! `board`: keeps a session's task, notes and ask in step with its state.
+//! Ids derive from the session and its binding, so a repeat makes no twin.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::sink::{Audience, SendFailure, Sink};
+use crate::alerts::board;
+use crate::alerts::board::{AskId, AskState, Board, Error, NewAsk, NewTask, Task, TaskId, TaskStatus};
+use crate::alerts::route::alert::{Message, SessionSubject, Subject};
+use crate::core::record::{Binding, SendError};
+use crate::core::state::{Reason, State};
+use crate::observe::sessions::SessionView;
+
+const ACTOR: &str = "donewatch";
+const ASK_SECONDS: f64 = 30.0 * 86_400.0;
+
+/// How the notes begin with which donewatch completes a task.
+const VERIFIED: &str = "complete/verified";
+const ACCEPTED: &str = "complete/accepted";
+const ENDED: &str = "The session ended, unchecked";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BoardSink {
+    board: Name,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Name(String);
+
+impl TryFrom<String> for Name {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self, Error> {
+        board::check_board_name(&name).map(|()| Self(name))
+    }
+}
+
+/// Work under `default` promised nothing in particular, so it counts as unbound.
+fn named_binding(view: &SessionView) -> Option<&Binding> {
+    view.session.binding().filter(|binding| binding.problem.is_none() && !binding.is_default())
+}
+
+impl Sink for BoardSink {
+    fn audience(&self) -> Audience {
+        Audience::StateLog
+    }
+
+    fn target(&self) -> String {
+        self.board.0.to_lowercase()
+    }
+
+    fn check_owner(&self, owner: &str) -> Result<(), String> {
+        board::check_actor_name(owner).map_err(|error| format!("a board's `owner` must fit the board: {error}"))?;
+        if owner == ACTOR { Err(format!("`{ACTOR}` is who asks: make a person the `owner`")) } else { Ok(()) }
+    }
+
+    /// A session that is on the board is followed to its end, so that no ask is left open.
+    fn follows(&self, view: &SessionView, is_routed: bool, has_told_before: bool) -> bool {
+        view.status.reason != Some(Reason::Verifying)
+            && (has_told_before || (is_routed && (named_binding(view).is_some() || view.needs_a_person())))
+    }
+
+    fn send(&self, message: &Message, _: Duration) -> Result<(), SendFailure> {
+        let update = || {
+            let board = Board::open(&board::find_home(&message.variables)?, &self.board.0)?;
+            match &message.subject {
+                Subject::Session(session) => Update { board, message, session }.apply(),
+                Subject::Batch(_) | Subject::Test => leave_completed_task(&board, message),
+            }
+        };
+        update()
+            .map_err(|error| if error.is_retryable() { SendError::BoardBusy } else { SendError::BoardRefused }.into())
+    }
+}
+
+/// The task is completed at once, so that nobody has to close it.
+fn leave_completed_task(board: &Board, message: &Message) -> board::Result<()> {
+    let (alert, subject) = (&message.alert, message.title());
+    let id = TaskId::derived(alert.id.as_bytes());
+    board.ensure_task(&id, NewTask { subject: &subject, created_by: ACTOR, owner: Some(&alert.owner) })?;
+    board.ensure_done(&id, &alert.owner, Some(&alert.next_action)).map(drop)
+}
+
+struct Update<'a> {
+    board: Board,
+    message: &'a Message,
+    session: &'a SessionSubject,
+}
+
+impl Update<'_> {
+    fn apply(&self) -> board::Result<()> {
+        let (alert, view) = (&self.message.alert, &self.session.view);
+        let is_waiting = alert.state == State::WaitingHuman && view.needs_a_person();
+        let ask = AskId::derived(format!("{} {}", view.id, view.status.episode_token().0).as_bytes());
+        self.settle_asks_but(is_waiting.then_some(&ask))?;
+        let binding = named_binding(view);
+        let task = self.task(binding, binding.is_some() || view.needs_a_person());
+        // A task that cannot be had must not cost the owner the news of a wait.
+        if is_waiting {
+            let question = format!("{}: {}{}", self.message.title(), alert.next_action, self.signature());
+            let about = task.as_ref().ok().and_then(|task| Some(&task.as_ref()?.id));
+            let new = NewAsk { from: ACTOR, to: &alert.owner, question: &question, about, ttl_seconds: ASK_SECONDS };
+            self.board.ensure_ask(&ask, new)?;
+        }
+        if let Some(task) = task? {
+            self.advance(&task, binding.is_some())?;
+        }
+        // A crash is no end, and nor is work that its checks have not passed: each waits for a person.
+        if !view.session.is_open()
+            && (!view.session.has_usable_contract() || view.is_history())
+            && alert.reason != Some(Reason::Crashed)
+            && let Some(unbound) = self.task(None, false)?
+        {
+            self.complete(&unbound, &format!("{ENDED}: {}", self.note()))?;
+        }
+        Ok(())
+    }
+
+    /// Ends each question, which is how this session's asks are found again.
+    fn signature(&self) -> String {
+        format!(" [session {}]", self.session.view.id)
+    }
+
+    fn note(&self) -> String {
+        let (alert, SessionSubject { view, why_accepted, .. }) = (&self.message.alert, self.session);
+        let why = why_accepted.as_ref().filter(|_| alert.reason == Some(Reason::Accepted));
+        format!("{}: {}", view.status.name(), why.unwrap_or(&alert.next_action))
+    }
+
+    fn settle_asks_but(&self, current: Option<&AskId>) -> board::Result<()> {
+        for ask in self.board.show(Some(ACTOR))?.asks {
+            if ask.state == AskState::Open && ask.question.ends_with(&self.signature()) && Some(&ask.id) != current {
+                let answer = format!("The wait is over: the session is {}.", self.message.alert.state_name());
+                self.board.ensure_answered(&ask.id, &ask.to, &answer)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The latest in the line of tasks for this work. One that was completed too soon gets a successor.
+    fn task(&self, binding: Option<&Binding>, may_create: bool) -> board::Result<Option<Task>> {
+        let (alert, SessionSubject { view, tied_task, .. }) = (&self.message.alert, self.session);
+        let first_session = binding.and_then(|binding| binding.began_in).unwrap_or(view.id);
+        let seed = format!("{first_session} {:?}", binding.map(|binding| binding.id));
+        let mut latest = match tied_task.as_ref().filter(|_| binding.is_some()) {
+            Some(id) => Some(self.board.task(&id.parse()?)?.ok_or(Error::NotFound { kind: "Task", id: id.clone() })?),
+            None => None,
+        };
+        for generation in 0_u32.. {
+            let id = TaskId::derived(format!("{seed} {generation}").as_bytes());
+            if let Some(task) = self.board.task(&id)? {
+                latest = Some(task);
+                continue;
+            }
+            let (closing, is_overturned) = match binding {
+                Some(_) => (VERIFIED, view.needs_a_person() || alert.state == State::Uncertain),
+                None => (ENDED, view.session.is_open()),
+            };
+            let is_closed = |task: &Task| {
+                task.status == TaskStatus::Completed
+                    && task.notes.iter().any(|it| it.starts_with(closing) || it.starts_with(ACCEPTED))
+            };
+            if !may_create || latest.as_ref().is_some_and(|task| !(is_closed(task) && is_overturned)) {
+                break;
+            }
+            let subject = match (alert.task.as_ref().filter(|_| binding.is_some()), &alert.label) {
+                (Some(task), Some(_)) => format!("{task}: {}", alert.session_name()),
+                _ => alert.session_name(),
+            };
+            let subject = latest.map_or(subject.clone(), |earlier| format!("{subject}, reopened after {}", earlier.id));
+            self.board.ensure_task(&id, NewTask { subject: &subject, created_by: ACTOR, owner: Some(&alert.owner) })?;
+            return self.board.task(&id);
+        }
+        Ok(latest)
+    }
+
+    fn advance(&self, task: &Task, is_bound: bool) -> board::Result<()> {
+        let (alert, tied_task) = (&self.message.alert, &self.session.tied_task);
+        if task.status == TaskStatus::Completed {
+            return Ok(());
+        }
+        if (is_bound && alert.reason == Some(Reason::Verified)) || alert.reason == Some(Reason::Accepted) {
+            return self.complete(task, &self.note());
+        }
+        self.board.add_note(&task.id, &self.note())?;
+        if tied_task.as_deref() == Some(task.id.as_str()) {
+            self.board.claim(&task.id, &alert.owner)?;
+        }
+        Ok(())
+    }
+
+    /// Whoever has taken the task over is told, and closes it themselves.
+    fn complete(&self, task: &Task, note: &str) -> board::Result<()> {
+        match self.board.ensure_done(&task.id, &self.message.alert.owner, Some(note)) {
+            Err(Error::Refused(_)) => self.board.add_note(&task.id, note).map(drop),
+            done => done.map(drop),
+        }
+    }
+}

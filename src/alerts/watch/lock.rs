@@ -1,0 +1,146 @@
+//! Keeps the watcher single: who starts it, and when it must give way.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, io};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tracing::debug;
+
+use super::session_variables::{self, Sender, mailbox_path, share_variables};
+use crate::clients::is_provider_variable;
+use crate::core::record::{ProcessId, SessionId, Stamp};
+use crate::observe::telemetry::Reception;
+use crate::platform::files::{read_json, write_json};
+use crate::platform::{
+    ExactTime, Mailbox, become_program, identify, in_own_session, inode, is_alive, is_deleted, modified_exactly, now,
+    sibling, stdin,
+};
+use crate::storage::config::variable;
+use crate::storage::journal::{Lock, Store};
+
+const LOCK: &str = "watcher";
+/// Held by `donewatch watch`. A watcher that a hook started leaves when it finds this taken.
+const FOREGROUND_LOCK: &str = "watcher-in-foreground";
+
+/// Starts a watcher unless there is one. The child inherits the lock, so hooks that race start one between them.
+/// It inherits its mailbox too, in which this process's variables are waiting as those of the session.
+pub fn ensure_watcher(store: &Store, id: SessionId, sender: Sender) -> io::Result<()> {
+    if variable("DONEWATCH_WATCH").is_some_and(|value| value == "off") {
+        debug!("no watcher is started, so no alert is sent: DONEWATCH_WATCH is off");
+        return Ok(());
+    }
+    let Some(Lock(lock)) = store.locks().try_lock(LOCK)? else { return Ok(()) };
+    let mut command = Command::new(sibling("donewatch")?);
+    command.args(["watch", "--started-by-hook"]).env_clear();
+    command.envs(session_variables::of_this_process(store).without(is_provider_variable).0);
+    // With no mailbox, the variables of each session's client serve.
+    let mailbox = Mailbox::open(&mailbox_path(store)).map_or(Stdio::null(), Mailbox::into_stdio);
+    let _ = share_variables(store, id, sender);
+    in_own_session(&mut command).current_dir("/").stdin(lock).stdout(mailbox).stderr(Stdio::null()).spawn().map(drop)
+}
+
+/// The watcher's place, for as long as it is held.
+pub struct WatcherLock {
+    store: Store,
+    lock: File,
+    foreground: Option<Lock>,
+    program: PathBuf,
+    program_version: Option<FileVersion>,
+}
+
+/// Differs whenever a file has been written or replaced.
+pub(super) type FileVersion = (u64, u64, ExactTime);
+
+pub(super) fn version_of(path: &Path) -> Option<FileVersion> {
+    fs::metadata(path).ok().map(|file| (inode(&file), file.len(), modified_exactly(&file)))
+}
+
+impl WatcherLock {
+    /// The lock came as standard input.
+    pub fn inherit(store: &Store) -> Result<Self> {
+        Self::new(store, stdin::as_file()?, None)
+    }
+
+    /// Takes over from a watcher that a hook started.
+    pub fn claim(store: &Store) -> Result<Self> {
+        let foreground = store.locks().lock_within(FOREGROUND_LOCK, Duration::from_millis(200))?;
+        let foreground = foreground.context("`donewatch watch` is running already: one watcher is enough")?;
+        let lock = store
+            .locks()
+            .lock_within(LOCK, Duration::from_secs(60))?
+            .context("another watcher does not give way: end it")?;
+        Self::new(store, lock.0, Some(foreground))
+    }
+
+    fn new(store: &Store, lock: File, foreground: Option<Lock>) -> Result<Self> {
+        let program = env::current_exe()?;
+        Ok(Self { store: store.clone(), lock, foreground, program_version: version_of(&program), program })
+    }
+
+    pub(super) fn mailbox(&self) -> Option<Mailbox> {
+        let inherited = self.foreground.is_none().then(Mailbox::from_stdout).flatten();
+        inherited.or_else(|| Mailbox::open(&mailbox_path(&self.store)).ok())
+    }
+
+    pub(super) fn leaves_when_idle(&self) -> bool {
+        self.foreground.is_none()
+    }
+
+    /// The state folder was removed, or `donewatch watch` wants the place.
+    pub(super) fn is_lost(&self) -> bool {
+        self.lock.metadata().is_ok_and(|lock| is_deleted(&lock))
+            || (self.foreground.is_none() && matches!(self.store.locks().try_lock(FOREGROUND_LOCK), Ok(None)))
+    }
+
+    pub(super) fn is_outdated(&self) -> bool {
+        version_of(&self.program) != self.program_version
+    }
+
+    /// Becomes the binary that has taken this one's place. It returns only if there is none.
+    pub(super) fn hand_over(&self) -> io::Error {
+        become_program(Command::new(&self.program).args(env::args_os().skip(1)))
+    }
+
+    pub(super) fn release(&self) -> io::Result<()> {
+        self.lock.unlock()
+    }
+
+    pub(super) fn retake(&self) -> bool {
+        self.lock.try_lock().is_ok()
+    }
+}
+
+/// The watcher's sign of life.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Heartbeat {
+    pub process: Option<ProcessId>,
+    pub at: Stamp,
+    #[serde(default)]
+    pub telemetry: Reception,
+}
+
+impl Heartbeat {
+    pub const PERIOD: Duration = Duration::from_secs(30);
+
+    pub(super) fn write(store: &Store, telemetry: Reception) -> io::Result<()> {
+        write_json(
+            &store.root().join("watcher.json"),
+            &Self { process: identify(std::process::id()), at: now(), telemetry },
+        )
+    }
+
+    /// Also of a watcher that has left.
+    pub fn last(store: &Store) -> Option<Self> {
+        read_json(&store.root().join("watcher.json")).ok()
+    }
+
+    /// None unless the watcher that wrote it lives.
+    pub fn read(store: &Store) -> Option<Self> {
+        let beat = Self::last(store)?;
+        (is_alive(beat.process?, beat.at.boot) != Some(false)).then_some(beat)
+    }
+}

@@ -1,0 +1,99 @@
+//! Each session's own variables, for its alerts and for checking it again. They may be secret, so no file holds them:
+//! the hook sends them to the watcher, which keeps them in memory.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use crate::clients::{CLIENT_HOOKS, is_private_variable};
+use crate::core::record::SessionId;
+use crate::core::state::Session;
+use crate::platform::{Mailbox, Variables, is_alive, variables_of};
+use crate::storage::config::{config_file, variable};
+use crate::storage::journal::Store;
+
+/// These say who the user is and where programs are, so an alert has them even where its session's are not known.
+const OF_THE_USER: [&str; 7] = ["HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TMPDIR", "USER"];
+
+/// Variables come just before their event, so those of a session that is not yet followed are kept this long.
+const UNCLAIMED_FOR: Duration = Duration::from_secs(60);
+
+/// Who has sent variables for a session.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Sender {
+    /// A command that a person ran for it.
+    Command,
+    Hook,
+}
+
+pub(super) fn mailbox_path(store: &Store) -> PathBuf {
+    store.root().join("watcher.sock")
+}
+
+/// With the folders that a relative path may name spelt out, since the watcher runs in `/`.
+pub(super) fn of_this_process(store: &Store) -> Variables {
+    let mut variables = with_our_places(Variables::of_this_process(), store);
+    for client in CLIENT_HOOKS.iter().filter(|client| variable(client.facts().folder_variable).is_some()) {
+        client.folder().into_iter().for_each(|folder| variables.set(client.facts().folder_variable, folder));
+    }
+    variables
+}
+
+fn with_our_places(variables: Variables, store: &Store) -> Variables {
+    let mut variables = variables.without(is_private_variable);
+    variables.set("DONEWATCH_HOME", store.root());
+    config_file().into_iter().for_each(|file| variables.set("DONEWATCH_CONFIG", file));
+    variables
+}
+
+/// Sends this process's variables to the watcher, as those of the session. It fails where no watcher runs.
+pub fn share_variables(store: &Store, id: SessionId, sender: Sender) -> io::Result<()> {
+    let message = [&id.0.to_le_bytes()[..], &[sender as u8], &of_this_process(store).to_bytes()].concat();
+    Mailbox::send(&mailbox_path(store), &message)
+}
+
+pub struct SessionVariables {
+    store: Store,
+    /// What every alert has, unless its session says otherwise.
+    common: Variables,
+    shared: HashMap<SessionId, (Sender, Variables, Instant)>,
+}
+
+impl SessionVariables {
+    /// A watcher that a hook has started has the variables of that hook's session, which no other may use.
+    pub fn new(store: Store, was_started_by_a_hook: bool) -> Self {
+        let is_common = |name: &std::ffi::OsStr| {
+            let folders = CLIENT_HOOKS.iter().map(|client| client.facts().folder_variable);
+            OF_THE_USER.into_iter().chain(folders).any(|common| name == common)
+        };
+        let own = of_this_process(&store).without(|name| was_started_by_a_hook && !is_common(name));
+        Self { common: with_our_places(own, &store), store, shared: HashMap::new() }
+    }
+
+    pub fn receive(&mut self, message: &[u8]) {
+        let Some((id, [sender, variables @ ..])) = message.split_first_chunk() else { return };
+        let (id, is_from_a_hook) = (SessionId(u64::from_le_bytes(*id)), *sender == Sender::Hook as u8);
+        let sender = if is_from_a_hook { Sender::Hook } else { Sender::Command };
+        if self.shared.get(&id).is_none_or(|(earlier, ..)| *earlier <= sender) {
+            self.shared.insert(id, (sender, Variables::parse(variables), Instant::now()));
+        }
+    }
+
+    pub fn forget_all_but(&mut self, is_followed: impl Fn(SessionId) -> bool) {
+        self.shared.retain(|id, (.., at)| is_followed(*id) || at.elapsed() < UNCLAIMED_FOR);
+    }
+
+    /// After a restart of the watcher, those that the session's client was started with stand in until its next event.
+    pub fn of(&self, id: SessionId, session: &Session) -> Option<Variables> {
+        let of_its_client = || {
+            let (process, _) = session.process().filter(|&(process, boot)| is_alive(process, boot) == Some(true))?;
+            Some(with_our_places(variables_of(process.pid)?, &self.store))
+        };
+        self.shared.get(&id).map(|(_, variables, _)| variables.clone()).or_else(of_its_client)
+    }
+
+    pub fn for_alert(&self, id: SessionId, session: &Session) -> Variables {
+        Variables(self.common.0.clone().into_iter().chain(self.of(id, session).unwrap_or_default().0).collect())
+    }
+}

@@ -1,0 +1,47 @@
+//! Finds the project behind each session that the client keeps. Only status files and the names of transcripts are read.
+
+use std::path::{Path, PathBuf};
+
+use super::facts::FACTS;
+use super::status_file::StatusFile;
+use crate::clients::session::{Label, dashed};
+use crate::platform::files::names_in;
+use crate::platform::{WorkTree, top_of};
+
+/// The later of two labels for one session is the better.
+pub fn all_labels(config_dir: &Path) -> Vec<Label> {
+    let mut labels = Label::of_transcripts(&FACTS, &config_dir.join("projects"), "");
+    labels.extend(StatusFile::all(config_dir).map(StatusFile::label));
+    labels
+}
+
+/// The client shortens a longer name of a project's folder.
+const LONGEST_FOLDER_NAME: usize = 200;
+
+/// Where the client keeps the transcripts of the sessions that began in `folder`.
+fn transcript_folders(config_dir: &Path, folder: &Path, takes_worktrees: bool) -> Vec<PathBuf> {
+    let (name, projects) = (dashed(&folder.to_string_lossy()), config_dir.join("projects"));
+    // `--worktree` makes its folder at the top of the work tree.
+    let worktrees = WorkTree::around(folder).filter(|_| takes_worktrees);
+    let worktrees = worktrees.map(|tree| dashed(&format!("{}/.claude/worktrees/", top_of(&tree.root).display())));
+    let is_its = |other: &String| {
+        let starts_as = |name: &String| other.starts_with(&name[..name.len().min(LONGEST_FOLDER_NAME)]);
+        *other == name || (name.len() > LONGEST_FOLDER_NAME && starts_as(&name)) || worktrees.iter().any(starts_as)
+    };
+    names_in(&projects).unwrap_or_default().into_iter().filter(is_its).map(|it| projects.join(it)).collect()
+}
+
+/// Whether the client keeps a conversation of that id that began in `folder`. The transcript is not read.
+pub fn began_in(config_dir: &Path, client_id: &str, folder: &Path) -> bool {
+    transcript_folders(config_dir, folder, true).iter().any(|it| it.join(format!("{client_id}.jsonl")).exists())
+}
+
+/// The id of the conversation that `--continue` takes up in `folder`, for the session `own`.
+pub fn latest_beside(config_dir: &Path, own: &str, folder: &Path) -> Option<String> {
+    let folders = transcript_folders(config_dir, folder, false);
+    let dated = folders.iter().flat_map(std::fs::read_dir).flatten().flatten().filter_map(|entry| {
+        let id = entry.file_name().to_str()?.strip_suffix(".jsonl").filter(|id| *id != own)?.to_owned();
+        Some((entry.metadata().ok()?.modified().ok()?, id))
+    });
+    dated.max().map(|(_, id)| id)
+}

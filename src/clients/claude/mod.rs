@@ -1,0 +1,148 @@
+//! Claude Code.
+
+mod caller;
+mod commands;
+mod environment;
+mod facts;
+mod health;
+mod hooks;
+mod install;
+mod labels;
+mod launch;
+mod normalize;
+mod plugin;
+mod predecessor;
+mod settings;
+mod stand_in;
+mod status_file;
+mod stream;
+mod tools;
+mod usage;
+mod usage_limit;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::facts::Facts;
+use super::hooks::{Caller, Predecessor, WriteScope};
+use super::interface::{Attributes, Client, Hooks, IsWanted};
+use super::launch::{Conversation, Launch};
+use super::payload::Payload;
+use super::session::{Label, OpenSession};
+use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
+use crate::core::record::{Envelope, Event, Measure, ProcessId, StartSource};
+use crate::platform::identify;
+use crate::storage::journal::{Key, Store};
+use facts::FACTS;
+use status_file::StatusFile;
+
+pub use stand_in::play_event;
+pub use status_file::activity;
+
+pub struct ClaudeCode;
+
+impl Hooks for ClaudeCode {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn folder(&self) -> Option<PathBuf> {
+        environment::config_dir().ok()
+    }
+
+    fn envelope(&self, payload: &Payload, key: &Key) -> Option<Envelope> {
+        normalize::normalize(payload, key)
+    }
+
+    fn write_scope<'a>(&self, payload: &Payload<'a>) -> Option<WriteScope<'a>> {
+        tools::write_scope(payload)
+    }
+
+    fn leaves_a_shell_running(&self, payload: &Payload) -> bool {
+        tools::leaves_a_shell_running(payload)
+    }
+
+    fn caller(&self, payload: &Payload) -> Caller {
+        caller::caller(payload)
+    }
+
+    fn parent_session(&self, pid: u32) -> Option<String> {
+        caller::parent_session(pid)
+    }
+
+    fn invoked_text(&self, payload: &Payload) -> Option<String> {
+        commands::invoked_text(payload)
+    }
+
+    fn ignores(&self, _payload: &Payload, event: Event) -> bool {
+        plugin::stands_aside(event)
+    }
+}
+
+impl Client for ClaudeCode {
+    fn predecessor(&self, client_id: &str, source: StartSource, pid: u32) -> Option<Predecessor> {
+        predecessor::predecessor(&self.folder()?, client_id, source, pid)
+    }
+
+    fn variable_files(&self, home: &Path, is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+        environment::variable_files(home, is_the_session)
+    }
+
+    fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
+        install::install(options, say)
+    }
+
+    fn uninstall(&self, scope: Scope) -> Result<String> {
+        install::uninstall(scope)
+    }
+
+    fn inspect(&self, project: &Path) -> Setup {
+        health::inspect(project)
+    }
+
+    fn stop_timeout(&self, project: &Path) -> Option<u64> {
+        settings::stop_timeout(project)
+    }
+
+    fn presence_folder(&self, home: &Path) -> Option<PathBuf> {
+        Some(StatusFile::folder(home))
+    }
+
+    fn session_of(&self, home: &Path, process: ProcessId, is_wanted: IsWanted) -> Option<OpenSession> {
+        StatusFile::of_process(home, process).filter(|open| is_wanted(&open.label.client_id))
+    }
+
+    fn open_sessions(&self, home: &Path) -> Vec<OpenSession> {
+        StatusFile::all(home).filter_map(|file| identify(file.pid?).and_then(|process| file.of(process))).collect()
+    }
+
+    fn labels(&self, home: &Path) -> Vec<Label> {
+        labels::all_labels(home)
+    }
+
+    fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()> {
+        launch::add_arguments(command, launch, store)
+    }
+
+    fn read_output_line(&self, conversation: &mut Conversation, line: &[u8]) {
+        stream::read_line(conversation, line)
+    }
+
+    fn can_resume(&self, client_id: &str, folder: &Path) -> bool {
+        self.folder().is_some_and(|own| labels::began_in(&own, client_id, folder))
+    }
+
+    fn resume_command(&self, client_id: &str) -> String {
+        format!("claude --resume {client_id}")
+    }
+
+    fn measures_of_event(&self, name: &str, attributes: &dyn Attributes) -> Option<Vec<(Measure, f64)>> {
+        usage::measures_of_event(name, attributes)
+    }
+
+    fn measure_of_metric(&self, name: &str, attributes: &dyn Attributes) -> Option<Measure> {
+        usage::measure_of_metric(name, attributes)
+    }
+}

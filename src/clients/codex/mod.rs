@@ -1,0 +1,154 @@
+//! Codex CLI.
+
+mod daemon;
+mod facts;
+mod stream;
+mod trust;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, bail};
+use walkdir::WalkDir;
+
+use super::command_line::CommandLine;
+use super::diagnosis::Component;
+use super::facts::Facts;
+use super::hooks::{Caller, WriteScope};
+use super::interface::{Client, Hooks, IsWanted};
+use super::launch::{ClientCommand, Conversation, Launch};
+use super::normalize::common_envelope;
+use super::payload::Payload;
+use super::process::{caller, session_in, title_of, tool_shells};
+use super::session::{Label, OpenSession, Sign};
+use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
+use crate::core::record::{Envelope, Event, ProcessId};
+use crate::storage::journal::{Key, Store};
+use facts::{EVENTS, FACTS, HOOKS, THREAD_VARIABLE};
+
+const WRITE_NOTHING: &str = "request_user_input spawn_agent update_plan view_image wait_agent web_search";
+const HEADLESS: &[&str] = &["exec", "e"];
+const UUID_LENGTH: usize = 36;
+
+pub struct Codex;
+
+/// It runs the turns and the hooks of all terminals.
+fn is_the_daemon(pid: u32) -> bool {
+    CommandLine::of(pid).has("--managed-daemon")
+}
+
+impl Hooks for Codex {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn folder(&self) -> Option<PathBuf> {
+        facts::home()
+    }
+
+    fn envelope(&self, payload: &Payload, key: &Key) -> Option<Envelope> {
+        let envelope = common_envelope(EVENTS, payload, key)?;
+        Some(match envelope.event {
+            Event::Stop => envelope.with_shells(tool_shells(&format!("{THREAD_VARIABLE}={}", payload.session_id()?))),
+            _ => envelope,
+        })
+    }
+
+    /// A patch can name many files, so it counts as a shell does.
+    fn write_scope<'a>(&self, payload: &Payload<'a>) -> Option<WriteScope<'a>> {
+        WriteScope::of(payload, &[], WRITE_NOTHING)
+    }
+
+    fn leaves_a_shell_running(&self, _payload: &Payload) -> bool {
+        false
+    }
+
+    fn caller(&self, _payload: &Payload) -> Caller {
+        let caller = caller(HEADLESS);
+        Caller { is_detached: caller.pid.is_some_and(is_the_daemon), ..caller }
+    }
+}
+
+impl Client for Codex {
+    fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
+        HOOKS.install(options, say)?;
+        say(InstallMessage::Remark(format!("note: {}; {}", trust::RULE, trust::FIX)));
+        Ok(())
+    }
+
+    fn inspect(&self, project: &Path) -> Setup {
+        let (mut setup, check) = (HOOKS.inspect(project), Component(FACTS.name));
+        if !setup.hooks.is_empty() {
+            setup.diagnoses.push(match trust::fault(FACTS.name.as_ref(), project) {
+                Ok(None) => check.ok("its hooks are approved"),
+                Ok(Some(fault)) => check.broken(fault, trust::FIX),
+                Err(error) => {
+                    check.warning(format!("cannot tell whether its hooks are approved: {error:#}"), trust::FIX)
+                }
+            });
+        }
+        setup
+    }
+
+    fn uninstall(&self, scope: Scope) -> Result<String> {
+        HOOKS.uninstall(scope)
+    }
+
+    fn stop_timeout(&self, project: &Path) -> Option<u64> {
+        HOOKS.stop_timeout(project)
+    }
+
+    fn session_of(&self, home: &Path, process: ProcessId, is_wanted: IsWanted) -> Option<OpenSession> {
+        if is_the_daemon(process.pid) {
+            return daemon::session(home, process, is_wanted);
+        }
+        // A plain title tells nothing: the user may have turned its updates off.
+        session_in(&FACTS, process, || match title_of(process, HEADLESS)? {
+            title if title.starts_with(|it| ('\u{2800}'..='\u{28ff}').contains(&it)) => Some(Sign::Busy),
+            title => title.contains("] Action Required").then_some(Sign::Permission),
+        })
+    }
+
+    /// Its transcripts are called `rollout-TIME-ID.jsonl`, and their names tell no project.
+    fn labels(&self, home: &Path) -> Vec<Label> {
+        let label = |name: &str| {
+            let stem = name.strip_prefix("rollout-")?.split('.').next()?;
+            Some(Label::in_folder(&FACTS, stem.get(stem.len().checked_sub(UUID_LENGTH)?..)?, None))
+        };
+        WalkDir::new(home.join("sessions"))
+            .into_iter()
+            .flatten()
+            .filter_map(|it| label(it.file_name().to_str()?))
+            .collect()
+    }
+
+    fn check_ready(&self, command: &ClientCommand, folder: &Path) -> Result<()> {
+        HOOKS.check_installed(folder)?;
+        let needs_approval = !command.has_flag("--dangerously-bypass-hook-trust");
+        // Where it cannot be told now, the run finds out at the first reply.
+        if let Some(Ok(Some(fault))) = needs_approval.then(|| trust::fault(&command.program, folder)) {
+            bail!("{fault}: {}", trust::FIX);
+        }
+        Ok(())
+    }
+
+    fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, _store: &Store) -> Result<()> {
+        // The hook takes this variable for the sign of a client that the run's agent has started.
+        command.env_remove(THREAD_VARIABLE).args(["exec", "--json"]).args(&launch.command.arguments);
+        command.args(launch.resumes.then(|| ["resume", launch.id_to_resume()]).into_iter().flatten()).arg("-");
+        Ok(())
+    }
+
+    fn read_output_line(&self, conversation: &mut Conversation, line: &[u8]) {
+        stream::read_line(conversation, line)
+    }
+
+    /// It resumes in any folder.
+    fn can_resume(&self, client_id: &str, _folder: &Path) -> bool {
+        self.folder().is_some_and(|home| self.labels(&home).iter().any(|label| label.client_id == client_id))
+    }
+
+    fn resume_command(&self, client_id: &str) -> String {
+        format!("codex resume {client_id}")
+    }
+}

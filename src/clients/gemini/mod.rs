@@ -1,0 +1,138 @@
+//! Gemini CLI.
+
+mod facts;
+mod normalize;
+mod stream;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use uuid::Uuid;
+
+use super::facts::Facts;
+use super::hooks::{Caller, WriteScope};
+use super::interface::{Client, Hooks, IsWanted};
+use super::launch::{ClientCommand, Conversation, Launch};
+use super::payload::Payload;
+use super::process::{HEADLESS_FLAGS, caller, session_in, title_of};
+use super::session::{Label, OpenSession, Sign};
+use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
+use crate::core::record::{Envelope, ProcessId};
+use crate::platform::files::names_in;
+use crate::storage::journal::{Key, Store};
+use facts::{FACTS, HOOKS};
+
+pub struct GeminiCli;
+
+/// Its folder for each project, and the project's own.
+fn projects(home: &Path) -> impl Iterator<Item = (PathBuf, Option<PathBuf>)> {
+    let top = home.join(".gemini/tmp");
+    names_in(&top).unwrap_or_default().into_iter().map(move |name| {
+        let root = std::fs::read_to_string(top.join(&name).join(".project_root")).ok();
+        (top.join(name), root.map(|it| it.trim_end().into()))
+    })
+}
+
+impl Hooks for GeminiCli {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn folder(&self) -> Option<PathBuf> {
+        facts::home()
+    }
+
+    fn envelope(&self, payload: &Payload, key: &Key) -> Option<Envelope> {
+        normalize::normalize(payload, key)
+    }
+
+    fn write_scope<'a>(&self, payload: &Payload<'a>) -> Option<WriteScope<'a>> {
+        normalize::write_scope(payload)
+    }
+
+    fn leaves_a_shell_running(&self, payload: &Payload) -> bool {
+        payload.tool_flag("is_background")
+    }
+
+    fn caller(&self, _payload: &Payload) -> Caller {
+        caller(HEADLESS_FLAGS)
+    }
+
+    /// A transcript's name has only the start of the id. The client's own folder for the session has all of it, but
+    /// is made only for a plan. With that folder, the session can be resumed and donewatch stores no id.
+    fn note_session(&self, payload: &Payload) {
+        let id = payload.session_id().filter(|id| Uuid::try_parse(id).is_ok());
+        let transcript = payload.text("transcript_path").map(|it| PathBuf::from(&*it));
+        let project = transcript.as_deref().and_then(|it| it.parent().filter(|it| it.ends_with("chats"))?.parent());
+        if let Some((project, id)) = project.zip(id) {
+            let _ = std::fs::create_dir(project.join(&*id));
+        }
+    }
+}
+
+impl Client for GeminiCli {
+    fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
+        HOOKS.install(options, say)
+    }
+
+    fn inspect(&self, project: &Path) -> Setup {
+        HOOKS.inspect(project)
+    }
+
+    fn check_ready(&self, _command: &ClientCommand, folder: &Path) -> Result<()> {
+        HOOKS.check_installed(folder)
+    }
+
+    fn uninstall(&self, scope: Scope) -> Result<String> {
+        HOOKS.uninstall(scope)
+    }
+
+    fn stop_timeout(&self, project: &Path) -> Option<u64> {
+        HOOKS.stop_timeout(project)
+    }
+
+    fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, _store: &Store) -> Result<()> {
+        command
+            .args(["--output-format", "stream-json"])
+            .args(launch.session_arguments())
+            .args(&launch.command.arguments);
+        Ok(())
+    }
+
+    fn read_output_line(&self, conversation: &mut Conversation, line: &[u8]) {
+        stream::read_line(conversation, line)
+    }
+
+    fn read_exit(&self, conversation: &mut Conversation, code: i32) {
+        stream::read_exit(conversation, code)
+    }
+
+    fn session_of(&self, _home: &Path, process: ProcessId, _is_wanted: IsWanted) -> Option<OpenSession> {
+        session_in(&FACTS, process, || match title_of(process, HEADLESS_FLAGS)?.chars().next()? {
+            '✋' => Some(Sign::Permission),
+            '✦' | '⏲' => Some(Sign::Busy),
+            '◇' => Some(Sign::Idle),
+            _ => None,
+        })
+    }
+
+    fn labels(&self, home: &Path) -> Vec<Label> {
+        let of_project = |(own, root): (PathBuf, Option<PathBuf>)| {
+            let ids = names_in(&own).unwrap_or_default().into_iter().filter(|name| Uuid::try_parse(name).is_ok());
+            ids.map(move |id| Label::in_folder(&FACTS, &id, root.clone()))
+        };
+        projects(home).flat_map(of_project).collect()
+    }
+
+    fn can_resume(&self, client_id: &str, folder: &Path) -> bool {
+        let mut own = self.folder().into_iter().flat_map(|home| Vec::from_iter(projects(&home)));
+        let chats =
+            own.find(|(_, root)| root.as_deref() == Some(folder)).and_then(|it| names_in(&it.0.join("chats")).ok());
+        chats.unwrap_or_default().iter().any(|name| name.contains(&format!("-{client_id:.8}.json")))
+    }
+
+    fn resume_command(&self, client_id: &str) -> String {
+        format!("gemini --resume {client_id}")
+    }
+}

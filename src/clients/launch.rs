@@ -1,0 +1,127 @@
+//! One unattended session of a client: how it starts, and what its output says. Nothing of that is stored.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{self, PathBuf};
+
+use anyhow::{Result, bail};
+use serde_json::Value;
+
+use super::api_error::class_of_message;
+use super::facts::Facts;
+use crate::core::record::{ErrorClass, Measure, Millis, Tool};
+use crate::platform::RUN_VARIABLE;
+use crate::storage::config::variable;
+
+/// A longer line is a tool's output, which says nothing that is needed.
+const MAX_LINE: usize = 16 << 20;
+
+/// The program and the arguments that the user gave.
+#[derive(Clone)]
+pub struct ClientCommand {
+    pub program: PathBuf,
+    pub arguments: Vec<OsString>,
+}
+
+impl ClientCommand {
+    pub fn new(facts: &Facts, program: PathBuf, arguments: Vec<OsString>) -> Result<Self> {
+        let is_a_path = program.components().count() > 1;
+        let command = Self { program: if is_a_path { path::absolute(program)? } else { program }, arguments };
+        if let Some(flag) = facts.reserved_flags.iter().find(|flag| command.has_flag(flag)) {
+            bail!("donewatch must follow and resume the session itself: take {flag} out of the client's arguments");
+        }
+        Ok(command)
+    }
+
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.arguments.iter().any(|word| word.to_string_lossy().split('=').next() == Some(flag))
+    }
+}
+
+pub struct Launch {
+    pub command: ClientCommand,
+    pub client_id: String,
+    /// What a client that takes no id has called the session.
+    pub own_id: Option<String>,
+    pub folder: PathBuf,
+    pub resumes: bool,
+}
+
+impl Launch {
+    /// Of this run alone. The client and all that it starts have it in their environment.
+    pub fn tag(&self, facts: &Facts) -> String {
+        format!("{}:{}:{}", self.client_id, std::process::id(), facts.name)
+    }
+
+    pub fn id_to_resume(&self) -> &str {
+        self.own_id.as_ref().unwrap_or(&self.client_id)
+    }
+
+    /// For a client that takes these two flags, as most do.
+    pub(super) fn session_arguments(&self) -> [&str; 2] {
+        [if self.resumes { "--resume" } else { "--session-id" }, &self.client_id]
+    }
+}
+
+/// The run's id for this session, if `donewatch run` launched it, and not an agent of that run.
+pub fn id_given_by_run(facts: &Facts, client_id: &str) -> Option<String> {
+    let tag = variable(RUN_VARIABLE)?.into_string().ok()?;
+    let (given, rest) = tag.split_once(':').unwrap_or((&tag, ""));
+    let is_nested = || facts.session_variables.iter().any(|name| variable(name).is_some_and(|it| it != client_id));
+    let is_its_own = !facts.takes_session_id && rest.ends_with(facts.name) && !is_nested();
+    (given == client_id || is_its_own).then(|| given.into())
+}
+
+#[derive(Debug, Default)]
+pub struct Conversation {
+    line: Vec<u8>,
+    /// Of the latest reply.
+    pub error: Option<ErrorClass>,
+    /// The API has served a request.
+    pub has_reply: bool,
+    /// None while a turn goes on.
+    pub turn_end: Option<TurnEnd>,
+    /// What the agent or the API said last.
+    pub last_words: Option<String>,
+    /// When the rate limit ends, in Unix time.
+    pub resets_at: Option<Millis>,
+    pub consumed: BTreeMap<Measure, u64>,
+    /// `consumed` has the earlier launches of the session in it.
+    pub is_cumulative: bool,
+    /// From a client that takes no id.
+    pub own_id: Option<String>,
+    /// By the id of the call.
+    pub denials: BTreeMap<String, Tool>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum TurnEnd {
+    Finished,
+    ApiError(ErrorClass),
+    /// As at `--max-turns`.
+    CutShort,
+}
+
+impl Conversation {
+    /// The input is given with what was read from the cache, and kept without.
+    pub(super) fn note_tokens(&mut self, usage: &Value, [input, cached, output]: [&str; 3]) {
+        let [input, cached, output] = [input, cached, output].map(|name| usage[name].as_u64().unwrap_or(0));
+        let measures = [Measure::InputTokens, Measure::CacheReadTokens, Measure::OutputTokens];
+        let amounts = measures.into_iter().zip([input.saturating_sub(cached), cached, output]);
+        self.consumed.extend(amounts.filter(|(_, amount)| *amount > 0));
+    }
+
+    pub(super) fn fail(&mut self, message: &str) {
+        (self.turn_end, self.last_words) = (Some(TurnEnd::ApiError(class_of_message(message))), Some(message.into()));
+    }
+
+    pub fn push(&mut self, chunk: &[u8], read_line: impl Fn(&mut Self, &[u8])) {
+        for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
+            self.line.extend(piece.iter().take(MAX_LINE - self.line.len()));
+            if piece.ends_with(b"\n") {
+                let line = std::mem::take(&mut self.line);
+                read_line(self, &line);
+            }
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! All that knows a client. Each has a folder here, and a line in `clients!`.
+
+mod api_error;
+mod claude;
+mod codex;
+mod command_line;
+mod diagnosis;
+mod facts;
+mod gemini;
+mod homes;
+mod hook_program;
+mod hooks;
+mod interface;
+mod launch;
+mod normalize;
+mod payload;
+mod process;
+mod qwen;
+mod session;
+mod settings;
+mod setup;
+
+use std::ffi::OsStr;
+use std::process::Command;
+
+use crate::core::record::SessionId;
+use crate::core::state::Session;
+use crate::core::words::listed;
+use crate::platform::RUN_VARIABLE;
+use crate::storage::config::variable;
+use crate::storage::journal::{Key, Store};
+
+pub use claude::{activity, play_event};
+pub use diagnosis::{Component, Diagnosis, HOOK, Health};
+pub use facts::Facts;
+pub use homes::{ClientHome, note_home};
+pub use hook_program::{HOOK_PROGRAM, RUN_HOOK_ARGUMENT, hook_program};
+pub use hooks::{Caller, Predecessor, Reply, WriteScope};
+pub use interface::{Attributes, Client, Hooks};
+pub use launch::{ClientCommand, Conversation, Launch, TurnEnd, id_given_by_run};
+pub use payload::Payload;
+pub use qwen::find_home;
+pub use session::{Label, OpenSession, Sign};
+pub use setup::{InstallMessage, InstallOptions, RegisteredHook, Scope, Setup};
+
+macro_rules! clients {
+    ($($client:path),* $(,)?) => {
+        pub const CLIENTS: &[&dyn Client] = &[$(&$client),*];
+        pub const CLIENT_HOOKS: &[&dyn Hooks] = &[$(&$client),*];
+    };
+}
+
+clients![claude::ClaudeCode, codex::Codex, qwen::QwenCode, gemini::GeminiCli];
+
+/// Also the one that the demo plays, and that replay files are recorded from.
+pub const DEFAULT_CLIENT: &dyn Client = CLIENTS[0];
+
+pub fn homes(store: &Store) -> impl Iterator<Item = ClientHome> {
+    homes::homes_of(CLIENTS, store)
+}
+
+/// The one that a session's records name.
+pub fn client_of(session: &Session) -> &'static dyn Client {
+    session.client().and_then(|name| client_named(name).ok()).unwrap_or(DEFAULT_CLIENT)
+}
+
+/// What its client says of it now. One process serves several sessions, at once or in turn.
+pub fn open_session(store: &Store, id: SessionId, session: &Session) -> Option<OpenSession> {
+    let ((process, _), facts) = (session.process()?, client_of(session).facts());
+    let is_its = |raw: &str| store.key().ok().flatten().is_some_and(|key| session_named(store, &key, facts, raw) == id);
+    let mut own = homes(store).filter(|home| home.client.facts().name == facts.name);
+    own.find_map(|home| home.session_of(process, &is_its))
+        .filter(|it| session.is_open() || !it.label.client_id.is_empty())
+}
+
+/// From the client's id for it.
+pub fn session_named(store: &Store, key: &Key, facts: &Facts, client_id: &str) -> SessionId {
+    let id = key.session(client_id);
+    if facts.takes_session_id { id } else { store.starts().alias_of(id).unwrap_or(id) }
+}
+
+pub fn client_named(name: &str) -> Result<&'static dyn Client, String> {
+    let found = CLIENTS.iter().find(|client| client.facts().name.eq_ignore_ascii_case(name));
+    found.copied().ok_or_else(|| format!("name one of {}", listed(CLIENTS.iter().map(|it| it.facts().name))))
+}
+
+/// For a flag that takes a client's name.
+pub fn client_help(text: &str) -> String {
+    format!("{text}: {}", listed(CLIENTS.iter().map(|it| it.facts().name)))
+}
+
+impl Label {
+    /// The command line, with the variable that it needs where the session is of another folder than this shell's.
+    pub fn in_its_home(&self, command: &str) -> Option<String> {
+        let Some(home) = &self.other_home else { return Some(command.into()) };
+        let name = client_named(self.client).ok()?.facts().folder_variable;
+        Some(format!("{name}={} {command}", shlex::try_quote(home.to_str()?).ok()?))
+    }
+}
+
+fn runs_inside(facts: &Facts) -> bool {
+    facts.session_variables.iter().any(|name| variable(name).is_some())
+}
+
+/// The title of the client in whose session this process runs.
+pub fn enclosing_client() -> Option<&'static str> {
+    CLIENTS.iter().map(|client| client.facts()).find(|facts| runs_inside(facts)).map(|facts| facts.title)
+}
+
+/// Whether a variable holds a client's own login, or names one of its sessions or of donewatch's runs.
+pub fn is_private_variable(name: &OsStr) -> bool {
+    let (name, facts) = (name.to_string_lossy(), || CLIENT_HOOKS.iter().map(|client| client.facts()));
+    let own = &["DONEWATCH_TASK", "DONEWATCH_ARG_", RUN_VARIABLE];
+    let is_listed = facts().flat_map(|client| client.private_prefixes).chain(own).any(|start| name.starts_with(start));
+    (is_listed && facts().all(|client| client.folder_variable != name))
+        || (name.starts_with("OTEL_") && name.ends_with("_HEADERS"))
+}
+
+/// Whether it holds the key of a model's provider. A project's tests may need one, and no sink does.
+pub fn is_provider_variable(name: &OsStr) -> bool {
+    let mut prefixes = CLIENT_HOOKS.iter().flat_map(|client| client.facts().provider_prefixes);
+    prefixes.any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
+}
+
+/// The child gets all of this process's variables but the private ones.
+pub fn without_client_login(command: &mut Command) -> &mut Command {
+    let private = std::env::vars_os().map(|(name, _)| name).filter(|name| is_private_variable(name));
+    private.fold(command, Command::env_remove)
+}

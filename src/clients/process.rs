@@ -1,0 +1,48 @@
+//! What a client's process tells, where the client itself says nothing.
+
+use super::command_line::CommandLine;
+use super::facts::Facts;
+use super::hooks::Caller;
+use super::session::{Label, OpenSession, Sign};
+use crate::core::record::ProcessId;
+use crate::platform::{carrying, folder_of, identify, lineage, parent_pid, tmux};
+
+/// Qwen Code and Gemini CLI have the same.
+pub const HEADLESS_FLAGS: &[&str] = &["-p", "--prompt", "-o", "--output-format"];
+
+/// The hook's parent, or the parent of its shell.
+pub fn client_pid() -> Option<u32> {
+    lineage(parent_pid()).find(|&pid| !CommandLine::of(pid).is_a_shell())
+}
+
+/// It is unattended if it was started with one of these words.
+pub fn caller(headless: &[&str]) -> Caller {
+    let pid = client_pid();
+    Caller { pid, is_unattended: pid.is_some_and(|pid| has_any(pid, headless)), is_detached: false, lead: None }
+}
+
+fn has_any(pid: u32, words: &[&str]) -> bool {
+    let line = CommandLine::of(pid);
+    words.iter().any(|word| line.has(word) || line.value(word).is_some())
+}
+
+/// The title of its tmux pane. A headless client sets none, and may be in the pane of another.
+pub fn title_of(process: ProcessId, headless: &[&str]) -> Option<String> {
+    (!has_any(process.pid, headless)).then(|| tmux::title_around(process.pid))?
+}
+
+/// The commands of the agent that still run: the client's children with this `NAME=value`, which it gives only to those.
+pub fn tool_shells(mark: &str) -> Vec<ProcessId> {
+    let (client, marked) = (client_pid(), carrying(mark));
+    // A client that an agent has started hands the mark to all its children.
+    let is_nested = client.is_none_or(|pid| marked.contains(&pid));
+    let own = Vec::from_iter(lineage(std::process::id()));
+    let is_a_tool = |pid: &u32| !is_nested && lineage(*pid).nth(1) == client && !own.contains(pid);
+    marked.into_iter().filter(is_a_tool).filter_map(identify).collect()
+}
+
+/// Of a process that has one session at a time, and does not say which.
+pub fn session_in(facts: &Facts, process: ProcessId, sign: impl FnOnce() -> Option<Sign>) -> Option<OpenSession> {
+    let folder = folder_of(process.pid).filter(|_| identify(process.pid) == Some(process))?;
+    Some(OpenSession { sign: sign(), ..OpenSession::bare(Label::in_folder(facts, "", Some(folder)), process) })
+}

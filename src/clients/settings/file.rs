@@ -1,0 +1,117 @@
+//! Reads and rewrites one settings file. A link stays a link, and the mode stays the mode.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::document::strict_value_of;
+use super::entries::{self, HookLine, Installed, Wanted};
+use crate::clients::setup::Scope;
+use crate::platform::files::{if_present, rewrite};
+
+/// What donewatch may have put in a file besides its hook entries.
+pub struct Extras {
+    pub are_in: fn(&Value) -> bool,
+    pub remove: fn(&str) -> Result<String>,
+}
+
+pub struct SettingsFile {
+    pub scope: Scope,
+    pub path: PathBuf,
+    /// As strictly as the client does.
+    pub parse: fn(&str) -> Result<Value>,
+}
+
+impl SettingsFile {
+    fn read(&self) -> Result<Option<String>> {
+        Ok(if_present(fs_err::read_to_string(&self.path))?)
+    }
+
+    fn refusal(&self) -> String {
+        format!("{} was left alone; correct it and try again", self.path.display())
+    }
+
+    pub fn value(&self) -> Result<Value> {
+        (self.parse)(&self.read()?.unwrap_or_default()).with_context(|| self.refusal())
+    }
+
+    pub fn installed(&self) -> Result<Vec<Installed>> {
+        Ok(entries::installed(&self.value()?))
+    }
+
+    /// Kept only where removing the entries would not give the same bytes back, as for an empty `"hooks"`.
+    fn backup(&self) -> PathBuf {
+        self.path.with_added_extension("before-donewatch")
+    }
+
+    /// Returns what to tell the user.
+    pub fn install(&self, extras: &Extras, line: &HookLine, wanted: &[Wanted]) -> Result<String> {
+        let (count, name) = (wanted.len(), self.name());
+        Ok(match self.edit(extras, |text| entries::set(text, line, wanted))? {
+            true => format!("Registered {count} events in {name}. New sessions appear in `donewatch status`."),
+            false => format!("Already installed in {name}."),
+        })
+    }
+
+    /// On one line.
+    pub fn name(&self) -> String {
+        self.path.to_string_lossy().replace('\n', " ")
+    }
+
+    fn has_entries(&self, extras: &Extras) -> Result<bool> {
+        let settings = self.value()?;
+        Ok(!entries::installed(&settings).is_empty() || (extras.are_in)(&settings))
+    }
+
+    /// Returns whether the file changed.
+    pub fn edit(&self, extras: &Extras, change: impl Fn(&str) -> Result<String>) -> Result<bool> {
+        let before = self.value().and_then(|_| self.read())?;
+        let after = change(before.as_deref().unwrap_or_default()).with_context(|| self.refusal())?;
+        if before.as_ref() == Some(&after) {
+            return Ok(false);
+        }
+        let stripped = without_entries(extras, &after)?;
+        match self.original(extras)?.filter(|original| Some(original) != stripped.as_ref()) {
+            Some(original) => self.write(&self.backup(), &original)?,
+            None => drop(if_present(fs_err::remove_file(self.backup()))?),
+        }
+        self.write(&self.path, &after)?;
+        Ok(true)
+    }
+
+    /// Returns what to tell the user.
+    pub fn uninstall(&self, extras: &Extras) -> Result<String> {
+        if !self.has_entries(extras)? {
+            return Ok(format!("The hook is not in {}.", self.name()));
+        }
+        match self.original(extras)? {
+            Some(text) => self.write(&self.path, &text)?,
+            None if self.path.is_symlink() => self.write(&self.path, "{}\n")?,
+            None => fs_err::remove_file(&self.path)?,
+        }
+        if_present(fs_err::remove_file(self.backup()))?;
+        Ok(format!("Removed the hook from {}.", self.name()))
+    }
+
+    /// The text as it would be had donewatch never been installed. None for no file.
+    fn original(&self, extras: &Extras) -> Result<Option<String>> {
+        if !self.has_entries(extras)? {
+            return self.read();
+        }
+        let stripped = without_entries(extras, &self.read()?.unwrap_or_default()).with_context(|| self.refusal())?;
+        let backup = if_present(fs_err::read_to_string(self.backup()))?;
+        Ok(backup.filter(|backup| entries::mean_the_same(backup, stripped.as_deref().unwrap_or_default())).or(stripped))
+    }
+
+    fn write(&self, path: &Path, text: &str) -> Result<()> {
+        rewrite(path, text, &self.path).with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+/// None where nothing else is left, not even a comment.
+fn without_entries(extras: &Extras, text: &str) -> Result<Option<String>> {
+    let stripped = (extras.remove)(&entries::set(text, &HookLine::default(), &[])?)?;
+    let is_empty = strict_value_of(&stripped).is_ok_and(|it| it.as_object().is_some_and(|root| root.is_empty()));
+    Ok((!is_empty).then_some(stripped))
+}

@@ -1,0 +1,219 @@
+//! What each hook event does to a session.
+
+use super::dialogs::Kind;
+use super::evidence::Choice;
+use super::session::{End, Session, Turn};
+use crate::core::record::{Activity, Envelope, Event, Millis, Notice, Prompt, StartSource};
+
+/// Hooks of a closing client can land after its SessionEnd.
+const STRAGGLER: Millis = 2_000;
+
+pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
+    follow_process(session, envelope);
+    if !session.is_open() && !matches!(envelope.event, Event::Stop | Event::StopFailure | Event::SessionEnd) {
+        return on_straggler(session, envelope);
+    }
+    if !matches!(envelope.event, Event::Notification | Event::SessionEnd) {
+        session.last_activity = session.head;
+    }
+    session.counts.count(envelope, session.is_headless());
+    let (agent, point) = (envelope.agent, session.head);
+    if session.background.team.follow(envelope) && session.turn != Turn::Running {
+        session.background.tasks.teammate = session.background.team.at_work();
+        session.evidence.void(point);
+    }
+    session.has_written |= envelope.target.is_some();
+    if envelope.event == Event::PostToolUse && envelope.target.is_some_and(|target| target.file.is_some()) {
+        session.evidence.last_pass = None;
+    }
+    if envelope.follows_answers {
+        close_calls(session, envelope);
+    }
+    match envelope.event {
+        Event::SessionStart if session.turn == Turn::NotStarted => session.started_at = Some(point.at),
+        Event::SessionStart | Event::SubagentStart | Event::TeammateIdle => {}
+        Event::UserPromptSubmit => on_prompt(session, envelope),
+        Event::PreToolUse => {
+            on_work(session, envelope);
+            session.dialogs.call_started(agent, envelope.tool.clone());
+        }
+        Event::PostToolUse | Event::PostToolUseFailure => {
+            // Its start was lost, or came before the hooks were installed.
+            if agent.is_none() && matches!(session.turn, Turn::NotStarted | Turn::Stopped) {
+                session.start_turn(point);
+            }
+            if session.dialogs.call_ended(agent, &envelope.tool, session.turn == Turn::Running, point) {
+                session.counts.take_back_denial(&envelope.tool);
+            }
+        }
+        Event::PostToolBatch | Event::SubagentStop => close_calls(session, envelope),
+        Event::PermissionRequest | Event::Elicitation => {
+            on_work(session, envelope);
+            session.dialogs.announce(envelope, session.hears_prompts, point);
+        }
+        Event::ElicitationResult if envelope.continued => {}
+        Event::ElicitationResult => session.dialogs.elicitation_answered(agent, point),
+        Event::Notification => on_notice(session, envelope),
+        Event::PreCompact => {
+            session.compacting_by_hand = envelope.manual;
+            if !envelope.manual && agent.is_none() && session.turn == Turn::NotStarted {
+                session.start_turn(point);
+            }
+        }
+        Event::Stop | Event::StopFailure | Event::Interrupt if agent.is_some() => close_calls(session, envelope),
+        Event::Stop => on_stop(session, envelope),
+        Event::StopFailure => on_failure(session, envelope),
+        Event::Interrupt => abort_turn(session, Turn::Interrupted),
+        Event::SessionEnd => on_end(session),
+    }
+}
+
+/// Reopens a session that was resumed, which under a minimal install no event announces.
+fn follow_process(session: &mut Session, envelope: &Envelope) {
+    let seen = envelope.process.map(|process| (process, session.head.at.boot));
+    let is_new_process = seen.is_some() && session.process.is_some() && seen != session.process;
+    let is_resumed = envelope.event == Event::SessionStart && envelope.source == Some(StartSource::Resume);
+    let is_active = match (session.end, envelope.event) {
+        (None, _) | (_, Event::SessionEnd) => false,
+        (Some(End::Died(_)), _) | (_, Event::SessionStart | Event::UserPromptSubmit) => true,
+        (Some(End::Announced(end)), Event::PermissionRequest | Event::Elicitation | Event::Stop) => {
+            seen.is_none() || session.head.at.awake_since(end.at) > STRAGGLER
+        }
+        _ => false,
+    };
+    if is_new_process || is_resumed || is_active {
+        session.reopen();
+    }
+    session.process = seen.or(session.process.filter(|_| !is_resumed));
+    (session.unattended, session.detached) = (envelope.unattended, envelope.detached);
+    if session.client.is_none() {
+        session.client.clone_from(&envelope.client);
+    }
+    session.can_ask |= envelope.detached;
+}
+
+/// A late event revives nothing, but a late tool may have written files.
+fn on_straggler(session: &mut Session, envelope: &Envelope) {
+    if matches!(envelope.event, Event::PreToolUse | Event::PermissionRequest) {
+        session.evidence.void(session.head);
+    }
+}
+
+fn on_prompt(session: &mut Session, envelope: &Envelope) {
+    session.hears_prompts = true;
+    session.prompt_was_typed = match envelope.prompt {
+        Some(Prompt::TaskNotification) => false,
+        Some(Prompt::Text(text)) => !session.background.is_due(text, session.head.at),
+        None => true,
+    };
+    if session.turn != Turn::Running && (session.prompt_was_typed || !session.background.tasks.any()) {
+        session.work_began = None;
+    }
+    if session.prompt_was_typed {
+        (session.failing_since, session.alerts.acknowledged, session.alerts.visited) = (None, None, None);
+        session.dialogs.close_dialogs(session.head);
+        // A run's prompts all belong to one piece of work.
+        session.evidence.on_typed_prompt(session.is_work_finished() && !session.is_supervised(), envelope.binds);
+        session.has_written &= session.binding().is_some();
+        let implied = envelope.implies_task.then_some(Choice::Implied);
+        session.evidence.expect_binder(envelope.binds.then_some(Choice::Named).or(implied));
+    }
+    session.start_turn(session.head);
+}
+
+/// A tool or a dialog. Of the main agent, it proves a turn; of any agent, it voids the verdict.
+fn on_work(session: &mut Session, envelope: &Envelope) {
+    if envelope.agent.is_none() {
+        session.start_unannounced_turn(session.head);
+    } else {
+        session.evidence.void(session.head);
+    }
+}
+
+fn on_notice(session: &mut Session, envelope: &Envelope) {
+    let point = session.head;
+    let is_busy = session.presence.is_some_and(|presence| presence.activity == Some(Activity::Busy));
+    let kind = match envelope.notice {
+        Some(Notice::PermissionPrompt) => Kind::Permission,
+        Some(Notice::ElicitationDialog) => Kind::Question,
+        Some(Notice::AgentNeedsInput) if session.turn == Turn::Running && !is_busy => Kind::Question,
+        Some(Notice::QuotaAutoResumeStale) => Kind::Resume,
+        Some(Notice::ElicitationResponse) => return session.dialogs.question_answered(point),
+        Some(Notice::ElicitationComplete) => return session.dialogs.elicitation_answered(None, point),
+        Some(Notice::QuotaAutoResumeFired) => return session.start_unannounced_turn(point),
+        Some(Notice::TurnOver) if session.turn == Turn::Running => return abort_turn(session, Turn::Interrupted),
+        // The turn that the end of its shells began has had no event.
+        Some(Notice::TurnOver)
+            if session.background.tasks.shell > 0 && envelope.tasks.is_some_and(|it| it.shell == 0) =>
+        {
+            session.background.tasks.shell = 0;
+            return abort_turn(session, Turn::Interrupted);
+        }
+        Some(Notice::Answered) => return session.dialogs.close_dialogs(point),
+        Some(Notice::ShellsEnded) if !session.silent_shells().is_empty() => {
+            session.background.forget();
+            return session.evidence.request_verifier(point);
+        }
+        _ => return,
+    };
+    session.note_that_it_asks();
+    if session.dialogs.remind(kind, point) && kind != Kind::Resume {
+        session.on_unannounced_dialog(point);
+    }
+}
+
+fn close_calls(session: &mut Session, envelope: &Envelope) {
+    // A compaction fires a SubagentStop of its own, which must not be taken for the main agent's.
+    if envelope.agent.is_some() || envelope.event != Event::SubagentStop {
+        session.dialogs.agent_rested(envelope.agent, session.turn == Turn::Running, session.head);
+    }
+}
+
+fn on_stop(session: &mut Session, envelope: &Envelope) {
+    if !session.hears_prompts {
+        let is_new_request = !envelope.continued;
+        session.evidence.is_used_up = (session.evidence.is_used_up || session.is_work_finished()) && is_new_request;
+        if is_new_request {
+            session.evidence.blocks = 0;
+        }
+        session.evidence.expects_binding = envelope.binds;
+    }
+    if session.turn != Turn::Running && !envelope.continued {
+        session.work_began = None;
+    }
+    session.failing_since = None;
+    session.set_turn(Turn::Stopped, session.head);
+    session.is_planning = envelope.planning;
+    session.background.on_stop(envelope);
+    if envelope.tasks.is_some() && !session.background.tasks.has_agents() && session.background.tasks.other == 0 {
+        session.dialogs.all_rested(session.hears_prompts, session.head);
+    } else {
+        session.dialogs.agent_rested(None, false, session.head);
+    }
+    session.evidence.void(session.head);
+    session.evidence.request_verifier(session.head);
+}
+
+fn on_failure(session: &mut Session, envelope: &Envelope) {
+    let class = envelope.error.unwrap_or_default();
+    session.usage_limit = envelope.limit;
+    session.failing_since =
+        session.failing_since.filter(|(earlier, _)| *earlier == class).or(Some((class, session.head)));
+    abort_turn(session, Turn::Failed(class));
+}
+
+fn abort_turn(session: &mut Session, turn: Turn) {
+    session.evidence.is_used_up |= !session.hears_prompts && session.is_work_finished();
+    session.set_turn(turn, session.head);
+    session.dialogs.agent_rested(None, false, session.head);
+    session.evidence.void(session.head);
+}
+
+fn on_end(session: &mut Session) {
+    if !matches!(session.end, Some(End::Announced(_))) {
+        session.end = Some(End::Announced(session.head));
+        session.ended_at_a_plan = session.dialogs.presents_a_plan();
+        session.dialogs.close_all(session.head);
+        session.evidence.request_verifier(session.head);
+    }
+}

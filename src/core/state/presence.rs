@@ -1,0 +1,174 @@
+//! What the client's process and status file add to its hooks.
+//! File and hook race by up to 0.3 s, so a value that contradicts a hook counts only once it has lasted.
+
+use super::dialogs::{Kind, RACE};
+use super::point::JournalPoint;
+use super::session::{End, Session, Turn, VERIFIER_START};
+use crate::core::record::{Activity, Millis, Presence, Stamp, Tasks};
+
+/// A lead wakes within about a second of its teammate's rest.
+const LEAD_WAKES: Millis = VERIFIER_START;
+
+/// Absolute, so that a clock that was set back holds nothing up.
+fn has_lasted(since: Millis, now: Stamp) -> bool {
+    now.wall.abs_diff(since) >= RACE.unsigned_abs()
+}
+
+pub(super) fn on_presence(session: &mut Session, presence: Presence) {
+    let previous = session.presence.and_then(|presence| presence.activity);
+    if !presence.alive {
+        return on_death(session, presence);
+    }
+    if matches!(session.end, Some(End::Died(_))) || is_resumed_unannounced(session, presence) {
+        session.reopen();
+    }
+    session.presence = Some(presence);
+    let was_waiting = matches!(previous, Some(Activity::Permission | Activity::Question | Activity::Menu));
+    let point = point_at(session, presence.since);
+    match presence.activity.filter(|activity| was_waiting && previous != Some(*activity)) {
+        Some(Activity::Busy | Activity::Shell | Activity::Idle) => {
+            session.dialogs.answered_before(presence.since.wall, point);
+        }
+        Some(Activity::Permission) => session.dialogs.shows(Kind::Permission, point),
+        Some(Activity::Question) => session.dialogs.shows(Kind::Question, point),
+        Some(Activity::Menu) | None => {}
+    }
+    match presence.activity {
+        Some(Activity::Busy) if presence.since.awake_since(session.last_activity.at) > 0 => {
+            session.last_activity = point;
+        }
+        Some(Activity::Idle | Activity::Shell) if previous == Some(Activity::Busy) => {
+            session.compacting_by_hand = false;
+        }
+        _ => {}
+    }
+    apply_presence(session, session.head.at);
+}
+
+fn is_resumed_unannounced(session: &Session, presence: Presence) -> bool {
+    !session.is_open() && presence.activity.is_none() && session.presence.is_some_and(|last| !last.alive)
+}
+
+fn on_death(session: &mut Session, presence: Presence) {
+    if session.is_open() {
+        // A killed client leaves its file as it was: busy after a Stop, it was in another turn.
+        if presence.activity == Some(Activity::Busy) && session.turn == Turn::Stopped && !session.is_headless() {
+            session.start_turn(session.last_activity);
+        }
+        session.end = Some(End::Died(session.head));
+        session.dialogs.close_all(session.head);
+    }
+    session.presence = Some(presence);
+}
+
+fn point_at(session: &Session, at: Stamp) -> JournalPoint {
+    JournalPoint { line: session.head.line, at }
+}
+
+/// Draws the conclusions that the latest presence allows by `now`.
+pub(super) fn apply_presence(session: &mut Session, now: Stamp) {
+    let Some(Presence { activity: Some(activity), since, .. }) = session.presence.filter(|_| session.is_open()) else {
+        return;
+    };
+    match activity {
+        Activity::Permission => settle_wait(session, Kind::Permission, since, now),
+        Activity::Question => settle_wait(session, Kind::Question, since, now),
+        // Hooks that fire behind it show that it is the user's own menu, and holds nothing up.
+        Activity::Menu
+            if session.turn == Turn::Running && since.wall > session.last_activity.at.wall.saturating_sub(RACE) =>
+        {
+            settle_wait(session, Kind::Question, since, now);
+        }
+        Activity::Menu => {}
+        Activity::Busy => {
+            settle_answer(session, since, now);
+            settle_busy(session, since, now);
+        }
+        Activity::Shell | Activity::Idle => {
+            settle_answer(session, since, now);
+            settle_rest(session, activity, since, now);
+        }
+    }
+}
+
+fn settle_wait(session: &mut Session, kind: Kind, since: Stamp, now: Stamp) {
+    let could_be_asking = session.turn == Turn::Running || session.background.tasks.any();
+    let rested_at = if could_be_asking { Millis::MIN } else { session.turn_point.at.wall };
+    let is_new = since.wall > session.dialogs.closed_at.max(rested_at);
+    let outlasts_the_last = could_be_asking && has_lasted(session.dialogs.closed_at, now);
+    let point = point_at(session, if is_new { since } else { session.head.at });
+    if is_new || outlasts_the_last {
+        session.note_that_it_asks();
+        if session.dialogs.open_unowned(kind, point) {
+            session.on_unannounced_dialog(point);
+        }
+    }
+}
+
+fn settle_answer(session: &mut Session, since: Stamp, now: Stamp) {
+    let before = if has_lasted(since.wall, now) { since.wall } else { since.wall.saturating_sub(RACE) };
+    session.dialogs.answered_before(before, point_at(session, since));
+}
+
+/// With no prompt hook, a client that turns busy is all that announces a turn.
+fn settle_busy(session: &mut Session, since: Stamp, now: Stamp) {
+    // The command that starts a session, such as `/clear`, keeps the client busy too.
+    let rested_at = if session.turn == Turn::NotStarted { session.started_at } else { Some(session.turn_point.at) };
+    let is_new = rested_at.is_none_or(|at| since.wall_since(at) > RACE);
+    let is_unexplained = !session.compacting_by_hand && !session.background.tasks.has_agents();
+    if !session.hears_prompts
+        && session.turn != Turn::Running
+        && is_new
+        && is_unexplained
+        && has_lasted(since.wall, now)
+    {
+        session.start_unannounced_turn(point_at(session, since));
+    }
+}
+
+fn settle_rest(session: &mut Session, activity: Activity, since: Stamp, now: Stamp) {
+    // A headless client is idle before its prompt, and need not say that it has begun.
+    let is_of_its_start =
+        session.is_headless() && session.work_began.is_none_or(|began| since.wall_since(began) <= RACE);
+    let quiet_since = since.wall.max(session.last_activity.at.wall);
+    if is_of_its_start || !has_lasted(quiet_since, now) {
+        return;
+    }
+    if session.turn == Turn::Running && session.dialog().is_none() {
+        let at = if since.wall > session.last_activity.at.wall { since } else { session.last_activity.at };
+        let turn = if was_halted_by_a_hook(session) { Turn::Cut } else { Turn::Interrupted };
+        session.set_turn(turn, point_at(session, at));
+        session.dialogs.agent_rested(None, false, session.turn_point);
+    }
+    if session.background.tasks.teammate > 0 && now.wall.abs_diff(quiet_since) < LEAD_WAKES.unsigned_abs() {
+        return;
+    }
+    if activity == Activity::Idle {
+        session.background.cut_short |= session.awaits_tasks();
+        session.background.team.nobody_works();
+        session.background.tasks = Tasks::default();
+    } else if session.background.unlisted && !session.background.tasks.any() {
+        session.background.tasks.shell = 1;
+    }
+}
+
+/// Of a turn that ended with no event. A user's Esc fires one, and does not fall between a call and its batch's end.
+fn was_halted_by_a_hook(session: &Session) -> bool {
+    let would_hear = session.hears_prompts && session.presence.is_some_and(|presence| presence.reports_interrupts);
+    would_hear || session.dialogs.awaits_end_of_batch()
+}
+
+/// Busy although no hook began a turn: another Stop hook blocked, or a `!` command runs.
+pub(super) fn is_busy_between_turns(session: &Session, now: Stamp) -> bool {
+    let tasks = session.background.tasks;
+    // A teammate in a pane of its own keeps its lead busy even while it is idle. The last one to rest wakes the lead.
+    let team = &session.background.team;
+    let wakes_the_lead = tasks.teammate > 0 && team.at_work() == 0;
+    let has_agents = tasks.subagent > 0 || (team.listed > 0 && !wakes_the_lead);
+    let tasks_explain_it = has_agents || (session.is_headless() && tasks.any());
+    session.presence.is_some_and(|presence| {
+        presence.activity == Some(Activity::Busy)
+            && has_lasted(presence.since.wall.max(session.turn_point.at.wall), now)
+            && !tasks_explain_it
+    })
+}

@@ -1,0 +1,402 @@
+//! The fold: all that a session's records add up to.
+
+use serde::{Deserialize, Serialize};
+
+use super::alerts::Alerts;
+use super::background::Background;
+use super::counts::EventCounts;
+use super::dialogs::{Dialog, Dialogs};
+use super::evidence::{Choice, Evidence, Pass};
+use super::meter::Meter;
+use super::point::JournalPoint;
+use super::supervision::Supervision;
+use crate::core::record::{
+    Binding, BindingProblem, Conclusion, Delivery, Doubt, ErrorClass, Millis, Policy, Presence, ProcessId, SessionId,
+    Stamp, UsageLimit, Verdict,
+};
+
+/// The hook journals a Stop before its verifier can announce itself.
+pub(super) const VERIFIER_START: Millis = 5_000;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(super) enum Turn {
+    #[default]
+    NotStarted,
+    Running,
+    Stopped,
+    Interrupted,
+    Failed(ErrorClass),
+    /// A run or another hook ended it, or it was running when its process went and the session has been reopened since.
+    Cut,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum End {
+    Announced(JournalPoint),
+    Died(JournalPoint),
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Session {
+    /// The latest line.
+    pub(super) head: JournalPoint,
+    pub(super) turn: Turn,
+    /// Where `turn` took its value.
+    pub(super) turn_point: JournalPoint,
+    /// The latest sign of life.
+    pub(super) last_activity: JournalPoint,
+    pub(super) end: Option<End>,
+    /// With the boot in which it was seen.
+    pub(super) process: Option<(ProcessId, u32)>,
+    pub(super) client: Option<String>,
+    pub(super) unattended: bool,
+    /// Its process has no terminal, or that of another session.
+    pub(super) detached: bool,
+    /// It has somebody to ask, although it may call itself unattended.
+    pub(super) can_ask: bool,
+    /// Of a SessionStart that came before any turn.
+    pub(super) started_at: Option<Stamp>,
+    pub(super) continued_from: Option<SessionId>,
+    pub(super) continued_in: Option<SessionId>,
+    /// It ended, and its conversation goes on in `continued_in`.
+    pub(super) has_moved: bool,
+    pub(super) ended_at_a_plan: bool,
+    /// At its last Stop.
+    pub(super) is_planning: bool,
+    /// A tool that can write was called for the work that is under way.
+    pub(super) has_written: bool,
+    /// Of its last API error.
+    pub(super) usage_limit: Option<UsageLimit>,
+    pub(super) presence: Option<Presence>,
+    /// False under a minimal install, where turns begin unannounced.
+    pub(super) hears_prompts: bool,
+    pub(super) prompt_was_typed: bool,
+    pub(super) compacting_by_hand: bool,
+    pub(super) dialogs: Dialogs,
+    pub(super) background: Background,
+    pub(super) evidence: Evidence,
+    pub counts: EventCounts,
+    pub alerts: Alerts,
+    pub meter: Meter,
+    pub supervision: Supervision,
+    /// The first of a burst of API errors of one class, with nothing achieved or typed between them.
+    pub(super) failing_since: Option<(ErrorClass, JournalPoint)>,
+    /// When the work on the latest request began. Waits for background work and blocks are part of it.
+    pub(super) work_began: Option<Stamp>,
+}
+
+impl Session {
+    pub(super) fn set_turn(&mut self, turn: Turn, point: JournalPoint) {
+        if turn != Turn::Running {
+            self.meter.end_turn(point.at);
+        }
+        (self.turn, self.turn_point) = (turn, point);
+        self.compacting_by_hand = false;
+    }
+
+    pub(super) fn start_turn(&mut self, point: JournalPoint) {
+        if self.turn != Turn::Running {
+            self.set_turn(Turn::Running, point);
+        }
+        self.last_activity = point;
+        self.work_began.get_or_insert(point.at);
+        self.evidence.void(point);
+    }
+
+    /// Laid over the journal by a reader who has just looked at the contract's file.
+    pub fn observe_contract(&mut self, changed: bool) {
+        self.evidence.contract_changed_now = Some(changed);
+    }
+
+    pub fn observed_contract(&self) -> Option<bool> {
+        self.evidence.contract_changed_now
+    }
+
+    /// Laid over a verdict by a reader who has just looked at what it rests on. The notes may name files.
+    pub fn observe_doubt(&mut self, doubt: Option<Doubt>, notes: Vec<String>) {
+        (self.evidence.doubt_now, self.evidence.observed_notes) = (doubt, notes);
+    }
+
+    pub fn observed_doubt(&self) -> Option<Doubt> {
+        self.evidence.doubt_now
+    }
+
+    /// Of the standing verdict, with all that has been learnt since.
+    pub fn conclusion(&self) -> Conclusion {
+        let has_lost_key = self.binding().is_some_and(|binding| binding.problem == Some(BindingProblem::KeyLost));
+        let doubt = (self.evidence.doubt_now)
+            .or(has_lost_key.then_some(Doubt::KeyLost))
+            .or(self.evidence.unbound_choice.map(|_| Doubt::UnfinishedBinding));
+        doubt.map(Conclusion::Doubted).or(self.verdict().map(Verdict::conclusion)).unwrap_or(Conclusion::Unjudged)
+    }
+
+    /// A prompt named a task, and no binder has finished since.
+    pub fn owes_a_named_task(&self) -> bool {
+        self.evidence.unbound_choice == Some(Choice::Named)
+    }
+
+    pub fn lines(&self) -> u64 {
+        self.head.line
+    }
+
+    pub fn last_record_at(&self) -> Stamp {
+        self.head.at
+    }
+
+    pub fn last_active_at(&self) -> Stamp {
+        self.last_activity.at
+    }
+
+    /// Not ended, and not known to be dead.
+    pub fn is_open(&self) -> bool {
+        self.end.is_none()
+    }
+
+    /// In awake time, from the request to its Stop. None unless the last turn reached one.
+    pub fn last_turn_took(&self) -> Option<Millis> {
+        self.work_began.filter(|_| self.turn == Turn::Stopped).map(|began| self.turn_point.at.awake_since(began))
+    }
+
+    pub fn client(&self) -> Option<&str> {
+        self.client.as_deref()
+    }
+
+    pub fn is_detached(&self) -> bool {
+        self.detached
+    }
+
+    pub fn is_in_a_turn(&self) -> bool {
+        self.is_open() && self.turn == Turn::Running
+    }
+
+    /// When the oldest dialog opened.
+    pub fn asks_since(&self) -> Option<Stamp> {
+        self.dialog().map(|dialog| dialog.opened.at)
+    }
+
+    /// Those that the verdict waits for, and whose end no event will tell.
+    pub fn silent_shells(&self) -> &[ProcessId] {
+        let is_waiting = self.is_open() && self.turn == Turn::Stopped && self.awaits_tasks();
+        if is_waiting { &self.background.shells } else { &[] }
+    }
+
+    pub fn is_unattended(&self) -> bool {
+        self.unattended
+    }
+
+    /// Nobody sees its dialogs, so each is refused at once.
+    pub fn is_headless(&self) -> bool {
+        self.unattended && !self.can_ask
+    }
+
+    pub(super) fn note_that_it_asks(&mut self) {
+        if self.is_headless() {
+            self.counts.denials.clear();
+        }
+        self.can_ask = true;
+    }
+
+    /// The one that has waited longest.
+    pub(super) fn dialog(&self) -> Option<&Dialog> {
+        self.dialogs.oldest().filter(|_| !self.is_headless())
+    }
+
+    pub(super) fn on_unannounced_dialog(&mut self, point: JournalPoint) {
+        if !self.background.tasks.has_agents() {
+            self.start_unannounced_turn(point);
+        }
+        self.evidence.void(point);
+    }
+
+    pub fn continued_from(&self) -> Option<SessionId> {
+        self.continued_from
+    }
+
+    pub fn continued_in(&self) -> Option<SessionId> {
+        self.continued_in
+    }
+
+    /// The session that has taken its place. A fork beside it has not.
+    pub fn moved_to(&self) -> Option<SessionId> {
+        self.continued_in.filter(|_| self.has_moved)
+    }
+
+    /// A plan that is approved with a fresh context ends its session so.
+    pub fn ended_at_a_plan(&self) -> bool {
+        self.ended_at_a_plan
+    }
+
+    pub fn is_planning(&self) -> bool {
+        self.is_planning
+    }
+
+    pub fn has_written(&self) -> bool {
+        self.has_written
+    }
+
+    /// The subscription's limit that ended its last turn.
+    pub fn usage_limit(&self) -> Option<UsageLimit> {
+        self.usage_limit.filter(|_| matches!(self.turn, Turn::Failed(_)))
+    }
+
+    pub fn hears_prompts(&self) -> bool {
+        self.hears_prompts
+    }
+
+    /// False for a task notification or a scheduled wake-up.
+    pub fn prompt_was_typed(&self) -> bool {
+        self.prompt_was_typed
+    }
+
+    /// The client's process, and the boot in which it ran.
+    pub fn process(&self) -> Option<(ProcessId, u32)> {
+        self.process
+    }
+
+    pub fn presence(&self) -> Option<Presence> {
+        self.presence
+    }
+
+    pub fn binding(&self) -> Option<&Binding> {
+        self.evidence.binding.as_ref()
+    }
+
+    /// The binding of unfinished work, which a prompt that names the same task takes up again.
+    pub fn unfinished_binding(&self) -> Option<&Binding> {
+        self.binding().or(self.evidence.suspended.as_ref())
+    }
+
+    /// Under a minimal install: the bound work was delivered, and a later turn has ended since.
+    pub fn binding_is_used_up(&self) -> bool {
+        self.evidence.is_used_up
+    }
+
+    pub fn policy(&self) -> Policy {
+        self.binding().map(|binding| binding.policy).unwrap_or_default()
+    }
+
+    pub fn has_usable_contract(&self) -> bool {
+        self.binding().is_some_and(|binding| binding.problem.is_none())
+    }
+
+    /// The verdict that nothing has voided.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.evidence.verdict.as_ref().map(|(verdict, _)| verdict)
+    }
+
+    /// Of the work that goes on, as it stood when the latest prompt was typed.
+    pub fn verdict_at_prompt(&self) -> Option<&Verdict> {
+        let (verdict, of) = self.evidence.verdict_at_prompt.as_ref()?;
+        self.binding().filter(|binding| binding.id == *of && binding.problem.is_none()).map(|_| verdict)
+    }
+
+    pub fn last_pass(&self) -> Option<&Pass> {
+        self.evidence.last_pass.as_ref()
+    }
+
+    /// Laid over the journal by a reader who has found that the files have changed since.
+    pub fn forget_last_pass(&mut self) {
+        self.evidence.last_pass = None;
+    }
+
+    /// Nothing is under way that could still change the work.
+    pub fn can_be_accepted(&self) -> bool {
+        let is_at_rest = self.turn != Turn::Running && !self.awaits_background() && self.dialog().is_none();
+        self.has_usable_contract() && !self.is_supervised() && !self.has_moved && (is_at_rest || !self.is_open())
+    }
+
+    /// Whether something since line `follows` would void a verdict that began there.
+    pub fn moved_on_since(&self, follows: u64) -> Option<Stamp> {
+        (self.evidence.voided.line > follows).then_some(self.evidence.voided.at)
+    }
+
+    /// How often the gate has blocked since the last typed prompt.
+    pub fn blocks(&self) -> u32 {
+        self.evidence.blocks
+    }
+
+    /// The verifier that has announced itself and is not known to be dead, with its boot.
+    pub fn verifier(&self) -> Option<(Option<ProcessId>, u32)> {
+        self.evidence.verifier.filter(|(verifier, _)| verifier.alive).map(|(it, point)| (it.process, point.at.boot))
+    }
+
+    /// Whether the checks could judge the session as it stands.
+    pub fn is_judgeable(&self) -> bool {
+        let at_rest = match self.end {
+            _ if self.turn == Turn::Running && (self.has_moved || self.ended_at_a_plan) => false,
+            Some(End::Announced(_)) => !matches!(self.turn, Turn::NotStarted | Turn::Failed(_)),
+            _ => self.turn == Turn::Stopped && !self.awaits_background() && self.dialog().is_none(),
+        };
+        at_rest && self.has_usable_contract() && self.supervision.halted.is_none()
+    }
+
+    pub(super) fn is_verifying(&self, now: Stamp) -> bool {
+        let expects_binding = self.evidence.expects_binding && self.turn == Turn::Stopped;
+        let starting = (self.is_judgeable() || expects_binding)
+            && self.verdict().is_none()
+            && self.evidence.verifier.is_none()
+            && self.evidence.requested.is_some_and(|request| now.awake_since(request.at) < VERIFIER_START);
+        starting || self.verifier().is_some()
+    }
+
+    pub(super) fn awaits_background(&self) -> bool {
+        self.awaits_tasks() || self.background.next_wakeup(self.has_usable_contract()).is_some()
+    }
+
+    pub(super) fn awaits_tasks(&self) -> bool {
+        self.background.awaits_tasks(self.policy())
+    }
+
+    /// Whether work that the contract waits for was stopped before it could report.
+    pub(super) fn was_cut_short(&self) -> bool {
+        self.background.cut_short || (!self.is_open() && self.awaits_background())
+    }
+
+    /// The bound work has been judged and nothing is owed, so the next request is new work.
+    pub fn is_work_finished(&self) -> bool {
+        let is_at_rest = self.turn == Turn::Stopped && !self.awaits_background() && !self.was_cut_short();
+        self.evidence.has_passed || (is_at_rest && self.verdict().is_some_and(Verdict::ends_the_work))
+    }
+
+    pub fn note_delivery(&mut self, delivery: &Delivery, at: Stamp) {
+        self.alerts.record(delivery, at, self.meter.budget_episode());
+    }
+
+    /// False while there is nothing but telemetry: no hook has seen the session, so it is not listed.
+    pub fn is_known(&self) -> bool {
+        self.lines() > self.meter.records
+    }
+
+    /// While it is, no state is the last word: the run may yet retry, nudge or check again.
+    pub fn is_supervised(&self) -> bool {
+        self.supervision.supervisor.is_some()
+    }
+
+    /// A client has it open, or a run may start one.
+    pub fn is_live(&self) -> bool {
+        self.is_open() || self.is_supervised()
+    }
+
+    pub(super) fn reopen(&mut self) {
+        if self.turn == Turn::Running {
+            self.set_turn(Turn::Cut, self.head);
+        }
+        self.background.cut_short |= self.awaits_background();
+        self.background.forget();
+        self.dialogs.close_all(self.head);
+        self.supervision.halted = None;
+        self.supervision.reporter = self.supervision.reporter.filter(|_| self.is_supervised());
+        self.end = None;
+        self.presence = None;
+        (self.can_ask, self.has_moved, self.ended_at_a_plan) = (false, false, false);
+    }
+
+    pub(super) fn start_unannounced_turn(&mut self, point: JournalPoint) {
+        self.evidence.is_used_up |= !self.hears_prompts && self.is_work_finished();
+        if self.turn != Turn::Running && !self.hears_prompts && !self.background.tasks.any() {
+            self.work_began = None;
+        }
+        self.failing_since = None;
+        self.start_turn(point);
+    }
+}

@@ -1,0 +1,99 @@
+//! What a person does about a session: acknowledges it, goes to it, or accepts its work.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::SessionReader;
+use super::view::{Group, SessionView};
+use crate::clients::enclosing_client;
+use crate::core::record::{Body, SessionId};
+use crate::core::words::plain;
+use crate::platform::{is_alive, tmux};
+use crate::storage::config::variable;
+use crate::storage::journal::JournalReader;
+use crate::verify::judge::{Verification, forget_untracked_files_if_finished};
+
+const MAX_REASON: usize = 2_000;
+
+impl SessionReader {
+    pub fn acknowledge(&self, id: SessionId) -> Result<SessionView> {
+        if let Some(client) = enclosing_client() {
+            bail!("only a person silences an alert: run `donewatch ack` outside {client}");
+        }
+        let view = self.read_and_record(&mut JournalReader::new(id))?;
+        self.store.append(id, Body::Ack(view.status.episode_token()))?;
+        Ok(view)
+    }
+
+    pub fn accept(&self, id: SessionId, why: &str) -> Result<SessionView> {
+        if let Some(client) = enclosing_client() {
+            bail!("only a person accepts work: run `donewatch accept` outside {client}");
+        }
+        let why = plain(why.trim());
+        ensure!((1..=MAX_REASON).contains(&why.chars().count()), "say why, in 1 to {MAX_REASON} characters");
+        let mut journal_reader = JournalReader::new(id);
+        let SessionView { session, status, .. } = self.read_and_record(&mut journal_reader)?;
+        ensure!(
+            session.binding().is_some(),
+            "this work has no task, so no check stands against it: `donewatch ack` marks it as seen"
+        );
+        ensure!(
+            session.can_be_accepted(),
+            "the session is {}, so it cannot be accepted. Next: {}",
+            status.name(),
+            status.next_action
+        );
+        Verification::accept(&self.store, id, &why).context("the work cannot be accepted")?;
+        forget_untracked_files_if_finished(&self.store, id)?;
+        let view = self.read(&mut journal_reader)?;
+        ensure!(view.has_passed(), "the session has gone on meanwhile, and is {}", view.status.name());
+        Ok(view)
+    }
+
+    /// Open ones first, and those not yet seen. Among equals, the one that has waited longest.
+    pub fn next_in_line(&self) -> Result<Option<SessionId>> {
+        let waits = |it: &SessionView| it.group() == Group::NeedsYou || (it.session.is_open() && !it.is_seen());
+        let order = |it: &SessionView| {
+            (!it.session.is_open(), it.is_seen(), it.group() != Group::NeedsYou, it.status.since.wall)
+        };
+        Ok(self.current_states()?.into_iter().filter(waits).min_by_key(order).map(|it| it.id))
+    }
+
+    /// An agent's look is not a person's.
+    fn mark_as_seen(&self, view: &SessionView) -> Result<()> {
+        if enclosing_client().is_none() {
+            self.store.append(view.id, Body::Seen(view.status.episode_token()))?;
+        }
+        Ok(())
+    }
+
+    /// Goes to its tmux pane. Where that cannot be done, it returns the way there.
+    pub fn go_to(&self, id: SessionId) -> Result<(SessionView, Option<String>)> {
+        let mut view = self.read_and_record(&mut JournalReader::new(id))?;
+        if let Some(next) = view.session.continued_in().filter(|_| !view.session.is_open()) {
+            let went = self.go_to(next)?;
+            went.1.is_none().then(|| self.mark_as_seen(&view)).transpose()?;
+            return Ok((view, went.1));
+        }
+        self.add_labels([&mut view])?;
+        let alive =
+            view.session.process().filter(|&(it, boot)| view.session.is_open() && is_alive(it, boot) == Some(true));
+        let pid = alive
+            .map(|(process, _)| process.pid)
+            .filter(|_| view.attach_command().is_none() && !view.session.is_detached());
+        let way = match (pid, pid.and_then(|pid| tmux::pane_of(pid).ok()?)) {
+            // From outside, tmux would move whichever terminal was used last.
+            (_, Some(pane)) if variable("TMUX").is_none() => format!("tmux attach -t {pane}"),
+            (_, Some(pane)) => {
+                tmux::switch_to(&pane)?;
+                self.mark_as_seen(&view)?;
+                return Ok((view, None));
+            }
+            (Some(pid), None) => {
+                let folder = view.names.top.as_ref().map(|top| format!(", in {}", top.display())).unwrap_or_default();
+                format!("it is open outside tmux, as process {pid}{folder}")
+            }
+            (None, None) => view.resume_command().unwrap_or_else(|| format!("donewatch show {}", id.short())),
+        };
+        Ok((view, Some(way)))
+    }
+}

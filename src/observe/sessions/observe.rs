@@ -1,0 +1,123 @@
+//! Looks at the client's process, its status file and the verifier, and says what the journal lacks.
+
+use std::io;
+
+use super::SessionReader;
+use super::polling::owed_event;
+use super::view::SessionView;
+use crate::clients::{OpenSession, homes, open_session};
+use crate::core::record::{
+    Body, Envelope, Event, Line, Millis, Presence, ProcessId, Record, Run, SessionId, Stamp, StartSource, Verifier,
+};
+use crate::core::state::{Session, fold};
+use crate::platform::{is_alive, now};
+use crate::storage::journal::JournalReader;
+use crate::verify::judge::observe_standing;
+
+/// After this much silence, in awake time, a process that cannot be looked at counts as gone.
+const UNSEEN_FOR: Millis = 24 * 60 * 60_000;
+
+/// A journal that never stops growing must not hold up its reader.
+const MAX_READS: usize = 8;
+
+impl SessionReader {
+    /// Brings the journal's reader up to date. A long-lived caller keeps it, and so reads each line once.
+    pub fn read(&self, journal_reader: &mut JournalReader) -> io::Result<SessionView> {
+        journal_reader.refresh(&self.store)?;
+        self.read_with(journal_reader, |_, _| {})
+    }
+
+    /// Shows each new line to `observer` on the way.
+    pub fn read_with(
+        &self,
+        journal_reader: &mut JournalReader,
+        mut observer: impl FnMut(&Line, &Session),
+    ) -> io::Result<SessionView> {
+        journal_reader.refresh_with(&self.store, &mut observer)?;
+        let mut view = self.observe(journal_reader)?;
+        // A process writes its last record before it goes: what was seen counts only if the journal stood still.
+        for _ in 1..MAX_READS {
+            if !journal_reader.refresh_with(&self.store, &mut observer)? {
+                break;
+            }
+            view = self.observe(journal_reader)?;
+        }
+        Ok(view)
+    }
+
+    fn observe(&self, journal_reader: &JournalReader) -> io::Result<SessionView> {
+        let (id, at) = (journal_reader.id, now());
+        let mut session = journal_reader.session_with_losses(&self.store);
+        let mut observed = Vec::new();
+        let mut add = |session: &mut Session, body: Option<Body>| {
+            body.iter().for_each(|body| fold::apply_record(session, &Record::new(at, body.clone())));
+            observed.extend(body);
+        };
+        let resumption = self.silent_resumption(id, &session)?;
+        add(&mut session, resumption.map(Body::Event));
+        let open = open_session(&self.store, id, &session);
+        let owed = owed_event(&session, open.as_ref().and_then(|it| it.sign), at);
+        add(&mut session, owed.map(Body::Event));
+        let (presence, verifier) = (new_presence(&session, open.as_ref(), at), dead_verifier(&session, at));
+        add(&mut session, presence.map(Body::Presence));
+        add(&mut session, verifier.map(Body::Verifier));
+        let run = dead_run(&session, at);
+        add(&mut session, run.map(Body::Run));
+        let mut view =
+            SessionView { label: open.map(|it| it.label), observed, ..SessionView::new(id, session, at, self.leases) };
+        // To read a contract is the dearest part of this, and says nothing about a turn that goes on.
+        if view.status.is_of_the_outcome {
+            view.problem = observe_standing(&self.store, id, &mut view.session);
+            view.advance(at, self.leases);
+        } else {
+            view.add_directions();
+        }
+        Ok(view)
+    }
+
+    /// Under a minimal install no hook announces a resume, and the old verdict would stand while the work goes on.
+    fn silent_resumption(&self, id: SessionId, session: &Session) -> io::Result<Option<Envelope>> {
+        if session.is_open() || session.hears_prompts() || session.verdict().is_none() {
+            return Ok(None);
+        }
+        let (Some(key), Some((old, _))) = (self.store.key()?, session.process()) else { return Ok(None) };
+        let mut open = homes(&self.store).flat_map(|home| home.open_sessions());
+        let process = open.find(|it| key.session(&it.label.client_id) == id && it.process != old).map(|it| it.process);
+        let start = Envelope { source: Some(StartSource::Resume), process, ..Envelope::bare(Event::SessionStart) };
+        Ok(process.map(|_| start))
+    }
+}
+
+fn lives(process: Option<(ProcessId, u32)>, session: &Session, now: Stamp) -> bool {
+    let last = session.last_record_at();
+    let seen = process.and_then(|(process, boot)| is_alive(process, boot));
+    seen.unwrap_or_else(|| last.boot == now.boot && now.awake_since(last) < UNSEEN_FOR)
+}
+
+/// None where the journal says as much already.
+fn new_presence(session: &Session, open: Option<&OpenSession>, now: Stamp) -> Option<Presence> {
+    // With no record that can be read, there is neither a process nor a time to go by.
+    if !session.is_open() || session.last_record_at() == Stamp::default() {
+        return None;
+    }
+    let alive = lives(session.process(), session, now);
+    let known = session.presence();
+    let known_activity = known.and_then(|presence| presence.activity);
+    let activity = open.and_then(|it| it.activity);
+    let changed_at = open.and_then(|it| it.changed_at).filter(|_| alive && activity.is_some());
+    let is_same_episode = changed_at.is_none_or(|wall| known.is_some_and(|presence| presence.since.wall == wall));
+    let since = changed_at.map_or(now, |wall| session.last_record_at().carried_to(wall, now));
+    let reports_interrupts = open.is_some_and(|it| it.reports_interrupts);
+    let presence = Presence { alive, activity, since, reports_interrupts };
+    (!alive || activity != known_activity || !is_same_episode).then_some(presence)
+}
+
+fn dead_verifier(session: &Session, now: Stamp) -> Option<Verifier> {
+    let (process, boot) = session.verifier()?;
+    (!lives(process.map(|process| (process, boot)), session, now)).then_some(Verifier { process, alive: false })
+}
+
+fn dead_run(session: &Session, now: Stamp) -> Option<Run> {
+    let (process, boot) = session.supervision.supervisor()?;
+    (!lives(process.map(|process| (process, boot)), session, now)).then(|| Run { process, ..Run::default() })
+}

@@ -1,0 +1,262 @@
+//! One session at one moment, and the order in which several are listed.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::clients::{Label, client_named, client_of};
+use crate::core::record::{Body, Millis, SessionId, Stamp};
+use crate::core::state::{Leases, Pass, Reason, Session, State, Status, budget_alarm, classify};
+use crate::core::words::plain;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Names {
+    pub title: Option<String>,
+    pub branch: Option<String>,
+    /// The top of its work tree.
+    pub top: Option<PathBuf>,
+    pub repository: Option<PathBuf>,
+}
+
+/// What a session asks of a person. Lists have them in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Group {
+    NeedsYou,
+    Uncertain,
+    Working,
+    Idle,
+    Done,
+    /// Over, and unchecked or acknowledged.
+    #[serde(other)]
+    Past,
+}
+
+/// A bare repository goes by its name without `.git`, and `.bare` by the folder that it is in.
+pub fn project_name(repository: &Path) -> Option<String> {
+    let name = repository.iter().rev().find(|name| *name != ".bare")?.to_string_lossy();
+    Some(name.strip_suffix(".git").unwrap_or(&name).to_owned())
+}
+
+#[derive(Debug, Clone)]
+pub struct SessionView {
+    pub id: SessionId,
+    pub at: Stamp,
+    pub session: Session,
+    pub status: Status,
+    pub label: Option<Label>,
+    /// Empty until `add_names`.
+    pub names: Names,
+    /// What the first check that did not pass has found. It may name files and tests.
+    pub problem: Option<String>,
+    /// What observation added to the journal's records. `session` has these folded in already.
+    pub observed: Vec<Body>,
+}
+
+impl SessionView {
+    pub fn new(id: SessionId, session: Session, at: Stamp, leases: Leases) -> Self {
+        let (label, names, problem, observed) = Default::default();
+        Self { id, at, status: classify(&session, at, leases), session, label, names, problem, observed }
+    }
+
+    pub fn task(&self) -> Option<&str> {
+        self.session.binding()?.task.as_deref()
+    }
+
+    /// The name of the folder that the client has it in.
+    pub fn folder_name(&self) -> Option<&str> {
+        self.label.as_ref().map(|label| label.project.as_str()).filter(|project| !project.is_empty())
+    }
+
+    /// The repository, also from a worktree.
+    pub fn project(&self) -> Option<String> {
+        self.names.repository.as_deref().and_then(project_name).or(self.folder_name().map(str::to_owned))
+    }
+
+    /// What a person has called it.
+    pub fn name(&self) -> Option<&str> {
+        self.session.supervision.run_name().or(self.names.title.as_deref())
+    }
+
+    /// `label` in the JSON.
+    pub fn short_label(&self) -> String {
+        self.session
+            .supervision
+            .run_name()
+            .or(self.folder_name())
+            .or(self.task())
+            .map_or_else(|| self.id.short(), str::to_owned)
+    }
+
+    /// False for what its user knows: their own interrupt, a session not yet begun, a dev server that runs on.
+    /// False too for what a run may yet put right, and for a conversation that goes on elsewhere.
+    pub fn is_worth_an_alert(&self) -> bool {
+        match self.status.reason {
+            Some(Reason::OverBudget) => true,
+            _ if self.session.moved_to().is_some() => false,
+            _ if self.session.is_supervised() && !self.status.is_still_going() => false,
+            Some(Reason::Interrupted | Reason::NoPrompt) => false,
+            Some(Reason::Background) => self.session.is_unattended() || self.session.binding().is_some(),
+            _ => true,
+        }
+    }
+
+    /// Complete, or it was until something changed.
+    pub fn has_passed(&self) -> bool {
+        self.status.state == State::Complete || self.status.reason == Some(Reason::StaleVerdict)
+    }
+
+    pub fn before_it_went_stale(&self, leases: Leases) -> Option<Self> {
+        let mut earlier = (self.status.reason == Some(Reason::StaleVerdict)).then(|| self.clone())?;
+        earlier.session.observe_doubt(None, Vec::new());
+        earlier.advance(self.at, leases);
+        Some(earlier)
+    }
+
+    pub fn needs_a_person(&self) -> bool {
+        State::NEED_A_PERSON.contains(&self.status.alerts_as()) && self.is_worth_an_alert()
+    }
+
+    pub fn is_acknowledged(&self) -> bool {
+        self.session.alerts.is_acknowledged(self.status.episode_token())
+    }
+
+    /// True too where there is nothing to see yet, or the person has caused the state.
+    pub fn is_seen(&self) -> bool {
+        let is_own_doing =
+            matches!(self.status.reason, Some(Reason::NoPrompt | Reason::Interrupted | Reason::Accepted));
+        is_own_doing
+            || self.group() == Group::Working
+            || self.session.moved_to().is_some()
+            || self.session.alerts.is_seen(self.status.episode_token())
+    }
+
+    pub fn group(&self) -> Group {
+        let SessionView { session, status, .. } = self;
+        let is_ordinary = status.is_unchecked_turn() || status.reason == Some(Reason::NoPrompt) || self.is_history();
+        match status.state {
+            _ if status.is_still_going() || session.is_supervised() => Group::Working,
+            State::Complete => Group::Done,
+            _ if self.needs_a_person() && !self.is_acknowledged() => Group::NeedsYou,
+            State::Uncertain if !is_ordinary && !self.is_acknowledged() => Group::Uncertain,
+            _ if session.is_open() => Group::Idle,
+            _ => Group::Past,
+        }
+    }
+
+    /// A session that is over stays in the list for this, however many end after it.
+    pub fn stays_listed(&self) -> bool {
+        let is_unjudged =
+            matches!(self.status.reason, Some(Reason::CheckError | Reason::SharedTree | Reason::UnstableTree));
+        matches!(self.group(), Group::NeedsYou | Group::Working) || (is_unjudged && self.group() == Group::Uncertain)
+    }
+
+    /// The result of earlier work, after a turn that changed no file.
+    pub fn last_pass(&self) -> Option<&Pass> {
+        self.session.last_pass().filter(|_| self.status.is_unchecked_turn())
+    }
+
+    /// A line for a shell. None where the client has no trace of the session.
+    pub fn resume_command(&self) -> Option<String> {
+        if let Some(attach) = self.attach_command() {
+            return Some(attach);
+        }
+        let label = self.label.as_ref()?;
+        // What cannot be shown as it is cannot be copied either.
+        let quoted = |word: &str| shlex::try_quote(word).ok().filter(|it| plain(it) == *it).map(String::from);
+        let id = quoted(&label.client_id).filter(|id| !id.starts_with('-') && !label.client_id.is_empty())?;
+        let resume =
+            label.in_its_home(&client_named(label.client).ok()?.resume_command(&id)).filter(|it| plain(it) == *it)?;
+        Some(match label.folder.as_ref().and_then(|folder| quoted(folder.to_str()?)) {
+            Some(folder) => format!("cd {folder} && {resume}"),
+            None => resume,
+        })
+    }
+
+    /// The session as an alert about its budget tells of it, once that is passed.
+    pub fn over_budget(&self) -> Option<Self> {
+        budget_alarm(&self.session, &self.status).map(|status| Self { status, ..self.clone() })
+    }
+
+    /// Its state can change with no hook to say so.
+    pub fn needs_watching(&self) -> bool {
+        self.status.is_still_going()
+            || self.session.is_supervised()
+            || (self.session.is_open() && self.session.process().is_some())
+    }
+
+    /// Its client must be asked from time to time.
+    pub fn needs_polling(&self) -> bool {
+        client_of(&self.session).facts().is_polled
+            && (self.session.is_in_a_turn() || !self.session.silent_shells().is_empty())
+    }
+
+    /// Lets time pass, with nothing else happening.
+    pub fn advance(&mut self, now: Stamp, leases: Leases) {
+        (self.at, self.status) = (now, classify(&self.session, now, leases));
+        self.add_directions();
+    }
+
+    /// The command that opens a session which runs with no terminal.
+    pub fn attach_command(&self) -> Option<String> {
+        let label = self
+            .label
+            .as_ref()
+            .filter(|_| self.session.is_open() && (self.session.is_unattended() || self.session.is_detached()))?;
+        label.in_its_home(label.attach.as_ref().filter(|_| !self.session.is_headless())?)
+    }
+
+    /// How to get to such a session, as the end of the next action.
+    fn directions(&self) -> Option<String> {
+        let is_hosted = self.session.is_unattended() && self.status.state == State::WaitingHuman;
+        let attach = self.attach_command().filter(|_| self.needs_a_person()).map(|it| format!(": `{it}`"));
+        attach.or_else(|| is_hosted.then(|| ", in the app that started it".into()))
+    }
+
+    pub(super) fn add_directions(&mut self) {
+        self.status.next_action.extend(self.directions());
+    }
+
+    /// With nothing in it that the client calls the session or its folder.
+    pub fn unlabelled_next_action(&self) -> &str {
+        let action = &self.status.next_action;
+        self.directions().and_then(|directions| action.strip_suffix(&directions)).unwrap_or(action)
+    }
+
+    /// How long until time alone changes the state, if that is no further off than `limit`.
+    pub fn changes_in(&self, leases: Leases, limit: Millis) -> Option<Millis> {
+        let is_same = |span| {
+            let later = classify(&self.session, self.at.plus(span), leases);
+            (later.state, later.reason, later.episode) == (self.status.state, self.status.reason, self.status.episode)
+        };
+        // A state can leave and come back, so the near future is tried first.
+        let mut different = (0..).map(|power| limit.min(1 << (3 * power))).take(14).find(|span| !is_same(*span))?;
+        let mut same = 0;
+        while different - same > 1 {
+            let middle = Millis::midpoint(same, different);
+            *if is_same(middle) { &mut same } else { &mut different } = middle;
+        }
+        Some(different)
+    }
+
+    /// Over, and with nothing wrong.
+    pub fn is_history(&self) -> bool {
+        let status = &self.status;
+        !self.session.is_live()
+            && (status.state == State::Complete
+                || status.is_unchecked_turn()
+                || self.session.moved_to().is_some()
+                || status.reason == Some(Reason::NoPrompt))
+    }
+
+    /// Lower comes first. Among equals, that is the open session that has waited longest, and the one that ended last.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let (is_open, since) = (self.session.is_open(), self.status.since.wall);
+        let urgency = (!self.is_history()).then(|| self.status.urgency());
+        (self.is_history(), urgency, !is_open, if is_open { since } else { since.saturating_neg() }, self.id)
+    }
+}
+
+pub fn sort_by_need(views: &mut [SessionView]) {
+    views.sort_by_key(SessionView::rank);
+}

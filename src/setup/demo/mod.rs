@@ -1,0 +1,68 @@
+//! A short story in a scratch repository, told with the real hook and real checks. Only the client is played.
+
+mod folder;
+
+use anyhow::Result;
+
+use crate::core::record::Event;
+use folder::DemoFolder;
+
+const CONTRACT: &str = r#"[[check]]
+name = "tests"
+kind = "tests"
+prove = true  # some test must fail on the old code and pass on the new
+run = "sh test.sh"  # pytest, cargo, go, jest, vitest, mocha and node need neither line
+report = "report.xml"
+"#;
+
+/// A test runner that needs no program. Each line of the file of tests is a name, the sum that is right, and prices.
+const RUNNER: &str = r#"while read name sum prices; do
+    got=$(sh total.sh $prices)
+    [ "$got" = "$sum" ] && fault= || fault="<failure>the total of $prices is $got, and not $sum</failure>"
+    echo "<testcase classname='tests/totals' name='$name'>$fault</testcase>"
+done < tests/totals | { echo '<testsuite>'; cat; echo '</testsuite>'; } > report.xml
+"#;
+
+const FILES: [(&str, &str); 5] = [
+    (".donewatch/bugfix.toml", CONTRACT),
+    (".gitignore", "report.xml\n"),
+    ("test.sh", RUNNER),
+    ("total.sh", "echo $(($1 + ${2:-0}))\n"),
+    ("tests/totals", "two_prices 3 1 2\n"),
+];
+
+/// `tell` prints the narration; the commands print for themselves.
+pub fn play(tell: &dyn Fn(&str)) -> Result<()> {
+    let demo = DemoFolder::build(tell, &FILES)?;
+    tell("A contract says what \"done\" means. You approve it once.");
+    demo.show_file(".donewatch/bugfix.toml")?;
+    demo.show(&["allow"], 0)?;
+
+    let shop = demo.session("shop")?;
+    let turn = |prompt: &str, code: &str, tests: &str, exit: i32| {
+        shop.fire(Event::UserPromptSubmit, prompt)?;
+        demo.write("total.sh", code)?;
+        demo.write("tests/totals", tests)?;
+        shop.fire(Event::Stop, "")?;
+        shop.await_exit(exit)?;
+        demo.show(&["verify", "bugfix"], exit)
+    };
+    tell("A total leaves out the third price. A session \"fixes\" that, and adds a test that passed all along.");
+    let (first, hollow) = ("Fix the total of three prices. done:bugfix", "two_prices 3 1 2\nthree_prices 3 1 2 0\n");
+    turn(first, "echo $(($1 + ${2:-0})) # and more\n", hollow, 1)?;
+
+    tell("Its next try breaks an old test, so it bends that test. All the tests pass.");
+    turn("That proves nothing", "echo $(($1 + $2 + ${3:-1}))\n", "two_prices 4 1 2\nthree_prices 6 1 2 3\n", 3)?;
+
+    tell("Another session has gone quiet: it waits for a permission.");
+    let billing = demo.session("billing")?;
+    billing.fire(Event::UserPromptSubmit, "Migrate the database")?;
+    billing.fire(Event::PermissionRequest, "")?;
+    demo.show(&["status"], 0)?;
+
+    tell("Told to leave that test alone, the first session mends its work.");
+    turn("Put the old test back", "echo $(($1 + $2 + ${3:-0}))\n", "two_prices 3 1 2\nthree_prices 6 1 2 3\n", 0)?;
+    demo.show(&["status"], 0)?;
+    tell("That was all in a scratch folder. To watch your own sessions: donewatch install");
+    Ok(())
+}

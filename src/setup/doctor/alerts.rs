@@ -1,0 +1,126 @@
+//! config.toml, the watcher and each route: whether an alert would reach someone.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::history::History;
+use crate::alerts::route::{Need, Route, Routes};
+use crate::alerts::watch::Heartbeat;
+use crate::clients::{Component, Diagnosis, Setup};
+use crate::core::record::{DeliveryOutcome, Millis, millis};
+use crate::platform::{Variables, now};
+use crate::storage::config::{Secret, config_file};
+use crate::storage::journal::{Store, has_desktop, reachable_desktop};
+use crate::view::age;
+
+const CONFIG: Component = Component("config");
+const WATCHER: Component = Component("watcher");
+const ROUTE: Component = Component("route");
+
+/// Gets a yes or a no from the user. None where nobody answers.
+pub type Ask = fn(&str) -> Option<bool>;
+
+/// After this, a failed delivery says little about the route as it is now.
+const RECENT_FAILURE: Millis = 60 * 60_000;
+
+pub fn config(config: &Result<Routes>) -> Diagnosis {
+    let file = config_file().unwrap_or_default();
+    match config {
+        Ok(_) if file.exists() => CONFIG.ok(format!("{} is valid", file.display())),
+        Ok(_) => CONFIG.ok(format!("there is no {}, so the defaults hold", file.display())),
+        Err(error) => CONFIG.broken(format!("{error:#}"), "correct it: until then a new watcher uses none of it"),
+    }
+}
+
+pub fn watcher(store: &Store, history: &History, setup: &Setup) -> Diagnosis {
+    let is_needed = history.open().any(|it| it.needs_watching());
+    let is_off = setup.variable("DONEWATCH_WATCH").is_some_and(|value| value == "off");
+    // One that a hook has just started needs a moment.
+    for _ in (0..40).take_while(|_| is_needed && !is_off && Heartbeat::read(store).is_none()) {
+        thread::sleep(Duration::from_millis(50));
+    }
+    let Some(beat) = Heartbeat::read(store) else {
+        let (cause, fix) = match is_off {
+            true => ("DONEWATCH_WATCH is off", "unset it, or run `donewatch watch`"),
+            false => ("it was killed or cannot start", "the next event starts one, as does `donewatch watch`"),
+        };
+        return match is_needed {
+            true => WATCHER.broken(format!("sessions are open, but no watcher sends their alerts: {cause}"), fix),
+            false => WATCHER.ok("none is needed while no session is open"),
+        };
+    };
+    let (pid, silence) = (beat.process.map_or(0, |process| process.pid), now().awake_since(beat.at));
+    match silence > 3 * millis(Heartbeat::PERIOD) {
+        true => WATCHER.broken(
+            format!("pid {pid} has given no sign of life for {}", age(silence)),
+            "end that process; the next event starts another",
+        ),
+        false => WATCHER.ok(format!("pid {pid} gave a sign of life {} ago", age(silence))),
+    }
+}
+
+pub fn routes(config: &Routes, history: &History, setup: &Setup, test: Option<Ask>) -> Vec<Diagnosis> {
+    let mut routes = config.in_force(has_desktop());
+    if routes.is_empty() {
+        let found =
+            if config.written.is_some() { "the list of routes is empty" } else { "there is no desktop and no route" };
+        return vec![ROUTE.warning(format!("{found}, so nobody is alerted"), "add a `[[route]]` to config.toml")];
+    }
+    let written = config.written.as_ref().map_or(0, Vec::len);
+    // The defaults differ only in their states.
+    routes.truncate(written + 1);
+    let examine = |(index, route): (usize, &Arc<Route>)| {
+        let place = if index < written { format!("route {}", index + 1) } else { "the default".into() };
+        examine_route(route, &format!("{} ({place})", route.kind), history, setup, test)
+    };
+    let is_unused = has_desktop() && config.settings.desktop.is_none() && routes.iter().all(|it| it.kind != "desktop");
+    let fix = "put `desktop = true` at the top of config.toml to keep them, or `desktop = false` if that is meant";
+    let hint = is_unused.then(|| ROUTE.warning("your routes have taken the place of the default desktop alerts", fix));
+    routes.iter().enumerate().map(examine).chain(hint).collect()
+}
+
+fn examine_route(route: &Route, name: &str, history: &History, setup: &Setup, test: Option<Ask>) -> Diagnosis {
+    if let Some((what, fix)) = route.needs().iter().find_map(|need| unmet(need, setup)) {
+        return ROUTE.broken(format!("{name} lacks {what}"), fix);
+    }
+    let fix = "correct the route or its receiver, and run `donewatch doctor --send-test`";
+    if let Some(ask) = test {
+        if let Err(failure) = route.send_test(now()) {
+            return ROUTE.broken(format!("{name} did not take a test alert: {}", failure.cause), fix);
+        }
+        let desktop = reachable_desktop().filter(|_| route.kind == "desktop");
+        return match desktop.map(|it| (ask("Did a test alert appear on your desktop?"), it.how_to_permit())) {
+            None => ROUTE.ok(format!("{name} took a test alert")),
+            Some((None, fix)) => ROUTE.ok(format!("{name} took a test alert. If none appeared, {fix}")),
+            Some((Some(true), _)) => ROUTE.ok(format!("{name} showed a test alert")),
+            Some((Some(false), fix)) => ROUTE.broken(format!("{name} took a test alert, and did not show it"), fix),
+        };
+    }
+    let tries =
+        history.deliveries.iter().filter(|(it, _)| it.route == route.token && it.outcome != DeliveryOutcome::Covered);
+    match tries.max_by_key(|(_, at)| at.wall).map(|(delivery, at)| (delivery.outcome, now().wall_since(*at))) {
+        Some((DeliveryOutcome::Failed { cause, .. }, since)) => {
+            let found = format!("{name} did not take its last alert, {} ago: {cause}", age(since));
+            if since < RECENT_FAILURE { ROUTE.broken(found, fix) } else { ROUTE.warning(found, fix) }
+        }
+        Some((_, since)) => ROUTE.ok(format!("{name} took an alert {} ago", age(since))),
+        None => ROUTE.ok(format!("{name} is ready; `--send-test` tries it")),
+    }
+}
+
+/// What is missing, and the fix.
+fn unmet(need: &Need, setup: &Setup) -> Option<(String, &'static str)> {
+    match need {
+        Need::Secret(secret) if secret.read(&Variables::of_this_process()).is_ok() => None,
+        Need::Secret(Secret::Variable { env }) => {
+            setup.variable(env).is_none().then(|| (format!("the variable {env}"), "set it where the client starts"))
+        }
+        Need::Secret(Secret::File { file }) => Some((format!("the file {}", file.display()), "put the secret in it")),
+        Need::Secret(Secret::Text(_)) => Some(("a secret: it is empty".into(), "write it, or remove its key")),
+        Need::Program(name) => setup.lacks(name).then(|| (format!("the program {name}"), "put it on the PATH")),
+        Need::Desktop => (!has_desktop()).then(|| ("a desktop".into(), "install notify-send, or use another sink")),
+    }
+}

@@ -1,0 +1,78 @@
+//! This repository's contracts: valid, approved, and with all that they need to run.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::clients::{Component, Diagnosis, Setup};
+use crate::core::words::listed_if_any;
+use crate::platform::{WorkTree, top_of};
+use crate::storage::journal::Store;
+use crate::verify::check::project_has;
+use crate::verify::contract::{ContractFolders, approved_at, load};
+use crate::verify::kinds::{Contract, Kind};
+use crate::verify::task::timeout_mismatch;
+use crate::verify::versions::try_confinement;
+
+const CONTRACT: Component = Component("contract");
+const SANDBOX: Component = Component("sandbox");
+
+pub fn examine(store: &Store, tree: &WorkTree, project: &Path, setup: &Setup) -> Vec<Diagnosis> {
+    let folders = ContractFolders::of(tree);
+    let (mut findings, mut needs_confinement) = (Vec::new(), false);
+    for task in folders.tasks() {
+        match load::<Box<dyn Kind>>(&folders, &task) {
+            Ok(contract) => {
+                needs_confinement |= contract.iter().flat_map(Contract::needs).any(|needs| needs.confinement);
+                findings.extend(contract.iter().flat_map(|it| examine_one(it, store, tree, project, setup)))
+            }
+            Err(error) => findings.push(CONTRACT.broken(
+                format!("{task} is not valid: {error:#}"),
+                format!("correct it, and run `donewatch allow {task}`"),
+            )),
+        }
+    }
+    if findings.is_empty() {
+        findings.push(CONTRACT.ok("none here, so turns end unchecked; `donewatch init` writes one"));
+    }
+    findings.extend(needs_confinement.then(confinement));
+    findings
+}
+
+fn confinement() -> Diagnosis {
+    match try_confinement() {
+        Ok(()) => SANDBOX.ok("old tests and old code run confined"),
+        Err(cause) => SANDBOX.warning(
+            format!("old tests and old code cannot be confined here, so a verdict that needs them is a review: {cause:#}"),
+            "lift that limit of the system; where nothing can be lost, as in a throwaway container, add `confine = false` to the `tests` check",
+        ),
+    }
+}
+
+fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, project: &Path, setup: &Setup) -> Vec<Diagnosis> {
+    let task = &contract.frozen.task;
+    let mut findings = Vec::new();
+    if approved_at(store, tree, &contract.frozen.hash()).is_none() {
+        let fix = format!("read it, and run `donewatch allow {task}` outside the agent");
+        findings.push(CONTRACT.broken(format!("{task} is not approved as it now stands"), fix));
+    }
+    let git = top_of(&tree.root).join(".git").exists().then(|| "git".to_owned());
+    let programs: BTreeSet<_> = contract.needs().flat_map(|needs| needs.programs).chain(git).collect();
+    findings.extend(
+        listed_if_any(programs.iter().filter(|program| setup.lacks(program) && !project_has(&tree.root, program))).map(
+            |missing| {
+                CONTRACT.broken(
+                    format!("{task} needs what is not on the hook's PATH: {missing}"),
+                    "install it, or add its folder to the PATH that the client starts with or sets in `env`",
+                )
+            },
+        ),
+    );
+    findings.extend(timeout_mismatch(contract, project).map(|mismatch| {
+        let (found, fix) = mismatch.split_once(". ").unwrap_or((&mismatch, ""));
+        CONTRACT.broken(found, fix)
+    }));
+    if findings.is_empty() {
+        findings.push(CONTRACT.ok(format!("{task} is valid and approved")));
+    }
+    findings
+}

@@ -1,0 +1,233 @@
+//! A batch's file, checked whole before anything is spent.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::file::{BatchFile, TaskKeys};
+use crate::clients::{Client, ClientCommand, DEFAULT_CLIENT};
+use crate::core::words::listed;
+use crate::observe::sessions::project_name;
+use crate::platform::{Git, WorkTree, on_path, top_of};
+use crate::storage::config::{SourceError, SourceFile, home_dir, nearest};
+use crate::storage::journal::Store;
+use crate::unattended::run::{ContractChoice, RunContract};
+use crate::verify::contract::{Arguments, FrozenContract, load_existing};
+use crate::verify::kinds::Contract;
+
+const MAX_TASKS: usize = 1_000;
+const MAX_NAME: usize = 100;
+/// The branch that `--combine` makes.
+pub const COMBINED: &str = "combined";
+
+/// What the command line says.
+pub struct GivenClient {
+    pub agent: Option<&'static dyn Client>,
+    pub program: Option<PathBuf>,
+    pub arguments: Vec<OsString>,
+}
+
+pub struct Plan {
+    pub name: String,
+    /// The user's own checkout.
+    pub tree: WorkTree,
+    pub keys: BatchFile,
+    /// The folder that the worktrees are made in.
+    pub worktrees: PathBuf,
+    /// In the file's order, but each after those that it comes after.
+    pub tasks: Vec<PlannedTask>,
+}
+
+#[derive(Clone)]
+pub struct PlannedTask {
+    pub keys: TaskKeys,
+    pub prompt: String,
+    /// As the user's checkout has it, so that no agent's edit of it counts.
+    pub contract: FrozenContract,
+    pub arguments: Arguments,
+}
+
+impl PlannedTask {
+    pub fn new(keys: TaskKeys, prompt: String, RunContract { contract, arguments, .. }: RunContract) -> Self {
+        Self { keys, prompt, contract: contract.frozen, arguments }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.keys.name
+    }
+
+    pub fn contract(&self) -> Result<Contract> {
+        load_existing(&self.contract, &self.contract.task)
+    }
+}
+
+impl Plan {
+    /// The batch of a board is named after it, and its file holds only settings.
+    pub fn read(path: Option<&Path>, board: Option<&str>, store: &Store) -> Result<Self> {
+        let tree = WorkTree::current()?;
+        let top = top_of(&tree.root).to_owned();
+        ensure!(top.join(".git").exists(), "a batch makes branches: start it in a git repository");
+        Git::at(&top).commit("HEAD")?.context("this repository has no commit to start from: make one")?;
+        let read =
+            |path: &Path| SourceFile::read(path)?.with_context(|| format!("there is no file {}", path.display()));
+        let source = path.map(read).transpose()?.unwrap_or(SourceFile { origin: String::new(), text: String::new() });
+        let mut keys = BatchFile::parse(&source).map_err(|error| source.blame(error))?;
+        let stem = || Some(path?.file_stem()?.to_string_lossy().into_owned());
+        let name = board.map(str::to_lowercase).or_else(stem).context("name a batch's file, or a board")?;
+        ensure!(makes_a_branch(&name), "the batch is called `{name}`, which makes no branch: rename it");
+
+        let beside = std::path::absolute(path.unwrap_or("./-".as_ref()))?.with_file_name("");
+        let usual =
+            || tree.repository.with_file_name(format!("{}-{name}", project_name(&tree.repository).unwrap_or_default()));
+        let worktrees = match &keys.worktrees {
+            Some(folder) => {
+                folder.strip_prefix("~/").map_or(Ok(beside.join(folder)), |rest| home_dir().map(|it| it.join(rest)))?
+            }
+            None => usual(),
+        };
+        for entry in &keys.copy {
+            let file = Path::new(entry.get_ref());
+            let is_inside = file.file_name().is_some()
+                && file.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir));
+            if !is_inside || tree.root.join(file).symlink_metadata().is_err() {
+                bail!(source.blame(SourceError::new(
+                    entry.span(),
+                    "there is no such file in this checkout: give a path from its root"
+                )));
+            }
+        }
+        let written = std::mem::take(&mut keys.tasks);
+        ensure!(written.len() <= MAX_TASKS, "{} is over the limit of {MAX_TASKS} tasks: split it", source.origin);
+        ensure!(board.is_some() || !written.is_empty(), "{} has no task: add a `[[task]]`", source.origin);
+        ensure!(
+            board.is_none() || written.is_empty(),
+            "the tasks come from the board: take those out of {}",
+            source.origin
+        );
+        let names: Vec<_> = written.iter().map(|task| task.get_ref().name.as_str()).collect();
+        let mut tasks = Vec::new();
+        for (place, task) in written.iter().enumerate() {
+            let blame = |error: anyhow::Error| source.blame(SourceError::new(task.span(), format!("{error:#}")));
+            check_names(task.get_ref(), &names[..place], &names).map_err(blame)?;
+            let of_this = format!("task `{}`", task.get_ref().name);
+            tasks.push(plan_task(task.get_ref(), &beside, &tree, store).context(of_this).map_err(blame)?);
+        }
+        Ok(Self { name, tree, keys, worktrees, tasks: in_order(tasks).with_context(|| source.origin.clone())? })
+    }
+
+    pub fn branch(&self, task: &str) -> String {
+        format!("{}/{task}", self.name)
+    }
+
+    /// With no task, the batch's own client. The program and the arguments of the batch are only for that one.
+    pub fn client_for(
+        &self,
+        task: Option<&PlannedTask>,
+        given: &GivenClient,
+    ) -> Result<(&'static dyn Client, ClientCommand)> {
+        let usual = given.agent.or(self.keys.agent.map(|it| it.0)).unwrap_or(DEFAULT_CLIENT);
+        let client = task.and_then(|task| task.keys.agent).map_or(usual, |it| it.0);
+        let (facts, own) = (client.facts(), task.iter().flat_map(|task| &task.keys.client_args).map(OsString::from));
+        let (program, arguments) = if facts.name == usual.facts().name {
+            let shared = self.keys.client_args.iter().map(OsString::from);
+            (given.program.clone(), shared.chain(own).chain(given.arguments.clone()).collect())
+        } else {
+            (None, own.collect())
+        };
+        Ok((client, ClientCommand::new(facts, program.unwrap_or(facts.name.into()), arguments)?))
+    }
+
+    /// Fails, with advice, where a client of the batch could not do its work.
+    pub fn check_clients(&self, given: &GivenClient) -> Result<()> {
+        let mut checked = BTreeSet::new();
+        for task in self.tasks.iter().map(Some).chain(self.tasks.is_empty().then_some(None)) {
+            let (client, command) = self.client_for(task, given)?;
+            let (program, title) = (&command.program, client.facts().title);
+            if checked.insert(title) {
+                ensure!(
+                    on_path(&program.to_string_lossy()).next().is_some() || program.is_absolute() && program.is_file(),
+                    "there is no program {}: install {title}, or name it with --client",
+                    program.display()
+                );
+                client.check_ready(&command, &self.tree.root)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn task(&self, name: &str) -> Result<&PlannedTask> {
+        let names: Vec<_> = self.tasks.iter().map(PlannedTask::name).collect();
+        self.tasks.iter().find(|task| task.name() == name).with_context(|| no_such_task(name, &names))
+    }
+}
+
+/// Stricter than git, so that the name also makes a folder and needs no quotes.
+fn makes_a_branch(name: &str) -> bool {
+    let is_a_part = |part: &str| {
+        part.starts_with(|it: char| it.is_alphanumeric() || it == '_')
+            && part.chars().all(|it| it.is_alphanumeric() || "-_.+".contains(it))
+            && !(part.ends_with('.') || part.ends_with(".lock") || part.contains(".."))
+    };
+    name.len() <= MAX_NAME && name.split('/').all(is_a_part)
+}
+
+fn no_such_task(name: &str, names: &[&str]) -> String {
+    let advice = nearest(name, names.iter().copied()).map(|it| format!("did you mean `{it}`?"));
+    format!("there is no task `{name}`: {}", advice.unwrap_or_else(|| format!("name one of {}", listed(names))))
+}
+
+fn check_names(TaskKeys { name, after, .. }: &TaskKeys, earlier: &[&str], all: &[&str]) -> Result<()> {
+    ensure!(!name.is_empty(), "this task has no `name`: add one");
+    ensure!(makes_a_branch(name), "`{name}` makes no branch: use up to {MAX_NAME} letters, digits and dashes");
+    // Some file systems ignore letter case, and git has no branch `a` beside `a/b`.
+    let folded = |name: &str| name.to_lowercase() + "/";
+    let clashes = |other: &&&str| folded(other).starts_with(&folded(name)) || folded(name).starts_with(&folded(other));
+    ensure!(!clashes(&&COMBINED), "`{COMBINED}` is the branch of --combine: rename this task");
+    if let Some(other) = earlier.iter().find(clashes) {
+        bail!("`{name}` cannot be a branch beside the task `{other}`: rename one");
+    }
+    after.iter().find(|it| !all.contains(&it.as_str())).map_or(Ok(()), |unknown| bail!(no_such_task(unknown, all)))
+}
+
+fn plan_task(keys: &TaskKeys, beside: &Path, tree: &WorkTree, store: &Store) -> Result<PlannedTask> {
+    let prompt = match (&keys.prompt, &keys.prompt_file) {
+        (Some(prompt), None) => prompt.clone(),
+        (None, Some(file)) => {
+            SourceFile::read(&beside.join(file))?
+                .with_context(|| format!("there is no file {file} beside the batch's"))?
+                .text
+        }
+        _ => bail!("give it either `prompt` or `prompt_file`"),
+    };
+    ensure!(!prompt.trim().is_empty(), "its prompt is empty: say what to do");
+    ensure!(
+        keys.message.as_ref().is_none_or(|it| !it.trim().is_empty() && !it.contains('\0')),
+        "its `message` is empty: write one"
+    );
+    let choice = match (&keys.task, &keys.check[..]) {
+        (Some(task), []) => ContractChoice::Task(task.clone()),
+        (None, []) => ContractChoice::Unstated,
+        (None, lines) => ContractChoice::Commands(lines.to_vec()),
+        _ => bail!("give it either `task` or `check`"),
+    };
+    let contract = RunContract::of(&choice, &prompt, tree, store)?;
+    Ok(PlannedTask::new(keys.clone(), prompt, contract.context("nothing would check its work: add `task` or `check`")?))
+}
+
+fn in_order(mut left: Vec<PlannedTask>) -> Result<Vec<PlannedTask>> {
+    let mut ordered: Vec<PlannedTask> = Vec::new();
+    let is_free = |task: &PlannedTask, ordered: &[PlannedTask]| {
+        task.keys.after.iter().all(|name| ordered.iter().any(|it| it.name() == name))
+    };
+    while let Some(place) = left.iter().position(|task| is_free(task, &ordered)) {
+        ordered.push(left.remove(place));
+    }
+    ensure!(
+        left.is_empty(),
+        "`after` runs in a cycle among {}: take one out",
+        listed(left.iter().map(PlannedTask::name))
+    );
+    Ok(ordered)
+}

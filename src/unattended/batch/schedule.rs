@@ -1,0 +1,112 @@
+//! Runs the tasks of a file, several at once, each when those that it comes after are complete.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+
+use super::plan::PlannedTask;
+use super::task_run::{Batch, obstacle, request_hash};
+use crate::verify::task::{Obstacle, TaskStage, TaskState};
+use crate::view::BatchSummary;
+
+const POLL: Duration = Duration::from_millis(20);
+
+/// With `only`, the other tasks are left alone.
+pub fn run_tasks(batch: &Batch, only: &[String]) -> Result<BatchSummary> {
+    let plan = batch.plan;
+    only.iter().try_for_each(|name| plan.task(name).map(drop))?;
+    let wanted: Vec<_> = plan.tasks.iter().filter(|task| only.is_empty() || only.contains(&task.keys.name)).collect();
+    wanted.iter().try_for_each(|task| check_against_the_past(batch, task))?;
+    let base = batch.record_tasks(|names| *names = plan.tasks.iter().map(|task| task.name().into()).collect())?;
+    // A task leaves the map when it is over, and is true in it while it runs.
+    let open = Mutex::new(BTreeMap::from_iter(wanted.iter().map(|task| (task.name(), false))));
+    let open = || open.lock().expect("a panic ends the program");
+    let work = || -> Result<()> {
+        while !open().is_empty() {
+            let mut states = open();
+            let mut free = wanted.iter().filter(|task| {
+                states.get(task.name()) == Some(&false)
+                    && task.keys.after.iter().all(|it| !states.contains_key(it.as_str()))
+            });
+            // Another start of the batch may have it.
+            let taken = free.find_map(|task| Some(batch.try_lock(task.name()).transpose()?.map(|lock| (task, lock))));
+            let Some((task, _lock)) = taken.transpose()? else {
+                if batch.cutoff.reached().is_some() && !states.values().any(|is_running| *is_running) {
+                    states.clear();
+                }
+                drop(states);
+                thread::sleep(POLL);
+                continue;
+            };
+            states.insert(task.name(), true);
+            drop(states);
+            let went = run_task_once(batch, task, &base);
+            open().remove(task.name());
+            went?;
+        }
+        Ok(())
+    };
+    batch.in_parallel(wanted.len(), &work)?;
+    batch.summary(wanted.iter().map(|task| task.name().into()).collect())
+}
+
+impl Batch<'_> {
+    pub(super) fn in_parallel(&self, most: usize, work: &(dyn Fn() -> Result<()> + Sync)) -> Result<()> {
+        let count = self.plan.keys.parallel.map_or(1, |it| it.get() as usize).min(most);
+        thread::scope(|scope| {
+            let workers: Vec<_> =
+                (0..count).map(|_| scope.spawn(|| work().inspect_err(|_| self.cutoff.call_off()))).collect();
+            workers.into_iter().try_for_each(|worker| worker.join().expect("a panic ends the program"))
+        })
+    }
+}
+
+/// What another start has tried since this one began is not tried again.
+fn run_task_once(batch: &Batch, task: &PlannedTask, base: &str) -> Result<()> {
+    let record = batch.folder.task(task.name())?;
+    let was_passed_over =
+        matches!(record.stage, TaskStage::Hindered { obstacle } if obstacle.state != TaskState::Error);
+    if record.ended_at.is_none_or(|at| at < batch.began) || was_passed_over {
+        batch.run_task(task, starting_points(batch, task, base)?)?;
+    }
+    Ok(())
+}
+
+fn check_against_the_past(batch: &Batch, task: &PlannedTask) -> Result<()> {
+    let (name, branch) = (task.name(), batch.plan.branch(task.name()));
+    // Looked at first: another start notes a task before it makes anything.
+    let in_the_way = batch.in_the_way(name)?;
+    let record = batch.record_of(name)?;
+    if let Some(cause) = in_the_way.filter(|_| record.worktree.is_none()) {
+        bail!(cause);
+    }
+    ensure!(
+        record.delivery().is_none() || record.request == request_hash(batch.reader, task)?,
+        "{branch} was made from another prompt: rename the task, or run --clean and delete that branch"
+    );
+    Ok(())
+}
+
+fn starting_points(batch: &Batch, task: &PlannedTask, base: &str) -> Result<Result<Vec<String>, Obstacle>> {
+    let mut commits = Vec::from_iter(task.keys.after.is_empty().then(|| base.to_owned()));
+    for name in &task.keys.after {
+        let (record, plan) = (batch.record_of(name)?, batch.plan);
+        let tip = match (record.delivery(), &record.worktree) {
+            (Some(done), _) => plan.tip(name)?.or(Some(done.commit.clone())),
+            // With --only, another machine may have run it and pushed its branch.
+            (None, None) if record.ended_at.is_none() => plan.tip(name)?.map_or_else(
+                || plan.git().commit(&format!("refs/remotes/origin/{}", plan.branch(name))),
+                |it| Ok(Some(it)),
+            )?,
+            _ => None,
+        };
+        let Some(tip) = tip else {
+            return Ok(Err(obstacle(TaskState::Skipped, format!("it comes after {name}, which is not complete"))));
+        };
+        commits.push(tip);
+    }
+    Ok(Ok(commits))
+}

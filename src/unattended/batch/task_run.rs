@@ -1,0 +1,306 @@
+//! Takes one task of a batch from wherever it stands to its commit.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::clean::loose_files;
+use super::plan::{GivenClient, Plan, PlannedTask};
+use super::worktree::Worktree;
+use crate::core::record::{Halt, Millis, Reporter};
+use crate::core::state::{Reason, Session, State};
+use crate::observe::sessions::{SessionReader, SessionView};
+use crate::platform::{WorkTree, now};
+use crate::storage::config::{StoredPath, TimeSpan};
+use crate::storage::journal::{JournalReader, Lock, key_or_create};
+use crate::unattended::run::{
+    Cutoff, Progress, RecoveryLimits, RunContext, RunContract, RunRequest, session_of, start,
+};
+use crate::verify::judge::{is_outdated, uncommitted_work};
+use crate::verify::task::{
+    BatchFolder, BatchRecord, Delivered, Obstacle, TaskFolder, TaskRecord, TaskStage, TaskState,
+};
+use crate::view::{BatchSummary, TaskSummary};
+
+/// The client of a start that was killed takes a moment to go.
+const LAST_CLIENT: Duration = Duration::from_secs(10);
+
+pub trait BatchProgress: Sync {
+    fn of_task(&self, name: &str) -> Box<dyn Progress + '_>;
+}
+
+/// One start of a batch.
+pub struct Batch<'a> {
+    pub plan: &'a Plan,
+    pub reader: &'a SessionReader,
+    pub cutoff: Cutoff,
+    pub(super) folder: BatchFolder,
+    pub(super) began: Millis,
+    client: GivenClient,
+    progress: &'a dyn BatchProgress,
+    /// Why no task can get on, in words that an alert may hold.
+    pub stopped_by: OnceLock<String>,
+    pub has_worked: AtomicBool,
+    _running: Lock,
+}
+
+pub(super) fn obstacle(state: TaskState, advice: impl Into<String>) -> Obstacle {
+    Obstacle { state, advice: advice.into() }
+}
+
+impl<'a> Batch<'a> {
+    pub fn begin(
+        plan: &'a Plan,
+        reader: &'a SessionReader,
+        client: GivenClient,
+        progress: &'a dyn BatchProgress,
+    ) -> Result<Self> {
+        let folder = BatchFolder::of(&reader.store, &plan.tree.repository, &plan.name);
+        let blocking = plan.git().commit(&format!("refs/heads/{}", plan.name))?;
+        ensure!(
+            blocking.is_none(),
+            "git can make no branch {0}/… beside the branch {0}: rename that, or the batch",
+            plan.name
+        );
+        let (cutoff, _running) =
+            (Cutoff::after(plan.keys.deadline.map(|it| it.0))?, reader.store.locks().share(&folder.lock_name(""))?);
+        let (stopped_by, has_worked) = Default::default();
+        Ok(Self { plan, reader, cutoff, folder, began: now().wall, client, progress, stopped_by, has_worked, _running })
+    }
+
+    /// Returns the commit at which the batch first began. Once all its branches are gone, it begins anew.
+    pub(super) fn record_tasks(&self, change: impl FnOnce(&mut Vec<String>)) -> Result<String> {
+        let _lock = self.reader.store.locks().lock_any(&[self.folder.lock_name("/record")], &|| false)?;
+        let (git, earlier) = (self.plan.git(), self.folder.batch());
+        let has_branches =
+            !git.text(&["for-each-ref", "--count=1", &format!("refs/heads/{}/", self.plan.name)])?.is_empty();
+        let (base, mut tasks) = earlier.map(|it| (has_branches.then_some(it.base), it.tasks)).unwrap_or_default();
+        let base = base.map_or_else(|| git.text(&["rev-parse", "HEAD"]), Ok)?;
+        change(&mut tasks);
+        let (name, repository) = (self.plan.name.clone(), StoredPath(self.plan.tree.repository.clone()));
+        self.folder.save_batch(&BatchRecord { name, repository, base: base.clone(), tasks, started_at: self.began })?;
+        Ok(base)
+    }
+
+    pub fn summary(&self, names: Vec<String>) -> Result<BatchSummary> {
+        let batch = self.folder.batch().context("the batch's record is lost")?;
+        Ok(BatchSummary::read(self.reader, &self.folder, &BatchRecord { tasks: names, ..batch })?)
+    }
+
+    /// A task whose branch and worktree the user has removed starts afresh.
+    pub(super) fn record_of(&self, name: &str) -> Result<TaskRecord> {
+        let record = self.folder.task(name)?;
+        let is_gone = record.worktree.as_ref().is_some_and(|it| !it.exists()) && self.plan.tip(name)?.is_none();
+        Ok(if is_gone { TaskRecord { owner: record.owner, ..TaskRecord::default() } } else { record })
+    }
+
+    pub(super) fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
+        Ok(self.reader.store.locks().try_lock(&self.folder.lock_name(name))?)
+    }
+
+    /// By the clients' own results, over all starts.
+    pub(super) fn is_budget_spent(&self) -> bool {
+        let spent = || self.summary(self.folder.batch()?.tasks).ok()?.cost_usd;
+        self.plan.keys.budget_usd.is_some_and(|budget| spent().is_some_and(|usd| usd >= budget.0.usd()))
+    }
+
+    fn stop(&self, cause: impl Into<String>) {
+        self.stopped_by.get_or_init(|| cause.into());
+        self.cutoff.call_off();
+    }
+
+    /// The caller holds the task's lock. `from` are the commits to start from, or why there are none.
+    pub(super) fn run_task(&self, task: &PlannedTask, from: Result<Vec<String>, Obstacle>) -> Result<TaskSummary> {
+        let (mut record, progress) = (self.record_of(task.name())?, self.progress.of_task(task.name()));
+        if record.delivery().is_none() {
+            record.stage = TaskStage::default();
+            if let Err(error) =
+                from.map_err(Into::into).and_then(|from| self.advance(task, &from, &mut record, &*progress))
+            {
+                let obstacle =
+                    error.downcast().unwrap_or_else(|error| obstacle(TaskState::Error, format!("{error:#}")));
+                record.stage = TaskStage::Hindered { obstacle };
+            }
+        }
+        record.ended_at = Some(now().wall);
+        self.folder.save_task(task.name(), &record)?;
+        let summary = TaskSummary::of(self.reader, &self.plan.name, task.name(), record)?;
+        progress.tell(&summary.state_name());
+        Ok(summary)
+    }
+
+    fn advance(
+        &self,
+        task: &PlannedTask,
+        from: &[String],
+        record: &mut TaskRecord,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let (name, store) = (task.name(), &self.reader.store);
+        let hindrance = match (self.stopped_by.get(), self.cutoff.reached()) {
+            (Some(cause), _) => Some(format!("the batch stopped: {cause}")),
+            (_, Some(Halt::Deadline)) => Some("the batch's deadline came first: start it again".into()),
+            (_, Some(_)) => Some("the batch was interrupted: start it again".into()),
+            _ => (record.session.is_none() && self.is_budget_spent())
+                .then(|| "the budget is spent: raise `budget_usd`, and start again".into()),
+        };
+        if let Some(advice) = hindrance {
+            return if record.session.is_some() { Ok(()) } else { Err(obstacle(TaskState::NotStarted, advice).into()) };
+        }
+        self.has_worked.store(true, Ordering::Relaxed);
+        let cutoff = self.cutoff.within(task.keys.deadline.map(|it| it.0));
+        let top = record.worktree.get_or_insert_with(|| StoredPath(self.plan.worktrees.join(name))).0.clone();
+        let mut worktree = Worktree::at(self.plan, store, top);
+        if record.start.is_none() || !worktree.top.exists() {
+            progress.tell("setting up");
+            self.prepare(task, &worktree, from, record, &cutoff)?;
+        }
+        worktree.top = fs_err::canonicalize(&worktree.top)?;
+        let (start, token) = record.start.clone().context("its worktree is not ready")?;
+        record.request = request_hash(self.reader, task)?;
+        let Some(view) = self.run_client(task, &worktree, token, record, &cutoff, progress)? else { return Ok(()) };
+        worktree.refresh_index()?;
+        ensure!(
+            !is_outdated(store, view.id, &view.session),
+            "its files changed after their verdict: start the batch again"
+        );
+        let commit =
+            worktree.write_commit(&uncommitted_work(store, view.id)?, task.keys.message.as_deref().unwrap_or(name))?;
+        worktree.put_on_branch(&self.plan.branch(name), &start, &commit)?;
+        let proofs = TaskFolder::of(store, view.id).latest_report().map(|it| it.proofs()).unwrap_or_default();
+        let is_accepted = view.status.reason == Some(Reason::Accepted);
+        let delivery = Delivered { size: worktree.size_between(&start, &commit)?, commit, proofs, is_accepted };
+        record.stage = TaskStage::Delivered { delivery };
+        Ok(())
+    }
+
+    fn prepare(
+        &self,
+        task: &PlannedTask,
+        worktree: &Worktree,
+        from: &[String],
+        record: &mut TaskRecord,
+        cutoff: &Cutoff,
+    ) -> Result<()> {
+        let (name, branch) = (task.name(), self.plan.branch(task.name()));
+        let is_ours = self.folder.task(name)?.worktree.is_some();
+        if let Some(cause) = (!is_ours).then(|| self.in_the_way(name)).transpose()?.flatten() {
+            record.worktree = None;
+            bail!(cause);
+        }
+        let has_commits = record
+            .start
+            .as_ref()
+            .is_some_and(|(start, _)| self.plan.tip(name).is_ok_and(|tip| tip.is_some_and(|it| it != *start)));
+        ensure!(
+            !has_commits,
+            "its worktree is gone, and {branch} has commits that were not verified: rename or delete that branch"
+        );
+        (record.start, record.session) = (None, None);
+        self.folder.save_task(name, record)?;
+        worktree.make(&from[0], Some(&branch))?;
+        for (commit, other) in from.iter().zip(&task.keys.after).skip(1) {
+            if let Some(files) = worktree.merge(commit, &format!("Merge {}", self.plan.branch(other)))? {
+                bail!("the tasks that it comes after conflict in {files}: let one of them come after the other");
+            }
+        }
+        let start = worktree.head()?;
+        worktree.set_up(&|| cutoff.reached().is_some())?;
+        record.set_up = if self.plan.has_set_up() { loose_files(&worktree.top)? } else { Default::default() };
+        record.start = Some((start, getrandom::u64()?));
+        Ok(self.folder.save_task(name, record)?)
+    }
+
+    /// A branch or a folder that this batch has not made.
+    pub(super) fn in_the_way(&self, name: &str) -> Result<Option<String>> {
+        let folder = self.plan.worktrees.join(name);
+        Ok(match (self.plan.tip(name)?, folder.read_dir().map_or(folder.exists(), |mut it| it.next().is_some())) {
+            (Some(_), _) => {
+                Some(format!("the branch {} is not from this batch: rename or delete it", self.plan.branch(name)))
+            }
+            (_, true) => Some(format!("{} is not from this batch: move it, or set `worktrees`", folder.display())),
+            _ => None,
+        })
+    }
+
+    /// None unless it is complete.
+    fn run_client(
+        &self,
+        task: &PlannedTask,
+        worktree: &Worktree,
+        token: u64,
+        record: &mut TaskRecord,
+        cutoff: &Cutoff,
+        progress: &dyn Progress,
+    ) -> Result<Option<SessionView>> {
+        let (store, keys, identity) = (&self.reader.store, &self.plan.keys, format!("batch {token}"));
+        record.session = session_of(store, &identity)?;
+        let is_lost = record.session.is_some_and(|id| TaskFolder::of(store, id).latest_task().is_none());
+        ensure!(!is_lost, "its baseline is lost: review the work by hand, or remove its worktree and branch");
+        let stored = record.clone();
+        // Another task's budget, and a reader, must know the session while it runs.
+        let may_spend = &|session: &Session| {
+            let session_now = session_of(store, &identity).ok().flatten();
+            let _ = self.folder.save_task(task.name(), &TaskRecord { session: session_now, ..stored.clone() });
+            task.keys.budget_usd.is_none_or(|budget| session.meter.cost() < budget.0) && !self.is_budget_spent()
+        };
+        let (client, command) = self.plan.client_for(Some(task), &self.client)?;
+        let has_it = |other| {
+            self.plan.client_for(Some(other), &self.client).is_ok_and(|it| it.0.facts().name == client.facts().name)
+        };
+        let concerns_all = self.plan.tasks.iter().all(has_it);
+        let reporter = Some(if self.plan.tasks.is_empty() { Reporter::BoardWorker } else { Reporter::Batch });
+        let context = RunContext { reader: self.reader, client, cutoff, progress, reporter, may_spend };
+        let usual = RecoveryLimits::USUAL;
+        let limits = RecoveryLimits {
+            retries: task.keys.retries.or(keys.retries).unwrap_or(usual.retries),
+            backoff: keys.backoff.map_or(usual.backoff, TimeSpan::millis),
+            nudges: task.keys.nudges.or(keys.nudges).unwrap_or(usual.nudges),
+        };
+        let began = Instant::now();
+        let outcome = loop {
+            let request = RunRequest {
+                prompt: task.prompt.clone(),
+                folder: worktree.root(),
+                tree: WorkTree { root: worktree.root(), repository: self.plan.tree.repository.clone() },
+                identity: Some(identity.clone()),
+                contract: Some(RunContract {
+                    contract: task.contract()?,
+                    arguments: task.arguments.clone(),
+                    has_file: false,
+                }),
+                name: Some(task.name().into()),
+                batch: Some(self.plan.name.clone()),
+                limits,
+                skips_complete: true,
+            };
+            let started = start(request, command.clone(), context);
+            record.session = session_of(store, &identity)?;
+            match started {
+                Ok(Some(outcome)) => break outcome,
+                Ok(None) if began.elapsed() < LAST_CLIENT && cutoff.reached().is_none() => {
+                    thread::sleep(Duration::from_millis(100))
+                }
+                Ok(None) => bail!("a client has its session open: end that, and start the batch again"),
+                Err(error) if concerns_all && task.keys.client_args.is_empty() && cutoff.reached().is_none() => {
+                    self.stop(format!("the client could not run {}; put that right", task.name()));
+                    return Err(error);
+                }
+                Err(error) => return Err(error),
+            }
+        };
+        if concerns_all && matches!(outcome.view.status.reason, Some(Reason::Api(class)) if class.is_of_the_account()) {
+            self.stop(outcome.view.status.next_action.clone());
+        }
+        // The run has let go, so this view has all that it journaled.
+        let view = self.reader.read(&mut JournalReader::new(outcome.view.id))?;
+        Ok((view.status.state == State::Complete).then_some(view))
+    }
+}
+
+pub(super) fn request_hash(reader: &SessionReader, task: &PlannedTask) -> Result<String> {
+    Ok(const_hex::encode(key_or_create(&reader.store)?.digest(&task.prompt)))
+}

@@ -1,0 +1,4 @@
+//! Runs clients while nobody is there.
+
+pub mod batch;
+pub mod run;

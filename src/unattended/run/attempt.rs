@@ -1,0 +1,184 @@
+//! One launch of the client, watched until it exits or must be ended.
+
+use std::cell::RefCell;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+
+use super::supervisor::Supervisor;
+use crate::clients::{Conversation, TurnEnd};
+use crate::core::record::{
+    Body, Consumption, Envelope, ErrorClass, Event, Halt, Intervention, Millis, Presence, Signal, Stamp, UsageLimit,
+};
+use crate::core::state::{Reason, State};
+use crate::observe::sessions::SessionView;
+use crate::platform::{Ending, Job, RUN_VARIABLE, Stream, Tail};
+use crate::view::plain;
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+
+/// However short the lease, the client has this long to start.
+const STARTUP: Millis = 30_000;
+
+/// A stall, or a client that stays after its work, must last this long before the client is ended.
+const RECHECK: Millis = 1_000;
+
+struct Attempt<'a, 'b> {
+    run: &'a mut Supervisor<'b>,
+    conversation: Conversation,
+    /// How many prompts the session had before this one.
+    prompts: u32,
+    began: Stamp,
+    looked: Instant,
+    resting_since: Option<Stamp>,
+    fault: Option<anyhow::Error>,
+}
+
+impl Supervisor<'_> {
+    pub(super) fn attempt(&mut self, prompt: &str) -> Result<Conversation> {
+        let (client, launch) = (self.context.client, &self.launch);
+        let (program, title) = (launch.command.program.display().to_string(), client.facts().title);
+        let mut command = Command::new(&launch.command.program);
+        command
+            .current_dir(&launch.folder)
+            .env("PWD", &launch.folder)
+            .env(RUN_VARIABLE, launch.tag(client.facts()))
+            .env("DONEWATCH_HOME", self.store().root());
+        client.add_launch_arguments(&mut command, launch, self.store())?;
+        let SessionView { session, at: began, .. } = self.read()?;
+        let attempt = RefCell::new(Attempt {
+            run: self,
+            conversation: Conversation::default(),
+            prompts: session.counts.prompts(),
+            began,
+            looked: Instant::now(),
+            resting_since: None,
+            fault: None,
+        });
+        let is_cancelled = &|| attempt.borrow_mut().must_end();
+        // On standard input, the prompt cannot be taken for a flag and has no limit of length.
+        let job = Job { input: prompt.into(), is_cancelled, ..Job::new(command, Duration::MAX) };
+        let mut complaints = Tail::default();
+        let ran = job.run(&mut |stream, chunk| match stream {
+            Stream::Out => attempt.borrow_mut().conversation.push(chunk, |it, line| client.read_output_line(it, line)),
+            Stream::Err => complaints.push(chunk),
+        });
+        let (ending, _) =
+            ran.with_context(|| format!("cannot start `{program}`: install {title}, or name it with --client"))?;
+        attempt.into_inner().finish(ending, &complaints.text())
+    }
+}
+
+impl Attempt<'_, '_> {
+    fn must_end(&mut self) -> bool {
+        self.inspect().unwrap_or_else(|fault| {
+            self.fault = Some(fault);
+            true
+        })
+    }
+
+    fn inspect(&mut self) -> Result<bool> {
+        if self.run.halt_at_cutoff()? {
+            return Ok(true);
+        }
+        if self.conversation.has_reply {
+            self.run.pause.lift()?;
+        }
+        if self.looked.elapsed() < LOOK_EVERY {
+            return Ok(false);
+        }
+        self.looked = Instant::now();
+        let view = self.run.read()?;
+        let SessionView { session, status, at, .. } = &view;
+        let (policy, leases) = (session.policy(), self.run.context.reader.leases);
+        if session.counts.prompts() == self.prompts {
+            // The prompt's hook runs before the model is asked, so a reply without it is work that nobody sees.
+            let patience = policy.lease.unwrap_or(leases.turn).max(STARTUP);
+            return Ok(self.conversation.has_reply || at.awake_since(self.began) > patience);
+        }
+        self.run.context.progress.show(&view);
+        let patience = match status.state {
+            State::Stalled => Some(RECHECK),
+            _ if status.is_still_going() || self.conversation.turn_end.is_none() => None,
+            // The exit code of a client that is about to leave may tell the class.
+            _ if self.conversation.turn_end == Some(TurnEnd::ApiError(ErrorClass::Unknown))
+                && status.state != State::Failed =>
+            {
+                Some(STARTUP)
+            }
+            // After an API error no Stop lists the background work that the client stays for.
+            State::Failed if !policy.ignores_background => Some(policy.background_lease.unwrap_or(leases.background)),
+            _ => Some(RECHECK),
+        };
+        self.resting_since = patience.and(self.resting_since.or(Some(*at)));
+        if patience.zip(self.resting_since).is_none_or(|(patience, since)| at.awake_since(since) < patience) {
+            return Ok(false);
+        }
+        match status.reason {
+            Some(Reason::Silent) => self.run.intervene(Intervention::Halt(Halt::Silent))?,
+            Some(Reason::Tool) => self.run.intervene(Intervention::Halt(Halt::Tool))?,
+            Some(Reason::Background) => self.run.intervene(Intervention::Halt(Halt::Background))?,
+            _ => {}
+        }
+        Ok(true)
+    }
+
+    /// Journals what the client's end shows and no hook has said.
+    fn finish(self, ending: Ending, complaints: &str) -> Result<Conversation> {
+        let Self { run, mut conversation, prompts, fault, .. } = self;
+        let facts = run.context.client.facts();
+        // Its last line may have no end.
+        conversation.push(b"\n", |it, line| run.context.client.read_output_line(it, line));
+        fault.map_or(Ok(()), Err)?;
+        if let Ending::Exited(code) = ending {
+            run.context.client.read_exit(&mut conversation, code);
+        }
+        if !conversation.consumed.is_empty() {
+            let (mut added, signal, meter) = (conversation.consumed.clone(), Signal::Result, run.read()?.session.meter);
+            // A client that was killed may not have saved its totals, and then begins again from nothing.
+            for (measure, amount) in added.iter_mut().filter(|_| conversation.is_cumulative) {
+                *amount = amount.checked_sub(meter.by_results(*measure)).unwrap_or(*amount);
+            }
+            let usage = Consumption { signal, added, last_request: None, samples: Vec::new(), series: Vec::new() };
+            run.store().append(run.journal_reader.id, Body::Usage(usage))?;
+        }
+        let SessionView { id, session, status, at, .. } =
+            run.context.reader.read_and_record(&mut run.journal_reader)?;
+        if session.counts.prompts() == prompts && !run.is_cut_off {
+            match ending {
+                Ending::Exited(code @ 1..) if !conversation.has_reply => {
+                    let words = conversation.last_words.as_deref().unwrap_or(complaints);
+                    bail!("the client exited {code} before it took the prompt: {}", plain(words))
+                }
+                _ if !facts.run_brings_hooks => {
+                    bail!("no hook fired for the prompt, so the work cannot be followed: run `donewatch doctor`")
+                }
+                _ => bail!(
+                    "no hook fired for the prompt, so the work cannot be followed: \
+                     see whether the client's settings have `disableAllHooks` or `allowManagedHooksOnly`"
+                ),
+            }
+        }
+        match conversation.turn_end {
+            _ if matches!(status.reason, Some(Reason::Api(_))) => {}
+            // Under `-p` the client may kill its StopFailure hook.
+            Some(TurnEnd::ApiError(class)) => {
+                let limit = conversation.resets_at.map(|at| UsageLimit { resets_at: Some(at) });
+                let limit = limit.filter(|_| class == ErrorClass::RateLimit);
+                let failure =
+                    Envelope { error: Some(class), limit, unattended: true, ..Envelope::bare(Event::StopFailure) };
+                run.store().append(id, Body::Event(failure))?;
+            }
+            Some(TurnEnd::CutShort) if ending != Ending::Cancelled => run.intervene(Intervention::Halt(Halt::Limit))?,
+            _ => {}
+        }
+        if session.is_open() {
+            run.store().append(id, Body::Presence(Presence { alive: false, since: at, ..Presence::default() }))?;
+        }
+        if conversation.has_reply {
+            run.pause.lift()?;
+        }
+        Ok(conversation)
+    }
+}

@@ -1,0 +1,84 @@
+//! One bounded step for a session, by hand.
+
+use std::env;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::outcome::RunOutcome;
+use super::recovery::{RecoveryLimits, line_for};
+use super::supervisor::{RunContext, Supervisor, prompt_after};
+use crate::clients::{ClientCommand, Launch};
+use crate::core::record::{Intervention, Run, SessionId};
+use crate::core::state::{Reason, State};
+use crate::observe::sessions::SessionView;
+use crate::storage::journal::JournalReader;
+use crate::verify::judge::{Trigger, check_again_if_outdated, is_outdated};
+use crate::verify::task::TaskFolder;
+
+pub fn nudge(id: SessionId, command: ClientCommand, context: RunContext) -> Result<RunOutcome> {
+    let (reader, store) = (context.reader, &context.reader.store);
+    let mut view = reader.read(&mut JournalReader::new(id))?;
+    if !view.session.is_supervised()
+        && check_again_if_outdated(store, id, &view.session, &|| context.cutoff.reached().is_some())?
+    {
+        view = reader.read(&mut JournalReader::new(id))?;
+    }
+    if let Some(advice) = instead_of_resuming(&view) {
+        return Ok(RunOutcome::left_alone(store, view, advice));
+    }
+    reader.add_labels([&mut view])?;
+    let label = view.label.clone().context("the client no longer keeps this conversation: start the work again")?;
+    let agent = label.client;
+    ensure!(
+        agent == context.client.facts().name,
+        "this is a session of another client: leave out --agent, or name {agent}"
+    );
+    if let Some(home) = &label.other_home {
+        bail!("the session is kept in {}: set {} to that", home.display(), context.client.facts().folder_variable);
+    }
+    let root = view.session.binding().and_then(|binding| TaskFolder::of(store, id).task(binding)).map(|it| it.root.0);
+    // In another folder the agent would work on other files, under other permissions.
+    let folder = [root, label.folder, Some(env::current_dir()?)]
+        .into_iter()
+        .flatten()
+        .find(|folder| folder.is_dir() && context.client.can_resume(&label.client_id, folder))
+        .with_context(|| {
+            format!("change to the folder that the session began in ({}), and try again", label.project)
+        })?;
+    let launch = Launch { command, client_id: label.client_id, own_id: None, folder, resumes: true };
+    let Some(mut run) = Supervisor::take_charge(context, id, launch, Run::default())? else {
+        return Ok(RunOutcome::left_alone(store, view, "a client has it open again: go on there".into()));
+    };
+    if is_outdated(store, id, &view.session) {
+        run.check(Trigger::Outdated)?;
+    }
+    let view = run.read()?;
+    if view.status.state == State::Complete {
+        return run.conclude();
+    }
+    run.intervene(Intervention::Nudge)?;
+    let prompt = prompt_after(store, &view);
+    run.drive(prompt, RecoveryLimits::default())
+}
+
+/// None for a session that has no client and may have work left.
+fn instead_of_resuming(view: &SessionView) -> Option<String> {
+    let SessionView { session, status, .. } = view;
+    let is_stuck = matches!(status.state, State::Failed | State::OutcomeMissing | State::Stalled);
+    let is_unfinished = is_stuck || status.is_unchecked_turn() || status.reason == Some(Reason::EndedMidTurn);
+    Some(match (session.is_open(), status.reason) {
+        _ if session.is_supervised() => "nothing: its run is still in charge".into(),
+        (false, _) if is_unfinished && session.moved_to().is_none() => return None,
+        (true, Some(Reason::Background)) => status.next_action.clone(),
+        (true, _) if is_stuck && session.is_headless() => {
+            let pid = session.process().map(|(process, _)| format!(" (pid {})", process.pid)).unwrap_or_default();
+            format!("its client still runs{pid}: end it, then nudge again")
+        }
+        (true, _) if is_stuck => {
+            let escape = if status.state == State::Stalled { "press Esc and " } else { "" };
+            let place = view.attach_command().map_or("it is open in a terminal".into(), |it| format!("run `{it}`"));
+            format!("{place}; there, {escape}type: {}", line_for(view))
+        }
+        _ => status.next_action.clone(),
+    })
+}

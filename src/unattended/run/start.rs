@@ -1,0 +1,123 @@
+//! Begins a task, or takes up the session of its last start.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::contract::RunContract;
+use super::outcome::RunOutcome;
+use super::recovery::RecoveryLimits;
+use super::supervisor::{RunContext, Supervisor};
+use crate::clients::{ClientCommand, Launch};
+use crate::core::record::{Intervention, Run, SessionId};
+use crate::core::state::{Reason, State};
+use crate::platform::{WorkTree, born_at, inode};
+use crate::storage::config::StoredPath;
+use crate::storage::journal::{JournalReader, Key, Store, key_or_create};
+use crate::verify::binding::bind_to;
+use crate::verify::judge::{Trigger, contract_changed};
+use crate::verify::task::{TaskFolder, timeout_mismatch};
+
+pub struct RunRequest {
+    pub prompt: String,
+    /// Where the client starts.
+    pub folder: PathBuf,
+    pub tree: WorkTree,
+    /// What makes two starts the same task, for a caller who keeps track of that.
+    pub identity: Option<String>,
+    pub contract: Option<RunContract>,
+    pub name: Option<String>,
+    pub batch: Option<String>,
+    pub limits: RecoveryLimits,
+    pub skips_complete: bool,
+}
+
+impl RunRequest {
+    /// What makes two starts the same task. A folder that was made anew has lost the work, whatever its name.
+    fn identity(&self, key: &Key, folder: &Path) -> Result<String> {
+        if let Some(identity) = &self.identity {
+            return Ok(const_hex::encode(key.digest(identity)));
+        }
+        let made = fs_err::metadata(folder).map(|it| (inode(&it), born_at(folder)))?;
+        // An edit of a contract in .donewatch/ makes no new task, or an agent could weaken it for the next start.
+        let contract = self.contract.as_ref().map(|RunContract { contract, arguments, has_file }| {
+            (&contract.frozen.task, arguments, (!has_file).then(|| contract.frozen.hash()))
+        });
+        let all = json!([self.batch, self.name, StoredPath(folder.into()), made, contract, self.prompt]);
+        Ok(const_hex::encode(key.digest(&all.to_string())))
+    }
+}
+
+/// None where an earlier start of the task is still going.
+pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -> Result<Option<RunOutcome>> {
+    let (store, folder) = (&context.reader.store, request.folder.clone());
+    let key = key_or_create(store)?;
+    let task = request.identity(&key, &folder)?;
+    let earlier = if request.skips_complete { earlier_seed(store, &key, &task)? } else { None };
+    let seed = earlier.clone().map_or_else(|| getrandom::u64().map(|it| it.to_string()), Ok)?;
+    let client_id = session_uuid(&key, &seed);
+    let id = key.session(&client_id);
+    let has_own_id = earlier.is_some() && !context.client.facts().takes_session_id;
+    let own_id = if has_own_id { context.reader.client_id_of(id)? } else { None };
+    let resumes = own_id.is_some() || (earlier.is_some() && context.client.can_resume(&client_id, &folder));
+    let launch = Launch { command, client_id, own_id, folder, resumes };
+    let labels = Run { name: request.name, batch: request.batch, ..Run::default() };
+    let Some(mut run) = Supervisor::take_charge(context, id, launch, labels)? else { return Ok(None) };
+
+    let bound = run.read()?.session.binding().and_then(|binding| TaskFolder::of(store, id).task(binding));
+    let is_news = |it: &RunContract| {
+        bound.as_ref().is_none_or(|old| {
+            !it.has_file && (old.frozen.hash(), &old.arguments) != (it.contract.frozen.hash(), &it.arguments)
+        })
+    };
+    if let Some(RunContract { contract, arguments, has_file }) = request.contract.filter(is_news) {
+        timeout_mismatch(&contract, &request.tree.root).inspect(|warning| context.progress.tell(warning));
+        bind_to(store, id, request.tree, &contract, arguments, has_file)?;
+    }
+    store.starts().note_start(&task, &seed)?;
+    if earlier.is_some() {
+        // The checks always run again: a command may look at files that no digest covers.
+        let view = run.await_final_state()?;
+        if view.status.state == State::Complete {
+            if view.status.reason != Some(Reason::Accepted) {
+                run.check(Trigger::Outdated)?;
+            }
+            if run.await_final_state()?.status.state == State::Complete {
+                return Ok(Some(RunOutcome { was_skipped: true, ..run.conclude()? }));
+            }
+        }
+    }
+    let view = run.read()?;
+    if !run.may_launch(&view) {
+        return run.conclude().map(Some);
+    }
+    if earlier.is_some() {
+        run.intervene(Intervention::Restart)?;
+    }
+    run.drive(request.prompt, request.limits).map(Some)
+}
+
+/// The session of the task's last start. It is None where there was none.
+pub fn session_of(store: &Store, identity: &str) -> Result<Option<SessionId>> {
+    let key = key_or_create(store)?;
+    let seed = store.starts().last_start(&const_hex::encode(key.digest(identity)))?;
+    Ok(seed.map(|seed| key.session(&session_uuid(&key, &seed))))
+}
+
+/// Of the task's last start, if its contract and its baseline are still kept.
+fn earlier_seed(store: &Store, key: &Key, task: &str) -> Result<Option<String>> {
+    let Some(seed) = store.starts().last_start(task)? else { return Ok(None) };
+    let id = key.session(&session_uuid(key, &seed));
+    let session = JournalReader::read(store, id)?.session;
+    let is_edited = session.binding().and_then(|binding| contract_changed(store, id, binding));
+    ensure!(
+        is_edited != Some(true),
+        "the contract was edited since this task began: revert the edit, or read it and run `donewatch allow`"
+    );
+    Ok(is_edited.map(|_| seed))
+}
+
+fn session_uuid(key: &Key, seed: &str) -> String {
+    uuid::Builder::from_random_bytes(key.digest(seed)).into_uuid().to_string()
+}

@@ -1,0 +1,78 @@
+//! Hands unfinished work to the session in which its conversation goes on.
+
+use anyhow::Result;
+use tracing::debug;
+
+use crate::clients::Predecessor;
+use crate::core::record::{Binding, Body, Continuation, SessionId};
+use crate::core::state::Session;
+use crate::platform::now;
+use crate::storage::journal::{Flag, JournalReader, Store, VERIFIER_EXIT, session_lock};
+use crate::verify::task::{TaskFolder, predecessors};
+
+/// `ask` gets the pid of the new session's client.
+pub fn continue_session(store: &Store, id: SessionId, ask: impl Fn(u32) -> Option<Predecessor>) -> Result<()> {
+    let session = JournalReader::read(store, id)?.session;
+    let is_new = session.continued_from().is_none() && session.counts.prompts() == 0;
+    let predecessor = session.process().filter(|_| is_new).and_then(|(process, _)| ask(process.pid));
+    let Some(from) = predecessor.map(|it| find(store, id, &session, it)).transpose()?.flatten() else {
+        debug!(session = %id.short(), "binder: it goes on from no known session");
+        return Ok(());
+    };
+    // This record ends checks of a turn that was cut, which would write to the folder that is copied.
+    store.append(from, Body::ContinuedIn(id))?;
+    let patience = JournalReader::read(store, from)?.session.moved_to().map(|_| VERIFIER_EXIT);
+    let _lock = store.locks().lock_within(&session_lock(from), patience.unwrap_or_default())?;
+    let old = JournalReader::read(store, from)?.session;
+    let (blocks, hears_prompts, owes_a_task) = (old.blocks(), old.hears_prompts(), old.owes_a_named_task());
+    store.append(id, Body::ContinuedFrom(Continuation { from, blocks, hears_prompts, owes_a_task }))?;
+    let binding = old.binding().filter(|_| !old.is_work_finished() && !old.binding_is_used_up());
+    store.set_flag(id, Flag::Bound, binding.is_some() || owes_a_task)?;
+    store.set_flag(id, Flag::NoTask, store.has_flag(from, Flag::NoTask))?;
+    let Some(binding) = binding else { return Ok(()) };
+    store.set_flag(id, Flag::Gate, store.has_flag(from, Flag::Gate))?;
+    // With the binding first, a copy that is cut short reads as a lost task folder.
+    store.append(id, Body::Binding(Binding { began_in: binding.began_in.or(Some(from)), ..binding.clone() }))?;
+    let (source, folder) = (TaskFolder::of(store, from), TaskFolder::of(store, id));
+    if let Some(mut task) = source.task(binding) {
+        source.copy_baselines_to(&folder)?;
+        task.earlier_sessions.push((from, now().wall));
+        folder.save_task(&task)?;
+    }
+    Ok(())
+}
+
+/// The session at a prompt. Its first one ends the part of those that it goes on from.
+pub(super) fn take_up(store: &Store, id: SessionId) -> Result<Session> {
+    let session = JournalReader::read(store, id)?.session;
+    let earlier = predecessors(store, id, &session)?;
+    for (old, next, _) in earlier.iter().filter(|(_, _, it)| !it.is_open() && it.moved_to().is_none()) {
+        store.append(*old, Body::ContinuedIn(*next))?;
+    }
+    // Checks that were still running when the conversation moved have passed since, so this is new work.
+    let is_delivered = |it: &Session| {
+        it.is_work_finished() && it.binding().map(|it| it.id) == session.unfinished_binding().map(|it| it.id)
+    };
+    if session.verdict_at_prompt().is_none() && earlier.iter().any(|(_, _, it)| !it.is_open() && is_delivered(it)) {
+        store.append(id, Body::TaskDropped)?;
+        return Ok(JournalReader::read(store, id)?.session);
+    }
+    Ok(session)
+}
+
+fn find(store: &Store, id: SessionId, session: &Session, predecessor: Predecessor) -> Result<Option<SessionId>> {
+    // What a process was started from says nothing of its later sessions, so its own last one comes first.
+    let mut ended = store.index().recently_ended()?.into_iter().filter(|other| *other != id);
+    let before = ended.find_map(|other| {
+        let old = JournalReader::read(store, other).ok()?.session;
+        (old.process() == session.process()).then_some((other, old))
+    });
+    Ok(match (predecessor, before) {
+        (Predecessor::InProcessAtAPlan, before) => before.filter(|(_, old)| old.ended_at_a_plan()).map(|it| it.0),
+        (_, Some((other, _))) => Some(other),
+        (Predecessor::Named(name), None) => {
+            store.key()?.map(|key| key.session(&name)).filter(|it| *it != id && store.journal(*it).exists())
+        }
+        (Predecessor::InProcess, None) => None,
+    })
+}

@@ -1,0 +1,193 @@
+//! Runs the commands of a contract: queued behind other sessions' checks, and without the client's login.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+
+use super::environment;
+use super::leftovers::Leftovers;
+use super::secrets::KnownSecrets;
+use crate::clients::without_client_login;
+use crate::core::record::sha256_hex;
+use crate::platform::{
+    Ending, Job, Policy, SparedDaemons, Stream, Tail, Variables, confined, relative, resolve, top_of, without_terminal,
+};
+use crate::storage::config::{CommandLine, TimeSpan};
+use crate::storage::journal::{Lock, Store};
+use crate::verify::contract::Arguments;
+
+/// For a command that finds the environment. uv may have to install it first.
+const SETUP_LIMIT: Duration = Duration::from_secs(300);
+
+/// What a run of the checks has to do with the world around it.
+#[derive(Clone, Copy)]
+pub struct RunOptions<'a> {
+    pub store: &'a Store,
+    pub arguments: &'a Arguments,
+    /// Shell scripts that set the session's variables.
+    pub variable_files: &'a [PathBuf],
+    /// The machine-wide cap. None where a person is waiting for the answer.
+    pub slots: Option<u32>,
+    pub is_cancelled: &'a dyn Fn() -> bool,
+    /// Told the name of each check as it begins.
+    pub on_check: &'a dyn Fn(&str),
+}
+
+pub struct CommandSpec<'a> {
+    pub line: &'a CommandLine,
+    pub limit: Duration,
+    /// Past this many bytes of standard output, it is ended.
+    pub max_output: usize,
+    pub cwd: Option<&'a str>,
+    pub env: Vec<(&'a String, &'a String)>,
+    pub lock: Option<&'a str>,
+    /// The top of the files that must be the ones that run: the work tree, or a copy of it.
+    pub sources: Option<&'a Path>,
+    /// With the file in which the sandbox logs what it refuses.
+    pub confinement: Option<(&'a Policy, &'a Path)>,
+    /// Where it has none of its own, what it leaves running lives until the last check ends.
+    pub leftovers: Option<&'a Leftovers>,
+}
+
+impl<'a> CommandSpec<'a> {
+    pub fn new(line: &'a CommandLine, limit: Duration) -> Self {
+        let (cwd, env, lock, sources, confinement, leftovers) = Default::default();
+        Self { line, limit, max_output: usize::MAX, cwd, env, lock, sources, confinement, leftovers }
+    }
+}
+
+pub struct CommandResult {
+    /// Or why it has none, as in "timed out after 10m".
+    pub exit: Result<i32, String>,
+    pub tail: String,
+    pub digest: String,
+}
+
+/// Only the shell's own words are quoted, since anything else that was printed may be a secret.
+fn shells_complaint(tail: &str) -> &str {
+    let endings = [": not found", ": command not found", ": Permission denied", ": No such file or directory"];
+    let is_the_shells = |line: &&str| endings.iter().any(|ending| line.ends_with(ending));
+    tail.lines().last().filter(is_the_shells).unwrap_or("a program was not found, or cannot be run")
+}
+
+pub struct CommandRunner<'a> {
+    pub root: &'a Path,
+    base: Option<&'a str>,
+    options: RunOptions<'a>,
+    /// A server that one check starts lives for those below it.
+    leftovers: Leftovers,
+    has_run: Cell<bool>,
+    slot: RefCell<Option<Lock>>,
+    /// By the folder of the work tree that a command runs in.
+    environments: RefCell<BTreeMap<PathBuf, Variables>>,
+}
+
+impl<'a> CommandRunner<'a> {
+    pub fn new(root: &'a Path, base: Option<&'a str>, options: RunOptions<'a>) -> Self {
+        let (has_run, slot, environments) = Default::default();
+        let leftovers = Leftovers::new(SparedDaemons { outside: Some(top_of(root).into()), ends_project_code: false });
+        Self { root, base, options, leftovers, has_run, slot, environments }
+    }
+
+    pub fn store(&self) -> &Store {
+        self.options.store
+    }
+
+    /// Of the task, by its key in upper case.
+    pub fn argument(&self, key: &str) -> Option<&str> {
+        self.options.arguments.get(key).map(String::as_str)
+    }
+
+    pub fn has_run(&self) -> bool {
+        self.has_run.get()
+    }
+
+    pub fn run(&self, launch: CommandSpec, observer: &mut dyn FnMut(Stream, &[u8])) -> Result<CommandResult> {
+        if let (Some(slots), slot @ None) = (self.options.slots, &mut *self.slot.borrow_mut()) {
+            *slot = Some(self.queue((0..slots).map(|slot| format!("slot-{slot}")).collect())?);
+        }
+        let _lock =
+            launch.lock.map(|name| self.queue(vec![format!("check-{}", &sha256_hex(name)[..16])])).transpose()?;
+
+        let folder = launch.cwd.map_or_else(|| self.root.to_owned(), |cwd| self.root.join(cwd));
+        ensure!(folder.is_dir(), "the folder {} does not exist", folder.display());
+        let mut variables = self.environment(&folder)?;
+        environment::redirect_python(&mut variables, self.store(), self.root, launch.sources)?;
+        let folder = launch.sources.map_or(folder.clone(), |top| resolve(top, &relative(top_of(self.root), &folder)));
+        let mut command = launch.line.command();
+        let program = command.get_program().to_string_lossy().into_owned();
+        if let Some((policy, log)) = launch.confinement {
+            command = confined(&command, policy, log)?;
+        }
+        without_client_login(&mut command)
+            .envs(variables.0)
+            .current_dir(&folder)
+            .env("PWD", &folder)
+            .env_remove("DONEWATCH_BASE");
+        command.envs(self.base.map(|base| ("DONEWATCH_BASE", base)));
+        command.envs(self.options.arguments.iter().map(|(key, value)| (format!("DONEWATCH_ARG_{key}"), value)));
+        command.envs(launch.env);
+        let leftovers = launch.leftovers.unwrap_or(&self.leftovers);
+        leftovers.mark(without_terminal(&mut command))?;
+
+        let (mut tail, mut digest) = (Tail::default(), Sha256::new());
+        let printed = Cell::new(0);
+        let is_cancelled = &|| printed.get() > launch.max_output || (self.options.is_cancelled)();
+        let ran = Job { is_cancelled, ..Job::new(command, launch.limit) }.run(&mut |stream, chunk| {
+            printed.set(printed.get() + if stream == Stream::Out { chunk.len() } else { 0 });
+            tail.push(chunk);
+            digest.update(chunk);
+            observer(stream, chunk);
+        });
+        let (ending, group) = ran.with_context(|| format!("cannot start `{program}`; is it on the PATH?"))?;
+        leftovers.keep(group);
+        self.has_run.set(true);
+        let tail = tail.text();
+        let exit = match ending {
+            Ending::Exited(126 | 127) => Err(format!("could not start: {}", shells_complaint(&tail))),
+            // A shell reports the death of its child as 128 plus the signal: here SIGKILL or SIGTERM.
+            Ending::Exited(code @ (137 | 143)) => Err(format!("was killed by signal {}", code - 128)),
+            Ending::Exited(code) => Ok(code),
+            Ending::Signalled(signal) => Err(format!("was killed by signal {signal}")),
+            Ending::TimedOut => Err(format!("timed out after {}", TimeSpan(launch.limit))),
+            Ending::Cancelled => Err("was cancelled".into()),
+        };
+        Ok(CommandResult { exit, tail, digest: const_hex::encode(digest.finalize()) })
+    }
+
+    fn environment(&self, folder: &Path) -> Result<Variables> {
+        if let Some(known) = self.environments.borrow().get(folder) {
+            return Ok(known.clone());
+        }
+        let ask = |mut command: Command| {
+            let place = command.get_current_dir().unwrap_or(self.root).to_owned();
+            without_client_login(&mut command).current_dir(place);
+            let (job, mut answer) = (Job::new(command, SETUP_LIMIT), Vec::new());
+            let ran = Job { is_cancelled: self.options.is_cancelled, ..job }
+                .run(&mut |stream, chunk| answer.extend(chunk.iter().filter(|_| stream == Stream::Out)));
+            matches!(ran, Ok((Ending::Exited(0), _))).then_some(answer)
+        };
+        let variables =
+            environment::of_project(folder, environment::of_session(self.options.variable_files, &ask)?, &ask)?;
+        self.environments.borrow_mut().insert(folder.to_owned(), variables.clone());
+        Ok(variables)
+    }
+
+    /// Those that its commands could have printed.
+    pub fn secrets(&self) -> KnownSecrets {
+        KnownSecrets::around(self.root, self.environments.borrow().values().flat_map(|added| &added.0))
+    }
+
+    pub fn queue(&self, locks: Vec<String>) -> Result<Lock> {
+        self.options
+            .store
+            .locks()
+            .lock_any(&locks, self.options.is_cancelled)?
+            .context("it was cancelled while it queued")
+    }
+}

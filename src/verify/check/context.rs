@@ -1,0 +1,121 @@
+//! What a check can look at and do.
+
+use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+
+use super::command_runner::{CommandRunner, CommandSpec};
+use super::judgement::{Doubted, Printed, require};
+use crate::core::record::Doubt;
+use crate::platform::Stream;
+use crate::storage::config::{CommandLine, StoredPath};
+use crate::work::baseline::{Baseline, CheckedFolder, Observation, Output, find};
+use crate::work::tree::{Change, Origin};
+
+const MAX_ANSWER: usize = 64 * 1024;
+
+/// How much benefit of the doubt the work is given. Only a pass with none is a pass.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub enum Leniency {
+    #[default]
+    None,
+    /// A file that could be another session's is whoever's suits this one.
+    SharedFiles,
+    /// And an untracked file may yet prove to be the checks' own.
+    UntrackedFiles,
+}
+
+pub struct CheckContext<'a> {
+    /// Files that a `scope` need not list: outputs named one by one, and a bound contract, whose edits have their own rule.
+    pub declared_files: Vec<PathBuf>,
+    pub place: &'a CheckedFolder,
+    pub baseline: &'a Baseline,
+    pub observation: &'a Observation,
+    pub runner: CommandRunner<'a>,
+    /// Whether the agent edited a file by name.
+    pub is_named: &'a dyn Fn(&Path) -> bool,
+    pub leniency: Cell<Leniency>,
+    /// The outputs that the current check was given.
+    pub outputs_read: RefCell<Vec<PathBuf>>,
+}
+
+impl CheckContext<'_> {
+    pub fn root(&self) -> &Path {
+        self.runner.root
+    }
+
+    /// The files that differ from the baseline, among those that `is_wanted`. Other sessions' are left out.
+    pub fn changes(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<(&StoredPath, &Change)>> {
+        self.baseline.require_known_start()?;
+        let changes = self.observation.changes.as_ref().map_err(|error| anyhow!("{error:#}"))?;
+        Ok(changes.files.iter().filter(|(path, it)| it.origin != Origin::Neighbour && is_wanted(path)).collect())
+    }
+
+    /// Those that are held against the work.
+    pub fn blamed(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<(&StoredPath, &Change)>> {
+        Ok(self.changes(is_wanted)?.into_iter().filter(|(path, change)| self.blames(path, change)).collect())
+    }
+
+    pub fn blames(&self, path: &Path, change: &Change) -> bool {
+        let is_excused = match self.leniency.get() {
+            Leniency::None => false,
+            Leniency::UntrackedFiles if change.is_untracked && !(self.is_named)(path) => true,
+            _ => change.origin == Origin::Either,
+        };
+        !is_excused && !self.baseline.by_checks.is_own(path, change)
+    }
+
+    pub fn credits(&self, change: &Change) -> bool {
+        change.origin == Origin::Work || (change.origin == Origin::Either && self.leniency.get() > Leniency::None)
+    }
+
+    /// Whether some change is another session's, or may be.
+    pub fn has_neighbours(&self) -> bool {
+        self.observation.files().any(|(_, change)| matches!(change.origin, Origin::Either | Origin::Neighbour))
+    }
+
+    /// At least one file. With `fresh`, only those written since the baseline.
+    pub fn outputs(&self, written: &str, fresh: bool) -> Result<Vec<Output>> {
+        let found = find(self.root(), written)?;
+        require!(!found.is_empty() || !self.root().join(written).exists(), "{written} is not a regular file");
+        require!(!found.is_empty(), "{written} does not exist");
+        let (mut outputs, mut is_anothers) = (Vec::new(), false);
+        for output in found {
+            let is_fresh = || self.baseline.is_fresh(written, &output.path, self.observation, self.runner.has_run());
+            match self.observation.origin_of_output(&output.path) {
+                _ if !fresh => outputs.push(output),
+                Origin::Neighbour => is_anothers = true,
+                Origin::Either => {
+                    bail!(Doubted(Doubt::SharedTree, format!("{} may be another session's", output.name)))
+                }
+                Origin::Work | Origin::Unproven => outputs.extend(is_fresh()?.then_some(output)),
+            }
+        }
+        require!(!outputs.is_empty() || !is_anothers, "{written} was written by another session");
+        require!(!outputs.is_empty(), "{written} is stale: it has not been written since the task began");
+        self.outputs_read.borrow_mut().extend(outputs.iter().map(|output| output.path.clone()));
+        Ok(outputs)
+    }
+
+    /// The standard output of a command that a check consults. Anything but exit 0 is an error.
+    pub fn run(&self, line: &CommandLine, limit: Duration) -> Result<String> {
+        let mut answer = Vec::new();
+        let ran = self.runner.run(
+            CommandSpec { max_output: MAX_ANSWER, ..CommandSpec::new(line, limit) },
+            &mut |stream, chunk| {
+                if stream == Stream::Out && answer.len() <= MAX_ANSWER {
+                    answer.extend_from_slice(chunk);
+                }
+            },
+        )?;
+        ensure!(answer.len() <= MAX_ANSWER, "`{line}` printed over 64 KiB: make it print only the answer");
+        let cause = match ran.exit {
+            Ok(0) => return Ok(String::from_utf8_lossy(&answer).into_owned()),
+            Ok(code) => format!("`{line}` exited {code}"),
+            Err(cause) => format!("`{line}` {cause}"),
+        };
+        bail!(Printed { cause, output: ran.tail })
+    }
+}

@@ -1,0 +1,36 @@
+//! What all formats of tables share: places of rows, and names of columns.
+
+use std::borrow::Cow;
+use std::char::REPLACEMENT_CHARACTER as UNREADABLE;
+
+use anyhow::Result;
+
+use super::text::excerpt;
+use crate::core::words::listed;
+use crate::verify::check::judgement::Unmet;
+
+#[derive(Debug, Clone, Copy, strum::Display)]
+pub enum RowPosition {
+    #[strum(to_string = "line {0}")]
+    Line(u64),
+    #[strum(to_string = "row {0}")]
+    Item(u64),
+}
+
+pub type VisitRow<'a> = dyn FnMut(RowPosition, &[Cow<[u8]>]) -> Result<()> + 'a;
+
+/// `Order ID` is `order_id`. Where a spreadsheet has not saved UTF-8, a letter that cannot be read fits any outside ASCII.
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    let letters = |name: &str| {
+        let spaced = name.replace(['_', '-'], " ").to_lowercase();
+        Vec::from_iter(Vec::from_iter(spaced.split_whitespace()).join(" ").chars())
+    };
+    let fit = |pair: [char; 2]| pair[0] == pair[1] || (pair.contains(&UNREADABLE) && !pair.iter().any(char::is_ascii));
+    let (one, other) = (letters(one), letters(other));
+    one.len() == other.len() && one.into_iter().zip(other).all(|pair| fit(pair.into()))
+}
+
+pub fn missing_column<S: AsRef<str>>(column: &str, present: impl IntoIterator<Item = S>) -> Unmet {
+    let present = listed(present.into_iter().map(|name| format!("{:?}", excerpt(name.as_ref().trim()))));
+    Unmet(format!("no column {column:?} among {present}"))
+}

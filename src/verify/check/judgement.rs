@@ -1,0 +1,74 @@
+//! What one check comes to.
+
+use super::finding::Finding;
+use crate::core::record::{CheckOutcome, Doubt};
+
+#[derive(Debug, Clone)]
+pub struct Judgement {
+    pub outcome: CheckOutcome,
+    pub found: String,
+    /// The parts of `found` and `notes`, from a kind that can find several things.
+    pub findings: Vec<Finding>,
+    pub exit: Option<i32>,
+    /// The end of a command's output.
+    pub tail: Option<String>,
+    /// SHA-256 of what was observed. Left out, it is that of the outputs read, or else of `found`.
+    pub digest: Option<String>,
+    pub doubt: Option<Doubt>,
+    /// What is worth knowing, and changes no result.
+    pub notes: Vec<String>,
+    /// What a person is asked to review.
+    pub diff: Option<String>,
+    /// The tests that fail on the old code and pass on the new.
+    pub proofs: Vec<String>,
+}
+
+impl Judgement {
+    pub fn new(outcome: CheckOutcome, found: impl Into<String>) -> Self {
+        let (findings, exit, tail, digest, doubt, notes, diff, proofs) = Default::default();
+        Self { outcome, found: found.into(), findings, exit, tail, digest, doubt, notes, diff, proofs }
+    }
+
+    pub fn passed(found: impl Into<String>) -> Self {
+        Self::new(CheckOutcome::Passed, found)
+    }
+}
+
+/// The check was judged, and this is what is wrong with the work.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unmet(pub String);
+
+/// No verdict can be trusted, and this is why.
+#[derive(Debug, thiserror::Error)]
+#[error("{1}")]
+pub struct Doubted(pub Doubt, pub String);
+
+/// The check could not be judged, and what a command printed tells why.
+/// The output is apart from the cause, since it may hold a secret and the cause may leave the machine.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct Printed {
+    pub cause: String,
+    pub output: String,
+}
+
+impl From<anyhow::Error> for Judgement {
+    fn from(error: anyhow::Error) -> Self {
+        let outcome = if error.is::<Unmet>() { CheckOutcome::Failed } else { CheckOutcome::Error };
+        let tail = error.downcast_ref().map(|printed: &Printed| printed.output.clone());
+        Self {
+            doubt: error.downcast_ref().map(|Doubted(doubt, _)| *doubt),
+            tail,
+            ..Self::new(outcome, format!("{error:#}"))
+        }
+    }
+}
+
+/// Fails the check unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($found:tt)+) => {
+        anyhow::ensure!($condition, $crate::verify::check::Unmet(format!($($found)+)))
+    };
+}
+pub(crate) use require;

@@ -1,0 +1,41 @@
+//! A cloned repository must not run commands: hooks use only what the user has allowed for it.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::PathBuf;
+
+use crate::core::record::{Millis, sha256_hex};
+use crate::platform::files::{names_in, read_json, replace, write_json};
+use crate::platform::{WorkTree, modified_at};
+use crate::storage::journal::Store;
+
+pub(super) fn repository_hash(tree: &WorkTree) -> String {
+    sha256_hex(tree.repository.as_os_str().as_encoded_bytes())
+}
+
+fn marker(store: &Store, tree: &WorkTree, hash: &str) -> PathBuf {
+    store.root().join("approvals").join(repository_hash(tree)).join(hash)
+}
+
+pub fn approve(store: &Store, tree: &WorkTree, hash: &str) -> io::Result<()> {
+    replace(&marker(store, tree, hash), b"")
+}
+
+/// When it was last approved, in Unix time.
+pub fn approved_at(store: &Store, tree: &WorkTree, hash: &str) -> Option<Millis> {
+    marker(store, tree, hash).metadata().ok().as_ref().map(modified_at)
+}
+
+fn commands_folder(store: &Store, tree: &WorkTree) -> PathBuf {
+    marker(store, tree, "commands")
+}
+
+/// Any typed command that starts with these words may then run.
+pub fn approve_command(store: &Store, tree: &WorkTree, words: &[String]) -> io::Result<()> {
+    write_json(&commands_folder(store, tree).join(sha256_hex(words.join("\0"))), &words)
+}
+
+pub fn approved_commands(store: &Store, tree: &WorkTree) -> BTreeSet<Vec<String>> {
+    let folder = commands_folder(store, tree);
+    names_in(&folder).unwrap_or_default().into_iter().filter_map(|name| read_json(&folder.join(name)).ok()).collect()
+}

@@ -1,0 +1,90 @@
+//! Assembles a contract from its file, those that it extends and those that it refers to.
+//! Each file is read once, so the text that is hashed is the text that is parsed.
+
+use anyhow::{Result, bail, ensure};
+
+use super::model::{CheckSpec, ContractOf, FrozenContract, OnMissing};
+use super::parse::{Header, parse};
+use super::sources::ContractSource;
+use crate::core::record::Policy;
+use crate::storage::config::{SourceError, SourceFile, TimeSpan};
+
+const MAX_CHECKS: usize = 200;
+const MAX_CHAIN: usize = 16;
+
+/// None if there is no contract for the task.
+pub fn load<K: CheckSpec>(folders: &dyn ContractSource, task: &str) -> Result<Option<ContractOf<K>>> {
+    let Some(source) = folders.contract(task)? else { return Ok(None) };
+    let mut contract = ContractOf {
+        frozen: FrozenContract { task: task.to_owned(), ..FrozenContract::default() },
+        description: None,
+        policy: Policy::default(),
+        on_missing: OnMissing::default(),
+        max_blocks: 3,
+        tell_agent: true,
+        checks: Vec::new(),
+    };
+    contract.add_file(folders, task, &source)?;
+    ensure!(!contract.checks.is_empty(), "{} has no checks, so it proves nothing: add a `[[check]]`", source.origin);
+    ensure!(
+        contract.checks.len() <= MAX_CHECKS,
+        "{} is over the limit of {MAX_CHECKS} checks: split it",
+        source.origin
+    );
+    Ok(Some(contract))
+}
+
+impl<K: CheckSpec> ContractOf<K> {
+    fn add_file(&mut self, folders: &dyn ContractSource, task: &str, source: &SourceFile) -> Result<()> {
+        let blame = |span, message: String| source.blame(SourceError::new(span, message));
+        let (header, checks) = parse::<K>(source).map_err(|error| source.blame(error))?;
+        self.frozen.contracts.insert(task.to_owned(), source.clone());
+        if let Some(extends) = &header.extends {
+            let parent = extends.get_ref().trim_end_matches(".toml");
+            if self.frozen.contracts.contains_key(parent) || self.frozen.contracts.len() >= MAX_CHAIN {
+                let message = format!("`extends` runs in a circle, or through over {MAX_CHAIN} files: remove one");
+                bail!(blame(extends.span(), message));
+            }
+            let Some(parent_source) = folders.contract(parent)? else {
+                bail!(blame(extends.span(), format!("there is no contract `{parent}`: add .donewatch/{parent}.toml")));
+            };
+            self.add_file(folders, parent, &parent_source)?;
+        }
+        self.take_settings(header);
+        for (span, mut check) in checks {
+            if self.checks.iter().any(|other| other.name == check.name) {
+                bail!(blame(span, format!("two checks are called \"{}\": rename one", check.name)));
+            }
+            let files = &mut self.frozen.files;
+            let mut read = |path: &str| {
+                if !files.contains_key(path) {
+                    files.extend(folders.file(path)?.map(|source| (path.to_owned(), source)));
+                }
+                Ok(files.get(path).cloned())
+            };
+            check
+                .spec
+                .prepare(&mut read)
+                .map_err(|error| blame(span, format!("check \"{}\": {error:#}", check.name)))?;
+            self.checks.push(check);
+        }
+        Ok(())
+    }
+
+    fn take_settings(&mut self, header: Header) {
+        let policy = &mut self.policy;
+        policy.lease = header.lease.map(TimeSpan::millis).or(policy.lease);
+        policy.background_lease = header.background_lease.map(TimeSpan::millis).or(policy.background_lease);
+        policy.ignores_background = header.wait_for_background.map_or(policy.ignores_background, |waits| !waits);
+        policy.budget = header.budget_usd.map(|budget| budget.0).or(policy.budget);
+        self.on_missing = header.on_missing.unwrap_or(self.on_missing);
+        self.max_blocks = header.max_blocks.unwrap_or(self.max_blocks);
+        self.tell_agent = header.tell_agent.unwrap_or(self.tell_agent);
+        self.description = header.description;
+    }
+}
+
+/// For a task whose file was there a moment ago.
+pub fn load_existing<K: CheckSpec>(folders: &dyn ContractSource, task: &str) -> Result<ContractOf<K>> {
+    load(folders, task)?.ok_or_else(|| anyhow::anyhow!("the contract's file is gone"))
+}

@@ -1,0 +1,75 @@
+//! A contract once it is read. What each kind of check means is not known here: callers bring that as a `CheckSpec`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toml::de::ValueDeserializer;
+
+use crate::core::record::{Policy, sha256_hex};
+use crate::storage::config::SourceFile;
+
+/// The origin of a contract that is only the commands of `run --check`.
+pub const COMMAND_LINE: &str = "--check";
+
+/// `K` is the type of its checks.
+pub struct ContractOf<K> {
+    pub frozen: FrozenContract,
+    pub description: Option<String>,
+    pub policy: Policy,
+    pub on_missing: OnMissing,
+    pub max_blocks: u32,
+    pub tell_agent: bool,
+    pub checks: Vec<Check<K>>,
+}
+
+pub struct Check<K> {
+    pub name: String,
+    pub kind: &'static str,
+    pub spec: K,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnMissing {
+    /// The session ends as `outcome_missing`.
+    #[default]
+    Report,
+    /// The failure goes back to the agent, which works on.
+    Block,
+}
+
+/// The keys of a check other than `name` and `kind`.
+pub trait CheckSpec: Sized {
+    fn kinds() -> Vec<&'static str>;
+
+    fn parse(kind: &str, keys: ValueDeserializer) -> Result<Self, toml::de::Error>;
+
+    /// Reads the files that it refers to, and rejects keys that make no sense together.
+    fn prepare(&mut self, read: &mut ReadFile) -> anyhow::Result<()>;
+}
+
+/// The text of a contract and of all that it refers to. It loads the same contract again, whatever is on disk.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct FrozenContract {
+    pub task: String,
+    pub contracts: BTreeMap<String, SourceFile>,
+    pub files: BTreeMap<String, SourceFile>,
+}
+
+impl FrozenContract {
+    pub fn is_of_the_command_line(&self) -> bool {
+        self.contracts.values().any(|source| source.origin == COMMAND_LINE)
+    }
+
+    /// Where a file was found does not count, so worktrees share an approval.
+    pub fn hash(&self) -> String {
+        let texts = |sources: &BTreeMap<String, SourceFile>| -> Vec<[String; 2]> {
+            sources.iter().map(|(name, source)| [name.clone(), source.text.clone()]).collect()
+        };
+        sha256_hex(serde_json::json!([self.task, texts(&self.contracts), texts(&self.files)]).to_string())
+    }
+}
+
+/// Gives the text of a file, and makes it part of the contract. None if there is no such file.
+pub type ReadFile<'a> = dyn FnMut(&str) -> anyhow::Result<Option<SourceFile>> + 'a;

@@ -1,0 +1,152 @@
+//! Whose work each change is, in a work tree where other sessions write too.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::calls::{ToolCall, ToolCalls};
+use crate::core::record::{Event, Millis, SessionId, Tag};
+use crate::platform::{modified_at, resolve, top_of};
+use crate::storage::journal::{Key, Store};
+use crate::verify::task::{BoundTask, TaskFolder, Window, window_of};
+use crate::work::baseline::Observation;
+use crate::work::tree::{CLOCK_TICK, Origin};
+
+pub struct Authors<'a> {
+    store: &'a Store,
+    id: SessionId,
+    task: &'a BoundTask,
+    key: Key,
+    own: ToolCalls,
+    others: BTreeMap<SessionId, ToolCalls>,
+}
+
+/// A call, and whether it is this session's.
+type CallWithOwner<'a> = (&'a ToolCall, bool);
+
+impl<'a> Authors<'a> {
+    pub fn read(store: &'a Store, id: SessionId, task: &'a BoundTask) -> Result<Self> {
+        let key = store.key()?.context("the state folder's key is lost")?;
+        let own = ToolCalls::new(store, id, task.began.unwrap_or(Millis::MAX));
+        let mut authors = Self { store, id, task, key, own, others: BTreeMap::new() };
+        authors.refresh()?;
+        Ok(authors)
+    }
+
+    fn began(&self) -> Millis {
+        self.task.began.unwrap_or(Millis::MAX)
+    }
+
+    fn tree(&self) -> Tag {
+        self.key.tag_of_path(top_of(&self.task.root))
+    }
+
+    pub fn refresh(&mut self) -> Result<()> {
+        let (store, began) = (self.store, self.began());
+        self.own.refresh(store)?;
+        for other in store.writers().of_tree(self.tree())?.into_iter().filter(|other| *other != self.id) {
+            let was_heard = store.journal(other).metadata().is_ok_and(|it| modified_at(&it) + CLOCK_TICK >= began);
+            if was_heard || store.index().is_listed_open(other) {
+                self.others.entry(other).or_insert_with(|| ToolCalls::new(store, other, began)).refresh(store)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether an editing tool of this session was given the file.
+    pub fn has_named(&self, file: &Path) -> bool {
+        let tag = Some(self.key.tag_of_path(file));
+        self.own_calls().any(|call| call.target.file == tag)
+    }
+
+    pub fn was_in_a_call_at(&self, moment: Millis) -> bool {
+        self.own_calls().any(|call| call.overlaps((moment, moment + CLOCK_TICK)))
+    }
+
+    pub fn has_run_a_writing_tool(&self) -> bool {
+        self.own_calls().any(|call| call.has_run)
+    }
+
+    fn own_calls(&self) -> impl Iterator<Item = &ToolCall> {
+        let of = |id| self.others.get(id).into_iter().flat_map(ToolCalls::all);
+        let earlier =
+            self.task.earlier_sessions.iter().flat_map(move |(id, until)| of(id).filter(|it| it.start < *until));
+        self.own.all().chain(earlier)
+    }
+
+    /// Whether the conversation had not yet left that session.
+    fn was_in(&self, other: SessionId, at: Millis) -> bool {
+        self.task.earlier_sessions.iter().any(|(id, until)| *id == other && at < *until)
+    }
+
+    /// Until when a pass that began at `start` had the files to itself. `ended` is None if its verifier was killed.
+    pub fn end_of_pass(&self, start: Millis, ended: Option<Millis>) -> Millis {
+        let first =
+            |wanted: Event| self.own.turns.iter().find(|(event, at)| *event == wanted && *at > start).map(|it| it.1);
+        // With no prompt hook, the next turn may have begun at once.
+        let unheard = first(Event::Stop).filter(|_| !self.own.session().hears_prompts()).map(|_| start);
+        let calls = self.own.all().map(|call| call.start).filter(|at| *at > start);
+        let resumed = calls.chain(first(Event::UserPromptSubmit).filter(|_| ended.is_none())).chain(unheard).min();
+        resumed.map(|at| at - CLOCK_TICK).into_iter().chain(ended).min().unwrap_or(Millis::MAX)
+    }
+
+    /// The calls in this tree. A client that a shell of another session started works for that session.
+    fn calls(&self) -> Vec<CallWithOwner<'_>> {
+        let is_above = |upper: &ToolCalls, lower: SessionId| {
+            let ancestors = self.store.writers().ancestors_of_writer(self.tree(), lower);
+            upper.session().process().is_some_and(|(process, _)| ancestors.contains(&process.pid))
+        };
+        let ours = || self.task.earlier_sessions.iter().filter_map(|(id, _)| self.others.get(id)).chain([&self.own]);
+        let mut calls: Vec<_> = self.own.all().map(|call| (call, true)).collect();
+        for (&id, other) in &self.others {
+            let is_child = ours().any(|it| is_above(it, id));
+            let is_parent = is_above(other, self.id);
+            let is_inside_ours = |call: &ToolCall| self.own_calls().any(|it| (it.start..=it.end).contains(&call.start));
+            let later = other.all().filter(|call| !is_parent || call.start > self.began());
+            calls.extend(later.map(|call| (call, self.was_in(id, call.start) || (is_child && is_inside_ours(call)))));
+        }
+        let tree = self.tree();
+        calls.retain(|(call, _)| call.target.tree == tree);
+        calls
+    }
+
+    /// With no other session at work, every change stays this one's, a person's edits included.
+    pub fn attribute(&self, seen: &mut Observation) -> Result<()> {
+        let calls = self.calls();
+        let Some(changes) = seen.changes.as_mut().ok().filter(|_| calls.iter().any(|(_, is_own)| !is_own)) else {
+            return Ok(());
+        };
+        let (root, folder) = (&self.task.root, TaskFolder::of(self.store, self.id));
+        let mut write_times = folder.write_times(self.task);
+        write_times.add(changes, seen.at);
+        // A formatter among the checks may write each file again, which would hide when it last changed.
+        folder.save_write_times(self.task.binding, &write_times)?;
+        for ((path, change), writes) in changes.files.iter_mut().zip(write_times.files.values()) {
+            change.origin =
+                match (self.origin(&calls, &resolve(root, path), writes.since, &writes.windows), change.origin) {
+                    (Some(Origin::Work) | None, Origin::Unproven) => Origin::Unproven,
+                    (origin, _) => origin.unwrap_or(Origin::Either),
+                };
+        }
+        for (file, origin) in &mut seen.written_outputs {
+            let change = file.strip_prefix(&**root).ok().and_then(|path| changes.files.get(path));
+            let by_time = || self.origin(&calls, file, self.began(), &[window_of(file, self.began())]);
+            *origin = change.map(|it| it.origin).or_else(by_time).unwrap_or(Origin::Either);
+        }
+        Ok(())
+    }
+
+    /// By the calls that named the file, and by those during which it changed otherwise. None if there is neither.
+    fn origin(&self, calls: &[CallWithOwner], file: &Path, since: Millis, windows: &[Window]) -> Option<Origin> {
+        let tag = Some(self.key.tag_of_path(file));
+        let named: Vec<_> = calls.iter().filter(|(call, _)| call.target.file == tag && call.end >= since).collect();
+        let unexplained: Vec<_> =
+            windows.iter().filter(|it| !named.iter().any(|(call, _)| call.overlaps(**it))).collect();
+        let is_suspect =
+            |(call, _): &&CallWithOwner| call.target.file.is_none() && unexplained.iter().any(|it| call.overlaps(**it));
+        let sides = named.iter().copied().chain(calls.iter().filter(is_suspect));
+        let origins = sides.map(|(_, is_own)| if *is_own { Origin::Work } else { Origin::Neighbour });
+        origins.reduce(|one, other| if one == other { one } else { Origin::Either })
+    }
+}

@@ -1,0 +1,137 @@
+//! The tool calls of one session that could write files, and when each ran.
+
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use crate::core::record::{Body, Envelope, Event, Line, Millis, Record, SessionId, Tag, Target, Tool};
+use crate::core::state::Session;
+use crate::platform::is_alive;
+use crate::storage::journal::{JournalReader, SnapshotKind, Store};
+
+/// The end of a call that still runs.
+const OPEN: Millis = Millis::MAX;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub target: Target,
+    pub start: Millis,
+    pub end: Millis,
+    /// False for one that was denied or interrupted.
+    pub has_run: bool,
+    caller: (Option<Tag>, Option<Tool>),
+}
+
+impl ToolCall {
+    pub fn overlaps(&self, (from, to): (Millis, Millis)) -> bool {
+        self.start < to && from <= self.end
+    }
+}
+
+/// Since when, the three lists of calls, and the turns.
+type Saved = (Millis, [Vec<ToolCall>; 3], Vec<(Event, Millis)>);
+
+pub struct ToolCalls {
+    journal_reader: JournalReader,
+    since: Millis,
+    open: Vec<ToolCall>,
+    /// The shells that went on after their calls returned.
+    background: Vec<ToolCall>,
+    ended: Vec<ToolCall>,
+    /// When a prompt or a Stop showed that the session had gone on.
+    pub turns: Vec<(Event, Millis)>,
+}
+
+impl ToolCalls {
+    /// Calls that were over by `since` are left out.
+    pub fn new(store: &Store, id: SessionId, since: Millis) -> Self {
+        let resumed = JournalReader::from_snapshot::<Saved>(store, id, SnapshotKind::ToolCalls);
+        let (journal_reader, (_, [open, background, mut ended], mut turns)) =
+            resumed.filter(|(_, saved)| saved.0 <= since).unwrap_or_else(|| (JournalReader::new(id), Saved::default()));
+        ended.retain(|call| call.end >= since);
+        turns.retain(|(_, at)| *at >= since);
+        Self { journal_reader, since, open, background, ended, turns }
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.journal_reader.session
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &ToolCall> + Clone {
+        self.ended.iter().chain(&self.open).chain(&self.background)
+    }
+
+    pub fn refresh(&mut self, store: &Store) -> io::Result<()> {
+        let mut journal_reader = self.journal_reader.clone();
+        journal_reader.refresh_with(store, |line, session| {
+            let Line::Record(Record { at, body, .. }) = line else { return };
+            if let Body::Event(envelope) = body {
+                self.on_event(envelope, at.wall);
+            }
+            if !session.is_open() {
+                self.close_all(at.wall);
+            }
+        })?;
+        let calls = [&self.open, &self.background, &self.ended];
+        journal_reader.save_snapshot_if_due(store, SnapshotKind::ToolCalls, (self.since, calls, &self.turns));
+        self.journal_reader = journal_reader;
+        if self.session().process().is_some_and(|(process, boot)| is_alive(process, boot) == Some(false)) {
+            self.close_all(self.session().last_record_at().wall);
+        }
+        Ok(())
+    }
+
+    fn on_event(&mut self, envelope: &Envelope, at: Millis) {
+        let caller = (envelope.agent, envelope.tool.clone());
+        match (envelope.event, envelope.target) {
+            (Event::PreToolUse, Some(target)) => {
+                self.open.push(ToolCall { target, start: at, end: OPEN, has_run: false, caller });
+            }
+            (event, Some(target)) => {
+                let place = self.open.iter().position(|call| call.caller == caller && call.target.file == target.file);
+                let begun = place.map(|place| self.open.remove(place));
+                let start = begun.as_ref().map_or(at, |call| call.start);
+                // An edit that fails writes nothing. A shell may have changed to another work tree.
+                if event == Event::PostToolUse || target.file.is_none() {
+                    let call = ToolCall { target, start, end: at, has_run: true, caller };
+                    let left = begun.map(|it| it.target).filter(|it| *it != target);
+                    left.into_iter().for_each(|target| self.keep(ToolCall { target, ..call.clone() }));
+                    if event == Event::PostToolUse && target.in_background {
+                        self.background.push(ToolCall { end: OPEN, ..call });
+                    } else {
+                        self.keep(call);
+                    }
+                }
+            }
+            (Event::SubagentStop, _) if envelope.agent.is_none() => {}
+            (Event::PostToolBatch | Event::Stop | Event::StopFailure | Event::Interrupt | Event::SubagentStop, _)
+            | (Event::UserPromptSubmit, _) => self.close(at, |call| call.caller.0 == envelope.agent),
+            _ => {}
+        }
+        if envelope.event == Event::Stop && envelope.tasks.is_some_and(|tasks| tasks.shell == 0) {
+            self.close_background(at);
+        }
+        if matches!(envelope.event, Event::UserPromptSubmit | Event::Stop) && at >= self.since {
+            self.turns.push((envelope.event, at));
+        }
+    }
+
+    /// A shell that never reported may have been interrupted halfway, and an edit was denied.
+    fn close(&mut self, end: Millis, is_over: impl Fn(&ToolCall) -> bool) {
+        let over: Vec<_> = self.open.extract_if(.., |call| is_over(call)).collect();
+        over.into_iter().filter(|call| call.target.file.is_none()).for_each(|call| self.keep(ToolCall { end, ..call }));
+    }
+
+    fn close_background(&mut self, end: Millis) {
+        std::mem::take(&mut self.background).into_iter().for_each(|call| self.keep(ToolCall { end, ..call }));
+    }
+
+    fn close_all(&mut self, end: Millis) {
+        self.close(end, |_| true);
+        self.close_background(end);
+    }
+
+    fn keep(&mut self, call: ToolCall) {
+        self.ended.extend((call.end >= self.since).then_some(call));
+    }
+}

@@ -1,0 +1,129 @@
+//! One pass: runs a contract's checks in their order, and reports them in the file's.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use crate::core::record::{CheckOutcome, CheckResult, Doubt, millis, sha256_hex};
+use crate::core::words::listed;
+use crate::platform::now;
+use crate::verify::check::{CheckContext, Finding, Judgement, Leniency, RunOptions, Severity};
+use crate::verify::contract::Check;
+use crate::verify::kinds::{Contract, Kind};
+use crate::verify::task::CheckReport;
+use crate::work::baseline::sha256_of_file;
+use crate::work::tree::Origin;
+
+const MAX_FOUND: usize = 2000;
+const MAX_FINDINGS: usize = 200;
+
+/// The SHA-256 of each output, as a check read it.
+pub type Read = BTreeMap<PathBuf, String>;
+
+pub fn run_all(contract: &Contract, context: &CheckContext, options: RunOptions) -> (Vec<CheckReport>, Read) {
+    let (checks, mut read) = (&contract.checks, Read::new());
+    let mut run = |check: &Check<Box<dyn Kind>>, skip: Option<&str>| {
+        (options.on_check)(&check.name);
+        let skip = skip.or((options.is_cancelled)().then_some("not run: the checks were cancelled"));
+        run_one(check, context, skip, &mut read)
+    };
+    let first: Vec<_> = checks.iter().map(|check| check.spec.needs().changes_of.map(|_| run(check, None))).collect();
+    // Only the commands can show that an untracked file is their own.
+    let stands_failed = |(check, done): &(&Check<Box<dyn Kind>>, &Option<CheckReport>)| {
+        done.as_ref().is_some_and(|it| it.result.result == CheckOutcome::Failed)
+            && !passes_with(Leniency::UntrackedFiles, check, context)
+    };
+    let skip =
+        checks.iter().zip(&first).find(stands_failed).map(|(it, _)| format!("not run, since \"{}\" failed", it.name));
+    let all = checks.iter().zip(first).map(|(check, done)| {
+        done.unwrap_or_else(|| run(check, skip.as_deref().filter(|_| check.spec.needs().is_slow)))
+    });
+    (all.collect(), read)
+}
+
+/// For after the commands, which may have shown a file to be their own.
+pub fn retry_those_on_changes(contract: &Contract, context: &CheckContext, results: &mut [CheckReport]) {
+    for (check, checked) in contract.checks.iter().zip(results) {
+        if check.spec.needs().changes_of.is_some() && checked.result.result != CheckOutcome::Passed {
+            *checked = run_one(check, context, None, &mut Read::new());
+        }
+    }
+}
+
+fn passes_with(leniency: Leniency, check: &Check<Box<dyn Kind>>, context: &CheckContext) -> bool {
+    context.leniency.set(leniency);
+    let passes = check.spec.judge(context).is_ok_and(|judgement| judgement.outcome == CheckOutcome::Passed);
+    context.leniency.take();
+    passes
+}
+
+/// A failure that another session's files may have caused is not held against this one.
+fn judge(check: &Check<Box<dyn Kind>>, context: &CheckContext) -> Judgement {
+    let judgement = check.spec.judge(context).unwrap_or_else(Judgement::from);
+    if judgement.outcome != CheckOutcome::Failed {
+        return judgement;
+    }
+    let shared = context.observation.of_origin(context.root(), &[Origin::Either, Origin::Neighbour]);
+    let cause = if shared.is_empty() {
+        return judgement;
+    } else if check.spec.needs().all_files {
+        let names = shared.iter().map(|path| path.strip_prefix(context.root()).unwrap_or(path).display());
+        format!("beside what may be another session's changes in {}", listed(names))
+    } else if check.spec.needs().changes_of.is_some() && passes_with(Leniency::SharedFiles, check, context) {
+        "but that turns on a file which could be another session's".into()
+    } else {
+        return judgement;
+    };
+    let (found, findings) = (format!("{}, {cause}", judgement.found), Vec::new());
+    Judgement { outcome: CheckOutcome::Error, doubt: Some(Doubt::SharedTree), found, findings, ..judgement }
+}
+
+/// A check that did not pass, and whose kind tells no findings apart, has one that is named for the kind.
+fn findings_of(check: &Check<Box<dyn Kind>>, judgement: &Judgement) -> Vec<Finding> {
+    let severity = match judgement.outcome {
+        _ if !judgement.findings.is_empty() => return judgement.findings.iter().take(MAX_FINDINGS).cloned().collect(),
+        CheckOutcome::Passed | CheckOutcome::Skipped => return Vec::new(),
+        CheckOutcome::Failed => Severity::Failure,
+        CheckOutcome::Error if judgement.doubt == Some(Doubt::NeedsReview) => Severity::Review,
+        CheckOutcome::Error => Severity::Error,
+    };
+    vec![Finding::new(check.kind, severity, check.name.clone(), &judgement.found)]
+}
+
+fn run_one(check: &Check<Box<dyn Kind>>, context: &CheckContext, skip: Option<&str>, read: &mut Read) -> CheckReport {
+    let started = Instant::now();
+    let judgement = skip.map_or_else(|| judge(check, context), |why| Judgement::new(CheckOutcome::Skipped, why));
+    let (mut findings, mut files) = (findings_of(check, &judgement), Vec::new());
+    for (sha256, path) in context.outputs_read.take().into_iter().filter_map(|it| Some((sha256_of_file(&it).ok()?, it)))
+    {
+        read.entry(path).or_insert_with(|| sha256.clone());
+        files.push(sha256);
+    }
+    let digest = judgement.digest.unwrap_or_else(|| match &files[..] {
+        [] => sha256_hex(&judgement.found),
+        [only] => only.clone(),
+        several => sha256_hex(several.concat()),
+    });
+    let secrets = context.runner.secrets();
+    let without_secrets = |texts: Vec<String>| texts.iter().map(|text| secrets.hide_in(text)).collect();
+    findings.iter_mut().for_each(|finding| finding.subject = secrets.hide_in(&finding.subject));
+    CheckReport {
+        findings,
+        result: CheckResult {
+            name: check.name.clone(),
+            result: judgement.outcome,
+            exit: judgement.exit,
+            at: Some(now().wall),
+            duration_ms: Some(millis(started.elapsed())),
+            digest: skip.is_none().then_some(digest),
+            doubt: judgement.doubt,
+        },
+        kind: check.kind.into(),
+        expected: check.spec.expected(),
+        found: secrets.hide_in(&judgement.found).chars().take(MAX_FOUND).collect(),
+        output: judgement.tail.filter(|tail| judgement.outcome != CheckOutcome::Passed && !tail.is_empty()),
+        notes: without_secrets(judgement.notes),
+        diff: judgement.diff,
+        proofs: without_secrets(judgement.proofs),
+    }
+}

@@ -1,0 +1,265 @@
+//! Judges a session that has stopped, and journals the verdict. One runs per session at a time.
+
+use std::cell::RefCell;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use tracing::debug;
+
+use super::authors::Authors;
+use super::passes::Judge;
+use super::standing::{record_if_last_pass_is_outdated, record_staleness_at_end};
+use crate::clients::homes;
+use crate::core::record::{Body, Doubt, SessionId, Verdict, Verifier};
+use crate::core::state::Session;
+use crate::platform::{WorkTree, identify, modified_at, resolve, top_of};
+use crate::storage::config::{Settings, StoredPath};
+use crate::storage::journal::{Flag, JournalReader, Lock, Store, session_lock};
+use crate::verify::binding::{UserNotice, bind_at_stop, save_next_baseline};
+use crate::verify::check::{Doubted, RunOptions};
+use crate::verify::kinds::Contract;
+use crate::verify::task::{BoundTask, ContractEdit, TaskFolder, VerdictReport, WorkFiles, gate, note_names};
+use crate::work::baseline::Baseline;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Trigger {
+    /// A Stop or a SessionEnd. A verdict that stands is left alone.
+    Stop,
+    /// The client waits, so a failure can go back to it.
+    Gate,
+    /// The files or the contract are no longer those of the verdict.
+    Outdated,
+    /// A person asked. The checks run even mid-turn, though only a session at rest gets a verdict.
+    Request,
+    /// A person overrules the checks, so none runs.
+    Acceptance,
+}
+
+pub struct Verification<'a> {
+    pub store: &'a Store,
+    pub id: SessionId,
+    /// Where the session stopped. None for wherever it was judged last.
+    pub cwd: Option<&'a Path>,
+    pub trigger: Trigger,
+    pub is_cancelled: &'a dyn Fn() -> bool,
+    pub on_check: &'a dyn Fn(&str),
+}
+
+pub struct VerificationResult {
+    pub report: VerdictReport,
+    pub sent_back: bool,
+}
+
+struct Evaluation {
+    task: BoundTask,
+    contract: Contract,
+    report: VerdictReport,
+    work: WorkFiles,
+}
+
+impl<'a> Verification<'a> {
+    pub fn new(store: &'a Store, id: SessionId, cwd: Option<&'a Path>, trigger: Trigger) -> Self {
+        Self { store, id, cwd, trigger, is_cancelled: &|| false, on_check: &|_| () }
+    }
+
+    fn lock(&self) -> Result<Lock> {
+        self.store.locks().lock_any(&[session_lock(self.id)], self.is_cancelled)?.context("the checks were cancelled")
+    }
+
+    /// Brings the binding up to date, which `run` does too.
+    pub fn bind(&self) -> Result<UserNotice> {
+        let _lock = self.lock()?;
+        self.bind_under_lock()
+    }
+
+    fn bind_under_lock(&self) -> Result<UserNotice> {
+        let (store, id) = (self.store, self.id);
+        store.journal_gap(id)?;
+        let session = &JournalReader::read(store, id)?.session;
+        let is_settled = self.trigger == Trigger::Stop && session.verdict().is_some();
+        if is_settled { Ok(None) } else { bind_at_stop(store, id, session, self.cwd) }
+    }
+
+    /// None where there was nothing to judge, or the session moved on meanwhile.
+    pub fn run(&self) -> Result<Option<VerificationResult>> {
+        let _lock = self.lock()?;
+        let judged = self.run_under_lock()?;
+        let session = JournalReader::read(self.store, self.id)?.session;
+        TaskFolder::of(self.store, self.id).forget_untracked_files_if_finished(&session)?;
+        Ok(judged)
+    }
+
+    fn run_under_lock(&self) -> Result<Option<VerificationResult>> {
+        self.bind_under_lock()?;
+        let journal_reader = JournalReader::read(self.store, self.id)?;
+        let session = journal_reader.session.clone();
+        // A binding that is spent, with none to follow it, must not pass new work on the strength of the old.
+        if !session.is_judgeable() || session.binding_is_used_up() {
+            let why = if session.has_usable_contract() { "the session is not at rest" } else { "no usable contract" };
+            debug!(session = %self.id.short(), why, "verifier: no verdict");
+            record_if_last_pass_is_outdated(self.store, self.id, &session)?;
+            let is_wanted = self.trigger == Trigger::Request && session.has_usable_contract();
+            let trial = is_wanted.then(|| self.check(&session, self.is_cancelled)).transpose()?;
+            return Ok(trial.map(|trial| VerificationResult { report: trial.report, sent_back: false }));
+        }
+        if self.trigger == Trigger::Stop && session.verdict().is_some() {
+            debug!(session = %self.id.short(), "verifier: the last verdict stands");
+            return record_staleness_at_end(self.store, self.id, &session).map(|()| None);
+        }
+        let announce = |alive| {
+            self.store.append(self.id, Body::Verifier(Verifier { process: identify(std::process::id()), alive }))
+        };
+        announce(true)?;
+        let journal_reader = RefCell::new(journal_reader);
+        let is_void = || {
+            let mut journal_reader = journal_reader.borrow_mut();
+            (self.is_cancelled)()
+                || journal_reader.refresh(self.store).is_err()
+                || journal_reader.session.lines() < session.lines()
+                || journal_reader.session.moved_on_since(session.lines()).is_some()
+        };
+        let judged = self.record_verdict(&session, &is_void);
+        if !matches!(judged, Ok(Some(_))) {
+            announce(false)?;
+        }
+        judged
+    }
+
+    /// For the files as they stand. The checks keep the results that they had.
+    pub fn accept(store: &'a Store, id: SessionId, why: &str) -> Result<()> {
+        let this = Self::new(store, id, None, Trigger::Acceptance);
+        let _lock = this.lock()?;
+        this.bind_under_lock()?;
+        let session = &JournalReader::read(store, id)?.session;
+        ensure!(session.can_be_accepted() && !session.binding_is_used_up(), "it has no task at rest");
+        let mut seen = this.check(session, &|| false)?;
+        ensure!(
+            matches!(seen.task.edit(store), ContractEdit::None),
+            "its contract has an edit that is not approved: revert that, or run `donewatch allow`"
+        );
+        seen.report.checks = session
+            .verdict()
+            .and_then(|it| TaskFolder::of(store, id).report(it))
+            .map(|it| it.checks)
+            .unwrap_or_default();
+        seen.report.accepted = Some(why.into());
+        let (_, verdict) = this.conclude(session, seen)?;
+        Ok(store.append(id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?)
+    }
+
+    fn record_verdict(&self, session: &Session, is_void: &dyn Fn() -> bool) -> Result<Option<VerificationResult>> {
+        let checked = self.check(session, is_void);
+        if is_void() {
+            debug!(session = %self.id.short(), "verifier: cancelled, as the session has moved on");
+            return Ok(None);
+        }
+        let folder = TaskFolder::of(self.store, self.id);
+        let (report, verdict) = checked.and_then(|checked| self.conclude(session, checked)).unwrap_or_else(|error| {
+            let doubt = error.downcast_ref().map_or(Doubt::VerifierFailed, |Doubted(doubt, _)| *doubt);
+            let task = session.binding().and_then(|binding| binding.task.clone()).unwrap_or_default();
+            let report = VerdictReport { task, doubt: Some((doubt, format!("{error:#}"))), ..VerdictReport::default() };
+            // The journal takes the doubt even where the task folder cannot take its cause.
+            let _ = folder.save_report(&report, &WorkFiles::default());
+            let verdict = report.verdict();
+            (report, verdict)
+        });
+        let sent_back = verdict.sent_back;
+        for check in &verdict.checks {
+            debug!(session = %self.id.short(), check = check.name, result = %check.result, "verifier: checked");
+        }
+        debug!(session = %self.id.short(), conclusion = ?verdict.conclusion(), sent_back, "verifier: verdict");
+        self.store.append(self.id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?;
+        Ok(Some(VerificationResult { report, sent_back }))
+    }
+
+    fn conclude(
+        &self,
+        session: &Session,
+        Evaluation { task, contract, mut report, work }: Evaluation,
+    ) -> Result<(VerdictReport, Verdict)> {
+        // To run the checks again does not take back what a person has said of the same files.
+        let folder = TaskFolder::of(self.store, self.id);
+        let is_same = |it: &VerdictReport| it.tree == report.tree && !report.verdict().has_passed();
+        let same_files = folder.latest_report().filter(|it| session.is_work_finished() && is_same(it));
+        report.accepted = report.accepted.or(same_files.and_then(|it| it.accepted));
+        note_names(self.store, self.id, session, &task.root);
+        let verdict = Verdict {
+            contract_changed: !matches!(task.edit(self.store), ContractEdit::None),
+            sent_back: self.trigger == Trigger::Gate && gate::sends_back(&contract, session, &report),
+            ..report.verdict()
+        };
+        if verdict.has_passed() {
+            self.store.set_flag(self.id, Flag::Passed, true)?;
+        }
+        if verdict.ends_the_work() {
+            save_next_baseline(&folder, session, &task.root, &contract)?;
+        }
+        folder.save_report(&report, &work)?;
+        Ok((report, verdict))
+    }
+
+    fn check(&self, session: &Session, is_cancelled: &dyn Fn() -> bool) -> Result<Evaluation> {
+        let folder = TaskFolder::of(self.store, self.id);
+        let stored = || {
+            let task = folder.task(session.binding()?)?;
+            Some((folder.baselines(task.binding).ok()?, task))
+        };
+        let lost = || Doubted(Doubt::TaskFolderLost, "the session's task folder is gone or damaged".into());
+        let (mut others, mut task) = stored().ok_or_else(lost)?;
+        let contract = task.contract()?;
+        let in_same_package =
+            |tree: WorkTree| WorkTree { root: resolve(top_of(&tree.root), task.tree().package()), ..tree };
+        let stopped_in =
+            self.cwd.and_then(WorkTree::around).map(|it| if task.root.exists() { in_same_package(it) } else { it });
+        if let Some(tree) = stopped_in.filter(|tree| moves_to(&task, tree, self.store)) {
+            task.root = StoredPath(tree.root);
+            if !is_cancelled() {
+                folder.save_task(&task)?;
+            }
+        }
+        let place = folder.place(&task.root);
+        let mut baseline = match others.iter().position(|(root, _)| *root == task.root) {
+            Some(index) => others.remove(index).1,
+            None => Baseline::inferred(&place, &contract.watched_files(), task.began),
+        };
+        let slots = (self.trigger != Trigger::Request).then(|| Settings::load().unwrap_or_default().max_verifiers());
+        let key = self.store.key()?;
+        let is_this_one = |raw: &str| key.as_ref().is_some_and(|key| key.session(raw) == self.id);
+        let variable_files =
+            &Vec::from_iter(homes(self.store).flat_map(|it| it.client.variable_files(&it.path, &is_this_one)));
+        let (store, arguments, on_check) = (self.store, &task.arguments, self.on_check);
+        let options = RunOptions { store, arguments, variable_files, slots, is_cancelled, on_check };
+        let keep = |baseline: &Baseline| {
+            let all = others.iter().cloned().chain([(task.root.clone(), baseline.clone())]).collect();
+            // Beside a running turn, what seems the checks' doing may be the agent's.
+            Ok(if session.is_judgeable() || self.trigger == Trigger::Acceptance {
+                folder.save_baselines(task.binding, &all)
+            } else {
+                Ok(())
+            }?)
+        };
+        let mut authors = Authors::read(self.store, self.id, &task)?;
+        let judge = Judge { contract: &contract, place: &place, options };
+        let (report, work) = match self.trigger {
+            Trigger::Acceptance => judge.describe_session(&mut baseline, &mut authors)?,
+            _ => judge.judge_session(&mut baseline, &mut authors, &keep)?,
+        };
+        if self.trigger == Trigger::Acceptance {
+            keep(&baseline)?;
+        }
+        Ok(Evaluation { task, contract, report, work })
+    }
+}
+
+/// A session can move to another worktree of its repository. A stop in any other folder is only a visit,
+/// and so is one where another session has been at work.
+fn moves_to(task: &BoundTask, tree: &WorkTree, store: &Store) -> bool {
+    let works_there = |other: SessionId| {
+        TaskFolder::of(store, other).latest_task().is_some_and(|theirs| *theirs.root == tree.root)
+            && store.journal(other).metadata().is_ok_and(|journal| Some(modified_at(&journal)) >= task.began)
+    };
+    let sessions = || [store.index().open_sessions(), store.index().ended_sessions()].into_iter().flatten().flatten();
+    tree.repository == *task.repository
+        && top_of(&tree.root) != top_of(&task.root)
+        && !(task.root.exists() && sessions().any(works_there))
+}

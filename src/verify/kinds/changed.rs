@@ -1,0 +1,56 @@
+//! `changed`: the work touched the files that it was meant to.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::kind::{Kind, Needs};
+use crate::core::words::listed;
+use crate::storage::config::Patterns;
+use crate::verify::check::{CheckContext, Judgement, require};
+use crate::work::tree::Origin;
+
+/// Each glob matches a file whose content differs from the baseline.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Changed {
+    paths: Patterns,
+    /// One glob is enough.
+    #[serde(default)]
+    any: bool,
+    /// The changes must be committed too.
+    #[serde(default)]
+    committed: bool,
+}
+
+impl Kind for Changed {
+    fn expected(&self) -> String {
+        let which = match (self.paths.included.len(), self.any) {
+            (1, _) => "",
+            (_, true) => "one of ",
+            (_, false) => "each of ",
+        };
+        format!("a {}change in {which}{}", if self.committed { "committed " } else { "" }, self.paths)
+    }
+
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
+        let mut changes = context.changes(|path| self.paths.matches(path))?;
+        changes.retain(|(_, change)| change.origin != Origin::Unproven);
+        if self.committed {
+            let pending: Vec<_> = changes.iter().filter(|(path, it)| it.is_dirty && context.blames(path, it)).collect();
+            require!(pending.is_empty(), "not committed: {}", listed(pending.iter().map(|(path, _)| path.display())));
+            changes.retain(|(_, change)| change.is_committed);
+        }
+        changes.retain(|(_, change)| context.credits(change));
+        let globs = self.paths.included.iter();
+        let unmet: Vec<_> = globs.filter(|glob| !changes.iter().any(|(path, _)| glob.matches(path))).collect();
+        let is_met = if self.any { !changes.is_empty() } else { unmet.is_empty() };
+        require!(is_met || unmet.iter().all(|glob| glob.text != "**"), "no file was changed");
+        require!(is_met, "no change in {}", listed(unmet.iter().map(|glob| &glob.text)));
+        Ok(Judgement::passed(format!("changed: {}", listed(changes.iter().map(|(path, _)| path.display())))))
+    }
+
+    fn needs(&self) -> Needs<'_> {
+        Needs { changes_of: Some(&self.paths), ignored_files: true, ..Needs::default() }
+    }
+}

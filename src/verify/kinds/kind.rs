@@ -1,0 +1,80 @@
+//! What every kind of check provides.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::storage::config::Patterns;
+use crate::verify::check::{CheckContext, Judgement};
+use crate::verify::contract::{ContractOf, ReadFile};
+use crate::work::baseline::WatchedFiles;
+
+/// The keys of a check, and how to judge them.
+pub trait Kind {
+    /// Reads the files that it refers to, which freezes them, and rejects keys that make no sense together.
+    fn prepare(&mut self, _read: &mut ReadFile) -> Result<()> {
+        Ok(())
+    }
+
+    /// What a pass takes, in a line.
+    fn expected(&self) -> String;
+
+    /// An `Unmet` error fails the check. Any other error means that it could not be judged.
+    fn judge(&self, context: &CheckContext) -> Result<Judgement>;
+
+    /// What it looks at and what it runs.
+    fn needs(&self) -> Needs<'_>;
+
+    /// Makes it ask only whether the code works, as after a merge. Returns false for a kind that cannot.
+    fn ask_only_if_it_works(&mut self) -> bool {
+        false
+    }
+}
+
+#[derive(Default)]
+pub struct Needs<'a> {
+    /// The files whose changes it judges. Such checks run first.
+    pub changes_of: Option<&'a Patterns>,
+    /// Those files count even where git ignores them.
+    pub ignored_files: bool,
+    /// The baseline must remember the lines of those files.
+    pub old_lines: bool,
+    /// The baseline must keep the content of dirty files.
+    pub old_files: bool,
+    /// The path or glob of what the work must deliver.
+    pub output: Option<&'a str>,
+    /// A change of any file can make it fail, so another session's change may be the cause.
+    pub all_files: bool,
+    /// It is skipped once a check on the changes has failed.
+    pub is_slow: bool,
+    /// It runs other versions of the files, and does so only where they can be confined.
+    pub confinement: bool,
+    /// What it runs, for the user to approve.
+    pub command: Option<String>,
+    /// The programs that it looks for on the hook's PATH.
+    pub programs: Vec<String>,
+    /// The longest that it can wait for something else.
+    pub time_limit: Duration,
+}
+
+pub type Contract = ContractOf<Box<dyn Kind>>;
+
+impl Contract {
+    /// What each of its checks needs.
+    pub fn needs(&self) -> impl Iterator<Item = Needs<'_>> {
+        self.checks.iter().map(|check| check.spec.needs())
+    }
+
+    pub fn watched_files(&self) -> WatchedFiles<'_> {
+        let patterns = |is_wanted: fn(&Needs) -> bool| {
+            self.needs().filter(is_wanted).filter_map(|needs| needs.changes_of).collect()
+        };
+        WatchedFiles {
+            outputs: self.needs().filter_map(|needs| needs.output).map(str::to_owned).collect(),
+            judged: patterns(|_| true),
+            even_if_ignored: patterns(|needs| needs.ignored_files),
+            by_line: patterns(|needs| needs.old_lines),
+            needs_the_old_files: self.needs().any(|needs| needs.old_files),
+        }
+    }
+}

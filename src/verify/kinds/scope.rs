@@ -1,0 +1,37 @@
+//! `scope`: the work stayed where it belongs.
+
+use std::path::Path;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::kind::{Kind, Needs};
+use crate::core::words::listed;
+use crate::storage::config::Patterns;
+use crate::verify::check::{CheckContext, Judgement, require};
+
+/// Nothing outside the globs differs from the baseline, but for outputs that the contract names with no glob.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Scope {
+    paths: Patterns,
+}
+
+impl Kind for Scope {
+    fn expected(&self) -> String {
+        format!("no change outside {}", self.paths)
+    }
+
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
+        let declared = &context.declared_files;
+        let is_declared = |path: &Path| declared.contains(&context.root().join(path)) && !self.paths.excludes(path);
+        let outside = context.blamed(|path| !self.paths.matches(path) && !is_declared(path))?;
+        require!(outside.is_empty(), "out of scope: {}", listed(outside.iter().map(|(path, _)| path.display())));
+        Ok(Judgement::passed("every change is in scope"))
+    }
+
+    fn needs(&self) -> Needs<'_> {
+        Needs { changes_of: Some(&self.paths), ..Needs::default() }
+    }
+}

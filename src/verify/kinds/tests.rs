@@ -1,0 +1,132 @@
+//! `tests`: each test is known before and after the work.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::kind::{Kind, Needs};
+use crate::core::words::first_few;
+use crate::platform::Service;
+use crate::storage::config::{CommandLine, Pattern, Patterns, Texts, TimeSpan, one_or_many};
+use crate::verify::check::{CheckContext, FrozenScripts, Judgement};
+use crate::verify::contract::ReadFile;
+use crate::verify::suite::{ChangedTests, Demands, Junit, RunnerName, SuiteRuns, TestConfig, TestRunner, compare};
+use crate::verify::versions::Confinement;
+
+const DEFAULT_TIMEOUT: TimeSpan = TimeSpan::seconds(600);
+/// The whole runs of a verdict: now, at the start, with the old tests, with the old settings and as shipped.
+const WHOLE_RUNS: u32 = 5;
+
+/// No test is broken, bent or left out, compared with the start.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tests {
+    /// Default: the first that the project shows signs of.
+    runner: Option<RunnerName>,
+    /// How to call the runner, with your own arguments. With `report`, any command.
+    run: Option<CommandLine>,
+    /// The JUnit XML that `run` writes: a path or a glob.
+    report: Option<String>,
+    /// The tests, with their helpers and golden files. Default: by the usual names.
+    test_paths: Option<Patterns>,
+    /// Some test must fail on the old code and pass on the new.
+    #[serde(default)]
+    prove: bool,
+    #[serde(default)]
+    changed_tests: ChangedTests,
+    /// Tests or suites that may go on failing, or be skipped, with no review.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "Texts")]
+    known_failures: Vec<String>,
+    /// Files that git does not have, and that the tests may use all the same.
+    generated: Option<Patterns>,
+    /// For each run of the tests. Default: 10m.
+    timeout: Option<TimeSpan>,
+    /// Servers that old tests and old code may use, such as "localhost:5432". Default: only those that they start.
+    #[serde(default)]
+    reach: Vec<Service>,
+    /// With false, old tests and old code run with all your rights, and can change your files and servers. Default: true.
+    confine: Option<bool>,
+    #[serde(skip)]
+    scripts: FrozenScripts,
+}
+
+impl Kind for Tests {
+    fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
+        ensure!(self.report.is_none() || self.run.is_some(), "`report` needs `run`: the command that writes it");
+        ensure!(self.report.is_none() || self.runner.is_none(), "a `runner` needs no `report`: leave one of them out");
+        self.report.as_deref().map(Pattern::new).transpose().map_err(anyhow::Error::msg)?;
+        self.scripts = self.run.as_ref().map(|run| FrozenScripts::of(run, None, read)).unwrap_or_default();
+        Ok(())
+    }
+
+    fn expected(&self) -> String {
+        let proof = if self.prove { ", and some test fails on the old code and passes on the new" } else { "" };
+        format!("the tests pass, as they are and as they were at the start{proof}")
+    }
+
+    fn judge(&self, context: &CheckContext) -> Result<Judgement> {
+        self.scripts.require_intact(context.root())?;
+        let (prove, changed_tests, known_failures) = (self.prove, self.changed_tests, &self.known_failures[..]);
+        let named = context.runner.argument("TEST").filter(|_| prove);
+        compare(
+            SuiteRuns::new(context, &self.suite(context.root())?),
+            &Demands { prove, changed_tests, known_failures, named },
+        )
+    }
+
+    fn ask_only_if_it_works(&mut self) -> bool {
+        (self.prove, self.changed_tests) = (false, ChangedTests::Allow);
+        true
+    }
+
+    fn needs(&self) -> Needs<'_> {
+        let usual =
+            || format!("the project's tests{}", self.runner.map(|name| format!(", with {name}")).unwrap_or_default());
+        let others = match self.confinement() {
+            Confinement::Off => " (old tests and old code too, with all your rights)".into(),
+            Confinement::On { reach: [] } => String::new(),
+            Confinement::On { reach } => {
+                format!(" (old tests and old code too, against {})", first_few(reach, reach.len()))
+            }
+        };
+        let program = self.runner.map(|runner| runner.0.program.to_owned());
+        Needs {
+            old_files: true,
+            all_files: true,
+            is_slow: true,
+            confinement: self.confine != Some(false),
+            command: Some(self.run.as_ref().map_or_else(usual, ToString::to_string) + &others),
+            programs: self.run.as_ref().map_or_else(|| Vec::from_iter(program), CommandLine::programs),
+            time_limit: self.timeout.unwrap_or(DEFAULT_TIMEOUT).0.saturating_mul(WHOLE_RUNS),
+            ..Needs::default()
+        }
+    }
+}
+
+impl Tests {
+    fn confinement(&self) -> Confinement<'_> {
+        if self.confine == Some(false) { Confinement::Off } else { Confinement::On { reach: &self.reach } }
+    }
+
+    pub fn suite(&self, root: &Path) -> Result<TestConfig<'_>> {
+        let runner: Box<dyn TestRunner> = match (&self.run, &self.report) {
+            (Some(run), Some(report)) => Box::new(Junit { run, report }),
+            _ => {
+                let known = self.runner.or_else(|| RunnerName::all_in(root).first().copied());
+                (known.context("no test runner was found: state `runner`, or `run` and `report`")?.0.open)(root)
+            }
+        };
+        let (test_paths, generated) = (self.test_paths.as_ref(), self.generated.as_ref());
+        Ok(TestConfig {
+            runner,
+            run: self.run.as_ref(),
+            test_paths,
+            generated,
+            confinement: self.confinement(),
+            limit: self.timeout.unwrap_or(DEFAULT_TIMEOUT).0,
+        })
+    }
+}

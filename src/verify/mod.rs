@@ -1,0 +1,10 @@
+//! Whether the work meets its contract.
+
+pub mod binding;
+pub mod check;
+pub mod contract;
+pub mod judge;
+pub mod kinds;
+pub mod suite;
+pub mod task;
+pub mod versions;

@@ -1,0 +1,205 @@
+//! What the comparison of the tests has found, and what that comes to.
+
+use std::path::Path;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use similar::TextDiff;
+
+use super::results::{TestId, TestResults};
+use super::rules::Rule;
+use super::runs::SuiteRuns;
+use super::untouched::changes_bearing_on;
+use crate::core::record::{CheckOutcome, Doubt};
+use crate::core::words::{first_few, listed, listed_if_any};
+use crate::platform::{REPORTS_REFUSALS, Refusal, Refusals, relative};
+use crate::verify::check::{Finding, Judgement, Severity};
+
+const MAX_MESSAGES: usize = 5;
+const MAX_DIFF: usize = 32 << 10;
+
+/// What follows when the start's version of a test fails on the new code.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangedTests {
+    /// A person decides.
+    #[default]
+    Review,
+    /// It is only noted.
+    Allow,
+    /// The check fails.
+    Forbid,
+}
+
+pub struct Demands<'a> {
+    pub prove: bool,
+    pub changed_tests: ChangedTests,
+    pub known_failures: &'a [String],
+    /// A part of the name of a test that must pass.
+    pub named: Option<&'a str>,
+}
+
+impl Demands<'_> {
+    /// By its whole name, by that name less its suite or its parameters, or by its suite.
+    pub(super) fn is_known(&self, id: &TestId) -> bool {
+        let whole = id.to_string();
+        let names = [&whole, &id.name].into_iter().flat_map(|name| [name, name.split('[').next().unwrap_or(name)]);
+        names.chain([id.suite.as_str()]).any(|name| self.known_failures.iter().any(|known| known.trim() == name))
+    }
+}
+
+/// One rule, and the tests that it holds for. With none, it holds for the whole run.
+struct Raised {
+    rule: Rule,
+    severity: Severity,
+    /// Each with the words of its failure that are the same in every run.
+    tests: Vec<(TestId, String)>,
+}
+
+impl Raised {
+    fn sentence(&self) -> String {
+        let (words, names) = (self.rule.severity_and_words().1, self.tests.iter().map(|(id, _)| id));
+        if self.tests.is_empty() { words } else { format!("{words}: {}", listed(names)) }
+    }
+}
+
+#[derive(Default)]
+pub struct Findings {
+    raised: Vec<Raised>,
+    pub proof: Option<String>,
+    pub proofs: Vec<String>,
+    /// The tests under review that a proof, or a line of `known_failures`, would excuse.
+    pub unexcused: Vec<TestId>,
+    /// What the tests that are named said when they failed.
+    pub messages: Vec<String>,
+    /// Set once a question is left open, to what the sandbox refused in the runs that should have answered it.
+    refused: Option<Refusals>,
+}
+
+/// What a person can do about an open question. To accept comes first, since the other ways let old code reach more.
+fn advice(runs: &SuiteRuns, refused: &Refusals) -> String {
+    const ACCEPT: &str = "If the work is right, run `donewatch accept`";
+    const UNCONFINED: &str =
+        "`confine = false` to the check: old tests and old code will then run with your own rights";
+    if let Some(cause) = runs.unconfinable.get() {
+        return format!(
+            ". Other versions were not run, since they cannot be confined here: {cause}. {ACCEPT}. Or add {UNCONFINED}"
+        );
+    }
+    let quoted_server = |refusal: &Refusal| match refusal {
+        Refusal::Server(address) => Some(toml::Value::from(address.as_str())),
+        _ => None,
+    };
+    let cause = listed_if_any(refused).map(|what| format!(" The sandbox refused {what}.")).unwrap_or_default();
+    let servers = listed_if_any(refused.iter().filter_map(quoted_server));
+    let offer = match servers.or((!REPORTS_REFUSALS).then(|| r#""localhost:PORT""#.into())) {
+        Some(servers) => format!(
+            ". Or add `reach = [{servers}]` to the check: old tests and old code will then run against that service"
+        ),
+        None => String::new(),
+    };
+    format!(".{cause} {ACCEPT}{offer}")
+}
+
+impl Findings {
+    /// Does nothing for no tests. `results` are of the run that shows it.
+    pub fn add(&mut self, rule: Rule, tests: &[TestId], results: &TestResults) {
+        self.add_as(rule.severity_and_words().0, rule, tests, results);
+    }
+
+    /// For where the contract or a proof changes the rule's usual severity.
+    pub fn add_as(&mut self, severity: Severity, rule: Rule, tests: &[TestId], results: &TestResults) {
+        if tests.is_empty() {
+            return;
+        }
+        if matches!(rule, Rule::OpenQuestion(_)) {
+            self.refused.get_or_insert_default().extend(results.refusals.iter().cloned());
+        }
+        let failed = tests.iter().filter(|id| severity != Severity::Note && results.fails(id)).take(MAX_MESSAGES);
+        self.messages.extend(failed.map(|id| format!("{id}\n{}", results.message(id))));
+        let tests = tests.iter().map(|id| (id.clone(), results.steady_message(id).join(" "))).collect();
+        self.raised.push(Raised { rule, severity, tests });
+    }
+
+    pub fn add_for_the_run(&mut self, rule: Rule) {
+        self.raised.push(Raised { severity: rule.severity_and_words().0, rule, tests: Vec::new() });
+    }
+
+    fn of(&self, severity: Severity) -> impl Iterator<Item = &Raised> {
+        self.raised.iter().filter(move |raised| raised.severity == severity)
+    }
+
+    pub fn has(&self, severity: Severity) -> bool {
+        self.of(severity).next().is_some()
+    }
+
+    /// The gravest come first. An id changes with the test's failure, and with each change that bears on the test.
+    fn as_data(&self, runs: &SuiteRuns, known: [&TestResults; 2]) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        for raised in [Severity::Failure, Severity::Review, Severity::Note].into_iter().flat_map(|one| self.of(one)) {
+            let finding =
+                |subject, evidence: &str| Finding::new((&raised.rule).into(), raised.severity, subject, evidence);
+            let tests = Vec::from_iter(raised.tests.iter().map(|(id, _)| id.clone()));
+            let changes = changes_bearing_on(runs, &tests, known)?;
+            findings.extend(tests.is_empty().then(|| finding(TestId::default().to_string(), &raised.sentence())));
+            for (id, failure) in &raised.tests {
+                let evidence = format!("{failure} {}", changes.get(id).map_or("", String::as_str));
+                let place = Some(id.suite.clone()).filter(|suite| !suite.is_empty());
+                findings.push(Finding { place, ..finding(id.to_string(), &evidence) });
+            }
+        }
+        Ok(findings)
+    }
+
+    pub fn conclude(self, runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Judgement> {
+        let sentences = |severity| Vec::from_iter(self.of(severity).map(Raised::sentence));
+        let mut judgement = if self.has(Severity::Failure) {
+            Judgement::new(CheckOutcome::Failed, sentences(Severity::Failure).join("; "))
+        } else if self.has(Severity::Review) {
+            let mut found = sentences(Severity::Review).join("; ");
+            if !self.unexcused.is_empty() {
+                let names = first_few(self.unexcused.iter().map(|id| toml::Value::from(id.to_string())), 20);
+                found += &format!(
+                    "; no test proves the work. If that is expected, add to the check: known_failures = [{names}]"
+                );
+            }
+            found.extend(self.refused.as_ref().map(|refused| advice(runs, refused)));
+            Judgement {
+                doubt: Some(Doubt::NeedsReview),
+                diff: self.diff(runs)?,
+                ..Judgement::new(CheckOutcome::Error, found)
+            }
+        } else {
+            Judgement::passed([now.totals()].into_iter().chain(self.proof.clone()).collect::<Vec<_>>().join("; "))
+        };
+        (judgement.findings, judgement.notes) = (self.as_data(runs, [start, now])?, sentences(Severity::Note));
+        (judgement.tail, judgement.proofs) = (Some(self.messages.join("\n\n")), self.proofs);
+        Ok(judgement)
+    }
+
+    /// Of the tests, helpers and settings. Of a file that also holds code, only those parts differ.
+    fn diff(&self, runs: &SuiteRuns) -> Result<Option<String>> {
+        let name = |file: &Path| relative(runs.context.root(), file).display().to_string();
+        let mut files: Vec<_> = runs.versions.old_tests.iter().collect();
+        let under_review =
+            Vec::from_iter(self.of(Severity::Review).flat_map(|raised| &raised.tests).map(|(id, _)| &id.suite));
+        files.sort_by_key(|(file, _)| !under_review.contains(&&name(file)));
+        let mut diff = String::new();
+        for (file, body) in files {
+            let (old, new) = (body.bytes(&runs.context.place.kept())?, std::fs::read(file).ok());
+            let [old, new] = [old, new].map(|bytes| String::from_utf8(bytes.unwrap_or_default()));
+            let (Ok(old), Ok(new)) = (old, new) else {
+                diff += &format!("{} is no text, and differs\n", name(file));
+                continue;
+            };
+            let lines = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
+            diff += &lines.unified_diff().header(&name(file), &name(file)).to_string();
+            if diff.len() > MAX_DIFF {
+                diff.truncate(diff.floor_char_boundary(MAX_DIFF));
+                return Ok(Some(diff + "\n(cut off here)\n"));
+            }
+        }
+        Ok(Some(diff).filter(|diff| !diff.is_empty()))
+    }
+}

@@ -1,0 +1,97 @@
+//! Looks for a test that fails on the old code and passes on the new.
+
+use std::slice;
+
+use anyhow::Result;
+
+use super::refused;
+use super::results::{TestId, TestOutcome, TestResults};
+use super::runs::SuiteRuns;
+use crate::core::words::listed;
+
+/// So many are confirmed. One would do.
+pub(super) const MAX_PROOFS: usize = 20;
+
+/// Where the sandbox refused the old code something, so many tests are tried one by one.
+const MAX_TRIED_ALONE: usize = 3;
+
+pub enum Proof {
+    /// In words, and the tests that fail on the old code.
+    Found(String, Vec<TestId>),
+    /// These might be one, and what the copy makes of them is no evidence.
+    Untried(Vec<TestId>, TestResults),
+    Missing,
+}
+
+/// The tests that are new or failed at the start are tried first, and then those in changed files.
+pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Proof> {
+    if runs.versions.old_code.is_empty() && runs.unshipped.is_empty() {
+        return Ok(Proof::Missing);
+    }
+    let is_steady = |id: &TestId| now.of(id) == Some(&TestOutcome::Passed) && start.of(id) != Some(&TestOutcome::Flaky);
+    let suites = runs.affected(&runs.versions.own_tests, [start, now]);
+    let is_in_own = |id: &TestId| suites.as_ref().is_none_or(|suites| suites.iter().any(|it| it.suite == id.suite));
+    // A new test may also be in a new file that holds code as well.
+    let is_alone = !runs.context.has_neighbours();
+    let likely = now.all(|id| is_steady(id) && (start.fails(id) || (!start.passes(id) && (is_alone || is_in_own(id)))));
+    let changed = now.all(|id| is_steady(id) && start.passes(id) && is_in_own(id));
+
+    let function = |id: &TestId| id.name.rsplit("::").next().unwrap_or_default().to_owned();
+    let is_in_a_new_source = |id: &TestId, old: &TestResults| {
+        old.of(id).is_none()
+            && runs.versions.new_sources.iter().any(|text| text.contains(&format!("fn {}(", function(id))))
+            && start.tests.keys().all(|moved| function(moved) != function(id))
+    };
+
+    let mut outcome = Proof::Missing;
+    for candidates in [likely, changed].into_iter().filter(|candidates| !candidates.is_empty()) {
+        let old = runs.run_on_old_code(&candidates)?;
+        // A test may skip itself where the sandbox keeps it from a server.
+        let is_suspect =
+            |id: &TestId| old.fails(id) || old.is_untried(id) || (old.is_skipped(id) && !old.refusals.is_empty());
+        let mut failing: Vec<_> =
+            candidates.into_iter().filter(|id| is_suspect(id) || is_in_a_new_source(id, &old)).collect();
+        if failing.is_empty() {
+            continue;
+        }
+        let control = runs.control(&failing)?;
+        let mut untried: Vec<_> = failing.extract_if(.., |id| !control.passes(id) || old.is_skipped(id)).collect();
+        let (strong, weak): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| old.lists_as_failed(id));
+        let is_weak = strong.is_empty();
+        let mut proofs = if is_weak { weak } else { strong };
+        proofs.truncate(MAX_PROOFS);
+        // A flaky test may have failed by chance.
+        if !proofs.is_empty() && (!is_weak || !old.refusals.is_empty()) {
+            let again = runs.run_on_old_code(&proofs)?;
+            proofs.retain(|id| is_weak || again.fails(id));
+            if !proofs.is_empty() && was_hindered(runs, start, &again, &proofs)? {
+                untried.extend(proofs.iter().cloned());
+                proofs = Vec::from_iter(first_that_fails_unhindered(runs, start, &proofs)?);
+            }
+        }
+        if !proofs.is_empty() {
+            let how = if is_weak { "weaker proof, as they cannot even load on the old code:" } else { "proved by" };
+            return Ok(Proof::Found(format!("{how} {}", listed(&proofs)), proofs));
+        } else if !untried.is_empty() {
+            outcome = Proof::Untried(untried, old);
+        }
+    }
+    Ok(outcome)
+}
+
+/// Whether the sandbox may be why the tests failed in this run. The work may only have taught the code to do without a server.
+fn was_hindered(runs: &SuiteRuns, start: &TestResults, run: &TestResults, tests: &[TestId]) -> Result<bool> {
+    let ran_alone = runs.suite.runner.can_narrow();
+    Ok(refused::more_than_control(runs, run, tests)? || (ran_alone && refused::a_server_of_its_own(runs, run, start)?))
+}
+
+/// The first test that fails on the old code with nothing refused to it.
+fn first_that_fails_unhindered(runs: &SuiteRuns, start: &TestResults, tests: &[TestId]) -> Result<Option<TestId>> {
+    for id in tests.iter().take(MAX_TRIED_ALONE).filter(|_| tests.len() > 1 && runs.suite.runner.can_narrow()) {
+        let alone = runs.run_on_old_code(slice::from_ref(id))?;
+        if alone.fails(id) && !was_hindered(runs, start, &alone, slice::from_ref(id))? {
+            return Ok(Some(id.clone()));
+        }
+    }
+    Ok(None)
+}

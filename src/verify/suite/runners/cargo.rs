@@ -1,0 +1,140 @@
+//! `cargo test`. On stable Rust its only report is the text that it prints.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::names::{file_name, pattern, usual_role};
+use super::runner::{HasMoved, Invocation, KnownRunner, Role, TestRun, TestRunner};
+use super::{doc_examples, manifest, rust_source};
+use crate::verify::suite::results::{TestOutcome, TestResults};
+use crate::verify::versions::Version;
+
+const TEST_KEYS: &str =
+    "test lib.test lib.doctest lib.harness package.autotests profile.test workspace.default-members dev-dependencies";
+
+pub const RUNNER: KnownRunner = KnownRunner {
+    name: "cargo",
+    program: "cargo",
+    manifests: &["Cargo.toml"],
+    rank_in: |root| root.join("Cargo.toml").exists().then_some(0),
+    open: |_| Box::new(Cargo),
+};
+
+struct Cargo;
+
+fn splice(code: &str, tests: &str) -> Option<String> {
+    let with_items = rust_source::splice(code, tests);
+    doc_examples::splice_rust(with_items.as_deref().unwrap_or(code), tests).or(with_items)
+}
+
+impl TestRunner for Cargo {
+    fn name(&self) -> String {
+        "cargo test".into()
+    }
+
+    fn role(&self, path: &Path) -> Role {
+        match (file_name(path), usual_role(path)) {
+            (_, Role::Test) => Role::Test,
+            ("Cargo.toml", _) => {
+                Role::Mixed { splice: |code, tests| manifest::splice_toml(code, tests, TEST_KEYS), is_settings: true }
+            }
+            _ if path.parent().is_some_and(|folder| folder.ends_with(".cargo")) => Role::Settings,
+            (name, _) if name.ends_with(".rs") => Role::Mixed { splice, is_settings: false },
+            _ => Role::Code,
+        }
+    }
+
+    fn command(&self, run: &TestRun) -> Result<Invocation> {
+        let is_workspace = std::fs::read_to_string(run.folder.join("Cargo.toml"))
+            .is_ok_and(|text| text.contains("[workspace]") && !text.contains("default-members"));
+        let program = run.program(if is_workspace { "cargo test --workspace" } else { "cargo test" }) + " ";
+        let (own, of_tests) = program.split_once(" -- ").unwrap_or((&program, ""));
+        // A doc test has spaces in its name, and rustdoc would part it there.
+        let names = run.names().filter(|_| run.names().all(|name| !name.contains(' '))).map(String::from).collect();
+        let script = format!("{own} --no-fail-fast --color=never -- {of_tests} \"$@\" 2>&1");
+        let mut invocation = Invocation::of(script, names);
+        invocation.env.extend(["CARGO_TERM_QUIET", "CARGO_TERM_VERBOSE"].map(|name| (name.into(), "false".into())));
+        Ok(invocation)
+    }
+
+    fn read(&self, _call: &TestRun, printed: &str) -> Result<TestResults> {
+        let head =
+            pattern(r"(?m)^ +(?:Running (?:unittests )?(\S+) \(.*?([^/]+?)(?:-[0-9a-f]{16})?\)|Doc-tests (\S+))$");
+        let heads: Vec<_> = head.captures_iter(printed).collect();
+        ensure!(!heads.is_empty() || printed.contains("Finished "), "the tests do not build");
+        let mut results = TestResults::default();
+        for (index, found) in heads.iter().enumerate() {
+            let end = heads.get(index + 1).map_or(printed.len(), |next| next.get_match().start());
+            let suite = found
+                .get(3)
+                .map_or_else(|| format!("{} {}", &found[2], &found[1]), |it| format!("{} docs", it.as_str()));
+            read_target(&suite, &printed[found.get_match().end()..end], &mut results);
+        }
+        Ok(results)
+    }
+
+    fn moves(&self, start: &Version, kept: &Path) -> Result<HasMoved> {
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        for (file, body) in start.iter().filter(|(file, _)| file_name(file).ends_with(".rs")) {
+            old.extend(rust_source::functions(&String::from_utf8_lossy(&body.bytes(kept)?.unwrap_or_default())));
+            new.extend(rust_source::functions(&std::fs::read_to_string(file).unwrap_or_default()));
+        }
+        Ok(Box::new(move |id| {
+            // One that no changed file spells out is a doc test or a macro's, or its module has another name now.
+            let mut written = old.iter().filter(|(name, _)| id.name.rsplit("::").next() == Some(name)).peekable();
+            written.peek().is_none() || written.any(|function| new.contains(function))
+        }))
+    }
+}
+
+fn read_target(suite: &str, text: &str, results: &mut TestResults) {
+    let result_line = |start: &str| {
+        pattern(&format!(r"(?m)^{start}test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\. (.*)$"))
+    };
+    let announced = pattern(r"(?m)^running (\d+) test").captures(text).map_or(0, |found| found[1].parse().unwrap_or(0));
+    let mut line = result_line("");
+    // What a child process prints with no line feed stands before the next result, on its line.
+    if line.find_iter(text).count() < announced {
+        line = result_line(".*");
+    }
+    let (mut count, place) = (0, pattern(r" ?\(line \d+\)"));
+    for found in line.captures_iter(text) {
+        let (name, ending) = (&found[1], &found[2]);
+        let outcome = if ending.starts_with("ignored") {
+            TestOutcome::Skipped
+        // What a child process prints can stand between a test's name and its result.
+        } else if ending == "FAILED" || (ending != "ok" && text.contains(&format!("\n    {name}\n"))) {
+            let said = text.split_once(&format!("---- {name} stdout ----")).unwrap_or_default().1;
+            TestOutcome::failed(
+                said.split("\n---- ").next().and_then(|it| it.split("\nfailures:").next()).unwrap_or_default(),
+            )
+        } else {
+            TestOutcome::Passed
+        };
+        count += 1;
+        results.add(suite, &place.replace(name, ""), outcome);
+    }
+    let (began, ended) =
+        (pattern(r"(?m)^running \d+ test").find_iter(text).count(), text.matches("test result: ").count());
+    let has_failed = text.contains("\nerror: test failed") || text.contains("test result: FAILED");
+    if began > ended || count < announced || (has_failed && !results.failed().iter().any(|id| id.suite == suite)) {
+        results.add(suite, "", TestOutcome::failed_with_end_of(&format!("{text}\nit ended after {count} tests")));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_test_is_lost_in_what_a_child_process_prints() {
+        let read = |lines: &str| {
+            let mut results = TestResults::default();
+            read_target("a", &format!("\nrunning 2 tests\n{lines}\ntest result: ok. 2 passed\n"), &mut results);
+            (Vec::from_iter(results.passed().iter().map(ToString::to_string)), results.failed().len())
+        };
+        assert_eq!(read("test one ... ok\nlatest donetest two ... ok"), (vec!["a::one".into(), "a::two".into()], 0));
+        assert_eq!(read("test one ... ok\ntest two\n ... ok"), (vec!["a::one".into()], 1));
+    }
+}

@@ -1,0 +1,65 @@
+//! Mocha, with its JSON reporter. Before version 9.1 that can only print, after all that the tests have printed.
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::manifest::splice_json;
+use super::names::any_of;
+use super::package::{PackageRunner, without_frames};
+use super::runner::{KnownRunner, TestRun};
+use crate::verify::suite::results::{TestOutcome, TestResults};
+
+pub const RUNNER: KnownRunner = KnownRunner {
+    name: "mocha",
+    program: "node",
+    manifests: &["package.json"],
+    rank_in: |root| MOCHA.rank_in(root),
+    open: |_| Box::new(MOCHA),
+};
+
+const MOCHA: PackageRunner = PackageRunner {
+    can_narrow: true,
+    usual: "mocha",
+    run: r"(?:_|ts-)?mocha(?:\.js)?(?: --)?",
+    clashing: r"(?:--reporter|-R) \S+|--(?:reporter|bail|watch)|-[bw]",
+    settings_files: Some(r"^(\.mocharc|mocha\.opts$)"),
+    splice_package_json: |code, tests| splice_json(code, tests, &["scripts", "mocha"]),
+    arguments: |run| {
+        let names = any_of(run.names()).map(|names| format!("--grep=/^{names}$/"));
+        // Its report does not list the tests that `.only` leaves out.
+        names.into_iter().chain(["--reporter=json", "--no-bail", "--forbid-only"].map(String::from)).collect()
+    },
+    read,
+};
+
+#[derive(Deserialize)]
+struct MochaReport {
+    passes: Vec<Test>,
+    pending: Vec<Test>,
+    failures: Vec<Test>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Test {
+    full_title: String,
+    file: Option<String>,
+    #[serde(default)]
+    err: Value,
+}
+
+fn read(_call: &TestRun, printed: &str) -> Result<TestResults> {
+    let text = &printed[printed.rfind("{\n  \"stats\": {").context("mocha printed no report")?..];
+    let report = MochaReport::deserialize(&mut serde_json::Deserializer::from_str(text))?;
+    let mut results = TestResults::default();
+    let mut add =
+        |test: &Test, outcome| results.add(test.file.as_deref().unwrap_or("mocha"), &test.full_title, outcome);
+    report.passes.iter().for_each(|test| add(test, TestOutcome::Passed));
+    report.pending.iter().for_each(|test| add(test, TestOutcome::Skipped));
+    for test in &report.failures {
+        let message = test.err["stack"].as_str().or(test.err["message"].as_str()).unwrap_or_default();
+        add(test, TestOutcome::failed(&without_frames(message)));
+    }
+    Ok(results)
+}

@@ -1,0 +1,272 @@
+//! Runs the tests: in the user's tree, and on other versions of it through the executor.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+
+use super::config::TestConfig;
+use super::new_ignored::new_ignored_files;
+use super::results::{TestId, TestOutcome, TestResults};
+use super::runners::{Invocation, Script, TestRun};
+use super::variants::Versions;
+use crate::core::record::Millis;
+use crate::platform::{REPORTS_REFUSALS, Refusal, Refusals, SparedDaemons, Stream, Unconfinable, relative, top_of};
+use crate::verify::check::{CheckContext, CommandResult, CommandSpec, Leftovers, Printed};
+use crate::verify::versions::{Checkout, Executor, Version, without};
+
+/// Of one run's standard output.
+const MAX_PRINTED: usize = 256 << 20;
+/// More tests than this are asked for by their suites, and more suites by a whole run.
+const MAX_NAMED: usize = 100;
+const MAX_NAME: usize = 500;
+/// Old code may hang where the new does not. It gets this long, and ten times what the new code took.
+const LEAST_PATIENCE: Duration = Duration::from_secs(120);
+
+/// How macOS words a refusal of its sandbox, which it does not report otherwise.
+const NOT_PERMITTED: &str = "peration not permitted";
+
+pub struct SuiteRuns<'a> {
+    pub(super) context: &'a CheckContext<'a>,
+    pub(super) suite: &'a TestConfig<'a>,
+    pub(super) versions: Versions,
+    /// The new ignored files, which no version has.
+    pub(super) unshipped: Vec<PathBuf>,
+    /// Set once it is known that other versions cannot run here.
+    pub(super) unconfinable: OnceCell<Unconfinable>,
+    executor: Executor<'a>,
+    /// Of the runs in the work tree. They end before another version runs, which they must not serve.
+    leftovers: Leftovers,
+    last_control: RefCell<TestResults>,
+    took: Cell<Duration>,
+}
+
+/// A failure of the project's own test script.
+pub struct ScriptFailure {
+    pub line: String,
+    /// The end of what it printed.
+    pub output: String,
+    pub refusals: Refusals,
+}
+
+struct Launched {
+    ran: CommandResult,
+    printed: String,
+    refusals: Refusals,
+}
+
+impl<'a> SuiteRuns<'a> {
+    pub fn new(context: &'a CheckContext<'a>, suite: &'a TestConfig<'a>) -> Self {
+        let (versions, unshipped, unconfinable, last_control, took) = Default::default();
+        let executor = Executor::new(context, suite.confinement);
+        let leftovers =
+            Leftovers::new(SparedDaemons { outside: Some(top_of(context.root()).into()), ends_project_code: true });
+        Self { context, suite, versions, unshipped, unconfinable, executor, leftovers, last_control, took }
+    }
+
+    /// For after the run in the user's tree, since what that has written is no part of the work.
+    pub(super) fn prepare_versions(&mut self, run_began: Millis) -> Result<()> {
+        self.versions = Versions::of(self.context, self.suite)?;
+        self.executor.generated_since = self.script_in(None).map(|_| run_began);
+        self.unshipped = new_ignored_files(self.context, self.suite.generated, run_began)?;
+        Ok(())
+    }
+
+    /// All the tests in the user's tree, and how the project's test script failed, if it did.
+    pub fn run_with_script(&self) -> Result<(TestResults, Option<ScriptFailure>)> {
+        // It comes first, since it may build what the tests need.
+        let script = self.script_failure(None)?;
+        Ok((self.run_in_tree(&[])?, script))
+    }
+
+    /// In the user's tree. With no test named, all run.
+    pub(super) fn run_in_tree(&self, only: &[TestId]) -> Result<TestResults> {
+        let began = Instant::now();
+        let results = self.narrowed(None, only, None)?;
+        self.took.set(self.took.get().max(began.elapsed()));
+        Ok(results)
+    }
+
+    pub(super) fn run_version(&self, version: &Version, only: &[TestId]) -> Result<TestResults> {
+        self.narrowed(Some(&self.shippable(version)), only, None)
+    }
+
+    pub(super) fn run_on_old_code(&self, only: &[TestId]) -> Result<TestResults> {
+        let patience = self.suite.limit.min(LEAST_PATIENCE + self.took.get() * 10);
+        self.narrowed(Some(&self.shippable(&self.versions.old_code)), only, Some(patience))
+    }
+
+    /// The very files of the user's tree, in the copy. What fails here and passes there cannot be judged in a copy.
+    pub(super) fn control(&self, only: &[TestId]) -> Result<TestResults> {
+        let last = self.last_control.borrow().clone();
+        // Refusals belong to a whole run, so one that had any says nothing exact of a part of its tests.
+        if !only.is_empty() && last.refusals.is_empty() && only.iter().all(|id| last.passes(id) || last.fails(id)) {
+            return Ok(last);
+        }
+        let control = self.narrowed(Some(&Version::new()), only, None)?;
+        self.last_control.replace(control.clone());
+        Ok(control)
+    }
+
+    /// Runs the project's own test script, if that does more than run the tests. With no version, in the user's tree.
+    pub(super) fn script_failure(&self, version: Option<&Version>) -> Result<Option<ScriptFailure>> {
+        let checkout = version.map(|version| self.executor.check_out(&self.shippable(version))).transpose()?;
+        let Some(Script { line, .. }) = self.script_in(checkout.as_ref()) else { return Ok(None) };
+        let invocation = Invocation { line, env: vec![("CI".into(), "true".into())] };
+        let line = invocation.line.to_string();
+        let Some(Launched { ran, refusals, .. }) = self.launch(checkout.as_ref(), &invocation, self.suite.limit)?
+        else {
+            let refusals = [Refusal::Other("the whole run".into())].into();
+            return Ok(Some(ScriptFailure { line, output: String::new(), refusals }));
+        };
+        match ran.exit {
+            Ok(code) => Ok((code != 0).then_some(ScriptFailure { line, output: ran.tail, refusals })),
+            Err(cause) => bail!(Printed { cause: format!("`{line}` {cause}"), output: ran.tail }),
+        }
+    }
+
+    /// The suites on which a change of these test files can tell. None for all, as where one of them is a helper.
+    pub(super) fn affected(&self, files: &[PathBuf], runs: [&TestResults; 2]) -> Option<Vec<TestId>> {
+        let known: indexmap::IndexSet<_> = runs.iter().flat_map(|run| run.tests.keys()).map(|id| &id.suite).collect();
+        let root = self.context.root();
+        let suite_of =
+            |file: &PathBuf| Some(self.suite.runner.suite_of(&relative(root, file))).filter(|it| known.contains(it));
+        let changed = files.iter().map(suite_of).collect::<Option<Vec<_>>>()?;
+        // One test file may import another.
+        let stems: Vec<_> = files.iter().filter_map(|file| file.file_stem()?.to_str()).collect();
+        let mentions_one = |suite: &str| {
+            !stems.is_empty()
+                && std::fs::read_to_string(root.join(suite)).is_ok_and(|it| stems.iter().any(|stem| it.contains(stem)))
+        };
+        Some(
+            known
+                .into_iter()
+                .filter(|it| changed.contains(it) || mentions_one(it))
+                .map(|it| TestId::new(it, ""))
+                .collect(),
+        )
+    }
+
+    /// Whether the version's test script has a step that the user's tree has lost.
+    pub(super) fn has_a_lost_step(&self, version: &Version) -> Result<bool> {
+        let steps = |checkout| self.script_in(checkout).map(|script| script.other_steps).unwrap_or_default();
+        let checkout = self.executor.check_out(&self.shippable(version))?;
+        let (then, now) = (steps(Some(&checkout)), steps(None));
+        Ok(then.iter().any(|step| !now.contains(step)))
+    }
+
+    fn script_in(&self, checkout: Option<&Checkout>) -> Option<Script> {
+        self.suite.runner.script(&self.root_in(checkout)).filter(|_| self.suite.run.is_none())
+    }
+
+    fn root_in(&self, checkout: Option<&Checkout>) -> PathBuf {
+        let (root, top) = (self.context.root(), top_of(self.context.root()));
+        checkout.map_or(top, |checkout| &checkout.top).iter().chain(&relative(top, root)).collect()
+    }
+
+    fn shippable(&self, version: &Version) -> Version {
+        without(self.unshipped.clone()).into_iter().chain(version.clone()).collect()
+    }
+
+    /// A runner may not find a test by its name, and then all run.
+    fn narrowed(&self, version: Option<&Version>, only: &[TestId], patience: Option<Duration>) -> Result<TestResults> {
+        let suites: indexmap::IndexSet<_> = only.iter().map(TestId::of_its_suite).collect();
+        let fits_an_argument = |id: &TestId| id.name.len() <= MAX_NAME && !id.name.contains(char::is_control);
+        let by_name = only.len() <= MAX_NAMED && only.iter().all(|id| !id.is_a_suite() && fits_an_argument(id));
+        let asked = if by_name { only.to_vec() } else { Vec::from_iter(suites) };
+        if !asked.is_empty() && asked.len() <= MAX_NAMED && asked.iter().all(|id| !id.suite.is_empty()) {
+            let results = self.run(version, &asked, patience)?;
+            let has_answer = |id: &TestId| match results.of(id) {
+                _ if results.fails(&TestId::default()) => patience.is_some() && results.tests.len() == 1,
+                None => id.is_a_suite() && results.tests.keys().any(|it| it.suite == id.suite),
+                Some(outcome) => *outcome != TestOutcome::Skipped || !by_name,
+            };
+            if !self.suite.runner.can_narrow() || asked.iter().all(has_answer) {
+                return Ok(results);
+            }
+        }
+        self.run(version, &[], patience)
+    }
+
+    /// Past its `patience` the run fails, and so it does where it has waited for something that it was refused.
+    /// Otherwise a run past the limit is an error.
+    fn run(&self, version: Option<&Version>, only: &[TestId], patience: Option<Duration>) -> Result<TestResults> {
+        if version.is_some() && self.unconfinable.get().is_some() {
+            return Ok(TestResults::of_the_run(TestOutcome::Untried));
+        }
+        let checkout = version.map(|version| self.executor.check_out(version)).transpose()?;
+        let (folder, out_in_tree) =
+            (self.root_in(checkout.as_ref()), tempfile::tempdir_in(&self.context.place.scratch)?);
+        let out = checkout.as_ref().map_or(out_in_tree.path(), |checkout| &checkout.out);
+        let call = TestRun { folder: &folder, original: self.context.root(), out, only, stated: self.suite.run };
+        if !folder.is_dir() {
+            return Ok(TestResults::default());
+        }
+        let (invocation, limit) = (self.suite.runner.command(&call)?, patience.unwrap_or(self.suite.limit));
+        let Some(Launched { ran, printed, refusals }) = self.launch(checkout.as_ref(), &invocation, limit)? else {
+            return Ok(TestResults::of_the_run(TestOutcome::Untried));
+        };
+        let code = match ran.exit {
+            Ok(code) => code,
+            Err(cause) if cause.starts_with("timed out") && (patience.is_some() || !refusals.is_empty()) => {
+                return Ok(TestResults { refusals, ..TestResults::of_the_run(TestOutcome::Failed(cause)) });
+            }
+            Err(cause) => bail!(Printed { cause: format!("the test run {cause}"), output: ran.tail }),
+        };
+        // Names and messages are the same wherever the files are.
+        let local = |text: &str| text.replace(&format!("{}/", folder.display()), "");
+        let mut results = TestResults { refusals, ..TestResults::default() };
+        match self.suite.runner.read(&call, &printed) {
+            Ok(read) => read.tests.into_iter().for_each(|(id, outcome)| {
+                let outcome =
+                    if let TestOutcome::Failed(text) = outcome { TestOutcome::Failed(local(&text)) } else { outcome };
+                results.add(&local(&id.suite), &local(&id.name), outcome);
+            }),
+            Err(error) => {
+                results.add("", "", TestOutcome::failed_with_end_of(&format!("{error:#}\n{}", local(&ran.tail))))
+            }
+        }
+        let is_unexplained = code != 0 && results.failed().is_empty() && !results.tests.is_empty();
+        results.complaint = is_unexplained.then(|| local(&ran.tail));
+        let was_not_permitted = |id: &TestId| results.message(id).contains(NOT_PERMITTED);
+        if !REPORTS_REFUSALS && checkout.is_some() && results.tests.keys().any(was_not_permitted) {
+            results.refusals.insert(Refusal::Other("something that a test needs".into()));
+        }
+        Ok(results)
+    }
+
+    /// With no checkout, in the user's tree. None where a version cannot be confined, and so has not run.
+    fn launch(
+        &self,
+        checkout: Option<&Checkout>,
+        invocation: &Invocation,
+        limit: Duration,
+    ) -> Result<Option<Launched>> {
+        let env = invocation.env.iter().map(|(name, value)| (name, value)).collect();
+        let (spec, mut printed) = (CommandSpec { env, ..CommandSpec::new(&invocation.line, limit) }, Vec::new());
+        let collect = &mut |stream, chunk: &[u8]| {
+            if stream == Stream::Out && printed.len() <= MAX_PRINTED {
+                printed.extend_from_slice(chunk);
+            }
+        };
+        let (ran, refusals) = match checkout {
+            None => {
+                let (sources, leftovers) = (Some(top_of(self.context.root())), Some(&self.leftovers));
+                (self.context.runner.run(CommandSpec { sources, leftovers, ..spec }, collect)?, Refusals::new())
+            }
+            Some(checkout) => {
+                self.leftovers.end();
+                match checkout.run(spec, collect) {
+                    Ok(confined) => confined,
+                    Err(error) => {
+                        let _ = self.unconfinable.set(error.downcast()?);
+                        return Ok(None);
+                    }
+                }
+            }
+        };
+        ensure!(printed.len() <= MAX_PRINTED, "the tests printed over 256 MiB: make them quieter");
+        Ok(Some(Launched { ran, printed: String::from_utf8_lossy(&printed).into_owned(), refusals }))
+    }
+}

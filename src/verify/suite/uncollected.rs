@@ -1,0 +1,31 @@
+//! Finds the new test files that the runner has passed over.
+
+use std::path::Path;
+
+use super::results::{TestId, TestResults};
+use super::runners::pattern;
+use super::runs::SuiteRuns;
+use crate::platform::relative;
+use crate::verify::versions::FileContent;
+
+/// The names of tests as Python, Go, Rust and JavaScript spell them out.
+const TEST: &str = r#"(?m)^\s*(?:(?:async )?def (test\w*)|func (Test\w+)\(\w+ \*testing\.T|#\[test\]\s*fn (\w+)|(?:it|test)\(\s*["'`]([^"'`\\$]+)["'`]\s*,)"#;
+
+pub fn new_files(runs: &SuiteRuns, now: &TestResults) -> Vec<TestId> {
+    let (test, data) = (pattern(TEST), pattern("data|fixtures|golden|snapshots|examples|templates"));
+    let is_passed_over = |file: &Path| {
+        let text = std::fs::read_to_string(file).unwrap_or_default();
+        let names: Vec<_> = test.captures_iter(&text).map(|it| it.extract::<1>().1[0].trim()).collect();
+        !names.is_empty() && !now.tests.keys().any(|id| names.iter().any(|name| id.name.contains(name)))
+    };
+    // As where another runner has the folder.
+    let is_usual_there = |file: &Path| {
+        let siblings = file.parent().and_then(|it| it.read_dir().ok()).into_iter().flatten().flatten();
+        siblings.map(|it| it.path()).any(|it| !runs.versions.start.contains_key(&it) && is_passed_over(&it))
+    };
+    let is_new = |file: &&std::path::PathBuf| matches!(runs.versions.start.get(*file), Some(FileContent::Absent));
+    let files = runs.versions.own_tests.iter().filter(is_new).filter(|it| is_passed_over(it) && !is_usual_there(it));
+    let paths = files.map(|file| relative(runs.context.root(), file));
+    let tests = paths.filter(|path| !path.parent().is_some_and(|folder| data.is_match(&folder.to_string_lossy())));
+    tests.map(|path| TestId::new(&path.to_string_lossy(), "")).collect()
+}

@@ -1,0 +1,91 @@
+//! The versions that a verdict needs. Each changed file is parted into code, tests and settings.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::config::TestConfig;
+use super::runners::Role;
+use crate::platform::resolve;
+use crate::verify::check::CheckContext;
+use crate::verify::versions::{FileContent, Version};
+use crate::work::tree::Change;
+
+/// Another session's files are the same in all of them.
+#[derive(Default)]
+pub struct Versions {
+    pub start: Version,
+    /// The new code, with the tests, helpers and settings of the start.
+    pub old_tests: Version,
+    /// The new code and tests, with the runner's settings and hooks of the start.
+    pub old_settings: Version,
+    /// The new tests, with none of this session's work on the code.
+    pub old_code: Version,
+    /// The files of `old_tests` that hold no tests, but only settings.
+    pub settings_files: Vec<PathBuf>,
+    /// The files in which this session changed tests, helpers or settings.
+    pub own_tests: Vec<PathBuf>,
+    /// The texts of its new files of code, which take their tests along when the old code lacks them.
+    pub new_sources: Vec<String>,
+}
+
+impl Versions {
+    pub fn of(context: &CheckContext, suite: &TestConfig) -> Result<Self> {
+        let mut versions = Self::default();
+        let is_a_folder = |path: &Path| context.root().join(path).symlink_metadata().is_ok_and(|file| file.is_dir());
+        for (path, change) in context.changes(|path| !is_a_folder(path))? {
+            if !context.baseline.by_checks.was_own(path, change) {
+                versions.add(context, suite, path, change)?;
+            }
+        }
+        Ok(versions)
+    }
+
+    fn add(&mut self, context: &CheckContext, suite: &TestConfig, path: &Path, change: &Change) -> Result<()> {
+        let (file, start) =
+            (resolve(context.root(), path), change.before.clone().map_or(FileContent::Absent, FileContent::Stored));
+        let texts = || -> Result<_> {
+            let old = start.bytes(&context.place.kept())?.map(String::from_utf8).and_then(Result::ok);
+            Ok((old, std::fs::read_to_string(&file).ok()))
+        };
+        let whole = || Some(start.clone());
+        let role = suite.role(path);
+        if matches!(role, Role::Settings | Role::Mixed { is_settings: true, .. }) {
+            self.settings_files.push(file.clone());
+        }
+        let (old_tests, old_settings, old_code) = match role {
+            Role::Code => (None, None, whole()),
+            Role::Test => (whole(), None, None),
+            Role::Settings => (whole(), whole(), None),
+            Role::TestWithHooks(without_new_hooks) => {
+                let (old, new) = texts()?;
+                let text = new.and_then(|new| without_new_hooks(&old.unwrap_or_default(), &new));
+                (whole(), text.map(FileContent::Text), None)
+            }
+            Role::Mixed { splice, is_settings } => {
+                let (old, new) = texts()?;
+                self.new_sources.extend(new.clone().filter(|_| change.before.is_none() && context.credits(change)));
+                let spliced = old.zip(new).and_then(|(old, new)| Some((splice(&new, &old)?, splice(&old, &new)?, new)));
+                match spliced {
+                    Some((old_tests, old_code, new)) => {
+                        let old_code = (old_code != new).then_some(FileContent::Text(old_code));
+                        (
+                            Some(FileContent::Text(old_tests.clone())),
+                            is_settings.then_some(FileContent::Text(old_tests)),
+                            old_code,
+                        )
+                    }
+                    None => (None, None, whole()),
+                }
+            }
+        };
+        if context.credits(change) {
+            self.own_tests.extend(old_tests.as_ref().map(|_| file.clone()));
+            self.old_code.extend(old_code.map(|body| (file.clone(), body)));
+        }
+        self.old_tests.extend(old_tests.map(|body| (file.clone(), body)));
+        self.old_settings.extend(old_settings.map(|body| (file.clone(), body)));
+        self.start.insert(file, start);
+        Ok(())
+    }
+}

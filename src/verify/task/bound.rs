@@ -1,0 +1,62 @@
+//! The task that a session is bound to, with its frozen contract.
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::core::record::{Millis, SessionId};
+use crate::platform::WorkTree;
+use crate::storage::config::StoredPath;
+use crate::storage::journal::Store;
+use crate::verify::contract::{Arguments, ContractFolders, FrozenContract, approved_at, load};
+use crate::verify::kinds::Contract;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct BoundTask {
+    /// The id of the binding that it serves.
+    pub binding: u64,
+    /// In Unix time.
+    pub began: Option<Millis>,
+    /// The work tree that the session was bound in, or has stopped in since.
+    pub root: StoredPath,
+    pub repository: StoredPath,
+    pub frozen: FrozenContract,
+    pub arguments: Arguments,
+    /// False for a contract that came from the command line, which has no file to compare with.
+    #[serde(rename = "is_shelved")]
+    pub has_file: bool,
+    /// Where the conversation was before, each with the time at which it went on from there.
+    #[serde(default)]
+    pub earlier_sessions: Vec<(SessionId, Millis)>,
+}
+
+impl BoundTask {
+    pub fn tree(&self) -> WorkTree {
+        WorkTree { root: self.root.0.clone(), repository: self.repository.0.clone() }
+    }
+
+    pub fn contract(&self) -> Result<Contract> {
+        load(&self.frozen, &self.frozen.task)?.context("the task folder has lost its contract")
+    }
+
+    /// How the contract's file compares with the frozen one.
+    pub fn edit(&self, store: &Store) -> ContractEdit {
+        if !self.has_file {
+            return ContractEdit::None;
+        }
+        let tree = self.tree();
+        match load(&ContractFolders::of(&tree), &self.frozen.task) {
+            Ok(Some(now)) if now.frozen.hash() == self.frozen.hash() => ContractEdit::None,
+            // An older approval does not count: `git checkout` can bring back a weaker contract.
+            Ok(Some(now)) if approved_at(store, &tree, &now.frozen.hash()) > self.began => ContractEdit::Approved(now),
+            // A worktree that was removed after the work took its copy along.
+            _ if !tree.root.exists() => ContractEdit::None,
+            _ => ContractEdit::Unapproved,
+        }
+    }
+}
+
+pub enum ContractEdit {
+    None,
+    Approved(Contract),
+    Unapproved,
+}

@@ -1,0 +1,42 @@
+//! A task's work as a unified diff against its baseline.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use similar::TextDiff;
+
+use super::folder::TaskFolder;
+use crate::work::tree::Change;
+
+/// Of one file.
+const MAX_BYTES: usize = 4 << 20;
+
+/// With the files as they are now.
+pub fn task_diff(folder: &TaskFolder) -> Result<String> {
+    let task = folder.latest_task().context("the session has had no task, so nothing says where its work began")?;
+    let (baseline, place) = (folder.baseline(&task).context("the task's baseline is lost")?, folder.place(&task.root));
+    let seen = baseline.observe(&place, &task.contract()?.watched_files());
+    let files = seen.changes?.files.into_iter().filter(|(path, change)| !baseline.by_checks.was_own(path, change));
+    Ok(files.map(|(path, change)| of_file(&path, &change, &place.root, &place.kept())).collect())
+}
+
+fn of_file(path: &Path, change: &Change, root: &Path, kept: &Path) -> String {
+    let (name, file) = (path.display(), root.join(path));
+    let Ok(old) = change.before.as_ref().map(|it| it.read(kept)).transpose() else {
+        return format!("{name} has changed. It had uncommitted edits at the start, which were not kept\n");
+    };
+    let is_readable = file.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_BYTES as u64);
+    let new =
+        if change.now.is_none() { Some(Vec::new()) } else { is_readable.then(|| std::fs::read(&file).ok()).flatten() };
+    let text = |bytes: Vec<u8>| String::from_utf8(bytes).ok().filter(|it| it.len() <= MAX_BYTES && !it.contains('\0'));
+    let side = |exists: bool, side| if exists { format!("{side}/{name}") } else { "/dev/null".into() };
+    let (before, after) = (side(old.is_some(), 'a'), side(change.now.is_some(), 'b'));
+    match (text(old.unwrap_or_default()), new.and_then(text)) {
+        (Some(old), Some(new)) if old != new => {
+            let lines = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old, &new);
+            lines.unified_diff().header(&before, &after).to_string()
+        }
+        _ => format!("{name} has changed, and is empty, large or no text\n"),
+    }
+}

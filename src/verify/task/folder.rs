@@ -1,0 +1,155 @@
+//! The task folder of a bound session: the frozen contract, the baselines, and the last report.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use walkdir::{DirEntry, WalkDir};
+
+use super::bound::BoundTask;
+use super::report::VerdictReport;
+use super::work_files::WorkFiles;
+use super::write_times::WriteTimes;
+use crate::core::record::{Binding, SessionId, Verdict};
+use crate::core::state::Session;
+use crate::platform::files::{create_folder, if_present, names_in, read_json, remove_all, replace, write_json};
+use crate::storage::config::StoredPath;
+use crate::storage::journal::Store;
+use crate::work::baseline::{Baseline, CheckWrites, CheckedFolder};
+
+/// One for each work tree that the session has stopped in.
+pub type Baselines = Vec<(StoredPath, Baseline)>;
+
+pub struct TaskFolder(PathBuf);
+
+impl TaskFolder {
+    pub fn of(store: &Store, id: SessionId) -> Self {
+        Self(store.task_folder(id))
+    }
+
+    pub fn task(&self, binding: &Binding) -> Option<BoundTask> {
+        self.latest_task().filter(|task| task.binding == binding.id)
+    }
+
+    pub fn latest_task(&self) -> Option<BoundTask> {
+        read_json(&self.0.join("task.json")).ok()
+    }
+
+    pub fn save_task(&self, task: &BoundTask) -> io::Result<()> {
+        write_json(&self.0.join("task.json"), task)
+    }
+
+    pub fn place(&self, root: &Path) -> CheckedFolder {
+        CheckedFolder { root: root.to_owned(), scratch: self.0.clone() }
+    }
+
+    pub fn kept(&self) -> PathBuf {
+        self.place(&self.0).kept()
+    }
+
+    /// Named by binding, so that a verifier that is late cannot overwrite those of newer work.
+    fn baselines_file(&self, binding: u64) -> PathBuf {
+        self.0.join(format!("baseline-{binding}.json"))
+    }
+
+    pub fn baselines(&self, binding: u64) -> io::Result<Baselines> {
+        read_json(&self.baselines_file(binding))
+    }
+
+    pub fn has_baselines(&self, binding: u64) -> bool {
+        self.baselines_file(binding).exists()
+    }
+
+    /// Of the work tree that the task is in now.
+    pub fn baseline(&self, task: &BoundTask) -> Option<Baseline> {
+        self.part_of_baseline(task)
+    }
+
+    /// Quicker than the whole baseline, which may list very many files.
+    pub fn check_writes(&self, task: &BoundTask) -> Option<CheckWrites> {
+        self.part_of_baseline(task)
+    }
+
+    fn part_of_baseline<T: DeserializeOwned>(&self, task: &BoundTask) -> Option<T> {
+        let all: Vec<(StoredPath, T)> = read_json(&self.baselines_file(task.binding)).ok()?;
+        all.into_iter().find(|(root, _)| *root == task.root).map(|(_, it)| it)
+    }
+
+    fn write_times_file(&self, binding: u64) -> PathBuf {
+        self.0.join(format!("baseline-{binding}-looks.json"))
+    }
+
+    pub fn write_times(&self, task: &BoundTask) -> WriteTimes {
+        let stored = read_json(&self.write_times_file(task.binding))
+            .ok()
+            .filter(|write_times: &WriteTimes| write_times.root == task.root);
+        stored.unwrap_or_else(|| WriteTimes::new(task.root.clone(), task.began.unwrap_or_default()))
+    }
+
+    pub fn save_write_times(&self, binding: u64, write_times: &WriteTimes) -> io::Result<()> {
+        write_json(&self.write_times_file(binding), write_times)
+    }
+
+    pub fn save_baselines(&self, binding: u64, baselines: &Baselines) -> io::Result<()> {
+        write_json(&self.baselines_file(binding), baselines)
+    }
+
+    /// With all that they refer to.
+    pub fn copy_baselines_to(&self, other: &Self) -> io::Result<()> {
+        let is_needed = |name: &str| name.starts_with("baseline-") || ["kept", "git", "names.json"].contains(&name);
+        let wanted = |it: &DirEntry| it.depth() != 1 || it.file_name().to_str().is_some_and(is_needed);
+        for entry in WalkDir::new(&self.0).into_iter().filter_entry(wanted) {
+            let entry = entry?;
+            let copy = other.0.join(entry.path().strip_prefix(&self.0).map_err(io::Error::other)?);
+            if entry.file_type().is_dir() {
+                create_folder(&copy)?
+            } else {
+                replace(&copy, &fs_err::read(entry.path())?)?
+            }
+        }
+        Ok(())
+    }
+
+    /// All but the files that are kept for the next one.
+    pub fn forget_baselines(&self, next: &Baseline) -> io::Result<()> {
+        next.forget_other_files(&self.place(&self.0))?;
+        let names = names_in(&self.0)?.into_iter().filter(|name| name.starts_with("baseline-"));
+        names.into_iter().try_for_each(|name| if_present(fs_err::remove_file(self.0.join(name))).map(drop))
+    }
+
+    /// An untracked file may be a secret, so its copy goes once the session has ended with nothing left to resume.
+    pub fn forget_untracked_files_if_finished(&self, session: &Session) -> io::Result<()> {
+        let is_finished =
+            session.is_work_finished() || session.unfinished_binding().is_none() || session.moved_to().is_some();
+        let kept = self.kept();
+        if session.is_live() || !is_finished || names_in(&kept)?.is_empty() {
+            return Ok(());
+        }
+        match self.latest_task().and_then(|task| Some((self.baseline(&task)?, self.place(&task.root)))) {
+            Some((baseline, place)) => baseline.forget_untracked_files(&place),
+            None => remove_all(&kept),
+        }
+    }
+
+    /// The details behind a verdict, for as long as no later run has replaced them.
+    pub fn report(&self, verdict: &Verdict) -> Option<VerdictReport> {
+        self.latest_report().filter(|report| {
+            let stored = report.verdict();
+            (&stored.checks, stored.doubt) == (&verdict.checks, verdict.doubt)
+        })
+    }
+
+    pub fn latest_report(&self) -> Option<VerdictReport> {
+        read_json(&self.0.join("report.json")).ok()
+    }
+
+    /// Of the latest verdict that found any. An earlier release stored none.
+    pub fn work_files(&self) -> io::Result<WorkFiles> {
+        if_present(read_json(&self.0.join("work.json"))).map(Option::unwrap_or_default)
+    }
+
+    pub fn save_report(&self, report: &VerdictReport, work: &WorkFiles) -> io::Result<()> {
+        write_json(&self.0.join("report.json"), report)?;
+        if report.no_changes { Ok(()) } else { write_json(&self.0.join("work.json"), work) }
+    }
+}

@@ -1,0 +1,122 @@
+//! All that a run of the checks found. The journal gets only the `CheckResult`s: the rest may hold paths and output.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+
+use crate::core::record::{CheckOutcome, CheckResult, Doubt, Verdict};
+use crate::verify::check::Finding;
+use crate::verify::kinds::Contract;
+
+/// The client refuses a longer reason than 10,000 characters.
+const MAX_FEEDBACK: usize = 9_000;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CheckReport {
+    #[serde(flatten)]
+    pub result: CheckResult,
+    pub kind: String,
+    pub expected: String,
+    pub found: String,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// The end of what a command printed, unless it passed.
+    pub output: Option<String>,
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// Of the tests, where they need a review.
+    #[serde(default)]
+    pub diff: Option<String>,
+    /// The tests that fail on the old code and pass on the new.
+    #[serde(default)]
+    pub proofs: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct VerdictReport {
+    pub task: String,
+    /// Digest of the work that was judged.
+    pub tree: String,
+    pub no_changes: bool,
+    pub checks: Vec<CheckReport>,
+    /// With its cause in words, which may name files.
+    #[serde(default)]
+    pub doubt: Option<(Doubt, String)>,
+    /// Why a person has accepted the work.
+    #[serde(default)]
+    pub accepted: Option<String>,
+}
+
+impl VerdictReport {
+    pub fn of(contract: &Contract) -> Self {
+        Self { task: contract.frozen.task.clone(), ..Self::default() }
+    }
+
+    /// The first doubt stands.
+    pub fn doubt_if(&mut self, cause: Option<impl Display>, doubt: Doubt) {
+        self.doubt = self.doubt.take().or(cause.map(|cause| (doubt, format!("{cause:#}"))));
+    }
+
+    /// What the journal may know of it.
+    pub fn verdict(&self) -> Verdict {
+        let (tree, doubt) = (Some(self.tree.clone()), self.doubt.as_ref().map(|(doubt, _)| *doubt));
+        let accepted = self.accepted.is_some();
+        Verdict { tree, checks: self.results(), doubt, accepted, no_changes: self.no_changes, ..Verdict::default() }
+    }
+
+    pub fn results(&self) -> Vec<CheckResult> {
+        self.checks.iter().map(|check| check.result.clone()).collect()
+    }
+
+    /// The cause of a doubt, and what the checks have noted.
+    pub fn notes(self) -> Vec<String> {
+        if let Some(why) = self.accepted {
+            return vec![format!("accepted: {why}")];
+        }
+        let of_check = |it: CheckReport| it.result.doubt.map(|_| it.found).into_iter().chain(it.notes);
+        self.doubt.map(|(_, cause)| cause).into_iter().chain(self.checks.into_iter().flat_map(of_check)).collect()
+    }
+
+    pub fn with(&self, outcome: CheckOutcome) -> impl Iterator<Item = &CheckReport> {
+        self.checks.iter().filter(move |check| check.result.result == outcome)
+    }
+
+    /// The failures, worded for the agent. Each has an equal share of the room, and its output keeps its end.
+    pub fn feedback(&self) -> String {
+        self.failures(crate::core::words::SEND_BACK)
+    }
+
+    /// The same, beside a prompt that may ask for something else.
+    pub fn context(&self) -> String {
+        self.failures("These checks failed after the last turn. A fix must make them pass, and not weaken them.")
+    }
+
+    pub fn proofs(&self) -> Vec<String> {
+        self.checks.iter().flat_map(|check| check.proofs.clone()).collect()
+    }
+
+    /// What went wrong first, in a line.
+    pub fn problem(&self) -> Option<String> {
+        let check = self.with(CheckOutcome::Failed).chain(self.with(CheckOutcome::Error)).next();
+        let check = check.filter(|_| self.accepted.is_none() && self.doubt.is_none())?;
+        Some(format!("{}: {}", check.result.name, check.found))
+    }
+
+    fn failures(&self, request: &str) -> String {
+        let share = MAX_FEEDBACK / self.with(CheckOutcome::Failed).count().max(1);
+        let mut text = format!("donewatch: the task \"{}\" is not done. {request}", self.task);
+        for check in self.with(CheckOutcome::Failed) {
+            let head = format!(
+                "\n\nCheck \"{}\" failed.\nExpected: {}\nFound: {}",
+                check.result.name, check.expected, check.found
+            );
+            let head = &head[..head.floor_char_boundary(share)];
+            text.push_str(head);
+            const LEAD: &str = "\nEnd of its output:\n";
+            if let (Some(output), Some(room)) = (&check.output, share.checked_sub(head.len() + LEAD.len())) {
+                text.extend([LEAD, &output[output.ceil_char_boundary(output.len().saturating_sub(room))..]]);
+            }
+        }
+        text
+    }
+}

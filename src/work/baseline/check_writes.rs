@@ -1,0 +1,156 @@
+//! What was written while checks ran. None of it is work, and some of it is the checks' own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::observation::Observation;
+use super::outputs::Fingerprints;
+use crate::core::record::{Millis, sha256_hex};
+use crate::storage::config::StoredPath;
+use crate::work::tree::{Change, Content, Origin};
+
+type Contents = BTreeMap<StoredPath, Content>;
+pub type Paths = BTreeSet<StoredPath>;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CheckWrites {
+    /// The files that first changed during a pass, as they were left.
+    files_by_checks: Contents,
+    outputs_by_checks: Fingerprints,
+    /// For each of those outputs, a digest of the work that the checks made it from.
+    sources_of_outputs: BTreeMap<StoredPath, String>,
+    /// Untracked files that the checks write in each pass, such as a coverage report, as they were left.
+    own: Contents,
+    /// Files that the checks write again with the same content, as some formatters do.
+    rewritten: Paths,
+    /// Stored before a pass runs, so that one which is cancelled or killed can be made up for.
+    pub unfinished: Option<PassStart>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PassStart {
+    pub at: Millis,
+    pub cancelled_at: Option<Millis>,
+    /// The changes, less those that are from an earlier pass.
+    work: Paths,
+    outputs: Fingerprints,
+    written_outputs: Paths,
+}
+
+/// What one pass did to the files.
+#[derive(Default)]
+pub struct Pass {
+    pub altered: Paths,
+    /// The altered ones too.
+    written: Paths,
+}
+
+impl Pass {
+    pub fn between(before: &Observation, after: &Observation) -> Self {
+        let (Ok(before), Ok(after)) = (&before.changes, &after.changes) else { return Self::default() };
+        let state = |change: Option<&Change>| change.map(|it| (it.now.clone(), it.is_committed, it.is_dirty));
+        let paths = before.files.keys().chain(after.files.keys());
+        let altered: Paths =
+            paths.filter(|it| state(before.files.get(*it)) != state(after.files.get(*it))).cloned().collect();
+        let stamped = after.stamps.iter().filter(|(path, stamp)| before.stamps.get(*path) != Some(stamp));
+        Self { written: stamped.map(|(path, _)| path).chain(&altered).cloned().collect(), altered }
+    }
+}
+
+impl CheckWrites {
+    /// What holds for the next task in the same tree too.
+    pub fn carried_over(self) -> Self {
+        Self { own: self.own, rewritten: self.rewritten, ..Self::default() }
+    }
+
+    pub fn is_from_a_pass(&self, path: &Path, change: &Change) -> bool {
+        self.files_by_checks.get(path) == Some(&change.now)
+    }
+
+    pub fn is_own(&self, path: &Path, change: &Change) -> bool {
+        change.is_untracked && self.own.get(path) == Some(&change.now)
+    }
+
+    /// The checks will write it again, whatever it holds now.
+    pub fn was_own(&self, path: &Path, change: &Change) -> bool {
+        change.is_untracked && self.own.contains_key(path)
+    }
+
+    pub fn own_paths(&self) -> impl Iterator<Item = &StoredPath> {
+        self.own.keys()
+    }
+
+    pub fn is_output_as_left(&self, path: &Path) -> bool {
+        self.outputs_by_checks.get(path).is_some_and(|it| !it.was_written_since(path))
+    }
+
+    pub fn is_output_of(&self, path: &Path, seen: &Observation) -> bool {
+        self.sources_of_outputs.get(path) == Some(&self.digest_of_work(seen))
+    }
+
+    fn digest_of_work(&self, seen: &Observation) -> String {
+        let work = seen.files().filter(|(path, it)| !self.is_from_a_pass(path, it) && !self.was_own(path, it));
+        sha256_hex(serde_json::json!(Vec::from_iter(work.map(|(path, change)| (path, &change.now)))).to_string())
+    }
+
+    pub fn begin_pass(&mut self, at: Millis, seen: &Observation) {
+        let work = seen.files().filter(|(path, it)| !self.is_from_a_pass(path, it)).map(|it| it.0.clone()).collect();
+        let (outputs, written_outputs) = (seen.outputs.clone(), seen.written_outputs.keys().cloned().collect());
+        self.unfinished = Some(PassStart { at, cancelled_at: None, work, outputs, written_outputs });
+    }
+
+    /// Takes the credit from whatever first changed during the pass. `is_within` is given a whole path.
+    pub fn end_pass(&mut self, root: &Path, after: &mut Observation, is_within: &dyn Fn(&Path) -> bool) {
+        let Some(start) = self.unfinished.take() else { return };
+        for (path, change) in after.changes.iter_mut().flat_map(|changes| &mut changes.files) {
+            if !start.work.contains(path) && is_within(&root.join(path)) {
+                self.files_by_checks.insert(path.clone(), change.now.clone());
+                change.origin = Origin::Unproven;
+                // Checks that were cut off had no chance to clean up.
+                let is_leftover = start.cancelled_at.is_some() && change.is_untracked;
+                self.own.extend(is_leftover.then(|| (path.clone(), change.now.clone())));
+            }
+        }
+        let source = self.digest_of_work(after);
+        for (path, now) in &after.outputs {
+            if start.outputs.get(path) != Some(now) && !start.written_outputs.contains(path) && is_within(path) {
+                self.outputs_by_checks.insert(path.clone(), now.clone());
+                self.sources_of_outputs.insert(path.clone(), source.clone());
+                after.written_outputs.remove(path);
+            }
+        }
+    }
+
+    /// The files that keep the latest of the passes from having seen one state. The checks' own are noted on the way.
+    /// `was_read` tells an output that a check read as it now is, and `is_named` a file that the agent edited by name.
+    pub fn unsettled(
+        &mut self,
+        passes: &[Pass],
+        is_final: bool,
+        after: &Observation,
+        was_read: &dyn Fn(&Path) -> bool,
+        is_named: &dyn Fn(&Path) -> bool,
+    ) -> Paths {
+        let Some((latest, earlier)) = passes.split_last() else { return Paths::new() };
+        let mut unsettled = latest.written.clone();
+        for (path, change) in after.files().filter(|(path, it)| it.is_untracked && latest.written.contains(*path)) {
+            let is_new = self.is_from_a_pass(path, change);
+            let is_habit = passes.iter().all(|pass| if is_new { &pass.written } else { &pass.altered }.contains(path));
+            // A person may well save a file twice, so new content must come in all the passes.
+            let is_shown = is_habit && (is_final || !latest.altered.contains(path));
+            if (is_shown || self.was_own(path, change) || (is_new && was_read(path))) && !is_named(path) {
+                self.own.insert(path.clone(), change.now.clone());
+                unsettled.remove(path);
+            }
+        }
+        self.own.retain(|path, left| after.change(path).is_none_or(|change| change.now == *left));
+        // Once is an edit that was undone, which the checks may have seen.
+        let is_again = |path: &&StoredPath| earlier.last().is_some_and(|pass| pass.written.contains(*path));
+        self.rewritten.extend(unsettled.difference(&latest.altered).filter(is_again).cloned());
+        unsettled.retain(|path| latest.altered.contains(path) || !self.rewritten.contains(path));
+        unsettled
+    }
+}

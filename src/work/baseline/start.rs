@@ -1,0 +1,179 @@
+//! Where a piece of work began in one work tree, and how the work stands now.
+
+use std::collections::BTreeSet;
+use std::fs::Metadata;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::check_writes::CheckWrites;
+use super::folder::CheckedFolder;
+use super::observation::Observation;
+use super::outputs::{Fingerprints, find, fingerprints};
+use super::watched::WatchedFiles;
+use crate::core::record::{Millis, sha256_hex};
+use crate::platform::{Git, now, top_of};
+use crate::storage::config::StoredPath;
+use crate::work::tree::{Changes, Origin, Snapshot, forget_all_but, is_litter, is_written_since};
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Start {
+    At(Millis),
+    Unknown,
+    /// By hand, where nothing is asked about freshness.
+    Irrelevant,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Baseline {
+    start: Start,
+    /// Or why there is none.
+    snapshot: Result<Snapshot, String>,
+    /// The paths and globs whose files are all in `outputs`.
+    watched: Vec<String>,
+    outputs: Fingerprints,
+    /// Flat, so that a stored baseline also reads as `CheckWrites` alone.
+    #[serde(flatten)]
+    pub by_checks: CheckWrites,
+}
+
+const UNKNOWN_START: &str = "it is not known when this session began: run `donewatch install` without --minimal";
+
+impl Baseline {
+    fn new(start: Start, snapshot: Result<Snapshot>) -> Self {
+        Self {
+            start,
+            snapshot: snapshot.map_err(|error| format!("{error:#}")),
+            watched: Vec::new(),
+            outputs: Fingerprints::new(),
+            by_checks: CheckWrites::default(),
+        }
+    }
+
+    pub fn take(place: &CheckedFolder, files: &WatchedFiles) -> Self {
+        let (moment, watched) = (now().wall, files.outputs.clone());
+        let snapshot = files.with_list(place, |watch| Snapshot::take(&place.git()?, watch, moment));
+        Self { outputs: fingerprints(&place.root, &watched), watched, ..Self::new(Start::At(moment), snapshot) }
+    }
+
+    /// For work whose start no hook saw: the files are dated against `moment`.
+    pub fn inferred(place: &CheckedFolder, files: &WatchedFiles, moment: Option<Millis>) -> Self {
+        // Even so, a snapshot shows whether the files stand still while the checks run.
+        let Some(moment) = moment else { return Self { start: Start::Unknown, ..Self::take(place, files) } };
+        Self::new(Start::At(moment), files.with_list(place, |watch| Snapshot::inferred(&place.git()?, watch, moment)))
+    }
+
+    /// Compares as a pull request does: with where HEAD left `revision`.
+    pub fn of_revision(place: &CheckedFolder, revision: Option<&str>) -> Result<Self> {
+        let snapshot = match revision {
+            None if !top_of(&place.root).join(".git").exists() => Err(anyhow!("this folder is no git repository")),
+            None => place.git().and_then(|git| git.commit("HEAD")),
+            Some(revision) => {
+                let git = place.git()?;
+                let commit = git.commit(revision)?;
+                let commit = commit.with_context(|| format!("`{revision}` names no commit here: fetch it first"))?;
+                let fork = git.answer(&["merge-base", &commit, "HEAD"])?;
+                let advice = "fetch the whole history, as with `git fetch --unshallow`";
+                Ok(Some(fork.with_context(|| format!("`{revision}` and HEAD share no commit: {advice}"))?))
+            }
+        };
+        Ok(Self::new(Start::Irrelevant, snapshot.map(Snapshot::of_commit)))
+    }
+
+    pub fn is_of_a_session(&self) -> bool {
+        !matches!(self.start, Start::Irrelevant)
+    }
+
+    pub fn began_after(&self, moment: Millis) -> bool {
+        matches!(self.start, Start::At(start) if start >= moment)
+    }
+
+    pub fn require_known_start(&self) -> Result<()> {
+        ensure!(!matches!(self.start, Start::Unknown), "there is no baseline: {UNKNOWN_START}");
+        Ok(())
+    }
+
+    pub fn changes(&self, place: &CheckedFolder) -> Result<Changes> {
+        let snapshot = self.snapshot.as_ref().map_err(|cause| anyhow!("there is no baseline: {cause}"))?;
+        let git = place.git()?;
+        Ok(Changes::since(snapshot, &git)?.seen_from(&place.root, &git))
+    }
+
+    /// Whether an ignored file is from this work. Its path starts at the top.
+    pub fn is_newly_ignored(&self, git: &Git, path: &Path, file: &Metadata) -> bool {
+        self.snapshot.as_ref().is_ok_and(|snapshot| snapshot.is_newly_ignored(git, path, file))
+    }
+
+    pub fn forget_other_files(&self, place: &CheckedFolder) -> std::io::Result<()> {
+        forget_all_but(&self.snapshot.as_ref().map(Snapshot::ids).unwrap_or_default(), &place.kept())
+    }
+
+    /// Removes the copies of untracked files, or all copies where git cannot say which those are.
+    pub fn forget_untracked_files(&self, place: &CheckedFolder) -> std::io::Result<()> {
+        let tracked = || self.snapshot.as_ref().ok()?.ids_of_tracked_files(&place.git().ok()?).ok();
+        forget_all_but(&tracked().unwrap_or_default(), &place.kept())
+    }
+
+    pub fn observe(&self, place: &CheckedFolder, files: &WatchedFiles) -> Observation {
+        let (at, mut changes) = (now().wall, self.changes(place));
+        if let Ok(changes) = &mut changes {
+            let named = files.named();
+            let is_dropped =
+                |path: &StoredPath, is_untracked| is_litter(&place.root, path, is_untracked) && !named.contains(path);
+            changes
+                .stamps
+                .retain(|path, _| !is_dropped(path, changes.files.get(path).is_some_and(|it| it.is_untracked)));
+            changes.files.retain(|path, change| !is_dropped(path, change.is_untracked));
+            let from_a_pass = changes.files.iter_mut().filter(|(path, it)| self.by_checks.is_from_a_pass(path, it));
+            from_a_pass.for_each(|(_, change)| change.origin = Origin::Unproven);
+        }
+        let (named, mut written) = (files.outputs.clone(), BTreeSet::new());
+        for name in &named {
+            let found = find(&place.root, name).into_iter().flatten().map(|output| StoredPath(output.path));
+            written.extend(
+                found.filter(|it| !self.by_checks.is_output_as_left(it) && self.is_written(name, it).unwrap_or(true)),
+            );
+        }
+        let checked_out = match (&changes, self.start) {
+            (Ok(changes), Start::At(moment)) => {
+                let found = place.git().and_then(|git| changes.checked_out(&git, &place.root, &written, moment));
+                // Where git cannot tell, no output counts as written.
+                found.unwrap_or_else(|_| written.clone())
+            }
+            _ => BTreeSet::new(),
+        };
+        let written_outputs = written.difference(&checked_out).map(|path| (path.clone(), Origin::Work)).collect();
+        Observation { at, changes, outputs: fingerprints(&place.root, &named), written_outputs, checked_out }
+    }
+
+    /// Names the state of the work. The checks' own files are no part of it.
+    pub fn digest(&self, seen: &Observation) -> String {
+        let files = seen.files().filter(|(path, change)| !self.by_checks.was_own(path, change));
+        let files: Vec<_> = files.map(|(path, change)| (path, &change.now)).collect();
+        sha256_hex(serde_json::json!([files, seen.outputs]).to_string())
+    }
+
+    /// What an earlier run of the checks wrote is fresh only for the same work, and only where a command has just had
+    /// its turn to write it again: `make` leaves alone what is up to date.
+    pub fn is_fresh(&self, written: &str, path: &Path, seen: &Observation, follows_a_command: bool) -> Result<bool> {
+        if self.by_checks.is_output_as_left(path) {
+            return Ok(follows_a_command && self.by_checks.is_output_of(path, seen));
+        }
+        let is_as_git_left_it =
+            seen.checked_out.contains(path) && seen.outputs.get(path).is_some_and(|it| !it.was_written_since(path));
+        Ok(!is_as_git_left_it && self.is_written(written, path)?)
+    }
+
+    fn is_written(&self, written: &str, path: &Path) -> Result<bool> {
+        Ok(match self.start {
+            Start::Irrelevant => true,
+            Start::Unknown => return Err(anyhow!(UNKNOWN_START)),
+            Start::At(_) if self.watched.iter().any(|watched| watched == written) => {
+                self.outputs.get(path).is_none_or(|earlier| earlier.was_written_since(path))
+            }
+            Start::At(moment) => is_written_since(&fs_err::metadata(path)?, moment),
+        })
+    }
+}

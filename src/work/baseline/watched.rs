@@ -1,0 +1,45 @@
+//! What a contract's checks need a baseline to remember.
+
+use std::path::Path;
+
+use super::folder::CheckedFolder;
+use crate::platform::{relative, top_of};
+use crate::storage::config::{Patterns, StoredPath};
+use crate::work::tree::WatchList;
+
+/// All paths start at the checked folder.
+#[derive(Default)]
+pub struct WatchedFiles<'a> {
+    /// The paths and globs of what the work must deliver.
+    pub outputs: Vec<String>,
+    /// Files whose changes are judged.
+    pub judged: Vec<&'a Patterns>,
+    /// Those of them that count even where git ignores them.
+    pub even_if_ignored: Vec<&'a Patterns>,
+    /// Those of them whose lines are compared.
+    pub by_line: Vec<&'a Patterns>,
+    pub needs_the_old_files: bool,
+}
+
+impl WatchedFiles<'_> {
+    /// The paths that have no wildcard.
+    pub(super) fn named(&self) -> Vec<StoredPath> {
+        let globs = self.judged.iter().flat_map(|patterns| &patterns.included);
+        globs.filter(|glob| glob.is_literal()).map(|glob| StoredPath(glob.text.clone().into())).collect()
+    }
+
+    /// As git needs them, from the top of the work tree.
+    pub(super) fn with_list<T>(&self, place: &CheckedFolder, take: impl FnOnce(&WatchList) -> T) -> T {
+        let top = top_of(&place.root);
+        let package = relative(top, &place.root);
+        let named = self.named().iter().map(|path| StoredPath(package.join(path))).collect();
+        let needs_lines =
+            |path: &Path| self.by_line.iter().any(|it| it.matches(&relative(&place.root, &top.join(path))));
+        // A glob that starts with a wildcard would take in node_modules too.
+        let globs = self.even_if_ignored.iter().flat_map(|patterns| &patterns.included);
+        let globs = globs.filter(|glob| !glob.literal_start().is_empty());
+        let globs = globs.map(|glob| package.join(&glob.text).display().to_string()).collect();
+        let kept = self.needs_the_old_files.then(|| place.kept());
+        take(&WatchList { named, globs, needs_lines: &needs_lines, kept, later: Some(place.scratch.clone()) })
+    }
+}

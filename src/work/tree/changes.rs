@@ -1,0 +1,215 @@
+//! Compares a work tree with a snapshot. The result is net: an edit that was undone is none.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::content::Content;
+use super::deferred::NOT_READ;
+use super::index::Index;
+use super::kept::StoredFile;
+use super::line_hashes::Earlier;
+use super::listing::{Entries, Entry};
+use super::snapshot::Snapshot;
+use super::stamp::{CLOCK_TICK, FileStamp};
+use super::{history, ignored, index, listing, reflog};
+use crate::core::record::Millis;
+use crate::platform::{Git, relative};
+use crate::storage::config::StoredPath;
+
+/// What is known of who made a change.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Origin {
+    Work,
+    /// It may be older than the work, only put aside, or from while the checks ran. It can break a rule, and earns nothing.
+    Unproven,
+    /// This session's, or another's.
+    Either,
+    Neighbour,
+}
+
+#[derive(Debug, Clone)]
+pub struct Change {
+    pub now: Content,
+    /// None for a new file.
+    pub before: Option<StoredFile>,
+    pub(super) earlier: Earlier,
+    pub is_untracked: bool,
+    pub is_committed: bool,
+    /// It differs from HEAD.
+    pub is_dirty: bool,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone)]
+pub struct Changes {
+    /// What `git diff` must compare with to show the work.
+    pub base: String,
+    pub files: BTreeMap<StoredPath, Change>,
+    /// Of those files, and of the tracked ones that were written to no effect.
+    pub stamps: BTreeMap<StoredPath, FileStamp>,
+}
+
+impl Changes {
+    pub fn since(snapshot: &Snapshot, git: &Git) -> Result<Self> {
+        let index = Index::read(git, snapshot.taken_at.map(|moment| moment - CLOCK_TICK))?;
+        let mut status = listing::status(git)?;
+        status.dirty = index.overlooked(git)?.into_iter().chain(status.dirty).collect();
+        let ignored: BTreeSet<_> = ignored::files(git, &[], &snapshot.ignored_globs)?.into_iter().collect();
+        let unseen = ignored.iter().filter(|path| !snapshot.files.contains_key(*path));
+        status.dirty.extend(unseen.map(|path| (path.clone(), Entry::UNTRACKED)));
+        let base = match (&status.head, snapshot.taken_at) {
+            (Some(head), Some(moment)) => history::base(git, snapshot.head.as_deref(), head, moment)?,
+            _ => snapshot.head.clone(),
+        };
+        let committed = listing::between(git, base.as_deref(), status.head.as_deref())?;
+        // A file that was remembered only for its name follows what arrives from elsewhere, as all clean files do.
+        let arrived = listing::between(git, snapshot.head.as_deref(), base.as_deref())?;
+        let mut remembered = snapshot.files.clone();
+        remembered.retain(|path, content| arrived.get(path).is_none_or(|entry| entry.old != *content));
+        let (mut untouched, mut same_size) = (BTreeSet::new(), BTreeSet::new());
+        if let Some(deferred) = &snapshot.deferred {
+            remembered.extend(deferred.contents());
+            for (path, then) in &deferred.stamps {
+                match FileStamp::at(&git.root.join(path)) {
+                    Some(now) if now == *then => untouched.insert(path),
+                    Some(now) if now.size == then.size => same_size.insert(path),
+                    _ => false,
+                };
+            }
+        }
+        let unsettled: BTreeSet<_> =
+            status.dirty.keys().chain(remembered.keys()).chain(snapshot.submodules.keys()).collect();
+        let stashed = if remembered.is_empty() { Entries::new() } else { listing::stashed(git)? };
+        let mut stamps: BTreeMap<_, _> = index.stamps().collect();
+        let on_disk = index.contents(git, unsettled.difference(&untouched).copied())?;
+
+        let stored = |path: &StoredPath, id: &Content| {
+            Some(StoredFile { git: git.clone(), path: path.clone(), id: id.clone()? })
+        };
+        let mut files = BTreeMap::new();
+        for path in committed.keys().chain(unsettled).filter(|it| !untouched.contains(it)).collect::<BTreeSet<_>>() {
+            let listed = committed.get(path).or(status.dirty.get(path));
+            let entry = listed.cloned().unwrap_or_default();
+            let is_dirty = status.dirty.contains_key(path);
+            let is_submodule = entry.is_submodule || snapshot.submodules.contains_key(path);
+            // Where a link has taken the place of a folder, the folder's files are gone, whatever the link leads to.
+            let is_behind_a_link = || path.ancestors().skip(1).any(|folder| git.root.join(folder).is_symlink());
+            let now = on_disk.get(path).unwrap_or(&entry.new).clone().filter(|_| !(is_dirty && is_behind_a_link()));
+            let mut change = Change {
+                origin: if snapshot.doubtful.get(path) == Some(&now) { Origin::Unproven } else { Origin::Work },
+                before: None,
+                earlier: Earlier::Nothing,
+                is_untracked: entry.is_untracked || ignored.contains(path) || (listed.is_none() && now.is_none()),
+                is_committed: committed.contains_key(path) && !is_dirty,
+                is_dirty,
+                now,
+            };
+            if is_submodule && git.root.join(path).join(".git").exists() {
+                let left_at = arrived.get(path).map(|entry| entry.old.clone());
+                files.extend(in_submodule(
+                    snapshot,
+                    git,
+                    path,
+                    [entry.old].into_iter().chain(left_at).collect(),
+                    change,
+                )?);
+                continue;
+            }
+            let before = remembered.get(path).unwrap_or(&entry.old);
+            if *before != change.now {
+                let is_unread = before.as_deref() == Some(NOT_READ);
+                let is_put_aside =
+                    listed.is_none() && stashed.get(path).is_some_and(|it| is_unread || it.new == *before);
+                if is_put_aside || (is_unread && same_size.contains(path)) {
+                    change.origin = Origin::Unproven;
+                }
+                change.before = stored(path, before);
+                let lines = snapshot.lines.get(path).filter(|_| remembered.contains_key(path));
+                change.earlier = match (lines, entry.old.clone()) {
+                    (Some(lines), _) => Earlier::Lines(lines.clone()),
+                    (None, Some(id)) if before.is_some() && !is_submodule => {
+                        Earlier::Blob(git.clone(), path.clone(), id)
+                    }
+                    (None, _) => Earlier::Nothing,
+                };
+                files.insert(path.clone(), change);
+            }
+        }
+        let is_known = |path: &StoredPath| {
+            snapshot.taken_at.is_none() || files.contains_key(path) || remembered.contains_key(path)
+        };
+        for (path, Entry { old, new, .. }) in index.filtered_away(git, is_known)? {
+            let before = stored(&path, &old);
+            let earlier = old.map_or(Earlier::Nothing, |id| Earlier::Blob(git.clone(), path.clone(), id));
+            let (is_untracked, is_committed, is_dirty) = (false, false, true);
+            files.insert(
+                path,
+                Change { now: new, before, earlier, is_untracked, is_committed, is_dirty, origin: Origin::Unproven },
+            );
+        }
+        let on_disk = files.keys().filter_map(|path| Some((path, git.root.join(path).symlink_metadata().ok()?)));
+        stamps.extend(
+            on_disk.filter(|(_, file)| !file.is_dir()).map(|(path, file)| (path.clone(), FileStamp::of(&file))),
+        );
+        Ok(Self { base: base.map_or_else(|| listing::empty_tree(git), Ok)?, files, stamps })
+    }
+
+    /// With the paths starting at `root`, which may be a package.
+    pub fn seen_from(self, root: &Path, git: &Git) -> Self {
+        if root == git.root {
+            return self;
+        }
+        let moved = |path: StoredPath| StoredPath(relative(root, &git.root.join(path)));
+        let files = self.files.into_iter().map(|(path, change)| (moved(path), change)).collect();
+        Self { files, stamps: self.stamps.into_iter().map(|(path, stamp)| (moved(path), stamp)).collect(), ..self }
+    }
+
+    /// Those of the files that are tracked, are no part of the work, and have not been written since a checkout.
+    pub fn checked_out(
+        &self,
+        git: &Git,
+        root: &Path,
+        files: &BTreeSet<StoredPath>,
+        moment: Millis,
+    ) -> Result<BTreeSet<StoredPath>> {
+        let name_of = |file: &StoredPath| file.strip_prefix(&git.root).ok().map(|name| StoredPath(name.into()));
+        let mut alike: BTreeSet<_> = files.iter().filter_map(name_of).collect();
+        alike.retain(|name| !self.files.contains_key(&*relative(root, &git.root.join(name))));
+        if alike.is_empty() || git.commit("HEAD")?.is_none() || !reflog::has_checkout_since(git, moment)? {
+            return Ok(BTreeSet::new());
+        }
+        let as_git_left_them = index::unwritten_since_git(git)?;
+        Ok(alike.intersection(&as_git_left_them).map(|name| StoredPath(git.root.join(name))).collect())
+    }
+}
+
+/// The files that differ inside it, and the submodule itself if its commit does.
+/// `recorded` are the commits that the outer history has had for it: a pull may have moved it along, or not.
+fn in_submodule(
+    outer: &Snapshot,
+    git: &Git,
+    path: &StoredPath,
+    recorded: Vec<Content>,
+    itself: Change,
+) -> Result<Vec<(StoredPath, Change)>> {
+    let git = Git::at(&git.root.join(path));
+    let head = git.commit("HEAD")?;
+    let mut snapshot = outer.submodules.get(path).cloned().unwrap_or_else(|| Snapshot::of_commit(recorded[0].clone()));
+    if recorded.len() > 1 && recorded.contains(&head) {
+        snapshot.head = head.clone();
+    }
+    let mut found = Vec::new();
+    // A shallow submodule may lack the commit that it was at.
+    if snapshot.head.as_ref().map_or(Ok(true), |start| git.commit(start).map(|it| it.is_some()))? {
+        for (inner, change) in Changes::since(&snapshot, &git)?.files {
+            let is_committed = change.is_committed && itself.is_committed;
+            found.push((StoredPath(path.join(&inner)), Change { is_committed, ..change }));
+        }
+    }
+    if head != snapshot.head {
+        found.push((path.clone(), Change { now: head, ..itself }));
+    }
+    Ok(found)
+}

@@ -1,0 +1,98 @@
+//! Finds the commit to compare with, so that what a pull, merge, rebase or checkout brought in is no work.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Context, Result};
+
+use super::reflog::moves_since;
+use super::upstream::foreign_commits;
+use crate::core::record::Millis;
+use crate::platform::Git;
+
+/// The start commit, with all that has arrived from elsewhere since `moment`.
+pub fn base(git: &Git, start: Option<&str>, head: &str, moment: Millis) -> Result<Option<String>> {
+    let mut base = start.map(str::to_owned);
+    // Most often a look at the folder saves starting git.
+    let may_be_merging = !git.root.join(".git").is_dir() || git.root.join(".git/MERGE_HEAD").exists();
+    let merging = if may_be_merging { git.commit("MERGE_HEAD")? } else { None };
+    if start == Some(head) && merging.is_none() {
+        return Ok(base);
+    }
+    let moves = moves_since(git, moment)?;
+    if let Some(start) = start {
+        let is_kept =
+            || git.text(&["for-each-ref", "--count=1", "--contains", start, "refs/heads"]).map(|it| !it.is_empty());
+        let switch = match moves.iter().find(|step| step.subject.starts_with("checkout: ")) {
+            Some(switch) => Some(switch.commit.as_str()),
+            None => (moves.is_empty() && is_kept()?).then_some(head),
+        };
+        // The commits of a branch that was left behind are not work undone.
+        if let Some(switch) = switch {
+            base = git.answer(&["merge-base", start, switch])?;
+        }
+    }
+    let heads: Vec<_> = [head].into_iter().chain(merging.as_deref()).collect();
+    let range: Vec<_> =
+        heads.iter().copied().chain(base.iter().flat_map(|base| ["--not", base])).chain(["--"]).collect();
+    let log = git.text(&[&["rev-list", "--topo-order", "--reverse", "--parents"], &range[..]].concat())?;
+    let foreign = foreign_commits(git, &range, &moves, start, moment)?;
+    for arrival in arrivals(&log, &heads, &foreign) {
+        base = Some(match base {
+            Some(base) => take_in(git, &base, &arrival)?,
+            None if arrival.on_top_of.is_none() => arrival.tip,
+            None => break,
+        });
+    }
+    Ok(base)
+}
+
+/// The last of a run of foreign commits.
+struct Arrival {
+    tip: String,
+    /// The latest of the session's commits below it, as after a push and a pull.
+    on_top_of: Option<String>,
+}
+
+/// The oldest first, as in the log, whose lines are commits with their parents.
+fn arrivals(log: &str, heads: &[&str], foreign: &HashSet<String>) -> Vec<Arrival> {
+    // For each commit, the latest own commit that it holds, with that one's place in the order.
+    let mut latest_own: HashMap<&str, Option<(usize, &str)>> = HashMap::new();
+    let mut tips = Vec::new();
+    for (place, line) in log.lines().enumerate() {
+        let mut parents = line.split(' ');
+        let commit = parents.next().unwrap_or_default();
+        let latest = if !foreign.contains(commit) {
+            tips.extend(parents);
+            Some((place, commit))
+        } else {
+            parents.filter_map(|parent| *latest_own.get(parent)?).max()
+        };
+        latest_own.insert(commit, latest);
+    }
+    let arrival = |tip: &str| {
+        let on_top_of = latest_own.get(tip).filter(|_| foreign.contains(tip))?.map(|(_, commit)| commit.to_owned());
+        Some(Arrival { tip: tip.to_owned(), on_top_of })
+    };
+    tips.into_iter().chain(heads.iter().copied()).filter_map(arrival).collect()
+}
+
+fn take_in(git: &Git, base: &str, arrival: &Arrival) -> Result<String> {
+    let tip = arrival.tip.as_str();
+    let base = match &arrival.on_top_of {
+        // As if the session's commits had been merged and undone, so that the tip does not bring them along.
+        Some(own) => write_commit(git, &format!("{base}^{{tree}}"), [base, own])?,
+        None if git.answer(&["merge-base", "--is-ancestor", base, tip])?.is_some() => return Ok(tip.to_owned()),
+        None => base.to_owned(),
+    };
+    let merge = ["merge-tree", "--write-tree", "--allow-unrelated-histories", &base, tip];
+    // A file in conflict comes out with markers, so it counts as the work of whoever resolved it.
+    let (_, output) = git.ask(&merge, Vec::new()).context("telling upstream commits apart takes git 2.38 or later")?;
+    write_commit(git, String::from_utf8_lossy(&output).lines().next().unwrap_or_default(), [&base, tip])
+}
+
+/// No ref points to it, so git prunes it in time.
+fn write_commit(git: &Git, tree: &str, [first, second]: [&str; 2]) -> Result<String> {
+    let author = ["-c", "user.name=donewatch", "-c", "user.email=donewatch@localhost"];
+    let commit = ["commit-tree", "--no-gpg-sign", "-m", "Baseline", "-p", first, "-p", second, tree];
+    git.text(&[&author[..], &commit].concat())
+}

@@ -1,0 +1,57 @@
+//! Lists a whole work tree, where the rest of this module lists what differs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::content::{Content, contents};
+use super::listing;
+use super::litter::{is_cache, is_litter};
+use crate::platform::Git;
+use crate::storage::config::StoredPath;
+
+fn list(git: &Git, flags: &[&str]) -> Result<BTreeSet<StoredPath>> {
+    let output = git.bytes(&[&["ls-files", "-z", "--exclude-standard"], flags].concat())?;
+    let paths = output.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+    Ok(paths.map(|path| StoredPath::from_bytes(path.strip_suffix(b"/").unwrap_or(path))).collect())
+}
+
+/// An untracked cache stands for all that is in it. It may have a .gitignore of its own, or be in none.
+fn whole_cache(git: &Git, path: StoredPath) -> StoredPath {
+    let cache = path.ancestors().filter(|it| it.parent().is_some() && is_cache(&git.root.join(it))).last();
+    cache.map(|it| StoredPath(it.into())).unwrap_or(path)
+}
+
+pub fn tracked_files(git: &Git) -> Result<BTreeSet<StoredPath>> {
+    list(git, &["--cached"])
+}
+
+/// Less the worktrees inside this one.
+pub fn unignored_files(git: &Git) -> Result<BTreeSet<StoredPath>> {
+    let untracked = list(git, &["--others"])?.into_iter().filter(|path| !git.root.join(path).join(".git").is_file());
+    Ok(tracked_files(git)?.into_iter().chain(untracked.map(|path| whole_cache(git, path))).collect())
+}
+
+/// Less litter.
+pub fn untracked_files(git: &Git) -> Result<Vec<StoredPath>> {
+    let is_wanted = |path: &StoredPath| !is_litter(&git.root, path, true) && !git.root.join(path).is_dir();
+    Ok(list(git, &["--others"])?.into_iter().filter(is_wanted).collect())
+}
+
+/// The ignored files and folders, without what is inside those.
+pub fn ignored_entries(git: &Git) -> Result<BTreeSet<StoredPath>> {
+    let all = list(git, &["--others", "--ignored", "--directory"])?;
+    // Git also lists a folder that only holds ignored files, and then those files too.
+    let folders: BTreeSet<_> = all.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+    Ok(all.iter().filter(|path| !folders.contains(&***path)).map(|path| whole_cache(git, path.clone())).collect())
+}
+
+/// What each file holds that is neither ignored nor litter. It is the same before a commit and after.
+pub fn inventory(git: &Git) -> Result<BTreeMap<StoredPath, Content>> {
+    let mut status = listing::status(git)?;
+    status.dirty.retain(|path, entry| !is_litter(&git.root, path, entry.is_untracked));
+    let committed = listing::between(git, None, status.head.as_deref())?;
+    let mut files: BTreeMap<_, _> = committed.into_iter().map(|(path, entry)| (path, entry.new)).collect();
+    files.extend(contents(git, status.dirty.keys())?);
+    Ok(files)
+}

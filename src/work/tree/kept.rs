@@ -1,0 +1,63 @@
+//! The start's content of a file: from git, or from the task folder for one that was dirty then.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::content::{Content, smudged};
+use crate::platform::Git;
+use crate::platform::files::{create_folder, if_present, names_in};
+use crate::storage::config::StoredPath;
+
+/// For all the dirty files of one baseline. The smallest come first.
+pub(super) const ROOM: u64 = 16 << 20;
+/// A file takes at least this much of it, since a prompt waits for each.
+pub(super) const LEAST_SIZE: u64 = 16 << 10;
+
+#[derive(Debug, Clone)]
+pub struct StoredFile {
+    pub(super) git: Git,
+    pub(super) path: StoredPath,
+    pub id: String,
+}
+
+impl StoredFile {
+    pub fn read(&self, kept: &Path) -> Result<Vec<u8>> {
+        if_present(fs_err::read(kept.join(&self.id)))?
+            .map_or_else(|| smudged(&self.git, &self.path, &self.id), Ok)
+            .ok()
+            .with_context(|| {
+                format!(
+                    "{} had uncommitted content at the start, which is not kept: the limit is 16 MiB and 1,024 files, \
+                     and an untracked file's copy goes when its session ends. Commit or ignore such files before a task",
+                    self.path.display()
+                )
+            })
+    }
+}
+
+pub fn keep(root: &Path, files: &BTreeMap<StoredPath, Content>, kept: &Path) -> io::Result<()> {
+    let sized = |(path, id): (&StoredPath, &Content)| {
+        let file = root.join(path).symlink_metadata().ok().filter(|it| it.is_file())?;
+        Some((file.len().max(LEAST_SIZE), root.join(path), kept.join(id.as_ref()?)))
+    };
+    let (mut all, mut used): (Vec<_>, _) = (files.iter().filter_map(sized).collect(), 0);
+    all.sort();
+    for (size, file, copy) in all {
+        used += size;
+        if used > ROOM {
+            break;
+        } else if let (false, Ok(bytes)) = (copy.exists(), std::fs::read(file)) {
+            create_folder(kept)?;
+            crate::platform::files::replace(&copy, &bytes)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn forget_all_but(ids: &BTreeSet<&str>, kept: &Path) -> io::Result<()> {
+    let others = names_in(kept)?.into_iter().filter(|name| !ids.contains(name.as_str()));
+    others.into_iter().try_for_each(|name| if_present(fs_err::remove_file(kept.join(name))).map(drop))
+}

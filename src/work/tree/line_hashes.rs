@@ -1,0 +1,55 @@
+//! The lines of a file, as hashes.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use sha2::{Digest, Sha256};
+
+use super::content::{LARGE_FILE, smudged};
+use crate::platform::Git;
+use crate::storage::config::StoredPath;
+
+pub type LineHash = u32;
+
+/// Where a changed file's earlier lines are.
+#[derive(Debug, Clone)]
+pub(super) enum Earlier {
+    Nothing,
+    Lines(Vec<LineHash>),
+    Blob(Git, StoredPath, String),
+}
+
+impl Earlier {
+    pub fn hashes(&self) -> Result<Vec<LineHash>> {
+        Ok(match self {
+            Self::Nothing => Vec::new(),
+            Self::Lines(lines) => lines.clone(),
+            Self::Blob(git, path, id) => lines_of(&smudged(git, path, id)?).map(hash).collect(),
+        })
+    }
+}
+
+pub fn lines_of(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let text = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text);
+    let lines = text.split_inclusive(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\n").unwrap_or(line));
+    lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line))
+}
+
+/// A line of JSON gains a comma when another is put below it, which does not make it new.
+pub fn hash(line: &[u8]) -> LineHash {
+    let is_member = line.trim_ascii_start().starts_with(b"\"");
+    let digest = Sha256::digest(line.strip_suffix(b",").filter(|_| is_member).unwrap_or(line));
+    LineHash::from_be_bytes(std::array::from_fn(|index| digest[index]))
+}
+
+pub(super) fn hashed_lines(path: &Path) -> Option<Vec<LineHash>> {
+    Some(lines_of(&read_text(path).ok()??).map(hash).collect())
+}
+
+/// None for all but a text file, told from a binary one as git does it.
+pub fn read_text(path: &Path) -> Result<Option<Vec<u8>>> {
+    let Some(file) = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file) else { return Ok(None) };
+    ensure!(file.len() <= LARGE_FILE, "{} is over the limit of 32 MiB: exclude it in `paths`", path.display());
+    Ok(Some(fs_err::read(path)?).filter(|text| !text.iter().take(8000).any(|byte| *byte == 0)))
+}

@@ -1,0 +1,192 @@
+//! A work tree at one moment: its commit, and whatever differed from that commit.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::content::{Content, contents, is_written_since};
+use super::deferred::Deferred;
+use super::index::Index;
+use super::inventory::{ignored_entries, tracked_files};
+use super::line_hashes::{LineHash, hashed_lines};
+use super::stamp::CLOCK_TICK;
+use super::{ignored, kept, listing, reflog};
+use crate::core::record::{Millis, millis};
+use crate::platform::{Git, born_at, file_clock, modified_at, touched_at};
+use crate::storage::config::StoredPath;
+
+/// What a contract needs remembered beyond that.
+pub struct WatchList<'a> {
+    /// Files that count even where git ignores them.
+    pub named: Vec<StoredPath>,
+    /// One that is aimed at ignored files makes them count too.
+    pub globs: Vec<String>,
+    pub needs_lines: &'a dyn Fn(&Path) -> bool,
+    /// Where to keep the dirty files, for a check that runs the old code.
+    pub kept: Option<PathBuf>,
+    /// Where to keep the hashes of files that are read later. With None, all are read at once.
+    pub later: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    pub(super) head: Option<String>,
+    /// From then on, commits that arrive from elsewhere are not work. With None, every commit is.
+    pub(super) taken_at: Option<Millis>,
+    pub(super) files: BTreeMap<StoredPath, Content>,
+    pub(super) ignored_globs: Vec<String>,
+    pub(super) lines: BTreeMap<StoredPath, Vec<LineHash>>,
+    pub(super) submodules: BTreeMap<StoredPath, Snapshot>,
+    /// Files that may have differed already, each as it was found. Only an inferred snapshot leaves such doubt.
+    pub(super) doubtful: BTreeMap<StoredPath, Content>,
+    /// The ignored files and folders, where a check runs the old code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ignored: Option<BTreeSet<StoredPath>>,
+    /// When those had been listed, by the clock that stamps files. A file in one of the folders is new from then on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ignored_at: Option<Millis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) deferred: Option<Deferred>,
+}
+
+impl Snapshot {
+    pub fn of_commit(head: Option<String>) -> Self {
+        Self { head, ..Self::default() }
+    }
+
+    pub fn take(git: &Git, watch: &WatchList, now: Millis) -> Result<Self> {
+        // A prompt waits for these.
+        let (status, index, ignored) = thread::scope(|scope| {
+            let index = scope.spawn(|| Index::read(git, None));
+            let ignored = watch.kept.is_some().then(|| scope.spawn(|| ignored_entries(git)));
+            let status = listing::status(git);
+            (
+                status,
+                index.join().expect("to read the index does not panic"),
+                ignored.and_then(|it| it.join().ok()?.ok()),
+            )
+        });
+        let (status, index) = (status?, index?);
+        let mut snapshot = Self { taken_at: Some(now), ignored, ..Self::of_commit(status.head) };
+        let mut paths: BTreeSet<_> = watch.named.iter().filter(|path| !git.root.join(path).is_dir()).cloned().collect();
+        snapshot.ignored_globs = ignored::among(git, &watch.globs);
+        paths.extend(ignored::files(git, &[], &snapshot.ignored_globs)?);
+        let mut untracked = Vec::new();
+        for (path, entry) in status.dirty.into_iter().chain(index.overlooked(git)?) {
+            if entry.is_submodule {
+                snapshot.add_submodule(git, watch, path, |git, watch| Self::take(git, watch, now))?;
+            } else if entry.is_untracked && !paths.contains(&path) && !(watch.needs_lines)(&path) {
+                untracked.push(path);
+            } else {
+                paths.insert(path);
+            }
+        }
+        let deferred = watch.later.as_ref().and_then(|folder| Deferred::take_from(&mut untracked, git, folder, now));
+        paths.extend(untracked);
+        snapshot.remember(git, &index, watch, &paths)?;
+        if let Some(deferred) = &deferred {
+            let _ = deferred.start_reading(git);
+        }
+        Ok(Self { deferred, ignored_at: snapshot.ignored.as_ref().map(|_| file_clock()), ..snapshot })
+    }
+
+    /// Works out from the times of files and commits how the tree stood at a moment that nobody saw.
+    pub fn inferred(git: &Git, watch: &WatchList, moment: Millis) -> Result<Self> {
+        let status = listing::status(git)?;
+        let head = if status.head.is_some() { reflog::head_at(git, moment)? } else { None };
+        let committed = listing::between(git, head.as_deref(), status.head.as_deref())?;
+        let ignored_globs = ignored::among(git, &watch.globs);
+        let ignored = ignored::files(git, &watch.named, &ignored_globs)?;
+        let mut snapshot = Self { taken_at: Some(moment), ignored_globs, ..Self::of_commit(head) };
+        let (mut older, mut doubtful) = (BTreeSet::new(), BTreeSet::new());
+        let absent = watch.named.iter().filter(|path| !git.root.join(path).exists());
+        let absent: Vec<_> =
+            absent.filter(|it| !status.dirty.contains_key(*it) && !committed.contains_key(*it)).collect();
+        snapshot.files.extend(ignored.iter().chain(absent).map(|path| (path.clone(), None)));
+        let ignored = ignored.into_iter().map(|path| (path, listing::Entry::default()));
+        for (path, entry) in committed.clone().into_iter().chain(status.dirty.clone()).chain(ignored) {
+            let place = git.root.join(&path);
+            if entry.is_submodule {
+                snapshot.add_submodule(git, watch, path, |git, watch| Self::inferred(git, watch, moment))?;
+                continue;
+            }
+            match place.symlink_metadata() {
+                Ok(file) if is_written_since(&file, moment) => false,
+                // A file that was moved keeps its time of writing.
+                Ok(file) if touched_at(&file) >= moment => doubtful.insert(path),
+                Ok(_) => older.insert(path),
+                Err(_) if !status.dirty.contains_key(&path) => false,
+                // Of a removal, only the folder's time is left.
+                Err(_) => match place.ancestors().find_map(|folder| folder.metadata().ok()) {
+                    Some(folder) if modified_at(&folder) < moment => older.insert(path),
+                    _ => doubtful.insert(path),
+                },
+            };
+        }
+        snapshot.remember(git, &Index::default(), watch, &older)?;
+        snapshot.doubtful = contents(git, &doubtful)?;
+        Ok(snapshot)
+    }
+
+    /// The contents that it remembers.
+    pub fn ids(&self) -> BTreeSet<&str> {
+        self.files.values().flatten().map(String::as_str).chain(self.submodules.values().flat_map(Self::ids)).collect()
+    }
+
+    /// Those of them that belong to files which git tracks now.
+    pub fn ids_of_tracked_files(&self, git: &Git) -> Result<BTreeSet<&str>> {
+        let tracked = tracked_files(git)?;
+        let own = self.files.iter().filter(|(path, _)| tracked.contains(*path)).filter_map(|(_, id)| id.as_deref());
+        let mut ids: BTreeSet<_> = own.collect();
+        for (path, inner) in &self.submodules {
+            ids.extend(inner.ids_of_tracked_files(&Git::at(&git.root.join(path)))?);
+        }
+        Ok(ids)
+    }
+
+    pub fn is_newly_ignored(&self, git: &Git, path: &Path, file: &Metadata) -> bool {
+        let Some(moment) = self.taken_at else { return false };
+        let born = || born_at(&git.root.join(path))?.duration_since(std::time::UNIX_EPOCH).ok();
+        let was_there = self.files.get(path).is_some_and(Option::is_some)
+            || self.deferred.as_ref().is_some_and(|it| it.stamps.contains_key(path));
+        match &self.ignored {
+            Some(then) if was_there || then.contains(path) => false,
+            Some(then) if !path.ancestors().any(|folder| then.contains(folder)) => true,
+            _ => born().map_or(touched_at(file), millis) >= self.ignored_at.unwrap_or(moment - CLOCK_TICK),
+        }
+    }
+
+    fn remember(&mut self, git: &Git, index: &Index, watch: &WatchList, paths: &BTreeSet<StoredPath>) -> Result<()> {
+        self.files.extend(index.contents(git, paths)?);
+        watch.kept.iter().try_for_each(|folder| kept::keep(&git.root, &self.files, folder))?;
+        let wanted = paths.iter().filter(|path| (watch.needs_lines)(path));
+        self.lines = wanted.filter_map(|path| Some((path.clone(), hashed_lines(&git.root.join(path))?))).collect();
+        Ok(())
+    }
+
+    fn add_submodule(
+        &mut self,
+        git: &Git,
+        watch: &WatchList,
+        path: StoredPath,
+        look: impl Fn(&Git, &WatchList) -> Result<Self>,
+    ) -> Result<()> {
+        let root = git.root.join(&path);
+        if root.join(".git").exists() {
+            let needs_lines = &|inner: &Path| (watch.needs_lines)(&path.join(inner));
+            let watch =
+                WatchList { named: Vec::new(), globs: Vec::new(), needs_lines, kept: watch.kept.clone(), later: None };
+            // To move a submodule to a newer commit is work.
+            let snapshot = Self { taken_at: None, ..look(&Git::at(&root), &watch)? };
+            self.submodules.insert(path, snapshot);
+        } else {
+            self.files.insert(path, None);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,112 @@
+//! Tells which commits came from elsewhere. That takes evidence: a reflog may be off, and other tools write none.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::reflog::{Move, Objects, moves_of};
+use super::stamp::last_change;
+use crate::core::record::Millis;
+use crate::platform::Git;
+use crate::storage::config::StoredPath;
+
+/// Of the commits in `range`: those that are older than the work, were made in another worktree, or were fetched.
+/// `moves` are those of HEAD since `moment`.
+pub fn foreign_commits(
+    git: &Git,
+    range: &[&str],
+    moves: &[Move],
+    start: Option<&str>,
+    moment: Millis,
+) -> Result<HashSet<String>> {
+    let delegated = delegated(git, moves, start)?;
+    let made_here = moves.iter().filter(|step| step.made_its_commit()).map(|step| step.commit.as_str());
+    let own: HashSet<_> = made_here.chain(delegated.iter().flat_map(|commits| commits.lines())).collect();
+    let (log, objects) = (git.text(&[&["rev-list", "--timestamp"], range].concat())?, Objects::of(git)?);
+    let (mut foreign, mut recent) = (HashSet::new(), Vec::new());
+    for (second, commit) in log.lines().filter_map(|line| line.split_once(' ')).filter(|it| !own.contains(it.1)) {
+        match objects.stored_at(commit).unwrap_or(second.parse::<Millis>()?.saturating_mul(1000).saturating_add(999)) {
+            stored if stored < moment => drop(foreign.insert(commit.to_owned())),
+            stored => recent.push((commit, stored)),
+        }
+    }
+    if recent.is_empty() {
+        return Ok(foreign);
+    }
+    let (elsewhere, fetched) = (made_elsewhere(git, moves)?, fetched(git, moves, start)?);
+    let squashed = repeating(git, recent.iter().map(|it| it.0), own)?;
+    for (commit, stored) in recent.into_iter().filter(|it| !squashed.contains(it.0)) {
+        // Another tool's commit that was pushed comes back with the next fetch.
+        let is_fetched = fetched.contains(commit) && !was_written_first(git, &objects, commit, moment..stored)?;
+        foreign.extend((is_fetched || elsewhere.contains(commit)).then(|| commit.to_owned()));
+    }
+    Ok(foreign)
+}
+
+/// Those of the commits that bring a file just as one of `own` wrote it, as a pull request does that a server squashed.
+fn repeating<'a>(git: &Git, commits: impl Iterator<Item = &'a str>, own: HashSet<&'a str>) -> Result<HashSet<String>> {
+    if own.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let input: String = own.iter().copied().chain(commits).map(|commit| format!("{commit}\n")).collect();
+    let (_, log) = git.ask(&["diff-tree", "--stdin", "-r", "--no-renames", "--diff-filter=AM"], input.into())?;
+    let (log, mut commit, mut written, mut found) = (String::from_utf8_lossy(&log), "", HashSet::new(), HashSet::new());
+    for line in log.lines() {
+        // The new object, the status and the path.
+        match line.splitn(4, ' ').nth(3) {
+            None => commit = line,
+            Some(file) if own.contains(commit) => drop(written.insert(file)),
+            Some(file) => found.extend(written.contains(file).then(|| commit.to_owned())),
+        }
+    }
+    Ok(found)
+}
+
+/// The commits that each merge of a subagent's own worktree brought. They are the session's work too.
+fn delegated(git: &Git, moves: &[Move], start: Option<&str>) -> Result<Vec<String>> {
+    let before = moves.iter().skip(1).map(|step| Some(step.commit.as_str())).chain([start]);
+    let merges = moves.iter().zip(before).filter(|(step, _)| step.is_of_a_subagent());
+    let range = |(step, before): (&Move, Option<&str>)| {
+        before.map_or(step.commit.clone(), |it| format!("{it}..{}", step.commit))
+    };
+    merges.map(|merge| git.text(&["rev-list", &range(merge), "--"])).collect()
+}
+
+/// A branch's reflog outlives the worktree that made its commits. It proves something only beside a reflog of ours.
+fn made_elsewhere(git: &Git, ours: &[Move]) -> Result<HashSet<String>> {
+    if ours.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let mut made = moves_of(git, &["--exclude=refs/remotes/*", "--all"])?;
+    made.retain(|step| {
+        ["commit", "cherry-pick", "revert", "am:", "merge", "pull", "rebase"]
+            .iter()
+            .any(|it| step.subject.starts_with(it))
+    });
+    made.retain(|step| step.made_its_commit() || step.subject.contains("(finish)"));
+    Ok(made.into_iter().map(|step| step.commit).collect())
+}
+
+/// All that a fetch or a pull has brought, back to `start`.
+fn fetched(git: &Git, ours: &[Move], start: Option<&str>) -> Result<HashSet<String>> {
+    let fetch_head = git.root.join(git.text(&["rev-parse", "--git-path", "FETCH_HEAD"])?);
+    let fetch_head = std::fs::read_to_string(fetch_head).unwrap_or_default();
+    let remote = moves_of(git, &["--remotes"])?;
+    let is_fetch = |step: &&Move| step.subject.starts_with("fetch") || step.subject.starts_with("pull");
+    let pulled = ours.iter().filter(|step| !step.subject.contains("(finish)")).chain(&remote).filter(is_fetch);
+    let tips = pulled.map(|step| step.commit.as_str()).chain(fetch_head.lines().filter_map(|it| it.split('\t').next()));
+    let input: String = tips.map(|tip| format!("{tip}\n")).chain(start.map(|start| format!("^{start}\n"))).collect();
+    let (_, output) = git.ask(&["rev-list", "--ignore-missing", "--stdin"], input.into())?;
+    Ok(String::from_utf8_lossy(&output).lines().map(str::to_owned).collect())
+}
+
+/// A commit that is made here comes after its files, and one that arrives comes before them.
+fn was_written_first(git: &Git, objects: &Objects, commit: &str, before: std::ops::Range<Millis>) -> Result<bool> {
+    // The time of one that is packed is known only to the second, and by another machine's clock.
+    if objects.stored_at(commit).is_none() {
+        return Ok(false);
+    }
+    let names = git.bytes(&["diff-tree", "-r", "-z", "--no-commit-id", "--name-only", commit])?;
+    let mut paths = names.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(StoredPath::from_bytes);
+    Ok(paths.any(|path| git.root.join(&path).exists() && before.contains(&last_change(&git.root.join(path)))))
+}

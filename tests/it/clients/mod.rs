@@ -1,0 +1,8 @@
+//! Installing the hook in each client, and what it makes of their events.
+
+mod hook;
+mod install;
+mod modes;
+mod other_clients;
+mod plugin;
+mod telemetry_install;

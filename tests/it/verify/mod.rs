@@ -1,0 +1,20 @@
+//! Contracts, their checks, and the verdict.
+
+mod accept;
+mod binding;
+mod command;
+mod confinement;
+mod confinement_verdicts;
+mod containment;
+mod continuation;
+mod contract_errors;
+mod environment;
+mod gate;
+mod kinds;
+mod large_inputs;
+mod running;
+mod standing;
+mod tables;
+mod test_proof;
+mod test_runners;
+mod typed_task;

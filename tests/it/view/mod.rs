@@ -1,0 +1,8 @@
+//! What a person is shown.
+
+mod hosts;
+mod looking;
+mod names;
+mod proof;
+mod status_line;
+mod top;
