@@ -58,7 +58,7 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
         RequestKind::Skill => reply.notice = bind_at_skill(store, id, &cwd.unwrap_or_default(), &named, is_cancelled)?,
         RequestKind::Continue => {
             let (client_id, source) = start.context("the request names no session")?;
-            continue_session(store, id, |pid| client.predecessor(&client_id, source, pid))?;
+            continue_session(store, id, |pid| client.sessions().predecessor(&client_id, source, pid))?;
         }
         RequestKind::Verify => {
             if client.facts().is_polled {

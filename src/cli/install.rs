@@ -65,14 +65,14 @@ impl ScopeFlags {
 
 pub fn install(Install { minimal, telemetry, statusline, place, client }: Install) -> Result<Exit> {
     let lines = |text: String| text.lines().map(plain).collect::<Vec<_>>().join("\n");
-    client.unwrap_or(DEFAULT_CLIENT).install(
+    client.unwrap_or(DEFAULT_CLIENT).installer().install(
         &InstallOptions { scope: place.scope(), minimal, telemetry, status_line: statusline },
         &|said| match said {
             InstallMessage::Result(text) => drop(output::print(lines(text))),
             InstallMessage::Remark(text) => output::remark(lines(text)),
         },
     )?;
-    let is_left_out = |it: &&&dyn Client| client.is_none() && it.stop_timeout(".".as_ref()).is_none();
+    let is_left_out = |it: &&&dyn Client| client.is_none() && it.installer().stop_timeout(".".as_ref()).is_none();
     for facts in
         CLIENTS[1..].iter().filter(is_left_out).map(|it| it.facts()).filter(|it| on_path(it.name).next().is_some())
     {
@@ -83,7 +83,7 @@ pub fn install(Install { minimal, telemetry, statusline, place, client }: Instal
 
 pub fn uninstall(Uninstall { place, client }: Uninstall) -> Result<Exit> {
     let client = client.unwrap_or(DEFAULT_CLIENT);
-    output::print(plain(&client.uninstall(place.scope())?))?;
+    output::print(plain(&client.installer().uninstall(place.scope())?))?;
     // Only the first client is set up to export.
     let is_unused = place.scope() == Scope::User && client.facts().name == DEFAULT_CLIENT.facts().name;
     // A slip in config.toml must not stand in the way of leaving.

@@ -58,20 +58,21 @@ impl ClientHome {
     }
 
     pub fn presence_folder(&self) -> Option<PathBuf> {
-        self.client.presence_folder(&self.path)
+        self.client.sessions().presence_folder(&self.path)
     }
 
     pub fn session_of(&self, process: ProcessId, is_wanted: IsWanted) -> Option<OpenSession> {
         self.client
+            .sessions()
             .session_of(&self.path, process, is_wanted)
             .map(|open| OpenSession { label: self.located(open.label), ..open })
     }
 
     pub fn open_sessions(&self) -> Vec<OpenSession> {
-        self.client.open_sessions(&self.path)
+        self.client.sessions().open_sessions(&self.path)
     }
 
     pub fn labels(&self) -> Vec<Label> {
-        self.client.labels(&self.path).into_iter().map(|label| self.located(label)).collect()
+        self.client.sessions().labels(&self.path).into_iter().map(|label| self.located(label)).collect()
     }
 }

@@ -70,8 +70,63 @@ pub trait Hooks: Sync {
     }
 }
 
-/// `home` is a folder that `Hooks::folder` has named, in this process or in a hook.
+/// A client is made of these parts, which several clients can share.
 pub trait Client: Hooks {
+    fn installer(&self) -> &dyn Installer;
+
+    fn sessions(&self) -> &dyn Sessions;
+
+    fn launcher(&self) -> &dyn Launcher;
+
+    /// None if donewatch does not read its telemetry.
+    fn usage(&self) -> Option<&dyn Usage> {
+        None
+    }
+}
+
+/// Puts the hook into a client's settings, and finds it there.
+pub trait Installer {
+    /// Each entry runs the hook with `--client NAME`, which only the first client may leave out.
+    fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()>;
+
+    /// Returns what to tell the user.
+    fn uninstall(&self, scope: Scope) -> Result<String>;
+
+    fn inspect(&self, project: &Path) -> Setup;
+
+    /// After how many seconds the client ends the hook at a stop. None where that hook is not installed.
+    fn stop_timeout(&self, project: &Path) -> Option<u64>;
+
+    /// Fails, with advice, where a run in `folder` would fire no hook.
+    fn check_ready(&self, _command: &ClientCommand, _folder: &Path) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What a client tells of its sessions, besides their events.
+/// `home` is a folder that `Hooks::folder` has named, in this process or in a hook.
+pub trait Sessions {
+    /// Of all the sessions that it keeps. The later of two for one session is the better.
+    fn labels(&self, home: &Path) -> Vec<Label>;
+
+    /// Whether it keeps a conversation of that id that began in `folder`.
+    fn can_resume(&self, client_id: &str, folder: &Path) -> bool;
+
+    /// For a person's shell. The id is quoted already.
+    fn resume_command(&self, client_id: &str) -> String;
+
+    fn session_of(&self, home: &Path, process: ProcessId, is_wanted: IsWanted) -> Option<OpenSession>;
+
+    /// The folder whose `<pid>.json` changes with what `session_of` says.
+    fn presence_folder(&self, _home: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    /// Of its living processes, even those that fire no hook.
+    fn open_sessions(&self, _home: &Path) -> Vec<OpenSession> {
+        Vec::new()
+    }
+
     /// Asked in the hook's environment, at the start of a session that is no fresh one.
     fn predecessor(&self, _client_id: &str, _source: StartSource, _pid: u32) -> Option<Predecessor> {
         None
@@ -81,67 +136,46 @@ pub trait Client: Hooks {
     fn variable_files(&self, _home: &Path, _is_wanted: IsWanted) -> Vec<PathBuf> {
         Vec::new()
     }
+}
 
-    // Setting up
+/// Starts a client unattended, and reads what it prints.
+pub trait Launcher {
+    /// Makes it run with the user's arguments, and read its prompt from standard input.
+    fn add_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()>;
 
-    /// Each entry runs the hook with `--client NAME`, which only the first client may leave out.
-    fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()>;
-
-    /// Returns what to tell the user.
-    fn uninstall(&self, scope: Scope) -> Result<String>;
-
-    fn inspect(&self, project: &Path) -> Setup;
-
-    /// After how many seconds it ends the hook at a stop. None where that hook is not installed.
-    fn stop_timeout(&self, project: &Path) -> Option<u64>;
-
-    // Presence and labels
-
-    /// The folder whose `<pid>.json` changes with what `session_of` says.
-    fn presence_folder(&self, _home: &Path) -> Option<PathBuf> {
-        None
-    }
-
-    fn session_of(&self, _home: &Path, _process: ProcessId, _is_wanted: IsWanted) -> Option<OpenSession> {
-        None
-    }
-
-    /// Of its living processes, even those that fire no hook.
-    fn open_sessions(&self, _home: &Path) -> Vec<OpenSession> {
-        Vec::new()
-    }
-
-    /// Of all the sessions that it keeps. The later of two for one session is the better.
-    fn labels(&self, home: &Path) -> Vec<Label>;
-
-    // Launch and resume
-
-    /// Fails, with advice, where a session in `folder` would fire no hook.
-    fn check_ready(&self, _command: &ClientCommand, _folder: &Path) -> Result<()> {
-        Ok(())
-    }
-
-    /// Makes it run unattended with the user's arguments, and read its prompt from standard input.
-    fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()>;
-
-    fn read_output_line(&self, conversation: &mut Conversation, line: &[u8]);
+    fn read_line(&self, conversation: &mut Conversation, line: &[u8]);
 
     /// After its last line.
     fn read_exit(&self, _conversation: &mut Conversation, _code: i32) {}
+}
 
-    /// Whether it keeps a conversation of that id that began in `folder`.
-    fn can_resume(&self, client_id: &str, folder: &Path) -> bool;
+/// The launcher of a client that takes `--output-format stream-json` and the usual flags for a session.
+pub struct StreamJson {
+    pub read_line: fn(&mut Conversation, &[u8]),
+    pub read_exit: fn(&mut Conversation, i32),
+}
 
-    /// For a person's shell. The id is quoted already.
-    fn resume_command(&self, client_id: &str) -> String;
-
-    // Telemetry: names come without `Facts::telemetry_prefix`
-
-    fn measures_of_event(&self, _name: &str, _attributes: &dyn Attributes) -> Option<Vec<(Measure, f64)>> {
-        None
+impl Launcher for StreamJson {
+    fn add_arguments(&self, command: &mut Command, launch: &Launch, _store: &Store) -> Result<()> {
+        command
+            .args(["--output-format", "stream-json"])
+            .args(launch.session_arguments())
+            .args(&launch.command.arguments);
+        Ok(())
     }
 
-    fn measure_of_metric(&self, _name: &str, _attributes: &dyn Attributes) -> Option<Measure> {
-        None
+    fn read_line(&self, conversation: &mut Conversation, line: &[u8]) {
+        (self.read_line)(conversation, line)
     }
+
+    fn read_exit(&self, conversation: &mut Conversation, code: i32) {
+        (self.read_exit)(conversation, code)
+    }
+}
+
+/// Reads a client's OpenTelemetry export. Names come without `Facts::telemetry_prefix`.
+pub trait Usage {
+    fn measures_of_event(&self, name: &str, attributes: &dyn Attributes) -> Option<Vec<(Measure, f64)>>;
+
+    fn measure_of_metric(&self, name: &str, attributes: &dyn Attributes) -> Option<Measure>;
 }

@@ -1,8 +1,10 @@
 //! `donewatch-hook`: appends one line to the journal, and calls its sibling for the few events that need more.
 //! It exits 0 whatever happens, and prints only what the client must show or do.
 
+mod dispatch;
 mod input;
 mod request;
+mod surroundings;
 mod target;
 
 use std::borrow::Cow;
@@ -20,6 +22,7 @@ use crate::platform::{identify, now, sibling, signals};
 use crate::storage::config::variable;
 use crate::storage::journal::{Flag, Store, key_or_create, log_fault, note_desktop, pass_on_lost_key, start_log};
 use input::Input;
+use surroundings::Received;
 
 pub use request::{HookRequest, RequestInput, RequestKind};
 
@@ -120,7 +123,8 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
     let prepared = if is_first { note_new_session(client, &store, id, payload, &envelope) } else { Ok(()) };
     let event = envelope.event;
     let prepared = target::note(client, &store, &key, id, payload, &mut envelope).and(prepared);
-    let request = HookRequest::after(client, &store, id, payload, &mut envelope, is_of_a_run);
+    let nested = envelope.process.filter(|_| is_unattended && !is_detached);
+    let request = Received { client, store: &store, id, payload, is_of_a_run, nested }.request(&mut envelope);
 
     // Before the event, which may call for an alert. A tool call must stay quick, and the next event tells the same.
     let is_of_a_tool =

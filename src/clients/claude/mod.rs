@@ -27,7 +27,7 @@ use anyhow::Result;
 
 use super::facts::Facts;
 use super::hooks::{Caller, Predecessor, WriteScope};
-use super::interface::{Attributes, Client, Hooks, IsWanted};
+use super::interface::{Attributes, Client, Hooks, Installer, IsWanted, Launcher, Sessions, Usage};
 use super::launch::{Conversation, Launch};
 use super::payload::Payload;
 use super::session::{Label, OpenSession};
@@ -82,14 +82,24 @@ impl Hooks for ClaudeCode {
 }
 
 impl Client for ClaudeCode {
-    fn predecessor(&self, client_id: &str, source: StartSource, pid: u32) -> Option<Predecessor> {
-        predecessor::predecessor(&self.folder()?, client_id, source, pid)
+    fn installer(&self) -> &dyn Installer {
+        self
     }
 
-    fn variable_files(&self, home: &Path, is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
-        environment::variable_files(home, is_the_session)
+    fn sessions(&self) -> &dyn Sessions {
+        self
     }
 
+    fn launcher(&self) -> &dyn Launcher {
+        self
+    }
+
+    fn usage(&self) -> Option<&dyn Usage> {
+        Some(self)
+    }
+}
+
+impl Installer for ClaudeCode {
     fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
         install::install(options, say)
     }
@@ -105,29 +115,11 @@ impl Client for ClaudeCode {
     fn stop_timeout(&self, project: &Path) -> Option<u64> {
         settings::stop_timeout(project)
     }
+}
 
-    fn presence_folder(&self, home: &Path) -> Option<PathBuf> {
-        Some(StatusFile::folder(home))
-    }
-
-    fn session_of(&self, home: &Path, process: ProcessId, is_wanted: IsWanted) -> Option<OpenSession> {
-        StatusFile::of_process(home, process).filter(|open| is_wanted(&open.label.client_id))
-    }
-
-    fn open_sessions(&self, home: &Path) -> Vec<OpenSession> {
-        StatusFile::all(home).filter_map(|file| identify(file.pid?).and_then(|process| file.of(process))).collect()
-    }
-
+impl Sessions for ClaudeCode {
     fn labels(&self, home: &Path) -> Vec<Label> {
         labels::all_labels(home)
-    }
-
-    fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()> {
-        launch::add_arguments(command, launch, store)
-    }
-
-    fn read_output_line(&self, conversation: &mut Conversation, line: &[u8]) {
-        stream::read_line(conversation, line)
     }
 
     fn can_resume(&self, client_id: &str, folder: &Path) -> bool {
@@ -138,6 +130,38 @@ impl Client for ClaudeCode {
         format!("claude --resume {client_id}")
     }
 
+    fn session_of(&self, home: &Path, process: ProcessId, is_wanted: IsWanted) -> Option<OpenSession> {
+        StatusFile::of_process(home, process).filter(|open| is_wanted(&open.label.client_id))
+    }
+
+    fn presence_folder(&self, home: &Path) -> Option<PathBuf> {
+        Some(StatusFile::folder(home))
+    }
+
+    fn open_sessions(&self, home: &Path) -> Vec<OpenSession> {
+        StatusFile::all(home).filter_map(|file| identify(file.pid?).and_then(|process| file.of(process))).collect()
+    }
+
+    fn predecessor(&self, client_id: &str, source: StartSource, pid: u32) -> Option<Predecessor> {
+        predecessor::predecessor(&self.folder()?, client_id, source, pid)
+    }
+
+    fn variable_files(&self, home: &Path, is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
+        environment::variable_files(home, is_the_session)
+    }
+}
+
+impl Launcher for ClaudeCode {
+    fn add_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()> {
+        launch::add_arguments(command, launch, store)
+    }
+
+    fn read_line(&self, conversation: &mut Conversation, line: &[u8]) {
+        stream::read_line(conversation, line)
+    }
+}
+
+impl Usage for ClaudeCode {
     fn measures_of_event(&self, name: &str, attributes: &dyn Attributes) -> Option<Vec<(Measure, f64)>> {
         usage::measures_of_event(name, attributes)
     }

@@ -15,7 +15,7 @@ use super::command_line::CommandLine;
 use super::diagnosis::Component;
 use super::facts::Facts;
 use super::hooks::{Caller, WriteScope};
-use super::interface::{Client, Hooks, IsWanted};
+use super::interface::{Client, Hooks, Installer, IsWanted, Launcher, Sessions};
 use super::launch::{ClientCommand, Conversation, Launch};
 use super::normalize::common_envelope;
 use super::payload::Payload;
@@ -70,10 +70,28 @@ impl Hooks for Codex {
 }
 
 impl Client for Codex {
+    fn installer(&self) -> &dyn Installer {
+        self
+    }
+
+    fn sessions(&self) -> &dyn Sessions {
+        self
+    }
+
+    fn launcher(&self) -> &dyn Launcher {
+        self
+    }
+}
+
+impl Installer for Codex {
     fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
         HOOKS.install(options, say)?;
         say(InstallMessage::Remark(format!("note: {}; {}", trust::RULE, trust::FIX)));
         Ok(())
+    }
+
+    fn uninstall(&self, scope: Scope) -> Result<String> {
+        HOOKS.uninstall(scope)
     }
 
     fn inspect(&self, project: &Path) -> Setup {
@@ -90,25 +108,22 @@ impl Client for Codex {
         setup
     }
 
-    fn uninstall(&self, scope: Scope) -> Result<String> {
-        HOOKS.uninstall(scope)
-    }
-
     fn stop_timeout(&self, project: &Path) -> Option<u64> {
         HOOKS.stop_timeout(project)
     }
 
-    fn session_of(&self, home: &Path, process: ProcessId, is_wanted: IsWanted) -> Option<OpenSession> {
-        if is_the_daemon(process.pid) {
-            return daemon::session(home, process, is_wanted);
+    fn check_ready(&self, command: &ClientCommand, folder: &Path) -> Result<()> {
+        HOOKS.check_ready(command, folder)?;
+        let needs_approval = !command.has_flag("--dangerously-bypass-hook-trust");
+        // Where it cannot be told now, the run finds out at the first reply.
+        if let Some(Ok(Some(fault))) = needs_approval.then(|| trust::fault(&command.program, folder)) {
+            bail!("{fault}: {}", trust::FIX);
         }
-        // A plain title tells nothing: the user may have turned its updates off.
-        session_in(&FACTS, process, || match title_of(process, HEADLESS)? {
-            title if title.starts_with(|it| ('\u{2800}'..='\u{28ff}').contains(&it)) => Some(Sign::Busy),
-            title => title.contains("] Action Required").then_some(Sign::Permission),
-        })
+        Ok(())
     }
+}
 
+impl Sessions for Codex {
     /// Its transcripts are called `rollout-TIME-ID.jsonl`, and their names tell no project.
     fn labels(&self, home: &Path) -> Vec<Label> {
         let label = |name: &str| {
@@ -122,27 +137,6 @@ impl Client for Codex {
             .collect()
     }
 
-    fn check_ready(&self, command: &ClientCommand, folder: &Path) -> Result<()> {
-        HOOKS.check_installed(folder)?;
-        let needs_approval = !command.has_flag("--dangerously-bypass-hook-trust");
-        // Where it cannot be told now, the run finds out at the first reply.
-        if let Some(Ok(Some(fault))) = needs_approval.then(|| trust::fault(&command.program, folder)) {
-            bail!("{fault}: {}", trust::FIX);
-        }
-        Ok(())
-    }
-
-    fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, _store: &Store) -> Result<()> {
-        // The hook takes this variable for the sign of a client that the run's agent has started.
-        command.env_remove(THREAD_VARIABLE).args(["exec", "--json"]).args(&launch.command.arguments);
-        command.args(launch.resumes.then(|| ["resume", launch.id_to_resume()]).into_iter().flatten()).arg("-");
-        Ok(())
-    }
-
-    fn read_output_line(&self, conversation: &mut Conversation, line: &[u8]) {
-        stream::read_line(conversation, line)
-    }
-
     /// It resumes in any folder.
     fn can_resume(&self, client_id: &str, _folder: &Path) -> bool {
         self.folder().is_some_and(|home| self.labels(&home).iter().any(|label| label.client_id == client_id))
@@ -150,5 +144,29 @@ impl Client for Codex {
 
     fn resume_command(&self, client_id: &str) -> String {
         format!("codex resume {client_id}")
+    }
+
+    fn session_of(&self, home: &Path, process: ProcessId, is_wanted: IsWanted) -> Option<OpenSession> {
+        if is_the_daemon(process.pid) {
+            return daemon::session(home, process, is_wanted);
+        }
+        // A plain title tells nothing: the user may have turned its updates off.
+        session_in(&FACTS, process, || match title_of(process, HEADLESS)? {
+            title if title.starts_with(|it| ('\u{2800}'..='\u{28ff}').contains(&it)) => Some(Sign::Busy),
+            title => title.contains("] Action Required").then_some(Sign::Permission),
+        })
+    }
+}
+
+impl Launcher for Codex {
+    fn add_arguments(&self, command: &mut Command, launch: &Launch, _store: &Store) -> Result<()> {
+        // The hook takes this variable for the sign of a client that the run's agent has started.
+        command.env_remove(THREAD_VARIABLE).args(["exec", "--json"]).args(&launch.command.arguments);
+        command.args(launch.resumes.then(|| ["resume", launch.id_to_resume()]).into_iter().flatten()).arg("-");
+        Ok(())
+    }
+
+    fn read_line(&self, conversation: &mut Conversation, line: &[u8]) {
+        stream::read_line(conversation, line)
     }
 }

@@ -6,22 +6,17 @@ mod normalize;
 mod stream;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
-
-use anyhow::Result;
 
 use super::facts::Facts;
 use super::hooks::{Caller, WriteScope};
-use super::interface::{Client, Hooks, IsWanted};
-use super::launch::{ClientCommand, Conversation, Launch};
+use super::interface::{Client, Hooks, Installer, IsWanted, Launcher, Sessions, StreamJson};
 use super::payload::Payload;
 use super::process::{HEADLESS_FLAGS, caller, session_in};
 use super::session::{Label, OpenSession, dashed};
-use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
 use crate::core::record::{Envelope, Event, ProcessId};
 use crate::platform::Variables;
 use crate::storage::config::variable;
-use crate::storage::journal::{Key, Store};
+use crate::storage::journal::Key;
 use facts::{FACTS, HOOKS};
 
 pub use home::find_home;
@@ -64,46 +59,20 @@ impl Hooks for QwenCode {
 }
 
 impl Client for QwenCode {
-    fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
-        HOOKS.install(options, say)
+    fn installer(&self) -> &dyn Installer {
+        &HOOKS
     }
 
-    fn inspect(&self, project: &Path) -> Setup {
-        HOOKS.inspect(project)
+    fn sessions(&self) -> &dyn Sessions {
+        self
     }
 
-    fn check_ready(&self, _command: &ClientCommand, folder: &Path) -> Result<()> {
-        HOOKS.check_installed(folder)
+    fn launcher(&self) -> &dyn Launcher {
+        &StreamJson { read_line: stream::read_line, read_exit: stream::read_exit }
     }
+}
 
-    fn uninstall(&self, scope: Scope) -> Result<String> {
-        HOOKS.uninstall(scope)
-    }
-
-    fn stop_timeout(&self, project: &Path) -> Option<u64> {
-        HOOKS.stop_timeout(project)
-    }
-
-    fn add_launch_arguments(&self, command: &mut Command, launch: &Launch, _store: &Store) -> Result<()> {
-        command
-            .args(["--output-format", "stream-json"])
-            .args(launch.session_arguments())
-            .args(&launch.command.arguments);
-        Ok(())
-    }
-
-    fn read_output_line(&self, conversation: &mut Conversation, line: &[u8]) {
-        stream::read_line(conversation, line)
-    }
-
-    fn read_exit(&self, conversation: &mut Conversation, code: i32) {
-        stream::read_exit(conversation, code)
-    }
-
-    fn session_of(&self, _home: &Path, process: ProcessId, _is_wanted: IsWanted) -> Option<OpenSession> {
-        session_in(&FACTS, process, || None)
-    }
-
+impl Sessions for QwenCode {
     fn labels(&self, home: &Path) -> Vec<Label> {
         Label::of_transcripts(&FACTS, &projects(home), "chats")
     }
@@ -115,5 +84,9 @@ impl Client for QwenCode {
 
     fn resume_command(&self, client_id: &str) -> String {
         format!("qwen --resume {client_id}")
+    }
+
+    fn session_of(&self, _home: &Path, process: ProcessId, _is_wanted: IsWanted) -> Option<OpenSession> {
+        session_in(&FACTS, process, || None)
     }
 }

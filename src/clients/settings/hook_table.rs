@@ -12,6 +12,8 @@ use super::file::{Extras, SettingsFile};
 use crate::clients::diagnosis::Component;
 use crate::clients::facts::Facts;
 use crate::clients::hook_program::hook_program;
+use crate::clients::interface::Installer;
+use crate::clients::launch::ClientCommand;
 use crate::clients::setup::{InstallMessage, InstallOptions, Scope, Setup};
 use crate::core::record::Event;
 use crate::core::words::listed_if_any;
@@ -63,8 +65,10 @@ impl HookTable {
         let (place, off) = self.off_switch.filter(|(place, off)| settings.pointer(place) == Some(&(*off).into()))?;
         Some(format!("no hook runs while `{}` is {off} in {}", place[1..].replace('/', "."), file.name()))
     }
+}
 
-    pub fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
+impl Installer for HookTable {
+    fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
         let InstallOptions { scope, minimal, telemetry, status_line } = *options;
         let title = self.facts.title;
         ensure!(
@@ -85,11 +89,11 @@ impl HookTable {
         Ok(())
     }
 
-    pub fn uninstall(&self, scope: Scope) -> Result<String> {
+    fn uninstall(&self, scope: Scope) -> Result<String> {
         self.file(scope, &env::current_dir()?)?.uninstall(&NO_EXTRAS)
     }
 
-    pub fn inspect(&self, project: &Path) -> Setup {
+    fn inspect(&self, project: &Path) -> Setup {
         let (check, mut setup, mut heard) = (Component(self.facts.name), Setup::default(), Vec::new());
         for file in self.files(project) {
             let (settings, entries) = match file.value().and_then(|value| Ok((value, file.installed()?))) {
@@ -128,15 +132,14 @@ impl HookTable {
         setup
     }
 
-    /// In seconds.
-    pub fn stop_timeout(&self, project: &Path) -> Option<u64> {
+    fn stop_timeout(&self, project: &Path) -> Option<u64> {
         let (stop, ..) = self.events.iter().find(|(_, event, _)| *event == Event::Stop)?;
         let entries = self.files(project).into_iter().flat_map(|file| file.installed().unwrap_or_default());
         entries.filter(|it| self.is_ours(it) && it.event == *stop).map(|it| it.timeout / self.second).min()
     }
 
     /// A run cannot bring hooks to such a client.
-    pub fn check_installed(&self, project: &Path) -> Result<()> {
+    fn check_ready(&self, _command: &ClientCommand, project: &Path) -> Result<()> {
         let advice =
             || format!("{} has no hook of donewatch's: run {} first", self.facts.title, self.command(Scope::User));
         self.stop_timeout(project).map(drop).with_context(advice)

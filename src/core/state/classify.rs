@@ -95,7 +95,7 @@ impl StateTable<'_> {
             return Some(row(
                 2,
                 Reason::Api(class),
-                session.failing_since.map_or(session.turn_point, |(_, point)| point),
+                session.errors.failing_since.map_or(session.turn_point, |(_, point)| point),
             ));
         }
         if let Some(End::Died(death)) = session.end

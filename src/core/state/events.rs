@@ -22,7 +22,7 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
         session.background.tasks.teammate = session.background.team.at_work();
         session.evidence.void(point);
     }
-    session.has_written |= envelope.target.is_some();
+    session.request.has_written |= envelope.target.is_some();
     if envelope.event == Event::PostToolUse && envelope.target.is_some_and(|target| target.file.is_some()) {
         session.evidence.last_pass = None;
     }
@@ -49,7 +49,7 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
         Event::PostToolBatch | Event::SubagentStop => close_calls(session, envelope),
         Event::PermissionRequest | Event::Elicitation => {
             on_work(session, envelope);
-            session.dialogs.announce(envelope, session.hears_prompts, point);
+            session.dialogs.announce(envelope, session.client.hears_prompts, point);
         }
         Event::ElicitationResult if envelope.continued => {}
         Event::ElicitationResult => session.dialogs.elicitation_answered(agent, point),
@@ -71,7 +71,7 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
 /// Reopens a session that was resumed, which under a minimal install no event announces.
 fn follow_process(session: &mut Session, envelope: &Envelope) {
     let seen = envelope.process.map(|process| (process, session.head.at.boot));
-    let is_new_process = seen.is_some() && session.process.is_some() && seen != session.process;
+    let is_new_process = seen.is_some() && session.client.process.is_some() && seen != session.client.process;
     let is_resumed = envelope.event == Event::SessionStart && envelope.source == Some(StartSource::Resume);
     let is_active = match (session.end, envelope.event) {
         (None, _) | (_, Event::SessionEnd) => false,
@@ -84,12 +84,12 @@ fn follow_process(session: &mut Session, envelope: &Envelope) {
     if is_new_process || is_resumed || is_active {
         session.reopen();
     }
-    session.process = seen.or(session.process.filter(|_| !is_resumed));
-    (session.unattended, session.detached) = (envelope.unattended, envelope.detached);
-    if session.client.is_none() {
-        session.client.clone_from(&envelope.client);
+    session.client.process = seen.or(session.client.process.filter(|_| !is_resumed));
+    (session.client.unattended, session.client.detached) = (envelope.unattended, envelope.detached);
+    if session.client.name.is_none() {
+        session.client.name.clone_from(&envelope.client);
     }
-    session.can_ask |= envelope.detached;
+    session.client.can_ask |= envelope.detached;
 }
 
 /// A late event revives nothing, but a late tool may have written files.
@@ -100,21 +100,21 @@ fn on_straggler(session: &mut Session, envelope: &Envelope) {
 }
 
 fn on_prompt(session: &mut Session, envelope: &Envelope) {
-    session.hears_prompts = true;
-    session.prompt_was_typed = match envelope.prompt {
+    session.client.hears_prompts = true;
+    session.request.prompt_was_typed = match envelope.prompt {
         Some(Prompt::TaskNotification) => false,
         Some(Prompt::Text(text)) => !session.background.is_due(text, session.head.at),
         None => true,
     };
-    if session.turn != Turn::Running && (session.prompt_was_typed || !session.background.tasks.any()) {
-        session.work_began = None;
+    if session.turn != Turn::Running && (session.request.prompt_was_typed || !session.background.tasks.any()) {
+        session.request.work_began = None;
     }
-    if session.prompt_was_typed {
-        (session.failing_since, session.alerts.acknowledged, session.alerts.visited) = (None, None, None);
+    if session.request.prompt_was_typed {
+        (session.errors.failing_since, session.alerts.acknowledged, session.alerts.visited) = (None, None, None);
         session.dialogs.close_dialogs(session.head);
         // A run's prompts all belong to one piece of work.
         session.evidence.on_typed_prompt(session.is_work_finished() && !session.is_supervised(), envelope.binds);
-        session.has_written &= session.binding().is_some();
+        session.request.has_written &= session.binding().is_some();
         let implied = envelope.implies_task.then_some(Choice::Implied);
         session.evidence.expect_binder(envelope.binds.then_some(Choice::Named).or(implied));
     }
@@ -132,7 +132,7 @@ fn on_work(session: &mut Session, envelope: &Envelope) {
 
 fn on_notice(session: &mut Session, envelope: &Envelope) {
     let point = session.head;
-    let is_busy = session.presence.is_some_and(|presence| presence.activity == Some(Activity::Busy));
+    let is_busy = session.client.presence.is_some_and(|presence| presence.activity == Some(Activity::Busy));
     let kind = match envelope.notice {
         Some(Notice::PermissionPrompt) => Kind::Permission,
         Some(Notice::ElicitationDialog) => Kind::Question,
@@ -170,7 +170,7 @@ fn close_calls(session: &mut Session, envelope: &Envelope) {
 }
 
 fn on_stop(session: &mut Session, envelope: &Envelope) {
-    if !session.hears_prompts {
+    if !session.client.hears_prompts {
         let is_new_request = !envelope.continued;
         session.evidence.is_used_up = (session.evidence.is_used_up || session.is_work_finished()) && is_new_request;
         if is_new_request {
@@ -179,14 +179,14 @@ fn on_stop(session: &mut Session, envelope: &Envelope) {
         session.evidence.expects_binding = envelope.binds;
     }
     if session.turn != Turn::Running && !envelope.continued {
-        session.work_began = None;
+        session.request.work_began = None;
     }
-    session.failing_since = None;
+    session.errors.failing_since = None;
     session.set_turn(Turn::Stopped, session.head);
-    session.is_planning = envelope.planning;
+    session.request.is_planning = envelope.planning;
     session.background.on_stop(envelope);
     if envelope.tasks.is_some() && !session.background.tasks.has_agents() && session.background.tasks.other == 0 {
-        session.dialogs.all_rested(session.hears_prompts, session.head);
+        session.dialogs.all_rested(session.client.hears_prompts, session.head);
     } else {
         session.dialogs.agent_rested(None, false, session.head);
     }
@@ -196,14 +196,14 @@ fn on_stop(session: &mut Session, envelope: &Envelope) {
 
 fn on_failure(session: &mut Session, envelope: &Envelope) {
     let class = envelope.error.unwrap_or_default();
-    session.usage_limit = envelope.limit;
-    session.failing_since =
-        session.failing_since.filter(|(earlier, _)| *earlier == class).or(Some((class, session.head)));
+    session.errors.usage_limit = envelope.limit;
+    session.errors.failing_since =
+        session.errors.failing_since.filter(|(earlier, _)| *earlier == class).or(Some((class, session.head)));
     abort_turn(session, Turn::Failed(class));
 }
 
 fn abort_turn(session: &mut Session, turn: Turn) {
-    session.evidence.is_used_up |= !session.hears_prompts && session.is_work_finished();
+    session.evidence.is_used_up |= !session.client.hears_prompts && session.is_work_finished();
     session.set_turn(turn, session.head);
     session.dialogs.agent_rested(None, false, session.head);
     session.evidence.void(session.head);
@@ -212,7 +212,7 @@ fn abort_turn(session: &mut Session, turn: Turn) {
 fn on_end(session: &mut Session) {
     if !matches!(session.end, Some(End::Announced(_))) {
         session.end = Some(End::Announced(session.head));
-        session.ended_at_a_plan = session.dialogs.presents_a_plan();
+        session.conversation.ended_at_a_plan = session.dialogs.presents_a_plan();
         session.dialogs.close_all(session.head);
         session.evidence.request_verifier(session.head);
     }

@@ -58,22 +58,22 @@ pub fn apply_record(session: &mut Session, record: &Record) {
 }
 
 fn on_continuation(session: &mut Session, continuation: Continuation) {
-    session.continued_from = Some(continuation.from);
-    session.hears_prompts |= continuation.hears_prompts;
+    session.conversation.continued_from = Some(continuation.from);
+    session.client.hears_prompts |= continuation.hears_prompts;
     // It may bring work along.
-    session.has_written = true;
+    session.request.has_written = true;
     session.evidence.blocks = continuation.blocks;
     session.evidence.expect_binder(continuation.owes_a_task.then_some(Choice::Named));
 }
 
 /// A verdict of unfinished work still needs a person until the new session is prompted, which a second record says.
 fn on_handover(session: &mut Session, next: SessionId) {
-    let is_taken_up = session.continued_in.replace(next) == Some(next);
+    let is_taken_up = session.conversation.continued_in.replace(next) == Some(next);
     let is_cut = session.turn == Turn::Running;
-    session.has_moved =
+    session.conversation.has_moved =
         !session.is_open() && (is_taken_up || is_cut || session.binding().is_none() || session.is_work_finished());
     // Checks of work that goes on elsewhere would judge half of it.
-    if session.has_moved && (is_cut || session.verifier().is_some()) {
+    if session.conversation.has_moved && (is_cut || session.verifier().is_some()) {
         session.evidence.void(session.head);
     }
 }
@@ -122,7 +122,7 @@ fn on_acceptance(session: &mut Session) {
 }
 
 fn on_run(session: &mut Session, run: &Run) {
-    session.client = run.client.clone().or(session.client.take());
+    session.client.name = run.client.clone().or(session.client.name.take());
     let supervision = &mut session.supervision;
     supervision.name = run.name.clone().or(supervision.name.take());
     supervision.batch = run.batch.clone().or(supervision.batch.take());

@@ -12,6 +12,7 @@ mod evidence;
 pub mod fold;
 mod meter;
 mod pairs;
+mod parts;
 mod point;
 mod presence;
 mod selector;

@@ -15,14 +15,14 @@ fn has_lasted(since: Millis, now: Stamp) -> bool {
 }
 
 pub(super) fn on_presence(session: &mut Session, presence: Presence) {
-    let previous = session.presence.and_then(|presence| presence.activity);
+    let previous = session.client.presence.and_then(|presence| presence.activity);
     if !presence.alive {
         return on_death(session, presence);
     }
     if matches!(session.end, Some(End::Died(_))) || is_resumed_unannounced(session, presence) {
         session.reopen();
     }
-    session.presence = Some(presence);
+    session.client.presence = Some(presence);
     let was_waiting = matches!(previous, Some(Activity::Permission | Activity::Question | Activity::Menu));
     let point = point_at(session, presence.since);
     match presence.activity.filter(|activity| was_waiting && previous != Some(*activity)) {
@@ -46,7 +46,7 @@ pub(super) fn on_presence(session: &mut Session, presence: Presence) {
 }
 
 fn is_resumed_unannounced(session: &Session, presence: Presence) -> bool {
-    !session.is_open() && presence.activity.is_none() && session.presence.is_some_and(|last| !last.alive)
+    !session.is_open() && presence.activity.is_none() && session.client.presence.is_some_and(|last| !last.alive)
 }
 
 fn on_death(session: &mut Session, presence: Presence) {
@@ -58,7 +58,7 @@ fn on_death(session: &mut Session, presence: Presence) {
         session.end = Some(End::Died(session.head));
         session.dialogs.close_all(session.head);
     }
-    session.presence = Some(presence);
+    session.client.presence = Some(presence);
 }
 
 fn point_at(session: &Session, at: Stamp) -> JournalPoint {
@@ -67,7 +67,8 @@ fn point_at(session: &Session, at: Stamp) -> JournalPoint {
 
 /// Draws the conclusions that the latest presence allows by `now`.
 pub(super) fn apply_presence(session: &mut Session, now: Stamp) {
-    let Some(Presence { activity: Some(activity), since, .. }) = session.presence.filter(|_| session.is_open()) else {
+    let Some(Presence { activity: Some(activity), since, .. }) = session.client.presence.filter(|_| session.is_open())
+    else {
         return;
     };
     match activity {
@@ -116,7 +117,7 @@ fn settle_busy(session: &mut Session, since: Stamp, now: Stamp) {
     let rested_at = if session.turn == Turn::NotStarted { session.started_at } else { Some(session.turn_point.at) };
     let is_new = rested_at.is_none_or(|at| since.wall_since(at) > RACE);
     let is_unexplained = !session.compacting_by_hand && !session.background.tasks.has_agents();
-    if !session.hears_prompts
+    if !session.client.hears_prompts
         && session.turn != Turn::Running
         && is_new
         && is_unexplained
@@ -129,7 +130,7 @@ fn settle_busy(session: &mut Session, since: Stamp, now: Stamp) {
 fn settle_rest(session: &mut Session, activity: Activity, since: Stamp, now: Stamp) {
     // A headless client is idle before its prompt, and need not say that it has begun.
     let is_of_its_start =
-        session.is_headless() && session.work_began.is_none_or(|began| since.wall_since(began) <= RACE);
+        session.is_headless() && session.request.work_began.is_none_or(|began| since.wall_since(began) <= RACE);
     let quiet_since = since.wall.max(session.last_activity.at.wall);
     if is_of_its_start || !has_lasted(quiet_since, now) {
         return;
@@ -154,7 +155,8 @@ fn settle_rest(session: &mut Session, activity: Activity, since: Stamp, now: Sta
 
 /// Of a turn that ended with no event. A user's Esc fires one, and does not fall between a call and its batch's end.
 fn was_halted_by_a_hook(session: &Session) -> bool {
-    let would_hear = session.hears_prompts && session.presence.is_some_and(|presence| presence.reports_interrupts);
+    let would_hear =
+        session.client.hears_prompts && session.client.presence.is_some_and(|presence| presence.reports_interrupts);
     would_hear || session.dialogs.awaits_end_of_batch()
 }
 
@@ -166,7 +168,7 @@ pub(super) fn is_busy_between_turns(session: &Session, now: Stamp) -> bool {
     let wakes_the_lead = tasks.teammate > 0 && team.at_work() == 0;
     let has_agents = tasks.subagent > 0 || (team.listed > 0 && !wakes_the_lead);
     let tasks_explain_it = has_agents || (session.is_headless() && tasks.any());
-    session.presence.is_some_and(|presence| {
+    session.client.presence.is_some_and(|presence| {
         presence.activity == Some(Activity::Busy)
             && has_lasted(presence.since.wall.max(session.turn_point.at.wall), now)
             && !tasks_explain_it

@@ -8,6 +8,7 @@ use super::counts::EventCounts;
 use super::dialogs::{Dialog, Dialogs};
 use super::evidence::{Choice, Evidence, Pass};
 use super::meter::Meter;
+use super::parts::{ApiErrors, ClientProcess, ConversationLinks, Request};
 use super::point::JournalPoint;
 use super::supervision::Supervision;
 use crate::core::record::{
@@ -46,32 +47,13 @@ pub struct Session {
     /// The latest sign of life.
     pub(super) last_activity: JournalPoint,
     pub(super) end: Option<End>,
-    /// With the boot in which it was seen.
-    pub(super) process: Option<(ProcessId, u32)>,
-    pub(super) client: Option<String>,
-    pub(super) unattended: bool,
-    /// Its process has no terminal, or that of another session.
-    pub(super) detached: bool,
-    /// It has somebody to ask, although it may call itself unattended.
-    pub(super) can_ask: bool,
     /// Of a SessionStart that came before any turn.
     pub(super) started_at: Option<Stamp>,
-    pub(super) continued_from: Option<SessionId>,
-    pub(super) continued_in: Option<SessionId>,
-    /// It ended, and its conversation goes on in `continued_in`.
-    pub(super) has_moved: bool,
-    pub(super) ended_at_a_plan: bool,
-    /// At its last Stop.
-    pub(super) is_planning: bool,
-    /// A tool that can write was called for the work that is under way.
-    pub(super) has_written: bool,
-    /// Of its last API error.
-    pub(super) usage_limit: Option<UsageLimit>,
-    pub(super) presence: Option<Presence>,
-    /// False under a minimal install, where turns begin unannounced.
-    pub(super) hears_prompts: bool,
-    pub(super) prompt_was_typed: bool,
     pub(super) compacting_by_hand: bool,
+    pub(super) client: ClientProcess,
+    pub(super) conversation: ConversationLinks,
+    pub(super) request: Request,
+    pub(super) errors: ApiErrors,
     pub(super) dialogs: Dialogs,
     pub(super) background: Background,
     pub(super) evidence: Evidence,
@@ -79,10 +61,6 @@ pub struct Session {
     pub alerts: Alerts,
     pub meter: Meter,
     pub supervision: Supervision,
-    /// The first of a burst of API errors of one class, with nothing achieved or typed between them.
-    pub(super) failing_since: Option<(ErrorClass, JournalPoint)>,
-    /// When the work on the latest request began. Waits for background work and blocks are part of it.
-    pub(super) work_began: Option<Stamp>,
 }
 
 impl Session {
@@ -99,7 +77,7 @@ impl Session {
             self.set_turn(Turn::Running, point);
         }
         self.last_activity = point;
-        self.work_began.get_or_insert(point.at);
+        self.request.work_began.get_or_insert(point.at);
         self.evidence.void(point);
     }
 
@@ -154,15 +132,18 @@ impl Session {
 
     /// In awake time, from the request to its Stop. None unless the last turn reached one.
     pub fn last_turn_took(&self) -> Option<Millis> {
-        self.work_began.filter(|_| self.turn == Turn::Stopped).map(|began| self.turn_point.at.awake_since(began))
+        self.request
+            .work_began
+            .filter(|_| self.turn == Turn::Stopped)
+            .map(|began| self.turn_point.at.awake_since(began))
     }
 
     pub fn client(&self) -> Option<&str> {
-        self.client.as_deref()
+        self.client.name.as_deref()
     }
 
     pub fn is_detached(&self) -> bool {
-        self.detached
+        self.client.detached
     }
 
     pub fn is_in_a_turn(&self) -> bool {
@@ -181,19 +162,19 @@ impl Session {
     }
 
     pub fn is_unattended(&self) -> bool {
-        self.unattended
+        self.client.unattended
     }
 
     /// Nobody sees its dialogs, so each is refused at once.
     pub fn is_headless(&self) -> bool {
-        self.unattended && !self.can_ask
+        self.client.unattended && !self.client.can_ask
     }
 
     pub(super) fn note_that_it_asks(&mut self) {
         if self.is_headless() {
             self.counts.denials.clear();
         }
-        self.can_ask = true;
+        self.client.can_ask = true;
     }
 
     /// The one that has waited longest.
@@ -209,52 +190,52 @@ impl Session {
     }
 
     pub fn continued_from(&self) -> Option<SessionId> {
-        self.continued_from
+        self.conversation.continued_from
     }
 
     pub fn continued_in(&self) -> Option<SessionId> {
-        self.continued_in
+        self.conversation.continued_in
     }
 
     /// The session that has taken its place. A fork beside it has not.
     pub fn moved_to(&self) -> Option<SessionId> {
-        self.continued_in.filter(|_| self.has_moved)
+        self.conversation.continued_in.filter(|_| self.conversation.has_moved)
     }
 
     /// A plan that is approved with a fresh context ends its session so.
     pub fn ended_at_a_plan(&self) -> bool {
-        self.ended_at_a_plan
+        self.conversation.ended_at_a_plan
     }
 
     pub fn is_planning(&self) -> bool {
-        self.is_planning
+        self.request.is_planning
     }
 
     pub fn has_written(&self) -> bool {
-        self.has_written
+        self.request.has_written
     }
 
     /// The subscription's limit that ended its last turn.
     pub fn usage_limit(&self) -> Option<UsageLimit> {
-        self.usage_limit.filter(|_| matches!(self.turn, Turn::Failed(_)))
+        self.errors.usage_limit.filter(|_| matches!(self.turn, Turn::Failed(_)))
     }
 
     pub fn hears_prompts(&self) -> bool {
-        self.hears_prompts
+        self.client.hears_prompts
     }
 
     /// False for a task notification or a scheduled wake-up.
     pub fn prompt_was_typed(&self) -> bool {
-        self.prompt_was_typed
+        self.request.prompt_was_typed
     }
 
     /// The client's process, and the boot in which it ran.
     pub fn process(&self) -> Option<(ProcessId, u32)> {
-        self.process
+        self.client.process
     }
 
     pub fn presence(&self) -> Option<Presence> {
-        self.presence
+        self.client.presence
     }
 
     pub fn binding(&self) -> Option<&Binding> {
@@ -302,7 +283,10 @@ impl Session {
     /// Nothing is under way that could still change the work.
     pub fn can_be_accepted(&self) -> bool {
         let is_at_rest = self.turn != Turn::Running && !self.awaits_background() && self.dialog().is_none();
-        self.has_usable_contract() && !self.is_supervised() && !self.has_moved && (is_at_rest || !self.is_open())
+        self.has_usable_contract()
+            && !self.is_supervised()
+            && !self.conversation.has_moved
+            && (is_at_rest || !self.is_open())
     }
 
     /// Whether something since line `follows` would void a verdict that began there.
@@ -323,7 +307,9 @@ impl Session {
     /// Whether the checks could judge the session as it stands.
     pub fn is_judgeable(&self) -> bool {
         let at_rest = match self.end {
-            _ if self.turn == Turn::Running && (self.has_moved || self.ended_at_a_plan) => false,
+            _ if self.turn == Turn::Running && (self.conversation.has_moved || self.conversation.ended_at_a_plan) => {
+                false
+            }
             Some(End::Announced(_)) => !matches!(self.turn, Turn::NotStarted | Turn::Failed(_)),
             _ => self.turn == Turn::Stopped && !self.awaits_background() && self.dialog().is_none(),
         };
@@ -387,16 +373,16 @@ impl Session {
         self.supervision.halted = None;
         self.supervision.reporter = self.supervision.reporter.filter(|_| self.is_supervised());
         self.end = None;
-        self.presence = None;
-        (self.can_ask, self.has_moved, self.ended_at_a_plan) = (false, false, false);
+        self.client.presence = None;
+        (self.client.can_ask, self.conversation.has_moved, self.conversation.ended_at_a_plan) = (false, false, false);
     }
 
     pub(super) fn start_unannounced_turn(&mut self, point: JournalPoint) {
-        self.evidence.is_used_up |= !self.hears_prompts && self.is_work_finished();
-        if self.turn != Turn::Running && !self.hears_prompts && !self.background.tasks.any() {
-            self.work_began = None;
+        self.evidence.is_used_up |= !self.client.hears_prompts && self.is_work_finished();
+        if self.turn != Turn::Running && !self.client.hears_prompts && !self.background.tasks.any() {
+            self.request.work_began = None;
         }
-        self.failing_since = None;
+        self.errors.failing_since = None;
         self.start_turn(point);
     }
 }

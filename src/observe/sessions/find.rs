@@ -92,7 +92,9 @@ fn latest_here(mut views: Vec<SessionView>) -> Option<SessionId> {
         folders
             .into_iter()
             .filter(is_likely)
-            .find(|it| client_named(label.client).is_ok_and(|client| client.can_resume(&label.client_id, it)))
+            .find(|it| {
+                client_named(label.client).is_ok_and(|client| client.sessions().can_resume(&label.client_id, it))
+            })
             .map(drop)
     };
     views.sort_by_key(|view| view.session.last_active_at().wall);

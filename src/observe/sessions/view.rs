@@ -165,8 +165,9 @@ impl SessionView {
         // What cannot be shown as it is cannot be copied either.
         let quoted = |word: &str| shlex::try_quote(word).ok().filter(|it| plain(it) == *it).map(String::from);
         let id = quoted(&label.client_id).filter(|id| !id.starts_with('-') && !label.client_id.is_empty())?;
-        let resume =
-            label.in_its_home(&client_named(label.client).ok()?.resume_command(&id)).filter(|it| plain(it) == *it)?;
+        let resume = label
+            .in_its_home(&client_named(label.client).ok()?.sessions().resume_command(&id))
+            .filter(|it| plain(it) == *it)?;
         Some(match label.folder.as_ref().and_then(|folder| quoted(folder.to_str()?)) {
             Some(folder) => format!("cd {folder} && {resume}"),
             None => resume,

@@ -90,7 +90,7 @@ fn sender_of(name: &str) -> (&'static dyn Client, &str) {
 }
 
 fn measures_of_event(client: &dyn Client, name: &str, attributes: AttributeList) -> Option<Vec<(Measure, u64)>> {
-    let found = client.measures_of_event(name, &attributes)?;
+    let found = client.usage()?.measures_of_event(name, &attributes)?;
     Some(found.into_iter().map(|(measure, value)| (measure, scaled(measure, value))).collect())
 }
 
@@ -98,7 +98,7 @@ fn measure_of_point(name: &str, point: &NumberDataPoint) -> Option<(Measure, u64
     let attributes = AttributeList(&point.attributes);
     let measure = CLIENTS
         .iter()
-        .find_map(|it| it.measure_of_metric(name.strip_prefix(it.facts().telemetry_prefix)?, &attributes))?;
+        .find_map(|it| it.usage()?.measure_of_metric(name.strip_prefix(it.facts().telemetry_prefix)?, &attributes))?;
     let value = match point.value? {
         number_data_point::Value::AsDouble(value) => value,
         number_data_point::Value::AsInt(value) => value as f64,

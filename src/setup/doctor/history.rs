@@ -144,8 +144,11 @@ impl History {
 pub fn unheard(reader: &SessionReader, client: &dyn Client, setup: &Setup) -> Option<Diagnosis> {
     let key = reader.store.key().ok()?;
     let is_heard = |id: &str| key.as_ref().is_some_and(|key| reader.store.journal(key.session(id)).exists());
-    let open =
-        client.open_sessions(&client.folder()?).into_iter().filter(|it| setup.hears_starts && it.activity.is_some());
+    let open = client
+        .sessions()
+        .open_sessions(&client.folder()?)
+        .into_iter()
+        .filter(|it| setup.hears_starts && it.activity.is_some());
     let silent = open.filter(|it| !is_heard(&it.label.client_id)).map(|it| it.process.pid);
     Some(SESSIONS.warning(
         format!(

@@ -29,7 +29,7 @@ pub fn examine(only: Option<&dyn Client>, test: Option<alerts::Ask>) -> Result<V
     let history = History::read(&reader);
     let mut findings = Vec::new();
     let wanted = CLIENTS.iter().filter(|client| only.is_none_or(|it| it.facts().name == client.facts().name));
-    let mut setups: Vec<_> = wanted.map(|&client| (client, client.inspect(&project))).collect();
+    let mut setups: Vec<_> = wanted.map(|&client| (client, client.installer().inspect(&project))).collect();
     // Only the clients that have a hook count, or else the default one.
     setups.sort_by_key(|(_, setup)| setup.hooks.is_empty());
     setups.truncate(setups.iter().filter(|(_, setup)| !setup.hooks.is_empty()).count().max(1));

@@ -151,7 +151,7 @@ impl Plan {
                     "there is no program {}: install {title}, or name it with --client",
                     program.display()
                 );
-                client.check_ready(&command, &self.tree.root)?;
+                client.installer().check_ready(&command, &self.tree.root)?;
             }
         }
         Ok(())

@@ -45,7 +45,7 @@ impl Supervisor<'_> {
             .env("PWD", &launch.folder)
             .env(RUN_VARIABLE, launch.tag(client.facts()))
             .env("DONEWATCH_HOME", self.store().root());
-        client.add_launch_arguments(&mut command, launch, self.store())?;
+        client.launcher().add_arguments(&mut command, launch, self.store())?;
         let SessionView { session, at: began, .. } = self.read()?;
         let attempt = RefCell::new(Attempt {
             run: self,
@@ -61,7 +61,9 @@ impl Supervisor<'_> {
         let job = Job { input: prompt.into(), is_cancelled, ..Job::new(command, Duration::MAX) };
         let mut complaints = Tail::default();
         let ran = job.run(&mut |stream, chunk| match stream {
-            Stream::Out => attempt.borrow_mut().conversation.push(chunk, |it, line| client.read_output_line(it, line)),
+            Stream::Out => {
+                attempt.borrow_mut().conversation.push(chunk, |it, line| client.launcher().read_line(it, line))
+            }
             Stream::Err => complaints.push(chunk),
         });
         let (ending, _) =
@@ -129,10 +131,10 @@ impl Attempt<'_, '_> {
         let Self { run, mut conversation, prompts, fault, .. } = self;
         let facts = run.context.client.facts();
         // Its last line may have no end.
-        conversation.push(b"\n", |it, line| run.context.client.read_output_line(it, line));
+        conversation.push(b"\n", |it, line| run.context.client.launcher().read_line(it, line));
         fault.map_or(Ok(()), Err)?;
         if let Ending::Exited(code) = ending {
-            run.context.client.read_exit(&mut conversation, code);
+            run.context.client.launcher().read_exit(&mut conversation, code);
         }
         if !conversation.consumed.is_empty() {
             let (mut added, signal, meter) = (conversation.consumed.clone(), Signal::Result, run.read()?.session.meter);

@@ -41,7 +41,7 @@ pub fn nudge(id: SessionId, command: ClientCommand, context: RunContext) -> Resu
     let folder = [root, label.folder, Some(env::current_dir()?)]
         .into_iter()
         .flatten()
-        .find(|folder| folder.is_dir() && context.client.can_resume(&label.client_id, folder))
+        .find(|folder| folder.is_dir() && context.client.sessions().can_resume(&label.client_id, folder))
         .with_context(|| {
             format!("change to the folder that the session began in ({}), and try again", label.project)
         })?;

@@ -60,7 +60,7 @@ pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -
     let id = key.session(&client_id);
     let has_own_id = earlier.is_some() && !context.client.facts().takes_session_id;
     let own_id = if has_own_id { context.reader.client_id_of(id)? } else { None };
-    let resumes = own_id.is_some() || (earlier.is_some() && context.client.can_resume(&client_id, &folder));
+    let resumes = own_id.is_some() || (earlier.is_some() && context.client.sessions().can_resume(&client_id, &folder));
     let launch = Launch { command, client_id, own_id, folder, resumes };
     let labels = Run { name: request.name, batch: request.batch, ..Run::default() };
     let Some(mut run) = Supervisor::take_charge(context, id, launch, labels)? else { return Ok(None) };

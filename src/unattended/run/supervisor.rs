@@ -60,7 +60,7 @@ impl<'a> Supervisor<'a> {
         if session.lines() > 0 && (session.is_live() || has_a_client()) {
             return Ok(None);
         }
-        context.client.check_ready(&launch.command, &launch.folder)?;
+        context.client.installer().check_ready(&launch.command, &launch.folder)?;
         let facts = context.client.facts();
         let run = Run { client: (facts.name != DEFAULT_CLIENT.facts().name).then(|| facts.name.into()), ..run };
         let (leftovers, pause) = (

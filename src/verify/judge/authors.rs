@@ -1,4 +1,4 @@
-//! Whose work each change is, in a work tree where other sessions write too.
+//! Lists who was writing when in a work tree that sessions share, and gives each change its author.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,7 +9,8 @@ use super::calls::{ToolCall, ToolCalls};
 use crate::core::record::{Event, Millis, SessionId, Tag};
 use crate::platform::{modified_at, resolve, top_of};
 use crate::storage::journal::{Key, Store};
-use crate::verify::task::{BoundTask, TaskFolder, Window, window_of};
+use crate::verify::task::{BoundTask, TaskFolder, window_of};
+use crate::work::author::{Writer, author_of};
 use crate::work::baseline::Observation;
 use crate::work::tree::{CLOCK_TICK, Origin};
 
@@ -21,9 +22,6 @@ pub struct Authors<'a> {
     own: ToolCalls,
     others: BTreeMap<SessionId, ToolCalls>,
 }
-
-/// A call, and whether it is this session's.
-type CallWithOwner<'a> = (&'a ToolCall, bool);
 
 impl<'a> Authors<'a> {
     pub fn read(store: &'a Store, id: SessionId, task: &'a BoundTask) -> Result<Self> {
@@ -61,7 +59,7 @@ impl<'a> Authors<'a> {
     }
 
     pub fn was_in_a_call_at(&self, moment: Millis) -> bool {
-        self.own_calls().any(|call| call.overlaps((moment, moment + CLOCK_TICK)))
+        self.own_calls().any(|call| call.as_writer(true).overlaps((moment, moment + CLOCK_TICK)))
     }
 
     pub fn has_run_a_writing_tool(&self) -> bool {
@@ -92,7 +90,7 @@ impl<'a> Authors<'a> {
     }
 
     /// The calls in this tree. A client that a shell of another session started works for that session.
-    fn calls(&self) -> Vec<CallWithOwner<'_>> {
+    fn writers(&self) -> Vec<Writer> {
         let is_above = |upper: &ToolCalls, lower: SessionId| {
             let ancestors = self.store.writers().ancestors_of_writer(self.tree(), lower);
             upper.session().process().is_some_and(|(process, _)| ancestors.contains(&process.pid))
@@ -107,14 +105,17 @@ impl<'a> Authors<'a> {
             calls.extend(later.map(|call| (call, self.was_in(id, call.start) || (is_child && is_inside_ours(call)))));
         }
         let tree = self.tree();
-        calls.retain(|(call, _)| call.target.tree == tree);
         calls
+            .iter()
+            .filter(|(call, _)| call.target.tree == tree)
+            .map(|(call, is_ours)| call.as_writer(*is_ours))
+            .collect()
     }
 
     /// With no other session at work, every change stays this one's, a person's edits included.
     pub fn attribute(&self, seen: &mut Observation) -> Result<()> {
-        let calls = self.calls();
-        let Some(changes) = seen.changes.as_mut().ok().filter(|_| calls.iter().any(|(_, is_own)| !is_own)) else {
+        let writers = self.writers();
+        let Some(changes) = seen.changes.as_mut().ok().filter(|_| writers.iter().any(|writer| !writer.is_ours)) else {
             return Ok(());
         };
         let (root, folder) = (&self.task.root, TaskFolder::of(self.store, self.id));
@@ -123,30 +124,18 @@ impl<'a> Authors<'a> {
         // A formatter among the checks may write each file again, which would hide when it last changed.
         folder.save_write_times(self.task.binding, &write_times)?;
         for ((path, change), writes) in changes.files.iter_mut().zip(write_times.files.values()) {
-            change.origin =
-                match (self.origin(&calls, &resolve(root, path), writes.since, &writes.windows), change.origin) {
-                    (Some(Origin::Work) | None, Origin::Unproven) => Origin::Unproven,
-                    (origin, _) => origin.unwrap_or(Origin::Either),
-                };
+            let author = author_of(self.key.tag_of_path(&resolve(root, path)), writes.since, &writes.windows, &writers);
+            change.origin = match (author, change.origin) {
+                (Some(Origin::Work) | None, Origin::Unproven) => Origin::Unproven,
+                (origin, _) => origin.unwrap_or(Origin::Either),
+            };
         }
         for (file, origin) in &mut seen.written_outputs {
             let change = file.strip_prefix(&**root).ok().and_then(|path| changes.files.get(path));
-            let by_time = || self.origin(&calls, file, self.began(), &[window_of(file, self.began())]);
+            let by_time =
+                || author_of(self.key.tag_of_path(file), self.began(), &[window_of(file, self.began())], &writers);
             *origin = change.map(|it| it.origin).or_else(by_time).unwrap_or(Origin::Either);
         }
         Ok(())
-    }
-
-    /// By the calls that named the file, and by those during which it changed otherwise. None if there is neither.
-    fn origin(&self, calls: &[CallWithOwner], file: &Path, since: Millis, windows: &[Window]) -> Option<Origin> {
-        let tag = Some(self.key.tag_of_path(file));
-        let named: Vec<_> = calls.iter().filter(|(call, _)| call.target.file == tag && call.end >= since).collect();
-        let unexplained: Vec<_> =
-            windows.iter().filter(|it| !named.iter().any(|(call, _)| call.overlaps(**it))).collect();
-        let is_suspect =
-            |(call, _): &&CallWithOwner| call.target.file.is_none() && unexplained.iter().any(|it| call.overlaps(**it));
-        let sides = named.iter().copied().chain(calls.iter().filter(is_suspect));
-        let origins = sides.map(|(_, is_own)| if *is_own { Origin::Work } else { Origin::Neighbour });
-        origins.reduce(|one, other| if one == other { one } else { Origin::Either })
     }
 }

@@ -8,6 +8,7 @@ use crate::core::record::{Body, Envelope, Event, Line, Millis, Record, SessionId
 use crate::core::state::Session;
 use crate::platform::is_alive;
 use crate::storage::journal::{JournalReader, SnapshotKind, Store};
+use crate::work::author::Writer;
 
 /// The end of a call that still runs.
 const OPEN: Millis = Millis::MAX;
@@ -23,8 +24,8 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
-    pub fn overlaps(&self, (from, to): (Millis, Millis)) -> bool {
-        self.start < to && from <= self.end
+    pub fn as_writer(&self, is_ours: bool) -> Writer {
+        Writer { is_ours, file: self.target.file, start: self.start, end: self.end }
     }
 }
 

@@ -225,8 +225,9 @@ impl<'a> Verification<'a> {
         let slots = (self.trigger != Trigger::Request).then(|| Settings::load().unwrap_or_default().max_verifiers());
         let key = self.store.key()?;
         let is_this_one = |raw: &str| key.as_ref().is_some_and(|key| key.session(raw) == self.id);
-        let variable_files =
-            &Vec::from_iter(homes(self.store).flat_map(|it| it.client.variable_files(&it.path, &is_this_one)));
+        let variable_files = &Vec::from_iter(
+            homes(self.store).flat_map(|it| it.client.sessions().variable_files(&it.path, &is_this_one)),
+        );
         let (store, arguments, on_check) = (self.store, &task.arguments, self.on_check);
         let options = RunOptions { store, arguments, variable_files, slots, is_cancelled, on_check };
         let keep = |baseline: &Baseline| {

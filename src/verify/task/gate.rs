@@ -46,7 +46,7 @@ pub fn timeout_mismatch(contract: &Contract, project: &Path) -> Option<String> {
     let needed = limits.fold(Duration::ZERO, Duration::saturating_add);
     let allowed = Duration::from_secs(
         (contract.on_missing == OnMissing::Block)
-            .then(|| CLIENTS.iter().filter_map(|client| client.stop_timeout(project)).min())??,
+            .then(|| CLIENTS.iter().filter_map(|client| client.installer().stop_timeout(project)).min())??,
     );
     (needed > allowed).then(|| {
         format!(

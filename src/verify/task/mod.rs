@@ -24,4 +24,4 @@ pub use report::{CheckReport, VerdictReport};
 pub use unchecked::{note_contracts_below, note_unchecked};
 pub use under_way::{note_write_times, tasks_under_way};
 pub use work_files::WorkFiles;
-pub use write_times::{Window, window_of};
+pub use write_times::window_of;

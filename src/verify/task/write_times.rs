@@ -8,10 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::core::record::Millis;
 use crate::platform::now;
 use crate::storage::config::StoredPath;
+use crate::work::author::Window;
 use crate::work::tree::{CLOCK_TICK, Changes, Content, last_change};
-
-/// From when until when a write can have happened.
-pub type Window = (Millis, Millis);
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct WriteTimes {

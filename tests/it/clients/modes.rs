@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::sandbox::{DONEWATCH, HOOK, Sandbox, feed, state_of, write};
+use crate::support::sandbox::{DONEWATCH, Sandbox, feed, write};
 use crate::support::work::{MISSING, VERIFIED, command, project, src_changed};
 
 #[test]
@@ -78,16 +78,6 @@ fn a_wake_up_is_known_by_the_clipped_prompt_of_its_stop() {
 fn the_terminal_of_an_ide_may_approve_a_contract() {
     let sandbox = project("fix", &src_changed());
     feed(sandbox.command(DONEWATCH).arg("allow").env("CLAUDECODE", "1"), b"").exits(0).says("Approved fix");
-}
-
-#[test]
-fn a_client_that_gives_no_pid_is_the_parent_of_the_hooks_shell() {
-    let sandbox = Sandbox::new();
-    sandbox.write("event", r#"{"session_id":"a","hook_event_name":"UserPromptSubmit"}"#);
-    sandbox.add_program("old-client", &format!("sh -c '{HOOK} < event; true'; {DONEWATCH} status a --json"));
-    let during = feed(sandbox.command("old-client").env("CLAUDE_PROJECT_DIR", &sandbox.project), b"").json();
-    assert_eq!(state_of(&during[0]), "working");
-    assert_eq!(state_of(&sandbox.donewatch(&["status", "a", "--json"]).json()[0]), "failed/crashed");
 }
 
 #[test]
