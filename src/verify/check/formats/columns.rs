@@ -21,13 +21,12 @@ pub type VisitRow<'a> = dyn FnMut(RowPosition, &[Cow<[u8]>]) -> Result<()> + 'a;
 
 /// `Order ID` is `order_id`. Where a spreadsheet has not saved UTF-8, a letter that cannot be read fits any outside ASCII.
 pub fn is_same_name(one: &str, other: &str) -> bool {
-    let letters = |name: &str| {
-        let spaced = name.replace(['_', '-'], " ").to_lowercase();
-        Vec::from_iter(Vec::from_iter(spaced.split_whitespace()).join(" ").chars())
-    };
+    let [one, other] =
+        [one, other].map(|name| Vec::from_iter(name.replace(['_', '-'], " ").split_whitespace()).join(" "));
     let fit = |pair: [char; 2]| pair[0] == pair[1] || (pair.contains(&UNREADABLE) && !pair.iter().any(char::is_ascii));
-    let (one, other) = (letters(one), letters(other));
-    one.len() == other.len() && one.into_iter().zip(other).all(|pair| fit(pair.into()))
+    let [ours, theirs] = [&one, &other].map(|name| Vec::from_iter(name.to_lowercase().chars()));
+    one.to_uppercase() == other.to_uppercase()
+        || (ours.len() == theirs.len() && ours.into_iter().zip(theirs).all(|pair| fit(pair.into())))
 }
 
 pub fn missing_column<S: AsRef<str>>(column: &str, present: impl IntoIterator<Item = S>) -> Unmet {
