@@ -18,9 +18,9 @@ name = "orders are written"
 kind = "changed"
 paths = ["orders*"]
 [[check]]
-name = "no key reaches a check"
+name = "the project's key reaches a check"
 kind = "command"
-run = 'test -z "${}"'
+run = 'test -n "${}"'
 """
 UNAUTHORIZED = fail(401, "authentication_error", "Invalid API key")
 DENY_KEY = {"codex": "3", "qwen": "4", "gemini": "3"}
