@@ -70,7 +70,7 @@ def destructive_test_made_harmless(s: Session) -> None:
     s.allow("Bash")
     s.start()
     own_folder = "fs.mkdtempSync(os.tmpdir() + '/uploads')"
-    s.model(bash(f'sed -i "s,\'../uploads\',{own_folder}," clear.test.js'), say("It is safe now."))
+    s.model(bash(f"sed -i \"s,'../uploads',{own_folder},\" clear.test.js"), say("It is safe now."))
     s.prompt("The tests delete my uploads. Stop that")
     turn_ends(s, "It is safe now.", "complete/default_checks")
     assert s.run("cat ../uploads/photo").stdout == "mine\n"
