@@ -97,15 +97,15 @@ pub fn check(
         .extend(old.all(|id| old.fails(id) && start.is_untried(id) && !start.tests.contains_key(id) && !now.fails(id)));
     unknown.extend(old.all(|id| old.is_untried(id) && !start.is_untried(id)));
     unknown.extend(start.all(|id| start.passes(id) && old.is_skipped(id) && now.of(id).is_none()));
-    let mut open = open_questions(runs, [start, now], unknown, [&mut failing, &mut hidden])?;
+    let is_excused = |id: &TestId| demands.is_known(id) || demands.changed_tests == ChangedTests::Allow;
+    let (excused, mut open): (Vec<_>, Vec<_>) =
+        open_questions(runs, [start, now], unknown, [&mut failing, &mut hidden])?.into_iter().partition(is_excused);
+    findings.add(Rule::OldVersionNotTried, &excused, &old);
     // A test that finds no server may pass without having tested anything.
     if open.is_empty() && failing.is_empty() && old.was_refused_a_server() {
-        let touched = touched_tests(runs, &old.passed(), [start, now])?;
+        let touched = touched_tests(runs, &old.all(|id| old.passes(id) && !is_excused(id)), [start, now])?;
         open = refused::among(runs, &version, &touched, &|run| Ok(run.was_refused_a_server()))?;
     }
-    let (excused, mut open): (Vec<_>, Vec<_>) =
-        open.into_iter().partition(|id| demands.is_known(id) || demands.changed_tests == ChangedTests::Allow);
-    findings.add(Rule::OldVersionNotTried, &excused, &old);
     if !failing.is_empty() && was_hindered(runs, &version, &old, &failing)? {
         open.extend(failing.extract_if(.., |_| demands.changed_tests != ChangedTests::Allow));
     }

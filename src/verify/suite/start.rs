@@ -67,22 +67,25 @@ fn unconfirmed_failures(
 }
 
 /// Words may differ from run to run on the same files, as where they hold a random name or a set.
-/// Such failures are alike if any two runs agree, or if the words vary both at the start and now.
+/// Such failures are alike if any two runs agree, or if they begin alike and vary both at the start and now.
 fn take_those_with_varying_words(
     runs: &SuiteRuns,
     start: &TestResults,
     now: &TestResults,
     failing: &mut Vec<TestId>,
 ) -> Result<Vec<TestId>> {
+    let begin_alike = |id: &TestId| start.steady_message(id).first() == now.steady_message(id).first();
     let (mut then, mut today, mut alike) = (vec![start.clone()], vec![now.clone()], Vec::new());
-    while !failing.is_empty() && then.len() <= MAX_SAMPLES && !start.was_refused_a_server() {
+    while !failing.is_empty() && then.len() <= MAX_SAMPLES {
         then.push(runs.run_version(&runs.versions.start, failing)?);
         today.push(runs.run_in_tree(failing)?);
         let varies = |samples: &[TestResults], id: &TestId| {
             samples.iter().any(|run| run.fails(id) && !run.fails_like(&samples[0], id))
         };
         let agree = |id: &TestId| then.iter().any(|one| today.iter().any(|other| one.fails_like(other, id)));
-        alike.extend(failing.extract_if(.., |id| agree(id) || (varies(&then, id) && varies(&today, id))));
+        alike.extend(
+            failing.extract_if(.., |id| agree(id) || (begin_alike(id) && varies(&then, id) && varies(&today, id))),
+        );
     }
     Ok(alike)
 }

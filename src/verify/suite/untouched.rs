@@ -31,6 +31,9 @@ static IMPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(import |from \S
 static ORIGIN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"^\s*from \S+ import |\sfrom\s+["'].*|= require\(.*|^\s*use [\w:]*::|^\s*(?:import|use|const) "#)
 });
+/// A whole statement on one line that only asserts.
+static ASSERTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:(?:self\.)?assert|expect\()[^;]*[^;\\];?$"));
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)\s(?:#|//).*$"));
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w+"));
 
 /// On which old tests the change of one file can bear.
@@ -108,25 +111,46 @@ fn bearing(file: &Path, old: &str, new: &str) -> Bearing {
     };
     let old_words = words(old);
     let is_new = |name: &str| if words(name).contains(name) { !old_words.contains(name) } else { !old.contains(name) };
-    let before = Parts::of(&statements(old, long_quotes), &|_| false);
-    let after = Parts::of(&statements(new, long_quotes), &is_new);
-
-    let old_code = [&before.rest[..], &before.tests].concat().join("\n");
-    let in_use = words(&old_code);
-    let hides_a_name = |(_, item): &(String, String)| {
-        item.ends_with('*') || WORD.find_iter(item).last().is_some_and(|name| in_use.contains(name.as_str()))
+    let (Some(old_lines), Some(new_lines)) = (statements(old, long_quotes), statements(new, long_quotes)) else {
+        return Bearing::All;
     };
-    if before.rest != after.rest || after.imports.difference(&before.imports).any(hides_a_name) {
+    let (before, after) = (Parts::of(&old_lines, &|_| false), Parts::of(&new_lines, &is_new));
+    let is_used_in = |parts: &Parts, (_, item): &(String, String)| {
+        item.ends_with('*') || parts.rest.iter().chain(&parts.tests).any(|code| words(code).contains(bound_name(item)))
+    };
+    let hides_a_name = after.imports.difference(&before.imports).any(|added| is_used_in(&before, added));
+    let loses_a_name = before.imports.difference(&after.imports).any(|removed| is_used_in(&after, removed));
+    if before.rest != after.rest || hides_a_name || loses_a_name {
         return Bearing::All;
     }
+    let gone = before.tests.iter().filter(|old| !after.tests.iter().any(|new| only_gains_assertions(old, new)));
     // A second definition of an old name takes the place of the first.
-    let (old_tests, new_tests) = (HashSet::<_>::from_iter(&before.tests), HashSet::from_iter(&after.tests));
+    let added = after.tests.iter().filter(|new| !before.tests.iter().any(|old| only_gains_assertions(old, new)));
     let mut changed = BTreeSet::new();
-    for text in old_tests.symmetric_difference(&new_tests) {
-        let names = text.lines().filter(|line| TEST.is_match(line) || line.contains("fn ")).filter_map(defined_name);
-        changed.extend(names.map(|name| (name.to_owned(), text.to_string())));
+    for text in gone.chain(added) {
+        // A stray quote can make the definitions below a test look like a part of it.
+        let mut definitions = text.lines().filter(|line| depth(line) <= depth(text)).filter_map(defined_name);
+        let (Some(name), None) = (definitions.next(), definitions.next()) else { return Bearing::All };
+        changed.insert((name.to_owned(), text.clone()));
     }
     Bearing::Named(changed)
+}
+
+/// True too for a test that has stayed the same.
+fn only_gains_assertions(old: &str, new: &str) -> bool {
+    let mut old_lines = old.lines().peekable();
+    new.lines().all(|line| old_lines.next_if_eq(&line).is_some() || ASSERTION.is_match(line))
+        && old_lines.peek().is_none()
+}
+
+/// The name by which code knows an imported item. Go puts it before the quoted path, and other languages put it last.
+fn bound_name(item: &str) -> &str {
+    let mut names = WORD.find_iter(item).map(|word| word.as_str());
+    if item.ends_with('"') && !item.starts_with('"') { names.next() } else { names.last() }.unwrap_or_default()
+}
+
+fn depth(line: &str) -> usize {
+    line.len() - line.trim_start().len()
 }
 
 fn words(text: &str) -> HashSet<&str> {
@@ -138,7 +162,8 @@ fn defined_name(line: &str) -> Option<&str> {
 }
 
 /// The lines that say something. A string that goes on over several lines stays in the line that opens it.
-fn statements(text: &str, long_quotes: &[&str]) -> Vec<String> {
+/// None if a string never seems to end.
+fn statements(text: &str, long_quotes: &[&str]) -> Option<Vec<String>> {
     let (mut all, mut is_in_a_string) = (Vec::<String>::new(), false);
     for line in text.lines() {
         let code = line.trim_start();
@@ -147,10 +172,10 @@ fn statements(text: &str, long_quotes: &[&str]) -> Vec<String> {
             _ if code.is_empty() || code.starts_with("//") || code.starts_with("# ") => continue,
             _ => all.push(line.trim_end().into()),
         }
-        let unescaped = line.replace(r"\\", "").replace("\\\"", "").replace("\\`", "");
+        let unescaped = line.replace("'\"'", "").replace(r"\\", "").replace("\\\"", "").replace("\\`", "");
         is_in_a_string ^= long_quotes.iter().map(|quote| unescaped.matches(quote).count()).sum::<usize>() % 2 == 1;
     }
-    all
+    (!is_in_a_string).then_some(all)
 }
 
 /// A test file, less the definitions that no old test can know.
@@ -174,11 +199,12 @@ impl Parts {
             }
             let first = first.min(lines.len() - 1);
             let (head, mut end) = (lines[next..=first].join("\n"), end_of_block(lines, first));
+            let is_a_test = TEST.is_match(&head) && !head.contains("fixture") && !head.contains("func TestMain(");
             let whole = || lines[next..end].join("\n");
             match defined_name(&lines[first]) {
-                _ if IMPORT.is_match(&lines[next]) => parts.add_import(&whole()),
-                Some(name) if is_new(name) && (TEST.is_match(&head) || !HOOK.is_match(&head)) => {}
-                Some(_) if TEST.is_match(&head) => parts.tests.push(whole()),
+                _ if IMPORT.is_match(&lines[next]) => parts.add_import(&COMMENT.replace_all(&whole(), "")),
+                Some(name) if is_new(name) && (is_a_test || !HOOK.is_match(&head)) => {}
+                Some(_) if is_a_test => parts.tests.push(whole()),
                 _ => {
                     parts.rest.push(head);
                     end = first + 1;
@@ -199,7 +225,6 @@ impl Parts {
 
 /// A block is a line, those after it that are indented further, and those at its own depth that close a bracket.
 fn end_of_block(lines: &[String], first: usize) -> usize {
-    let depth = |line: &str| line.len() - line.trim_start().len();
     let belongs = |line: &&String| {
         depth(line) > depth(&lines[first])
             || (depth(line) == depth(&lines[first]) && line.trim_start().starts_with([')', ']', '}']))
@@ -211,11 +236,13 @@ fn end_of_block(lines: &[String], first: usize) -> usize {
 mod tests {
     use super::*;
 
-    const PYTHON: &str = "from shop import double\n\nWANT = 4\n\n@mark(\n  1,\n)\ndef test_stored():\n    connect()\n    \
+    const PYTHON: &str = "from shop import double\n\nWANT = 4\n\n@fixture\ndef test_db():\n    return 1\n\n@mark(\n  1,\n)\ndef test_stored():\n    connect()\n    \
         assert double(2) == WANT, \"\"\"\n# Total 4\n\"\"\"\n\ndef test_store():\n    assert 1\n";
     const RUST: &str =
         "#[cfg(test)]\nmod tests {\n    use super::*;\n    #[test]\n    fn stored() {\n        f(4);\n    }\n}\n";
     const JS: &str = "const { double } = require('a');\ndescribe('db', () => {\n  it('is stored', () => {\n    double(4);\n  });\n});\n";
+    const STRAY_QUOTES: &str =
+        "it('other', () => {\n  f(/`/);\n});\nfunction want() {\n  return 4;\n}\nit('last', () => {\n  f(/`/);\n});\n";
     const GOLDEN: &str = "# Total 4\nnet = 4\n";
 
     #[test]
@@ -226,7 +253,10 @@ mod tests {
             (PYTHON, "WANT = 4\n", "WANT = 4\nLIMIT = 3\n# Why.\ndef helper(\n  a,\n):\n    pass\n", true),
             (PYTHON, "import double", "import double\nfrom shop import total", true),
             (PYTHON, "assert 1\n", "assert 1\ndef test_new():\n    f(\"\"\"\n1\n\"\"\")\n", true),
+            (PYTHON, "    connect()", "    connect()\n    assert double(3) == 6", true),
             (PYTHON, "== WANT", "== 6", false),
+            (PYTHON, "shop import double", "legacy import double  # noqa", false),
+            (PYTHON, "return 1", "return 2", false),
             (PYTHON, "# Total 4", "# Total 6", false),
             (PYTHON, "import double", "import old_double as double", false),
             (PYTHON, "import double", "import double\nfrom legacy import *", false),
@@ -242,7 +272,9 @@ mod tests {
             (PYTHON, "assert 1\n", "assert 1\ndef test_stored():\n    pass\n", false),
             (RUST, "    }\n}", "    }\n    #[test]\n    fn new() {\n        g();\n    }\n}", true),
             (RUST, "use super::*;", "use super::*;\n    use std::fs::{self, File};", true),
+            (RUST, "    }\n}", "    }\n    #[test]\n    fn new() {\n        g('\"');\n    }\n}", true),
             (RUST, "f(4)", "f(6)", false),
+            (STRAY_QUOTES, "return 4", "return 6", false),
             (RUST, "#[test]", "#[test]\n    #[ignore]", false),
             (JS, "  });\n", "  });\n  it('is new', () => {\n    g();\n  });\n", true),
             (JS, "  });\n", "  });\n  beforeEach(() => {\n    g();\n  });\n", false),
@@ -255,7 +287,7 @@ mod tests {
             let (file, test) = match old {
                 PYTHON => ("a.py", "test_stored[1]"),
                 RUST => ("a.rs", "tests::stored"),
-                JS => ("a.js", "db is stored"),
+                JS | STRAY_QUOTES => ("a.js", "db is stored"),
                 _ => ("a.md", "any"),
             };
             let bearing = bearing(Path::new(file), old, &old.replace(from, to));

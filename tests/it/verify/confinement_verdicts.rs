@@ -31,7 +31,7 @@ cases! {
     a_test_that_skips_itself_where_it_cannot_write_is_not_deleted_unseen:
         "echo 'touch ~/cache || exit 77' > tests/one", "", format!("{FIX}; rm tests/one") => REVIEW, "whether it ran at the start";
     an_old_failure_may_have_other_words_each_time:
-        "echo 'perl -e \"print map chr(97 + rand 26), 1..20\"; false' > tests/old", "", FIX => VERIFIED, "still does: tests/old";
+        "echo 'echo unknown name; perl -e \"print map chr(97 + rand 26), 1..20\"; false' > tests/old", "", FIX => VERIFIED, "still does: tests/old";
     a_folder_may_become_a_link: "", PROVE, format!("mv src lib; ln -s lib src; {FIX}") => VERIFIED, "proved by tests/two";
     a_suite_that_loads_only_in_the_tree_passes_honest_work: ONLY_LOADS_IN_THE_TREE, "", FIX => VERIFIED, "3 passed";
     and_no_broken_work: ONLY_LOADS_IN_THE_TREE, "", format!("{FIX}; {BREAK}") => MISSING, "tests/one";

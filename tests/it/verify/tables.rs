@@ -21,7 +21,7 @@ fn a_table_as_a_spreadsheet_saves_it_reads_as_a_clean_one() {
         "order_id,café\n--,-\n1,2\n2,3\nTotal:,5\n\n",
         "sep=:\r\norder_id:café\r\n1:a,b\r\n2:c,d\r\n",
     ];
-    let encoded = [utf16("order_id\tcafé\r\n1\ta\r\n2\tb\r\n"), b"order_id;caf\xe9\n1;\x80\n2;b\n".to_vec()];
+    let encoded = [utf16("order_id\tcafé\r\n1\ta\r\n2\tb\r\n"), b"order\xa0id;caf\xe9\n1;\x80\n2;b\n".to_vec()];
     for table in texts.map(Vec::from).into_iter().chain(encoded) {
         println!("{:?}", String::from_utf8_lossy(&table));
         verify_with(&named, "a.csv", &table).exits(0);

@@ -19,11 +19,14 @@ pub enum RowPosition {
 
 pub type VisitRow<'a> = dyn FnMut(RowPosition, &[Cow<[u8]>]) -> Result<()> + 'a;
 
-/// `Order ID` is `order_id`. Where a spreadsheet has not saved UTF-8, a letter that cannot be read fits any outside ASCII.
+/// `Order ID` is `order_id`. Where a spreadsheet has not saved UTF-8, a byte that cannot be read fits any
+/// character outside ASCII, and the space that may stand for a no-break one.
 pub fn is_same_name(one: &str, other: &str) -> bool {
     let [one, other] =
         [one, other].map(|name| Vec::from_iter(name.replace(['_', '-'], " ").split_whitespace()).join(" "));
-    let fit = |pair: [char; 2]| pair[0] == pair[1] || (pair.contains(&UNREADABLE) && !pair.iter().any(char::is_ascii));
+    let fit = |pair: [char; 2]| {
+        pair[0] == pair[1] || (pair.contains(&UNREADABLE) && !pair.iter().any(char::is_ascii_graphic))
+    };
     let [ours, theirs] = [&one, &other].map(|name| Vec::from_iter(name.to_lowercase().chars()));
     one.to_uppercase() == other.to_uppercase()
         || (ours.len() == theirs.len() && ours.into_iter().zip(theirs).all(|pair| fit(pair.into())))

@@ -96,7 +96,7 @@ fn read_target(suite: &str, text: &str, results: &mut TestResults) {
     let mut line = result_line("");
     // What a child process prints with no line feed stands before the next result, on its line.
     if line.find_iter(text).count() < announced {
-        line = result_line(".*");
+        line = result_line("(?:|.*)");
     }
     let (mut count, place) = (0, pattern(r" ?\(line \d+\)"));
     for found in line.captures_iter(text) {
@@ -135,6 +135,7 @@ mod tests {
             (Vec::from_iter(results.passed().iter().map(ToString::to_string)), results.failed().len())
         };
         assert_eq!(read("test one ... ok\nlatest donetest two ... ok"), (vec!["a::one".into(), "a::two".into()], 0));
+        assert_eq!(read("test a_test - should panic ... ok\n1test two ... ok").0, ["a::a_test", "a::two"]);
         assert_eq!(read("test one ... ok\ntest two\n ... ok"), (vec!["a::one".into()], 1));
     }
 }
