@@ -7,6 +7,7 @@ use super::exit::Exit;
 use super::{output, progress, session_argument};
 use crate::core::record::DEFAULT_TASK;
 use crate::core::state::{Reason, State};
+use crate::core::words::state_name;
 use crate::observe::sessions::SessionReader;
 use crate::platform::{Git, WorkTree};
 use crate::storage::config::Settings;
@@ -80,7 +81,7 @@ pub fn run(args: Args) -> Result<Exit> {
     };
     spinner.finish_and_clear();
     report.doubt.iter().for_each(|(_, cause)| output::remark(plain(cause)));
-    let name = reason.map_or_else(|| state.to_string(), |reason| format!("{state}/{reason}"));
+    let name = state_name(state, reason);
     let VerdictReport { task, checks: results, .. } = &report;
     match if args.json { Format::Json } else { args.format } {
         Format::Text => output::print(format_args!("{}{name}", checks::text(results)))?,

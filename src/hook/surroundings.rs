@@ -29,9 +29,10 @@ impl Received<'_> {
         if looks_below {
             let _ = note_contracts_below(self.store, self.id, &self.cwd());
         }
-        let start = self.payload.session_id().filter(|_| request == Some(RequestKind::Continue)).map(String::from);
+        let kind = request?;
+        let start = self.payload.session_id().filter(|_| kind == RequestKind::Continue).map(String::from);
         let input = RequestInput { named, start: start.zip(envelope.source) };
-        Some(HookRequest { kind: request?, id: self.id, cwd: self.cwd(), input })
+        Some(HookRequest { kind, id: self.id, cwd: self.cwd(), input })
     }
 
     /// With no folder, a bound session is still judged where it was bound.

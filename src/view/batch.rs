@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::tone::Tone;
 use crate::core::record::SessionId;
 use crate::core::state::{Reason, State};
-use crate::core::words::counted;
+use crate::core::words::{counted, state_name};
 use crate::observe::sessions::SessionReader;
 use crate::platform::Git;
 use crate::storage::journal::JournalReader;
@@ -119,7 +119,7 @@ impl TaskSummary {
 
     /// As in `failed/rate_limit`.
     pub fn state_name(&self) -> String {
-        self.reason.iter().fold(self.state.to_string(), |state, reason| format!("{state}/{reason}"))
+        state_name(self.state, self.reason)
     }
 
     pub(super) fn tone(&self) -> Tone {

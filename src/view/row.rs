@@ -10,6 +10,7 @@ use super::tone::Tone;
 use crate::clients::DEFAULT_CLIENT;
 use crate::core::record::{CheckOutcome, Millis, dollars};
 use crate::core::state::{Reason, State};
+use crate::core::words::state_name;
 use crate::observe::sessions::{Group, SessionView};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -82,7 +83,7 @@ impl SessionRow {
 
     /// As in `failed/rate_limit`.
     pub fn state_name(&self) -> String {
-        self.reason.iter().fold(self.state.to_string(), |state, reason| format!("{state}/{}", plain(reason)))
+        state_name(self.state, self.reason.as_deref().map(plain))
     }
 
     /// A result that nobody has looked at. The end of a session that had nothing to check is none.

@@ -6,6 +6,7 @@ use std::fmt;
 use super::tone::Tone;
 use crate::core::record::{Body, Event, Line, Millis, Stamp, Tool};
 use crate::core::state::{Leases, Reason, SETTLING, Session, State, fold, match_row};
+use crate::core::words::state_name;
 use crate::observe::sessions::SessionView;
 
 /// It lasts until the next one begins.
@@ -146,7 +147,7 @@ impl Episode {
 
     /// As in `failed/rate_limit`.
     pub fn name(&self) -> String {
-        self.reason.map_or_else(|| self.state.to_string(), |reason| format!("{}/{reason}", self.state))
+        state_name(self.state, self.reason)
     }
 }
 

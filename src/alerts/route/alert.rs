@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::core::record::{CheckOutcome, ErrorClass, SessionId, Tool};
 use crate::core::state::{Reason, State};
+use crate::core::words::state_name;
 use crate::observe::sessions::SessionView;
 use crate::platform::Variables;
 
@@ -101,7 +102,7 @@ impl Alert {
 
     /// As in `failed/rate_limit`.
     pub fn state_name(&self) -> String {
-        self.reason.iter().fold(self.state.to_string(), |state, reason| format!("{state}/{reason}"))
+        state_name(self.state, self.reason)
     }
 
     fn happening(&self) -> String {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator, IntoStaticStr, VariantArray};
 
 use crate::core::record::{Binding, Conclusion, Doubt, ErrorClass, Stamp, Token, Tool, Verdict};
+use crate::core::words::state_name;
 
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumString, VariantArray,
@@ -169,7 +170,7 @@ impl Status {
 
     /// As in `failed/rate_limit`.
     pub fn name(&self) -> String {
-        self.reason.map_or_else(|| self.state.to_string(), |reason| format!("{}/{reason}", self.state))
+        state_name(self.state, self.reason)
     }
 
     /// Names this episode of the state. Its reason may be learnt better while it lasts.

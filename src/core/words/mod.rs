@@ -1,5 +1,7 @@
 //! Counts and lists in plain words.
 
+use std::fmt::Display;
+
 /// In every text that sends failed checks back to an agent.
 pub const SEND_BACK: &str = "Fix the work so that these checks pass; do not weaken them.";
 
@@ -42,4 +44,9 @@ pub fn plain(text: &str) -> String {
     let turns_text_around = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let spaced = text.chars().map(|c| if c.is_whitespace() { ' ' } else { c });
     spaced.filter(|&c| !c.is_control() && !turns_text_around(c)).collect()
+}
+
+/// As in `failed/rate_limit`, or `working` where there is no reason.
+pub fn state_name(state: impl Display, reason: Option<impl Display>) -> String {
+    reason.map_or_else(|| state.to_string(), |reason| format!("{state}/{reason}"))
 }

@@ -95,7 +95,7 @@ impl Changes {
             let is_dirty = status.dirty.contains_key(path);
             let is_submodule = entry.is_submodule || snapshot.submodules.contains_key(path);
             // Where a link has taken the place of a folder, the folder's files are gone, whatever the link leads to.
-            let is_behind_a_link = || path.ancestors().skip(1).any(|folder| git.root.join(folder).is_symlink());
+            let is_behind_a_link = || path.parent().is_some_and(|folder| listing::leads_through_a_link(git, folder));
             let now = on_disk.get(path).unwrap_or(&entry.new).clone().filter(|_| !(is_dirty && is_behind_a_link()));
             let mut change = Change {
                 origin: if snapshot.doubtful.get(path) == Some(&now) { Origin::Unproven } else { Origin::Work },

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use anyhow::{Result, anyhow, ensure};
 use regex::Regex;
 
-use super::listing::MAX_DIRTY;
+use super::listing::{MAX_DIRTY, leads_through_a_link};
 use crate::platform::Git;
 use crate::storage::config::{Pattern, StoredPath, is_literal};
 
@@ -33,10 +33,11 @@ pub fn among(git: &Git, globs: &[String]) -> Vec<String> {
     }
     let examples: Vec<_> = globs.iter().map(|glob| example_of(glob)).chain([ANY.into()]).collect();
     // Git gives up at a path that leads through a link, whose files it would not list either.
-    let is_linked = |path: &&String| {
-        git.root.join(path).ancestors().take_while(|folder| *folder != git.root).any(|folder| folder.is_symlink())
-    };
-    let input: String = examples.iter().filter(|path| !is_linked(path)).map(|path| format!("./{path}\0")).collect();
+    let input: String = examples
+        .iter()
+        .filter(|path| !leads_through_a_link(git, path.as_ref()))
+        .map(|path| format!("./{path}\0"))
+        .collect();
     let (_, output) = git.ask(&["check-ignore", "--no-index", "--stdin", "-z"], input.into()).unwrap_or_default();
     let is_ignored = |path: &str| output.split(|byte| *byte == 0).any(|it| it == format!("./{path}").as_bytes());
     let aimed = globs.iter().zip(&examples).filter(|(_, example)| is_ignored(example) && !is_ignored(ANY));

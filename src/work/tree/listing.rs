@@ -1,6 +1,7 @@
 //! Reads git's lists: what differs from HEAD, and what differs between two commits.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
@@ -108,4 +109,9 @@ pub fn between(git: &Git, old: Option<&str>, new: Option<&str>) -> Result<Entrie
         ))
     };
     fields.as_chunks().0.iter().map(entry).collect::<Option<_>>().context("git diff-tree printed an unknown line")
+}
+
+/// Whether a link stands at this path of the work tree, or at a folder above it. Git does not look behind one.
+pub fn leads_through_a_link(git: &Git, path: &Path) -> bool {
+    git.root.join(path).ancestors().take_while(|place| *place != git.root).any(Path::is_symlink)
 }
