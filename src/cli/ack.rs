@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::exit::Exit;
-use super::reader::lenient_reader;
+use super::session_argument::lenient_reader;
 use super::{output, session_argument};
 use crate::observe::sessions::{Group, SessionView};
 

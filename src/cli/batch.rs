@@ -10,7 +10,7 @@ use indicatif::{MultiProgress, ProgressBar};
 use serde_json::json;
 
 use super::exit::Exit;
-use super::{output, progress};
+use super::output;
 use crate::alerts::board::{Board, check_actor_name, find_home};
 use crate::alerts::route::tell_of_batch;
 use crate::clients::{Client, client_help, client_named};
@@ -156,7 +156,7 @@ impl BatchProgress for Lines {
     fn of_task(&self, name: &str) -> Box<dyn Progress + '_> {
         Box::new(TaskLine {
             all: &self.0,
-            spinner: progress::spinner_among(&self.0).with_message(name.to_owned()),
+            spinner: output::spinner_among(&self.0).with_message(name.to_owned()),
             name: name.into(),
         })
     }

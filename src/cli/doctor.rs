@@ -7,8 +7,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use crate::clients::{Client, client_help, client_named};
-use crate::clients::{Diagnosis, Health};
+use crate::clients::{Client, Diagnosis, Health, client_help, client_named};
 use crate::setup::doctor::examine;
 use crate::view::plain;
 

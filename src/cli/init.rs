@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::allow::allow;
 use super::exit::Exit;
-use super::{output, progress};
+use super::output;
 use crate::clients::enclosing_client;
 use crate::core::record::DEFAULT_TASK;
 use crate::platform::WorkTree;
@@ -55,17 +55,9 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     if is_all_ours && recipe.runs_tests() {
         let contract: Contract = load_existing(&folders, &task)?;
-        let (store, arguments, spinner) = (&Store::locate()?, &Default::default(), progress::spinner());
+        let (store, arguments, spinner) = (&Store::locate()?, &Default::default(), output::spinner());
         spinner.set_message("trying the tests");
-        let options = RunOptions {
-            store,
-            arguments,
-            variable_files: &[],
-            slots: None,
-            is_cancelled: &|| false,
-            on_check: &|_| (),
-        };
-        let found = toolchain.try_out(&contract, &tree.root, options);
+        let found = toolchain.try_out(&contract, &tree.root, RunOptions::by_hand(store, arguments));
         spinner.finish_and_clear();
         found.lines().try_for_each(|line| output::print(plain(line)))?;
     }

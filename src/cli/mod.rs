@@ -19,9 +19,7 @@ mod man;
 mod next;
 mod nudge;
 mod output;
-mod progress;
 mod proof;
-mod reader;
 mod replay;
 mod report;
 mod run;
@@ -40,9 +38,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::CompleteEnv;
+use exit::Exit;
 
 use crate::storage::journal::start_log;
-use exit::Exit;
 
 #[derive(Parser)]
 #[command(

@@ -1,9 +1,11 @@
-//! Standard output and error. Colour is dropped for a pipe, and a pipe that closed is no error.
+//! Standard output and error. Colour is dropped for a pipe, a pipe that closed is no error, and only a terminal shows progress.
 
 use std::error::Error;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::time::Duration;
 
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use crate::core::words::plain;
@@ -33,4 +35,17 @@ pub fn complain(error: &anyhow::Error) {
 /// A line for the person, and not for whatever reads the output.
 pub fn remark(text: impl Display) {
     let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+pub fn spinner() -> ProgressBar {
+    spinner_among(&MultiProgress::new())
+}
+
+pub fn spinner_among(others: &MultiProgress) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}").expect("the template is valid");
+    let spinner = others.add(ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear));
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(120));
+    }
+    spinner
 }

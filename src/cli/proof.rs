@@ -7,8 +7,8 @@ use super::{output, session_argument};
 use crate::core::state::State;
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::Git;
-use crate::storage::journal::{JournalReader, Store};
-use crate::verify::judge::{is_outdated, uncommitted_work};
+use crate::storage::journal::Store;
+use crate::verify::judge::uncommitted_work;
 use crate::verify::task::{BatchFolder, TaskFolder};
 use crate::view::proof::Proof;
 
@@ -28,7 +28,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let reader = SessionReader::locate()?;
     let (store, id) = (&reader.store, reader.find(&args.session)?);
-    let (view, folder) = (reader.read(&mut JournalReader::new(id))?, TaskFolder::of(store, id));
+    let (view, folder) = (reader.standing(id)?, TaskFolder::of(store, id));
     let found = || Some((folder.task(view.session.binding()?)?, folder.report(view.session.verdict()?)?));
     let (task, report) =
         found().with_context(|| format!("the session is {}, and has no verdict to show", view.status.name()))?;
@@ -36,7 +36,7 @@ pub fn run(args: Args) -> Result<Exit> {
         Some((commit, start)) => (Some(commit), Some(start), false),
         None => {
             let advice = format!("run `donewatch verify --session {}` first", id.short());
-            ensure!(!is_outdated(store, id, &view.session), "the files have changed since the verdict: {advice}");
+            ensure!(!view.standing.is_outdated, "the files have changed since the verdict: {advice}");
             let place = folder.place(&task.root);
             match folder.baseline(&task).and_then(|it| it.changes(&place).ok()) {
                 Some(changes) => {

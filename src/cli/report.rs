@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::output;
-use super::reader::lenient_reader;
+use super::session_argument::lenient_reader;
 use crate::core::record::millis;
 use crate::observe::sessions::Filter;
 use crate::platform::local_zone;

@@ -12,8 +12,7 @@ use crate::clients::DEFAULT_CLIENT;
 use crate::core::record::millis;
 use crate::core::state::State;
 use crate::platform::WorkTree;
-use crate::storage::config::decode_exactly;
-use crate::storage::config::parse_duration;
+use crate::storage::config::{decode_exactly, parse_duration};
 use crate::unattended::run::{ContractChoice, Progress, RecoveryLimits, RunContract, RunRequest, start};
 
 const MAX_LABEL: usize = 200;

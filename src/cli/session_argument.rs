@@ -1,11 +1,23 @@
-//! The argument that names a session, and what a shell offers for it.
+//! How commands find sessions: the reader of those that only look, and the argument that names a session.
 
 use std::collections::BTreeSet;
+use std::io;
 
 use clap_complete::{ArgValueCandidates, CompletionCandidate};
 
-use super::reader::lenient_reader;
-use crate::observe::sessions::as_one_word;
+use crate::alerts::route::Routes;
+use crate::observe::sessions::{SessionReader, as_one_word};
+use crate::storage::config::Settings;
+use crate::storage::journal::Store;
+
+/// A slip in the settings must not hide a session that waits.
+pub fn lenient_reader(warn: impl FnOnce(String)) -> io::Result<SessionReader> {
+    let settings = Settings::load().and_then(Routes::of).map(|config| config.settings).unwrap_or_else(|error| {
+        warn(format!("warning: the settings are ignored: {error:#}"));
+        Settings::load().unwrap_or_default()
+    });
+    Ok(SessionReader { store: Store::locate()?, leases: settings.leases() })
+}
 
 pub const HELP: &str = "Name the session by its name, its branch, the start of its id, or . for the latest one here";
 

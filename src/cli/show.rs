@@ -3,9 +3,8 @@
 use anyhow::{Result, ensure};
 
 use super::exit::Exit;
-use super::output;
-use super::reader::lenient_reader;
-use super::session_argument;
+use super::session_argument::lenient_reader;
+use super::{output, session_argument};
 use crate::observe::replay::export;
 use crate::platform::local_zone;
 use crate::storage::journal::JournalReader;
@@ -60,7 +59,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut timeline = Timeline::new(reader.leases);
     let mut view = reader.read_with(&mut JournalReader::new(id), |line, session| timeline.follow(line, session))?;
     reader.add_labels([&mut view])?;
-    reader.note_if_outdated(&mut view);
+    reader.look_closely(&mut view);
     let detail = SessionDetail::new(view, timeline, &reader.store);
     if args.json {
         output::print_json(&detail.json())?;

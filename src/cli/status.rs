@@ -6,13 +6,13 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::exit::Exit;
-use super::reader::lenient_reader;
+use super::session_argument::lenient_reader;
 use super::{output, session_argument};
 use crate::alerts::watch::Heartbeat;
-use crate::observe::sessions::{Filter, SessionView, sort_by_need};
+use crate::observe::sessions::{Filter, SessionView, ask_host, host_name, sort_by_need};
 use crate::platform::now;
 use crate::view;
-use crate::view::{SessionJson, SessionRow, ask_host, host_name, rows_of};
+use crate::view::{SessionJson, SessionRow, rows_of};
 
 /// List the open sessions, the ten that ended last, and each failure that nobody has acknowledged
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<Exit> {
         None => reader.current()?,
     };
     if args.session.is_some() {
-        views.iter_mut().for_each(|view| reader.note_if_outdated(view));
+        views.iter_mut().for_each(|view| reader.look_closely(view));
     }
     if filter.project.is_some() {
         reader.add_labels(&mut views)?;
@@ -73,7 +73,7 @@ fn of_hosts(args: &Args) -> Vec<Value> {
     let mut lists = vec![Vec::new(); hosts.len()];
     thread::scope(|scope| {
         for (host, list) in hosts.into_iter().zip(&mut lists) {
-            scope.spawn(|| ask_host(host, &filter, None, &mut |latest| *list = latest));
+            scope.spawn(|| ask_host(host, &filter, None, SessionRow::can_be_read_from, &mut |latest| *list = latest));
         }
     });
     lists.concat()

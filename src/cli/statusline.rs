@@ -7,7 +7,7 @@ use anstream::adapter::strip_str;
 use anyhow::Result;
 
 use super::exit::Exit;
-use super::reader::lenient_reader;
+use super::session_argument::lenient_reader;
 use crate::clients::Payload;
 use crate::observe::sessions::Group;
 use crate::storage::config::variable;

@@ -5,7 +5,8 @@ use std::io::{self, IsTerminal};
 use anyhow::{Result, ensure};
 
 use super::exit::Exit;
-use super::reader::lenient_reader;
+use super::session_argument::lenient_reader;
+use crate::observe::sessions::host_name;
 use crate::view;
 
 /// Watch the sessions live, those that need a person first
@@ -25,7 +26,7 @@ Example:
   donewatch top --host build1 --host build2")]
 pub struct Args {
     /// Add the sessions of this machine, through ssh. It may be repeated
-    #[arg(long = "host", value_name = "NAME", value_parser = view::host_name)]
+    #[arg(long = "host", value_name = "NAME", value_parser = host_name)]
     hosts: Vec<String>,
 }
 

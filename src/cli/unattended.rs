@@ -10,7 +10,7 @@ use fs_err::File;
 use indicatif::ProgressBar;
 
 use super::exit::Exit;
-use super::{output, progress};
+use super::output;
 use crate::clients::{Client, ClientCommand, client_help, client_named};
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::storage::config::{parse_duration, variable};
@@ -65,7 +65,7 @@ impl Options {
             junit: self.junit.map(File::create).transpose()?,
             summary: summary.map(|path| File::options().append(true).create(true).open(path)).transpose()?,
             cutoff: Cutoff::after(self.deadline)?,
-            spinner: progress::spinner(),
+            spinner: output::spinner(),
             speaker: plain(name.unwrap_or("donewatch")),
             json: self.json,
             client: agent,

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::exit::Exit;
-use super::{output, progress, session_argument};
+use super::{output, session_argument};
 use crate::core::record::DEFAULT_TASK;
 use crate::core::state::{Reason, State};
 use crate::core::words::state_name;
@@ -73,7 +73,7 @@ pub enum Format {
 type Outcome = (VerdictReport, State, Option<Reason>, Option<String>);
 
 pub fn run(args: Args) -> Result<Exit> {
-    let (store, spinner) = (Store::locate()?, progress::spinner());
+    let (store, spinner) = (Store::locate()?, output::spinner());
     let on_check = &|name: &str| spinner.set_message(plain(name));
     let (report, state, reason, proof) = match &args.session {
         Some(session) => of_session(&args, store, session, on_check)?,
@@ -117,14 +117,7 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
             .with_context(|| format!("{revision} has no .donewatch/{task}.toml: merge the contract first"))?,
         None => load_existing(&folders, &folders.resolve(&task)?)?,
     };
-    let options = RunOptions {
-        store,
-        arguments: &arguments,
-        variable_files: &[],
-        slots: None,
-        is_cancelled: &|| false,
-        on_check,
-    };
+    let options = RunOptions { on_check, ..RunOptions::by_hand(store, &arguments) };
     let report = judge_work_tree(&contract, &tree.root, args.base.as_deref(), options)?;
     let reason = Reason::from(report.verdict().conclusion());
     let proof = matches!(args.format, Format::Proof).then(|| {

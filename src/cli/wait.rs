@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::exit::Exit;
-use super::output;
-use super::session_argument;
+use super::{output, session_argument};
 use crate::core::state::State;
 use crate::observe::sessions::{Filter, SessionReader};
 use crate::platform::WorkTree;

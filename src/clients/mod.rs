@@ -1,18 +1,13 @@
 //! All that knows a client. Each has a folder here, and a line in `clients!`.
 
-mod api_error;
 mod claude;
 mod codex;
-mod command_line;
-mod diagnosis;
 mod facts;
 mod gemini;
 mod homes;
-mod hook_program;
 mod hooks;
 mod interface;
 mod launch;
-mod normalize;
 mod payload;
 mod process;
 mod qwen;
@@ -23,25 +18,26 @@ mod setup;
 use std::ffi::OsStr;
 use std::process::Command;
 
-use crate::core::record::SessionId;
-use crate::core::state::Session;
-use crate::core::words::listed;
-use crate::platform::RUN_VARIABLE;
-use crate::storage::config::variable;
-use crate::storage::journal::{Key, Store};
-
 pub use claude::{activity, play_event};
-pub use diagnosis::{Component, Diagnosis, HOOK, Health};
 pub use facts::Facts;
 pub use homes::{ClientHome, note_home};
-pub use hook_program::{HOOK_PROGRAM, RUN_HOOK_ARGUMENT, hook_program};
 pub use hooks::{Caller, Predecessor, Reply, WriteScope};
 pub use interface::{Attributes, Client, Hooks};
 pub use launch::{ClientCommand, Conversation, Launch, TurnEnd, id_given_by_run};
 pub use payload::Payload;
 pub use qwen::find_home;
 pub use session::{Label, OpenSession, Sign};
-pub use setup::{InstallMessage, InstallOptions, RegisteredHook, Scope, Setup};
+pub use setup::{
+    Component, Diagnosis, HOOK, HOOK_PROGRAM, Health, InstallMessage, InstallOptions, RUN_HOOK_ARGUMENT,
+    RegisteredHook, Scope, Setup, hook_program,
+};
+
+use crate::core::record::SessionId;
+use crate::core::state::Session;
+use crate::core::words::listed;
+use crate::platform::RUN_VARIABLE;
+use crate::storage::config::variable;
+use crate::storage::journal::{Key, Store};
 
 macro_rules! clients {
     ($($client:path),* $(,)?) => {

@@ -1,11 +1,10 @@
 //! What a client's process tells, where the client itself says nothing.
 
-use super::command_line::CommandLine;
 use super::facts::Facts;
 use super::hooks::Caller;
 use super::session::{Label, OpenSession, Sign};
 use crate::core::record::ProcessId;
-use crate::platform::{carrying, folder_of, identify, lineage, parent_pid, tmux};
+use crate::platform::{arguments_of, carrying, folder_of, identify, lineage, parent_pid, tmux};
 
 /// Qwen Code and Gemini CLI have the same.
 pub const HEADLESS_FLAGS: &[&str] = &["-p", "--prompt", "-o", "--output-format"];
@@ -45,4 +44,29 @@ pub fn tool_shells(mark: &str) -> Vec<ProcessId> {
 pub fn session_in(facts: &Facts, process: ProcessId, sign: impl FnOnce() -> Option<Sign>) -> Option<OpenSession> {
     let folder = folder_of(process.pid).filter(|_| identify(process.pid) == Some(process))?;
     Some(OpenSession { sign: sign(), ..OpenSession::bare(Label::in_folder(facts, "", Some(folder)), process) })
+}
+
+pub struct CommandLine(Vec<String>);
+
+impl CommandLine {
+    pub fn of(pid: u32) -> Self {
+        let bytes = arguments_of(pid).unwrap_or_default();
+        Self(String::from_utf8_lossy(&bytes).split('\0').map(str::to_owned).collect())
+    }
+
+    pub fn is_a_shell(&self) -> bool {
+        self.0.windows(2).any(|pair| pair[0].ends_with("sh") && pair[1] == "-c")
+    }
+
+    pub fn has(&self, flag: &str) -> bool {
+        self.0.iter().any(|word| word == flag)
+    }
+
+    /// Of the flag's last use.
+    pub fn value(&self, flag: &str) -> Option<String> {
+        self.0.iter().enumerate().rev().find_map(|(place, word)| match word.strip_prefix(flag)? {
+            "" => self.0.get(place + 1).cloned(),
+            rest => rest.strip_prefix('=').map(str::to_owned),
+        })
+    }
 }

@@ -1,10 +1,15 @@
-//! Where a client's hooks are installed, and what `doctor` learns of that.
+//! Where a client's hooks are installed, which program they run, and what `doctor` learns of that.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
-use super::diagnosis::Diagnosis;
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use crate::platform::{on_path, sibling};
 use crate::storage::config::variable;
 
 #[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr)]
@@ -76,4 +81,67 @@ impl Setup {
             .envs(self.variable("PATH").map(|it| ("PATH", it)));
         (program.starts_with('/') || !program.contains('/')) && lookup.output().is_ok_and(|it| !it.status.success())
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Health {
+    Ok,
+    /// Something went wrong earlier, or could be better.
+    Warning,
+    /// Events, verdicts or alerts are being lost now, or others can read what is private.
+    Broken,
+}
+
+/// Programs depend on these fields.
+#[derive(Debug, Serialize)]
+pub struct Diagnosis {
+    pub check: &'static str,
+    pub result: Health,
+    pub found: String,
+    pub fix: Option<String>,
+}
+
+/// A part of the set-up, by the name that `doctor` gives it.
+#[derive(Clone, Copy)]
+pub struct Component(pub &'static str);
+
+impl Component {
+    pub fn ok(self, found: impl Into<String>) -> Diagnosis {
+        Diagnosis { check: self.0, result: Health::Ok, found: found.into(), fix: None }
+    }
+
+    pub fn warning(self, found: impl Into<String>, fix: impl Into<String>) -> Diagnosis {
+        Diagnosis { result: Health::Warning, fix: Some(fix.into()), ..self.ok(found) }
+    }
+
+    pub fn broken(self, found: impl Into<String>, fix: impl Into<String>) -> Diagnosis {
+        Diagnosis { result: Health::Broken, ..self.warning(found, fix) }
+    }
+}
+
+pub const HOOK: Component = Component("hook");
+
+/// The hook beside this binary. A link to it is preferred: package managers keep the link and move its target.
+pub fn hook_program() -> Result<PathBuf> {
+    let beside = sibling(HOOK_PROGRAM)?;
+    let real = beside.canonicalize().with_context(|| {
+        format!("{} is missing: install both binaries, donewatch and {HOOK_PROGRAM}, in one folder", beside.display())
+    })?;
+    let called_from = env::args_os().next().and_then(|name| path::absolute(Path::new(&name).parent()?).ok());
+    let mut candidates = on_path(HOOK_PROGRAM).chain(called_from.map(|folder| folder.join(HOOK_PROGRAM)));
+    Ok(candidates.find(|path| path.canonicalize().is_ok_and(|target| target == real)).unwrap_or(beside))
+}
+
+pub const HOOK_PROGRAM: &str = "donewatch-hook";
+
+/// Marks the hook entries that a run brings. In its session all others stay silent, so each event is recorded once.
+pub const RUN_HOOK_ARGUMENT: &str = "run";
+
+/// Marks the hook entries in a project's settings. They stay silent where the user's own settings have the hook too.
+pub const SHARED_HOOK_ARGUMENT: &str = "shared";
+
+pub fn is_shared_hook() -> bool {
+    env::args_os().any(|argument| argument == SHARED_HOOK_ARGUMENT)
 }

@@ -10,6 +10,9 @@ mod target;
 use std::borrow::Cow;
 use std::io::{self, ErrorKind, Write};
 
+use input::Input;
+pub use request::{HookRequest, RequestInput, RequestKind};
+use surroundings::Received;
 use tracing::debug;
 
 use crate::alerts::watch::{Sender, ensure_watcher, share_variables};
@@ -21,10 +24,6 @@ use crate::core::record::{Body, Envelope, Event, SessionId};
 use crate::platform::{identify, now, sibling, signals};
 use crate::storage::config::variable;
 use crate::storage::journal::{Flag, Store, key_or_create, log_fault, note_desktop, pass_on_lost_key, start_log};
-use input::Input;
-use surroundings::Received;
-
-pub use request::{HookRequest, RequestInput, RequestKind};
 
 /// With this variable set, the hook first prints its version and its path.
 pub const PROBE: &str = "DONEWATCH_PROBE";

@@ -1,11 +1,12 @@
-//! Finding programs, and letting a child outlive its caller.
+//! Finds programs, and starts children that outlive this process, such as one that cleans up after it.
 
+use std::env;
 use std::fs::File;
+use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::{env, io};
 
 /// The two binaries are installed side by side.
 pub fn sibling(name: &str) -> io::Result<PathBuf> {
@@ -44,4 +45,27 @@ pub fn without_terminal(command: &mut Command) -> &mut Command {
 /// Becomes the other program. It returns only if that cannot start.
 pub fn become_program(command: &mut Command) -> io::Error {
     command.exec()
+}
+
+/// Its input closes with no line when this process dies.
+const SCRIPT: &str = r#"read -r line || exec "$@""#;
+
+/// A waiting shell, which runs a command unless this is dropped first.
+pub struct KillGuard(Child);
+
+impl KillGuard {
+    /// A `lock` stays held until the command has ended.
+    pub fn new(cleanup: &Command, lock: Option<File>) -> io::Result<Self> {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", SCRIPT, "sh"]).arg(cleanup.get_program()).args(cleanup.get_args()).env_clear();
+        shell.stdin(Stdio::piped()).stdout(lock.map_or(Stdio::null(), Stdio::from)).stderr(Stdio::null());
+        Ok(Self(in_own_session(&mut shell).current_dir("/").spawn()?))
+    }
+}
+
+impl Drop for KillGuard {
+    fn drop(&mut self) {
+        let _ = self.0.stdin.take().map(|mut input| input.write_all(b"\n"));
+        let _ = self.0.wait();
+    }
 }

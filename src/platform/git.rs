@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::group::{Ending, Job, Stream};
-use super::tail::Tail;
+use super::group::{Ending, Job, Stream, Tail};
 
 const LIMIT: Duration = Duration::from_secs(120);
 

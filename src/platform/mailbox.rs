@@ -74,3 +74,12 @@ impl Mailbox {
         stream.write_all(&[&(message.len() as u64).to_le_bytes(), message].concat())
     }
 }
+
+/// `patience` is for each read and write.
+pub fn local_socket(path: &Path, patience: Duration) -> io::Result<impl Read + Write + use<>> {
+    // An address holds about 100 bytes, so a socket with a longer path is a link to one with a short path.
+    let stream = UnixStream::connect(path.canonicalize()?)?;
+    stream.set_read_timeout(Some(patience))?;
+    stream.set_write_timeout(Some(patience))?;
+    Ok(stream)
+}

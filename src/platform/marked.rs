@@ -1,17 +1,15 @@
 //! Ends the processes that have left their parent's group, as the client's tools do.
 //! They are known by the value of one variable that they inherit.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::detach::sibling;
+use super::detach::{KillGuard, sibling};
 use super::group::GRACE;
-use super::guard::KillGuard;
 use super::identity::{carrying, lineage};
 use super::metadata::os_text;
 use super::system::{arguments_of, folder_of, listening_sockets};

@@ -7,9 +7,8 @@ use std::process::Command;
 use std::time::Duration;
 use std::{io, thread};
 
-use super::detach::sibling;
+use super::detach::{KillGuard, sibling};
 use super::files::{create_folder, remove_all};
-use super::guard::KillGuard;
 
 pub struct TemporaryFolder {
     /// It has no link in it.

@@ -5,6 +5,7 @@ pub mod check;
 pub mod contract;
 pub mod judge;
 pub mod kinds;
+pub mod source;
 pub mod suite;
 pub mod task;
 pub mod versions;

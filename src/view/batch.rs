@@ -9,7 +9,6 @@ use crate::core::record::SessionId;
 use crate::core::state::{Reason, State};
 use crate::core::words::{counted, state_name};
 use crate::observe::sessions::SessionReader;
-use crate::platform::Git;
 use crate::storage::journal::JournalReader;
 use crate::verify::task::{BatchFolder, BatchRecord, DiffSize, TaskRecord, TaskStage, TaskState};
 
@@ -42,11 +41,10 @@ impl BatchSummary {
     pub fn read(reader: &SessionReader, folder: &BatchFolder, batch: &BatchRecord) -> io::Result<Self> {
         let of_task = |name: &String| TaskSummary::of(reader, &batch.name, name, folder.task(name)?);
         let mut tasks: Vec<_> = batch.tasks.iter().map(of_task).collect::<io::Result<_>>()?;
-        let heads = format!("refs/heads/{}/", batch.name);
-        let tips = Git::at(&batch.repository).text(&["for-each-ref", "--format=%(objectname) %(refname)", &heads]);
+        let tips = batch.tips();
         for task in &mut tasks {
-            let Some((commit, tips)) = task.commit.as_ref().zip(tips.as_ref().ok()) else { continue };
-            if !tips.lines().any(|line| line == format!("{commit} refs/heads/{}", task.branch)) {
+            let Some((commit, tips)) = task.commit.as_ref().zip(tips.as_ref()) else { continue };
+            if tips.get(&task.name) != Some(commit) {
                 task.next_action = format!("its branch has moved or is gone: what was verified is {commit:.12}");
             }
         }
@@ -92,7 +90,7 @@ impl TaskSummary {
             }
             (_, Some(view)) => {
                 let status = &view.status;
-                let problem = view.problem.as_ref().filter(|_| status.reason == Some(Reason::CheckFailed));
+                let problem = view.standing.problem.as_ref().filter(|_| status.reason == Some(Reason::CheckFailed));
                 let cause = problem.unwrap_or(&status.next_action);
                 (
                     TaskState::OfSession(status.state),

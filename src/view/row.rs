@@ -63,16 +63,11 @@ impl From<&SessionView> for SessionRow {
     }
 }
 
-/// The entry of a host that does not answer.
-pub fn host_down(host: &str, cause: &str) -> Value {
-    json!({
-        "host": host, "session": null, "label": host, "state": State::Uncertain, "reason": "host_down", "open": false,
-        "next_action": format!("its sessions are not known: {cause}"), "checks": [], "notes": [],
-        "group": Group::Uncertain, "seen": true,
-    })
-}
-
 impl SessionRow {
+    pub fn can_be_read_from(entry: &Value) -> bool {
+        Self::deserialize(entry).is_ok()
+    }
+
     pub fn known_reason(&self) -> Option<Reason> {
         Reason::all().find(|reason| self.reason.as_deref() == Some(reason.as_str()))
     }
@@ -137,4 +132,8 @@ impl SessionRow {
         let RowVerdict { reason, task } = self.last_verdict.as_ref()?;
         Some(plain(&format!("earlier: {} was complete/{reason}", task.as_deref().unwrap_or("its work"))))
     }
+}
+
+pub fn rows_of(entries: &[Value]) -> Vec<SessionRow> {
+    entries.iter().filter_map(|entry| SessionRow::deserialize(entry).ok()).collect()
 }

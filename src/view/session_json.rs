@@ -88,7 +88,7 @@ impl<'a, C> SessionJson<'a, C> {
             open: session.is_open(),
             seen: view.is_seen(),
             group: view.group(),
-            problem: view.problem.as_deref().filter(|_| {
+            problem: view.standing.problem.as_deref().filter(|_| {
                 matches!(status.reason, Some(Reason::CheckFailed | Reason::NeedsReview | Reason::CheckError))
             }),
             last_verdict: view.last_pass().map(|pass| LastVerdict {

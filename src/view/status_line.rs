@@ -1,9 +1,11 @@
-//! One line for the client's own screen: this session's verdict, and how many others need a person.
+//! Single lines: a session's verdict for the client's own screen, and sessions counted by what they ask of a person.
+
+use std::collections::BTreeMap;
 
 use super::text::plain;
 use super::tone::{DIM, Tone, paint};
 use crate::core::state::{Reason, State};
-use crate::observe::sessions::SessionView;
+use crate::observe::sessions::{Group, SessionView};
 
 /// Of what a check has found.
 const MAX_PROBLEM: usize = 100;
@@ -21,7 +23,8 @@ fn verdict(view: &SessionView) -> (String, Option<String>) {
     let SessionView { status, session, .. } = view;
     let task = view.task().map_or("no task".into(), plain);
     let found = || {
-        let found = view.problem.as_ref()?.strip_prefix(session.verdict()?.failed().next()?)?.strip_prefix(": ")?;
+        let found =
+            view.standing.problem.as_ref()?.strip_prefix(session.verdict()?.failed().next()?)?.strip_prefix(": ")?;
         Some(found.chars().take(MAX_PROBLEM).collect())
     };
     let (words, detail) = match (status.state, status.reason, view.last_pass()) {
@@ -46,4 +49,23 @@ fn verdict(view: &SessionView) -> (String, Option<String>) {
         _ => return (paint(DIM, if view.task().is_some() { format!("task {task}") } else { task }), None),
     };
     (Tone::from(status).paint(words), detail)
+}
+
+/// Groups with nobody in them are left out.
+pub fn tally(groups: impl IntoIterator<Item = Group>) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    groups.into_iter().for_each(|group| *counts.entry(group).or_default() += 1);
+    let phrase = |(group, count)| {
+        let (tone, words) = match group {
+            Group::NeedsYou => (Tone::Asking, if count == 1 { "needs you" } else { "need you" }),
+            Group::Uncertain => (Tone::Doubtful, "uncertain"),
+            Group::Working => (Tone::Busy, "working"),
+            Group::Idle => (Tone::Idle, "idle"),
+            Group::Done => (Tone::Done, "done"),
+            Group::Past => return None,
+        };
+        Some(tone.paint(format_args!("{count} {words}")))
+    };
+    let phrases: Vec<_> = counts.into_iter().filter_map(phrase).collect();
+    if phrases.is_empty() { "no open sessions".into() } else { phrases.join(", ") }
 }

@@ -5,11 +5,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::error::{Refusal, Result, invalid, require};
-use super::id::{AskId, TaskId};
-use super::json::{Fields, time, with};
-use super::name::check_actor_name;
-use super::record::{BoardRecord, SCHEMA_VERSION, check_schema, field};
-use super::text::check_text;
+use super::record::{
+    AskId, BoardRecord, Fields, SCHEMA_VERSION, TaskId, check_actor_name, check_schema, check_text, field, time, with,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]

@@ -4,23 +4,18 @@
 
 mod ask;
 mod error;
-mod id;
-mod idempotent;
-mod json;
 mod lock;
-mod name;
 mod record;
 mod render;
 mod store;
 mod task;
-mod text;
 mod verbs;
 
-pub use crate::clients::find_home;
 pub use ask::{Ask, AskState, NewAsk};
 pub use error::{Error, Result};
-pub use id::{AskId, TaskId};
-pub use name::{check_actor_name, check_board_name};
+pub use record::{AskId, TaskId, check_actor_name, check_board_name};
 pub use render::{one_line, printable};
 pub use task::{NewTask, Task, TaskStatus};
 pub use verbs::Board;
+
+pub use crate::clients::find_home;

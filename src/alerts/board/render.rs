@@ -11,13 +11,14 @@ use super::ask::Ask;
 use super::record::BoardRecord;
 use super::task::Task;
 use super::verbs::{Pruned, Snapshot};
+use crate::core::words::pattern;
 
 static ANSI_SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
     let operating_system_command = r"\x1b\](?s:.)*?(?:\x07|\x1b\\|\x9c)";
     let introducer = r"[\x1b\x9b][\[\]()#;?]*";
     let parameters = r"(?:[0-9]{1,4}(?:[;:][0-9]{0,4})*)?";
     let last_byte = r"[0-9A-PR-TZcf-nq-uy=><~]";
-    Regex::new(&format!("{operating_system_command}|{introducer}{parameters}{last_byte}")).expect("a fixed pattern")
+    pattern(&format!("{operating_system_command}|{introducer}{parameters}{last_byte}"))
 });
 
 fn compact(value: impl Serialize) -> String {

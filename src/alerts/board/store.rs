@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::error::{Error, Result};
-use super::json;
 use super::lock::RecordLock;
+use super::record;
 use super::record::BoardRecord;
 use crate::platform::files::create_folder;
 use crate::platform::{copy_owner, set_mode};
@@ -145,7 +145,7 @@ fn file_text(record: &impl BoardRecord) -> String {
 }
 
 fn decode<R: BoardRecord>(bytes: &[u8]) -> Result<R> {
-    let json = json::parse(bytes)
+    let json = record::parse(bytes)
         .map_err(|error| Error::Malformed(format!("{} record is not a valid JSON object: {error}.", R::KIND)))?;
     R::from_json(json).map_err(|broken_rule| Error::Malformed(broken_rule.to_string()))
 }

@@ -18,7 +18,6 @@ use crate::core::state::State;
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::{Variables, now, sibling};
 use crate::storage::journal::{Store, log_fault};
-use crate::verify::judge::needs_checking_again;
 use crate::verify::task::TaskFolder;
 
 /// For how long a comparison of the files with their verdict holds.
@@ -91,7 +90,7 @@ impl Dispatcher {
                 if self.busy.contains(&route.token) {
                     break;
                 }
-                match if wait == 0 { self.confirm(view, watched, now) } else { Err(wait) } {
+                match if wait == 0 { self.confirm(view, watched, reader, now) } else { Err(wait) } {
                     Ok(()) => self.send(route, view, watched, reader, now),
                     Err(wait) => waits.push(wait),
                 }
@@ -101,7 +100,13 @@ impl Dispatcher {
     }
 
     /// `complete` leaves only if the files are still those that were judged. The error is how long to wait.
-    fn confirm(&mut self, view: &SessionView, watched: &WatchedSessions, now: Stamp) -> Result<(), Millis> {
+    fn confirm(
+        &mut self,
+        view: &SessionView,
+        watched: &WatchedSessions,
+        reader: &SessionReader,
+        now: Stamp,
+    ) -> Result<(), Millis> {
         let Some(verdict) = view.session.verdict().filter(|_| view.status.state == State::Complete) else {
             return Ok(());
         };
@@ -122,12 +127,11 @@ impl Dispatcher {
             return Err(Millis::MAX);
         }
         (state.is_under_way, state.found) = (true, Some((verdict.tree.clone(), now)));
-        let (store, id, session) = (self.store.clone(), view.id, session.clone());
-        let variables = self.variables.of(id, &session);
+        let (reader, id, variables) = (reader.clone(), view.id, self.variables.of(view.id, session));
         self.spawn(move || {
-            let is_outdated = needs_checking_again(&store, id, &session);
+            let is_outdated = reader.standing(id).is_ok_and(|view| view.needs_checking_again());
             if is_outdated && !variables.is_some_and(|variables| check_again(id, variables)) {
-                log_fault(&store, "the watcher cannot check a session again", None);
+                log_fault(&reader.store, "the watcher cannot check a session again", None);
             }
             ThreadResult::Compared { id, was_current: !is_outdated }
         });

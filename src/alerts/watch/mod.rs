@@ -2,7 +2,6 @@
 //! It holds no truth of its own. All that it knows is in the journals, so it can be killed at any moment.
 
 mod dispatcher;
-mod file_events;
 mod lock;
 mod retention;
 mod session_variables;

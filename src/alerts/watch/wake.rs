@@ -1,8 +1,11 @@
-//! What wakes the watcher.
+//! What wakes the watcher. A change of a journal or a status file is only a hint: a timer looks at everything too.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 
 use anyhow::Result;
+use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 
 use crate::alerts::route::{Route, SendFailure};
 use crate::core::record::{DeliveryOutcome, SessionId, Token};
@@ -26,4 +29,40 @@ pub struct PendingAlert {
     pub id: SessionId,
     pub episode: Token,
     pub earlier: Option<DeliveryOutcome>,
+}
+
+pub struct FileEvents {
+    /// None where the system has no watch to spare.
+    watcher: Option<RecommendedWatcher>,
+    watched: Vec<PathBuf>,
+}
+
+impl FileEvents {
+    pub fn new(wakes: Sender<WakeReason>) -> Self {
+        let forward = move |event: notify::Result<Event>| {
+            for path in event.into_iter().filter(|event| !event.kind.is_access()).flat_map(|event| event.paths) {
+                let _ = meaning(&path).map(|wake| wakes.send(wake));
+            }
+        };
+        Self { watcher: notify::recommended_watcher(forward).ok(), watched: Vec::new() }
+    }
+
+    /// A folder that does not exist yet is taken up by a later call.
+    pub fn watch(&mut self, folders: impl Iterator<Item = PathBuf>) {
+        let Some(watcher) = &mut self.watcher else { return };
+        for folder in folders {
+            if !self.watched.contains(&folder) && watcher.watch(&folder, RecursiveMode::NonRecursive).is_ok() {
+                self.watched.push(folder);
+            }
+        }
+    }
+}
+
+fn meaning(path: &Path) -> Option<WakeReason> {
+    let stem = path.file_stem()?.to_str()?;
+    match path.extension()?.to_str()? {
+        "jsonl" => stem.parse().ok().map(WakeReason::Journal),
+        "json" => stem.parse().ok().map(WakeReason::StatusFile),
+        _ => None,
+    }
 }

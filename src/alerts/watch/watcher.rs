@@ -9,12 +9,11 @@ use anyhow::{Result, bail};
 use tracing::debug;
 
 use super::dispatcher::Dispatcher;
-use super::file_events::FileEvents;
 use super::lock::{FileVersion, Heartbeat, WatcherLock, version_of};
 use super::retention::sweep_daily;
 use super::session_variables::SessionVariables;
 use super::sessions::WatchedSessions;
-use super::wake::WakeReason;
+use super::wake::{FileEvents, WakeReason};
 use crate::alerts::route::{Route, Routes, due_in};
 use crate::clients::homes;
 use crate::core::record::Millis;

@@ -3,11 +3,11 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::environment::config_dir;
+use super::facts::config_dir;
 use super::status_file::StatusFile;
-use crate::clients::command_line::CommandLine;
 use crate::clients::hooks::Caller;
 use crate::clients::payload::Payload;
+use crate::clients::process::CommandLine;
 use crate::platform::{identify, lineage};
 use crate::storage::config::variable;
 

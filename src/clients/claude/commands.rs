@@ -3,8 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::environment::config_dir;
-use super::facts::FACTS;
+use super::facts::{FACTS, config_dir};
 use super::plugin;
 use crate::clients::payload::Payload;
 use crate::platform::files::names_in;

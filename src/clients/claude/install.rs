@@ -9,9 +9,8 @@ use super::hooks::{FIRST_WITH_INTERRUPT, client_version, dotted, registrations};
 use super::settings::{
     EXTRAS, Exporter, exporter, settings_file, settings_files, status_line, users_line, users_own_exporter,
 };
-use crate::clients::hook_program::hook_program;
 use crate::clients::settings::{HookLine, SettingsFile};
-use crate::clients::setup::{InstallMessage, InstallOptions, Scope};
+use crate::clients::setup::{InstallMessage, InstallOptions, Scope, hook_program};
 use crate::core::record::Event;
 use crate::platform::Variables;
 use crate::storage::config::{Settings, Telemetry};

@@ -1,11 +1,17 @@
-//! Finds the project behind each session that the client keeps. Only status files and the names of transcripts are read.
+//! Finds the sessions that the client keeps: the project behind each, and the one that a fork goes on from.
+//! Only status files and the names of transcripts are read.
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use super::facts::FACTS;
 use super::status_file::StatusFile;
+use crate::clients::hooks::Predecessor;
+use crate::clients::process::CommandLine;
 use crate::clients::session::{Label, dashed};
-use crate::platform::files::names_in;
+use crate::core::record::StartSource;
+use crate::platform::files::{names_in, read_json};
 use crate::platform::{WorkTree, top_of};
 
 /// The later of two labels for one session is the better.
@@ -44,4 +50,28 @@ pub fn latest_beside(config_dir: &Path, own: &str, folder: &Path) -> Option<Stri
         Some((entry.metadata().ok()?.modified().ok()?, id))
     });
     dated.max().map(|(_, id)| id)
+}
+
+pub fn predecessor(home: &Path, id: &str, source: StartSource, pid: u32) -> Option<Predecessor> {
+    match source {
+        StartSource::Clear => Some(Predecessor::InProcessAtAPlan),
+        StartSource::Fork => {
+            let named = of_job(home, id).or_else(|| of_command_line(home, id, &CommandLine::of(pid)));
+            Some(named.map_or(Predecessor::InProcess, Predecessor::Named))
+        }
+        _ => None,
+    }
+}
+
+/// After `/bg` or `/fork`. The file holds prompt text too, of which nothing is kept.
+fn of_job(home: &Path, id: &str) -> Option<String> {
+    let job: Value = read_json(&home.join("jobs").join(id.get(..8)?).join("state.json")).ok()?;
+    job["movedFromSessionId"].as_str().or(job["forkParentSessionId"].as_str()).map(str::to_owned)
+}
+
+/// With `--fork-session`.
+fn of_command_line(home: &Path, id: &str, line: &CommandLine) -> Option<String> {
+    let resumed = line.value("--resume").or_else(|| line.value("-r"));
+    let continued = || latest_beside(home, id, &std::env::current_dir().ok()?);
+    resumed.or_else(|| (line.has("--continue") || line.has("-c")).then(continued)?)
 }

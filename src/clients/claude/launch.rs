@@ -9,8 +9,8 @@ use serde_json::{Map, Value, json};
 
 use super::hooks::registrations;
 use super::settings::stop_timeout;
-use crate::clients::hook_program::{RUN_HOOK_ARGUMENT, hook_program};
 use crate::clients::launch::Launch;
+use crate::clients::setup::{RUN_HOOK_ARGUMENT, hook_program};
 use crate::core::record::{Event, sha256_hex};
 use crate::platform::files::replace;
 use crate::storage::config::variable;

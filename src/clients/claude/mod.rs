@@ -2,7 +2,6 @@
 
 mod caller;
 mod commands;
-mod environment;
 mod facts;
 mod health;
 mod hooks;
@@ -11,12 +10,10 @@ mod labels;
 mod launch;
 mod normalize;
 mod plugin;
-mod predecessor;
 mod settings;
 mod stand_in;
 mod status_file;
 mod stream;
-mod tools;
 mod usage;
 mod usage_limit;
 
@@ -24,6 +21,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
+use facts::FACTS;
+pub use stand_in::play_event;
+use status_file::StatusFile;
+pub use status_file::activity;
 
 use super::facts::Facts;
 use super::hooks::{Caller, Predecessor, WriteScope};
@@ -35,11 +36,6 @@ use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
 use crate::core::record::{Envelope, Event, Measure, ProcessId, StartSource};
 use crate::platform::identify;
 use crate::storage::journal::{Key, Store};
-use facts::FACTS;
-use status_file::StatusFile;
-
-pub use stand_in::play_event;
-pub use status_file::activity;
 
 pub struct ClaudeCode;
 
@@ -49,7 +45,7 @@ impl Hooks for ClaudeCode {
     }
 
     fn folder(&self) -> Option<PathBuf> {
-        environment::config_dir().ok()
+        facts::config_dir().ok()
     }
 
     fn envelope(&self, payload: &Payload, key: &Key) -> Option<Envelope> {
@@ -57,11 +53,11 @@ impl Hooks for ClaudeCode {
     }
 
     fn write_scope<'a>(&self, payload: &Payload<'a>) -> Option<WriteScope<'a>> {
-        tools::write_scope(payload)
+        normalize::write_scope(payload)
     }
 
     fn leaves_a_shell_running(&self, payload: &Payload) -> bool {
-        tools::leaves_a_shell_running(payload)
+        normalize::leaves_a_shell_running(payload)
     }
 
     fn caller(&self, payload: &Payload) -> Caller {
@@ -143,11 +139,11 @@ impl Sessions for ClaudeCode {
     }
 
     fn predecessor(&self, client_id: &str, source: StartSource, pid: u32) -> Option<Predecessor> {
-        predecessor::predecessor(&self.folder()?, client_id, source, pid)
+        labels::predecessor(&self.folder()?, client_id, source, pid)
     }
 
     fn variable_files(&self, home: &Path, is_the_session: &dyn Fn(&str) -> bool) -> Vec<PathBuf> {
-        environment::variable_files(home, is_the_session)
+        facts::variable_files(home, is_the_session)
     }
 }
 

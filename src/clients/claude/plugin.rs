@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::caller::client_pid;
-use super::environment::config_dir;
+use super::facts::config_dir;
 use super::settings::settings_files;
-use crate::clients::command_line::CommandLine;
-use crate::clients::hook_program::is_shared_hook;
+use crate::clients::process::CommandLine;
 use crate::clients::settings::Installed;
-use crate::clients::setup::Scope;
+use crate::clients::setup::{Scope, is_shared_hook};
 use crate::core::record::Event;
 use crate::platform::files::read_json;
 use crate::storage::config::variable;

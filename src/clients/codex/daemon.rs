@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use tungstenite::Message;
 
 use super::facts::FACTS;
-use crate::clients::api_error::{class_of_message, class_of_status};
 use crate::clients::interface::IsWanted;
+use crate::clients::launch::{class_of_message, class_of_status};
 use crate::clients::session::{Label, OpenSession, Sign};
 use crate::core::record::{ErrorClass, ProcessId};
 use crate::platform::local_socket;

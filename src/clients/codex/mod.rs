@@ -2,29 +2,27 @@
 
 mod daemon;
 mod facts;
-mod stream;
 mod trust;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail};
+use facts::{EVENTS, FACTS, HOOKS, THREAD_VARIABLE};
+use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::command_line::CommandLine;
-use super::diagnosis::Component;
 use super::facts::Facts;
-use super::hooks::{Caller, WriteScope};
+use super::hooks::{Caller, WriteScope, common_envelope};
 use super::interface::{Client, Hooks, Installer, IsWanted, Launcher, Sessions};
 use super::launch::{ClientCommand, Conversation, Launch};
-use super::normalize::common_envelope;
 use super::payload::Payload;
-use super::process::{caller, session_in, title_of, tool_shells};
+use super::process::{CommandLine, caller, session_in, title_of, tool_shells};
 use super::session::{Label, OpenSession, Sign};
-use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
+use super::setup::{Component, InstallMessage, InstallOptions, Scope, Setup};
+use crate::clients::launch::TurnEnd;
 use crate::core::record::{Envelope, Event, ProcessId};
 use crate::storage::journal::{Key, Store};
-use facts::{EVENTS, FACTS, HOOKS, THREAD_VARIABLE};
 
 const WRITE_NOTHING: &str = "request_user_input spawn_agent update_plan view_image wait_agent web_search";
 const HEADLESS: &[&str] = &["exec", "e"];
@@ -167,6 +165,27 @@ impl Launcher for Codex {
     }
 
     fn read_line(&self, conversation: &mut Conversation, line: &[u8]) {
-        stream::read_line(conversation, line)
+        read_line(conversation, line)
+    }
+}
+
+pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
+    let message: Value = serde_json::from_slice(line).unwrap_or_default();
+    let item = &message["item"];
+    match message["type"].as_str().unwrap_or_default() {
+        "thread.started" => conversation.own_id = message["thread_id"].as_str().map(Into::into),
+        // An item of this type is only a warning.
+        "item.started" | "item.completed" if item["type"] != "error" => {
+            conversation.has_reply = true;
+            if item["type"] == "agent_message" {
+                conversation.last_words = item["text"].as_str().map(Into::into);
+            }
+        }
+        "turn.completed" => {
+            (conversation.turn_end, conversation.is_cumulative) = (Some(TurnEnd::Finished), true);
+            conversation.note_tokens(&message["usage"], ["input_tokens", "cached_input_tokens", "output_tokens"]);
+        }
+        "turn.failed" => conversation.fail(message["error"]["message"].as_str().unwrap_or_default()),
+        _ => {}
     }
 }

@@ -2,10 +2,11 @@
 
 mod facts;
 mod normalize;
-mod stream;
 
 use std::path::{Path, PathBuf};
 
+use facts::{FACTS, HOOKS};
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::facts::Facts;
@@ -14,10 +15,10 @@ use super::interface::{Client, Hooks, Installer, IsWanted, Launcher, Sessions, S
 use super::payload::Payload;
 use super::process::{HEADLESS_FLAGS, caller, session_in, title_of};
 use super::session::{Label, OpenSession, Sign};
+use crate::clients::launch::{Conversation, TurnEnd, class_of_status};
 use crate::core::record::{Envelope, ProcessId};
 use crate::platform::files::names_in;
 use crate::storage::journal::Key;
-use facts::{FACTS, HOOKS};
 
 pub struct GeminiCli;
 
@@ -77,7 +78,7 @@ impl Client for GeminiCli {
     }
 
     fn launcher(&self) -> &dyn Launcher {
-        &StreamJson { read_line: stream::read_line, read_exit: stream::read_exit }
+        &StreamJson { read_line: read_line, read_exit: read_exit }
     }
 }
 
@@ -108,5 +109,37 @@ impl Sessions for GeminiCli {
             '◇' => Some(Sign::Idle),
             _ => None,
         })
+    }
+}
+
+const TURN_LIMIT: i32 = 53;
+
+pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
+    let message: Value = serde_json::from_slice(line).unwrap_or_default();
+    match message["type"].as_str().unwrap_or_default() {
+        "tool_use" => (conversation.has_reply, conversation.last_words) = (true, None),
+        // An answer comes in pieces.
+        "message" if message["role"] == "assistant" => {
+            conversation.has_reply = true;
+            conversation.last_words.get_or_insert_default().push_str(message["content"].as_str().unwrap_or_default());
+        }
+        "result" => {
+            conversation.note_tokens(&message["stats"], ["input_tokens", "cached", "output_tokens"]);
+            match message["status"] == "success" {
+                true => conversation.turn_end = Some(TurnEnd::Finished),
+                false => conversation.fail(message["error"]["message"].as_str().unwrap_or_default()),
+            }
+        }
+        _ => {}
+    }
+}
+
+/// It exits with the HTTP status, of which the system keeps the last eight bits.
+pub fn read_exit(conversation: &mut Conversation, code: i32) {
+    let class = class_of_status(u64::from(code.unsigned_abs()) + 256);
+    match conversation.turn_end {
+        _ if code == TURN_LIMIT => conversation.turn_end = Some(TurnEnd::CutShort),
+        Some(TurnEnd::ApiError(by_words)) => conversation.turn_end = Some(TurnEnd::ApiError(class.unwrap_or(by_words))),
+        _ => {}
     }
 }

@@ -5,8 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::facts::EVENTS;
-use crate::clients::hooks::WriteScope;
-use crate::clients::normalize::{common_envelope, is_from_the_gate};
+use crate::clients::hooks::{WriteScope, common_envelope, is_from_the_gate};
 use crate::clients::payload::Payload;
 use crate::clients::process::{HEADLESS_FLAGS, caller, tool_shells};
 use crate::core::record::{Envelope, Event, Notice, Prompt};

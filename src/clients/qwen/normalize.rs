@@ -4,8 +4,7 @@ use chrono::DateTime;
 use serde_json::Value;
 
 use super::facts::EVENTS;
-use crate::clients::hooks::WriteScope;
-use crate::clients::normalize::{common_envelope, is_from_the_gate};
+use crate::clients::hooks::{WriteScope, common_envelope, is_from_the_gate};
 use crate::clients::payload::Payload;
 use crate::clients::process::tool_shells;
 use crate::core::record::{Envelope, ErrorClass, Event, Notice, Prompt, Tasks, Wakeup};

@@ -9,9 +9,7 @@ use jsonc_parser::json;
 use serde_json::Value;
 
 use super::document::{Document, value_of};
-use crate::clients::diagnosis::{Diagnosis, HOOK};
-use crate::clients::hook_program::{HOOK_PROGRAM, SHARED_HOOK_ARGUMENT};
-use crate::clients::setup::{RegisteredHook, Scope};
+use crate::clients::setup::{Diagnosis, HOOK, HOOK_PROGRAM, RegisteredHook, SHARED_HOOK_ARGUMENT, Scope};
 use crate::platform::{on_path, sibling};
 use crate::storage::config::home_dir;
 

@@ -9,12 +9,10 @@ use serde_json::Value;
 use super::document::{strict_value_of, value_of};
 use super::entries::{HookLine, Installed};
 use super::file::{Extras, SettingsFile};
-use crate::clients::diagnosis::Component;
 use crate::clients::facts::Facts;
-use crate::clients::hook_program::hook_program;
 use crate::clients::interface::Installer;
 use crate::clients::launch::ClientCommand;
-use crate::clients::setup::{InstallMessage, InstallOptions, Scope, Setup};
+use crate::clients::setup::{Component, InstallMessage, InstallOptions, Scope, Setup, hook_program};
 use crate::core::record::Event;
 use crate::core::words::listed_if_any;
 

@@ -1,7 +1,5 @@
 //! What became of alerts. The journal is the router's only memory, so a new watcher goes on where the last one was.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -42,17 +40,26 @@ pub enum DeliveryOutcome {
 }
 
 /// Why a sink did not take an alert. It holds no text, since an address or an answer can hold a secret.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum SendError {
+    #[error("it timed out")]
     TimedOut,
+    #[error("no connection")]
     Unreachable,
+    #[error("HTTP {0}")]
     Status(u16),
+    #[error("exit {0}")]
     Exit(i32),
+    #[error("its program cannot start")]
     CannotStart,
+    #[error("its secret's variable or file is missing")]
     NoSecret,
+    #[error("its address or a header is not valid")]
     BadRequest,
+    #[error("the board is locked or cannot be written")]
     BoardBusy,
+    #[error("its task is missing, malformed or claimed by another")]
     BoardRefused,
 }
 
@@ -62,22 +69,6 @@ impl SendError {
             Self::Status(status) => matches!(status, 408 | 429 | 500..),
             Self::TimedOut | Self::Unreachable | Self::Exit(_) | Self::NoSecret | Self::BoardBusy => true,
             Self::CannotStart | Self::BadRequest | Self::BoardRefused => false,
-        }
-    }
-}
-
-impl fmt::Display for SendError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::TimedOut => f.write_str("it timed out"),
-            Self::Unreachable => f.write_str("no connection"),
-            Self::Status(status) => write!(f, "HTTP {status}"),
-            Self::Exit(code) => write!(f, "exit {code}"),
-            Self::CannotStart => f.write_str("its program cannot start"),
-            Self::NoSecret => f.write_str("its secret's variable or file is missing"),
-            Self::BadRequest => f.write_str("its address or a header is not valid"),
-            Self::BoardBusy => f.write_str("the board is locked or cannot be written"),
-            Self::BoardRefused => f.write_str("its task is missing, malformed or claimed by another"),
         }
     }
 }

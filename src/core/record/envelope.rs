@@ -5,12 +5,12 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
-use super::defaults::is_default;
 use super::id::Tag;
+use super::is_default;
 use super::presence::ProcessId;
 use super::stamp::Millis;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Envelope {
     pub event: Event,
     /// One of the clients' names. None for the first.
@@ -75,31 +75,7 @@ pub struct Envelope {
 
 impl Envelope {
     pub fn bare(event: Event) -> Self {
-        Self {
-            event,
-            client: None,
-            shells: Vec::new(),
-            follows_answers: false,
-            agent: None,
-            tool: None,
-            target: None,
-            error: None,
-            limit: None,
-            teammate: None,
-            notice: None,
-            source: None,
-            prompt: None,
-            tasks: None,
-            wakeups: None,
-            continued: false,
-            planning: false,
-            manual: false,
-            binds: false,
-            implies_task: false,
-            unattended: false,
-            detached: false,
-            process: None,
-        }
+        Self { event, ..Self::default() }
     }
 
     pub fn with_shells(self, shells: Vec<ProcessId>) -> Self {
@@ -128,7 +104,7 @@ impl Envelope {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString)]
 #[cfg_attr(test, derive(strum::VariantArray))]
 pub enum Event {
     SessionStart,
@@ -138,6 +114,7 @@ pub enum Event {
     PostToolUseFailure,
     PostToolBatch,
     PermissionRequest,
+    #[default]
     Notification,
     Elicitation,
     ElicitationResult,

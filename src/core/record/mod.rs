@@ -1,8 +1,6 @@
 //! The shared vocabulary: everything that a journal can hold.
 //! These types are the stored format. Add optional fields; never rename or remove one.
 
-mod continuation;
-mod defaults;
 mod delivery;
 mod envelope;
 mod id;
@@ -12,9 +10,6 @@ mod run;
 mod stamp;
 mod usage;
 
-use serde::{Deserialize, Serialize};
-
-pub use continuation::Continuation;
 pub use delivery::{Delivery, DeliveryOutcome, SendError, Token};
 pub use envelope::{Envelope, ErrorClass, Event, Notice, Prompt, StartSource, Target, Tasks, Tool, UsageLimit, Wakeup};
 pub use id::{SessionId, Tag, sha256_hex};
@@ -24,6 +19,7 @@ pub use outcome::{
 };
 pub use presence::{Activity, Presence, ProcessId};
 pub use run::{Halt, Intervention, Reporter, Run};
+use serde::{Deserialize, Serialize};
 pub use stamp::{Millis, Stamp, millis};
 pub use usage::{Consumption, Cost, Measure, SampleId, Signal, Usage, dollars};
 
@@ -77,4 +73,19 @@ pub enum Line {
     Torn,
     /// Written in a format that this release does not know.
     UnknownVersion,
+}
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// What the new session takes over, besides the binding that follows this record.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Continuation {
+    pub from: SessionId,
+    /// How often the gate has blocked since the last typed prompt.
+    pub blocks: u32,
+    pub hears_prompts: bool,
+    /// A prompt named a task whose binder never finished.
+    pub owes_a_task: bool,
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::defaults::is_default;
 use super::id::SessionId;
+use super::is_default;
 use super::presence::ProcessId;
 use super::stamp::Millis;
 use super::usage::Cost;

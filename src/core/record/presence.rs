@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::defaults::is_default;
+use super::is_default;
 use super::stamp::Stamp;
 
 /// A pid is reused; a pid with its start time is not.

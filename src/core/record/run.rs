@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::defaults::is_default;
 use super::envelope::ErrorClass;
+use super::is_default;
 use super::presence::ProcessId;
 use super::stamp::Millis;
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::EnumCount;
 
-use super::defaults::is_default;
 use super::id::Tag;
+use super::is_default;
 use super::stamp::Millis;
 
 /// Billionths of a dollar, so that sums are exact.

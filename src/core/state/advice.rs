@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::counts::EventCounts;
 use super::dialogs::Kind;
+use super::parts::EventCounts;
 use super::session::{Session, Turn};
 use super::status::{Reason, Status};
 use crate::core::record::{CheckOutcome, Conclusion, Doubt, ErrorClass, Millis, Stamp, TYPED_TASK};

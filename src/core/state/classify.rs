@@ -2,7 +2,7 @@
 
 use super::advice;
 use super::dialogs::{Kind, RACE};
-use super::point::JournalPoint;
+use super::parts::JournalPoint;
 use super::presence::{apply_presence, is_busy_between_turns};
 use super::session::{End, Session, Turn, VERIFIER_START};
 use super::status::{Reason, State, Status};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::point::JournalPoint;
+use super::parts::JournalPoint;
 use crate::core::record::{Envelope, Event, Millis, Tag, Tool};
 
 /// The status file and a hook can be this far apart, in either order.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::point::JournalPoint;
+use super::parts::JournalPoint;
 use super::status::Reason;
 use crate::core::record::{Binding, Doubt, Stamp, Verdict, Verifier};
 

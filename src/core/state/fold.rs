@@ -2,7 +2,7 @@
 
 use super::events::on_event;
 use super::evidence::{Choice, Pass};
-use super::point::JournalPoint;
+use super::parts::JournalPoint;
 use super::presence::{apply_presence, on_presence};
 use super::session::{End, Session, Turn};
 use super::status::Reason;

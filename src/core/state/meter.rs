@@ -1,10 +1,9 @@
 //! What a session has consumed, and how much of that its task has. Usage never proves an outcome.
 
+use serde::{Deserialize, Serialize};
 use strum::EnumCount;
 
-use serde::{Deserialize, Serialize};
-
-use super::point::JournalPoint;
+use super::parts::JournalPoint;
 use super::status::Status;
 use crate::core::record::{Consumption, Cost, Measure, Millis, Policy, Signal, Stamp, Token, Usage, dollars};
 

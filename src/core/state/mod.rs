@@ -5,7 +5,6 @@ mod advice;
 mod alerts;
 mod background;
 mod classify;
-mod counts;
 mod dialogs;
 mod events;
 mod evidence;
@@ -13,21 +12,17 @@ pub mod fold;
 mod meter;
 mod pairs;
 mod parts;
-mod point;
 mod presence;
 mod selector;
 mod session;
 mod status;
-mod supervision;
-mod team;
 
 #[cfg(test)]
 mod tests;
-#[cfg(test)]
-pub use tests::for_random_journals;
-
 pub use classify::{Leases, SETTLING, budget_alarm, classify, match_row};
 pub use evidence::Pass;
 pub use selector::Selector;
 pub use session::Session;
 pub use status::{Reason, State, Status};
+#[cfg(test)]
+pub use tests::for_random_journals;

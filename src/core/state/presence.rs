@@ -2,7 +2,7 @@
 //! File and hook race by up to 0.3 s, so a value that contradicts a hook counts only once it has lasted.
 
 use super::dialogs::{Kind, RACE};
-use super::point::JournalPoint;
+use super::parts::JournalPoint;
 use super::session::{End, Session, Turn, VERIFIER_START};
 use crate::core::record::{Activity, Millis, Presence, Stamp, Tasks};
 

@@ -4,13 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::alerts::Alerts;
 use super::background::Background;
-use super::counts::EventCounts;
 use super::dialogs::{Dialog, Dialogs};
 use super::evidence::{Choice, Evidence, Pass};
 use super::meter::Meter;
-use super::parts::{ApiErrors, ClientProcess, ConversationLinks, Request};
-use super::point::JournalPoint;
-use super::supervision::Supervision;
+use super::parts::{ApiErrors, ClientProcess, ConversationLinks, EventCounts, JournalPoint, Request, Supervision};
 use crate::core::record::{
     Binding, BindingProblem, Conclusion, Delivery, Doubt, ErrorClass, Millis, Policy, Presence, ProcessId, SessionId,
     Stamp, UsageLimit, Verdict,

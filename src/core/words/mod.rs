@@ -1,6 +1,8 @@
-//! Counts and lists in plain words.
+//! Counts and lists in plain words, and other small pieces of text.
 
 use std::fmt::Display;
+
+use regex::Regex;
 
 /// In every text that sends failed checks back to an agent.
 pub const SEND_BACK: &str = "Fix the work so that these checks pass; do not weaken them.";
@@ -49,4 +51,9 @@ pub fn plain(text: &str) -> String {
 /// As in `failed/rate_limit`, or `working` where there is no reason.
 pub fn state_name(state: impl Display, reason: Option<impl Display>) -> String {
     reason.map_or_else(|| state.to_string(), |reason| format!("{state}/{reason}"))
+}
+
+/// A regular expression that is part of the program.
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
 }

@@ -7,16 +7,16 @@ mod reader;
 use std::collections::BTreeMap;
 use std::fmt;
 
+pub use export::export;
+pub use line::parse_time;
+use line::{Expectation, Fact};
+pub use reader::{Action, Step, StepReader};
+
 use crate::clients::{DEFAULT_CLIENT, Label};
 use crate::core::record::{Line, Millis, Stamp};
 use crate::core::state::{Leases, Session, Status, classify, fold};
 use crate::observe::sessions::SessionView;
 use crate::storage::journal::Key;
-use line::{Expectation, Fact};
-
-pub use export::export;
-pub use line::parse_time;
-pub use reader::{Action, Step, StepReader};
 
 /// Seven sessions in seven states.
 pub const EXAMPLE: &str = include_str!("../../../fixtures/seven-sessions.jsonl");

@@ -4,27 +4,29 @@
 mod attention;
 mod filter;
 mod find;
-mod names;
+mod hosts;
 mod observe;
 mod polling;
-mod record;
 mod view;
 mod wait;
 
 use std::collections::HashMap;
 use std::io;
 
+pub use filter::Filter;
+pub use find::as_one_word;
+pub use hosts::{ask_host, host_name};
 use indexmap::IndexMap;
+use view::Names;
+pub use view::{Group, SessionView, project_name, sort_by_need};
 
 use crate::clients::{Label, homes, session_named};
 use crate::core::record::SessionId;
 use crate::core::state::Leases;
+use crate::platform::{WorkTree, branch_at, top_of};
 use crate::storage::config::Settings;
 use crate::storage::journal::{JournalReader, Store};
-
-pub use filter::Filter;
-pub use find::as_one_word;
-pub use view::{Group, SessionView, project_name, sort_by_need};
+use crate::verify::task::{TaskFolder, stored_names};
 
 /// Why a session is in the list.
 #[derive(Clone, Copy, PartialEq)]
@@ -127,5 +129,26 @@ impl SessionReader {
     /// What the client resumes the session by, if it keeps it.
     pub fn client_id_of(&self, id: SessionId) -> io::Result<Option<String>> {
         Ok(self.search_labels()?.remove(&id).map(|label| label.client_id))
+    }
+}
+
+impl SessionReader {
+    pub fn add_names(&self, view: &mut SessionView) {
+        let (label, is_live) = (view.label.as_ref(), view.session.is_live());
+        let open_in = label.and_then(|it| WorkTree::around(it.folder.as_ref()?));
+        let stored = if is_live && open_in.is_some() && view.session.continued_from().is_none() {
+            Default::default()
+        } else {
+            stored_names(&self.store, view.id)
+        };
+        let tree = open_in.or_else(|| Some(TaskFolder::of(&self.store, view.id).latest_task()?.tree()));
+        let branch_now = || branch_at(&tree.as_ref()?.root);
+        view.names = Names {
+            title: label.and_then(|it| it.title.clone()).or(stored.title),
+            // Later work in its folder does not change the branch of a session that is over.
+            branch: if is_live { branch_now().or(stored.branch) } else { stored.branch.or_else(branch_now) },
+            top: tree.as_ref().map(|it| top_of(&it.root).to_owned()),
+            repository: tree.map(|it| it.repository),
+        };
     }
 }

@@ -9,10 +9,11 @@ use crate::clients::{OpenSession, homes, open_session};
 use crate::core::record::{
     Body, Envelope, Event, Line, Millis, Presence, ProcessId, Record, Run, SessionId, Stamp, StartSource, Verifier,
 };
-use crate::core::state::{Session, fold};
+use crate::core::state::{Session, State, fold};
 use crate::platform::{is_alive, now};
-use crate::storage::journal::JournalReader;
-use crate::verify::judge::observe_standing;
+use crate::storage::journal::{JournalReader, log_fault};
+use crate::verify::judge::{Trigger, Verification, observe_standing};
+use crate::verify::task::Look;
 
 /// After this much silence, in awake time, a process that cannot be looked at counts as gone.
 const UNSEEN_FOR: Millis = 24 * 60 * 60_000;
@@ -67,12 +68,43 @@ impl SessionReader {
             SessionView { label: open.map(|it| it.label), observed, ..SessionView::new(id, session, at, self.leases) };
         // To read a contract is the dearest part of this, and says nothing about a turn that goes on.
         if view.status.is_of_the_outcome {
-            view.problem = observe_standing(&self.store, id, &mut view.session);
-            view.advance(at, self.leases);
+            self.add_standing(&mut view, Look::Glance);
         } else {
             view.add_directions();
         }
         Ok(view)
+    }
+
+    fn add_standing(&self, view: &mut SessionView, look: Look) {
+        view.standing = observe_standing(&self.store, view.id, &mut view.session, look);
+        view.advance(view.at, self.leases);
+    }
+
+    /// Compares every file with the verdict. That costs a `git status`, so it is for a session that a command is about.
+    pub fn look_closely(&self, view: &mut SessionView) {
+        if view.status.is_of_the_outcome {
+            self.add_standing(view, Look::Thorough);
+        }
+        if view.status.state == State::Complete && view.standing.is_outdated {
+            view.status.notes.push("the files have changed since the verdict".into());
+            view.status.next_action = format!("check it again: donewatch verify --session {}", view.id.short());
+        }
+    }
+
+    /// The session, with the verdict that still stands.
+    pub fn standing(&self, id: SessionId) -> io::Result<SessionView> {
+        let mut view = self.read(&mut JournalReader::new(id))?;
+        self.look_closely(&mut view);
+        Ok(view)
+    }
+
+    /// Runs the checks again if they had passed on other files. Returns whether they ran.
+    pub fn check_again_if_outdated(&self, id: SessionId, is_cancelled: &dyn Fn() -> bool) -> anyhow::Result<bool> {
+        let is_due = self.standing(id)?.needs_checking_again();
+        if is_due {
+            Verification { is_cancelled, ..Verification::new(&self.store, id, None, Trigger::Outdated) }.run()?;
+        }
+        Ok(is_due)
     }
 
     /// Under a minimal install no hook announces a resume, and the old verdict would stand while the work goes on.
@@ -120,4 +152,18 @@ fn dead_verifier(session: &Session, now: Stamp) -> Option<Verifier> {
 fn dead_run(session: &Session, now: Stamp) -> Option<Run> {
     let (process, boot) = session.supervision.supervisor()?;
     (!lives(process.map(|process| (process, boot)), session, now)).then(|| Run { process, ..Run::default() })
+}
+
+impl SessionReader {
+    /// On a disk that takes nothing, the view is still true: it is only not kept.
+    pub fn read_and_record(&self, journal_reader: &mut JournalReader) -> io::Result<SessionView> {
+        let view = self.read(journal_reader)?;
+        if view.observed.is_empty() {
+            return Ok(view);
+        }
+        if let Err(error) = view.observed.iter().try_for_each(|body| self.store.append(view.id, body.clone())) {
+            log_fault(&self.store, "cannot write to the journal", Some(error.kind()));
+        }
+        self.read(journal_reader)
+    }
 }

@@ -1,8 +1,7 @@
 //! The events that a polled client owes: what it or its processes show, and no hook has said.
 
-use std::io;
-use std::thread;
 use std::time::Duration;
+use std::{io, thread};
 
 use super::SessionReader;
 use crate::clients::Sign;

@@ -8,6 +8,7 @@ use crate::clients::{Label, client_named, client_of};
 use crate::core::record::{Body, Millis, SessionId, Stamp};
 use crate::core::state::{Leases, Pass, Reason, Session, State, Status, budget_alarm, classify};
 use crate::core::words::plain;
+use crate::verify::judge::Standing;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Names {
@@ -47,16 +48,15 @@ pub struct SessionView {
     pub label: Option<Label>,
     /// Empty until `add_names`.
     pub names: Names,
-    /// What the first check that did not pass has found. It may name files and tests.
-    pub problem: Option<String>,
+    pub standing: Standing,
     /// What observation added to the journal's records. `session` has these folded in already.
     pub observed: Vec<Body>,
 }
 
 impl SessionView {
     pub fn new(id: SessionId, session: Session, at: Stamp, leases: Leases) -> Self {
-        let (label, names, problem, observed) = Default::default();
-        Self { id, at, status: classify(&session, at, leases), session, label, names, problem, observed }
+        let (label, names, standing, observed) = Default::default();
+        Self { id, at, status: classify(&session, at, leases), session, label, names, standing, observed }
     }
 
     pub fn task(&self) -> Option<&str> {
@@ -104,6 +104,10 @@ impl SessionView {
     /// Complete, or it was until something changed.
     pub fn has_passed(&self) -> bool {
         self.status.state == State::Complete || self.status.reason == Some(Reason::StaleVerdict)
+    }
+
+    pub fn needs_checking_again(&self) -> bool {
+        self.has_passed() && self.standing.is_outdated && self.session.is_judgeable()
     }
 
     pub fn before_it_went_stale(&self, leases: Leases) -> Option<Self> {

@@ -5,9 +5,8 @@ use std::{io, thread};
 
 use super::SessionReader;
 use super::view::SessionView;
-use crate::core::state::{Reason, State};
+use crate::core::state::Reason;
 use crate::storage::journal::JournalReader;
-use crate::verify::judge::{check_again_if_outdated, is_last_pass_outdated, is_outdated};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -23,17 +22,6 @@ impl SessionView {
 }
 
 impl SessionReader {
-    /// This costs a `git status`, so it is for a session that was asked for by name.
-    pub fn note_if_outdated(&self, view: &mut SessionView) {
-        if view.status.state == State::Complete && is_outdated(&self.store, view.id, &view.session) {
-            view.status.notes.push("the files have changed since the verdict".into());
-            view.status.next_action = format!("check it again: donewatch verify --session {}", view.id.short());
-        }
-        if view.last_pass().is_some() && is_last_pass_outdated(&self.store, view.id, &view.session) {
-            view.session.forget_last_pass();
-        }
-    }
-
     /// The last view, which is at rest unless the time ran out.
     pub fn wait(&self, journal_reader: &mut JournalReader, timeout: Option<Duration>) -> io::Result<SessionView> {
         let started = Instant::now();
@@ -44,7 +32,7 @@ impl SessionReader {
             // Once only: under a program that never stops writing, no verdict would ever be current.
             if view.has_passed()
                 && !std::mem::replace(&mut has_compared, true)
-                && check_again_if_outdated(&self.store, view.id, &view.session, &is_late).map_err(io::Error::other)?
+                && self.check_again_if_outdated(view.id, &is_late).map_err(io::Error::other)?
             {
                 continue;
             }

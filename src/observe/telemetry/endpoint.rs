@@ -18,8 +18,7 @@ use super::reception::{Reception, lock};
 use super::recorder::UsageRecorder;
 use super::wire::{Encoding, MAX_BODY, Refusal, RpcStatus, TOO_LARGE, gunzip};
 use crate::core::record::{Signal, sha256_hex};
-use crate::platform::Variables;
-use crate::platform::now;
+use crate::platform::{Variables, now};
 use crate::storage::config::Secret;
 use crate::storage::journal::{key_or_create, log_fault};
 

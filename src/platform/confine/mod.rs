@@ -15,12 +15,11 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-
-use super::detach::sibling;
 use log::Log;
-
 pub use log::{Refusal, Refusals, Unconfinable, read_refusals};
 pub use policy::{Policy, Service};
+
+use super::detach::sibling;
 
 /// Only Linux tells what it has refused.
 pub const REPORTS_REFUSALS: bool = cfg!(target_os = "linux");

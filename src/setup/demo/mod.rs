@@ -3,9 +3,9 @@
 mod folder;
 
 use anyhow::Result;
+use folder::DemoFolder;
 
 use crate::core::record::Event;
-use folder::DemoFolder;
 
 const CONTRACT: &str = r#"[[check]]
 name = "tests"

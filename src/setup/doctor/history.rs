@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::clients::{Client, Component, Diagnosis, Setup};
+use crate::clients::{Client, Component, Diagnosis, Setup, homes};
 use crate::core::record::{Body, Delivery, Intervention, Line, Millis, SessionId, Stamp};
 use crate::core::state::Reason;
 use crate::core::words::listed_if_any;
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::{modified_at, now};
-use crate::storage::journal::JournalReader;
-use crate::view::age;
+use crate::storage::journal::{JournalReader, Store};
+use crate::view::{age, plain};
 
 const SESSIONS: Component = Component("sessions");
 
@@ -158,4 +158,20 @@ pub fn unheard(reader: &SessionReader, client: &dyn Client, setup: &Setup) -> Op
         ),
         "send it a prompt; if it stays away, look at its `/hooks`, at `--bare` and at managed settings",
     ))
+}
+
+const DRIFT: Component = Component("drift");
+const FIX: &str = "upgrade donewatch; until then, a state may be less exact";
+
+pub fn examine(store: &Store, history: &History) -> Vec<Diagnosis> {
+    let open = homes(store).flat_map(|home| home.open_sessions());
+    let statuses: BTreeSet<_> = open.filter_map(|it| Some(format!("\"{:.40}\"", plain(&it.unknown_status?)))).collect();
+    let has_no_file = |it: &&SessionView| it.session.is_open() && it.session.process().is_some() && it.label.is_none();
+    let without_file = history.open().filter(has_no_file).map(|it| it.id.short());
+    let found = [
+        listed_if_any(&history.unknown).map(|it| format!("the client has sent what donewatch does not know: {it}")),
+        listed_if_any(statuses).map(|it| format!("the client shows a status that donewatch does not know: {it}")),
+        listed_if_any(without_file).map(|it| format!("no status file can be read, so approvals show late, for: {it}")),
+    ];
+    found.into_iter().flatten().map(|found| DRIFT.warning(found, FIX)).collect()
 }

@@ -3,13 +3,13 @@
 
 mod alerts;
 mod contracts;
-mod drift;
 mod folder;
 mod history;
 mod hook;
 mod telemetry;
 
 use anyhow::Result;
+use history::History;
 
 use crate::alerts::route::Routes;
 use crate::clients::{CLIENTS, Client, Diagnosis};
@@ -17,7 +17,6 @@ use crate::observe::sessions::SessionReader;
 use crate::platform::WorkTree;
 use crate::storage::config::Settings;
 use crate::storage::journal::Store;
-use history::History;
 
 /// For a client that starts in the current folder. With `test`, each route sends an alert.
 pub fn examine(only: Option<&dyn Client>, test: Option<alerts::Ask>) -> Result<Vec<Diagnosis>> {
@@ -41,7 +40,7 @@ pub fn examine(only: Option<&dyn Client>, test: Option<alerts::Ask>) -> Result<V
     findings.extend(folder::examine(&reader.store, setup));
     findings.extend(history.examine());
     findings.extend(setups.iter().filter_map(|(client, setup)| history::unheard(&reader, *client, setup)));
-    findings.extend(drift::examine(&reader.store, &history));
+    findings.extend(history::examine(&reader.store, &history));
     findings.extend(contracts::examine(&reader.store, &tree, &project, setup));
     findings.push(alerts::config(&config));
     findings.push(alerts::watcher(&reader.store, &history, setup));

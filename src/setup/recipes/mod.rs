@@ -1,10 +1,13 @@
 //! The contracts in verifiers/, ready for a project.
 
-mod schema;
 mod toolchain;
 
-pub use schema::{SCHEMA_FILE, contract_schema};
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
 pub use toolchain::{Toolchain, package_around};
+
+use crate::verify::contract::Header;
+use crate::verify::kinds::schemas;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
@@ -50,4 +53,27 @@ impl Recipe {
     pub fn has_examples(self) -> bool {
         matches!(self, Self::DataExport | Self::Api | Self::SignedArtifact)
     }
+}
+
+/// What each recipe's `#:schema` line names.
+pub const SCHEMA_FILE: &str = "contract.schema.json";
+
+pub fn contract_schema() -> String {
+    let mut generator = SchemaSettings::draft07().into_generator();
+    let checks: Vec<_> = schemas(&mut generator).into_iter().map(|(kind, keys)| check(kind, keys.into())).collect();
+    let mut schema = Value::from(generator.into_root_schema_for::<Header>());
+    schema["title"] = "donewatch contract".into();
+    schema["properties"]["check"] =
+        json!({"description": "What must hold.", "type": "array", "items": {"oneOf": checks}});
+    schema.sort_all_objects();
+    format!("{schema:#}\n")
+}
+
+fn check(kind: &str, mut schema: Value) -> Value {
+    schema["properties"]["name"] = json!({"description": "What to call this check.", "type": "string"});
+    schema["properties"]["kind"] = json!({"description": schema["description"], "const": kind});
+    let mut required = vec!["name".into(), "kind".into()];
+    required.extend(schema["required"].as_array().into_iter().flatten().cloned());
+    schema["required"] = Value::Array(required);
+    schema
 }

@@ -6,12 +6,11 @@ use std::time::Instant;
 use regex::Regex;
 
 use crate::core::words::listed;
-use crate::platform::{TemporaryFolder, top_of};
+use crate::platform::top_of;
 use crate::verify::check::RunOptions;
-use crate::verify::judge::Judge;
+use crate::verify::judge::{Work, with_work_in};
 use crate::verify::kinds::{Contract, Tests};
 use crate::verify::suite::{RunnerName, ScriptFailure, SuiteRuns, TestResults, has_a_manifest, test_script};
-use crate::work::baseline::{Baseline, CheckedFolder};
 
 /// In a recipe, the keys after this line belong to the kind.
 const KIND: &str = "kind = \"tests\"\n";
@@ -71,16 +70,13 @@ impl Toolchain {
             }
             Self::Unknown => return format!("No tests were found: put your test command in the check. {WEAKER}"),
         };
-        let run = || {
-            let scratch = TemporaryFolder::new()?;
-            let place = CheckedFolder { root: root.to_owned(), scratch: scratch.path.clone() };
-            let baseline = Baseline::of_revision(&place, None)?;
-            let (seen, tests) = (baseline.observe(&place, &contract.watched_files()), Tests::default());
-            let context = Judge { contract, place: &place, options }.context(&baseline, &seen, &|_| true);
-            SuiteRuns::new(&context, &tests.suite(root)?).run_with_script()
+        let run = |mut work: Work| {
+            let seen = work.observe(&|_| false)?;
+            SuiteRuns::new(&work.context(&seen), &Tests::default().suite(root)?).run_with_script()
         };
         let began = Instant::now();
-        let found = run().map_or_else(|error| format!("cannot run: {error:#}"), describe);
+        let found = with_work_in(root, None, contract, options, run)
+            .map_or_else(|error| format!("cannot run: {error:#}"), describe);
         let others =
             (runners.len() > 1).then(|| format!("\nAlso found: {}. Add a check for each.", listed(&runners[1..])));
         let package = (top_of(root) != root).then(|| format!("\nIt governs the sessions in {}.", root.display()));

@@ -2,7 +2,6 @@
 
 mod command_line;
 mod duration;
-mod expression;
 mod patterns;
 mod places;
 mod secret;
@@ -10,16 +9,13 @@ mod settings;
 mod source;
 mod stored_path;
 mod telemetry;
-mod text;
 
 pub use command_line::CommandLine;
 pub use duration::{TimeSpan, parse_duration};
-pub use expression::{Expression, Expressions};
-pub use patterns::{Pattern, Patterns, Texts, is_literal, one_or_many};
+pub use patterns::{Expression, Expressions, Pattern, Patterns, Texts, is_literal, one_or_many};
 pub use places::{config_file, home_dir, state_dir, variable};
 pub use secret::Secret;
 pub use settings::Settings;
-pub use source::{Excerpt, SourceError, SourceFile, nearest};
+pub use source::{Excerpt, SourceError, SourceFile, decode, decode_exactly, nearest};
 pub use stored_path::StoredPath;
 pub use telemetry::Telemetry;
-pub use text::{decode, decode_exactly};

@@ -1,16 +1,17 @@
 //! A file that a person wrote, and errors that point into it.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::{Context, Result, ensure};
+use encoding_rs::UTF_8;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::DeTable;
 
-use super::text::decode_exactly;
 use crate::core::words::plain;
 use crate::platform::files::if_present;
 
@@ -91,4 +92,15 @@ impl SourceFile {
         let report = [Level::ERROR.no_name().primary_title(&error.message).element(snippet)];
         Excerpt(Renderer::plain().render(&report)).into()
     }
+}
+
+/// A byte that is no text becomes U+FFFD.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    UTF_8.decode(bytes).0
+}
+
+/// None if any byte is no text.
+pub fn decode_exactly(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    let (text, _, is_malformed) = UTF_8.decode(bytes);
+    (!is_malformed).then_some(text)
 }

@@ -7,7 +7,7 @@ use std::{fs, io};
 use indexmap::IndexSet;
 
 use crate::core::record::{Millis, SessionId};
-use crate::platform::files::{create_folder, if_present, names_in, open_for_append};
+use crate::platform::files::{create_folder, if_present, names_in, open_for_append, replace};
 use crate::platform::now;
 
 const RECENTLY_ENDED: usize = 10;
@@ -102,4 +102,24 @@ impl Index {
 fn parse_ended(name: &str) -> Option<(Millis, SessionId)> {
     let (at, id) = name.rsplit_once('-')?;
     Some((at.parse().ok()?, id.parse().ok()?))
+}
+
+pub struct Starts(pub PathBuf);
+
+impl Starts {
+    pub fn last_start(&self, task: &str) -> io::Result<Option<String>> {
+        if_present(fs_err::read_to_string(self.0.join(task)))
+    }
+
+    pub fn alias_of(&self, own: SessionId) -> Option<SessionId> {
+        std::fs::read_to_string(self.0.join(format!("alias-{own}"))).ok()?.parse().ok()
+    }
+
+    pub fn note_alias(&self, own: SessionId, of_the_run: SessionId) -> io::Result<()> {
+        replace(&self.0.join(format!("alias-{own}")), of_the_run.to_string().as_bytes())
+    }
+
+    pub fn note_start(&self, task: &str, seed: &str) -> io::Result<()> {
+        replace(&self.0.join(task), seed.as_bytes())
+    }
 }

@@ -8,7 +8,6 @@ mod log;
 mod new_key;
 mod reader;
 mod snapshot;
-mod starts;
 mod store;
 mod writers;
 

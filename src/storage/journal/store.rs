@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 
 use strum::VariantArray;
 
-use super::index::Index;
+use super::index::{Index, Starts};
 use super::key::Key;
 use super::lock::{Locks, session_lock};
 use super::snapshot::Snapshots;
-use super::starts::Starts;
 use super::writers::Writers;
 use crate::core::record::{Body, Millis, Record, SessionId};
 use crate::platform::files::{if_present, names_in, open_for_append, read_head};

@@ -19,7 +19,7 @@ use crate::storage::journal::{JournalReader, Lock, key_or_create};
 use crate::unattended::run::{
     Cutoff, Progress, RecoveryLimits, RunContext, RunContract, RunRequest, session_of, start,
 };
-use crate::verify::judge::{is_outdated, uncommitted_work};
+use crate::verify::judge::uncommitted_work;
 use crate::verify::task::{
     BatchFolder, BatchRecord, Delivered, Obstacle, TaskFolder, TaskRecord, TaskStage, TaskState,
 };
@@ -164,7 +164,7 @@ impl<'a> Batch<'a> {
         let Some(view) = self.run_client(task, &worktree, token, record, &cutoff, progress)? else { return Ok(()) };
         worktree.refresh_index()?;
         ensure!(
-            !is_outdated(store, view.id, &view.session),
+            !self.reader.standing(view.id)?.standing.is_outdated,
             "its files changed after their verdict: start the batch again"
         );
         let commit =

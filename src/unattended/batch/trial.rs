@@ -45,14 +45,7 @@ impl<'a> Trial<'a> {
         let mut contract = task.contract()?;
         contract.checks.retain_mut(|check| check.spec.ask_only_if_it_works() && !left_out(&check.name));
         let is_cancelled = &|| self.cutoff.reached().is_some();
-        let options = RunOptions {
-            store: self.store,
-            arguments: &task.arguments,
-            variable_files: &[],
-            slots: None,
-            is_cancelled,
-            on_check: &|_| (),
-        };
+        let options = RunOptions { is_cancelled, ..RunOptions::by_hand(self.store, &task.arguments) };
         let mut checks = judge_work_tree(&contract, &self.worktree.root(), base, options)?.checks;
         ensure!(!is_cancelled(), "it was interrupted");
         checks.retain(|it| it.result.result != CheckOutcome::Passed && it.result.doubt != Some(Doubt::NeedsReview));

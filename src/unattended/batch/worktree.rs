@@ -197,15 +197,6 @@ impl<'a> Worktree<'a> {
         Ok(paths)
     }
 
-    /// A baseline compares only content, and a check may have passed because a script can now be run.
-    fn with_a_new_mode(&self) -> Result<Vec<PathBuf>> {
-        let (_, listed) = git(&self.top, &["diff-index", "-z", "--diff-filter=M", "HEAD"].map(OsStr::new), Vec::new())?;
-        let parts = Vec::from_iter(listed.split(|byte| *byte == 0));
-        // As in ":100644 100755 ...", and then the path.
-        let changed = parts.chunks_exact(2).filter(|entry| entry[0].get(1..7) != entry[0].get(8..14));
-        Ok(changed.map(|entry| self.top.join(os_text(entry[1]))).collect())
-    }
-
     /// For when the client has gone. Until then, each look makes git read the files that are as new as the index.
     pub fn refresh_index(&self) -> Result<()> {
         // Only a git that was killed can have left it: the task is locked, and its client is gone.
@@ -219,7 +210,7 @@ impl<'a> Worktree<'a> {
     /// Call `refresh_index` first, which clears a stale lock.
     pub fn write_commit(&self, files: &[PathBuf], message: &str) -> Result<String> {
         // Asked while the index is still the agent's, who may have added an ignored file, or untracked one.
-        let paths = self.committable(&[files, &self.with_a_new_mode()?].concat())?;
+        let paths = self.committable(files)?;
         let mut untracked = self.paths(&["diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", "HEAD"])?;
         untracked.retain(|path| !paths.contains(path));
         self.run(&["read-tree", "--reset", "HEAD"], Vec::new())?;

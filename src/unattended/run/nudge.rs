@@ -11,17 +11,14 @@ use crate::clients::{ClientCommand, Launch};
 use crate::core::record::{Intervention, Run, SessionId};
 use crate::core::state::{Reason, State};
 use crate::observe::sessions::SessionView;
-use crate::storage::journal::JournalReader;
-use crate::verify::judge::{Trigger, check_again_if_outdated, is_outdated};
+use crate::verify::judge::Trigger;
 use crate::verify::task::TaskFolder;
 
 pub fn nudge(id: SessionId, command: ClientCommand, context: RunContext) -> Result<RunOutcome> {
     let (reader, store) = (context.reader, &context.reader.store);
-    let mut view = reader.read(&mut JournalReader::new(id))?;
-    if !view.session.is_supervised()
-        && check_again_if_outdated(store, id, &view.session, &|| context.cutoff.reached().is_some())?
-    {
-        view = reader.read(&mut JournalReader::new(id))?;
+    let mut view = reader.standing(id)?;
+    if !view.session.is_supervised() && reader.check_again_if_outdated(id, &|| context.cutoff.reached().is_some())? {
+        view = reader.standing(id)?;
     }
     if let Some(advice) = instead_of_resuming(&view) {
         return Ok(RunOutcome::left_alone(store, view, advice));
@@ -49,7 +46,7 @@ pub fn nudge(id: SessionId, command: ClientCommand, context: RunContext) -> Resu
     let Some(mut run) = Supervisor::take_charge(context, id, launch, Run::default())? else {
         return Ok(RunOutcome::left_alone(store, view, "a client has it open again: go on there".into()));
     };
-    if is_outdated(store, id, &view.session) {
+    if view.standing.is_outdated {
         run.check(Trigger::Outdated)?;
     }
     let view = run.read()?;

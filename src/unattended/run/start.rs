@@ -16,8 +16,8 @@ use crate::platform::{WorkTree, born_at, inode};
 use crate::storage::config::StoredPath;
 use crate::storage::journal::{JournalReader, Key, Store, key_or_create};
 use crate::verify::binding::bind_to;
-use crate::verify::judge::{Trigger, contract_changed};
-use crate::verify::task::{TaskFolder, timeout_mismatch};
+use crate::verify::judge::Trigger;
+use crate::verify::task::{ContractEdit, TaskFolder, timeout_mismatch};
 
 pub struct RunRequest {
     pub prompt: String,
@@ -110,7 +110,11 @@ fn earlier_seed(store: &Store, key: &Key, task: &str) -> Result<Option<String>> 
     let Some(seed) = store.starts().last_start(task)? else { return Ok(None) };
     let id = key.session(&session_uuid(key, &seed));
     let session = JournalReader::read(store, id)?.session;
-    let is_edited = session.binding().and_then(|binding| contract_changed(store, id, binding));
+    let task = session
+        .binding()
+        .filter(|binding| binding.problem.is_none())
+        .and_then(|binding| TaskFolder::of(store, id).task(binding));
+    let is_edited = task.map(|task| matches!(task.edit(store), ContractEdit::Unapproved));
     ensure!(
         is_edited != Some(true),
         "the contract was edited since this task began: revert the edit, or read it and run `donewatch allow`"

@@ -17,7 +17,7 @@ use crate::core::state::{Reason, Session, State, fold};
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::{MarkedProcesses, SparedDaemons, identify, now};
 use crate::storage::journal::{JournalReader, Store, VERIFIER_EXIT, session_lock};
-use crate::verify::judge::{Trigger, Verification, check_again_if_outdated, forget_untracked_files_if_finished};
+use crate::verify::judge::{Trigger, Verification, forget_untracked_files_if_finished};
 use crate::verify::task::VerdictReport;
 
 pub trait Progress {
@@ -165,7 +165,7 @@ impl<'a> Supervisor<'a> {
             self.leftovers.end();
         }
         let is_cut_off = &|| self.context.cutoff.reached().is_some();
-        if view.has_passed() && check_again_if_outdated(self.store(), view.id, &view.session, is_cut_off)? {
+        if view.has_passed() && self.context.reader.check_again_if_outdated(view.id, is_cut_off)? {
             self.halt_at_cutoff()?;
             view = self.await_verdict()?;
         }

@@ -38,6 +38,13 @@ pub struct RunOptions<'a> {
     pub on_check: &'a dyn Fn(&str),
 }
 
+impl<'a> RunOptions<'a> {
+    /// For checks that a person has started, and waits for.
+    pub fn by_hand(store: &'a Store, arguments: &'a Arguments) -> Self {
+        Self { store, arguments, variable_files: &[], slots: None, is_cancelled: &|| false, on_check: &|_| () }
+    }
+}
+
 pub struct CommandSpec<'a> {
     pub line: &'a CommandLine,
     pub limit: Duration,

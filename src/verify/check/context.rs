@@ -7,12 +7,14 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail, ensure};
 
 use super::command_runner::{CommandRunner, CommandSpec};
-use super::judgement::{Doubted, Printed, require};
+use super::judgement::{Doubted, Printed};
 use crate::core::record::Doubt;
 use crate::platform::Stream;
 use crate::storage::config::{CommandLine, StoredPath};
+use crate::verify::check::require;
+use crate::work::author::Author;
 use crate::work::baseline::{Baseline, CheckedFolder, Observation, Output, find};
-use crate::work::tree::{Change, Origin};
+use crate::work::tree::Change;
 
 const MAX_ANSWER: usize = 64 * 1024;
 
@@ -35,7 +37,7 @@ pub struct CheckContext<'a> {
     pub observation: &'a Observation,
     pub runner: CommandRunner<'a>,
     /// Whether the agent edited a file by name.
-    pub is_named: &'a dyn Fn(&Path) -> bool,
+    pub is_named: Box<dyn Fn(&Path) -> bool + 'a>,
     pub leniency: Cell<Leniency>,
     /// The outputs that the current check was given.
     pub outputs_read: RefCell<Vec<PathBuf>>,
@@ -50,7 +52,7 @@ impl CheckContext<'_> {
     pub fn changes(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<(&StoredPath, &Change)>> {
         self.baseline.require_known_start()?;
         let changes = self.observation.changes.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        Ok(changes.files.iter().filter(|(path, it)| it.origin != Origin::Neighbour && is_wanted(path)).collect())
+        Ok(changes.files.iter().filter(|(path, it)| it.author() != Author::Neighbour && is_wanted(path)).collect())
     }
 
     /// Those that are held against the work.
@@ -62,18 +64,19 @@ impl CheckContext<'_> {
         let is_excused = match self.leniency.get() {
             Leniency::None => false,
             Leniency::UntrackedFiles if change.is_untracked && !(self.is_named)(path) => true,
-            _ => change.origin == Origin::Either,
+            _ => change.author() == Author::Either,
         };
-        !is_excused && !self.baseline.by_checks.is_own(path, change)
+        !is_excused && change.author() != Author::Checks
     }
 
     pub fn credits(&self, change: &Change) -> bool {
-        change.origin == Origin::Work || (change.origin == Origin::Either && self.leniency.get() > Leniency::None)
+        change.author() == Author::Session
+            || (change.author() == Author::Either && self.leniency.get() > Leniency::None)
     }
 
     /// Whether some change is another session's, or may be.
     pub fn has_neighbours(&self) -> bool {
-        self.observation.files().any(|(_, change)| matches!(change.origin, Origin::Either | Origin::Neighbour))
+        self.observation.files().any(|(_, change)| matches!(change.author(), Author::Either | Author::Neighbour))
     }
 
     /// At least one file. With `fresh`, only those written since the baseline.
@@ -84,13 +87,13 @@ impl CheckContext<'_> {
         let (mut outputs, mut is_anothers) = (Vec::new(), false);
         for output in found {
             let is_fresh = || self.baseline.is_fresh(written, &output.path, self.observation, self.runner.has_run());
-            match self.observation.origin_of_output(&output.path) {
+            match self.observation.author_of_output(&output.path) {
                 _ if !fresh => outputs.push(output),
-                Origin::Neighbour => is_anothers = true,
-                Origin::Either => {
+                Author::Neighbour => is_anothers = true,
+                Author::Either => {
                     bail!(Doubted(Doubt::SharedTree, format!("{} may be another session's", output.name)))
                 }
-                Origin::Work | Origin::Unproven => outputs.extend(is_fresh()?.then_some(output)),
+                _ => outputs.extend(is_fresh()?.then_some(output)),
             }
         }
         require!(!outputs.is_empty() || !is_anothers, "{written} was written by another session");

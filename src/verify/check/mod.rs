@@ -3,7 +3,6 @@
 mod command_runner;
 mod context;
 mod environment;
-mod finding;
 mod formats;
 mod frozen_scripts;
 mod judgement;
@@ -13,13 +12,12 @@ mod secrets;
 pub use command_runner::{CommandResult, CommandRunner, CommandSpec, RunOptions};
 pub use context::{CheckContext, Leniency};
 pub use environment::project_has;
-pub use finding::{Finding, Severity};
 pub use formats::{
     Case, Delimiter, Format, Links, Outline, Schema, TestReport, each_line, each_row, excerpt, is_blank, is_markdown,
     json_error, read_bytes, read_text, serve_schema, stream,
 };
 pub use frozen_scripts::FrozenScripts;
 pub(crate) use judgement::require;
-pub use judgement::{Doubted, Judgement, Printed, Unmet};
+pub use judgement::{Doubted, Finding, Judgement, Printed, Severity, Unmet};
 pub use leftovers::Leftovers;
 pub use secrets::KnownSecrets;

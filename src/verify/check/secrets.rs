@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::core::words::pattern;
 use crate::platform::files::names_in;
 use crate::platform::top_of;
 
@@ -15,9 +16,8 @@ const SHORTEST: usize = 8;
 const SECRET_NAMES: [&str; 10] =
     ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "_PASS", "KEY", "CREDENTIAL", "AUTHORIZATION", "DSN", "WEBHOOK"];
 
-static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^\W*(?:export )?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S+))"#).expect("the pattern is valid")
-});
+static ASSIGNMENT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?m)^\W*(?:export )?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S+))"#));
 
 /// The longest first, since one may hold another.
 pub struct KnownSecrets(Vec<String>);

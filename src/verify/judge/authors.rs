@@ -1,7 +1,7 @@
-//! Lists who was writing when in a work tree that sessions share, and gives each change its author.
+//! Lists who was writing when in a work tree, and says which files are a session's own.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -10,9 +10,9 @@ use crate::core::record::{Event, Millis, SessionId, Tag};
 use crate::platform::{modified_at, resolve, top_of};
 use crate::storage::journal::{Key, Store};
 use crate::verify::task::{BoundTask, TaskFolder, window_of};
-use crate::work::author::{Writer, author_of};
+use crate::work::author::{Clues, Writer, suspect_of};
 use crate::work::baseline::Observation;
-use crate::work::tree::{CLOCK_TICK, Origin};
+use crate::work::tree::{CLOCK_TICK, is_litter, is_lock_file, last_change};
 
 pub struct Authors<'a> {
     store: &'a Store,
@@ -40,7 +40,7 @@ impl<'a> Authors<'a> {
         self.key.tag_of_path(top_of(&self.task.root))
     }
 
-    pub fn refresh(&mut self) -> Result<()> {
+    fn refresh(&mut self) -> Result<()> {
         let (store, began) = (self.store, self.began());
         self.own.refresh(store)?;
         for other in store.writers().of_tree(self.tree())?.into_iter().filter(|other| *other != self.id) {
@@ -113,7 +113,8 @@ impl<'a> Authors<'a> {
     }
 
     /// With no other session at work, every change stays this one's, a person's edits included.
-    pub fn attribute(&self, seen: &mut Observation) -> Result<()> {
+    pub fn attribute(&mut self, seen: &mut Observation) -> Result<()> {
+        self.refresh()?;
         let writers = self.writers();
         let Some(changes) = seen.changes.as_mut().ok().filter(|_| writers.iter().any(|writer| !writer.is_ours)) else {
             return Ok(());
@@ -124,18 +125,32 @@ impl<'a> Authors<'a> {
         // A formatter among the checks may write each file again, which would hide when it last changed.
         folder.save_write_times(self.task.binding, &write_times)?;
         for ((path, change), writes) in changes.files.iter_mut().zip(write_times.files.values()) {
-            let author = author_of(self.key.tag_of_path(&resolve(root, path)), writes.since, &writes.windows, &writers);
-            change.origin = match (author, change.origin) {
-                (Some(Origin::Work) | None, Origin::Unproven) => Origin::Unproven,
-                (origin, _) => origin.unwrap_or(Origin::Either),
-            };
+            change.clues.suspect =
+                suspect_of(self.key.tag_of_path(&resolve(root, path)), writes.since, &writes.windows, &writers);
         }
-        for (file, origin) in &mut seen.written_outputs {
+        for (file, author) in &mut seen.written_outputs {
             let change = file.strip_prefix(&**root).ok().and_then(|path| changes.files.get(path));
             let by_time =
-                || author_of(self.key.tag_of_path(file), self.began(), &[window_of(file, self.began())], &writers);
-            *origin = change.map(|it| it.origin).or_else(by_time).unwrap_or(Origin::Either);
+                || suspect_of(self.key.tag_of_path(file), self.began(), &[window_of(file, self.began())], &writers);
+            *author =
+                change.map_or_else(|| Clues { suspect: by_time(), ..Clues::default() }, |change| change.clues).author();
         }
         Ok(())
     }
+}
+
+/// As whole paths: those that differ from the baseline and from HEAD, less what the checks wrote.
+pub fn uncommitted_work(store: &Store, id: SessionId) -> Result<Vec<PathBuf>> {
+    let folder = TaskFolder::of(store, id);
+    let task = folder.latest_task().context("its task folder is lost")?;
+    let (baseline, authors) =
+        (folder.baseline(&task).context("its baseline is lost")?, Authors::read(store, id, &task)?);
+    let mut files = baseline.changes(&folder.place(&task.root))?.files;
+    files.retain(|path, change| {
+        let file = resolve(&task.root, path);
+        let is_meant = authors.has_named(&file) || (is_lock_file(path) && authors.was_in_a_call_at(last_change(&file)));
+        let is_of_the_checks = change.clues.is_rewritten_by_checks || change.clues.is_from_a_pass;
+        change.is_dirty && !is_of_the_checks && (is_meant || !is_litter(&task.root, path, change.is_untracked))
+    });
+    Ok(files.keys().map(|path| resolve(&task.root, path)).collect())
 }

@@ -11,8 +11,8 @@ use crate::verify::check::{CheckContext, Finding, Judgement, Leniency, RunOption
 use crate::verify::contract::Check;
 use crate::verify::kinds::{Contract, Kind};
 use crate::verify::task::CheckReport;
+use crate::work::author::Author;
 use crate::work::baseline::sha256_of_file;
-use crate::work::tree::Origin;
 
 const MAX_FOUND: usize = 2000;
 const MAX_FINDINGS: usize = 200;
@@ -63,7 +63,7 @@ fn judge(check: &Check<Box<dyn Kind>>, context: &CheckContext) -> Judgement {
     if judgement.outcome != CheckOutcome::Failed {
         return judgement;
     }
-    let shared = context.observation.of_origin(context.root(), &[Origin::Either, Origin::Neighbour]);
+    let shared = context.observation.written_by(context.root(), &[Author::Either, Author::Neighbour]);
     let cause = if shared.is_empty() {
         return judgement;
     } else if check.spec.needs().all_files {

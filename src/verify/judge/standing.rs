@@ -1,118 +1,106 @@
-//! Whether a verdict still stands. Every reader asks here: lists and alerts with a glance, and `wait` and `run` in full.
+//! The one place that says whether a verdict still stands.
 
-use anyhow::Result;
+use std::io;
 
-use crate::core::record::{Binding, Body, Doubt, SessionId, Verdict};
+use anyhow::{Context, Result, ensure};
+
+use crate::core::record::{Body, Doubt, SessionId, Verdict};
 use crate::core::state::Session;
+use crate::platform::relative;
 use crate::storage::journal::{Flag, Store};
-use crate::verify::task::{BoundTask, ContractEdit, TaskFolder, VerdictReport, unchecked};
+use crate::verify::task::{ContractEdit, Difference, Look, TaskFolder, VerdictReport, unchecked};
 use crate::work::tree::{CLOCK_TICK, last_change};
 
-/// Lays over a session at rest what its journal cannot know.
-/// It starts no program. Later work in the tree does not rewrite the history of a session that is over.
-/// Returns what the first check that did not pass has found.
-pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session) -> Option<String> {
-    let folder = TaskFolder::of(store, id);
-    let binding = session.binding().filter(|binding| binding.problem.is_none());
-    let task = binding.and_then(|binding| folder.task(binding));
+/// What a session's journal cannot know of its verdict.
+#[derive(Debug, Clone, Default)]
+pub struct Standing {
+    /// What the first check that did not pass has found. It may name files and tests.
+    pub problem: Option<String>,
+    /// The contract or some file is not as it was checked. Only a thorough look is sure to find that.
+    pub is_outdated: bool,
+}
+
+/// Lays the doubts that have come up since over a session at rest. The state of one that is over stays as it was.
+pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session, look: Look) -> Standing {
+    let (folder, mut standing) = (TaskFolder::of(store, id), Standing::default());
+    let task = session.binding().filter(|binding| binding.problem.is_none()).and_then(|binding| folder.task(binding));
     let mut notes = unchecked::notes(store, id, task.as_ref().map(|task| &*task.root));
-    if session.last_pass().is_some() && session.is_live() && !session.verdict().is_some_and(Verdict::has_passed) {
-        let is_intact = folder.work_files().is_ok_and(|work| work.first_changed().is_none());
-        if !is_intact {
-            session.forget_last_pass();
-        }
+    let verdict = session.verdict().cloned().unwrap_or_default();
+    let is_watched = session.is_live() && (verdict.has_passed() || session.last_pass().is_some());
+    let is_asked = look == Look::Thorough && (verdict.tree.is_some() || session.last_pass().is_some());
+    let difference = (is_watched || is_asked).then(|| difference(&folder, session, look));
+    let has_changed = difference.as_ref().is_some_and(|found| found.as_ref().map_or(true, |found| found.is_any));
+    if has_changed && !verdict.has_passed() {
+        session.forget_last_pass();
     }
     if !session.has_usable_contract() {
         session.observe_doubt(None, notes);
-        return None;
+        return standing;
     }
-    let verdict = session.verdict().cloned().unwrap_or_default();
     let is_history = !session.is_live() && verdict.has_passed() && !verdict.contract_changed;
-    let edit = task.as_ref().filter(|_| !is_history).map(|task| task.edit(store));
-    if let Some(edit) = &edit {
+    let edit = task.as_ref().filter(|_| is_asked || !is_history).map(|task| task.edit(store));
+    if let Some(edit) = edit.as_ref().filter(|_| !is_history) {
         session.observe_contract(matches!(edit, ContractEdit::Unapproved));
     }
-    let report = session.verdict().and_then(|it| folder.report(it));
-    let problem = report.as_ref().and_then(VerdictReport::problem);
+    let report = session.verdict().and_then(|verdict| folder.report(verdict));
+    standing.problem = report.as_ref().and_then(VerdictReport::problem);
     notes.extend(report.map(VerdictReport::notes).unwrap_or_default());
-    if !verdict.has_passed() {
-        session.observe_doubt(None, notes);
-        return problem;
-    }
-    let doubt = match task.filter(|task| folder.has_baselines(task.binding)) {
+    let doubt = match (task.filter(|task| folder.has_baselines(task.binding)), difference) {
+        _ if !verdict.has_passed() => None,
         // A verdict that saw no work tree had no task folder.
-        None => verdict.tree.and(Some(Doubt::TaskFolderLost)),
-        _ if matches!(edit, Some(ContractEdit::Approved(_))) => Some(Doubt::NewContract),
+        (None, _) => verdict.tree.as_ref().and(Some(Doubt::TaskFolderLost)),
+        _ if !is_history && matches!(edit, Some(ContractEdit::Approved(_))) => Some(Doubt::NewContract),
         _ if !session.is_live() => None,
         _ if !matches!(store.key(), Ok(Some(_))) => Some(Doubt::KeyLost),
         _ if !store.can_append(id) => Some(Doubt::UnwritableState),
-        Some(task) => folder.work_files().map_or(Some(Doubt::TaskFolderLost), |work| {
-            // A worktree that was removed after the work took it along.
-            let file = work.first_changed().filter(|_| task.root.exists())?;
-            notes
-                .push(format!("{} is not as it was checked", file.strip_prefix(&*task.root).unwrap_or(file).display()));
+        (Some(task), Some(Ok(Difference { read_file: Some(file), .. }))) => {
+            notes.push(format!("{} is not as it was checked", relative(&task.root, &file).display()));
             Some(Doubt::WorkChanged)
-        }),
+        }
+        (_, Some(Err(error))) if error.is::<io::Error>() => Some(Doubt::TaskFolderLost),
+        (_, Some(Err(_))) => Some(Doubt::WorkChanged),
+        _ => None,
     };
     session.observe_doubt(doubt, notes);
-    None
+    let is_stale = doubt.or(verdict.doubt).is_some_and(Doubt::is_staleness);
+    let is_edited = edit.is_some_and(|edit| !matches!(edit, ContractEdit::None));
+    Standing { is_outdated: verdict.tree.is_some() && (is_stale || is_edited || has_changed), ..standing }
 }
 
-/// A verdict that was stale when its session ended must not pass into history as `complete`.
-pub fn record_staleness_at_end(store: &Store, id: SessionId, session: &Session) -> Result<()> {
+/// A task folder of format 2 or earlier has only a digest of the files, and gets the rest here if that still fits.
+fn difference(folder: &TaskFolder, session: &Session, look: Look) -> Result<Difference> {
+    if !folder.has_judged_files() {
+        let task = folder.latest_task().ok_or(io::Error::from(io::ErrorKind::NotFound))?;
+        let baseline = folder.baseline(&task).context("the baseline is lost")?;
+        let seen = baseline.observe(&folder.place(&task.root), &task.contract()?.watched_files());
+        let digest = session.last_pass().map(|pass| &pass.tree).or(session.verdict().map(|verdict| &verdict.tree));
+        ensure!(!task.root.exists() || digest == Some(&Some(seen.digest())), "the files have changed");
+        folder.save_judged_files(&task, &baseline, &seen)?;
+    }
+    folder.difference(look)
+}
+
+/// Journals what would otherwise be forgotten once the session is over: that its work had changed while it was open.
+pub fn record_changes_since_the_verdict(store: &Store, id: SessionId, session: &Session) -> Result<()> {
     let (folder, ended) = (TaskFolder::of(store, id), session.last_record_at().wall);
+    if session.binding().is_none() {
+        if session.last_pass().is_some()
+            && difference(&folder, session, Look::Thorough).map_or(true, |found| found.is_any)
+        {
+            store.append(id, Body::PassOutdated)?;
+        } else if session.last_pass().is_some() {
+            return Ok(());
+        }
+        return Ok(store.set_flag(id, Flag::Passed, false)?);
+    }
     let verdict = session.verdict().filter(|verdict| verdict.has_passed() && !session.is_open());
-    let (Some(verdict), Some(task)) = (verdict, session.binding().and_then(|it| folder.task(it))) else {
+    let (Some(verdict), Some(task)) = (verdict, session.binding().and_then(|binding| folder.task(binding))) else {
         return Ok(());
     };
-    let work = folder.work_files()?;
-    let doubt = match work.first_changed().filter(|file| task.root.exists() && last_change(file) + CLOCK_TICK < ended) {
-        Some(_) => Doubt::WorkChanged,
-        None if matches!(task.edit(store), ContractEdit::Approved(_)) => Doubt::NewContract,
-        None => return Ok(()),
+    let doubt = match difference(&folder, session, Look::Glance)?.read_file {
+        Some(file) if last_change(&file) + CLOCK_TICK < ended => Doubt::WorkChanged,
+        _ if matches!(task.edit(store), ContractEdit::Approved(_)) => Doubt::NewContract,
+        _ => return Ok(()),
     };
     Ok(store.append(id, Body::Verdict(Verdict { follows: session.lines(), doubt: Some(doubt), ..verdict.clone() }))?)
-}
-
-/// Whether an unapproved edit of the bound contract stands. None where there is nothing to compare.
-pub fn contract_changed(store: &Store, id: SessionId, binding: &Binding) -> Option<bool> {
-    let task = TaskFolder::of(store, id).task(binding).filter(|_| binding.problem.is_none())?;
-    Some(matches!(task.edit(store), ContractEdit::Unapproved))
-}
-
-/// Whether the contract or any file differs from what the standing verdict saw. It costs a `git status`.
-pub fn is_outdated(store: &Store, id: SessionId, session: &Session) -> bool {
-    let verdict = session.verdict().filter(|verdict| verdict.tree.is_some());
-    let (Some(binding), Some(verdict)) = (session.binding(), verdict) else { return false };
-    let folder = TaskFolder::of(store, id);
-    let stands = |task: BoundTask| {
-        Some(matches!(task.edit(store), ContractEdit::None) && has_digest(&folder, &task, &verdict.tree)?)
-    };
-    session.observed_doubt().or(verdict.doubt).is_some_and(Doubt::is_staleness)
-        || folder.task(binding).and_then(stands) != Some(true)
-}
-
-/// After a turn with no task, so that lists need not compare the tree.
-pub fn record_if_last_pass_is_outdated(store: &Store, id: SessionId, session: &Session) -> Result<()> {
-    if is_last_pass_outdated(store, id, session) {
-        store.append(id, Body::PassOutdated)?;
-    } else if session.last_pass().is_some() {
-        return Ok(());
-    }
-    Ok(store.set_flag(id, Flag::Passed, false)?)
-}
-
-/// Whether an unchecked turn has changed a file since the last pass. It costs a `git status`.
-pub fn is_last_pass_outdated(store: &Store, id: SessionId, session: &Session) -> bool {
-    let (folder, pass) = (TaskFolder::of(store, id), session.last_pass().filter(|_| session.binding().is_none()));
-    pass.is_some_and(|pass| folder.latest_task().and_then(|task| has_digest(&folder, &task, &pass.tree)) != Some(true))
-}
-
-fn has_digest(folder: &TaskFolder, task: &BoundTask, digest: &Option<String>) -> Option<bool> {
-    let (baseline, contract) = (folder.baseline(task)?, task.contract().ok()?);
-    let is_same = || {
-        let seen = baseline.observe(&folder.place(&task.root), &contract.watched_files());
-        seen.changes.is_ok() && Some(baseline.digest(&seen)) == *digest
-    };
-    Some(!task.root.exists() || is_same())
 }

@@ -1,25 +1,27 @@
 //! Judges a session that has stopped, and journals the verdict. One runs per session at a time.
 
 use std::cell::RefCell;
+use std::io;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use tracing::debug;
 
 use super::authors::Authors;
-use super::passes::Judge;
-use super::standing::{record_if_last_pass_is_outdated, record_staleness_at_end};
+use super::standing::record_changes_since_the_verdict;
+use super::work::Work;
 use crate::clients::homes;
 use crate::core::record::{Body, Doubt, SessionId, Verdict, Verifier};
 use crate::core::state::Session;
+use crate::platform::files::names_in;
 use crate::platform::{WorkTree, identify, modified_at, resolve, top_of};
 use crate::storage::config::{Settings, StoredPath};
 use crate::storage::journal::{Flag, JournalReader, Lock, Store, session_lock};
 use crate::verify::binding::{UserNotice, bind_at_stop, save_next_baseline};
 use crate::verify::check::{Doubted, RunOptions};
 use crate::verify::kinds::Contract;
-use crate::verify::task::{BoundTask, ContractEdit, TaskFolder, VerdictReport, WorkFiles, gate, note_names};
-use crate::work::baseline::Baseline;
+use crate::verify::task::{BoundTask, ContractEdit, TaskFolder, VerdictReport, gate, note_names};
+use crate::work::baseline::{Baseline, Observation};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Trigger {
@@ -54,7 +56,8 @@ struct Evaluation {
     task: BoundTask,
     contract: Contract,
     report: VerdictReport,
-    work: WorkFiles,
+    baseline: Baseline,
+    seen: Observation,
 }
 
 impl<'a> Verification<'a> {
@@ -97,14 +100,14 @@ impl<'a> Verification<'a> {
         if !session.is_judgeable() || session.binding_is_used_up() {
             let why = if session.has_usable_contract() { "the session is not at rest" } else { "no usable contract" };
             debug!(session = %self.id.short(), why, "verifier: no verdict");
-            record_if_last_pass_is_outdated(self.store, self.id, &session)?;
+            record_changes_since_the_verdict(self.store, self.id, &session)?;
             let is_wanted = self.trigger == Trigger::Request && session.has_usable_contract();
             let trial = is_wanted.then(|| self.check(&session, self.is_cancelled)).transpose()?;
             return Ok(trial.map(|trial| VerificationResult { report: trial.report, sent_back: false }));
         }
         if self.trigger == Trigger::Stop && session.verdict().is_some() {
             debug!(session = %self.id.short(), "verifier: the last verdict stands");
-            return record_staleness_at_end(self.store, self.id, &session).map(|()| None);
+            return record_changes_since_the_verdict(self.store, self.id, &session).map(|()| None);
         }
         let announce = |alive| {
             self.store.append(self.id, Body::Verifier(Verifier { process: identify(std::process::id()), alive }))
@@ -159,7 +162,7 @@ impl<'a> Verification<'a> {
             let task = session.binding().and_then(|binding| binding.task.clone()).unwrap_or_default();
             let report = VerdictReport { task, doubt: Some((doubt, format!("{error:#}"))), ..VerdictReport::default() };
             // The journal takes the doubt even where the task folder cannot take its cause.
-            let _ = folder.save_report(&report, &WorkFiles::default());
+            let _ = folder.save_report(&report);
             let verdict = report.verdict();
             (report, verdict)
         });
@@ -175,7 +178,7 @@ impl<'a> Verification<'a> {
     fn conclude(
         &self,
         session: &Session,
-        Evaluation { task, contract, mut report, work }: Evaluation,
+        Evaluation { task, contract, mut report, baseline, seen }: Evaluation,
     ) -> Result<(VerdictReport, Verdict)> {
         // To run the checks again does not take back what a person has said of the same files.
         let folder = TaskFolder::of(self.store, self.id);
@@ -194,7 +197,10 @@ impl<'a> Verification<'a> {
         if verdict.ends_the_work() {
             save_next_baseline(&folder, session, &task.root, &contract)?;
         }
-        folder.save_report(&report, &work)?;
+        if !report.checks.is_empty() || report.accepted.is_some() {
+            folder.save_judged_files(&task, &baseline, &seen)?;
+        }
+        folder.save_report(&report)?;
         Ok((report, verdict))
     }
 
@@ -218,7 +224,7 @@ impl<'a> Verification<'a> {
             }
         }
         let place = folder.place(&task.root);
-        let mut baseline = match others.iter().position(|(root, _)| *root == task.root) {
+        let baseline = match others.iter().position(|(root, _)| *root == task.root) {
             Some(index) => others.remove(index).1,
             None => Baseline::inferred(&place, &contract.watched_files(), task.began),
         };
@@ -239,16 +245,17 @@ impl<'a> Verification<'a> {
                 Ok(())
             }?)
         };
-        let mut authors = Authors::read(self.store, self.id, &task)?;
-        let judge = Judge { contract: &contract, place: &place, options };
-        let (report, work) = match self.trigger {
-            Trigger::Acceptance => judge.describe_session(&mut baseline, &mut authors)?,
-            _ => judge.judge_session(&mut baseline, &mut authors, &keep)?,
+        let authors = Some(Authors::read(self.store, self.id, &task)?);
+        let mut work = Work { contract: &contract, place: &place, baseline, authors, options };
+        let (report, seen) = if self.trigger == Trigger::Acceptance {
+            let seen = work.observe(&|_| false)?;
+            seen.changes.as_ref().map_err(|cause| anyhow!("{cause:#}"))?;
+            keep(&work.baseline).map(|()| (VerdictReport::of(&contract), seen))?
+        } else {
+            work.judge(&keep)?
         };
-        if self.trigger == Trigger::Acceptance {
-            keep(&baseline)?;
-        }
-        Ok(Evaluation { task, contract, report, work })
+        let (report, baseline) = (VerdictReport { tree: seen.digest(), ..report }, work.baseline);
+        Ok(Evaluation { task, contract, report, baseline, seen })
     }
 }
 
@@ -263,4 +270,15 @@ fn moves_to(task: &BoundTask, tree: &WorkTree, store: &Store) -> bool {
     tree.repository == *task.repository
         && top_of(&tree.root) != top_of(&task.root)
         && !(task.root.exists() && sessions().any(works_there))
+}
+
+/// For a session that may have ended with no verifier to do this, as when its client was killed.
+/// One that is being bound or checked is left to the process that does so.
+pub fn forget_untracked_files_if_finished(store: &Store, id: SessionId) -> io::Result<()> {
+    let folder = TaskFolder::of(store, id);
+    if names_in(&folder.kept())?.is_empty() {
+        return Ok(());
+    }
+    let Some(_lock) = store.locks().try_lock(&session_lock(id))? else { return Ok(()) };
+    folder.forget_untracked_files_if_finished(&JournalReader::read(store, id)?.session)
 }

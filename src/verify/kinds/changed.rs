@@ -8,7 +8,7 @@ use super::kind::{Kind, Needs};
 use crate::core::words::listed;
 use crate::storage::config::Patterns;
 use crate::verify::check::{CheckContext, Judgement, require};
-use crate::work::tree::Origin;
+use crate::work::author::Author;
 
 /// Each glob matches a file whose content differs from the baseline.
 #[derive(Deserialize, JsonSchema)]
@@ -35,7 +35,7 @@ impl Kind for Changed {
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let mut changes = context.changes(|path| self.paths.matches(path))?;
-        changes.retain(|(_, change)| change.origin != Origin::Unproven);
+        changes.retain(|(_, change)| change.author() != Author::Unproven);
         if self.committed {
             let pending: Vec<_> = changes.iter().filter(|(path, it)| it.is_dirty && context.blames(path, it)).collect();
             require!(pending.is_empty(), "not committed: {}", listed(pending.iter().map(|(path, _)| path.display())));

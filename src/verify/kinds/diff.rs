@@ -55,6 +55,11 @@ impl Kind for Diff {
     }
 
     fn needs(&self) -> Needs<'_> {
-        Needs { changes_of: Some(&self.paths), old_lines: true, ..Needs::default() }
+        Needs {
+            changes_of: Some(&self.paths),
+            also_reads: Some(Box::new(|path| self.paths.matches(path))),
+            old_lines: true,
+            ..Needs::default()
+        }
     }
 }

@@ -9,8 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::kind::{Kind, Needs};
-use crate::core::words::counted;
-use crate::core::words::listed;
+use crate::core::words::{counted, listed};
 use crate::storage::config::Texts;
 use crate::verify::check::{
     CheckContext, Format, Judgement, Schema, each_line, excerpt, is_blank, json_error, read_bytes, read_text, require,

@@ -7,8 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::kind::{Kind, Needs};
-use crate::core::words::counted;
-use crate::core::words::listed;
+use crate::core::words::{counted, listed};
 use crate::verify::check::{CheckContext, Judgement, TestReport, read_text, require};
 
 /// A JUnit XML report shows that no test failed, and that enough ran.

@@ -1,5 +1,6 @@
 //! What every kind of check provides.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -45,6 +46,8 @@ pub struct Needs<'a> {
     pub output: Option<&'a str>,
     /// A change of any file can make it fail, so another session's change may be the cause.
     pub all_files: bool,
+    /// Tells whether a change of a file outside the work can make it fail.
+    pub also_reads: Option<Box<dyn Fn(&Path) -> bool + 'a>>,
     /// It is skipped once a check on the changes has failed.
     pub is_slow: bool,
     /// It runs other versions of the files, and does so only where they can be confined.
@@ -63,6 +66,10 @@ impl Contract {
     /// What each of its checks needs.
     pub fn needs(&self) -> impl Iterator<Item = Needs<'_>> {
         self.checks.iter().map(|check| check.spec.needs())
+    }
+
+    pub fn may_read(&self, path: &Path) -> bool {
+        self.needs().any(|needs| needs.all_files || needs.also_reads.is_some_and(|reads| reads(path)))
     }
 
     pub fn watched_files(&self) -> WatchedFiles<'_> {

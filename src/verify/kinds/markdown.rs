@@ -9,11 +9,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::kind::{Kind, Needs};
-use crate::core::words::counted;
-use crate::core::words::listed;
+use crate::core::words::{counted, listed};
 use crate::platform::resolve;
-use crate::storage::config::decode;
-use crate::storage::config::{Texts, one_or_many};
+use crate::storage::config::{Texts, decode, one_or_many};
 use crate::verify::check::{CheckContext, Judgement, Links, Outline, Schema, Unmet, is_markdown, require};
 use crate::verify::contract::ReadFile;
 use crate::work::tree::StoredFile;
@@ -89,7 +87,13 @@ impl Kind for Markdown {
     }
 
     fn needs(&self) -> Needs<'_> {
-        Needs { output: Some(&self.path), old_files: self.is_of_the_work(), ..Needs::default() }
+        let also_reads = Box::new(|_: &Path| self.follows_links());
+        Needs {
+            output: Some(&self.path),
+            also_reads: Some(also_reads),
+            old_files: self.is_of_the_work(),
+            ..Needs::default()
+        }
     }
 }
 

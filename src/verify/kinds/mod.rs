@@ -15,15 +15,14 @@ mod tests;
 mod unchanged;
 
 use anyhow::Result;
+pub use kind::{Contract, Kind};
 use schemars::{Schema, SchemaGenerator};
 use serde::Deserialize;
+pub use tests::Tests;
 use toml::de::ValueDeserializer;
 
 use crate::storage::config::Pattern;
 use crate::verify::contract::{CheckSpec, ReadFile};
-
-pub use kind::{Contract, Kind};
-pub use tests::Tests;
 
 macro_rules! kinds {
     ($($name:ident::$keys:ident),* $(,)?) => {

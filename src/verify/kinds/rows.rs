@@ -1,6 +1,7 @@
 //! The `rows` key of a `table`: a number, bounds, or as many as a source has.
 
 use std::fmt;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -61,6 +62,11 @@ impl Rows {
             Self::Exactly(_) => None,
             Self::Within(bounds) => bounds.command.as_ref(),
         }
+    }
+
+    pub fn may_read(&self, path: &Path) -> bool {
+        let Self::Within(Bounds { same_as, command, .. }) = self else { return false };
+        command.is_some() || same_as.iter().flat_map(|source| Pattern::new(source)).any(|source| source.matches(path))
     }
 
     /// Fails the check with `found` unless the count is right.

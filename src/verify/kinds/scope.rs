@@ -32,6 +32,10 @@ impl Kind for Scope {
     }
 
     fn needs(&self) -> Needs<'_> {
-        Needs { changes_of: Some(&self.paths), ..Needs::default() }
+        Needs {
+            changes_of: Some(&self.paths),
+            also_reads: Some(Box::new(|path| !self.paths.matches(path))),
+            ..Needs::default()
+        }
     }
 }

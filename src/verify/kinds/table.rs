@@ -8,8 +8,7 @@ use serde::Deserialize;
 
 use super::kind::{Kind, Needs};
 use super::rows::{COUNT_TIMEOUT, Rows};
-use crate::core::words::counted;
-use crate::core::words::listed;
+use crate::core::words::{counted, listed};
 use crate::storage::config::{Texts, one_or_many};
 use crate::verify::check::{CheckContext, Delimiter, Judgement, Unmet, each_row, excerpt};
 use crate::verify::contract::ReadFile;
@@ -81,6 +80,7 @@ impl Kind for Table {
         let count = self.rows.command();
         Needs {
             output: Some(&self.path),
+            also_reads: Some(Box::new(|path| self.rows.may_read(path))),
             command: count.map(ToString::to_string),
             programs: count.map(|line| line.programs()).unwrap_or_default(),
             time_limit: count.map(|_| COUNT_TIMEOUT).unwrap_or_default(),

@@ -31,6 +31,11 @@ impl Kind for Unchanged {
     }
 
     fn needs(&self) -> Needs<'_> {
-        Needs { changes_of: Some(&self.paths), ignored_files: true, ..Needs::default() }
+        Needs {
+            changes_of: Some(&self.paths),
+            also_reads: Some(Box::new(|path| self.paths.matches(path))),
+            ignored_files: true,
+            ..Needs::default()
+        }
     }
 }

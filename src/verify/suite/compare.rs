@@ -7,18 +7,41 @@ use anyhow::{Result, bail, ensure};
 use super::findings::{Demands, Findings};
 use super::proof::Proof;
 use super::results::{TestId, TestOutcome, TestResults, end_alike};
-use super::rules::Rule;
+use super::rules::{Evidence, OLD_FAILURE, OPEN_QUESTION, Rule, TEST_FAILED};
 use super::runs::{ScriptFailure, SuiteRuns};
 use super::untouched::touched_tests;
-use super::{old_tests, proof, refused, result_cache, shipped, start, uncollected};
+use super::{old_tests, proof, refused, result_cache, rules, shipped, start, uncollected};
 use crate::platform::{Refusal, now};
 use crate::verify::check::{Judgement, Printed, Severity};
 use crate::verify::versions::Version;
 
+const COMMAND_FAILED: Rule = Rule::new("command_failed", Severity::Failure, "no test failed, but {} did");
+const NO_TEST_RAN: Rule = Rule::new("no_test_ran", Severity::Failure, "no test ran, and {} at the start");
+const NAMED_TEST_MISSING: Rule =
+    Rule::new("named_test_missing", Severity::Failure, "no test that passes has \"{}\" in its name");
+const NO_PROOF: Rule = Rule::new(
+    "no_proof",
+    Severity::Failure,
+    "no test fails on the old code and passes on the new: add one that shows the fault, and fix the code",
+);
+const FAILURE_OF_UNKNOWN_AGE: Rule = Rule::new(
+    "failure_of_unknown_age",
+    Severity::Review,
+    "fails now, and what failed at the start was something else, or was refused by the sandbox",
+);
+const NEW_TEST_NEVER_RAN: Rule = Rule::excusable("new_test_never_ran", "is new, and never ran");
+const FEWER_TESTS: Rule = Rule::new("fewer_tests", Severity::Review, "{} tests pass, and {} did at the start. Gone");
+const LEFT_OUT_BY_SETTINGS: Rule =
+    Rule::new("left_out_by_settings", Severity::Review, "left out by changed settings or hooks");
+const FAILS_WITH_OLD_SETTINGS: Rule = Rule::new(
+    "fails_with_old_settings",
+    Severity::Review,
+    "the run fails with the test script and the settings of the start",
+);
+const KNOWN_FAILURE: Rule = Rule::new("known_failure", Severity::Note, "fails, as `known_failures` says");
+
 /// Stands for a failure of the runner that is no test's, such as too little coverage.
 const EXIT_STATUS: &str = "the runner's exit status";
-/// A test that passes by itself and fails among the others gets so many whole runs to show that it is only flaky.
-const WHOLE_RETRIES: usize = 2;
 
 struct Comparison<'a> {
     runs: &'a SuiteRuns<'a>,
@@ -26,13 +49,11 @@ struct Comparison<'a> {
     start: TestResults,
     now: TestResults,
     findings: Findings,
-    /// Failures and skips that only a proof or `known_failures` excuses.
-    unexplained: Vec<(Rule, TestId)>,
 }
 
 pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Judgement> {
     runs.context.changes(|_| false)?;
-    let (files, began) = (result_cache::Files::now(runs.context)?, now().wall);
+    let (files, began) = (result_cache::files_now(runs.context)?, now().wall);
     let (now, script) = runs.run_with_script()?;
     runs.prepare_versions(began)?;
     let start = if runs.versions.start.is_empty() && runs.unshipped.is_empty() {
@@ -41,13 +62,16 @@ pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Judgement> {
         start::results(&runs, &files, &now)?
     };
 
-    let mut comparison =
-        Comparison { runs: &runs, demands, start, now, findings: Findings::default(), unexplained: Vec::new() };
-    comparison.find_new_failures()?;
+    let mut comparison = Comparison { runs: &runs, demands, start, now, findings: Findings::default() };
+    comparison.apply_the_table()?;
     if !comparison.findings.has(Severity::Failure) {
         comparison.require_a_whole_run()?;
-        if result_cache::Files::now(runs.context)? == files {
-            result_cache::write(runs.context, &files.key(runs.suite, &Version::new()), &comparison.now)?;
+        if result_cache::files_now(runs.context)? == files {
+            result_cache::write(
+                runs.context,
+                &result_cache::key(&files, &Version::new(), runs.suite),
+                &comparison.now,
+            )?;
         }
         comparison.judge_exit_status(script)?;
         shipped::check(&runs, &comparison.now, &mut comparison.findings)?;
@@ -61,39 +85,22 @@ pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Judgement> {
 }
 
 impl Comparison<'_> {
-    fn find_new_failures(&mut self) -> Result<()> {
-        let (start, runs) = (&self.start, self.runs);
-        let (old, mut new): (Vec<_>, Vec<_>) = self.now.failed().into_iter().partition(|id| start.lists_as_failed(id));
-        let tests: Vec<_> = new.iter().filter(|id| !id.is_a_suite()).cloned().collect();
-        let mut maybe_flaky = Vec::new();
-        if !tests.is_empty() {
-            let alone = runs.run_in_tree(&tests)?;
-            maybe_flaky.extend(tests.into_iter().filter(|id| alone.passes(id)));
+    fn apply_the_table(&mut self) -> Result<()> {
+        let mut new_failures = self.now.all(|id| self.now.fails(id) && !self.start.lists_as_failed(id));
+        let flaky = self.runs.confirm(None, &mut new_failures)?;
+        self.now.tests.extend(flaky.into_iter().map(|id| (id, TestOutcome::Flaky)));
+        self.excuse_failures_of_unknown_age(&mut new_failures)?;
+        let (start, now, has_changed_tests) = (&self.start, &self.now, !self.runs.versions.old_tests.is_empty());
+        for (rule, tests) in rules::apply(&Evidence { start, now, new_failures: &new_failures, has_changed_tests }) {
+            self.findings.add(rule, &tests, if tests.iter().any(|id| now.of(id).is_none()) { start } else { now });
         }
-        for _ in 0..WHOLE_RETRIES {
-            if !maybe_flaky.is_empty() {
-                let again = runs.run_in_tree(&[])?;
-                self.now
-                    .tests
-                    .extend(maybe_flaky.extract_if(.., |id| again.passes(id)).map(|id| (id, TestOutcome::Flaky)));
-            }
-        }
-        let flaky: Vec<_> = new.extract_if(.., |id| self.now.passes(id)).collect();
-        self.findings.add(Rule::Flaky, &flaky, &self.now);
-        self.excuse_failures_of_unknown_age(&mut new)?;
-        let start = &self.start;
-        let (suites, tests): (Vec<_>, Vec<_>) = new.into_iter().partition(TestId::is_a_suite);
-        self.findings.add(Rule::SuiteFailed, &suites, &self.now);
-        self.findings.add(Rule::TestFailed, &tests, &self.now);
-        let old: Vec<_> = old.into_iter().filter(|id| !self.demands.is_known(id)).collect();
-        if runs.context.has_neighbours() {
+        if self.runs.context.has_neighbours() {
             // The other session's files are in the start's version too, so it may be that they broke these.
-            self.findings.add(Rule::TestFailed, &old, &self.now);
+            let old = now.all(|id| now.fails(id) && start.lists_as_failed(id) && !self.demands.is_known(id));
+            self.findings.add(TEST_FAILED, &old, now);
         }
-        let failing = self.now.all(|id| self.now.fails(id) && start.lists_as_failed(id));
-        self.unexplained.extend(failing.into_iter().map(|id| (Rule::OldFailure, id)));
-        if self.now.tests.is_empty() && !start.tests.is_empty() && !start.is_untried(&TestId::default()) {
-            self.findings.add_for_the_run(Rule::NoTestRan { totals_at_start: start.totals() });
+        if now.tests.is_empty() && !start.tests.is_empty() && !start.is_untried(&TestId::default()) {
+            self.findings.add_for_the_run(NO_TEST_RAN.with(start.totals()));
         }
         Ok(())
     }
@@ -103,7 +110,7 @@ impl Comparison<'_> {
     fn excuse_failures_of_unknown_age(&mut self, failures: &mut Vec<TestId>) -> Result<()> {
         let known: Vec<_> =
             failures.extract_if(.., |id| self.start.is_untried(id) && self.demands.is_known(id)).collect();
-        self.findings.add(Rule::KnownFailure, &known, &self.now);
+        self.findings.add(KNOWN_FAILURE, &known, &self.now);
         let untried: Vec<_> = failures.iter().filter(|id| self.start.is_untried(id)).cloned().collect();
         if untried.is_empty() {
             return Ok(());
@@ -114,7 +121,7 @@ impl Comparison<'_> {
         }
         let unclear: Vec<_> =
             failures.extract_if(.., |id| untried.contains(id) && control.fails_like(&self.now, id)).collect();
-        self.findings.add(Rule::FailureOfUnknownAge, &unclear, &self.now);
+        self.findings.add(FAILURE_OF_UNKNOWN_AGE, &unclear, &self.now);
         Ok(())
     }
 
@@ -154,14 +161,14 @@ impl Comparison<'_> {
         };
         let id = TestId::new("", &name);
         match at_start {
-            None => self.findings.add_for_the_run(Rule::CommandFailed { name }),
+            None => self.findings.add_for_the_run(COMMAND_FAILED.with(name)),
             Some((then, refusals)) if refusals.is_empty() && (end_alike(&then, &output) || is_shown_by_the_copy()?) => {
-                self.unexplained.push((Rule::OldFailure, id))
+                self.findings.add(OLD_FAILURE, &[id], &self.now)
             }
-            Some(_) if self.demands.is_known(&id) => self.findings.add(Rule::KnownFailure, &[id], &self.now),
+            Some(_) if self.demands.is_known(&id) => self.findings.add(KNOWN_FAILURE, &[id], &self.now),
             Some((_, refusals)) => {
                 let results = TestResults { refusals, ..TestResults::default() };
-                self.findings.add(Rule::open_question("whether its failure is new"), &[id], &results)
+                self.findings.add(OPEN_QUESTION.with("whether its failure is new"), &[id], &results)
             }
         }
         self.findings.messages.push(output);
@@ -193,21 +200,12 @@ impl Comparison<'_> {
 
     fn find_tests_that_stopped_running(&mut self, excused: usize) -> Result<()> {
         let (start, now, runs) = (&self.start, &self.now, self.runs);
-        let skipped = start.all(|id| start.has_run(id) && now.of(id) == Some(&TestOutcome::Skipped));
-        self.findings.add(Rule::TestSkipped, &skipped, now);
-        if now.skipped().len() > start.skipped().len() {
-            let new = now.skipped().into_iter().filter(|id| !start.tests.contains_key(id));
-            let rule = |id: &TestId| if start.is_untried(id) { Rule::SkipOfUnknownAge } else { Rule::NewTestSkipped };
-            self.unexplained.extend(new.map(|id| (rule(&id), id)));
-        }
         let may_have_run = self.skipped_only_in_the_copy()?;
-        self.findings.add(Rule::open_question("whether it ran at the start"), &may_have_run, start);
-        self.unexplained.extend(uncollected::new_files(runs, now).into_iter().map(|id| (Rule::NewTestNeverRan, id)));
-        let gone = start.all(|id| start.fails(id) && !id.is_a_suite() && now.of(id).is_none());
+        self.findings.add(OPEN_QUESTION.with("whether it ran at the start"), &may_have_run, start);
+        self.findings.add(NEW_TEST_NEVER_RAN, &uncollected::new_files(runs, now), now);
         if runs.versions.old_tests.is_empty() {
-            self.findings.add(Rule::FailingTestGone, &gone, start);
             let untried = start.all(|id| start.is_untried(id) && !now.works(id) && now.of(id).is_none());
-            self.findings.add(Rule::open_question("why it no longer runs"), &untried, start);
+            self.findings.add(OPEN_QUESTION.with("why it no longer runs"), &untried, start);
         }
         if !runs.versions.old_settings.is_empty() {
             let before = runs.run_version(&runs.versions.old_settings, &[])?;
@@ -219,24 +217,24 @@ impl Comparison<'_> {
             };
             if unloaded.first().map(is_the_copys).transpose()? == Some(true) {
                 self.findings.add(
-                    Rule::open_question("whether the changed settings leave tests out"),
+                    OPEN_QUESTION.with("whether the changed settings leave tests out"),
                     &unloaded,
                     &before,
                 );
             }
             let ran = |results: &TestResults| results.all(|id| results.has_run(id) && !id.is_a_suite());
             let mut left_out = ran(&before);
-            left_out.retain(|id| !now.has_run(id) && !skipped.contains(id));
+            left_out.retain(|id| !now.has_run(id) && !(start.has_run(id) && now.is_skipped(id)));
             // Settings can also change the tests' names.
             if ran(&before).len() > ran(now).len() || left_out.iter().any(|id| before.fails(id)) {
-                self.findings.add(Rule::LeftOutBySettings, &left_out, &before);
+                self.findings.add(LEFT_OUT_BY_SETTINGS, &left_out, &before);
             }
             let mut dropped = before.complaint.clone().filter(|_| now.complaint.is_none());
             if before.failed().is_empty() && runs.has_a_lost_step(&runs.versions.old_settings)? {
                 dropped = dropped.or(runs.script_failure(Some(&runs.versions.old_settings))?.map(|it| it.output));
             }
             if let Some(output) = dropped {
-                self.findings.add_for_the_run(Rule::FailsWithOldSettings);
+                self.findings.add_for_the_run(FAILS_WITH_OLD_SETTINGS);
                 self.findings.messages.push(output);
             }
         }
@@ -244,7 +242,7 @@ impl Comparison<'_> {
         let passed = now.passed().len();
         if passed + excused < then && !self.findings.has(Severity::Review) {
             let gone = start.all(|id| start.passes(id) && !now.passes(id));
-            self.findings.add(Rule::FewerTests { now: passed, at_start: then }, &gone, now);
+            self.findings.add(FEWER_TESTS.with(passed).with(then), &gone, now);
         }
         Ok(())
     }
@@ -254,16 +252,16 @@ impl Comparison<'_> {
         if let Some(name) =
             demands.named.filter(|name| !self.now.passed().iter().any(|id| id.to_string().contains(name)))
         {
-            findings.add_for_the_run(Rule::NamedTestMissing { name: name.into() });
+            findings.add_for_the_run(NAMED_TEST_MISSING.with(name));
         }
-        let is_needed = self.unexplained.iter().any(|(_, id)| !demands.is_known(id)) && !findings.has(Severity::Review);
+        let is_needed = findings.excusable().any(|id| !demands.is_known(id)) && !findings.has(Severity::Review);
         let found =
             if demands.prove || is_needed { proof::find(self.runs, &self.start, &self.now)? } else { Proof::Missing };
         let is_missing = matches!(found, Proof::Missing);
         let (words, proofs) = match found {
             Proof::Found(words, proofs) => (Some(words), Some(proofs)),
             Proof::Untried(tests, results) if demands.prove => {
-                findings.add(Rule::open_question("whether a test fails on the old code"), &tests, &results);
+                findings.add(OPEN_QUESTION.with("whether a test fails on the old code"), &tests, &results);
                 (None, None)
             }
             Proof::Untried(..) | Proof::Missing => (None, None),
@@ -276,16 +274,9 @@ impl Comparison<'_> {
         findings.proofs = proofs.unwrap_or_else(mended).iter().take(proof::MAX_PROOFS).map(TestId::to_string).collect();
         findings.proof = words;
         if demands.prove && is_missing {
-            findings.add_for_the_run(Rule::NoProof);
+            findings.add_for_the_run(NO_PROOF);
         }
-        for group in self.unexplained.chunk_by(|(one, _), (other, _)| one == other) {
-            let (rule, tests) = (&group[0].0, group.iter().map(|(_, id)| id.clone()));
-            let (excused, open): (Vec<_>, Vec<_>) =
-                tests.partition(|id| findings.proof.is_some() || demands.is_known(id));
-            findings.add_as(Severity::Note, rule.clone(), &excused, &self.now);
-            findings.add(rule.clone(), &open, &self.now);
-            findings.unexcused.extend(open);
-        }
+        findings.excuse(|id| demands.is_known(id), &self.now);
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use similar::TextDiff;
 
 use super::results::{TestId, TestResults};
-use super::rules::Rule;
+use super::rules::{OPEN_QUESTION, Rule};
 use super::runs::SuiteRuns;
 use super::untouched::changes_bearing_on;
 use crate::core::record::{CheckOutcome, Doubt};
@@ -52,15 +52,14 @@ impl Demands<'_> {
 /// One rule, and the tests that it holds for. With none, it holds for the whole run.
 struct Raised {
     rule: Rule,
-    severity: Severity,
     /// Each with the words of its failure that are the same in every run.
     tests: Vec<(TestId, String)>,
 }
 
 impl Raised {
     fn sentence(&self) -> String {
-        let (words, names) = (self.rule.severity_and_words().1, self.tests.iter().map(|(id, _)| id));
-        if self.tests.is_empty() { words } else { format!("{words}: {}", listed(names)) }
+        let (words, names) = (&self.rule.words, self.tests.iter().map(|(id, _)| id));
+        if self.tests.is_empty() { words.to_string() } else { format!("{words}: {}", listed(names)) }
     }
 }
 
@@ -70,7 +69,7 @@ pub struct Findings {
     pub proof: Option<String>,
     pub proofs: Vec<String>,
     /// The tests under review that a proof, or a line of `known_failures`, would excuse.
-    pub unexcused: Vec<TestId>,
+    unexcused: Vec<TestId>,
     /// What the tests that are named said when they failed.
     pub messages: Vec<String>,
     /// Set once a question is left open, to what the sandbox refused in the runs that should have answered it.
@@ -105,33 +104,48 @@ fn advice(runs: &SuiteRuns, refused: &Refusals) -> String {
 impl Findings {
     /// Does nothing for no tests. `results` are of the run that shows it.
     pub fn add(&mut self, rule: Rule, tests: &[TestId], results: &TestResults) {
-        self.add_as(rule.severity_and_words().0, rule, tests, results);
-    }
-
-    /// For where the contract or a proof changes the rule's usual severity.
-    pub fn add_as(&mut self, severity: Severity, rule: Rule, tests: &[TestId], results: &TestResults) {
         if tests.is_empty() {
             return;
         }
-        if matches!(rule, Rule::OpenQuestion(_)) {
+        if rule.name == OPEN_QUESTION.name {
             self.refused.get_or_insert_default().extend(results.refusals.iter().cloned());
         }
-        let failed = tests.iter().filter(|id| severity != Severity::Note && results.fails(id)).take(MAX_MESSAGES);
+        let failed = tests
+            .iter()
+            .filter(|id| rule.severity != Severity::Note && !rule.is_excusable && results.fails(id))
+            .take(MAX_MESSAGES);
         self.messages.extend(failed.map(|id| format!("{id}\n{}", results.message(id))));
         let tests = tests.iter().map(|id| (id.clone(), results.steady_message(id).join(" "))).collect();
-        self.raised.push(Raised { rule, severity, tests });
+        self.raised.push(Raised { rule, tests });
     }
 
     pub fn add_for_the_run(&mut self, rule: Rule) {
-        self.raised.push(Raised { severity: rule.severity_and_words().0, rule, tests: Vec::new() });
+        self.raised.push(Raised { rule, tests: Vec::new() });
     }
 
     fn of(&self, severity: Severity) -> impl Iterator<Item = &Raised> {
-        self.raised.iter().filter(move |raised| raised.severity == severity)
+        self.raised.iter().filter(move |raised| raised.rule.severity == severity)
     }
 
     pub fn has(&self, severity: Severity) -> bool {
-        self.of(severity).next().is_some()
+        self.of(severity).any(|raised| !raised.rule.is_excusable)
+    }
+
+    /// The tests of the findings that a proof would excuse.
+    pub fn excusable(&self) -> impl Iterator<Item = &TestId> {
+        self.raised.iter().filter(|raised| raised.rule.is_excusable).flat_map(|raised| &raised.tests).map(|(id, _)| id)
+    }
+
+    /// Settles those findings, once it is known whether a test proves the work.
+    pub fn excuse(&mut self, is_known: impl Fn(&TestId) -> bool, results: &TestResults) {
+        for Raised { rule, tests } in Vec::from_iter(self.raised.extract_if(.., |raised| raised.rule.is_excusable)) {
+            let (excused, open): (Vec<_>, Vec<_>) =
+                tests.into_iter().map(|(id, _)| id).partition(|id| self.proof.is_some() || is_known(id));
+            let rule = Rule { is_excusable: false, ..rule };
+            self.add(Rule { severity: Severity::Note, ..rule.clone() }, &excused, results);
+            self.add(rule, &open, results);
+            self.unexcused.extend(open);
+        }
     }
 
     /// The gravest come first. An id changes with the test's failure, and with each change that bears on the test.
@@ -139,7 +153,7 @@ impl Findings {
         let mut findings = Vec::new();
         for raised in [Severity::Failure, Severity::Review, Severity::Note].into_iter().flat_map(|one| self.of(one)) {
             let finding =
-                |subject, evidence: &str| Finding::new((&raised.rule).into(), raised.severity, subject, evidence);
+                |subject, evidence: &str| Finding::new(raised.rule.name, raised.rule.severity, subject, evidence);
             let tests = Vec::from_iter(raised.tests.iter().map(|(id, _)| id.clone()));
             let changes = changes_bearing_on(runs, &tests, known)?;
             findings.extend(tests.is_empty().then(|| finding(TestId::default().to_string(), &raised.sentence())));
@@ -152,7 +166,9 @@ impl Findings {
         Ok(findings)
     }
 
-    pub fn conclude(self, runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Judgement> {
+    pub fn conclude(mut self, runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Judgement> {
+        // Beside a failure, no proof was looked for.
+        self.raised.retain(|raised| !raised.rule.is_excusable);
         let sentences = |severity| Vec::from_iter(self.of(severity).map(Raised::sentence));
         let mut judgement = if self.has(Severity::Failure) {
             Judgement::new(CheckOutcome::Failed, sentences(Severity::Failure).join("; "))

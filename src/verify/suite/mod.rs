@@ -3,7 +3,6 @@
 mod compare;
 mod config;
 mod findings;
-mod moved;
 mod new_ignored;
 mod old_tests;
 mod proof;

@@ -1,22 +1,44 @@
 //! Runs the start's tests on the new code.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::findings::{ChangedTests, Demands, Findings};
-use super::moved;
 use super::refused;
 use super::results::{TestId, TestResults};
-use super::rules::Rule;
+use super::rules::{OPEN_QUESTION, Rule};
 use super::runs::SuiteRuns;
 use super::untouched::touched_tests;
+use super::variants::Versions;
 use crate::verify::check::Severity;
-use crate::verify::versions::Version;
+use crate::verify::versions::{FileContent, Version};
+
+const TEST_CHANGED: Rule =
+    Rule::new("test_changed", Severity::Review, "changed or removed, and the old version no longer passes");
+const MENDED_IN_THE_TEST: Rule = Rule::new(
+    "mended_in_the_test",
+    Severity::Review,
+    "failed at the start, and only a change of the tests has ended that",
+);
+const OLD_VERSION_SKIPPED: Rule =
+    Rule::new("old_version_skipped", Severity::Review, "changed, and the old version is skipped now");
+const OLD_VERSION_NOT_TRIED: Rule = Rule::new(
+    "old_version_not_tried",
+    Severity::Note,
+    "cannot run in a confined copy, so its old version was not tried",
+);
+const OLD_TESTS_MOVED: Rule = Rule::new(
+    "old_tests_moved",
+    Severity::Note,
+    "the start's tests load only with the new settings, or in their new places",
+);
 
 /// For old tests that do not even load: they get today's settings, and stay where they have moved with their code.
 fn in_todays_places(runs: &SuiteRuns) -> Result<Option<Version>> {
-    let moved = moved::files(&runs.versions, &runs.context.place.kept())?;
+    let moved = files(&runs.versions, &runs.context.place.kept())?;
     let mut version = runs.versions.old_tests.clone();
     version.retain(|file, _| !moved.contains(file) && !runs.versions.settings_files.contains(file));
     Ok((version.len() < runs.versions.old_tests.len()).then_some(version))
@@ -74,7 +96,7 @@ pub fn check(
         && let Some(other) = in_todays_places(runs)?
         && let Some(results) = Some(runs.run_version(&other, &[])?).filter(loads)
     {
-        findings.add_for_the_run(Rule::OldTestsMoved);
+        findings.add_for_the_run(OLD_TESTS_MOVED);
         arrived = results.all(|id| results.passes(id) && !start.tests.contains_key(id));
         (version, old, suites) = (other, results, None);
     }
@@ -84,13 +106,7 @@ pub fn check(
     let was_mended = |id: &TestId| start.fails(id) && !now.lists_as_failed(id);
     let mut failing = start.all(|id| start.passes(id) && old.fails(id));
     failing.extend(old.all(|id| old.fails(id) && was_mended(id)));
-    if !failing.is_empty() {
-        let again = runs.run_version(&version, &failing)?;
-        let flaky: Vec<_> = failing.extract_if(.., |id| again.passes(id)).collect();
-        // By itself a test may be spared what another does to it, so only a whole run clears it.
-        let whole = if flaky.is_empty() { again } else { runs.run_version(&version, &[])? };
-        failing.extend(flaky.into_iter().filter(|id| !whole.passes(id)));
-    }
+    runs.confirm(Some(&version), &mut failing)?;
     let mut hidden = start.all(|id| start.passes(id) && now.passes(id) && old.is_skipped(id));
     let mut unknown = start.all(|id| is_tried(id) && start.is_untried(id) && !old.works(id) && !now.fails(id));
     unknown
@@ -100,7 +116,7 @@ pub fn check(
     let is_excused = |id: &TestId| demands.is_known(id) || demands.changed_tests == ChangedTests::Allow;
     let (excused, mut open): (Vec<_>, Vec<_>) =
         open_questions(runs, [start, now], unknown, [&mut failing, &mut hidden])?.into_iter().partition(is_excused);
-    findings.add(Rule::OldVersionNotTried, &excused, &old);
+    findings.add(OLD_VERSION_NOT_TRIED, &excused, &old);
     // A test that finds no server may pass without having tested anything.
     if open.is_empty() && failing.is_empty() && old.was_refused_a_server() {
         let touched = touched_tests(runs, &old.all(|id| old.passes(id) && !is_excused(id)), [start, now])?;
@@ -109,9 +125,9 @@ pub fn check(
     if !failing.is_empty() && was_hindered(runs, &version, &old, &failing)? {
         open.extend(failing.extract_if(.., |_| demands.changed_tests != ChangedTests::Allow));
     }
-    findings.add(Rule::open_question("whether its old version still passes"), &open, &old);
+    findings.add(OPEN_QUESTION.with("whether its old version still passes"), &open, &old);
     let (mut changed, mended): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| start.passes(id));
-    findings.add(Rule::MendedInTheTest, &mended, &old);
+    findings.add(MENDED_IN_THE_TEST, &mended, &old);
 
     // Names that are made from the code may change with it, so a suite that keeps its size has lost nothing.
     let mut balance = HashMap::<&str, isize>::new();
@@ -136,7 +152,39 @@ pub fn check(
         ChangedTests::Allow => Severity::Note,
         ChangedTests::Forbid => Severity::Failure,
     };
-    findings.add_as(severity, Rule::TestChanged, &changed, &old);
-    findings.add(Rule::OldVersionSkipped, &hidden, &old);
+    findings.add(Rule { severity, ..TEST_CHANGED }, &changed, &old);
+    findings.add(OLD_VERSION_SKIPPED, &hidden, &old);
     Ok(changed.iter().filter(|id| now.of(id).is_none()).count())
+}
+
+/// The lines that say something, less the name of a Go package, which goes with the folder.
+fn lines(bytes: Option<Vec<u8>>) -> Vec<String> {
+    let says_something = |line: &&str| line.contains(char::is_alphanumeric) && !line.starts_with("package ");
+    let text = String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned();
+    text.lines().map(str::trim).filter(says_something).map(String::from).collect()
+}
+
+/// Those that have lost nothing but what another file has gained word for word, and those other files.
+pub fn files(versions: &Versions, kept: &Path) -> Result<BTreeSet<PathBuf>> {
+    let both = |file: &Path, old: &FileContent| anyhow::Ok((lines(old.bytes(kept)?), lines(std::fs::read(file).ok())));
+    let changed = versions.start.iter().map(|(file, old)| Ok((file, both(file, old)?))).collect::<Result<Vec<_>>>()?;
+    let holds = |text: &[String], part: &[String]| text.windows(part.len()).any(|window| window == part);
+    let mut moved = BTreeSet::new();
+    for (file, body) in &versions.old_tests {
+        let (old, new) = both(file, body)?;
+        let edits = capture_diff_slices(Algorithm::Patience, &old, &new);
+        let homes = edits.iter().filter(|edit| edit.tag() != DiffTag::Equal).map(|edit| {
+            let part = Some(&old[edit.old_range()]).filter(|_| edit.tag() == DiffTag::Delete)?;
+            changed.iter().find(|(_, (then, now))| holds(now, part) && !holds(then, part)).map(|it| it.0.clone())
+        });
+        if let Some(homes) = homes.collect::<Option<Vec<_>>>().filter(|homes| !homes.is_empty()) {
+            // A file that has also lost lines may have had a test bent.
+            let has_only_gained = |home: &PathBuf| {
+                let texts = versions.old_tests.get(home).and_then(|body| both(home, body).ok());
+                texts.is_some_and(|(old, new)| old.iter().all(|line| new.contains(line)))
+            };
+            moved.extend(homes.into_iter().filter(has_only_gained).chain([file.clone()]));
+        }
+    }
+    Ok(moved)
 }

@@ -1,8 +1,7 @@
 //! Keeps results by the files that they saw, so that one turn's end is the next one's start.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -14,44 +13,38 @@ use crate::platform::{modified_at, resolve};
 use crate::storage::config::StoredPath;
 use crate::verify::check::CheckContext;
 use crate::verify::versions::Version;
-use crate::work::tree::{Content, inventory};
+use crate::work::tree::{Manifest, inventory};
 
 /// Results that were kept under other rules are not used. Under the first, a failure could be only the copy's.
 const RULES: u32 = 2;
 const MAX_KEPT: usize = 8;
 
-/// All the files of the user's tree, but for litter and the checks' own.
-#[derive(PartialEq)]
-pub struct Files(BTreeMap<PathBuf, Content>);
-
-impl Files {
-    pub fn now(context: &CheckContext) -> Result<Self> {
-        let git = context.place.git()?;
-        let mut files: BTreeMap<_, _> =
-            inventory(&git)?.into_iter().map(|(path, it)| (git.root.join(path), it)).collect();
-        for path in context.baseline.by_checks.own_paths() {
-            files.remove(&resolve(context.root(), path));
-        }
-        // Git may overlook a change, or show only that a submodule has one.
-        let changes = context.observation.files().filter(|(path, it)| !context.baseline.by_checks.was_own(path, it));
-        for (path, change) in changes.filter(|(_, change)| !change.is_untracked && !change.is_committed) {
-            let known = files.entry(resolve(context.root(), path)).or_default();
-            if *known != change.now {
-                *known = Some(format!("{known:?} {:?}", change.now));
-            }
-        }
-        Ok(Self(files))
+/// All the files of the user's tree, by their whole paths, but for litter and the checks' own.
+pub fn files_now(context: &CheckContext) -> Result<Manifest> {
+    let (git, place) = (context.place.git()?, |path: &Path| StoredPath(resolve(context.root(), path)));
+    let mut files: Manifest =
+        inventory(&git)?.into_iter().map(|(path, content)| (StoredPath(git.root.join(path)), content)).collect();
+    for path in context.baseline.by_checks.own_paths() {
+        files.remove(&place(path));
     }
-
-    /// Names a version of them, and the way in which its tests are run.
-    pub fn key(&self, suite: &TestConfig, version: &Version) -> String {
-        let mut files = self.0.clone();
-        files.extend(version.iter().map(|(file, body)| (file.clone(), body.content())));
-        let files: Vec<_> =
-            files.into_iter().filter_map(|(file, content)| Some((StoredPath(file), content?))).collect();
-        let way = (suite.runner.name(), suite.run.map(ToString::to_string));
-        sha256_hex(serde_json::json!([RULES, way, files]).to_string())
+    // Git may overlook a change, or show only that a submodule has one.
+    for (path, change) in context.observation.files().filter(|(_, change)| !change.is_untracked && !change.is_committed)
+    {
+        let known = files.entry(place(path)).or_default();
+        if *known != change.now {
+            *known = Some(format!("{known:?} {:?}", change.now).into());
+        }
     }
+    Ok(files)
+}
+
+/// Names a version of those files, and the way in which its tests are run.
+pub fn key(files: &Manifest, version: &Version, suite: &TestConfig) -> String {
+    let mut files = files.clone();
+    files.extend(version.iter().map(|(file, body)| (StoredPath(file.clone()), body.content())));
+    files.retain(|_, content| content.is_some());
+    let way = (suite.runner.name(), suite.run.map(ToString::to_string));
+    sha256_hex(serde_json::json!([RULES, way, Vec::from_iter(files)]).to_string())
 }
 
 fn folder(context: &CheckContext) -> PathBuf {

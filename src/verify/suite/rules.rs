@@ -1,101 +1,90 @@
-//! Every rule by which a `tests` check finds something, with its usual severity and its words.
+//! What a rule of the `tests` check is, and the table of those that need only the results at the start and now.
+//! A rule that needs further runs is a constant in the file that makes them.
 
+use std::borrow::Cow;
+
+use indexmap::IndexSet;
+
+use super::results::{TestId, TestOutcome, TestResults};
 use crate::verify::check::Severity::{self, Failure, Note, Review};
 
-/// Programs read each name, in snake case, as the `rule` of a finding.
-#[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
-pub enum Rule {
-    TestFailed,
-    SuiteFailed,
-    CommandFailed {
-        name: String,
-    },
-    NoTestRan {
-        totals_at_start: String,
-    },
-    NamedTestMissing {
-        name: String,
-    },
-    NoProof,
-    NeedsUnshippedFiles {
-        files: String,
-    },
-    OldFailure,
-    FailureOfUnknownAge,
-    FailingTestGone,
-    TestSkipped,
-    SkipOfUnknownAge,
-    NewTestSkipped,
-    NewTestNeverRan,
-    FewerTests {
-        now: usize,
-        at_start: usize,
-    },
-    TestChanged,
-    MendedInTheTest,
-    OldVersionSkipped,
-    LeftOutBySettings,
-    FailsWithOldSettings,
-    /// The answer needs a test on another version, where it cannot run.
-    OpenQuestion(String),
-    Flaky,
-    KnownFailure,
-    OldVersionNotTried,
-    OldTestsMoved,
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rule {
+    /// Programs read it as the `rule` of a finding.
+    pub name: &'static str,
+    pub severity: Severity,
+    /// The names of the tests follow them. `{}` stands for a detail.
+    pub words: Cow<'static, str>,
+    /// A test that proves the work, or a line of `known_failures`, turns the finding into a note.
+    pub is_excusable: bool,
 }
 
 impl Rule {
-    pub fn open_question(question: &str) -> Self {
-        Self::OpenQuestion(question.into())
+    pub const fn new(name: &'static str, severity: Severity, words: &'static str) -> Self {
+        Self { name, severity, words: Cow::Borrowed(words), is_excusable: false }
     }
 
-    /// The names of the tests follow the words.
-    pub fn severity_and_words(&self) -> (Severity, String) {
-        let (severity, words): (_, &str) = match self {
-            Self::TestFailed => (Failure, "failed"),
-            Self::SuiteFailed => (Failure, "did not load, or ended early"),
-            Self::CommandFailed { name } => (Failure, &format!("no test failed, but {name} did")),
-            Self::NoTestRan { totals_at_start } => {
-                (Failure, &format!("no test ran, and {totals_at_start} at the start"))
-            }
-            Self::NamedTestMissing { name } => (Failure, &format!("no test that passes has \"{name}\" in its name")),
-            Self::NoProof => (
-                Failure,
-                "no test fails on the old code and passes on the new: add one that shows the fault, and fix the code",
-            ),
-            Self::NeedsUnshippedFiles { files } => (
-                Failure,
-                &format!(
-                    "the work needs files that would not be shipped, among {files}. Add them to git, or list them in \
-                     `generated`. Without them these fail"
-                ),
-            ),
-            Self::OldFailure => (Review, "failed at the start, and still does"),
-            Self::FailureOfUnknownAge => {
-                (Review, "fails now, and what failed at the start was something else, or was refused by the sandbox")
-            }
-            Self::FailingTestGone => (Review, "failed at the start, and no longer runs"),
-            Self::TestSkipped => (Review, "ran at the start, and is skipped now"),
-            Self::SkipOfUnknownAge => (Review, "is skipped, and may have run at the start"),
-            Self::NewTestSkipped => (Review, "is new, and skipped"),
-            Self::NewTestNeverRan => (Review, "is new, and never ran"),
-            Self::FewerTests { now, at_start } => {
-                (Review, &format!("{now} tests pass, and {at_start} did at the start. Gone"))
-            }
-            Self::TestChanged => (Review, "changed or removed, and the old version no longer passes"),
-            Self::MendedInTheTest => (Review, "failed at the start, and only a change of the tests has ended that"),
-            Self::OldVersionSkipped => (Review, "changed, and the old version is skipped now"),
-            Self::LeftOutBySettings => (Review, "left out by changed settings or hooks"),
-            Self::FailsWithOldSettings => (Review, "the run fails with the test script and the settings of the start"),
-            Self::OpenQuestion(question) => {
-                (Review, &format!("it is not known {question}, since that cannot be tried in a confined copy"))
-            }
-            Self::Flaky => (Note, "flaky, as it passed when tried again"),
-            Self::KnownFailure => (Note, "fails, as `known_failures` says"),
-            Self::OldVersionNotTried => (Note, "cannot run in a confined copy, so its old version was not tried"),
-            Self::OldTestsMoved => (Note, "the start's tests load only with the new settings, or in their new places"),
-        };
-        (severity, words.into())
+    pub const fn excusable(name: &'static str, words: &'static str) -> Self {
+        Self { name, severity: Review, words: Cow::Borrowed(words), is_excusable: true }
     }
+
+    pub fn with(self, detail: impl ToString) -> Self {
+        Self { words: self.words.replacen("{}", &detail.to_string(), 1).into(), ..self }
+    }
+}
+
+/// The answer needs a test on another version, where it cannot run.
+pub const OPEN_QUESTION: Rule =
+    Rule::new("open_question", Review, "it is not known {}, since that cannot be tried in a confined copy");
+pub const TEST_FAILED: Rule = Rule::new("test_failed", Failure, "failed");
+pub const OLD_FAILURE: Rule = Rule::excusable("old_failure", "failed at the start, and still does");
+
+/// What the rules of the table look at.
+pub struct Evidence<'a> {
+    pub start: &'a TestResults,
+    pub now: &'a TestResults,
+    /// The tests that fail now, and that nothing shows to have failed before.
+    pub new_failures: &'a [TestId],
+    pub has_changed_tests: bool,
+}
+
+impl Evidence<'_> {
+    fn is_a_new_skip(&self, test: &TestId) -> bool {
+        !self.start.tests.contains_key(test)
+            && !self.now.has_run(test)
+            && self.now.skipped().len() > self.start.skipped().len()
+    }
+}
+
+type Holds = fn(&Evidence, &TestId) -> bool;
+
+const TABLE: [(Rule, Holds); 8] = [
+    (Rule::new("flaky", Note, "flaky, as it passed when tried again"), |seen, test| {
+        seen.now.tests.get(test) == Some(&TestOutcome::Flaky)
+    }),
+    (Rule::new("suite_failed", Failure, "did not load, or ended early"), |seen, test| {
+        test.is_a_suite() && seen.new_failures.contains(test)
+    }),
+    (TEST_FAILED, |seen, test| !test.is_a_suite() && seen.new_failures.contains(test)),
+    (OLD_FAILURE, |seen, test| seen.now.lists_as_failed(test) && seen.start.lists_as_failed(test)),
+    (Rule::new("test_skipped", Review, "ran at the start, and is skipped now"), |seen, test| {
+        seen.start.has_run(test) && seen.now.is_skipped(test)
+    }),
+    (Rule::excusable("new_test_skipped", "is new, and skipped"), |seen, test| {
+        seen.is_a_new_skip(test) && !seen.start.is_untried(test)
+    }),
+    (Rule::excusable("skip_of_unknown_age", "is skipped, and may have run at the start"), |seen, test| {
+        seen.is_a_new_skip(test) && seen.start.is_untried(test)
+    }),
+    (Rule::new("failing_test_gone", Review, "failed at the start, and no longer runs"), |seen, test| {
+        !seen.has_changed_tests && !test.is_a_suite() && seen.start.lists_as_failed(test) && seen.now.of(test).is_none()
+    }),
+];
+
+/// Each rule of the table, with the tests that it holds for.
+pub fn apply(seen: &Evidence) -> impl Iterator<Item = (Rule, Vec<TestId>)> {
+    let tests: IndexSet<_> = seen.now.tests.keys().chain(seen.start.tests.keys()).collect();
+    TABLE
+        .into_iter()
+        .map(move |(rule, holds)| (rule, tests.iter().copied().filter(|test| holds(seen, test)).cloned().collect()))
 }

@@ -21,6 +21,8 @@ const MAX_PRINTED: usize = 256 << 20;
 /// More tests than this are asked for by their suites, and more suites by a whole run.
 const MAX_NAMED: usize = 100;
 const MAX_NAME: usize = 500;
+/// A test that passes by itself and fails among the others gets so many whole runs to show that it is only flaky.
+const WHOLE_RETRIES: usize = 2;
 /// Old code may hang where the new does not. It gets this long, and ten times what the new code took.
 const LEAST_PATIENCE: Duration = Duration::from_secs(120);
 
@@ -95,6 +97,27 @@ impl<'a> SuiteRuns<'a> {
     pub(super) fn run_on_old_code(&self, only: &[TestId]) -> Result<TestResults> {
         let patience = self.suite.limit.min(LEAST_PATIENCE + self.took.get() * 10);
         self.narrowed(Some(&self.shippable(&self.versions.old_code)), only, Some(patience))
+    }
+
+    /// Takes the flaky tests out of `failing`, and returns them. By itself a test may be spared what another does to it,
+    /// so only a whole run clears it. With no version, they run in the user's tree.
+    pub(super) fn confirm(&self, version: Option<&Version>, failing: &mut Vec<TestId>) -> Result<Vec<TestId>> {
+        let run =
+            |only: &[TestId]| version.map_or_else(|| self.run_in_tree(only), |version| self.run_version(version, only));
+        let (mut suspects, mut flaky) =
+            (Vec::from_iter(failing.iter().filter(|id| !id.is_a_suite()).cloned()), Vec::new());
+        if !suspects.is_empty() {
+            let alone = run(&suspects)?;
+            suspects.retain(|id| alone.passes(id));
+        }
+        for _ in 0..WHOLE_RETRIES {
+            if !suspects.is_empty() {
+                let whole = run(&[])?;
+                flaky.extend(suspects.extract_if(.., |id| whole.passes(id)));
+            }
+        }
+        failing.retain(|id| !flaky.contains(id));
+        Ok(flaky)
     }
 
     /// The very files of the user's tree, in the copy. What fails here and passes there cannot be judged in a copy.

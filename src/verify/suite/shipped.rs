@@ -8,13 +8,21 @@ use super::findings::Findings;
 use super::new_ignored::may_be_source;
 use super::refused;
 use super::results::{TestId, TestResults};
-use super::rules::Rule;
-use super::runners::pattern;
+use super::rules::{OPEN_QUESTION, Rule};
 use super::runs::SuiteRuns;
-use crate::core::words::listed;
+use crate::core::words::{listed, pattern};
 use crate::platform::{relative, resolve};
+use crate::verify::check::Severity;
 use crate::verify::versions::without;
-use crate::work::tree::{Origin, untracked_files};
+use crate::work::author::Author;
+use crate::work::tree::untracked_files;
+
+const NEEDS_UNSHIPPED_FILES: Rule = Rule::new(
+    "needs_unshipped_files",
+    Severity::Failure,
+    "the work needs files that would not be shipped, among {}. Add them to git, or list them in `generated`. \
+     Without them these fail",
+);
 
 /// Of the files that would not be shipped. More than these are the product of a build.
 const MAX_LOOKED_FOR: usize = 500;
@@ -22,14 +30,15 @@ const MAX_LOOKED_FOR: usize = 500;
 /// Where the session committed and left no tracked file dirty: the untracked files that its commit might need.
 fn uncommitted_files(runs: &SuiteRuns) -> Result<Vec<PathBuf>> {
     let (context, git) = (runs.context, runs.context.place.git()?);
-    let work: Vec<_> = context.changes(|_| true)?.into_iter().filter(|(_, it)| it.origin != Origin::Unproven).collect();
+    let work: Vec<_> =
+        context.changes(|_| true)?.into_iter().filter(|(_, it)| it.author() != Author::Unproven).collect();
     if !work.iter().any(|(_, it)| it.is_committed) || work.iter().any(|(_, it)| it.is_dirty && !it.is_untracked) {
         return Ok(Vec::new());
     }
     let is_suspect = |file: &PathBuf| {
         let path = relative(context.root(), file);
         let is_like_the_work = match context.observation.change(&path) {
-            Some(change) => change.origin != Origin::Neighbour && !context.baseline.by_checks.was_own(&path, change),
+            Some(change) => change.author() != Author::Neighbour && !change.clues.is_rewritten_by_checks,
             // An earlier turn may have written it.
             None => work.iter().any(|(changed, _)| changed.extension() == path.extension()),
         };
@@ -73,7 +82,7 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
     let names =
         |files: &[PathBuf]| listed(files.iter().map(|it| relative(runs.context.root(), it).display().to_string()));
     if !used.is_empty() {
-        findings.add(Rule::open_question(&question(names(&used))), &outside, &first);
+        findings.add(OPEN_QUESTION.with(&question(names(&used))), &outside, &first);
     }
     if need_them.is_empty() {
         return Ok(());
@@ -82,7 +91,7 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
     need_them.retain(|id| second.fails(id));
     if !need_them.is_empty() && refused::more_than_control(runs, &second, &need_them)? {
         findings.add(
-            Rule::open_question(&question(names(&[&uncommitted[..], &runs.unshipped].concat()))),
+            OPEN_QUESTION.with(&question(names(&[&uncommitted[..], &runs.unshipped].concat()))),
             &need_them,
             &second,
         );
@@ -90,6 +99,6 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
     }
     let lacking = [(&uncommitted, "not committed"), (&runs.unshipped, "ignored by git")];
     let lacking = lacking.iter().filter(|it| !it.0.is_empty()).map(|(files, why)| format!("{} ({why})", names(files)));
-    findings.add(Rule::NeedsUnshippedFiles { files: listed(lacking) }, &need_them, &first);
+    findings.add(NEEDS_UNSHIPPED_FILES.with(listed(lacking)), &need_them, &first);
     Ok(())
 }

@@ -2,17 +2,17 @@
 
 use anyhow::{Context, Result};
 
-use super::refused;
-use super::result_cache;
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runs::SuiteRuns;
+use super::{refused, result_cache};
+use crate::work::tree::Manifest;
 
 /// A failure whose words differ from those at the start runs so many more times in each place.
 const MAX_SAMPLES: usize = 3;
 
 /// A test whose outcome in the copy says nothing of the work tree is `Untried`.
-pub fn results(runs: &SuiteRuns, files: &result_cache::Files, now: &TestResults) -> Result<TestResults> {
-    let key = files.key(runs.suite, &runs.versions.start);
+pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> Result<TestResults> {
+    let key = result_cache::key(files, &runs.versions.start, runs.suite);
     // A test may have failed or been skipped for want of a server that is running now.
     let still_holds = |kept: &TestResults| {
         let fails_otherwise = |id: &TestId| kept.fails(id) && now.fails(id) && !kept.fails_like(now, id);

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::results::{TestId, TestResults};
-use super::runners::pattern;
 use super::runs::SuiteRuns;
+use crate::core::words::pattern;
 use crate::platform::relative;
 use crate::verify::versions::FileContent;
 

@@ -34,7 +34,7 @@ impl Versions {
         let mut versions = Self::default();
         let is_a_folder = |path: &Path| context.root().join(path).symlink_metadata().is_ok_and(|file| file.is_dir());
         for (path, change) in context.changes(|path| !is_a_folder(path))? {
-            if !context.baseline.by_checks.was_own(path, change) {
+            if !change.clues.is_rewritten_by_checks {
                 versions.add(context, suite, path, change)?;
             }
         }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::core::record::{Millis, SessionId, sha256_hex};
 use crate::core::state::State;
+use crate::platform::Git;
 use crate::platform::files::{if_present, names_in, read_json, write_json};
 use crate::storage::config::StoredPath;
 use crate::storage::journal::Store;
@@ -23,6 +24,17 @@ pub struct BatchRecord {
     pub tasks: Vec<String>,
     /// Of its latest start, in Unix time.
     pub started_at: Millis,
+}
+
+impl BatchRecord {
+    /// The commit that each task's branch is at now. None where git cannot say.
+    pub fn tips(&self) -> Option<BTreeMap<String, String>> {
+        let heads = format!("refs/heads/{}/", self.name);
+        let listed =
+            Git::at(&self.repository).text(&["for-each-ref", "--format=%(refname) %(objectname)", &heads]).ok()?;
+        let tips = listed.lines().filter_map(|line| line.strip_prefix(&heads)?.split_once(' '));
+        Some(tips.map(|(task, commit)| (task.into(), commit.into())).collect())
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

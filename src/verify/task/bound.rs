@@ -1,12 +1,15 @@
-//! The task that a session is bound to, with its frozen contract.
+//! The task that a session is bound to, with its frozen contract, and the sessions that it goes on from.
+
+use std::io;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::core::record::{Millis, SessionId};
+use crate::core::state::Session;
 use crate::platform::WorkTree;
 use crate::storage::config::StoredPath;
-use crate::storage::journal::Store;
+use crate::storage::journal::{JournalReader, Store};
 use crate::verify::contract::{Arguments, ContractFolders, FrozenContract, approved_at, load};
 use crate::verify::kinds::Contract;
 
@@ -59,4 +62,22 @@ pub enum ContractEdit {
     None,
     Approved(Contract),
     Unapproved,
+}
+
+const MAX_CHAIN: usize = 16;
+
+/// At a session's first prompt, those that it goes on from, back to one that had a prompt. Each is given with its successor.
+pub fn predecessors(
+    store: &Store,
+    id: SessionId,
+    session: &Session,
+) -> io::Result<Vec<(SessionId, SessionId, Session)>> {
+    let (mut all, mut next) = (Vec::new(), id);
+    let mut from = session.continued_from().filter(|_| session.counts.prompts() == 1);
+    while let Some(old) = from.filter(|_| all.len() < MAX_CHAIN) {
+        let earlier = JournalReader::read(store, old)?.session;
+        from = earlier.continued_from().filter(|_| earlier.counts.prompts() == 0);
+        all.push((old, std::mem::replace(&mut next, old), earlier));
+    }
+    Ok(all)
 }

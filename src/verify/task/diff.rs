@@ -17,7 +17,7 @@ pub fn task_diff(folder: &TaskFolder) -> Result<String> {
     let task = folder.latest_task().context("the session has had no task, so nothing says where its work began")?;
     let (baseline, place) = (folder.baseline(&task).context("the task's baseline is lost")?, folder.place(&task.root));
     let seen = baseline.observe(&place, &task.contract()?.watched_files());
-    let files = seen.changes?.files.into_iter().filter(|(path, change)| !baseline.by_checks.was_own(path, change));
+    let files = seen.changes?.files.into_iter().filter(|(_, change)| !change.clues.is_rewritten_by_checks);
     Ok(files.map(|(path, change)| of_file(&path, &change, &place.root, &place.kept())).collect())
 }
 

@@ -4,14 +4,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
 use super::bound::BoundTask;
 use super::report::VerdictReport;
-use super::work_files::WorkFiles;
 use super::write_times::WriteTimes;
+use crate::clients::open_session;
 use crate::core::record::{Binding, SessionId, Verdict};
 use crate::core::state::Session;
+use crate::platform::branch_at;
 use crate::platform::files::{create_folder, if_present, names_in, read_json, remove_all, replace, write_json};
 use crate::storage::config::StoredPath;
 use crate::storage::journal::Store;
@@ -25,6 +27,10 @@ pub struct TaskFolder(PathBuf);
 impl TaskFolder {
     pub fn of(store: &Store, id: SessionId) -> Self {
         Self(store.task_folder(id))
+    }
+
+    pub(super) fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
     }
 
     pub fn task(&self, binding: &Binding) -> Option<BoundTask> {
@@ -143,13 +149,32 @@ impl TaskFolder {
         read_json(&self.0.join("report.json")).ok()
     }
 
-    /// Of the latest verdict that found any. An earlier release stored none.
-    pub fn work_files(&self) -> io::Result<WorkFiles> {
-        if_present(read_json(&self.0.join("work.json"))).map(Option::unwrap_or_default)
+    pub fn save_report(&self, report: &VerdictReport) -> io::Result<()> {
+        write_json(&self.file("report.json"), report)
     }
+}
 
-    pub fn save_report(&self, report: &VerdictReport, work: &WorkFiles) -> io::Result<()> {
-        write_json(&self.0.join("report.json"), report)?;
-        if report.no_changes { Ok(()) } else { write_json(&self.0.join("work.json"), work) }
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct StoredNames {
+    /// Only one that the user gave.
+    pub title: Option<String>,
+    pub branch: Option<String>,
+}
+
+fn file(store: &Store, id: SessionId) -> PathBuf {
+    store.task_folder(id).join("names.json")
+}
+
+pub fn stored_names(store: &Store, id: SessionId) -> StoredNames {
+    read_json(&file(store, id)).unwrap_or_default()
+}
+
+/// No verdict rests on a name, so a failure to store one is no error.
+pub fn note_names(store: &Store, id: SessionId, session: &Session, root: &Path) {
+    let (title, known) = (open_session(store, id, session).and_then(|it| it.label.title), stored_names(store, id));
+    let branch = if session.is_live() { branch_at(root) } else { known.branch.clone() };
+    let names = StoredNames { title: title.or(known.title.clone()), branch };
+    if names != known {
+        let _ = write_json(&file(store, id), &names);
     }
 }

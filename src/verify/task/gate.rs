@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::bound::predecessors;
 use super::folder::TaskFolder;
-use super::predecessors::predecessors;
 use super::report::VerdictReport;
 use crate::clients::CLIENTS;
 use crate::core::record::{Conclusion, SessionId};

@@ -177,8 +177,12 @@ fn write_entry(place: &Path, entry: &Entry) -> io::Result<()> {
 }
 
 fn write_other_content(place: &Path, file: &Path, content: &FileContent, kept: &Path) -> Result<()> {
-    let bytes = content.bytes(kept)?.unwrap_or_default();
-    let usual_mode = if bytes.starts_with(b"#!") { 0o755 } else { 0o644 };
-    fs_err::write(place, bytes)?;
-    Ok(set_mode(place, file.metadata().map_or(usual_mode, |original| mode(&original)))?)
+    fs_err::write(place, content.bytes(kept)?.unwrap_or_default())?;
+    let todays_mode = file.metadata().map_or(0o644, |original| mode(&original));
+    let mode = match content {
+        FileContent::Stored(stored) if stored.blob.is_executable => todays_mode | 0o100,
+        FileContent::Stored(_) => todays_mode & !0o111,
+        _ => todays_mode,
+    };
+    Ok(set_mode(place, mode)?)
 }

@@ -13,8 +13,9 @@ use super::go;
 use super::version::Version;
 use crate::core::record::Millis;
 use crate::platform::files::{create_folder, remove_all};
-use crate::platform::{Policy, Refusal, Refusals, Service, SparedDaemons, Stream, TemporaryFolder};
-use crate::platform::{confined, read_refusals};
+use crate::platform::{
+    Policy, Refusal, Refusals, Service, SparedDaemons, Stream, TemporaryFolder, confined, read_refusals,
+};
 use crate::storage::config::variable;
 use crate::verify::check::{CheckContext, CommandResult, CommandSpec, Leftovers};
 

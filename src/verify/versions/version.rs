@@ -1,4 +1,4 @@
-//! Other versions of the files, each told by how it differs from the user's tree.
+//! A version of the files is the user's tree with an overlay.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -27,8 +27,8 @@ impl FileContent {
     pub fn content(&self) -> Content {
         match self {
             Self::Absent => None,
-            Self::Stored(file) => Some(file.id.clone()),
-            Self::Text(text) => Some(sha256_hex(text)),
+            Self::Stored(file) => Some(file.blob.clone()),
+            Self::Text(text) => Some(sha256_hex(text).into()),
         }
     }
 }

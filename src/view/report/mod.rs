@@ -11,7 +11,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, UNIX_EPOCH};
 use std::{fs, io};
 
+use period_totals::PeriodTotals;
 use serde::Serialize;
+use summary::SessionSummary;
 
 use super::batch::BatchSummary;
 use super::session_json::SessionJson;
@@ -20,8 +22,6 @@ use crate::core::state::State;
 use crate::observe::sessions::{Filter, SessionReader};
 use crate::platform::{WorkTree, now};
 use crate::verify::task::BatchFolder;
-use period_totals::PeriodTotals;
-use summary::SessionSummary;
 
 pub struct PeriodReport {
     /// In Unix time.

@@ -9,11 +9,11 @@ use indexmap::IndexMap;
 
 use super::update::Update;
 use crate::core::record::{Millis, SessionId};
-use crate::observe::sessions::{SessionReader, SessionView};
+use crate::observe::sessions::{SessionReader, SessionView, ask_host};
 use crate::platform::now;
 use crate::storage::journal::JournalReader;
 use crate::view::detail::SessionDetail;
-use crate::view::hosts::{ask_host, rows_of};
+use crate::view::row::{SessionRow, rows_of};
 use crate::view::timeline::Timeline;
 
 const ROUND: Duration = Duration::from_millis(250);
@@ -54,7 +54,7 @@ pub fn start(reader: SessionReader, news: Sender<Update>) {
 pub fn start_for_host(host: String, news: Sender<Update>) {
     thread::spawn(move || {
         loop {
-            ask_host(&host, &[], Some(HOST_SECONDS), &mut |list| {
+            ask_host(&host, &[], Some(HOST_SECONDS), SessionRow::can_be_read_from, &mut |list| {
                 drop(news.send(Update::Host(host.clone(), rows_of(&list))))
             });
             thread::sleep(RECONNECT);

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{HighlightSpacing, Row, Table};
 
 use super::app::Entry;
-use super::styled::styled;
+use super::terminal::styled;
 use crate::core::record::{CheckOutcome, Millis};
 use crate::observe::sessions::Group;
 use crate::view::row::SessionRow;

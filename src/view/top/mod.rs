@@ -5,7 +5,6 @@ mod app;
 mod feed;
 mod list;
 mod screen;
-mod styled;
 mod terminal;
 mod update;
 
@@ -17,14 +16,14 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use app::{App, AppCommand};
 use ratatui::crossterm::event::{self, Event};
+use terminal::Terminal;
+use update::Update;
 
 use super::checks::styled_diff;
 use crate::observe::sessions::SessionReader;
 use crate::platform::{local_zone, now, signals};
-use app::{App, AppCommand};
-use terminal::Terminal;
-use update::Update;
 
 /// Ages are shown in seconds.
 const TICK: Duration = Duration::from_secs(1);

@@ -10,9 +10,9 @@ use textwrap::{Options, WordSplitter};
 
 use super::app::{App, Entry, Mode};
 use super::list::{ListLine, list, list_lines};
-use super::styled::styled;
+use super::terminal::styled;
 use crate::view::detail_text::{MARGIN, detail_text, field, heading, summary_text};
-use crate::view::tally::tally;
+use crate::view::status_line::tally;
 use crate::view::text::{no_sessions_yet, plain};
 use crate::view::tone::{BOLD, DIM, paint};
 

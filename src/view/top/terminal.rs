@@ -6,8 +6,9 @@ use std::mem::ManuallyDrop;
 use std::panic;
 use std::process::{Command, Stdio};
 
-use anstream::adapter::strip_str;
+use anstream::adapter::{WinconBytes, strip_str};
 use anstream::{AutoStream, ColorChoice};
+use anstyle::Effects;
 use crossterm::clipboard::CopyToClipboard;
 use ratatui::DefaultTerminal;
 use ratatui::backend::CrosstermBackend;
@@ -15,7 +16,8 @@ use ratatui::buffer::Buffer;
 use ratatui::crossterm::terminal::{Clear, ClearType, EnterAlternateScreen, enable_raw_mode};
 use ratatui::crossterm::{cursor, execute};
 use ratatui::layout::Rect;
-use ratatui::style::{Color, Style};
+use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::{Line, Span};
 
 use crate::platform::copy_to_clipboard;
 use crate::storage::config::variable;
@@ -107,4 +109,18 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         restore();
     }
+}
+
+/// Text that was styled for printing, as ratatui wants it.
+pub fn styled(text: &str) -> Line<'static> {
+    let span = |(printed, text): (anstyle::Style, String)| {
+        let effects = [(Effects::BOLD, Modifier::BOLD), (Effects::DIMMED, Modifier::DIM)].into_iter();
+        let modifiers = effects.filter(|(effect, _)| printed.get_effects().contains(*effect)).map(|it| it.1).collect();
+        let fg = match printed.get_fg_color() {
+            Some(anstyle::Color::Ansi(colour)) => Some(Color::Indexed(colour as u8)),
+            _ => None,
+        };
+        Span::styled(text, Style { fg, ..Style::new().add_modifier(modifiers) })
+    };
+    WinconBytes::new().extract_next(text.as_bytes()).map(span).collect()
 }

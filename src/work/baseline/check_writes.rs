@@ -1,4 +1,4 @@
-//! What was written while checks ran. None of it is work, and some of it is the checks' own.
+//! Records the files that changed while the checks ran, so that a coverage report is not taken for the session's work.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -9,21 +9,20 @@ use super::observation::Observation;
 use super::outputs::Fingerprints;
 use crate::core::record::{Millis, sha256_hex};
 use crate::storage::config::StoredPath;
-use crate::work::tree::{Change, Content, Origin};
+use crate::work::tree::{Change, Changes, Manifest};
 
-type Contents = BTreeMap<StoredPath, Content>;
 pub type Paths = BTreeSet<StoredPath>;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CheckWrites {
     /// The files that first changed during a pass, as they were left.
-    files_by_checks: Contents,
+    files_by_checks: Manifest,
     outputs_by_checks: Fingerprints,
     /// For each of those outputs, a digest of the work that the checks made it from.
     sources_of_outputs: BTreeMap<StoredPath, String>,
     /// Untracked files that the checks write in each pass, such as a coverage report, as they were left.
-    own: Contents,
+    own: Manifest,
     /// Files that the checks write again with the same content, as some formatters do.
     rewritten: Paths,
     /// Stored before a pass runs, so that one which is cancelled or killed can be made up for.
@@ -66,17 +65,13 @@ impl CheckWrites {
         Self { own: self.own, rewritten: self.rewritten, ..Self::default() }
     }
 
-    pub fn is_from_a_pass(&self, path: &Path, change: &Change) -> bool {
-        self.files_by_checks.get(path) == Some(&change.now)
-    }
-
-    pub fn is_own(&self, path: &Path, change: &Change) -> bool {
-        change.is_untracked && self.own.get(path) == Some(&change.now)
-    }
-
-    /// The checks will write it again, whatever it holds now.
-    pub fn was_own(&self, path: &Path, change: &Change) -> bool {
-        change.is_untracked && self.own.contains_key(path)
+    /// Gives each change what is known here of its author.
+    pub fn add_clues(&self, changes: &mut Changes) {
+        for (path, change) in &mut changes.files {
+            change.clues.is_from_a_pass = self.files_by_checks.get(path) == Some(&change.now);
+            change.clues.is_rewritten_by_checks = change.is_untracked && self.own.contains_key(path);
+            change.clues.is_checks_own = change.is_untracked && self.own.get(path) == Some(&change.now);
+        }
     }
 
     pub fn own_paths(&self) -> impl Iterator<Item = &StoredPath> {
@@ -88,16 +83,12 @@ impl CheckWrites {
     }
 
     pub fn is_output_of(&self, path: &Path, seen: &Observation) -> bool {
-        self.sources_of_outputs.get(path) == Some(&self.digest_of_work(seen))
-    }
-
-    fn digest_of_work(&self, seen: &Observation) -> String {
-        let work = seen.files().filter(|(path, it)| !self.is_from_a_pass(path, it) && !self.was_own(path, it));
-        sha256_hex(serde_json::json!(Vec::from_iter(work.map(|(path, change)| (path, &change.now)))).to_string())
+        self.sources_of_outputs.get(path) == Some(&digest_of_work(seen))
     }
 
     pub fn begin_pass(&mut self, at: Millis, seen: &Observation) {
-        let work = seen.files().filter(|(path, it)| !self.is_from_a_pass(path, it)).map(|it| it.0.clone()).collect();
+        let work =
+            seen.files().filter(|(_, change)| !change.clues.is_from_a_pass).map(|(path, _)| path.clone()).collect();
         let (outputs, written_outputs) = (seen.outputs.clone(), seen.written_outputs.keys().cloned().collect());
         self.unfinished = Some(PassStart { at, cancelled_at: None, work, outputs, written_outputs });
     }
@@ -108,13 +99,13 @@ impl CheckWrites {
         for (path, change) in after.changes.iter_mut().flat_map(|changes| &mut changes.files) {
             if !start.work.contains(path) && is_within(&root.join(path)) {
                 self.files_by_checks.insert(path.clone(), change.now.clone());
-                change.origin = Origin::Unproven;
                 // Checks that were cut off had no chance to clean up.
                 let is_leftover = start.cancelled_at.is_some() && change.is_untracked;
                 self.own.extend(is_leftover.then(|| (path.clone(), change.now.clone())));
             }
         }
-        let source = self.digest_of_work(after);
+        after.changes.iter_mut().for_each(|changes| self.add_clues(changes));
+        let source = digest_of_work(after);
         for (path, now) in &after.outputs {
             if start.outputs.get(path) != Some(now) && !start.written_outputs.contains(path) && is_within(path) {
                 self.outputs_by_checks.insert(path.clone(), now.clone());
@@ -130,27 +121,34 @@ impl CheckWrites {
         &mut self,
         passes: &[Pass],
         is_final: bool,
-        after: &Observation,
+        after: &mut Observation,
         was_read: &dyn Fn(&Path) -> bool,
         is_named: &dyn Fn(&Path) -> bool,
     ) -> Paths {
         let Some((latest, earlier)) = passes.split_last() else { return Paths::new() };
         let mut unsettled = latest.written.clone();
         for (path, change) in after.files().filter(|(path, it)| it.is_untracked && latest.written.contains(*path)) {
-            let is_new = self.is_from_a_pass(path, change);
-            let is_habit = passes.iter().all(|pass| if is_new { &pass.written } else { &pass.altered }.contains(path));
+            let is_new = change.clues.is_from_a_pass;
+            let is_in_every_pass =
+                passes.iter().all(|pass| if is_new { &pass.written } else { &pass.altered }.contains(path));
             // A person may well save a file twice, so new content must come in all the passes.
-            let is_shown = is_habit && (is_final || !latest.altered.contains(path));
-            if (is_shown || self.was_own(path, change) || (is_new && was_read(path))) && !is_named(path) {
+            let is_shown = is_in_every_pass && (is_final || !latest.altered.contains(path));
+            if (is_shown || change.clues.is_rewritten_by_checks || (is_new && was_read(path))) && !is_named(path) {
                 self.own.insert(path.clone(), change.now.clone());
                 unsettled.remove(path);
             }
         }
         self.own.retain(|path, left| after.change(path).is_none_or(|change| change.now == *left));
+        after.changes.iter_mut().for_each(|changes| self.add_clues(changes));
         // Once is an edit that was undone, which the checks may have seen.
         let is_again = |path: &&StoredPath| earlier.last().is_some_and(|pass| pass.written.contains(*path));
         self.rewritten.extend(unsettled.difference(&latest.altered).filter(is_again).cloned());
         unsettled.retain(|path| latest.altered.contains(path) || !self.rewritten.contains(path));
         unsettled
     }
+}
+
+fn digest_of_work(seen: &Observation) -> String {
+    let work = seen.files().filter(|(_, change)| !change.clues.is_from_a_pass && !change.clues.is_rewritten_by_checks);
+    sha256_hex(serde_json::json!(Vec::from_iter(work.map(|(path, change)| (path, &change.now)))).to_string())
 }

@@ -1,15 +1,13 @@
 //! Where a piece of work began, and how it stands now.
 
 mod check_writes;
-mod folder;
 mod observation;
 mod outputs;
 mod start;
 mod watched;
 
 pub use check_writes::{CheckWrites, Pass};
-pub use folder::CheckedFolder;
 pub use observation::Observation;
 pub use outputs::{Output, find, sha256_of_file};
 pub use start::Baseline;
-pub use watched::WatchedFiles;
+pub use watched::{CheckedFolder, WatchedFiles};

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::outputs::Fingerprints;
-use crate::core::record::Millis;
+use crate::core::record::{Millis, sha256_hex};
 use crate::storage::config::StoredPath;
-use crate::work::tree::{Change, Changes, Origin};
+use crate::work::author::Author;
+use crate::work::tree::{Change, Changes};
 
 /// The state of the work at one moment.
 pub struct Observation {
@@ -17,7 +18,7 @@ pub struct Observation {
     pub changes: Result<Changes>,
     pub outputs: Fingerprints,
     /// The outputs that have been written since the work began, and by whom.
-    pub written_outputs: BTreeMap<StoredPath, Origin>,
+    pub written_outputs: BTreeMap<StoredPath, Author>,
     /// The outputs that only look new, since a checkout has written them.
     pub(super) checked_out: BTreeSet<StoredPath>,
 }
@@ -31,16 +32,23 @@ impl Observation {
         self.changes.as_ref().ok()?.files.get(path)
     }
 
-    /// The changed files and the delivered outputs that have one of the origins, as whole paths.
-    pub fn of_origin(&self, root: &Path, origins: &[Origin]) -> BTreeSet<PathBuf> {
-        let files = self.files().map(|(path, change)| (root.join(path), change.origin));
-        let all = files.chain(self.written_outputs.iter().map(|(path, origin)| (path.0.clone(), *origin)));
-        all.filter(|(_, origin)| origins.contains(origin)).map(|(path, _)| path).collect()
+    /// The changed files and the delivered outputs that have one of the authors, as whole paths.
+    pub fn written_by(&self, root: &Path, authors: &[Author]) -> BTreeSet<PathBuf> {
+        let files = self.files().map(|(path, change)| (root.join(path), change.author()));
+        let all = files.chain(self.written_outputs.iter().map(|(path, author)| (path.0.clone(), *author)));
+        all.filter(|(_, author)| authors.contains(author)).map(|(path, _)| path).collect()
+    }
+
+    /// Names the state of the work. The checks' own files are no part of it.
+    pub fn digest(&self) -> String {
+        let files = self.files().filter(|(_, change)| !change.clues.is_rewritten_by_checks);
+        let files: Vec<_> = files.map(|(path, change)| (path, &change.now)).collect();
+        sha256_hex(serde_json::json!([files, self.outputs]).to_string())
     }
 
     /// An output that has been written since the scan is from the checks' own commands.
-    pub fn origin_of_output(&self, path: &Path) -> Origin {
+    pub fn author_of_output(&self, path: &Path) -> Author {
         let is_as_seen = self.outputs.get(path).is_some_and(|it| !it.was_written_since(path));
-        self.written_outputs.get(path).copied().filter(|_| is_as_seen).unwrap_or(Origin::Work)
+        self.written_outputs.get(path).copied().filter(|_| is_as_seen).unwrap_or(Author::Session)
     }
 }

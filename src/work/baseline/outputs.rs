@@ -77,6 +77,11 @@ impl Fingerprint {
         Some(Self { modified: modified_exactly(&file), size: file.len(), sha256 })
     }
 
+    /// Of a file that was not read, only the time can tell.
+    pub fn has_same_content(&self, other: &Self) -> bool {
+        self == other || (self.sha256.is_some() && self.sha256 == other.sha256)
+    }
+
     pub fn was_written_since(&self, path: &Path) -> bool {
         Self::of(path, self.sha256.is_some())
             .is_some_and(|now| now.modified > self.modified || (now.size, &now.sha256) != (self.size, &self.sha256))

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::fs::Metadata;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::check_writes::CheckWrites;
-use super::folder::CheckedFolder;
 use super::observation::Observation;
 use super::outputs::{Fingerprints, find, fingerprints};
-use super::watched::WatchedFiles;
-use crate::core::record::{Millis, sha256_hex};
+use super::watched::{CheckedFolder, WatchedFiles};
+use crate::core::record::Millis;
 use crate::platform::{Git, now, top_of};
 use crate::storage::config::StoredPath;
-use crate::work::tree::{Changes, Origin, Snapshot, forget_all_but, is_litter, is_written_since};
+use crate::work::author::Author;
+use crate::work::tree::{Changes, Snapshot, forget_all_but, is_litter, is_written_since};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -82,8 +82,24 @@ impl Baseline {
         Ok(Self::new(Start::Irrelevant, snapshot.map(Snapshot::of_commit)))
     }
 
-    pub fn is_of_a_session(&self) -> bool {
-        !matches!(self.start, Start::Irrelevant)
+    /// A baseline at the files as they were `seen`, which shows every later change, also one that a pull brings.
+    pub fn at(&self, seen: &Observation) -> Self {
+        let snapshot = seen.changes.as_ref().map(|changes| changes.now.clone()).map_err(|error| anyhow!("{error:#}"));
+        let by_checks = self.by_checks.clone().carried_over();
+        Self { outputs: seen.outputs.clone(), by_checks, ..Self::new(Start::Irrelevant, snapshot) }
+    }
+
+    /// The whole paths of the outputs that do not hold what they held here.
+    pub fn changed_outputs(&self, seen: &Observation) -> Vec<PathBuf> {
+        let is_same = |path: &&StoredPath| {
+            self.outputs.get(*path).zip(seen.outputs.get(*path)).is_some_and(|(then, now)| then.has_same_content(now))
+        };
+        self.outputs
+            .keys()
+            .chain(seen.outputs.keys())
+            .filter(|path| !is_same(path))
+            .map(|path| path.0.clone())
+            .collect()
     }
 
     pub fn began_after(&self, moment: Millis) -> bool {
@@ -98,7 +114,9 @@ impl Baseline {
     pub fn changes(&self, place: &CheckedFolder) -> Result<Changes> {
         let snapshot = self.snapshot.as_ref().map_err(|cause| anyhow!("there is no baseline: {cause}"))?;
         let git = place.git()?;
-        Ok(Changes::since(snapshot, &git)?.seen_from(&place.root, &git))
+        let mut changes = Changes::since(snapshot, &git)?.seen_from(&place.root, &git);
+        self.by_checks.add_clues(&mut changes);
+        Ok(changes)
     }
 
     /// Whether an ignored file is from this work. Its path starts at the top.
@@ -126,8 +144,6 @@ impl Baseline {
                 .stamps
                 .retain(|path, _| !is_dropped(path, changes.files.get(path).is_some_and(|it| it.is_untracked)));
             changes.files.retain(|path, change| !is_dropped(path, change.is_untracked));
-            let from_a_pass = changes.files.iter_mut().filter(|(path, it)| self.by_checks.is_from_a_pass(path, it));
-            from_a_pass.for_each(|(_, change)| change.origin = Origin::Unproven);
         }
         let (named, mut written) = (files.outputs.clone(), BTreeSet::new());
         for name in &named {
@@ -144,15 +160,8 @@ impl Baseline {
             }
             _ => BTreeSet::new(),
         };
-        let written_outputs = written.difference(&checked_out).map(|path| (path.clone(), Origin::Work)).collect();
+        let written_outputs = written.difference(&checked_out).map(|path| (path.clone(), Author::Session)).collect();
         Observation { at, changes, outputs: fingerprints(&place.root, &named), written_outputs, checked_out }
-    }
-
-    /// Names the state of the work. The checks' own files are no part of it.
-    pub fn digest(&self, seen: &Observation) -> String {
-        let files = seen.files().filter(|(path, change)| !self.by_checks.was_own(path, change));
-        let files: Vec<_> = files.map(|(path, change)| (path, &change.now)).collect();
-        sha256_hex(serde_json::json!([files, seen.outputs]).to_string())
     }
 
     /// What an earlier run of the checks wrote is fresh only for the same work, and only where a command has just had

@@ -1,11 +1,31 @@
-//! What a contract's checks need a baseline to remember.
+//! The folder that is checked, and what a contract's checks need a baseline to remember of it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::folder::CheckedFolder;
-use crate::platform::{relative, top_of};
+use anyhow::Result;
+
+use crate::platform::{Git, relative, top_of};
 use crate::storage::config::{Patterns, StoredPath};
 use crate::work::tree::WatchList;
+
+/// The folder to judge.
+pub struct CheckedFolder {
+    pub root: PathBuf,
+    /// A private folder, for what git needs where `root` is no repository.
+    pub scratch: PathBuf,
+}
+
+impl CheckedFolder {
+    /// It works from the top, also where the root is a package.
+    pub fn git(&self) -> Result<Git> {
+        Git::at_any_folder(top_of(&self.root), &self.scratch)
+    }
+
+    /// The folder with the start's content of files that were dirty then.
+    pub fn kept(&self) -> PathBuf {
+        self.scratch.join("kept")
+    }
+}
 
 /// All paths start at the checked folder.
 #[derive(Default)]

@@ -5,29 +5,18 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::content::Content;
 use super::deferred::NOT_READ;
 use super::index::Index;
 use super::kept::StoredFile;
 use super::line_hashes::Earlier;
 use super::listing::{Entries, Entry};
+use super::manifest::{Blob, CLOCK_TICK, Content, FileStamp};
 use super::snapshot::Snapshot;
-use super::stamp::{CLOCK_TICK, FileStamp};
 use super::{history, ignored, index, listing, reflog};
 use crate::core::record::Millis;
 use crate::platform::{Git, relative};
 use crate::storage::config::StoredPath;
-
-/// What is known of who made a change.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Origin {
-    Work,
-    /// It may be older than the work, only put aside, or from while the checks ran. It can break a rule, and earns nothing.
-    Unproven,
-    /// This session's, or another's.
-    Either,
-    Neighbour,
-}
+use crate::work::author::{Author, Clues};
 
 #[derive(Debug, Clone)]
 pub struct Change {
@@ -39,7 +28,13 @@ pub struct Change {
     pub is_committed: bool,
     /// It differs from HEAD.
     pub is_dirty: bool,
-    pub origin: Origin,
+    pub clues: Clues,
+}
+
+impl Change {
+    pub fn author(&self) -> Author {
+        self.clues.author()
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -49,6 +44,8 @@ pub struct Changes {
     pub files: BTreeMap<StoredPath, Change>,
     /// Of those files, and of the tracked ones that were written to no effect.
     pub stamps: BTreeMap<StoredPath, FileStamp>,
+    /// The tree as this comparison found it.
+    pub now: Snapshot,
 }
 
 impl Changes {
@@ -85,8 +82,13 @@ impl Changes {
         let mut stamps: BTreeMap<_, _> = index.stamps().collect();
         let on_disk = index.contents(git, unsettled.difference(&untouched).copied())?;
 
-        let stored = |path: &StoredPath, id: &Content| {
-            Some(StoredFile { git: git.clone(), path: path.clone(), id: id.clone()? })
+        let stored = |path: &StoredPath, content: &Content| {
+            Some(StoredFile { git: git.clone(), path: path.clone(), blob: content.clone()? })
+        };
+        let mut current = Snapshot {
+            ignored_globs: snapshot.ignored_globs.clone(),
+            deferred: snapshot.deferred.as_ref().map(|deferred| deferred.only(&untouched)),
+            ..Snapshot::of_commit(status.head.clone())
         };
         let mut files = BTreeMap::new();
         for path in committed.keys().chain(unsettled).filter(|it| !untouched.contains(it)).collect::<BTreeSet<_>>() {
@@ -97,8 +99,9 @@ impl Changes {
             // Where a link has taken the place of a folder, the folder's files are gone, whatever the link leads to.
             let is_behind_a_link = || path.parent().is_some_and(|folder| listing::leads_through_a_link(git, folder));
             let now = on_disk.get(path).unwrap_or(&entry.new).clone().filter(|_| !(is_dirty && is_behind_a_link()));
+            current.files.extend(on_disk.contains_key(path).then(|| (path.clone(), now.clone())));
             let mut change = Change {
-                origin: if snapshot.doubtful.get(path) == Some(&now) { Origin::Unproven } else { Origin::Work },
+                clues: Clues { is_doubtful: snapshot.doubtful.get(path) == Some(&now), ..Clues::default() },
                 before: None,
                 earlier: Earlier::Nothing,
                 is_untracked: entry.is_untracked || ignored.contains(path) || (listed.is_none() && now.is_none()),
@@ -108,31 +111,28 @@ impl Changes {
             };
             if is_submodule && git.root.join(path).join(".git").exists() {
                 let left_at = arrived.get(path).map(|entry| entry.old.clone());
-                files.extend(in_submodule(
-                    snapshot,
-                    git,
-                    path,
-                    [entry.old].into_iter().chain(left_at).collect(),
-                    change,
-                )?);
+                let recorded = [entry.old].into_iter().chain(left_at).map(|commit| commit.map(String::from)).collect();
+                let inner = in_submodule(snapshot, git, path, recorded, change, &mut files)?;
+                current.submodules.insert(path.clone(), inner);
                 continue;
             }
-            let before = remembered.get(path).unwrap_or(&entry.old);
+            let before = &mut remembered.get(path).unwrap_or(&entry.old).clone();
+            if let (Some(then), Some(now), false) = (&mut *before, &change.now, snapshot.has_modes) {
+                then.is_executable = now.is_executable;
+            }
             if *before != change.now {
-                let is_unread = before.as_deref() == Some(NOT_READ);
+                let is_unread = before.as_ref().is_some_and(|blob| blob.id == NOT_READ);
                 let is_put_aside =
                     listed.is_none() && stashed.get(path).is_some_and(|it| is_unread || it.new == *before);
-                if is_put_aside || (is_unread && same_size.contains(path)) {
-                    change.origin = Origin::Unproven;
-                }
+                change.clues.is_doubtful |= is_put_aside || (is_unread && same_size.contains(path));
                 change.before = stored(path, before);
                 let lines = snapshot.lines.get(path).filter(|_| remembered.contains_key(path));
-                change.earlier = match (lines, entry.old.clone()) {
-                    (Some(lines), _) => Earlier::Lines(lines.clone()),
-                    (None, Some(id)) if before.is_some() && !is_submodule => {
-                        Earlier::Blob(git.clone(), path.clone(), id)
+                change.earlier = match lines {
+                    Some(lines) => Earlier::Lines(lines.clone()),
+                    None if before.is_some() && !is_submodule => {
+                        stored(path, &entry.old).map_or(Earlier::Nothing, Earlier::Stored)
                     }
-                    (None, _) => Earlier::Nothing,
+                    None => Earlier::Nothing,
                 };
                 files.insert(path.clone(), change);
             }
@@ -142,18 +142,18 @@ impl Changes {
         };
         for (path, Entry { old, new, .. }) in index.filtered_away(git, is_known)? {
             let before = stored(&path, &old);
-            let earlier = old.map_or(Earlier::Nothing, |id| Earlier::Blob(git.clone(), path.clone(), id));
-            let (is_untracked, is_committed, is_dirty) = (false, false, true);
-            files.insert(
-                path,
-                Change { now: new, before, earlier, is_untracked, is_committed, is_dirty, origin: Origin::Unproven },
+            let (earlier, clues) = (
+                before.clone().map_or(Earlier::Nothing, Earlier::Stored),
+                Clues { is_doubtful: true, ..Clues::default() },
             );
+            let (is_untracked, is_committed, is_dirty) = (false, false, true);
+            files.insert(path, Change { now: new, before, earlier, is_untracked, is_committed, is_dirty, clues });
         }
         let on_disk = files.keys().filter_map(|path| Some((path, git.root.join(path).symlink_metadata().ok()?)));
         stamps.extend(
             on_disk.filter(|(_, file)| !file.is_dir()).map(|(path, file)| (path.clone(), FileStamp::of(&file))),
         );
-        Ok(Self { base: base.map_or_else(|| listing::empty_tree(git), Ok)?, files, stamps })
+        Ok(Self { base: base.map_or_else(|| listing::empty_tree(git), Ok)?, files, stamps, now: current })
     }
 
     /// With the paths starting at `root`, which may be a package.
@@ -185,31 +185,34 @@ impl Changes {
     }
 }
 
-/// The files that differ inside it, and the submodule itself if its commit does.
+/// Adds the files that differ inside it, and the submodule itself if its commit does. Returns it as it is now.
 /// `recorded` are the commits that the outer history has had for it: a pull may have moved it along, or not.
 fn in_submodule(
     outer: &Snapshot,
     git: &Git,
     path: &StoredPath,
-    recorded: Vec<Content>,
+    recorded: Vec<Option<String>>,
     itself: Change,
-) -> Result<Vec<(StoredPath, Change)>> {
+    found: &mut BTreeMap<StoredPath, Change>,
+) -> Result<Snapshot> {
     let git = Git::at(&git.root.join(path));
     let head = git.commit("HEAD")?;
     let mut snapshot = outer.submodules.get(path).cloned().unwrap_or_else(|| Snapshot::of_commit(recorded[0].clone()));
     if recorded.len() > 1 && recorded.contains(&head) {
         snapshot.head = head.clone();
     }
-    let mut found = Vec::new();
+    let mut now = Snapshot::of_commit(head.clone());
     // A shallow submodule may lack the commit that it was at.
     if snapshot.head.as_ref().map_or(Ok(true), |start| git.commit(start).map(|it| it.is_some()))? {
-        for (inner, change) in Changes::since(&snapshot, &git)?.files {
+        let changes = Changes::since(&snapshot, &git)?;
+        now = changes.now;
+        for (inner, change) in changes.files {
             let is_committed = change.is_committed && itself.is_committed;
-            found.push((StoredPath(path.join(&inner)), Change { is_committed, ..change }));
+            found.insert(StoredPath(path.join(&inner)), Change { is_committed, ..change });
         }
     }
     if head != snapshot.head {
-        found.push((path.clone(), Change { now: head, ..itself }));
+        found.insert(path.clone(), Change { now: head.map(Blob::from), ..itself });
     }
-    Ok(found)
+    Ok(now)
 }

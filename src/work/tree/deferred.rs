@@ -1,7 +1,7 @@
 //! Untracked files that a prompt must not wait for. A baseline notes their stamps, and another process reads them.
 //! One whose stamp has not moved is never read again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -9,9 +9,8 @@ use std::process::{Command, Stdio};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::content::{Content, LARGE_FILE, contents};
 use super::kept::{LEAST_SIZE, ROOM};
-use super::stamp::{CLOCK_TICK, FileStamp};
+use super::manifest::{CLOCK_TICK, Content, FileStamp, LARGE_FILE, contents};
 use crate::core::record::Millis;
 use crate::platform::files::{read_json, write_json};
 use crate::platform::{Git, detach, sibling, touched_at};
@@ -55,6 +54,11 @@ impl Deferred {
         (!later.is_empty()).then(|| Self { stamps: later.into_iter().collect(), folder: StoredPath(folder.into()) })
     }
 
+    pub fn only(&self, paths: &BTreeSet<&StoredPath>) -> Self {
+        let stamps = self.stamps.iter().filter(|(path, _)| paths.contains(path));
+        Self { stamps: stamps.map(|(path, stamp)| (path.clone(), *stamp)).collect(), folder: self.folder.clone() }
+    }
+
     /// Where this fails, a file that is later touched is in doubt.
     pub fn start_reading(&self, git: &Git) -> Result<()> {
         write_json(&self.folder.join("to-hash.json"), &(StoredPath(git.root.clone()), &self.stamps))?;
@@ -67,7 +71,7 @@ impl Deferred {
         let hashes = hashes(&self.folder);
         self.stamps.iter().map(move |(path, then)| match hashes.get(path) {
             Some((stamp, content)) if stamp == then => (path.clone(), content.clone()),
-            _ => (path.clone(), Some(NOT_READ.into())),
+            _ => (path.clone(), Some(NOT_READ.to_owned().into())),
         })
     }
 }

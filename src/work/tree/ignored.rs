@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow, ensure};
 use regex::Regex;
 
 use super::listing::{MAX_DIRTY, leads_through_a_link};
+use crate::core::words::pattern;
 use crate::platform::Git;
 use crate::storage::config::{Pattern, StoredPath, is_literal};
 
@@ -16,8 +17,7 @@ const ANY: &str = "anything";
 
 /// A path that the glob matches.
 fn example_of(glob: &str) -> String {
-    static WILDCARD: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\*+|\?|\[.*?\]|\{(?<first>[^,}]*).*?\}").expect("the pattern is valid"));
+    static WILDCARD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\*+|\?|\[.*?\]|\{(?<first>[^,}]*).*?\}"));
     if is_literal(glob) {
         return format!("{glob}/{ANY}");
     }

@@ -6,9 +6,8 @@ use std::fs::Metadata;
 use anyhow::{Result, ensure};
 use regex::bytes::Regex;
 
-use super::content::{Content, LARGE_FILE, contents, smudged};
-use super::listing::{Entries, Entry};
-use super::stamp::{FileStamp, last_change};
+use super::listing::{Entries, Entry, blob};
+use super::manifest::{Blob, Content, FileStamp, LARGE_FILE, Manifest, contents, last_change, smudged};
 use crate::core::record::{Millis, sha256_hex};
 use crate::platform::{ExactTime, Git, modified_at, modified_exactly, touched_at};
 use crate::storage::config::StoredPath;
@@ -34,10 +33,10 @@ pub fn unwritten_since_git(git: &Git) -> Result<BTreeSet<StoredPath>> {
 #[derive(Default)]
 pub struct Index {
     /// Those that may differ unseen: git was told to overlook them, or their time of writing was set back.
-    suspects: BTreeMap<StoredPath, String>,
+    suspects: BTreeMap<StoredPath, Blob>,
     /// Those that a sparse checkout leaves off the disk.
-    sparse: BTreeMap<StoredPath, String>,
-    touched: BTreeMap<StoredPath, (String, Metadata)>,
+    sparse: BTreeMap<StoredPath, Blob>,
+    touched: BTreeMap<StoredPath, (Blob, Metadata)>,
 }
 
 impl Index {
@@ -49,8 +48,8 @@ impl Index {
                 continue;
             }
             let fields: Vec<_> = line.splitn(5, |byte| b" \t".contains(byte)).collect();
-            let [flag, b"100644" | b"100755", id, b"0", path] = fields[..] else { continue };
-            let (path, id) = (StoredPath::from_bytes(path), String::from_utf8_lossy(id).into_owned());
+            let [flag, mode @ (b"100644" | b"100755"), id, b"0", path] = fields[..] else { continue };
+            let (path, Some(id)) = (StoredPath::from_bytes(path), blob(mode, id)) else { continue };
             match git.root.join(&path).symlink_metadata() {
                 Ok(file) if since.is_none_or(|moment| touched_at(&file) >= moment) => {
                     if flag != b"H" || modified_at(&file) != touched_at(&file) {
@@ -78,17 +77,15 @@ impl Index {
     pub fn overlooked(&self, git: &Git) -> Result<Entries> {
         let is_readable = |path: &&StoredPath| self.touched.get(*path).is_none_or(|(_, it)| it.len() <= LARGE_FILE);
         let now = contents(git, self.suspects.keys().filter(is_readable))?;
+        // Only `git status` knows whether a mode counts on this file system.
+        let differs = |content: &Content, known: &Blob| content.as_ref().is_none_or(|blob| blob.id != known.id);
         let differing =
-            self.suspects.iter().filter(|(path, id)| now.get(*path).is_some_and(|it| it.as_ref() != Some(id)));
+            self.suspects.iter().filter(|(path, known)| now.get(*path).is_some_and(|content| differs(content, known)));
         Ok(differing.map(|(path, id)| (path.clone(), Entry { old: Some(id.clone()), ..Entry::default() })).collect())
     }
 
     /// What the paths hold, on the disk or outside a sparse checkout.
-    pub fn contents<'a>(
-        &self,
-        git: &Git,
-        paths: impl IntoIterator<Item = &'a StoredPath>,
-    ) -> Result<BTreeMap<StoredPath, Content>> {
+    pub fn contents<'a>(&self, git: &Git, paths: impl IntoIterator<Item = &'a StoredPath>) -> Result<Manifest> {
         let mut found = contents(git, paths)?;
         found.iter_mut().filter(|(_, it)| it.is_none()).for_each(|(path, it)| *it = self.sparse.get(path).cloned());
         Ok(found)
@@ -117,8 +114,11 @@ impl Index {
             let (Some((id, _)), Ok(text)) = (self.touched.get(&path), std::fs::read(git.root.join(&path))) else {
                 continue;
             };
-            if smudged(git, &path, id)? != text {
-                found.insert(path, Entry { old: Some(id.clone()), new: Some(sha256_hex(text)), ..Entry::default() });
+            if smudged(git, &path, &id.id)? != text {
+                found.insert(
+                    path,
+                    Entry { old: Some(id.clone()), new: Some(sha256_hex(text).into()), ..Entry::default() },
+                );
             }
         }
         Ok(found)

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::content::{Content, contents};
 use super::listing;
 use super::litter::{is_cache, is_litter};
+use super::manifest::{Manifest, contents};
 use crate::platform::Git;
 use crate::storage::config::StoredPath;
 
@@ -47,7 +47,7 @@ pub fn ignored_entries(git: &Git) -> Result<BTreeSet<StoredPath>> {
 }
 
 /// What each file holds that is neither ignored nor litter. It is the same before a commit and after.
-pub fn inventory(git: &Git) -> Result<BTreeMap<StoredPath, Content>> {
+pub fn inventory(git: &Git) -> Result<Manifest> {
     let mut status = listing::status(git)?;
     status.dirty.retain(|path, entry| !is_litter(&git.root, path, entry.is_untracked));
     let committed = listing::between(git, None, status.head.as_deref())?;

@@ -1,12 +1,12 @@
 //! The start's content of a file: from git, or from the task folder for one that was dirty then.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::content::{Content, smudged};
+use super::manifest::{Blob, Content, Manifest, smudged};
 use crate::platform::Git;
 use crate::platform::files::{create_folder, if_present, names_in};
 use crate::storage::config::StoredPath;
@@ -20,13 +20,13 @@ pub(super) const LEAST_SIZE: u64 = 16 << 10;
 pub struct StoredFile {
     pub(super) git: Git,
     pub(super) path: StoredPath,
-    pub id: String,
+    pub blob: Blob,
 }
 
 impl StoredFile {
     pub fn read(&self, kept: &Path) -> Result<Vec<u8>> {
-        if_present(fs_err::read(kept.join(&self.id)))?
-            .map_or_else(|| smudged(&self.git, &self.path, &self.id), Ok)
+        if_present(fs_err::read(kept.join(&self.blob.id)))?
+            .map_or_else(|| smudged(&self.git, &self.path, &self.blob.id), Ok)
             .ok()
             .with_context(|| {
                 format!(
@@ -38,10 +38,10 @@ impl StoredFile {
     }
 }
 
-pub fn keep(root: &Path, files: &BTreeMap<StoredPath, Content>, kept: &Path) -> io::Result<()> {
-    let sized = |(path, id): (&StoredPath, &Content)| {
+pub fn keep(root: &Path, files: &Manifest, kept: &Path) -> io::Result<()> {
+    let sized = |(path, content): (&StoredPath, &Content)| {
         let file = root.join(path).symlink_metadata().ok().filter(|it| it.is_file())?;
-        Some((file.len().max(LEAST_SIZE), root.join(path), kept.join(id.as_ref()?)))
+        Some((file.len().max(LEAST_SIZE), root.join(path), kept.join(&content.as_ref()?.id)))
     };
     let (mut all, mut used): (Vec<_>, _) = (files.iter().filter_map(sized).collect(), 0);
     all.sort();

@@ -6,9 +6,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use sha2::{Digest, Sha256};
 
-use super::content::{LARGE_FILE, smudged};
-use crate::platform::Git;
-use crate::storage::config::StoredPath;
+use super::kept::StoredFile;
+use super::manifest::{LARGE_FILE, smudged};
 
 pub type LineHash = u32;
 
@@ -17,7 +16,7 @@ pub type LineHash = u32;
 pub(super) enum Earlier {
     Nothing,
     Lines(Vec<LineHash>),
-    Blob(Git, StoredPath, String),
+    Stored(StoredFile),
 }
 
 impl Earlier {
@@ -25,7 +24,7 @@ impl Earlier {
         Ok(match self {
             Self::Nothing => Vec::new(),
             Self::Lines(lines) => lines.clone(),
-            Self::Blob(git, path, id) => lines_of(&smudged(git, path, id)?).map(hash).collect(),
+            Self::Stored(file) => lines_of(&smudged(&file.git, &file.path, &file.blob.id)?).map(hash).collect(),
         })
     }
 }

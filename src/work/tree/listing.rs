@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::content::Content;
+use super::manifest::{Blob, Content};
 use crate::platform::Git;
 use crate::storage::config::StoredPath;
 
@@ -33,8 +33,12 @@ pub struct GitStatus {
     pub dirty: Entries,
 }
 
-fn object(id: &[u8]) -> Content {
+fn object(id: &[u8]) -> Option<String> {
     id.iter().any(|digit| *digit != b'0').then(|| String::from_utf8_lossy(id).into_owned())
+}
+
+pub(super) fn blob(mode: &[u8], id: &[u8]) -> Content {
+    object(id).map(|id| Blob { id, is_executable: mode == b"100755" })
 }
 
 pub fn status(git: &Git) -> Result<GitStatus> {
@@ -64,8 +68,10 @@ pub fn status(git: &Git) -> Result<GitStatus> {
         let fields: Vec<_> = line.splitn(count, |byte| *byte == b' ').collect();
         let path = fields.get(count - 1).context("git status printed a line that is cut short")?;
         let is_submodule = fields[mode] == SUBMODULE_MODE || fields[2].starts_with(b"S");
-        tracked
-            .push((StoredPath::from_bytes(path), Entry { old: object(fields[id]), is_submodule, ..Entry::default() }));
+        tracked.push((
+            StoredPath::from_bytes(path),
+            Entry { old: blob(fields[mode], fields[id]), is_submodule, ..Entry::default() },
+        ));
     }
     // A file that was only taken out of the index is in both lists.
     let mut status = GitStatus { head, dirty: untracked.into_iter().collect() };
@@ -105,7 +111,7 @@ pub fn between(git: &Git, old: Option<&str>, new: Option<&str>) -> Result<Entrie
         let is_submodule = [old_mode, new_mode].contains(&SUBMODULE_MODE);
         Some((
             StoredPath::from_bytes(path),
-            Entry { old: object(old), new: object(new), is_submodule, is_untracked: false },
+            Entry { old: blob(old_mode, old), new: blob(new_mode, new), is_submodule, is_untracked: false },
         ))
     };
     fields.as_chunks().0.iter().map(entry).collect::<Option<_>>().context("git diff-tree printed an unknown line")

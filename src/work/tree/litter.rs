@@ -6,11 +6,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::clients::CLIENTS;
+use crate::core::words::pattern;
 
 static DROPPED: LazyLock<Regex> = LazyLock::new(|| {
     let names =
         r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini|\..+\.sw[a-px]|.+\.swp|.+~|\.#.+|#.+#|.+\.kate-swp|\.~lock\..+#";
-    Regex::new(&format!("^({names})$")).expect("the pattern is valid")
+    pattern(&format!("^({names})$"))
 });
 
 const CACHE_FOLDERS: &str = "__pycache__ node_modules .hypothesis .mypy_cache .nyc_output .pytest_cache .ruff_cache";

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::stamp::CLOCK_TICK;
+use super::manifest::CLOCK_TICK;
 use crate::clients::CLIENTS;
 use crate::core::record::Millis;
 use crate::platform::{Git, modified_at};

@@ -1,4 +1,4 @@
-//! A work tree at one moment: its commit, and whatever differed from that commit.
+//! A work tree at one moment: its commit, and a manifest of whatever differed from that commit.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
@@ -8,12 +8,11 @@ use std::thread;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::content::{Content, contents, is_written_since};
 use super::deferred::Deferred;
 use super::index::Index;
 use super::inventory::{ignored_entries, tracked_files};
 use super::line_hashes::{LineHash, hashed_lines};
-use super::stamp::CLOCK_TICK;
+use super::manifest::{CLOCK_TICK, Manifest, contents, is_written_since};
 use super::{ignored, kept, listing, reflog};
 use crate::core::record::{Millis, millis};
 use crate::platform::{Git, born_at, file_clock, modified_at, touched_at};
@@ -38,25 +37,27 @@ pub struct Snapshot {
     pub(super) head: Option<String>,
     /// From then on, commits that arrive from elsewhere are not work. With None, every commit is.
     pub(super) taken_at: Option<Millis>,
-    pub(super) files: BTreeMap<StoredPath, Content>,
+    pub(super) files: Manifest,
+    /// False in a snapshot of format 2 or earlier.
+    pub(super) has_modes: bool,
     pub(super) ignored_globs: Vec<String>,
     pub(super) lines: BTreeMap<StoredPath, Vec<LineHash>>,
     pub(super) submodules: BTreeMap<StoredPath, Snapshot>,
     /// Files that may have differed already, each as it was found. Only an inferred snapshot leaves such doubt.
-    pub(super) doubtful: BTreeMap<StoredPath, Content>,
+    pub(super) doubtful: Manifest,
     /// The ignored files and folders, where a check runs the old code.
     #[serde(skip_serializing_if = "Option::is_none")]
-    ignored: Option<BTreeSet<StoredPath>>,
+    pub(super) ignored: Option<BTreeSet<StoredPath>>,
     /// When those had been listed, by the clock that stamps files. A file in one of the folders is new from then on.
     #[serde(skip_serializing_if = "Option::is_none")]
-    ignored_at: Option<Millis>,
+    pub(super) ignored_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) deferred: Option<Deferred>,
 }
 
 impl Snapshot {
     pub fn of_commit(head: Option<String>) -> Self {
-        Self { head, ..Self::default() }
+        Self { head, has_modes: true, ..Self::default() }
     }
 
     pub fn take(git: &Git, watch: &WatchList, now: Millis) -> Result<Self> {
@@ -133,15 +134,32 @@ impl Snapshot {
         Ok(snapshot)
     }
 
+    /// The files that it holds besides those of its commit, by their paths from the top.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let own = self.files.keys().chain(self.deferred.iter().flat_map(|deferred| deferred.stamps.keys()));
+        let inner =
+            self.submodules.iter().flat_map(|(folder, inner)| inner.paths().into_iter().map(|path| folder.join(path)));
+        own.map(|path| path.0.clone()).chain(inner).collect()
+    }
+
     /// The contents that it remembers.
     pub fn ids(&self) -> BTreeSet<&str> {
-        self.files.values().flatten().map(String::as_str).chain(self.submodules.values().flat_map(Self::ids)).collect()
+        self.files
+            .values()
+            .flatten()
+            .map(|blob| blob.id.as_str())
+            .chain(self.submodules.values().flat_map(Self::ids))
+            .collect()
     }
 
     /// Those of them that belong to files which git tracks now.
     pub fn ids_of_tracked_files(&self, git: &Git) -> Result<BTreeSet<&str>> {
         let tracked = tracked_files(git)?;
-        let own = self.files.iter().filter(|(path, _)| tracked.contains(*path)).filter_map(|(_, id)| id.as_deref());
+        let own = self
+            .files
+            .iter()
+            .filter(|(path, _)| tracked.contains(*path))
+            .filter_map(|(_, content)| Some(content.as_ref()?.id.as_str()));
         let mut ids: BTreeSet<_> = own.collect();
         for (path, inner) in &self.submodules {
             ids.extend(inner.ids_of_tracked_files(&Git::at(&git.root.join(path)))?);

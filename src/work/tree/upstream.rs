@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::manifest::last_change;
 use super::reflog::{Move, Objects, moves_of};
-use super::stamp::last_change;
 use crate::core::record::Millis;
 use crate::platform::Git;
 use crate::storage::config::StoredPath;

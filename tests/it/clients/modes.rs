@@ -83,7 +83,8 @@ fn the_terminal_of_an_ide_may_approve_a_contract() {
 #[test]
 #[cfg(target_os = "linux")]
 fn one_watcher_serves_a_later_session_with_another_client_folder_and_a_desktop() {
-    use crate::support::{sandbox::eventually, work::note};
+    use crate::support::sandbox::eventually;
+    use crate::support::work::note;
     let mut sandbox = Sandbox::new();
     sandbox.add_program("notify-send", "echo \"$DISPLAY $*\" >> ~/shown");
     let (_watcher, own) = (sandbox.watch(), sandbox.claude.clone());

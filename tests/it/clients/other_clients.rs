@@ -6,8 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::exporting::{event, logs, now_ms};
 use crate::support::recordings::{OTHER_CLIENTS, RECORDINGS};
-use crate::support::sandbox::DONEWATCH;
-use crate::support::sandbox::{Sandbox, eventually, feed, state_of, write};
+use crate::support::sandbox::{DONEWATCH, Sandbox, eventually, feed, state_of, write};
 use crate::support::work::{MISSING, VERIFIED, check, command, holding, let_time_pass};
 
 const MARKER: &str = "zqmarker";

@@ -30,20 +30,32 @@ fn listed(sandbox: &Sandbox) -> (String, String) {
 }
 
 #[test]
-fn the_list_follows_the_work_with_no_git_and_no_check() {
+fn the_list_follows_the_files_with_no_check_and_asks_git_only_when_one_was_touched() {
     let sandbox = project("task", &counted());
     let _client = complete(&sandbox);
-    sandbox.add_program("git", "echo >> ~/runs");
     for (change, state) in [
-        ("echo x > src/other; touch src/lib.txt", VERIFIED),
-        ("cp src/lib.txt ~/kept; echo old > src/lib.txt", STALE),
+        ("touch src/lib.txt", VERIFIED),
+        ("echo x > src/other", STALE),
+        ("rm src/other; cp src/lib.txt ~/kept; echo old > src/lib.txt", STALE),
         ("rm src/lib.txt", STALE),
         ("cp ~/kept src/lib.txt", VERIFIED),
     ] {
         sandbox.sh(change);
         assert_eq!(listed(&sandbox).0, state, "{change}");
     }
+    let_time_pass(&sandbox);
+    listed(&sandbox);
+    sandbox.add_program("git", "echo >> ~/runs");
+    assert_eq!(listed(&sandbox).0, VERIFIED);
     assert_eq!(note(&sandbox, "runs").len(), 1);
+}
+
+#[test]
+fn a_file_that_no_check_reads_leaves_the_verdict_standing() {
+    let sandbox = project("task", &src_changed());
+    let _client = complete(&sandbox);
+    sandbox.sh("echo x > src/other");
+    assert_eq!(listed(&sandbox).0, VERIFIED);
 }
 
 #[test]
@@ -143,7 +155,7 @@ fn a_verifiers_own_error_reaches_show() {
     let sandbox = project("task", &counted());
     let client = sandbox.session("s");
     client.prompt("done:task");
-    sandbox.sh("cd ../state/tasks/*; mkdir work.json");
+    sandbox.sh("cd ../state/tasks/*; mkdir judged.json");
     assert_eq!(client.finish(), CHECK_ERROR);
     sandbox.donewatch(&["show", "s"]).says("Is a directory");
 }

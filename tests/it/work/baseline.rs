@@ -264,7 +264,7 @@ fn what_a_check_wrote_is_neither_work_nor_out_of_scope_until_the_agent_edits_it_
     }
     client.edit("build.log", "by hand");
     client.finish();
-    assert_eq!(client.results(), ["changed=passed", "scope=failed", "build=skipped"]);
+    assert_eq!(client.results(), ["changed=failed", "scope=failed", "build=skipped"]);
 }
 
 #[test]

@@ -76,7 +76,7 @@ const PULL: &str = "git pull -q --rebase origin main";
 
 under_both_installs! {
     nothing_was_done: case(src_changed(), "true", FIX);
-    a_file_was_only_touched: case(src_changed(), "touch src/total.txt; chmod +x src/tax.txt", FIX);
+    a_file_was_only_touched: case(src_changed(), "touch src/total.txt", FIX);
     the_edit_was_undone: case(src_changed(), &fix_and("git checkout -q src"), FIX);
     the_commit_was_reverted: case(src_changed(), &fix_and("git commit -qam a; git revert --no-edit HEAD"), FIX);
     the_commit_is_empty: case(src_changed(), "git commit -q --allow-empty -m fixed", &fix_and("git commit -qam a"));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::sink::{Audience, SendFailure, Sink};
+use super::{Audience, SendFailure, Sink};
 use crate::alerts::board;
 use crate::alerts::board::{AskId, AskState, Board, Error, NewAsk, NewTask, Task, TaskId, TaskStatus};
 use crate::alerts::route::alert::{Message, SessionSubject, Subject};

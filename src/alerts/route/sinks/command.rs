@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::sink::{Audience, Need, SendFailure, Sink};
+use super::{Audience, Need, SendFailure, Sink};
 use crate::alerts::route::alert::Message;
 use crate::clients::{is_private_variable, is_provider_variable};
 use crate::core::record::SendError;

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::command;
-use super::sink::{Audience, Need, SendFailure, Sink};
+use super::{Audience, Need, SendFailure, Sink, command};
 use crate::alerts::route::alert::Message;
 use crate::platform::{Job, notification};
 use crate::storage::journal::reachable_desktop;

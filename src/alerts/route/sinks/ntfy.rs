@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::post::Address;
-use super::sink::{Audience, Need, SendFailure, Sink};
+use super::{Audience, Need, SendFailure, Sink};
 use crate::alerts::route::alert::Message;
 use crate::storage::config::Secret;
 

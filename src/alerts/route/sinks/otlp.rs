@@ -12,7 +12,7 @@ use prost::Message as _;
 use serde::Deserialize;
 
 use super::post::Address;
-use super::sink::{Audience, Need, SendFailure, Sink};
+use super::{Audience, Need, SendFailure, Sink};
 use crate::alerts::route::alert::Message;
 use crate::core::record::Stamp;
 use crate::platform::now;

@@ -6,7 +6,7 @@ use chrono::DateTime;
 use serde::Deserialize;
 use ureq::Error;
 
-use super::sink::SendFailure;
+use super::SendFailure;
 use crate::core::record::{Millis, SendError};
 use crate::platform::{Url, Variables, now};
 use crate::storage::config::Secret;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::post::Address;
-use super::sink::{Audience, Need, SendFailure, Sink};
+use super::{Audience, Need, SendFailure, Sink};
 use crate::alerts::route::alert::Message;
 
 #[derive(Deserialize)]

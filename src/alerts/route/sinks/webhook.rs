@@ -8,7 +8,7 @@ use serde::Deserialize;
 use sha2::Sha256;
 
 use super::post::Address;
-use super::sink::{Audience, Need, SendFailure, Sink};
+use super::{Audience, Need, SendFailure, Sink};
 use crate::alerts::route::alert::Message;
 use crate::storage::config::Secret;
 

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::clients::claude::settings::{enabled_as, settings_files};
-use crate::clients::diagnosis::{Component, Diagnosis};
 use crate::clients::settings::{Installed, SettingsFile};
-use crate::clients::setup::Scope;
+use crate::clients::setup::{Component, Diagnosis, Scope};
 use crate::core::record::Event;
 use crate::core::words::quoted;
 

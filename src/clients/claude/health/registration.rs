@@ -2,8 +2,7 @@
 
 use super::layers::{Layer, Layers, SETTINGS};
 use crate::clients::claude::hooks::{CORE, FIRST_WITH_INTERRUPT, OF_TEAMS, Registration, registrations};
-use crate::clients::diagnosis::{Component, Diagnosis};
-use crate::clients::setup::Scope;
+use crate::clients::setup::{Component, Diagnosis, Scope};
 use crate::core::record::Event;
 use crate::core::words::listed_if_any;
 

@@ -10,6 +10,8 @@ mod rows;
 mod usage;
 mod verdicts;
 
+pub use properties::for_random_journals;
+
 use super::classify::{Leases, classify};
 use super::fold;
 use super::session::Session;
@@ -18,8 +20,6 @@ use crate::core::record::{
     Activity, Binding, Body, CheckOutcome, CheckResult, Envelope, Event, Line, Millis, Notice, Presence, Record, Stamp,
     Tag, Tasks, Verdict,
 };
-
-pub use properties::for_random_journals;
 
 const SECOND: Millis = 1_000;
 const MINUTE: Millis = 60 * SECOND;

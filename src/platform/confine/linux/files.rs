@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 
 use rustix::io::Errno;
 
-use super::answer::Answer;
 use super::caller::Caller;
 use super::calls::{Action, Link, Operand};
+use super::seccomp::Answer;
 use crate::platform::confine::Refusal;
 
 /// They can be opened for writing, which stores nothing.

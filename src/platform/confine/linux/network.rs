@@ -8,10 +8,10 @@ use std::path::PathBuf;
 
 use rustix::io::Errno;
 
-use super::answer::Answer;
 use super::caller::Caller;
 use super::calls::Action;
 use super::files::FileRules;
+use super::seccomp::Answer;
 use crate::platform::confine::{Refusal, Service};
 use crate::platform::files::if_present;
 use crate::platform::os_text;

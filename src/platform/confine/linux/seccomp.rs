@@ -9,6 +9,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter, SeccompRule};
 
+use crate::platform::confine::Refusal;
+
 /// By the number of each call. With no rule, every such call is stopped.
 pub type Watched = BTreeMap<i64, Vec<SeccompRule>>;
 
@@ -74,5 +76,24 @@ impl Listener {
         let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags };
         // SAFETY: the struct is the one that this request reads.
         unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const answer) };
+    }
+}
+
+pub enum Answer {
+    Allow,
+    /// The call fails as it could outside the sandbox too.
+    Fail(Errno),
+    /// The call fails only because it is confined.
+    Refuse(Errno, Refusal),
+}
+
+impl Answer {
+    pub fn forbid(what: &str) -> Self {
+        Self::Refuse(Errno::PERM, Refusal::Other(what.into()))
+    }
+
+    /// The first that does not allow the call.
+    pub fn of_all<E>(answers: impl IntoIterator<Item = Result<Self, E>>) -> Result<Self, E> {
+        answers.into_iter().find(|answer| !matches!(answer, Ok(Self::Allow))).unwrap_or(Ok(Self::Allow))
     }
 }

@@ -7,13 +7,12 @@ use std::mem::offset_of;
 
 use rustix::io::Errno;
 
-use super::answer::Answer;
 use super::caller::Caller;
 use super::calls::{Action, Call, OPEN_FILE, call_numbered};
 use super::descendants;
 use super::files::{FileRules, SharedMemory};
 use super::network::{Address, NetworkRules};
-use super::seccomp::Listener;
+use super::seccomp::{Answer, Listener};
 use crate::platform::confine::log::Log;
 use crate::platform::confine::{Policy, Refusal};
 

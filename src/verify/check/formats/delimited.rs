@@ -13,7 +13,8 @@ use super::dialect::{Delimiter, Dialect, fits, is_filled, names};
 use super::text::{RowLimit, stream};
 use crate::core::words::counted;
 use crate::storage::config::decode;
-use crate::verify::check::judgement::{Unmet, require};
+use crate::verify::check::judgement::Unmet;
+use crate::verify::check::require;
 
 const SAMPLE_BYTES: u64 = 256 << 10;
 

@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::columns::is_same_name;
 use crate::storage::config::decode;
-use crate::verify::check::judgement::require;
+use crate::verify::check::require;
 
 const USUAL: [Delimiter; 4] = [Delimiter(b','), Delimiter(b';'), Delimiter(b'\t'), Delimiter(b'|')];
 const SAMPLED_ROWS: usize = 100;

@@ -9,7 +9,8 @@ use serde_json::Value;
 use serde_saphyr::{Error, NonFiniteFloatPolicy};
 
 use crate::storage::config::decode_exactly;
-use crate::verify::check::judgement::{Unmet, require};
+use crate::verify::check::judgement::Unmet;
+use crate::verify::check::require;
 
 /// Of what the aliases of one YAML file stand for. A list or a map counts twice.
 const MAX_REPEATED: usize = 2_000_000;

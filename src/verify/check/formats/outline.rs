@@ -11,16 +11,13 @@ use serde_json::Value;
 
 use super::document::Format;
 use super::text::read_text;
+use crate::core::words::pattern;
 
 static NOT_IN_SLUG: LazyLock<Regex> = LazyLock::new(|| pattern(r"[^\w\- ]"));
 static HEADING_ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\s*#([\w\-]+)\s*\}\s*$"));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?-->"));
 static HTML_ATTRIBUTE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?is)<!--.*?-->|\s(href|src|id|name)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))"#));
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 #[derive(Default)]
 pub struct Outline {

@@ -16,7 +16,7 @@ use super::document::Format;
 use super::text::excerpt;
 use crate::core::words::listed;
 use crate::platform::{CappedProcess, serve_capped};
-use crate::verify::check::judgement::require;
+use crate::verify::check::require;
 use crate::verify::contract::ReadFile;
 
 /// Stands for the work tree's root. It has a folder, so that a `$ref` that climbs out of it shows.

@@ -12,7 +12,8 @@ use super::dialect::Delimiter;
 use super::document::Format;
 use super::json_rows::{each_item, each_line};
 use super::text::{excerpt, is_blank};
-use crate::verify::check::judgement::{Unmet, require};
+use crate::verify::check::judgement::Unmet;
+use crate::verify::check::require;
 
 /// Gives each row's cells of the `required` columns. `likely` columns only help to find the header.
 pub fn each_row(

@@ -5,7 +5,8 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::text::excerpt;
-use crate::verify::check::judgement::{Unmet, require};
+use crate::verify::check::judgement::Unmet;
+use crate::verify::check::require;
 
 #[derive(Default)]
 pub struct TestReport {

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::names::{file_name, pattern, usual_role};
+use super::names::{file_name, usual_role};
 use super::runner::{HasMoved, Invocation, KnownRunner, Role, TestRun, TestRunner};
-use super::{doc_examples, manifest, rust_source};
+use crate::core::words::pattern;
+use crate::verify::source::{doc_examples, manifest, rust};
 use crate::verify::suite::results::{TestOutcome, TestResults};
 use crate::verify::versions::Version;
 
@@ -24,7 +25,7 @@ pub const RUNNER: KnownRunner = KnownRunner {
 struct Cargo;
 
 fn splice(code: &str, tests: &str) -> Option<String> {
-    let with_items = rust_source::splice(code, tests);
+    let with_items = rust::splice(code, tests);
     doc_examples::splice_rust(with_items.as_deref().unwrap_or(code), tests).or(with_items)
 }
 
@@ -77,8 +78,8 @@ impl TestRunner for Cargo {
     fn moves(&self, start: &Version, kept: &Path) -> Result<HasMoved> {
         let (mut old, mut new) = (Vec::new(), Vec::new());
         for (file, body) in start.iter().filter(|(file, _)| file_name(file).ends_with(".rs")) {
-            old.extend(rust_source::functions(&String::from_utf8_lossy(&body.bytes(kept)?.unwrap_or_default())));
-            new.extend(rust_source::functions(&std::fs::read_to_string(file).unwrap_or_default()));
+            old.extend(rust::functions(&String::from_utf8_lossy(&body.bytes(kept)?.unwrap_or_default())));
+            new.extend(rust::functions(&std::fs::read_to_string(file).unwrap_or_default()));
         }
         Ok(Box::new(move |id| {
             // One that no changed file spells out is a doc test or a macro's, or its module has another name now.

@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::names::{any_of, file_name, pattern, usual_role};
+use super::names::{any_of, file_name, usual_role};
 use super::runner::{Invocation, KnownRunner, Role, TestRun, TestRunner};
+use crate::core::words::pattern;
 use crate::verify::suite::results::{TestOutcome, TestResults};
 
 pub const RUNNER: KnownRunner = KnownRunner {

@@ -3,11 +3,12 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::manifest::splice_json;
-use super::names::{any_of, pattern};
+use super::names::any_of;
 use super::package::{PackageRunner, without_frames};
 use super::runner::{KnownRunner, TestRun};
+use crate::core::words::pattern;
 use crate::platform::files::read_json;
+use crate::verify::source::manifest::splice_json;
 use crate::verify::suite::results::{TestOutcome, TestResults};
 
 pub const RUNNER: KnownRunner = KnownRunner {

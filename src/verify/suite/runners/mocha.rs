@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::manifest::splice_json;
 use super::names::any_of;
 use super::package::{PackageRunner, without_frames};
 use super::runner::{KnownRunner, TestRun};
+use crate::verify::source::manifest::splice_json;
 use crate::verify::suite::results::{TestOutcome, TestResults};
 
 pub const RUNNER: KnownRunner = KnownRunner {

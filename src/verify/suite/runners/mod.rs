@@ -1,32 +1,27 @@
 //! The test runners. A new one is a file here and a line in `ALL`.
 
 mod cargo;
-mod doc_examples;
 mod go;
 mod jest;
 mod junit;
-mod manifest;
 mod mocha;
 mod names;
 mod node;
 mod package;
 mod pytest;
 mod runner;
-mod rust_source;
 mod vitest;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
+pub use junit::Junit;
+pub use package::test_script;
 use runner::KnownRunner;
+pub use runner::{Invocation, Role, Script, TestRun, TestRunner};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
-
-pub use junit::Junit;
-pub use names::pattern;
-pub use package::test_script;
-pub use runner::{Invocation, Role, Script, TestRun, TestRunner};
 
 /// In the order of preference.
 const ALL: &[KnownRunner] =

@@ -6,10 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::runner::Role;
-
-pub fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
+use crate::core::words::pattern;
 
 /// By the names that projects in all languages give to their tests and golden files.
 pub fn usual_role(path: &Path) -> Role {

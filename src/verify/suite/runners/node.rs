@@ -3,9 +3,9 @@
 use anyhow::{Context, Result};
 
 use super::junit;
-use super::manifest::splice_json;
 use super::package::{PackageRunner, without_frames};
 use super::runner::{KnownRunner, TestRun};
+use crate::verify::source::manifest::splice_json;
 use crate::verify::suite::results::{TestOutcome, TestResults};
 
 const SUITE: &str = "node";

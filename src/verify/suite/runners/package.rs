@@ -5,8 +5,9 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::names::{file_name, pattern, usual_role};
+use super::names::{file_name, usual_role};
 use super::runner::{Invocation, Role, Script, Splice, TestRun, TestRunner};
+use crate::core::words::pattern;
 use crate::platform::{WorkTree, top_of};
 use crate::storage::config::CommandLine;
 use crate::verify::suite::results::TestResults;

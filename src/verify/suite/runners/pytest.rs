@@ -5,9 +5,11 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use walkdir::WalkDir;
 
-use super::names::{file_name, pattern, usual_role};
+use super::junit;
+use super::names::{file_name, usual_role};
 use super::runner::{Invocation, KnownRunner, Role, TestRun, TestRunner};
-use super::{doc_examples, junit, manifest};
+use crate::core::words::pattern;
+use crate::verify::source::{doc_examples, manifest};
 use crate::verify::suite::results::TestResults;
 use crate::work::tree::is_cache;
 

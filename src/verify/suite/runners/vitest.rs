@@ -1,10 +1,10 @@
 //! Vitest, whose JSON report is Jest's.
 
 use super::jest;
-use super::manifest::splice_json;
 use super::names::any_of;
 use super::package::PackageRunner;
 use super::runner::KnownRunner;
+use crate::verify::source::manifest::splice_json;
 
 pub const RUNNER: KnownRunner = KnownRunner {
     name: "vitest",

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::names::pattern;
+use crate::core::words::pattern;
 
 /// Each block by the name of what it documents, which is empty for the file's own.
 fn blocks<'a>(text: &'a str, block: &str) -> Vec<(&'a str, Range<usize>)> {

@@ -3,10 +3,10 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use serde::Deserialize;
-use serde_json::{Deserializer, Value};
+use serde_json::{Deserializer, Value, json};
 
-use super::row::{SessionRow, host_down};
+use super::view::Group;
+use crate::core::state::State;
 use crate::platform::{Ending, Job, Stream, Tail, donewatch_on};
 
 const SILENCE: Duration = Duration::from_secs(20);
@@ -19,7 +19,13 @@ pub fn host_name(text: &str) -> Result<String, &'static str> {
 }
 
 /// Shows each list to `on_list`, with `host` in each entry. Where the host fails, the last list is one entry that says so.
-pub fn ask_host(host: &str, filter: &[String], every: Option<u32>, on_list: &mut dyn FnMut(Vec<Value>)) {
+pub fn ask_host(
+    host: &str,
+    filter: &[String],
+    every: Option<u32>,
+    is_an_entry: fn(&Value) -> bool,
+    on_list: &mut dyn FnMut(Vec<Value>),
+) {
     let arguments = [&["status".into(), "--json".into()], filter].concat();
     let (heard, mut has_answered) = (Cell::new(Instant::now()), false);
     let (mut unread, mut complaints) = (Vec::new(), Tail::default());
@@ -30,7 +36,7 @@ pub fn ask_host(host: &str, filter: &[String], every: Option<u32>, on_list: &mut
             return complaints.push(chunk);
         }
         unread.extend(chunk.iter().take(MAX_ANSWER - unread.len()));
-        while let Some(mut list) = chunk.contains(&b'\n').then(|| take_list(&mut unread)).flatten() {
+        while let Some(mut list) = chunk.contains(&b'\n').then(|| take_list(&mut unread, is_an_entry)).flatten() {
             list.iter_mut().for_each(|entry| entry["host"] = host.into());
             has_answered = true;
             heard.set(Instant::now());
@@ -48,7 +54,7 @@ pub fn ask_host(host: &str, filter: &[String], every: Option<u32>, on_list: &mut
 }
 
 /// A shell's start-up files may print lines of their own before it.
-fn take_list(unread: &mut Vec<u8>) -> Option<Vec<Value>> {
+fn take_list(unread: &mut Vec<u8>, is_an_entry: fn(&Value) -> bool) -> Option<Vec<Value>> {
     loop {
         let line = unread.iter().position(|byte| *byte == b'\n')?;
         // Before its last line is there, to parse a list again and again would cost much.
@@ -57,7 +63,7 @@ fn take_list(unread: &mut Vec<u8>) -> Option<Vec<Value>> {
         }
         let mut lists = Deserializer::from_slice(unread).into_iter::<Vec<Value>>();
         match lists.next() {
-            Some(Ok(list)) if list.iter().all(|entry| entry.is_object() && SessionRow::deserialize(entry).is_ok()) => {
+            Some(Ok(list)) if list.iter().all(|entry| entry.is_object() && is_an_entry(entry)) => {
                 let end = lists.byte_offset();
                 unread.drain(..end);
                 return Some(list);
@@ -68,6 +74,11 @@ fn take_list(unread: &mut Vec<u8>) -> Option<Vec<Value>> {
     }
 }
 
-pub fn rows_of(entries: &[Value]) -> Vec<SessionRow> {
-    entries.iter().filter_map(|entry| SessionRow::deserialize(entry).ok()).collect()
+/// The entry of a host that does not answer.
+fn host_down(host: &str, cause: &str) -> Value {
+    json!({
+        "host": host, "session": null, "label": host, "state": State::Uncertain, "reason": "host_down", "open": false,
+        "next_action": format!("its sessions are not known: {cause}"), "checks": [], "notes": [],
+        "group": Group::Uncertain, "seen": true,
+    })
 }

@@ -1,0 +1,148 @@
+//! Judges a piece of work: runs its checks until one pass has seen one state of the files.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::authors::Authors;
+use super::checks::{retry_those_on_changes, run_all};
+use crate::core::record::{DEFAULT_TASK, Doubt};
+use crate::core::words::listed;
+use crate::platform::{TemporaryFolder, now};
+use crate::verify::check::{CheckContext, CommandRunner, RunOptions};
+use crate::verify::kinds::Contract;
+use crate::verify::task::VerdictReport;
+use crate::work::author::Author;
+use crate::work::baseline::{Baseline, CheckedFolder, Observation, Pass, sha256_of_file};
+use crate::work::tree::{CLOCK_TICK, last_change};
+
+const MAX_PASSES: usize = 3;
+
+/// A base, a tree and a contract.
+pub struct Work<'a> {
+    pub contract: &'a Contract,
+    pub place: &'a CheckedFolder,
+    /// It gains what the checks write.
+    pub baseline: Baseline,
+    /// None for work that has no session behind it.
+    pub authors: Option<Authors<'a>>,
+    pub options: RunOptions<'a>,
+}
+
+impl Work<'_> {
+    /// `keep` stores the baseline. The report of checks that were cancelled is incomplete.
+    pub fn judge(&mut self, keep: &dyn Fn(&Baseline) -> Result<()>) -> Result<(VerdictReport, Observation)> {
+        let (root, mut report) = (&self.place.root, VerdictReport::of(self.contract));
+        let unfinished = self.baseline.by_checks.unfinished.as_ref().zip(self.authors.as_ref());
+        let last_pass = unfinished
+            .map_or(0..0, |(pass, authors)| pass.at - CLOCK_TICK..authors.end_of_pass(pass.at, pass.cancelled_at));
+        let mut seen = self.observe(&|file| last_pass.contains(&last_change(file)))?;
+        let is_in_the_package = |file: &PathBuf| !file.starts_with(root.join(".."));
+        let may_be_work = seen.written_by(root, &[Author::Session, Author::Either]).iter().any(is_in_the_package);
+        let is_idle = self.authors.is_some()
+            && seen.changes.is_ok()
+            && self.baseline.require_known_start().is_ok()
+            && !may_be_work;
+        report.no_changes = is_idle && report.task == DEFAULT_TASK;
+        let mut passes = Vec::new();
+        while !report.no_changes {
+            self.baseline.by_checks.begin_pass(now().wall, &seen);
+            keep(&self.baseline)?;
+            let read;
+            (report.checks, read) = run_all(self.contract, &self.context(&seen), self.options);
+            if self.authors.is_none() {
+                // No later verdict needs to know what these checks have written.
+                return Ok((report, seen));
+            } else if (self.options.is_cancelled)() {
+                self.baseline.by_checks.unfinished.iter_mut().for_each(|pass| pass.cancelled_at = Some(now().wall + 1));
+                // So that what the next turn writes has a later stamp.
+                thread::sleep(Duration::from_millis(CLOCK_TICK.unsigned_abs() + 1));
+                return keep(&self.baseline).map(|()| (report, seen));
+            }
+            report.doubt_if(seen.changes.as_ref().err(), Doubt::UnreadableTree);
+            let after = self.observe(&|_| true)?;
+            passes.push(Pass::between(&seen, &after));
+            seen = after;
+            let (same, rewritten): (BTreeSet<_>, BTreeSet<_>) =
+                read.keys().cloned().partition(|file| sha256_of_file(file).ok().as_ref() == read.get(file));
+            let (is_final, was_read) = (passes.len() == MAX_PASSES, &|path: &Path| same.contains(&root.join(path)));
+            let is_named =
+                &|path: &Path| self.authors.as_ref().is_some_and(|authors| authors.has_named(&root.join(path)));
+            let files = self.baseline.by_checks.unsettled(&passes, is_final, &mut seen, was_read, is_named);
+            let unsettled: BTreeSet<_> = files.iter().map(|path| root.join(path)).chain(rewritten).collect();
+            if unsettled.is_empty() {
+                retry_those_on_changes(self.contract, &self.context(&seen), &mut report.checks);
+                break;
+            } else if is_final {
+                let cause = format!("these kept changing while the checks ran: {}", self.names(&unsettled));
+                report.doubt_if(Some(cause), Doubt::UnstableTree);
+                break;
+            }
+        }
+        report.doubt_if(seen.changes.as_ref().err(), Doubt::UnreadableTree);
+        if seen.written_by(root, &[Author::Session]).is_empty() && report.verdict().has_passed() {
+            let shared = seen.written_by(root, &[Author::Either, Author::Neighbour]);
+            let cause = format!("the only changes may be another session's: {}", self.names(&shared));
+            report.doubt_if((!shared.is_empty()).then_some(cause), Doubt::SharedTree);
+            // Commands alone promise no result, and may have passed all along.
+            report.no_changes = self.contract.frozen.is_of_the_command_line()
+                && !self.authors.iter().any(Authors::has_run_a_writing_tool);
+        }
+        keep(&self.baseline)?;
+        Ok((report, seen))
+    }
+
+    /// `is_of_the_pass` tells which files the pass that has just run, or never ended, can have written.
+    pub fn observe(&mut self, is_of_the_pass: &dyn Fn(&Path) -> bool) -> Result<Observation> {
+        let mut seen = self.baseline.observe(self.place, &self.contract.watched_files());
+        self.baseline.by_checks.end_pass(&self.place.root, &mut seen, is_of_the_pass);
+        self.authors.iter_mut().try_for_each(|authors| authors.attribute(&mut seen))?;
+        Ok(seen)
+    }
+
+    pub fn context<'a>(&'a self, observation: &'a Observation) -> CheckContext<'a> {
+        let Self { contract, place, baseline, authors, options } = self;
+        let base = observation.changes.as_ref().ok().map(|changes| changes.base.as_str());
+        let contracts = contract.frozen.contracts.keys().filter(|_| authors.is_some());
+        let declared = contracts.map(|task| format!(".donewatch/{task}.toml")).chain(contract.watched_files().outputs);
+        CheckContext {
+            declared_files: declared.map(|path| place.root.join(path)).collect(),
+            place,
+            baseline,
+            observation,
+            runner: CommandRunner::new(&place.root, base, *options),
+            is_named: Box::new(|path| authors.as_ref().is_none_or(|authors| authors.has_named(&place.root.join(path)))),
+            leniency: Default::default(),
+            outputs_read: Default::default(),
+        }
+    }
+
+    fn names(&self, files: &BTreeSet<PathBuf>) -> String {
+        listed(files.iter().map(|file| file.strip_prefix(&self.place.root).unwrap_or(file).display()))
+    }
+}
+
+/// Calls `with` on the work in a tree that has no session, against a revision or HEAD.
+pub fn with_work_in<T>(
+    root: &Path,
+    base: Option<&str>,
+    contract: &Contract,
+    options: RunOptions,
+    with: impl FnOnce(Work) -> Result<T>,
+) -> Result<T> {
+    let scratch = TemporaryFolder::new()?;
+    let place = &CheckedFolder { root: root.to_owned(), scratch: scratch.path.clone() };
+    with(Work { contract, place, baseline: Baseline::of_revision(place, base)?, authors: None, options })
+}
+
+pub fn judge_work_tree(
+    contract: &Contract,
+    root: &Path,
+    base: Option<&str>,
+    options: RunOptions,
+) -> Result<VerdictReport> {
+    with_work_in(root, base, contract, options, |mut work| Ok(work.judge(&|_| Ok(()))?.0))
+}

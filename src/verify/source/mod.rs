@@ -1,0 +1,6 @@
+//! Reads the source of tests and their settings. It runs nothing.
+
+pub mod doc_examples;
+pub mod manifest;
+pub mod rust;
+pub mod test_file;

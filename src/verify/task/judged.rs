@@ -1,0 +1,141 @@
+//! The files as the latest verdict saw them, and how they differ now.
+//! To compare costs a `git status`, so an answer is kept for as long as no file or folder has been touched.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use super::bound::BoundTask;
+use super::folder::TaskFolder;
+use crate::core::record::Millis;
+use crate::platform::files::{read_json, write_json};
+use crate::platform::{modified_at, now, relative, touched_at};
+use crate::storage::config::StoredPath;
+use crate::verify::contract::{FrozenContract, load_existing};
+use crate::verify::kinds::Contract;
+use crate::work::author::Author;
+use crate::work::baseline::{Baseline, Observation};
+use crate::work::tree::{CLOCK_TICK, FileStamp, tracked_files};
+
+/// Lists look at every file of a tree up to this size. In a larger one an answer holds for a millisecond per ten files.
+const ALWAYS_LOOKED_AT: usize = 5_000;
+
+#[derive(Serialize, Deserialize)]
+pub struct JudgedFiles {
+    root: StoredPath,
+    contract: FrozenContract,
+    baseline: Baseline,
+    /// The files of the work, as whole paths.
+    work: BTreeSet<StoredPath>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Look {
+    /// For lists, which ask often and about many sessions.
+    Glance,
+    /// For one session that a command is about.
+    Thorough,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Difference {
+    pub is_any: bool,
+    /// A changed file that is part of the work, or that a check may have read.
+    pub read_file: Option<StoredPath>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct LastComparison {
+    /// Of the file that holds the `JudgedFiles`.
+    of: Option<FileStamp>,
+    top: StoredPath,
+    paths: BTreeSet<StoredPath>,
+    /// A digest of their stamps. None if one was touched during the comparison.
+    stamps: Option<u64>,
+    difference: Difference,
+}
+
+impl LastComparison {
+    fn stamps_now(&self, untouched_since: Millis) -> Option<u64> {
+        let mut digest = DefaultHasher::new();
+        for file in self.paths.iter().map(|path| self.top.join(path).symlink_metadata().ok()) {
+            file.as_ref().is_none_or(|file| touched_at(file) < untouched_since).then_some(())?;
+            file.as_ref().map(FileStamp::of).hash(&mut digest);
+        }
+        Some(digest.finish())
+    }
+
+    fn still_holds(&self, file: &Path) -> bool {
+        let age = file.metadata().map_or(Millis::MAX, |file| now().wall - modified_at(&file));
+        if self.paths.len() <= ALWAYS_LOOKED_AT {
+            return self.stamps.is_some() && self.stamps == self.stamps_now(Millis::MAX);
+        }
+        let renew = || File::open(file).and_then(|file| file.set_modified(SystemTime::now())).is_ok();
+        (0..self.paths.len() as Millis / 10).contains(&age)
+            || (self.stamps.is_some() && self.stamps == self.stamps_now(Millis::MAX) && renew())
+    }
+}
+
+impl TaskFolder {
+    pub fn save_judged_files(&self, task: &BoundTask, baseline: &Baseline, seen: &Observation) -> Result<()> {
+        let work = seen
+            .written_by(&task.root, &[Author::Session, Author::Either, Author::Unproven])
+            .into_iter()
+            .map(StoredPath)
+            .collect();
+        let judged =
+            JudgedFiles { root: task.root.clone(), contract: task.frozen.clone(), baseline: baseline.at(seen), work };
+        write_json(&self.file("judged.json"), &judged)?;
+        self.remember(FileStamp::at(&self.file("judged.json")), &task.root, seen, &Difference::default());
+        Ok(())
+    }
+
+    pub fn has_judged_files(&self) -> bool {
+        self.file("judged.json").exists()
+    }
+
+    /// A worktree that was removed after the work took its files along, and that is no difference.
+    pub fn difference(&self, look: Look) -> Result<Difference> {
+        let (of, file) = (FileStamp::at(&self.file("judged.json")), self.file("compared.json"));
+        let last = read_json::<LastComparison>(&file).ok().filter(|last| look == Look::Glance && last.of == of);
+        if let Some(last) = last.filter(|last| last.still_holds(&file)) {
+            return Ok(last.difference);
+        }
+        let JudgedFiles { root, contract, baseline, work } = read_json(&self.file("judged.json"))?;
+        if !root.exists() {
+            return Ok(Difference::default());
+        }
+        let contract: Contract = load_existing(&contract, &contract.task)?;
+        let seen = baseline.observe(&self.place(&root), &contract.watched_files());
+        let changes = seen.changes.as_ref().map_err(|cause| anyhow!("{cause:#}"))?;
+        let files = changes
+            .files
+            .iter()
+            .filter(|(_, change)| !change.clues.is_rewritten_by_checks)
+            .map(|(path, _)| root.join(path));
+        let changed = Vec::from_iter(files.chain(baseline.changed_outputs(&seen)));
+        let was_read = |file: &&PathBuf| work.contains(&***file) || contract.may_read(&relative(&root, file));
+        let read_file = changed.iter().find(was_read).cloned().map(StoredPath);
+        let difference = Difference { is_any: !changed.is_empty(), read_file };
+        self.remember(of, &root, &seen, &difference);
+        Ok(difference)
+    }
+
+    /// Where this fails, the next reader compares again.
+    fn remember(&self, of: Option<FileStamp>, root: &Path, seen: &Observation, difference: &Difference) -> Option<()> {
+        let git = self.place(root).git().ok()?;
+        let tracked = tracked_files(&git).ok()?.into_iter().map(|path| path.0);
+        let outputs = seen.outputs.keys().map(|output| relative(&git.root, output));
+        let files = Vec::from_iter(tracked.chain(seen.changes.as_ref().ok()?.now.paths()).chain(outputs));
+        let paths = files.iter().flat_map(|file| file.ancestors()).map(|path| StoredPath(path.into())).collect();
+        let mut last =
+            LastComparison { of, top: StoredPath(git.root), paths, stamps: None, difference: difference.clone() };
+        last.stamps = last.stamps_now(seen.at - CLOCK_TICK);
+        write_json(&self.file("compared.json"), &last).ok()
+    }
+}
