@@ -11,9 +11,8 @@ use super::output::print;
 use crate::clients::{Client, DEFAULT_CLIENT, Reply, client_named};
 use crate::core::record::SessionId;
 use crate::hook::{HookRequest, RequestInput, RequestKind};
-use crate::observe::sessions::SessionReader;
 use crate::platform::parent_pid;
-use crate::storage::journal::{Flag, Store, log_fault};
+use crate::storage::journal::{Flag, JournalReader, Store, log_fault};
 use crate::verify::binding::{bind_at_prompt, bind_at_skill, continue_session};
 use crate::verify::judge::{Trigger, Verification};
 use crate::verify::task::{gate, note_write_times};
@@ -58,14 +57,10 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
         RequestKind::Skill => reply.notice = bind_at_skill(store, id, &cwd.unwrap_or_default(), &named, is_cancelled)?,
         RequestKind::Continue => {
             let (client_id, source) = start.context("the request names no session")?;
-            continue_session(store, id, |pid| client.sessions().predecessor(&client_id, source, pid))?;
+            reply.notice =
+                continue_session(store, id, source, |pid| client.sessions().predecessor(&client_id, source, pid))?;
         }
-        RequestKind::Verify => {
-            if client.facts().is_polled {
-                SessionReader { store: store.clone(), leases: Default::default() }.await_silent_shells(id)?;
-            }
-            Verification::new(store, id, cwd.as_deref(), Trigger::Stop).run()?;
-        }
+        RequestKind::Verify => Verification::new(store, id, cwd.as_deref(), Trigger::Stop).run_until_jobs_end()?,
         RequestKind::NoteWrites => {
             thread::spawn(|| {
                 thread::sleep(NOTE_LIMIT);
@@ -78,11 +73,11 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
             let gate = Verification { is_cancelled, ..Verification::new(store, id, cwd.as_deref(), Trigger::Gate) };
             reply.notice = gate.bind()?;
             let is_gated = store.has_flag(id, Flag::Gate);
-            match is_gated.then(|| gate.run()).transpose()?.flatten() {
-                Some(judged) => reply.send_back = judged.sent_back.then(|| judged.report.feedback()),
-                // Where a background command holds the verdict up, a polled client has no later Stop.
-                None if is_gated && !client.facts().is_polled => {}
-                None => HookRequest::new(RequestKind::Verify, id, cwd.unwrap_or_default()).send(client)?,
+            let judged = is_gated.then(|| gate.run()).transpose()?.flatten();
+            reply.send_back = judged.filter(|judged| judged.sent_back).map(|judged| judged.report.feedback());
+            // The end of a job may bring no later Stop.
+            if !is_gated || (reply.send_back.is_none() && JournalReader::read(store, id)?.session.has_jobs()) {
+                HookRequest::new(RequestKind::Verify, id, cwd.unwrap_or_default()).send(client)?;
             }
         }
     }

@@ -18,8 +18,6 @@ use crate::verify::contract::{ContractFolders, FOLDER, load_existing};
 use crate::verify::kinds::Contract;
 use crate::view::plain;
 
-const DEV_SERVER: &str = "wait_for_background = false  # a dev server does not hold up the checks";
-
 /// Write a contract for this project, approve it, and try the tests
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch init\n  donewatch init data-export")]
@@ -40,10 +38,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut is_all_ours = true;
     let parent = recipe.extends().map(|parent| (parent.to_string(), parent));
     for (name, recipe) in parent.into_iter().chain([(task.clone(), recipe)]) {
-        let mut text = toolchain.fill(recipe.text());
-        if name == DEFAULT_TASK {
-            text = text.replacen("# on_missing", &format!("{DEV_SERVER}\n# on_missing"), 1);
-        }
+        let text = toolchain.fill(recipe.text());
         is_all_ours &= !folders.has(&name) && create(&tree.root, &format!("{name}.toml"), &text)?;
     }
     create(&tree.root, SCHEMA_FILE, &contract_schema())?;

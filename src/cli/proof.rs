@@ -11,6 +11,7 @@ use crate::storage::journal::Store;
 use crate::verify::judge::uncommitted_work;
 use crate::verify::task::{BatchFolder, TaskFolder};
 use crate::view::proof::Proof;
+use crate::work::baseline::untracked_outputs;
 
 /// Print the evidence for a session's work, as Markdown for a pull request
 #[derive(clap::Args)]
@@ -48,8 +49,19 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     };
     let (state, contract) = (view.status.name(), &task.contract()?);
+    let untracked_outputs = untracked_outputs(&task.root, &contract.watched_files().outputs);
     output::print(
-        Proof { state, commit, is_dirty, base, contract, arguments: &task.arguments, report: &report }.markdown(),
+        Proof {
+            untracked_outputs,
+            state,
+            commit,
+            is_dirty,
+            base,
+            contract,
+            arguments: &task.arguments,
+            report: &report,
+        }
+        .markdown(),
     )?;
     Ok(if view.status.is_still_going() { State::Uncertain } else { view.status.state }.into())
 }

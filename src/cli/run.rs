@@ -58,6 +58,9 @@ pub struct Args {
     /// Skip the task if an earlier start finished it, and take it up if one did not
     #[arg(long)]
     skip_complete: bool,
+    /// Let the work be complete with no file changed, as a deployment is
+    #[arg(long)]
+    no_change: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -101,6 +104,7 @@ pub fn run(args: Args) -> Result<Exit> {
         batch: args.batch,
         limits,
         skips_complete: args.skip_complete,
+        waives_change: args.no_change,
     };
     let Some(outcome) = start(request, client, console.context())? else {
         console.tell("an earlier start of this task is still going");

@@ -21,6 +21,7 @@ use crate::verify::task::VerdictReport;
 use crate::view::checks::CheckDetail;
 use crate::view::proof::Proof;
 use crate::view::{checks, markdown_text, plain};
+use crate::work::baseline::untracked_outputs;
 
 /// Run a contract's checks now
 #[derive(clap::Args)]
@@ -126,7 +127,18 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
             args.base.as_ref().and_then(|base| git.answer(&["merge-base", "--end-of-options", base, "HEAD"]).ok()?);
         let is_dirty = git.text(&["status", "--porcelain", "--untracked-files=no"]).is_ok_and(|it| !it.is_empty());
         let (state, commit) = (format!("{}/{reason}", reason.state()), git.commit("HEAD").ok().flatten());
-        Proof { state, commit, is_dirty, base, contract: &contract, arguments: &arguments, report: &report }.markdown()
+        let untracked_outputs = untracked_outputs(&tree.root, &contract.watched_files().outputs);
+        Proof {
+            untracked_outputs,
+            state,
+            commit,
+            is_dirty,
+            base,
+            contract: &contract,
+            arguments: &arguments,
+            report: &report,
+        }
+        .markdown()
     });
     Ok((report, reason.state(), Some(reason), proof))
 }

@@ -46,7 +46,14 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     let view = reader.wait(&mut JournalReader::new(reader.find(&args.session.unwrap_or_default())?), args.timeout)?;
     let status = &view.status;
-    if view.is_at_rest() {
+    if view.is_at_rest() && status.state == State::Complete && !view.session.is_live() && view.standing.is_outdated {
+        output::print(format_args!(
+            "{}, but the files are no longer those that were judged: {}",
+            status.name(),
+            status.next_action
+        ))?;
+        Ok(State::Uncertain.into())
+    } else if view.is_at_rest() {
         output::print(format_args!("{}: {}", status.name(), plain(&status.next_action)))?;
         Ok(status.state.into())
     } else {

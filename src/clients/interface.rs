@@ -97,6 +97,9 @@ pub trait Installer {
     /// After how many seconds the client ends the hook at a stop. None where that hook is not installed.
     fn stop_timeout(&self, project: &Path) -> Option<u64>;
 
+    /// Whether its settings hold a hook at a stop that is not donewatch's, and so may send a turn back.
+    fn has_other_stop_hook(&self, project: &Path) -> bool;
+
     /// Fails, with advice, where a run in `folder` would fire no hook.
     fn check_ready(&self, _command: &ClientCommand, _folder: &Path) -> Result<()> {
         Ok(())

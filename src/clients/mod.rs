@@ -11,6 +11,7 @@ mod launch;
 mod payload;
 mod process;
 mod qwen;
+mod servers;
 mod session;
 mod settings;
 mod setup;
@@ -26,6 +27,7 @@ pub use interface::{Attributes, Client, Hooks};
 pub use launch::{ClientCommand, Conversation, Launch, TurnEnd, id_given_by_run};
 pub use payload::Payload;
 pub use qwen::find_home;
+pub use servers::is_a_server_command;
 pub use session::{Label, OpenSession, Sign};
 pub use setup::{
     Component, Diagnosis, HOOK, HOOK_PROGRAM, Health, InstallMessage, InstallOptions, RUN_HOOK_ARGUMENT,

@@ -3,7 +3,7 @@
 use super::request::RequestKind;
 use crate::core::record::{Envelope, Event, Prompt, StartSource};
 use crate::storage::journal::Flag;
-use crate::verify::contract::{Markup, TaskRef};
+use crate::verify::contract::TaskRef;
 
 /// What the decision may need to know. Most events need none of it, so each answer is looked up only when it is asked for.
 pub trait Surroundings {
@@ -40,7 +40,7 @@ pub fn dispatch(envelope: &Envelope, around: &impl Surroundings) -> Dispatch {
         _ if envelope.agent.is_some() => Dispatch::default(),
         Event::UserPromptSubmit if may_bind && envelope.prompt != Some(Prompt::TaskNotification) => {
             let named = around.named_tasks(envelope.event);
-            let binds = named.iter().any(|task| task.markup != Markup::Quotation);
+            let binds = named.iter().any(|task| task.markup.can_bind());
             let implies_task = !binds && around.has_standing_contract();
             let request = (!named.is_empty() || implies_task || is_bound()).then_some(RequestKind::Prompt);
             Dispatch { request, named, binds, implies_task, looks_below: false }

@@ -8,7 +8,7 @@ use crate::clients::{Hooks, Payload};
 use crate::core::record::{Envelope, Event, ProcessId, SessionId};
 use crate::platform::WorkTree;
 use crate::storage::journal::{Flag, Store};
-use crate::verify::contract::{ContractFolders, Markup, TaskChoice, TaskRef, choose_task, is_known};
+use crate::verify::contract::{ContractFolders, TaskChoice, TaskRef, choose_task, is_known};
 use crate::verify::task::{TaskFolder, note_contracts_below};
 
 pub struct Received<'a> {
@@ -44,7 +44,7 @@ impl Received<'_> {
     fn tasks_in_invoked_text(&self, counts: fn(&TaskRef, &ContractFolders) -> bool) -> Vec<TaskRef> {
         let mut named = self.client.invoked_text(self.payload).map(|text| TaskRef::all_in(&text)).unwrap_or_default();
         let folders = named.first().and_then(|_| WorkTree::around(&self.cwd())).map(|tree| ContractFolders::of(&tree));
-        named.retain(|task| task.markup != Markup::Quotation && folders.as_ref().is_some_and(|all| counts(task, all)));
+        named.retain(|task| task.markup.can_bind() && folders.as_ref().is_some_and(|all| counts(task, all)));
         named
     }
 
@@ -88,7 +88,7 @@ impl Surroundings for Received<'_> {
         }
         let mut named = TaskRef::all_in(&self.payload.prompt().unwrap_or_default());
         // What the user types wins, even a slip.
-        if named.iter().all(|task| task.markup == Markup::Quotation) {
+        if named.iter().all(|task| !task.markup.can_bind()) {
             named.extend(self.tasks_in_invoked_text(is_known));
         }
         named

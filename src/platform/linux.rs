@@ -91,18 +91,31 @@ pub fn short_path(folder: &fs::File, file: &Path) -> PathBuf {
     Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(file.file_name().unwrap_or_default())
 }
 
+/// The rows of one of the kernel's tables of sockets that are open in the process. `inode_column` names each row's socket.
+fn open_sockets(pid: u32, table: &str, inode_column: usize) -> Vec<Vec<String>> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    let open = Vec::from_iter(descriptors.filter_map(|descriptor| descriptor.path().read_link().ok()));
+    let is_open = |row: &Vec<String>| {
+        row.get(inode_column).is_some_and(|inode| open.contains(&format!("socket:[{inode}]").into()))
+    };
+    let table = fs::read(format!("/proc/{pid}/net/{table}")).unwrap_or_default();
+    String::from_utf8_lossy(&table)
+        .lines()
+        .map(|row| row.split_whitespace().map(String::from).collect())
+        .filter(is_open)
+        .collect()
+}
+
 /// The Unix sockets at which it listens, as it named them. An abstract name starts with `@`.
 pub fn listening_sockets(pid: u32) -> Vec<PathBuf> {
     const ACCEPTS_CONNECTIONS: &str = "00010000";
-    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
-    let open: Vec<_> = descriptors.filter_map(|descriptor| descriptor.path().read_link().ok()).collect();
-    let listening = |row: &str| {
-        let fields: Vec<_> = row.split_whitespace().collect();
-        let [_, _, _, ACCEPTS_CONNECTIONS, _, _, inode, ref name @ ..] = fields[..] else { return None };
-        open.contains(&format!("socket:[{inode}]").into()).then(|| name.join(" ").into())
-    };
-    let table = fs::read(format!("/proc/{pid}/net/unix")).unwrap_or_default();
-    String::from_utf8_lossy(&table).lines().filter_map(listening).collect()
+    let listening = open_sockets(pid, "unix", 6).into_iter().filter(|row| row[3] == ACCEPTS_CONNECTIONS);
+    listening.map(|row| row[7..].join(" ").into()).collect()
+}
+
+pub fn listens_on_a_port(pid: u32) -> bool {
+    const LISTENS: &str = "0A";
+    ["tcp", "tcp6"].iter().flat_map(|table| open_sockets(pid, table, 9)).any(|row| row[3] == LISTENS)
 }
 
 /// Where the file system knows it. With musl, the standard library does not ask.

@@ -122,6 +122,13 @@ pub fn listening_sockets(pid: u32) -> Vec<PathBuf> {
     names.filter(|name| !name.starts_with(b"->")).map(|name| OsString::from_vec(name.into()).into()).collect()
 }
 
+pub fn listens_on_a_port(pid: u32) -> bool {
+    let listed = Command::new("/usr/sbin/lsof")
+        .args(["-a", "-nP", "-iTCP", "-sTCP:LISTEN", "-t", "-p", &pid.to_string()])
+        .output();
+    listed.is_ok_and(|output| !output.stdout.is_empty())
+}
+
 pub fn born_at(path: &Path) -> Option<SystemTime> {
     path.symlink_metadata().and_then(|file| file.created()).ok()
 }

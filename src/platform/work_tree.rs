@@ -69,11 +69,16 @@ pub fn top_of(root: &Path) -> &Path {
     root.ancestors().take_while(|it| it.exists()).find(|it| it.join(".git").exists()).unwrap_or(root)
 }
 
+/// Where git keeps the HEAD and the index of the work tree at `top`.
+pub fn git_folder(top: &Path) -> Option<PathBuf> {
+    let link = top.join(".git");
+    if link.is_dir() { Some(link) } else { follow(top, &link, b"gitdir:") }
+}
+
 /// None outside git, and where HEAD is detached.
 pub fn branch_at(root: &Path) -> Option<String> {
-    let (top, link) = (top_of(root), top_of(root).join(".git"));
-    let git_dir = if link.is_dir() { link } else { follow(top, &link, b"gitdir:")? };
-    let head = fs::read_to_string(git_dir.join("HEAD")).ok()?;
+    let top = top_of(root);
+    let head = fs::read_to_string(git_folder(top)?.join("HEAD")).ok()?;
     match head.trim_end().strip_prefix("ref: refs/heads/")? {
         // The repository keeps its refs in a reftable.
         ".invalid" => Git::at(top).answer(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()?,

@@ -9,7 +9,7 @@ use super::explain;
 use super::session_json::SessionJson;
 use super::time_range::TimeRange;
 use super::timeline::{Episode, Timeline};
-use crate::core::record::{CheckResult, Millis, Stamp, Tool, Verdict};
+use crate::core::record::{Millis, Stamp, Tool, Verdict};
 use crate::core::state::{Reason, State};
 use crate::observe::sessions::SessionView;
 use crate::storage::journal::Store;
@@ -27,20 +27,9 @@ pub struct SessionDetail {
 impl SessionDetail {
     pub fn new(view: SessionView, timeline: Timeline, store: &Store) -> Self {
         // The journal has the results even where the task folder has lost the details.
-        let bare = |result: &CheckResult| CheckReport {
-            result: result.clone(),
-            kind: String::new(),
-            expected: String::new(),
-            found: String::new(),
-            findings: Vec::new(),
-            output: None,
-            notes: Vec::new(),
-            diff: None,
-            proofs: Vec::new(),
-        };
         let checks = |verdict: &Verdict| match TaskFolder::of(store, view.id).report(verdict) {
             Some(report) => report.checks,
-            None => verdict.checks.iter().map(bare).collect(),
+            None => verdict.checks.iter().cloned().map(CheckReport::from).collect(),
         };
         let last_hook = timeline.last_hook.as_ref().map(|(event, tool, at)| match tool {
             Some(tool) => (format!("{event} ({tool})"), *at),

@@ -1,8 +1,8 @@
 //! The evidence for a piece of work, as Markdown for a pull request. It holds no prompt.
 
 use super::checks;
-use super::text::{markdown_text, plain};
-use crate::core::record::TYPED_TASK;
+use super::text::{age, markdown_text, plain};
+use crate::core::record::{Millis, TYPED_TASK};
 use crate::verify::contract::Arguments;
 use crate::verify::kinds::Contract;
 use crate::verify::task::VerdictReport;
@@ -18,6 +18,8 @@ pub struct Proof<'a> {
     pub contract: &'a Contract,
     pub arguments: &'a Arguments,
     pub report: &'a VerdictReport,
+    /// The outputs that git does not track, each with the time since it was written.
+    pub untracked_outputs: Vec<(String, Millis)>,
 }
 
 impl Proof<'_> {
@@ -34,10 +36,14 @@ impl Proof<'_> {
                 .as_ref()
                 .map(|why| format!("**Accepted by a person, and not verified:** {}", markdown_text(why))),
         ];
+        let outputs = self
+            .untracked_outputs
+            .iter()
+            .map(|(name, since)| format!("Not in git: {}, written {} ago", markdown_text(name), age(*since)));
         let proofs = list(report.proofs().iter().map(|test| markdown_text(test)));
         let blocks = [
             format!("### donewatch: `{state}`\n"),
-            list(facts.into_iter().flatten()),
+            list(facts.into_iter().flatten().chain(outputs)),
             if report.checks.is_empty() { "No check has run.\n".into() } else { checks::markdown(&report.checks) },
             if proofs.is_empty() { proofs } else { format!("Tests that went from failing to passing:\n\n{proofs}") },
             // Indented, and not fenced, so that nothing in it can end the block.

@@ -14,6 +14,8 @@ pub enum Author {
     Unproven,
     /// The checks write this file each time, as they do a coverage report.
     Checks,
+    /// No call of any session explains the change, and this session has no work beside it.
+    Person,
     /// This session, or another.
     Either,
     Neighbour,
@@ -41,6 +43,10 @@ pub struct Clues {
     /// Such a file is still as they left it.
     pub is_checks_own: bool,
     pub suspect: Suspect,
+    /// Another session has written in the tree meanwhile.
+    pub is_in_a_shared_tree: bool,
+    /// The session has work of its own, with which a person's edit is checked.
+    pub is_beside_work: bool,
 }
 
 impl Clues {
@@ -51,7 +57,9 @@ impl Clues {
             Suspect::Both => Author::Either,
             _ if self.is_doubtful || self.is_from_a_pass => Author::Unproven,
             Suspect::Session => Author::Session,
-            Suspect::Nobody => Author::Either,
+            Suspect::Nobody if self.is_in_a_shared_tree => Author::Either,
+            Suspect::Nobody if self.is_beside_work => Author::Session,
+            Suspect::Nobody => Author::Person,
         }
     }
 }

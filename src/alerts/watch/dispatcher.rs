@@ -129,7 +129,8 @@ impl Dispatcher {
         (state.is_under_way, state.found) = (true, Some((verdict.tree.clone(), now)));
         let (reader, id, variables) = (reader.clone(), view.id, self.variables.of(view.id, session));
         self.spawn(move || {
-            let is_outdated = reader.standing(id).is_ok_and(|view| view.needs_checking_again());
+            let is_outdated =
+                reader.standing(id).is_ok_and(|view| view.session.is_live() && view.needs_checking_again());
             if is_outdated && !variables.is_some_and(|variables| check_again(id, variables)) {
                 log_fault(&reader.store, "the watcher cannot check a session again", None);
             }

@@ -32,6 +32,7 @@ use super::interface::{Attributes, Client, Hooks, Installer, IsWanted, Launcher,
 use super::launch::{Conversation, Launch};
 use super::payload::Payload;
 use super::session::{Label, OpenSession};
+use super::settings::has_other_hook;
 use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
 use crate::core::record::{Envelope, Event, Measure, ProcessId, StartSource};
 use crate::platform::identify;
@@ -110,6 +111,13 @@ impl Installer for ClaudeCode {
 
     fn stop_timeout(&self, project: &Path) -> Option<u64> {
         settings::stop_timeout(project)
+    }
+
+    fn has_other_stop_hook(&self, project: &Path) -> bool {
+        settings::settings_files(project)
+            .iter()
+            .flat_map(|file| file.value())
+            .any(|settings| has_other_hook(&settings, "Stop"))
     }
 }
 

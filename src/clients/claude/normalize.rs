@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use super::usage_limit::usage_limit;
 use crate::clients::hooks::WriteScope;
 use crate::clients::payload::{Payload, Text, lenient};
+use crate::clients::servers::is_a_server_line;
 use crate::core::record::{Envelope, ErrorClass, Event, Millis, Notice, Prompt, StartSource, Tag, Tasks, Tool, Wakeup};
 use crate::platform::local_zone;
 use crate::storage::journal::Key;
@@ -43,6 +44,7 @@ pub const FIELDS: &[&str] = &[
 ];
 
 const MAX_WAKEUPS: usize = 64;
+const MAX_JOBS: usize = 64;
 
 /// A Stop lists only the first 1,000 UTF-16 units of a wake-up's prompt, so no more than this is compared.
 const COMPARED_UNITS: usize = 900;
@@ -80,7 +82,7 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
         Event::Stop => {
             envelope.continued = payload.field("stop_hook_active").unwrap_or_default();
             envelope.planning = says("permission_mode", "plan");
-            envelope.tasks = payload.field("background_tasks").map(count_tasks);
+            envelope.tasks = payload.field("background_tasks").map(|list| count_tasks(list, key, &mut envelope.jobs));
             envelope.wakeups = payload.field("session_crons").map(|crons| wakeups(crons, key));
         }
         _ => {}
@@ -116,6 +118,8 @@ fn prompt_tag(prompt: &str, key: &Key) -> Tag {
 struct Entry<'a> {
     #[serde(borrow)]
     r#type: Option<&'a RawValue>,
+    id: Option<&'a RawValue>,
+    command: Option<&'a RawValue>,
     status: Option<&'a RawValue>,
     recurring: Option<&'a RawValue>,
     prompt: Option<&'a RawValue>,
@@ -127,13 +131,20 @@ fn entries(list: Vec<&RawValue>) -> impl Iterator<Item = Entry<'_>> {
     list.into_iter().map(|entry| lenient(Some(entry)).unwrap_or_default())
 }
 
-fn count_tasks(list: Vec<&RawValue>) -> Tasks {
+/// `jobs` gains the id of each shell and monitor.
+fn count_tasks(list: Vec<&RawValue>, key: &Key, jobs: &mut Vec<Tag>) -> Tasks {
     let mut tasks = Tasks::default();
     for entry in entries(list) {
         if matches!(lenient(entry.status), Some("completed" | "failed" | "killed" | "stopped")) {
             continue;
         }
-        *match lenient(entry.r#type) {
+        let (kind, is_a_server) =
+            (lenient(entry.r#type), lenient(entry.command).is_some_and(|Text(line)| is_a_server_line(&line)));
+        if (kind == Some("monitor") || (kind == Some("shell") && !is_a_server)) && jobs.len() < MAX_JOBS {
+            jobs.extend(lenient(entry.id).map(|id| key.tag(id)));
+        }
+        *match kind {
+            Some("shell") if is_a_server => &mut tasks.server,
             Some("shell") => &mut tasks.shell,
             Some("subagent") => &mut tasks.subagent,
             Some("monitor") => &mut tasks.monitor,

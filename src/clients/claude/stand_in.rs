@@ -15,6 +15,7 @@ pub fn play_event(mut hook: Command, home: &Path, pid: u32, cwd: &Path, event: E
     let id = cwd.file_name().unwrap_or_default().to_string_lossy();
     let (status, mut payload): (_, Value) = match event {
         Event::UserPromptSubmit => ("busy", json!({"prompt": prompt})),
+        Event::PreToolUse | Event::PostToolUse => ("busy", json!({"tool_name": "Bash"})),
         Event::PermissionRequest => ("waiting", json!({"tool_name": "Bash"})),
         _ => ("idle", json!({"last_assistant_message": "Done!", "background_tasks": [], "session_crons": []})),
     };

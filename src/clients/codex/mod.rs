@@ -110,6 +110,10 @@ impl Installer for Codex {
         HOOKS.stop_timeout(project)
     }
 
+    fn has_other_stop_hook(&self, project: &Path) -> bool {
+        HOOKS.has_other_stop_hook(project)
+    }
+
     fn check_ready(&self, command: &ClientCommand, folder: &Path) -> Result<()> {
         HOOKS.check_ready(command, folder)?;
         let needs_approval = !command.has_flag("--dangerously-bypass-hook-trust");

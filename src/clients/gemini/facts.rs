@@ -28,7 +28,7 @@ pub const FACTS: Facts = Facts {
         "details",
         "prompt_response",
     ],
-    session_variables: &["GEMINI_CLI", "GEMINI_SESSION_ID"],
+    session_variables: &["GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_SESSION_ID"],
     private_prefixes: &["GEMINI_CLI", "GEMINI_SESSION_ID", "GEMINI_PROJECT_DIR", "GEMINI_PLANS_DIR", "GEMINI_CWD"],
     provider_prefixes: &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_", "GOOGLE_CLOUD_ACCESS_TOKEN"],
     account_variables: &["GEMINI_CLI_HOME", "GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"],

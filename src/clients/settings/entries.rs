@@ -232,3 +232,11 @@ pub fn mean_the_same(a: &str, b: &str) -> bool {
     };
     meaning(a).is_some_and(|settings| Some(settings) == meaning(b))
 }
+
+pub fn has_other_hook(settings: &Value, event: &str) -> bool {
+    let groups = settings["hooks"][event].as_array().into_iter().flatten();
+    groups
+        .filter_map(|group| group["hooks"].as_array())
+        .flatten()
+        .any(|entry| own_line(entry).is_none() && entry["async"] != true)
+}

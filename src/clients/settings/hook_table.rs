@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::document::{strict_value_of, value_of};
-use super::entries::{HookLine, Installed};
+use super::entries::{HookLine, Installed, has_other_hook};
 use super::file::{Extras, SettingsFile};
 use crate::clients::facts::Facts;
 use crate::clients::interface::Installer;
@@ -134,6 +134,13 @@ impl Installer for HookTable {
         let (stop, ..) = self.events.iter().find(|(_, event, _)| *event == Event::Stop)?;
         let entries = self.files(project).into_iter().flat_map(|file| file.installed().unwrap_or_default());
         entries.filter(|it| self.is_ours(it) && it.event == *stop).map(|it| it.timeout / self.second).min()
+    }
+
+    fn has_other_stop_hook(&self, project: &Path) -> bool {
+        let mut stops = self.events.iter().filter(|(_, event, _)| *event == Event::Stop);
+        stops.any(|(stop, ..)| {
+            self.files(project).iter().flat_map(SettingsFile::value).any(|settings| has_other_hook(&settings, stop))
+        })
     }
 
     /// A run cannot bring hooks to such a client.

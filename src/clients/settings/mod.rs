@@ -6,6 +6,6 @@ mod file;
 mod hook_table;
 
 pub use document::{Document, strict_value_of, value_of};
-pub use entries::{HookLine, Installed, installed};
+pub use entries::{HookLine, Installed, has_other_hook, installed};
 pub use file::{Extras, SettingsFile};
 pub use hook_table::HookTable;

@@ -43,7 +43,10 @@ pub struct Envelope {
     pub tasks: Option<Tasks>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub wakeups: Option<Vec<Wakeup>>,
-    /// The background commands of a Stop, where no event will tell of their end.
+    /// The ids of the shells and monitors that `tasks` counts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub jobs: Vec<Tag>,
+    /// The background commands that still run, where no event will tell of their end.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shells: Vec<ProcessId>,
     /// It shows that no dialog of its agent is open, and that no earlier call waits for one.
@@ -197,8 +200,10 @@ pub enum Notice {
     TurnOver,
     #[strum(disabled)]
     Answered,
+    /// The background commands that still run are now those in `shells`, and `tasks` may count servers.
     #[strum(disabled)]
-    ShellsEnded,
+    #[serde(alias = "shells_ended")]
+    Jobs,
     /// Known to ask nothing.
     Information,
     #[serde(other)]
@@ -243,6 +248,9 @@ pub struct Target {
 #[serde(default)]
 pub struct Tasks {
     pub shell: u32,
+    /// Shells that never end by themselves, as a dev server or a watcher does not.
+    #[serde(skip_serializing_if = "is_default")]
+    pub server: u32,
     pub subagent: u32,
     pub monitor: u32,
     #[serde(skip_serializing_if = "is_default")]

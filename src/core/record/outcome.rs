@@ -82,7 +82,7 @@ pub struct Verdict {
     /// With one, the checks prove nothing either way.
     #[serde(skip_serializing_if = "is_default")]
     pub doubt: Option<Doubt>,
-    /// Nothing had changed, under a contract that does not itself ask for a result.
+    /// The session did no work, so a pass earns nothing. With no checks, the default contract did not run.
     #[serde(skip_serializing_if = "is_default")]
     pub no_changes: bool,
     /// An unapproved edit of the contract stood at the time.
@@ -91,6 +91,9 @@ pub struct Verdict {
     /// The gate returned the failure to the agent, so the turn goes on.
     #[serde(skip_serializing_if = "is_default")]
     pub sent_back: bool,
+    /// Another Stop hook may yet send the turn back, and no status file would show that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub awaits_other_hooks: bool,
     /// A person has overruled the checks, for these files.
     #[serde(skip_serializing_if = "is_default")]
     pub accepted: bool,
@@ -161,7 +164,7 @@ impl Verdict {
 
     /// Nothing is owed, so the next request is new work.
     pub fn ends_the_work(&self) -> bool {
-        matches!(self.conclusion(), Conclusion::Passed | Conclusion::NoChanges)
+        self.has_passed() || (self.conclusion() == Conclusion::NoChanges && self.checks.is_empty())
     }
 }
 
@@ -182,6 +185,12 @@ pub struct CheckResult {
     /// What made it an `error`, where the check itself ran well.
     #[serde(default, skip_serializing_if = "is_default")]
     pub doubt: Option<Doubt>,
+}
+
+impl CheckResult {
+    pub fn new(name: &str, result: CheckOutcome) -> Self {
+        Self { name: name.into(), result, exit: None, at: None, duration_ms: None, digest: None, doubt: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]

@@ -74,6 +74,9 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
         }
         Reason::EndedMidTurn => "resume it: the work was cut short".into(),
         Reason::OutcomeUnknown if !session.is_open() => "review the work (unchecked)".into(),
+        Reason::NoChanges if session.verdict().is_some_and(|verdict| !verdict.checks.is_empty()) => {
+            "your turn: it changed nothing, so its passing checks prove nothing".into()
+        }
         Reason::OutcomeUnknown | Reason::NoChanges => "your turn (unchecked)".into(),
         Reason::CheckError | Reason::UnstableTree | Reason::SharedTree | Reason::StaleVerdict | Reason::NeedsReview => {
             match (session.conclusion(), session.verdict()) {
@@ -137,9 +140,13 @@ fn checks(session: &Session, outcome: CheckOutcome) -> String {
 
 fn pending_work(session: &Session, now: Stamp) -> String {
     if session.awaits_tasks() {
-        let tasks = session.background.tasks;
-        let kinds =
-            [(tasks.shell, "command"), (tasks.subagent, "subagent"), (tasks.monitor, "monitor"), (tasks.other, "task")];
+        let tasks = session.awaited_tasks();
+        let kinds = [
+            (tasks.shell + tasks.server, "command"),
+            (tasks.subagent, "subagent"),
+            (tasks.monitor, "monitor"),
+            (tasks.other, "task"),
+        ];
         let kinds = kinds.map(|(count, kind)| (count, format!("background {kind}"))).into_iter();
         let running = kinds.chain([(tasks.teammate, "teammate".into())]).filter(|(count, _)| *count > 0);
         let named = running.map(|(count, kind)| counted(count.into(), &kind));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::record::{Envelope, Event, Millis, Policy, ProcessId, Stamp, Tag, Tasks, Wakeup};
+use crate::core::record::{Binding, Envelope, Event, Millis, ProcessId, Stamp, Tag, Tasks, Wakeup};
 
 /// A wake-up may fire this much before the time that the client gave for it.
 const EARLY: Millis = 5_000;
@@ -14,7 +14,11 @@ pub(super) struct Background {
     /// Of the teammates, only those at work.
     pub tasks: Tasks,
     pub team: Team,
+    /// The commands whose end no event will tell. `tasks` does not count them.
     pub shells: Vec<ProcessId>,
+    jobs: Vec<Tag>,
+    /// Those that already ran at the latest typed prompt.
+    earlier_jobs: Vec<Tag>,
     wakeups: Vec<Wakeup>,
     /// The last Stop had no list of tasks.
     pub unlisted: bool,
@@ -26,13 +30,16 @@ impl Background {
     /// An absent list is not an empty one: what was known still holds.
     pub fn on_stop(&mut self, envelope: &Envelope) {
         self.shells.clone_from(&envelope.shells);
+        self.shells.sort_by_key(|shell| shell.pid);
         self.unlisted = envelope.tasks.is_none();
         if let Some(tasks) = envelope.tasks {
             if !tasks.has_agents() {
                 self.team = Team::default();
             }
             self.team.listed = tasks.teammate;
-            self.tasks = Tasks { teammate: self.team.at_work(), ..tasks };
+            let shell = tasks.shell.saturating_sub(self.shells.len() as u32);
+            self.tasks = Tasks { shell, teammate: self.team.at_work(), ..tasks };
+            self.jobs.clone_from(&envelope.jobs);
         }
         if let Some(wakeups) = &envelope.wakeups {
             self.wakeups.clone_from(wakeups);
@@ -40,14 +47,42 @@ impl Background {
         self.cut_short = false;
     }
 
+    pub fn on_typed_prompt(&mut self) {
+        self.earlier_jobs.clone_from(&self.jobs);
+    }
+
+    /// Takes what a look at the processes has shown. Returns whether that was news.
+    pub fn on_jobs(&mut self, envelope: &Envelope) -> bool {
+        let servers = envelope.tasks.unwrap_or_default().server;
+        let new_servers = servers.saturating_sub(self.tasks.server).min(self.tasks.shell);
+        let is_news = new_servers > 0 || self.shells != envelope.shells;
+        self.tasks.shell -= new_servers;
+        self.tasks.server += new_servers;
+        self.shells.clone_from(&envelope.shells);
+        is_news
+    }
+
+    pub fn any(&self) -> bool {
+        self.tasks.any() || !self.shells.is_empty()
+    }
+
     pub fn forget(&mut self) {
         (self.tasks, self.team, self.shells) = Default::default();
         self.wakeups.clear();
     }
 
-    /// A contract can waive a dev server or a monitor. Any other work may still write files.
-    pub fn awaits_tasks(&self, policy: Policy) -> bool {
-        if policy.ignores_background { self.tasks.has_agents() || self.tasks.other > 0 } else { self.tasks.any() }
+    /// What the session waits for. A contract waits for no server, and can waive every command and monitor.
+    /// The default contract waits only for those that the latest request has started.
+    pub fn awaited(&self, binding: Option<&Binding>) -> Tasks {
+        let all = Tasks { shell: self.tasks.shell + self.shells.len() as u32, ..self.tasks };
+        let Some(binding) = binding else { return all };
+        let earlier = self.jobs.iter().filter(|job| self.earlier_jobs.contains(job)).count() as u32;
+        let are_all_earlier = self.shells.is_empty() && all.shell + all.monitor <= earlier;
+        if binding.policy.ignores_background || (binding.is_default() && are_all_earlier) {
+            Tasks { shell: 0, monitor: 0, server: 0, ..all }
+        } else {
+            Tasks { server: 0, ..all }
+        }
     }
 
     /// A recurring wake-up never ends, so a contract does not wait for one.

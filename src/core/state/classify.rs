@@ -4,7 +4,7 @@ use super::advice;
 use super::dialogs::{Kind, RACE};
 use super::parts::JournalPoint;
 use super::presence::{apply_presence, is_busy_between_turns};
-use super::session::{End, Session, Turn, VERIFIER_START};
+use super::session::{End, NEXT_EVENT, Session, Turn, VERIFIER_START};
 use super::status::{Reason, State, Status};
 use crate::core::record::{BindingProblem, Conclusion, Millis, Stamp, Tool};
 
@@ -22,7 +22,7 @@ impl Default for Leases {
 }
 
 /// This long after a record, the state can change by itself. Later, only a lease can change it.
-pub const SETTLING: [Millis; 2] = [RACE, VERIFIER_START];
+pub const SETTLING: [Millis; 3] = [RACE, VERIFIER_START, NEXT_EVENT];
 
 pub struct RowMatch {
     row: u8,
@@ -112,7 +112,8 @@ impl StateTable<'_> {
         if open && session.turn == Turn::Interrupted {
             return Some(row(4, Reason::Interrupted, session.turn_point));
         }
-        if open && session.awaits_background() {
+        let has_failed_meanwhile = session.is_checked_beside_its_jobs() && session.conclusion() == Conclusion::Failed;
+        if open && session.awaits_background() && !has_failed_meanwhile {
             return Some(self.background());
         }
         verifying.then(|| row(7, Reason::Verifying, session.turn_point))

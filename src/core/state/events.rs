@@ -22,7 +22,10 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
         session.background.tasks.teammate = session.background.team.at_work();
         session.evidence.void(point);
     }
-    session.request.has_written |= envelope.target.is_some();
+    if envelope.target.is_some() {
+        session.request.has_written = true;
+        session.evidence.unchecked_since.get_or_insert(point.at.wall);
+    }
     if envelope.event == Event::PostToolUse && envelope.target.is_some_and(|target| target.file.is_some()) {
         session.evidence.last_pass = None;
     }
@@ -106,17 +109,18 @@ fn on_prompt(session: &mut Session, envelope: &Envelope) {
         Some(Prompt::Text(text)) => !session.background.is_due(text, session.head.at),
         None => true,
     };
-    if session.turn != Turn::Running && (session.request.prompt_was_typed || !session.background.tasks.any()) {
+    if session.turn != Turn::Running && (session.request.prompt_was_typed || !session.background.any()) {
         session.request.work_began = None;
     }
     if session.request.prompt_was_typed {
         (session.errors.failing_since, session.alerts.acknowledged, session.alerts.visited) = (None, None, None);
         session.dialogs.close_dialogs(session.head);
+        session.background.on_typed_prompt();
         // A run's prompts all belong to one piece of work.
         session.evidence.on_typed_prompt(session.is_work_finished() && !session.is_supervised(), envelope.binds);
         session.request.has_written &= session.binding().is_some();
         let implied = envelope.implies_task.then_some(Choice::Implied);
-        session.evidence.expect_binder(envelope.binds.then_some(Choice::Named).or(implied));
+        session.evidence.expect_binder(envelope.binds.then_some(Choice::Named).or(implied), session.head);
     }
     session.start_turn(session.head);
 }
@@ -150,9 +154,12 @@ fn on_notice(session: &mut Session, envelope: &Envelope) {
             return abort_turn(session, Turn::Interrupted);
         }
         Some(Notice::Answered) => return session.dialogs.close_dialogs(point),
-        Some(Notice::ShellsEnded) if !session.silent_shells().is_empty() => {
-            session.background.forget();
-            return session.evidence.request_verifier(point);
+        Some(Notice::Jobs) if session.stopped_at().is_some() => {
+            if session.background.on_jobs(envelope) {
+                session.evidence.void(point);
+                session.evidence.request_verifier(point);
+            }
+            return;
         }
         _ => return,
     };

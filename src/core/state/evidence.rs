@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::parts::JournalPoint;
 use super::status::Reason;
-use crate::core::record::{Binding, Doubt, Stamp, Verdict, Verifier};
+use crate::core::record::{Binding, Doubt, Millis, Stamp, Verdict, Verifier};
 
 /// How a prompt chose its task.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,13 @@ pub(super) struct Evidence {
     pub expects_binding: bool,
     /// A prompt started a binder, which has not journaled its binding.
     pub unbound_choice: Option<Choice>,
+    /// When the latest prompt was typed, and when the bound work began. In Unix time, like the next two.
+    prompted_at: Millis,
+    pub bound_at: Millis,
+    /// The start of work whose binder never finished, or whose prompt may be in a lost record.
+    pub unbound_since: Option<Millis>,
+    /// The first call of a tool that can write, after the last work that passed.
+    pub unchecked_since: Option<Millis>,
     /// With no prompt hook: the bound work is finished, and a later turn has begun.
     pub is_used_up: bool,
     /// The bound work has passed, and no verdict has failed it since. A turn in between does not change that.
@@ -85,7 +92,11 @@ impl Evidence {
     }
 
     /// A named task whose binder was killed is owed until a prompt names one again.
-    pub fn expect_binder(&mut self, choice: Option<Choice>) {
+    pub fn expect_binder(&mut self, choice: Option<Choice>, point: JournalPoint) {
+        if self.unbound_choice == Some(Choice::Implied) {
+            self.unbound_since.get_or_insert(self.prompted_at);
+        }
+        self.prompted_at = point.at.wall;
         let owed = self.unbound_choice.filter(|choice| *choice == Choice::Named);
         self.unbound_choice = owed.or(choice).filter(|_| self.binding.is_none());
     }
@@ -93,9 +104,9 @@ impl Evidence {
     pub fn bind(&mut self, binding: Binding, point: JournalPoint) {
         let previous = self.binding.take().or(self.suspended.take());
         if previous.is_none_or(|previous| previous.id != binding.id) {
-            self.failing = None;
+            (self.failing, self.bound_at) = (None, point.at.wall);
         }
-        (self.binding, self.unbound_choice) = (Some(binding), None);
+        (self.binding, self.unbound_choice, self.unbound_since) = (Some(binding), None, None);
         (self.expects_binding, self.is_used_up, self.has_passed) = (false, false, false);
         // Under a minimal install the binding follows the Stop, whose verifier is still to come.
         let (requested, verifier) = (self.requested, self.verifier);
@@ -104,6 +115,7 @@ impl Evidence {
     }
 
     pub fn drop_task(&mut self, point: JournalPoint) {
+        self.unbound_since = None;
         (self.binding, self.suspended, self.unbound_choice, self.failing) = (None, None, None, None);
         (self.expects_binding, self.is_used_up, self.has_passed, self.contradicted) = (false, false, false, false);
         self.void(point);

@@ -7,7 +7,8 @@ use super::presence::{apply_presence, on_presence};
 use super::session::{End, Session, Turn};
 use super::status::Reason;
 use crate::core::record::{
-    Binding, Body, Consumption, Continuation, Halt, Intervention, Line, Record, Run, SessionId, Stamp, Verdict,
+    Binding, Body, Conclusion, Consumption, Continuation, Halt, Intervention, Line, Record, Run, SessionId, Stamp,
+    Verdict,
 };
 
 pub fn apply(session: &mut Session, line: &Line) {
@@ -16,6 +17,9 @@ pub fn apply(session: &mut Session, line: &Line) {
         Line::Torn => {
             session.head.line += 1;
             session.counts.torn_lines += 1;
+            if session.binding().is_none() || session.is_work_finished() {
+                session.evidence.unbound_since.get_or_insert(session.head.at.wall);
+            }
             session.evidence.lose_a_record(session.head.line);
         }
         Line::UnknownVersion => {
@@ -63,7 +67,7 @@ fn on_continuation(session: &mut Session, continuation: Continuation) {
     // It may bring work along.
     session.request.has_written = true;
     session.evidence.blocks = continuation.blocks;
-    session.evidence.expect_binder(continuation.owes_a_task.then_some(Choice::Named));
+    session.evidence.expect_binder(continuation.owes_a_task.then_some(Choice::Named), session.head);
 }
 
 /// A verdict of unfinished work still needs a person until the new session is prompted, which a second record says.
@@ -95,6 +99,12 @@ fn on_verdict(session: &mut Session, verdict: &Verdict) {
         }
         let has_passed = verdict.has_passed() && session.is_work_finished();
         session.evidence.has_passed |= has_passed;
+        let (has_changed_nothing, bound_at) =
+            (verdict.conclusion() == Conclusion::NoChanges, session.evidence.bound_at);
+        session
+            .evidence
+            .unchecked_since
+            .take_if(|since| verdict.has_passed() || (has_changed_nothing && *since >= bound_at));
         if !verdict.no_changes {
             session.evidence.last_pass = session.binding().filter(|_| has_passed).map(|binding| Pass {
                 task: binding.task.clone(),

@@ -9,12 +9,14 @@ use super::evidence::{Choice, Evidence, Pass};
 use super::meter::Meter;
 use super::parts::{ApiErrors, ClientProcess, ConversationLinks, EventCounts, JournalPoint, Request, Supervision};
 use crate::core::record::{
-    Binding, BindingProblem, Conclusion, Delivery, Doubt, ErrorClass, Millis, Policy, Presence, ProcessId, SessionId,
-    Stamp, UsageLimit, Verdict,
+    Binding, BindingProblem, Conclusion, Delivery, Doubt, Envelope, ErrorClass, Event, Millis, Policy, Presence,
+    ProcessId, SessionId, Stamp, Tasks, UsageLimit, Verdict,
 };
 
 /// The hook journals a Stop before its verifier can announce itself.
 pub(super) const VERIFIER_START: Millis = 5_000;
+/// A turn that another Stop hook has sent back shows only at its next event, which takes one answer of the model.
+pub(super) const NEXT_EVENT: Millis = 10_000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(super) enum Turn {
@@ -308,7 +310,11 @@ impl Session {
                 false
             }
             Some(End::Announced(_)) => !matches!(self.turn, Turn::NotStarted | Turn::Failed(_)),
-            _ => self.turn == Turn::Stopped && !self.awaits_background() && self.dialog().is_none(),
+            _ => {
+                self.turn == Turn::Stopped
+                    && (!self.awaits_background() || self.is_checked_beside_its_jobs())
+                    && self.dialog().is_none()
+            }
         };
         at_rest && self.has_usable_contract() && self.supervision.halted.is_none()
     }
@@ -319,15 +325,68 @@ impl Session {
             && self.verdict().is_none()
             && self.evidence.verifier.is_none()
             && self.evidence.requested.is_some_and(|request| now.awake_since(request.at) < VERIFIER_START);
-        starting || self.verifier().is_some()
+        let may_be_sent_back = |(verdict, judged): &(Verdict, JournalPoint)| {
+            verdict.awaits_other_hooks && verdict.has_passed() && now.awake_since(judged.at) < NEXT_EVENT
+        };
+        starting
+            || self.verifier().is_some()
+            || (self.is_open() && self.evidence.verdict.as_ref().is_some_and(may_be_sent_back))
     }
 
     pub(super) fn awaits_background(&self) -> bool {
         self.awaits_tasks() || self.background.next_wakeup(self.has_usable_contract()).is_some()
     }
 
+    pub(super) fn awaited_tasks(&self) -> Tasks {
+        self.background.awaited(self.binding())
+    }
+
     pub(super) fn awaits_tasks(&self) -> bool {
-        self.background.awaits_tasks(self.policy())
+        self.awaited_tasks().any()
+    }
+
+    /// Under the default contract the checks run beside a job, which then holds back only a pass.
+    pub(super) fn is_checked_beside_its_jobs(&self) -> bool {
+        let others = Tasks { shell: 0, monitor: 0, ..self.awaited_tasks() };
+        self.binding().is_some_and(Binding::is_default) && !others.any() && self.background.next_wakeup(true).is_none()
+    }
+
+    /// A command, a server or a monitor runs in the background.
+    pub fn has_jobs(&self) -> bool {
+        let Tasks { shell, server, monitor, other, .. } = self.background.tasks;
+        shell + server + monitor + other > 0 || !self.background.shells.is_empty()
+    }
+
+    pub fn is_news_of_jobs(&self, envelope: &Envelope) -> bool {
+        self.background.clone().on_jobs(envelope)
+    }
+
+    /// An event that donewatch adds in the client's place.
+    pub fn bare_event(&self, event: Event) -> Envelope {
+        Envelope { unattended: self.client.unattended, detached: self.client.detached, ..Envelope::bare(event) }
+    }
+
+    /// The Stop at which an open session rests.
+    pub fn stopped_at(&self) -> Option<JournalPoint> {
+        (self.is_open() && self.has_stopped()).then_some(self.turn_point)
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.turn == Turn::Stopped
+    }
+
+    pub fn request_began(&self) -> Option<Stamp> {
+        self.request.work_began
+    }
+
+    /// When it first called a tool that can write, after its last work that passed. In Unix time.
+    pub fn unchecked_since(&self) -> Option<Millis> {
+        self.evidence.unchecked_since
+    }
+
+    /// When work began that should have been bound, and was not. In Unix time.
+    pub fn unbound_since(&self) -> Option<Millis> {
+        self.evidence.unbound_since
     }
 
     /// Whether work that the contract waits for was stopped before it could report.
@@ -376,7 +435,7 @@ impl Session {
 
     pub(super) fn start_unannounced_turn(&mut self, point: JournalPoint) {
         self.evidence.is_used_up |= !self.client.hears_prompts && self.is_work_finished();
-        if self.turn != Turn::Running && !self.client.hears_prompts && !self.background.tasks.any() {
+        if self.turn != Turn::Running && !self.client.hears_prompts && !self.background.any() {
             self.request.work_began = None;
         }
         self.errors.failing_since = None;

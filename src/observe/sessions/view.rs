@@ -192,8 +192,8 @@ impl SessionView {
 
     /// Its client must be asked from time to time.
     pub fn needs_polling(&self) -> bool {
-        client_of(&self.session).facts().is_polled
-            && (self.session.is_in_a_turn() || !self.session.silent_shells().is_empty())
+        (client_of(&self.session).facts().is_polled && self.session.is_in_a_turn())
+            || !self.session.silent_shells().is_empty()
     }
 
     /// Lets time pass, with nothing else happening.

@@ -7,6 +7,7 @@ use super::SessionReader;
 use super::view::SessionView;
 use crate::core::state::Reason;
 use crate::storage::journal::JournalReader;
+use crate::verify::judge::{Trigger, Verification};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -19,18 +20,31 @@ impl SessionView {
         let is_yet_to_begin = self.session.is_open() && self.status.reason == Some(Reason::NoPrompt);
         !self.status.is_still_going() && !is_yet_to_begin && !self.session.is_supervised()
     }
+
+    fn has_lost_its_verifier(&self) -> bool {
+        self.is_at_rest()
+            && self.status.reason == Some(Reason::CheckError)
+            && self.session.is_judgeable()
+            && self.session.verdict().is_none()
+    }
 }
 
 impl SessionReader {
-    /// The last view, which is at rest unless the time ran out.
+    /// The last view, which is at rest unless the time ran out. The verdict of a session that is over stays as it is.
     pub fn wait(&self, journal_reader: &mut JournalReader, timeout: Option<Duration>) -> io::Result<SessionView> {
         let started = Instant::now();
         let is_late = || timeout.is_some_and(|timeout| started.elapsed() >= timeout);
-        let (mut resting_since, mut has_compared) = (None, false);
+        let (mut resting_since, mut has_compared, mut has_verified) = (None, false, false);
         loop {
-            let view = self.read(journal_reader)?;
-            // Once only: under a program that never stops writing, no verdict would ever be current.
-            if view.has_passed()
+            let mut view = self.read(journal_reader)?;
+            // Each only once: under a program that never stops writing, no verdict would ever be current.
+            if view.has_lost_its_verifier() && !std::mem::replace(&mut has_verified, true) {
+                let verification = Verification::new(&self.store, view.id, None, Trigger::Outdated);
+                Verification { is_cancelled: &is_late, ..verification }.run().map_err(io::Error::other)?;
+                continue;
+            } else if view.has_passed() && !view.session.is_live() {
+                self.look_closely(&mut view);
+            } else if view.has_passed()
                 && !std::mem::replace(&mut has_compared, true)
                 && self.check_again_if_outdated(view.id, &is_late).map_err(io::Error::other)?
             {

@@ -41,8 +41,10 @@ pub fn play(tell: &dyn Fn(&str)) -> Result<()> {
     let shop = demo.session("shop")?;
     let turn = |prompt: &str, code: &str, tests: &str, exit: i32| {
         shop.fire(Event::UserPromptSubmit, prompt)?;
+        shop.fire(Event::PreToolUse, "")?;
         demo.write("total.sh", code)?;
         demo.write("tests/totals", tests)?;
+        shop.fire(Event::PostToolUse, "")?;
         shop.fire(Event::Stop, "")?;
         shop.await_exit(exit)?;
         demo.show(&["verify", "bugfix"], exit)

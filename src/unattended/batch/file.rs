@@ -43,6 +43,7 @@ pub struct TaskKeys {
     #[serde(deserialize_with = "one_or_many")]
     pub after: Vec<String>,
     pub message: Option<String>,
+    pub needs_change: Option<bool>,
     pub agent: Option<Agent>,
     /// They follow those of the batch.
     pub client_args: Vec<String>,

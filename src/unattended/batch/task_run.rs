@@ -276,6 +276,7 @@ impl<'a> Batch<'a> {
                 batch: Some(self.plan.name.clone()),
                 limits,
                 skips_complete: true,
+                waives_change: task.keys.needs_change == Some(false),
             };
             let started = start(request, command.clone(), context);
             record.session = session_of(store, &identity)?;

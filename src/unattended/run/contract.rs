@@ -1,4 +1,4 @@
-//! Which contract a run answers to. One that the user named needs no approval.
+//! Which contract a run answers to. One that the user named needs no approval, unless an agent has edited it.
 
 use std::path::PathBuf;
 
@@ -8,8 +8,8 @@ use crate::platform::WorkTree;
 use crate::storage::config::SourceFile;
 use crate::storage::journal::Store;
 use crate::verify::contract::{
-    Arguments, COMMAND_LINE, ContractFolders, LooseContract, Markup, TaskChoice, TaskRef, approved_at, choose_task,
-    load_existing, typed_contract,
+    Arguments, COMMAND_LINE, ContractFolders, LooseContract, TaskChoice, TaskRef, approved_at, choose_task,
+    is_an_unapproved_edit, load_existing, typed_contract,
 };
 use crate::verify::kinds::Contract;
 
@@ -41,10 +41,10 @@ impl RunContract {
                 let words = shlex::split(words).context("--task has a quote that is not closed")?;
                 let (task, arguments) = words.split_first().context("--task is empty: name a contract")?;
                 let mut task_ref = TaskRef::with_arguments(&folders.resolve(task)?, arguments)?;
-                let in_prompt = TaskRef::all_in(prompt).into_iter().filter(|it| it.markup != Markup::Quotation);
+                let in_prompt = TaskRef::all_in(prompt).into_iter().filter(|it| it.markup.can_bind());
                 let of_this_task = in_prompt.filter(|it| folders.spelling(&it.task).as_ref() == Some(&task_ref.task));
                 task_ref.arguments = of_this_task.flat_map(|it| it.arguments).chain(task_ref.arguments).collect();
-                Self::from_folders(&folders, task_ref)?
+                Self::from_folders(tree, store, task_ref)?
             }
             ContractChoice::File(path) => {
                 let source = SourceFile::read(path)?.with_context(|| format!("there is no file {}", path.display()))?;
@@ -69,7 +69,7 @@ impl RunContract {
             let contract = typed_contract(words, store, tree)?;
             return Ok(Some(Self { contract, arguments: Arguments::new(), has_file: false }));
         }
-        let chosen = Self::from_folders(folders, task)?;
+        let chosen = Self::from_folders(tree, store, task)?;
         ensure!(
             !is_default || approved_at(store, tree, &chosen.contract.frozen.hash()).is_some(),
             "the contract \"default\" is not approved: read it, then run `donewatch allow default` or pass --task default"
@@ -81,8 +81,14 @@ impl RunContract {
         Ok(Self { contract: load_existing(&source, source.task)?, arguments: Arguments::new(), has_file: false })
     }
 
-    fn from_folders(folders: &ContractFolders, TaskRef { task, arguments, .. }: TaskRef) -> Result<Self> {
-        let contract = load_existing(folders, &folders.resolve(&task)?)?;
+    fn from_folders(tree: &WorkTree, store: &Store, TaskRef { task, arguments, .. }: TaskRef) -> Result<Self> {
+        let folders = ContractFolders::of(tree);
+        let contract: Contract = load_existing(&folders, &folders.resolve(&task)?)?;
+        ensure!(
+            !is_an_unapproved_edit(store, tree, &contract.frozen.hash()),
+            "the contract \"{0}\" was edited while an agent was at work: revert the edit, or read it and run `donewatch allow {0}`",
+            contract.frozen.task
+        );
         Ok(Self { contract, arguments, has_file: true })
     }
 }

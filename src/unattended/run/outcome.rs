@@ -77,7 +77,9 @@ impl RunOutcome {
             Some(Reason::NoChanges) if self.report.checks.is_empty() => {
                 "nothing changed, so the default checks did not run".into()
             }
-            Some(Reason::NoChanges) => "the agent wrote nothing, so the checks prove no work".into(),
+            Some(Reason::NoChanges) => {
+                "the agent changed nothing, so the checks prove no work. If none was needed, pass --no-change".into()
+            }
             _ => status.next_action.clone(),
         }
     }

@@ -31,6 +31,8 @@ pub struct RunRequest {
     pub batch: Option<String>,
     pub limits: RecoveryLimits,
     pub skips_complete: bool,
+    /// The work can be complete with no file changed.
+    pub waives_change: bool,
 }
 
 impl RunRequest {
@@ -68,12 +70,14 @@ pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -
     let bound = run.read()?.session.binding().and_then(|binding| TaskFolder::of(store, id).task(binding));
     let is_news = |it: &RunContract| {
         bound.as_ref().is_none_or(|old| {
-            !it.has_file && (old.frozen.hash(), &old.arguments) != (it.contract.frozen.hash(), &it.arguments)
+            !it.has_file
+                && (old.frozen.hash(), &old.arguments, old.waives_change)
+                    != (it.contract.frozen.hash(), &it.arguments, request.waives_change)
         })
     };
     if let Some(RunContract { contract, arguments, has_file }) = request.contract.filter(is_news) {
         timeout_mismatch(&contract, &request.tree.root).inspect(|warning| context.progress.tell(warning));
-        bind_to(store, id, request.tree, &contract, arguments, has_file)?;
+        bind_to(store, id, request.tree, &contract, arguments, has_file, request.waives_change)?;
     }
     store.starts().note_start(&task, &seed)?;
     if earlier.is_some() {

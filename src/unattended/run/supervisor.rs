@@ -18,7 +18,7 @@ use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::{MarkedProcesses, SparedDaemons, identify, now};
 use crate::storage::journal::{JournalReader, Store, VERIFIER_EXIT, session_lock};
 use crate::verify::judge::{Trigger, Verification, forget_untracked_files_if_finished};
-use crate::verify::task::VerdictReport;
+use crate::verify::task::{TaskFolder, VerdictReport};
 
 pub trait Progress {
     fn show(&self, view: &SessionView);
@@ -106,9 +106,11 @@ impl<'a> Supervisor<'a> {
             // The hook has listed it as ended, and from that list it would drop during a long wait.
             self.store().index().mark_open(self.journal_reader.id)?;
             let view = self.await_final_state()?;
+            let is_a_persons = view.status.state == State::OutcomeMissing
+                && report_of(self.store(), &view).is_some_and(|report| report.for_the_agent().next().is_none());
             let next = limits
                 .next(&view, conversation.resets_at)
-                .filter(|_| self.context.cutoff.reached().is_none() && self.may_launch(&view));
+                .filter(|_| !is_a_persons && self.context.cutoff.reached().is_none() && self.may_launch(&view));
             match next {
                 Some(retry @ Intervention::Retry { after, wait_ms }) => {
                     let end = now().wall.saturating_add(wait_ms);
@@ -225,6 +227,7 @@ impl Drop for Supervisor<'_> {
         let _ = share_variables(store, id, Sender::Command);
         let _ = store.append(id, release(self.context)).and_then(|()| store.index().mark_open(id));
         let _ = store.retire(id, now().wall, u64::MAX).and_then(|()| ensure_watcher(store, id, Sender::Command));
+        let _ = TaskFolder::of(store, id).latest_task().map(|task| task.note_edited_contracts(store, |_| false));
         let _ = forget_untracked_files_if_finished(store, id);
     }
 }

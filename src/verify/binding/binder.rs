@@ -17,7 +17,7 @@ use crate::verify::contract::{
     is_in_waiting, is_no_task, load, meant_by_prompt, shell_warning, typed_contract,
 };
 use crate::verify::kinds::Contract;
-use crate::verify::task::{BoundTask, ContractEdit, TaskFolder, gate, note_names};
+use crate::verify::task::{BoundTask, ContractEdit, FinishedWork, TaskFolder, gate, note_names};
 
 const STILL_UNCHECKED: &str = "donewatch: this work is still not checked. Name its task again, as in done:TASK.";
 
@@ -45,6 +45,7 @@ pub fn bind_at_prompt(
     is_too_late: &dyn Fn() -> bool,
 ) -> Result<UserNotice> {
     let _lock = store.locks().lock_within(&session_lock(id), VERIFIER_EXIT)?;
+    store.journal_gap(id)?;
     let session = take_up(store, id)?;
     if !session.prompt_was_typed() && session.binding().is_some() {
         return Ok(None);
@@ -62,9 +63,16 @@ pub fn bind_at_prompt(
             .spelling(&it.task)
             .is_some_and(|task| meant.as_ref().is_none_or(|it| !it.task.eq_ignore_ascii_case(&task)))
     };
-    let passed_over = named.iter().filter(|it| it.markup != Markup::Plain).find(is_other_task).map(|it| {
-        format!("donewatch: done:{} is quoted, so it names no task here. To name one, write it as plain text.", it.task)
-    });
+    let passed_over =
+        named.iter().filter(|it| it.markup != Markup::Plain).find(is_other_task).map(|it| match it.markup {
+            Markup::Spaced => {
+                format!("donewatch: \"done: {0}\" names no task. To name one, write done:{0} with no space.", it.task)
+            }
+            _ => format!(
+                "donewatch: done:{} is quoted, so it names no task here. To name one, write it as plain text.",
+                it.task
+            ),
+        });
     let is_other_command =
         |it: &TaskRef| it.markup == Markup::Plain && it.command.is_some() && Some(it) != meant.as_ref();
     let second = named
@@ -125,13 +133,26 @@ pub fn bind_to(
     contract: &Contract,
     arguments: Arguments,
     has_file: bool,
+    waives_change: bool,
 ) -> Result<()> {
     let session = JournalReader::read(store, id)?.session;
     let binder = Binder::new(store, id, &session, tree);
-    match binder.unfinished_task() {
-        Some(task) => binder.freeze(BoundTask { arguments, has_file, ..task }, contract),
-        None => binder.begin(contract, arguments, has_file),
-    }
+    let task =
+        binder.unfinished_task().map_or_else(|| binder.take_baseline(contract, Arguments::new(), has_file), Ok)?;
+    binder.freeze(BoundTask { arguments, has_file, waives_change, ..task }, contract)
+}
+
+/// Binds the session to its finished work again.
+pub fn bind_again(
+    store: &Store,
+    id: SessionId,
+    session: &Session,
+    FinishedWork { task, baseline, .. }: FinishedWork,
+) -> Result<()> {
+    let (binder, contract) = (Binder::new(store, id, session, task.tree()), task.contract()?);
+    binder.folder().forget_baselines(&baseline)?;
+    binder.folder().save_baselines(task.binding, &vec![(task.root.clone(), baseline)])?;
+    binder.freeze(task, &contract)
 }
 
 impl<'a> Binder<'a> {
@@ -309,11 +330,24 @@ impl<'a> Binder<'a> {
         ensure!(!(self.is_too_late)(), "the client did not wait for the baseline");
         let earlier = folder.latest_task().filter(|task| task.root == root).and_then(|task| folder.check_writes(&task));
         baseline.by_checks = earlier.map(|it| it.carried_over()).unwrap_or_default();
+        if contract.frozen.task != DEFAULT_TASK {
+            folder.forget_finished_work()?;
+        }
         folder.forget_baselines(&baseline)?;
         folder.save_baselines(binding, &vec![(root.clone(), baseline)])?;
         let frozen = contract.frozen.clone();
         let earlier_sessions = Vec::new();
-        Ok(BoundTask { binding, began, root, repository, frozen, arguments, has_file, earlier_sessions })
+        Ok(BoundTask {
+            binding,
+            began,
+            root,
+            repository,
+            frozen,
+            arguments,
+            has_file,
+            waives_change: false,
+            earlier_sessions,
+        })
     }
 
     fn freeze(&self, task: BoundTask, contract: &Contract) -> Result<()> {

@@ -4,21 +4,42 @@ use anyhow::Result;
 use tracing::debug;
 
 use crate::clients::Predecessor;
-use crate::core::record::{Binding, Body, Continuation, SessionId};
+use crate::core::record::{Binding, Body, Continuation, SessionId, StartSource};
 use crate::core::state::Session;
 use crate::platform::now;
 use crate::storage::journal::{Flag, JournalReader, Store, VERIFIER_EXIT, session_lock};
 use crate::verify::task::{TaskFolder, predecessors};
 
+const FORK_WITH_NO_TASK: &str = "donewatch: the client does not say which session this fork is of, so it has no task. To give it one, write done:TASK.";
+
 /// `ask` gets the pid of the new session's client.
-pub fn continue_session(store: &Store, id: SessionId, ask: impl Fn(u32) -> Option<Predecessor>) -> Result<()> {
+pub fn continue_session(
+    store: &Store,
+    id: SessionId,
+    source: StartSource,
+    ask: impl Fn(u32) -> Option<Predecessor>,
+) -> Result<Option<String>> {
     let session = JournalReader::read(store, id)?.session;
     let is_new = session.continued_from().is_none() && session.counts.prompts() == 0;
     let predecessor = session.process().filter(|_| is_new).and_then(|(process, _)| ask(process.pid));
     let Some(from) = predecessor.map(|it| find(store, id, &session, it)).transpose()?.flatten() else {
         debug!(session = %id.short(), "binder: it goes on from no known session");
-        return Ok(());
+        let mut others = [store.index().open_sessions()?, store.index().recently_ended()?].into_iter().flatten();
+        let may_have_had_a_task =
+            is_new && source == StartSource::Fork && others.any(|other| has_an_unfinished_task(store, other));
+        return Ok(may_have_had_a_task.then(|| FORK_WITH_NO_TASK.into()));
     };
+    hand_over(store, from, id).map(|()| None)
+}
+
+fn has_an_unfinished_task(store: &Store, id: SessionId) -> bool {
+    let is_unfinished = |session: Session| {
+        session.binding().is_some_and(|binding| !binding.is_default()) && !session.is_work_finished()
+    };
+    store.has_flag(id, Flag::Bound) && JournalReader::read(store, id).is_ok_and(|reader| is_unfinished(reader.session))
+}
+
+fn hand_over(store: &Store, from: SessionId, id: SessionId) -> Result<()> {
     // This record ends checks of a turn that was cut, which would write to the folder that is copied.
     store.append(from, Body::ContinuedIn(id))?;
     let patience = JournalReader::read(store, from)?.session.moved_to().map(|_| VERIFIER_EXIT);

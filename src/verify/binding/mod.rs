@@ -4,6 +4,6 @@ mod binder;
 mod continuation;
 mod start;
 
-pub use binder::{UserNotice, bind_at_prompt, bind_at_skill, bind_at_stop, bind_to};
+pub use binder::{UserNotice, bind_again, bind_at_prompt, bind_at_skill, bind_at_stop, bind_to};
 pub use continuation::continue_session;
 pub use start::save_next_baseline;

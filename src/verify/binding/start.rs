@@ -1,16 +1,20 @@
 //! The baseline of new work. With no prompt hook, as under `install --minimal`, the work is over before it is bound,
 //! so its baseline is the one from the end of the last work, or is inferred from when it can have begun.
 
+use std::path::Path;
+
 use anyhow::Result;
 
-use crate::core::record::{Body, Line, Millis, Record, SessionId};
+use crate::core::record::{Body, DEFAULT_TASK, Line, Millis, Record, SessionId};
 use crate::core::state::Session;
 use crate::platform::{now, started_at};
 use crate::storage::config::StoredPath;
-use crate::storage::journal::{JournalReader, Store};
+use crate::storage::journal::{JournalReader, Store, key_or_create};
 use crate::verify::kinds::Contract;
-use crate::verify::task::TaskFolder;
-use crate::work::baseline::Baseline;
+use crate::verify::task::{TaskFolder, ToolCalls, window_of};
+use crate::work::author::{Suspect, suspect_of};
+use crate::work::baseline::{Baseline, CheckedFolder, EarlierFiles, WatchedFiles};
+use crate::work::tree::CLOCK_TICK;
 
 /// Stands for the binding that is still to come. No real one has this id.
 const NEXT: u64 = 0;
@@ -25,14 +29,35 @@ pub(super) fn baseline_of_new_work(
 ) -> Result<(Option<Millis>, Baseline)> {
     let folder = TaskFolder::of(store, id);
     let (place, files) = (folder.place(root), contract.watched_files());
-    if session.hears_prompts() || session.is_supervised() {
-        return Ok((Some(now().wall), Baseline::take(&place, &files)));
+    if let Some(moment) =
+        session.unbound_since().filter(|_| session.hears_prompts() && contract.frozen.task == DEFAULT_TASK)
+    {
+        let began = Some(moment).max(client_start(session));
+        return Ok((began, Baseline::inferred(&place, &files, began)));
+    } else if session.hears_prompts() || session.is_supervised() {
+        let (began, mut baseline) = (now().wall, Baseline::take(&place, &files));
+        let unchecked = session.unchecked_since().filter(|_| files.needs_the_old_files);
+        // Without them, an old failure is only taken for one.
+        baseline.earlier = unchecked.and_then(|moment| before_unchecked_turns(store, id, &place, moment).ok());
+        return Ok((Some(began), baseline));
     }
     let began = earliest_start(store, id, session)?;
     Ok((
         began,
         saved_for_next_work(&folder, session, root).unwrap_or_else(|| Baseline::inferred(&place, &files, began)),
     ))
+}
+
+/// The times of the files tell which of them the session's calls have written since `moment`.
+fn before_unchecked_turns(store: &Store, id: SessionId, place: &CheckedFolder, moment: Millis) -> Result<EarlierFiles> {
+    let (key, mut calls) = (key_or_create(store)?, ToolCalls::new(store, id, moment));
+    calls.refresh(store)?;
+    let writers = Vec::from_iter(calls.all().map(|call| call.as_writer(true)));
+    let is_own = |file: &Path| {
+        suspect_of(key.tag_of_path(file), moment, &[window_of(file, moment)], &writers) == Suspect::Session
+    };
+    let changes = Baseline::inferred(place, &WatchedFiles::default(), Some(moment - CLOCK_TICK)).changes(place)?;
+    Ok(EarlierFiles::BeforeUncheckedTurns(changes.before(&place.git()?, &place.root, is_own), moment))
 }
 
 /// Where no hook will say when the next request begins, it begins now.

@@ -17,7 +17,7 @@ use crate::core::record::sha256_hex;
 use crate::platform::{
     Ending, Job, Policy, SparedDaemons, Stream, Tail, Variables, confined, relative, resolve, top_of, without_terminal,
 };
-use crate::storage::config::{CommandLine, TimeSpan};
+use crate::storage::config::{CommandLine, TimeSpan, variable};
 use crate::storage::journal::{Lock, Store};
 use crate::verify::contract::Arguments;
 
@@ -183,6 +183,17 @@ impl<'a> CommandRunner<'a> {
             environment::of_project(folder, environment::of_session(self.options.variable_files, &ask)?, &ask)?;
         self.environments.borrow_mut().insert(folder.to_owned(), variables.clone());
         Ok(variables)
+    }
+
+    /// Where the project's Python and Node packages are installed.
+    pub fn package_folders(&self) -> Result<Vec<PathBuf>> {
+        let variables = self.environment(self.root)?;
+        let named = |name| variables.get(name).map(PathBuf::from).or_else(|| variable(name).map(PathBuf::from));
+        let libraries = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(named).map(|prefix| prefix.join("lib"));
+        let of_python =
+            libraries.flat_map(std::fs::read_dir).flatten().flatten().map(|python| python.path().join("site-packages"));
+        let of_node = self.root.ancestors().map(|folder| folder.join("node_modules"));
+        Ok(of_python.chain(of_node).filter(|folder| folder.is_dir()).collect())
     }
 
     /// Those that its commands could have printed.

@@ -90,6 +90,7 @@ impl CheckContext<'_> {
             match self.observation.author_of_output(&output.path) {
                 _ if !fresh => outputs.push(output),
                 Author::Neighbour => is_anothers = true,
+                Author::Person => {}
                 Author::Either => {
                     bail!(Doubted(Doubt::SharedTree, format!("{} may be another session's", output.name)))
                 }

@@ -39,3 +39,17 @@ pub fn approved_commands(store: &Store, tree: &WorkTree) -> BTreeSet<Vec<String>
     let folder = commands_folder(store, tree);
     names_in(&folder).unwrap_or_default().into_iter().filter_map(|name| read_json(&folder.join(name)).ok()).collect()
 }
+
+fn edit_marker(store: &Store, tree: &WorkTree, hash: &str) -> PathBuf {
+    marker(store, tree, "edited").join(hash)
+}
+
+/// Notes that a contract got this text while an agent was at work.
+pub fn note_edit(store: &Store, tree: &WorkTree, hash: &str) -> io::Result<()> {
+    replace(&edit_marker(store, tree, hash), b"")
+}
+
+/// Such a text needs an approval even where the user names its task.
+pub fn is_an_unapproved_edit(store: &Store, tree: &WorkTree, hash: &str) -> bool {
+    edit_marker(store, tree, hash).exists() && approved_at(store, tree, hash).is_none()
+}

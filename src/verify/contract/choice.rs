@@ -1,7 +1,7 @@
 //! Which task a piece of work is: the one that its prompt names, else `DONEWATCH_TASK`, else `default`.
 
 use super::sources::ContractFolders;
-use super::task_ref::{Markup, TASK_PREFIX, TaskRef};
+use super::task_ref::{TASK_PREFIX, TaskRef};
 use crate::core::record::DEFAULT_TASK;
 use crate::storage::config::variable;
 
@@ -31,7 +31,7 @@ pub fn is_known(task_ref: &TaskRef, folders: &ContractFolders) -> bool {
 
 /// Pasted code can hold a `done:true`, so one that names a contract wins.
 pub fn meant_by_prompt<'a>(all: &'a [TaskRef], folders: &ContractFolders) -> Option<&'a TaskRef> {
-    let unquoted = all.iter().filter(|it| it.markup != Markup::Quotation);
+    let unquoted = all.iter().filter(|it| it.markup.can_bind());
     unquoted.min_by_key(|it| (!is_known(it, folders), it.markup, it.command.is_some()))
 }
 

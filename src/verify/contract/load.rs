@@ -22,6 +22,7 @@ pub fn load<K: CheckSpec>(folders: &dyn ContractSource, task: &str) -> Result<Op
         on_missing: OnMissing::default(),
         max_blocks: 3,
         tell_agent: true,
+        needs_change: true,
         checks: Vec::new(),
     };
     contract.add_file(folders, task, &source)?;
@@ -80,6 +81,7 @@ impl<K: CheckSpec> ContractOf<K> {
         self.on_missing = header.on_missing.unwrap_or(self.on_missing);
         self.max_blocks = header.max_blocks.unwrap_or(self.max_blocks);
         self.tell_agent = header.tell_agent.unwrap_or(self.tell_agent);
+        self.needs_change = header.needs_change.unwrap_or(self.needs_change);
         self.description = header.description;
     }
 }

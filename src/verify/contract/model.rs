@@ -20,6 +20,7 @@ pub struct ContractOf<K> {
     pub on_missing: OnMissing,
     pub max_blocks: u32,
     pub tell_agent: bool,
+    pub needs_change: bool,
     pub checks: Vec<Check<K>>,
 }
 

@@ -27,8 +27,10 @@ pub struct Header {
     pub lease: Option<TimeSpan>,
     /// How long background work may last before it is stalled. Default: 1h.
     pub background_lease: Option<TimeSpan>,
-    /// With false, a dev server does not hold up the verdict. Default: true.
+    /// With false, work can be complete while a background command still runs. Default: true.
     pub wait_for_background: Option<bool>,
+    /// With false, work can be complete with no file changed, as a deployment is. Default: true.
+    pub needs_change: Option<bool>,
     /// What a failed check leads to. Default: report.
     pub on_missing: Option<OnMissing>,
     /// How often the gate may send the work back for one typed prompt. Default: 3.

@@ -34,6 +34,14 @@ pub enum Markup {
     Backticks,
     /// A code fence, or a line that starts with `>`.
     Quotation,
+    /// `done: job`, which is more often prose.
+    Spaced,
+}
+
+impl Markup {
+    pub fn can_bind(self) -> bool {
+        self <= Self::Backticks
+    }
 }
 
 /// Each line, and whether it is quoted. People indent and nest these more freely than Markdown allows.
@@ -86,7 +94,11 @@ impl TaskRef {
                     (false, true) => Markup::Backticks,
                     (false, false) => Markup::Plain,
                 };
-                all.extend(Self::in_text(part).take(MAX_TASK_REFS).map(|task_ref| Self { markup, ..task_ref }));
+                all.extend(
+                    Self::in_text(part)
+                        .take(MAX_TASK_REFS)
+                        .map(|task_ref| Self { markup: markup.max(task_ref.markup), ..task_ref }),
+                );
                 all.sort_by_key(|task_ref| task_ref.markup);
                 all.truncate(MAX_TASK_REFS);
             }
@@ -97,11 +109,19 @@ impl TaskRef {
     fn in_text(text: &str) -> impl Iterator<Item = Self> {
         let after_mark = |(colon, _): (usize, &str)| {
             let (before, mark) = text[..=colon].split_at_checked((colon + 1).checked_sub(TASK_PREFIX.len())?)?;
-            let before = before.trim_end_matches(['(', '[', '"', '\'', '*']);
-            let starts_a_word = before.chars().next_back().is_none_or(char::is_whitespace);
+            let before = before.trim_end_matches(['(', '[', '<', '"', '\'', '“', '‘', '*']);
+            let starts_a_word =
+                before.chars().next_back().is_none_or(|last| last.is_whitespace() || ",;—".contains(last));
             (starts_a_word && mark.eq_ignore_ascii_case(TASK_PREFIX)).then(|| &text[colon + 1..])
         };
-        text.match_indices(':').filter_map(after_mark).filter_map(Self::at_start_of)
+        let spaced = |rest: &str| {
+            Self::at_start_of(rest.strip_prefix(' ')?)
+                .filter(|found| found.command.is_none())
+                .map(|found| Self { markup: Markup::Spaced, ..found })
+        };
+        text.match_indices(':')
+            .filter_map(after_mark)
+            .filter_map(move |rest| Self::at_start_of(rest).or_else(|| spaced(rest)))
     }
 
     /// From `key=value` words of a command line.
@@ -157,11 +177,25 @@ fn next_argument(text: &str) -> Option<(&str, &str, &str)> {
     let quoted = ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.split_once(quote));
     let (value, rest) = quoted.unwrap_or_else(|| {
         let word = text.split(char::is_whitespace).next().unwrap_or_default();
-        // The end of a sentence is not part of the value.
-        let value = word.strip_suffix(['.', ',']).filter(|it| it.ends_with(char::is_alphanumeric)).unwrap_or(word);
-        (value, &text[word.len()..])
+        (without_closing_marks(word), &text[word.len()..])
     });
     (key.len() <= MAX_NAME && value.len() <= MAX_VALUE && !value.contains('\0')).then_some((key, value, rest))
+}
+
+/// The end of a sentence is not part of a value, and nor is a bracket or a quote that was opened before it.
+fn without_closing_marks(word: &str) -> &str {
+    let closes_nothing = |rest: &&str, open: char, close: char| {
+        if open == close { !rest.contains(open) } else { rest.matches(open).count() <= rest.matches(close).count() }
+    };
+    let pairs = [('(', ')'), ('[', ']'), ('<', '>'), ('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
+    let unclosed = pairs
+        .into_iter()
+        .find_map(|(open, close)| word.strip_suffix(close).filter(|rest| closes_nothing(rest, open, close)));
+    let unended = || {
+        word.strip_suffix(['.', ','])
+            .filter(|rest| rest.ends_with(|last: char| last.is_alphanumeric() || ")]>\"”’".contains(last)))
+    };
+    unclosed.or_else(unended).map_or(word, without_closing_marks)
 }
 
 #[cfg(test)]
@@ -171,6 +205,7 @@ mod tests {
     fn found(prompt: &str) -> String {
         let shown = |task_ref: TaskRef| {
             let task = match task_ref.markup {
+                Markup::Spaced => format!("spaced {}", task_ref.task),
                 Markup::Plain => task_ref.task,
                 Markup::Backticks => format!("`{}`", task_ref.task),
                 Markup::Quotation => format!(">{}", task_ref.task),
@@ -201,7 +236,8 @@ mod tests {
             ("done:“./ci  $(id);” done:'a \"b c\"'", "typed command <./ci> <$(id);>; typed command <a> <b c>"),
             ("done:\"a \\\"b c\\\"\" done:\"open", "typed command <a> <b c>; typed command"),
             ("It prints \"done:\" and \"done:\". { done:'yes' }", ""),
-            ("undone:x done: y {done:true} done:../x", ""),
+            ("undone:x done: y {done:true} done:../x", "spaced y"),
+            ("(done:a test=x), “done:b k=f(y)”. Go,done:c [done:d k=v].", "a TEST=<x>; b K=<f(y)>; c; d K=<v>"),
         ] {
             assert_eq!(found(prompt), want, "{prompt}");
         }

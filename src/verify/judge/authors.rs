@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::calls::{ToolCall, ToolCalls};
 use crate::core::record::{Event, Millis, SessionId, Tag};
-use crate::platform::{modified_at, resolve, top_of};
+use crate::platform::{modified_at, relative, resolve, top_of};
 use crate::storage::journal::{Key, Store};
-use crate::verify::task::{BoundTask, TaskFolder, window_of};
-use crate::work::author::{Clues, Writer, suspect_of};
-use crate::work::baseline::Observation;
+use crate::verify::task::{BoundTask, TaskFolder, ToolCall, ToolCalls, window_of};
+use crate::work::author::{Author, Clues, Suspect, Window, Writer, suspect_of};
+use crate::work::baseline::{CheckedFolder, Observation};
 use crate::work::tree::{CLOCK_TICK, is_litter, is_lock_file, last_change};
 
 pub struct Authors<'a> {
@@ -32,7 +31,7 @@ impl<'a> Authors<'a> {
         Ok(authors)
     }
 
-    fn began(&self) -> Millis {
+    pub fn began(&self) -> Millis {
         self.task.began.unwrap_or(Millis::MAX)
     }
 
@@ -40,7 +39,7 @@ impl<'a> Authors<'a> {
         self.key.tag_of_path(top_of(&self.task.root))
     }
 
-    fn refresh(&mut self) -> Result<()> {
+    pub fn refresh(&mut self) -> Result<()> {
         let (store, began) = (self.store, self.began());
         self.own.refresh(store)?;
         for other in store.writers().of_tree(self.tree())?.into_iter().filter(|other| *other != self.id) {
@@ -62,8 +61,8 @@ impl<'a> Authors<'a> {
         self.own_calls().any(|call| call.as_writer(true).overlaps((moment, moment + CLOCK_TICK)))
     }
 
-    pub fn has_run_a_writing_tool(&self) -> bool {
-        self.own_calls().any(|call| call.has_run)
+    pub fn has_called_a_writing_tool(&self) -> bool {
+        self.own_calls().next().is_some()
     }
 
     fn own_calls(&self) -> impl Iterator<Item = &ToolCall> {
@@ -105,18 +104,19 @@ impl<'a> Authors<'a> {
             calls.extend(later.map(|call| (call, self.was_in(id, call.start) || (is_child && is_inside_ours(call)))));
         }
         let tree = self.tree();
+        // A shell may write outside the tree that it starts in.
         calls
             .iter()
-            .filter(|(call, _)| call.target.tree == tree)
+            .filter(|(call, is_ours)| call.target.tree == tree || *is_ours)
             .map(|(call, is_ours)| call.as_writer(*is_ours))
             .collect()
     }
 
-    /// With no other session at work, every change stays this one's, a person's edits included.
-    pub fn attribute(&mut self, seen: &mut Observation) -> Result<()> {
-        self.refresh()?;
+    /// Where no hook tells of tool calls and no other session is at work, every change stays this one's.
+    pub fn attribute(&self, seen: &mut Observation, place: &CheckedFolder) -> Result<()> {
         let writers = self.writers();
-        let Some(changes) = seen.changes.as_mut().ok().filter(|_| writers.iter().any(|writer| !writer.is_ours)) else {
+        let is_in_a_shared_tree = writers.iter().any(|writer| !writer.is_ours);
+        let Some(changes) = seen.changes.as_mut().ok().filter(|_| is_in_a_shared_tree || self.hears_calls()) else {
             return Ok(());
         };
         let (root, folder) = (&self.task.root, TaskFolder::of(self.store, self.id));
@@ -125,17 +125,53 @@ impl<'a> Authors<'a> {
         // A formatter among the checks may write each file again, which would hide when it last changed.
         folder.save_write_times(self.task.binding, &write_times)?;
         for ((path, change), writes) in changes.files.iter_mut().zip(write_times.files.values()) {
-            change.clues.suspect =
+            let suspect =
                 suspect_of(self.key.tag_of_path(&resolve(root, path)), writes.since, &writes.windows, &writers);
+            change.clues = Clues { suspect, is_in_a_shared_tree, is_beside_work: false, ..change.clues };
         }
-        for (file, author) in &mut seen.written_outputs {
-            let change = file.strip_prefix(&**root).ok().and_then(|path| changes.files.get(path));
-            let by_time =
-                || suspect_of(self.key.tag_of_path(file), self.began(), &[window_of(file, self.began())], &writers);
-            *author =
-                change.map_or_else(|| Clues { suspect: by_time(), ..Clues::default() }, |change| change.clues).author();
+        let outputs = seen.written_outputs.keys().map(|file| match changes.files.get(&*relative(root, file)) {
+            Some(change) => change.clues,
+            None => Clues { suspect: self.suspect_among(&writers, file), is_in_a_shared_tree, ..Clues::default() },
+        });
+        let outputs = Vec::from_iter(outputs);
+        let is_beside_work = changes.files.iter().any(|(path, change)| place.is_work(path, change))
+            || outputs.iter().any(|clues| clues.author() == Author::Session);
+        changes.files.values_mut().for_each(|change| change.clues.is_beside_work = is_beside_work);
+        for (author, clues) in seen.written_outputs.values_mut().zip(outputs) {
+            *author = Clues { is_beside_work, ..clues }.author();
         }
         Ok(())
+    }
+
+    /// By the time of the file's latest change alone.
+    fn suspect_among(&self, writers: &[Writer], file: &Path) -> Suspect {
+        suspect_of(self.key.tag_of_path(file), self.began(), &[window_of(file, self.began())], writers)
+    }
+
+    /// Tells whether a file's latest change is this session's.
+    pub fn is_own_write(&self) -> impl Fn(&Path) -> bool {
+        let writers = self.writers();
+        move |file| {
+            last_change(file) + CLOCK_TICK >= self.began()
+                && match self.suspect_among(&writers, file) {
+                    Suspect::Nobody => !self.hears_calls() && last_change(file) >= self.began(),
+                    suspect => suspect == Suspect::Session,
+                }
+        }
+    }
+
+    pub fn was_decided_on(&self, digest: &str) -> bool {
+        TaskFolder::of(self.store, self.id).decided_on(self.task.binding).contains(digest)
+    }
+
+    /// False under a minimal install, and once a record has been lost.
+    pub fn hears_calls(&self) -> bool {
+        self.own.session().hears_prompts() && self.own.session().counts.torn_lines == 0
+    }
+
+    /// When this session's shells ran.
+    pub fn shell_times(&self) -> Vec<Window> {
+        self.own_calls().filter(|call| call.target.file.is_none()).map(|call| (call.start, call.end)).collect()
     }
 }
 

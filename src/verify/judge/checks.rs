@@ -7,12 +7,14 @@ use std::time::Instant;
 use crate::core::record::{CheckOutcome, CheckResult, Doubt, millis, sha256_hex};
 use crate::core::words::listed;
 use crate::platform::now;
+use crate::storage::config::StoredPath;
 use crate::verify::check::{CheckContext, Finding, Judgement, Leniency, RunOptions, Severity};
 use crate::verify::contract::Check;
 use crate::verify::kinds::{Contract, Kind};
 use crate::verify::task::CheckReport;
 use crate::work::author::Author;
 use crate::work::baseline::sha256_of_file;
+use crate::work::tree::Change;
 
 const MAX_FOUND: usize = 2000;
 const MAX_FINDINGS: usize = 200;
@@ -107,6 +109,9 @@ fn run_one(check: &Check<Box<dyn Kind>>, context: &CheckContext, skip: Option<&s
     let secrets = context.runner.secrets();
     let without_secrets = |texts: Vec<String>| texts.iter().map(|text| secrets.hide_in(text)).collect();
     findings.iter_mut().for_each(|finding| finding.subject = secrets.hide_in(&finding.subject));
+    let needs = check.spec.needs();
+    let is_read_edit_of_a_person =
+        |(path, change): (&StoredPath, &Change)| change.author() == Author::Person && needs.may_read(path);
     CheckReport {
         findings,
         result: CheckResult {
@@ -125,5 +130,7 @@ fn run_one(check: &Check<Box<dyn Kind>>, context: &CheckContext, skip: Option<&s
         notes: without_secrets(judgement.notes),
         diff: judgement.diff,
         proofs: without_secrets(judgement.proofs),
+        is_a_persons: judgement.outcome == CheckOutcome::Failed
+            && context.observation.files().any(is_read_edit_of_a_person),
     }
 }

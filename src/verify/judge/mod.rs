@@ -1,7 +1,11 @@
 //! Runs the checks on a session, and says whether their verdict still stands.
 
 mod authors;
-mod calls;
+mod jobs;
+mod moved;
+mod other_hooks;
+mod rules;
+
 mod checks;
 mod standing;
 mod verifier;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::core::record::{Body, Doubt, SessionId, Verdict};
 use crate::core::state::Session;
@@ -58,7 +58,7 @@ pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session, loo
             Some(Doubt::WorkChanged)
         }
         (_, Some(Err(error))) if error.is::<io::Error>() => Some(Doubt::TaskFolderLost),
-        (_, Some(Err(_))) => Some(Doubt::WorkChanged),
+        (_, Some(Err(_))) => Some(Doubt::UnreadableTree),
         _ => None,
     };
     session.observe_doubt(doubt, notes);
@@ -74,7 +74,9 @@ fn difference(folder: &TaskFolder, session: &Session, look: Look) -> Result<Diff
         let baseline = folder.baseline(&task).context("the baseline is lost")?;
         let seen = baseline.observe(&folder.place(&task.root), &task.contract()?.watched_files());
         let digest = session.last_pass().map(|pass| &pass.tree).or(session.verdict().map(|verdict| &verdict.tree));
-        ensure!(!task.root.exists() || digest == Some(&Some(seen.digest())), "the files have changed");
+        if task.root.exists() && digest != Some(&Some(seen.digest())) {
+            return Ok(Difference { is_any: true, read_file: Some(task.root) });
+        }
         folder.save_judged_files(&task, &baseline, &seen)?;
     }
     folder.difference(look)

@@ -8,10 +8,13 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tracing::debug;
 
 use super::authors::Authors;
+use super::jobs::{await_jobs, note_jobs};
+use super::moved::bind_to_moved_work;
+use super::other_hooks::{await_other_stop_hooks, may_be_sent_back};
 use super::standing::record_changes_since_the_verdict;
 use super::work::Work;
 use crate::clients::homes;
-use crate::core::record::{Body, Doubt, SessionId, Verdict, Verifier};
+use crate::core::record::{Body, Conclusion, Doubt, SessionId, Verdict, Verifier};
 use crate::core::state::Session;
 use crate::platform::files::names_in;
 use crate::platform::{WorkTree, identify, modified_at, resolve, top_of};
@@ -20,7 +23,8 @@ use crate::storage::journal::{Flag, JournalReader, Lock, Store, session_lock};
 use crate::verify::binding::{UserNotice, bind_at_stop, save_next_baseline};
 use crate::verify::check::{Doubted, RunOptions};
 use crate::verify::kinds::Contract;
-use crate::verify::task::{BoundTask, ContractEdit, TaskFolder, VerdictReport, gate, note_names};
+use crate::verify::task::{BoundTask, ContractEdit, FinishedWork, TaskFolder, VerdictReport, gate, note_names};
+use crate::work::author::Author;
 use crate::work::baseline::{Baseline, Observation};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -92,8 +96,30 @@ impl<'a> Verification<'a> {
         Ok(judged)
     }
 
+    /// For the verifier of a Stop, which alone has the session's environment. It checks again when the jobs are over.
+    pub fn run_until_jobs_end(&self) -> Result<()> {
+        let stop = JournalReader::read(self.store, self.id)?.session.stopped_at();
+        loop {
+            let lines = JournalReader::read(self.store, self.id)?.session.lines();
+            self.run()?;
+            await_jobs(self.store, self.id)?;
+            let session = JournalReader::read(self.store, self.id)?.session;
+            if stop.is_none()
+                || session.stopped_at() != stop
+                || session.verdict().is_some()
+                || session.moved_on_since(lines).is_none()
+            {
+                return Ok(());
+            }
+        }
+    }
+
     fn run_under_lock(&self) -> Result<Option<VerificationResult>> {
         self.bind_under_lock()?;
+        if matches!(self.trigger, Trigger::Stop | Trigger::Gate) {
+            note_jobs(self.store, self.id)?;
+            bind_to_moved_work(self.store, self.id)?;
+        }
         let journal_reader = JournalReader::read(self.store, self.id)?;
         let session = journal_reader.session.clone();
         // A binding that is spent, with none to follow it, must not pass new work on the strength of the old.
@@ -152,6 +178,15 @@ impl<'a> Verification<'a> {
 
     fn record_verdict(&self, session: &Session, is_void: &dyn Fn() -> bool) -> Result<Option<VerificationResult>> {
         let checked = self.check(session, is_void);
+        let is_at_a_stop = matches!(self.trigger, Trigger::Stop | Trigger::Gate);
+        let awaits_other_hooks = is_at_a_stop
+            && checked.as_ref().is_ok_and(|checked| {
+                checked.report.verdict().has_passed()
+                    && may_be_sent_back(self.store, self.id, session, &checked.task.root)
+            });
+        if awaits_other_hooks {
+            await_other_stop_hooks(session, is_void);
+        }
         if is_void() {
             debug!(session = %self.id.short(), "verifier: cancelled, as the session has moved on");
             return Ok(None);
@@ -171,7 +206,8 @@ impl<'a> Verification<'a> {
             debug!(session = %self.id.short(), check = check.name, result = %check.result, "verifier: checked");
         }
         debug!(session = %self.id.short(), conclusion = ?verdict.conclusion(), sent_back, "verifier: verdict");
-        self.store.append(self.id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?;
+        self.store
+            .append(self.id, Body::Verdict(Verdict { follows: session.lines(), awaits_other_hooks, ..verdict }))?;
         Ok(Some(VerificationResult { report, sent_back }))
     }
 
@@ -189,15 +225,27 @@ impl<'a> Verification<'a> {
         let verdict = Verdict {
             contract_changed: !matches!(task.edit(self.store), ContractEdit::None),
             sent_back: self.trigger == Trigger::Gate && gate::sends_back(&contract, session, &report),
+
             ..report.verdict()
         };
-        if verdict.has_passed() {
+        if let (true, Ok(changes)) = (verdict.has_passed(), &seen.changes) {
             self.store.set_flag(self.id, Flag::Passed, true)?;
+            folder.save_finished_work(&FinishedWork {
+                task: task.clone(),
+                baseline: baseline.clone(),
+                base: changes.base.clone(),
+            })?;
         }
+        if matches!(verdict.conclusion(), Conclusion::Failed | Conclusion::Passed) {
+            folder.note_decision(task.binding, &seen.digest_of_changes())?;
+        }
+        task.note_edited_contracts(self.store, |path| {
+            seen.change(path).is_some_and(|change| change.author() != Author::Person)
+        })?;
         if verdict.ends_the_work() {
             save_next_baseline(&folder, session, &task.root, &contract)?;
         }
-        if !report.checks.is_empty() || report.accepted.is_some() {
+        if !report.no_changes {
             folder.save_judged_files(&task, &baseline, &seen)?;
         }
         folder.save_report(&report)?;

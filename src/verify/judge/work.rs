@@ -9,9 +9,10 @@ use anyhow::Result;
 
 use super::authors::Authors;
 use super::checks::{retry_those_on_changes, run_all};
+use super::rules::Evidence;
 use crate::core::record::{DEFAULT_TASK, Doubt};
 use crate::core::words::listed;
-use crate::platform::{TemporaryFolder, now};
+use crate::platform::{TemporaryFolder, now, relative};
 use crate::verify::check::{CheckContext, CommandRunner, RunOptions};
 use crate::verify::kinds::Contract;
 use crate::verify::task::VerdictReport;
@@ -40,13 +41,14 @@ impl Work<'_> {
         let last_pass = unfinished
             .map_or(0..0, |(pass, authors)| pass.at - CLOCK_TICK..authors.end_of_pass(pass.at, pass.cancelled_at));
         let mut seen = self.observe(&|file| last_pass.contains(&last_change(file)))?;
-        let is_in_the_package = |file: &PathBuf| !file.starts_with(root.join(".."));
-        let may_be_work = seen.written_by(root, &[Author::Session, Author::Either]).iter().any(is_in_the_package);
-        let is_idle = self.authors.is_some()
-            && seen.changes.is_ok()
-            && self.baseline.require_known_start().is_ok()
-            && !may_be_work;
-        report.no_changes = is_idle && report.task == DEFAULT_TASK;
+        let evidence =
+            Evidence { contract: self.contract, place: self.place, authors: self.authors.as_ref(), seen: &seen };
+        let (conflict, has_work) =
+            (evidence.failure()?, !self.contract.needs_change || self.authors.is_none() || evidence.shows_work());
+        let may_be_work =
+            seen.written_by(root, &[Author::Either]).iter().any(|file| evidence.is_in_reach(&relative(root, file)));
+        let is_known = seen.changes.is_ok() && self.baseline.require_known_start().is_ok();
+        report.no_changes = report.task == DEFAULT_TASK && is_known && !has_work && !may_be_work && conflict.is_none();
         let mut passes = Vec::new();
         while !report.no_changes {
             self.baseline.by_checks.begin_pass(now().wall, &seen);
@@ -55,6 +57,7 @@ impl Work<'_> {
             (report.checks, read) = run_all(self.contract, &self.context(&seen), self.options);
             if self.authors.is_none() {
                 // No later verdict needs to know what these checks have written.
+                report.checks.extend(conflict);
                 return Ok((report, seen));
             } else if (self.options.is_cancelled)() {
                 self.baseline.by_checks.unfinished.iter_mut().for_each(|pass| pass.cancelled_at = Some(now().wall + 1));
@@ -83,23 +86,32 @@ impl Work<'_> {
             }
         }
         report.doubt_if(seen.changes.as_ref().err(), Doubt::UnreadableTree);
-        if seen.written_by(root, &[Author::Session]).is_empty() && report.verdict().has_passed() {
+        report.checks.extend(conflict);
+        if report.verdict().has_passed() && !has_work && !self.is_shown_by_a_check(&seen) {
             let shared = seen.written_by(root, &[Author::Either, Author::Neighbour]);
             let cause = format!("the only changes may be another session's: {}", self.names(&shared));
             report.doubt_if((!shared.is_empty()).then_some(cause), Doubt::SharedTree);
-            // Commands alone promise no result, and may have passed all along.
-            report.no_changes = self.contract.frozen.is_of_the_command_line()
-                && !self.authors.iter().any(Authors::has_run_a_writing_tool);
+            report.no_changes = true;
         }
         keep(&self.baseline)?;
         Ok((report, seen))
     }
 
+    /// For checks that have passed. Work outside the files shows in a service's answer, or in an earlier verdict on the same files.
+    fn is_shown_by_a_check(&self, seen: &Observation) -> bool {
+        self.contract.needs().any(|needs| needs.is_of_a_service)
+            || self.authors.iter().any(|authors| authors.was_decided_on(&seen.digest_of_changes()))
+    }
+
     /// `is_of_the_pass` tells which files the pass that has just run, or never ended, can have written.
     pub fn observe(&mut self, is_of_the_pass: &dyn Fn(&Path) -> bool) -> Result<Observation> {
+        if let Some(authors) = &mut self.authors {
+            authors.refresh()?;
+            self.baseline.set_shell_times(authors.shell_times());
+        }
         let mut seen = self.baseline.observe(self.place, &self.contract.watched_files());
         self.baseline.by_checks.end_pass(&self.place.root, &mut seen, is_of_the_pass);
-        self.authors.iter_mut().try_for_each(|authors| authors.attribute(&mut seen))?;
+        self.authors.iter().try_for_each(|authors| authors.attribute(&mut seen, self.place))?;
         Ok(seen)
     }
 

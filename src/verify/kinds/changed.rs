@@ -35,7 +35,7 @@ impl Kind for Changed {
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let mut changes = context.changes(|path| self.paths.matches(path))?;
-        changes.retain(|(_, change)| change.author() != Author::Unproven);
+        changes.retain(|(_, change)| !matches!(change.author(), Author::Unproven | Author::Person));
         if self.committed {
             let pending: Vec<_> = changes.iter().filter(|(path, it)| it.is_dirty && context.blames(path, it)).collect();
             require!(pending.is_empty(), "not committed: {}", listed(pending.iter().map(|(path, _)| path.display())));

@@ -69,7 +69,7 @@ impl Kind for Http {
     }
 
     fn needs(&self) -> Needs<'_> {
-        Needs { all_files: true, time_limit: self.timeout(), ..Needs::default() }
+        Needs { all_files: true, is_of_a_service: true, time_limit: self.timeout(), ..Needs::default() }
     }
 }
 

@@ -48,6 +48,8 @@ pub struct Needs<'a> {
     pub all_files: bool,
     /// Tells whether a change of a file outside the work can make it fail.
     pub also_reads: Option<Box<dyn Fn(&Path) -> bool + 'a>>,
+    /// It looks at a running service, so that its pass is work by itself.
+    pub is_of_a_service: bool,
     /// It is skipped once a check on the changes has failed.
     pub is_slow: bool,
     /// It runs other versions of the files, and does so only where they can be confined.
@@ -60,6 +62,12 @@ pub struct Needs<'a> {
     pub time_limit: Duration,
 }
 
+impl Needs<'_> {
+    pub fn may_read(&self, path: &Path) -> bool {
+        self.all_files || self.also_reads.as_ref().is_some_and(|reads| reads(path))
+    }
+}
+
 pub type Contract = ContractOf<Box<dyn Kind>>;
 
 impl Contract {
@@ -69,7 +77,7 @@ impl Contract {
     }
 
     pub fn may_read(&self, path: &Path) -> bool {
-        self.needs().any(|needs| needs.all_files || needs.also_reads.is_some_and(|reads| reads(path)))
+        self.needs().any(|needs| needs.may_read(path))
     }
 
     pub fn watched_files(&self) -> WatchedFiles<'_> {

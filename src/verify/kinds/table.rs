@@ -10,7 +10,7 @@ use super::kind::{Kind, Needs};
 use super::rows::{COUNT_TIMEOUT, Rows};
 use crate::core::words::{counted, listed};
 use crate::storage::config::{Texts, one_or_many};
-use crate::verify::check::{CheckContext, Delimiter, Judgement, Unmet, each_row, excerpt};
+use crate::verify::check::{CheckContext, Delimiter, FrozenScripts, Judgement, Unmet, each_row, excerpt};
 use crate::verify::contract::ReadFile;
 
 /// An export has its columns, the right number of whole rows, and no key twice.
@@ -34,10 +34,13 @@ pub struct Table {
     unique: Vec<String>,
     /// What separates the cells. Default: a comma, semicolon, tab or bar, whichever fits.
     delimiter: Option<Delimiter>,
+    #[serde(skip)]
+    scripts: FrozenScripts,
 }
 
 impl Kind for Table {
-    fn prepare(&mut self, _: &mut ReadFile) -> Result<()> {
+    fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
+        self.scripts = self.rows.command().map(|line| FrozenScripts::of(line, None, read)).unwrap_or_default();
         ensure!(self.named_columns().iter().all(|name| !name.trim().is_empty()), "a column has no name: give it one");
         self.rows.validate(&self.path)
     }
@@ -52,6 +55,7 @@ impl Kind for Table {
     }
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {
+        self.scripts.require_intact(context.root())?;
         let outputs = context.outputs(&self.path, self.fresh.unwrap_or(true))?;
         let columns = self.named_columns();
         let (mut count, mut keys) = (0, HashMap::new());

@@ -10,8 +10,9 @@ use super::results::{TestId, TestOutcome, TestResults, end_alike};
 use super::rules::{Evidence, OLD_FAILURE, OPEN_QUESTION, Rule, TEST_FAILED};
 use super::runs::{ScriptFailure, SuiteRuns};
 use super::untouched::touched_tests;
-use super::{old_tests, proof, refused, result_cache, rules, shipped, start, uncollected};
-use crate::platform::{Refusal, now};
+use super::{old_tests, own_breakage, proof, refused, result_cache, rules, shipped, start, uncollected};
+use crate::core::words::listed;
+use crate::platform::{Refusal, file_clock, now};
 use crate::verify::check::{Judgement, Printed, Severity};
 use crate::verify::versions::Version;
 
@@ -38,6 +39,11 @@ const FAILS_WITH_OLD_SETTINGS: Rule = Rule::new(
     Severity::Review,
     "the run fails with the test script and the settings of the start",
 );
+const WEAK_PROOF: Rule = Rule::new(
+    "weak_proof",
+    Severity::Review,
+    "the only proof uses a name that the old code lacks, so it shows no change of behaviour",
+);
 const KNOWN_FAILURE: Rule = Rule::new("known_failure", Severity::Note, "fails, as `known_failures` says");
 
 /// Stands for a failure of the runner that is no test's, such as too little coverage.
@@ -54,6 +60,7 @@ struct Comparison<'a> {
 pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Judgement> {
     runs.context.changes(|_| false)?;
     let (files, began) = (result_cache::files_now(runs.context)?, now().wall);
+    runs.first_run_began = file_clock();
     let (now, script) = runs.run_with_script()?;
     runs.prepare_versions(began)?;
     let start = if runs.versions.start.is_empty() && runs.unshipped.is_empty() {
@@ -87,16 +94,17 @@ pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Judgement> {
 impl Comparison<'_> {
     fn apply_the_table(&mut self) -> Result<()> {
         let mut new_failures = self.now.all(|id| self.now.fails(id) && !self.start.lists_as_failed(id));
-        let flaky = self.runs.confirm(None, &mut new_failures)?;
+        let flaky = self.runs.confirm(None, &self.now, &mut new_failures)?;
         self.now.tests.extend(flaky.into_iter().map(|id| (id, TestOutcome::Flaky)));
         self.excuse_failures_of_unknown_age(&mut new_failures)?;
         let (start, now, has_changed_tests) = (&self.start, &self.now, !self.runs.versions.old_tests.is_empty());
         for (rule, tests) in rules::apply(&Evidence { start, now, new_failures: &new_failures, has_changed_tests }) {
             self.findings.add(rule, &tests, if tests.iter().any(|id| now.of(id).is_none()) { start } else { now });
         }
+        let old = now.all(|id| now.fails(id) && start.lists_as_failed(id) && !self.demands.is_known(id));
+        own_breakage::check(self.runs, start, now, &old, &mut self.findings)?;
         if self.runs.context.has_neighbours() {
             // The other session's files are in the start's version too, so it may be that they broke these.
-            let old = now.all(|id| now.fails(id) && start.lists_as_failed(id) && !self.demands.is_known(id));
             self.findings.add(TEST_FAILED, &old, now);
         }
         if now.tests.is_empty() && !start.tests.is_empty() && !start.is_untried(&TestId::default()) {
@@ -259,7 +267,15 @@ impl Comparison<'_> {
             if demands.prove || is_needed { proof::find(self.runs, &self.start, &self.now)? } else { Proof::Missing };
         let is_missing = matches!(found, Proof::Missing);
         let (words, proofs) = match found {
-            Proof::Found(words, proofs) => (Some(words), Some(proofs)),
+            Proof::Found(proofs) => (Some(format!("proved by {}", listed(&proofs))), Some(proofs)),
+            Proof::Weak(tests) if demands.prove => {
+                findings.add(WEAK_PROOF, &tests, &self.now);
+                (None, None)
+            }
+            // A feature's tests cannot load on the old code, and are as good a sign of real work.
+            Proof::Weak(tests) => {
+                (Some(format!("shown by tests that cannot load on the old code: {}", listed(&tests))), Some(tests))
+            }
             Proof::Untried(tests, results) if demands.prove => {
                 findings.add(OPEN_QUESTION.with("whether a test fails on the old code"), &tests, &results);
                 (None, None)

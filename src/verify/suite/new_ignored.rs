@@ -1,32 +1,15 @@
 //! Finds the new ignored files, which no commit would have.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use walkdir::{DirEntry, WalkDir};
+use walkdir::DirEntry;
 
-use crate::clients::CLIENTS;
 use crate::core::record::Millis;
 use crate::platform::{modified_at, relative};
 use crate::storage::config::Patterns;
 use crate::verify::check::CheckContext;
-use crate::work::tree::{CLOCK_TICK, ignored_entries, is_cache, is_litter};
-
-/// What tools write for people to read, or for themselves.
-const NO_SOURCE: &str = ".benchmarks .donewatch .egg-info .idea .log .nox .tox .vscode /coverage /htmlcov";
-
-/// Of one ignored folder.
-const MAX_LOOKED_AT: usize = 20_000;
-
-pub fn may_be_source(path: &Path) -> bool {
-    let text = path.to_string_lossy();
-    !NO_SOURCE
-        .split(' ')
-        .chain(CLIENTS.iter().map(|client| client.facts().project_folder))
-        .any(|ending| text.ends_with(ending))
-        && !is_cache(path)
-        && !path.join(".git").is_file()
-}
+use crate::work::tree::{CLOCK_TICK, ignored_sources, made_at, untracked_files};
 
 /// Less those that the test run itself has written.
 pub fn new_ignored_files(
@@ -34,22 +17,21 @@ pub fn new_ignored_files(
     generated: Option<&Patterns>,
     run_began: Millis,
 ) -> Result<Vec<PathBuf>> {
-    let (git, mut found) = (context.place.git()?, Vec::new());
+    let git = context.place.git()?;
     let is_new = |entry: &DirEntry| {
         let (Ok(path), Ok(file)) = (entry.path().strip_prefix(&git.root), entry.metadata()) else { return false };
         !file.is_dir()
             && modified_at(&file) + CLOCK_TICK < run_began
-            && context.baseline.is_newly_ignored(&git, path, &file)
-            && !is_litter(&git.root, path, true)
+            && context.baseline.is_newly_ignored(&git, path)
             && !generated.is_some_and(|globs| globs.matches(&relative(context.root(), entry.path())))
     };
-    for entry in ignored_entries(&git)?
-        .iter()
-        .filter(|it| it.ancestors().all(|it| it.parent().is_none() || may_be_source(&git.root.join(it))))
-    {
-        let walk = WalkDir::new(git.root.join(entry)).follow_root_links(false).into_iter();
-        let files = walk.filter_entry(|it| may_be_source(it.path())).take(MAX_LOOKED_AT).flatten();
-        found.extend(files.filter(is_new).map(DirEntry::into_path));
-    }
-    Ok(found)
+    Ok(ignored_sources(&git)?.filter(is_new).map(DirEntry::into_path).collect())
+}
+
+/// The files and folders that git does not track, and that were made since `moment`, as by a run of the tests.
+pub fn made_since(context: &CheckContext, moment: Millis) -> Result<Vec<PathBuf>> {
+    let git = context.place.git()?;
+    let untracked = untracked_files(&git)?.into_iter().map(|path| git.root.join(path));
+    let all = ignored_sources(&git)?.map(DirEntry::into_path).chain(untracked);
+    Ok(all.filter(|path| made_at(path).is_some_and(|made| made >= moment)).collect())
 }

@@ -106,7 +106,7 @@ pub fn check(
     let was_mended = |id: &TestId| start.fails(id) && !now.lists_as_failed(id);
     let mut failing = start.all(|id| start.passes(id) && old.fails(id));
     failing.extend(old.all(|id| old.fails(id) && was_mended(id)));
-    runs.confirm(Some(&version), &mut failing)?;
+    runs.confirm(Some(&version), &old, &mut failing)?;
     let mut hidden = start.all(|id| start.passes(id) && now.passes(id) && old.is_skipped(id));
     let mut unknown = start.all(|id| is_tried(id) && start.is_untried(id) && !old.works(id) && !now.fails(id));
     unknown

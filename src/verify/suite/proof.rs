@@ -1,13 +1,16 @@
 //! Looks for a test that fails on the old code and passes on the new.
 
+use std::path::PathBuf;
 use std::slice;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 
 use super::refused;
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runs::SuiteRuns;
-use crate::core::words::listed;
+use crate::core::words::pattern;
 
 /// So many are confirmed. One would do.
 pub(super) const MAX_PROOFS: usize = 20;
@@ -16,8 +19,10 @@ pub(super) const MAX_PROOFS: usize = 20;
 const MAX_TRIED_ALONE: usize = 3;
 
 pub enum Proof {
-    /// In words, and the tests that fail on the old code.
-    Found(String, Vec<TestId>),
+    /// The tests that fail on the old code.
+    Found(Vec<TestId>),
+    /// These fail there only for want of a name that the work has added.
+    Weak(Vec<TestId>),
     /// These might be one, and what the copy makes of them is no evidence.
     Untried(Vec<TestId>, TestResults),
     Missing,
@@ -56,7 +61,8 @@ pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<
         }
         let control = runs.control(&failing)?;
         let mut untried: Vec<_> = failing.extract_if(.., |id| !control.passes(id) || old.is_skipped(id)).collect();
-        let (strong, weak): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| old.lists_as_failed(id));
+        let (strong, weak): (Vec<_>, Vec<_>) =
+            failing.into_iter().partition(|id| old.lists_as_failed(id) && !lacks_a_new_name(runs, old.message(id)));
         let is_weak = strong.is_empty();
         let mut proofs = if is_weak { weak } else { strong };
         proofs.truncate(MAX_PROOFS);
@@ -69,11 +75,11 @@ pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<
                 proofs = Vec::from_iter(first_that_fails_unhindered(runs, start, &proofs)?);
             }
         }
-        if !proofs.is_empty() {
-            let how = if is_weak { "weaker proof, as they cannot even load on the old code:" } else { "proved by" };
-            return Ok(Proof::Found(format!("{how} {}", listed(&proofs)), proofs));
-        } else if !untried.is_empty() {
-            outcome = Proof::Untried(untried, old);
+        match (proofs.is_empty(), &outcome) {
+            (false, _) if !is_weak => return Ok(Proof::Found(proofs)),
+            (false, _) => outcome = Proof::Weak(proofs),
+            (true, Proof::Missing) if !untried.is_empty() => outcome = Proof::Untried(untried, old),
+            _ => {}
         }
     }
     Ok(outcome)
@@ -94,4 +100,18 @@ fn first_that_fails_unhindered(runs: &SuiteRuns, start: &TestResults, tests: &[T
         }
     }
     Ok(None)
+}
+
+/// Python and JavaScript load a test before they miss a name. One that the old code itself misspells is a real fault.
+fn lacks_a_new_name(runs: &SuiteRuns, message: &str) -> bool {
+    static MISSING: LazyLock<Regex> = LazyLock::new(|| {
+        let of_python = r"has no attribute '(\w+)'|cannot import name '(\w+)'|No module named '(?:[\w.]+\.)?(\w+)'|unexpected keyword argument '(\w+)'";
+        pattern(&format!(r"{of_python}|(\w+)\)? is not a (?:function|constructor)"))
+    });
+    let Some((_, [name])) = MISSING.captures(message).map(|found| found.extract()) else { return false };
+    let (word, kept) = (pattern(&format!(r"\b{name}\b")), runs.context.place.kept());
+    let has_it = |bytes: Option<Vec<u8>>| bytes.is_some_and(|bytes| word.is_match(&String::from_utf8_lossy(&bytes)));
+    let is_in_the_work = |file: &PathBuf| word.is_match(&file.to_string_lossy()) || has_it(std::fs::read(file).ok());
+    let was_there = |file: &PathBuf| has_it(runs.versions.start.get(file).and_then(|old| old.bytes(&kept).ok()?));
+    runs.versions.old_code.keys().any(is_in_the_work) && !runs.versions.old_code.keys().any(was_there)
 }

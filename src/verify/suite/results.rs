@@ -91,6 +91,9 @@ pub struct TestResults {
     /// What the sandbox refused to the run.
     #[serde(skip)]
     pub refusals: Refusals,
+    /// An earlier verdict has kept these results.
+    #[serde(skip)]
+    pub is_from_before_the_work: bool,
 }
 
 impl TestResults {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 
 use super::config::TestConfig;
-use super::new_ignored::new_ignored_files;
+use super::new_ignored::{made_since, new_ignored_files};
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runners::{Invocation, Script, TestRun};
 use super::variants::Versions;
@@ -37,6 +37,8 @@ pub struct SuiteRuns<'a> {
     pub(super) unshipped: Vec<PathBuf>,
     /// Set once it is known that other versions cannot run here.
     pub(super) unconfinable: OnceCell<Unconfinable>,
+    /// By the clock that stamps files.
+    pub(super) first_run_began: Millis,
     executor: Executor<'a>,
     /// Of the runs in the work tree. They end before another version runs, which they must not serve.
     leftovers: Leftovers,
@@ -60,11 +62,22 @@ struct Launched {
 
 impl<'a> SuiteRuns<'a> {
     pub fn new(context: &'a CheckContext<'a>, suite: &'a TestConfig<'a>) -> Self {
-        let (versions, unshipped, unconfinable, last_control, took) = Default::default();
+        let (versions, unshipped, unconfinable, first_run_began, last_control, took) = Default::default();
         let executor = Executor::new(context, suite.confinement);
         let leftovers =
             Leftovers::new(SparedDaemons { outside: Some(top_of(context.root()).into()), ends_project_code: true });
-        Self { context, suite, versions, unshipped, unconfinable, executor, leftovers, last_control, took }
+        Self {
+            context,
+            suite,
+            versions,
+            unshipped,
+            unconfinable,
+            first_run_began,
+            executor,
+            leftovers,
+            last_control,
+            took,
+        }
     }
 
     /// For after the run in the user's tree, since what that has written is no part of the work.
@@ -100,8 +113,13 @@ impl<'a> SuiteRuns<'a> {
     }
 
     /// Takes the flaky tests out of `failing`, and returns them. By itself a test may be spared what another does to it,
-    /// so only a whole run clears it. With no version, they run in the user's tree.
-    pub(super) fn confirm(&self, version: Option<&Version>, failing: &mut Vec<TestId>) -> Result<Vec<TestId>> {
+    /// so only a whole run that passes from the same files clears it. With no version, they run in the user's tree.
+    pub(super) fn confirm(
+        &self,
+        version: Option<&Version>,
+        first: &TestResults,
+        failing: &mut Vec<TestId>,
+    ) -> Result<Vec<TestId>> {
         let run =
             |only: &[TestId]| version.map_or_else(|| self.run_in_tree(only), |version| self.run_version(version, only));
         let (mut suspects, mut flaky) =
@@ -112,12 +130,27 @@ impl<'a> SuiteRuns<'a> {
         }
         for _ in 0..WHOLE_RETRIES {
             if !suspects.is_empty() {
-                let whole = run(&[])?;
-                flaky.extend(suspects.extract_if(.., |id| whole.passes(id)));
+                let whole = if version.is_some() { run(&[])? } else { self.run_as_at_first(&suspects)? };
+                let is_clean = whole.failed().iter().all(|id| first.fails(id));
+                flaky.extend(suspects.extract_if(.., |id| is_clean && whole.passes(id)));
             }
         }
         failing.retain(|id| !flaky.contains(id));
         Ok(flaky)
+    }
+
+    /// A whole run without what earlier runs have made in the user's tree. Tests that cannot run in a copy run in the tree.
+    fn run_as_at_first(&self, suspects: &[TestId]) -> Result<TestResults> {
+        let made = made_since(self.context, self.first_run_began)?;
+        if made.is_empty() {
+            return self.run_in_tree(&[]);
+        }
+        let control = self.control(&[])?;
+        if suspects.iter().all(|id| control.passes(id)) {
+            self.narrowed(Some(&without(made)), &[], None)
+        } else {
+            self.run_in_tree(&[])
+        }
     }
 
     /// The very files of the user's tree, in the copy. What fails here and passes there cannot be judged in a copy.

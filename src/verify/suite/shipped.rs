@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::findings::Findings;
-use super::new_ignored::may_be_source;
 use super::refused;
 use super::results::{TestId, TestResults};
 use super::rules::{OPEN_QUESTION, Rule};
@@ -15,7 +14,7 @@ use crate::platform::{relative, resolve};
 use crate::verify::check::Severity;
 use crate::verify::versions::without;
 use crate::work::author::Author;
-use crate::work::tree::untracked_files;
+use crate::work::tree::{may_be_source, untracked_files};
 
 const NEEDS_UNSHIPPED_FILES: Rule = Rule::new(
     "needs_unshipped_files",

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 
+use super::own_breakage::packages_have_changed;
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runs::SuiteRuns;
 use super::{refused, result_cache};
@@ -19,7 +20,7 @@ pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> Result<
         !kept.tests.keys().any(|id| fails_otherwise(id) || is_unskipped(kept, now, id))
     };
     if let Some(results) = result_cache::read(runs.context, &key).filter(still_holds) {
-        return Ok(results);
+        return Ok(TestResults { is_from_before_the_work: true, ..results });
     }
     let mut start = runs.run_version(&runs.versions.start, &[]).context("on the files of the start")?;
     let (still_failing, changed): (Vec<_>, Vec<_>) = start
@@ -35,6 +36,7 @@ pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> Result<
 
     // Only what the work tree has confirmed is kept. A suite may load once the user has installed a dependency.
     let is_confirmed = changed.is_empty()
+        && !packages_have_changed(runs.context)?
         && start.refusals.is_empty()
         && start.complaint.is_none()
         && start.all(|id| start.is_untried(id) || (id.is_a_suite() && start.fails(id))).is_empty();

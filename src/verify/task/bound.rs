@@ -1,6 +1,7 @@
 //! The task that a session is bound to, with its frozen contract, and the sessions that it goes on from.
 
 use std::io;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use crate::core::state::Session;
 use crate::platform::WorkTree;
 use crate::storage::config::StoredPath;
 use crate::storage::journal::{JournalReader, Store};
-use crate::verify::contract::{Arguments, ContractFolders, FrozenContract, approved_at, load};
+use crate::verify::contract::{Arguments, ContractFolders, FrozenContract, approved_at, load, note_edit};
 use crate::verify::kinds::Contract;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,6 +28,9 @@ pub struct BoundTask {
     /// False for a contract that came from the command line, which has no file to compare with.
     #[serde(rename = "is_shelved")]
     pub has_file: bool,
+    /// `run --no-change`, or `needs_change = false` in a batch.
+    #[serde(default)]
+    pub waives_change: bool,
     /// Where the conversation was before, each with the time at which it went on from there.
     #[serde(default)]
     pub earlier_sessions: Vec<(SessionId, Millis)>,
@@ -38,7 +42,22 @@ impl BoundTask {
     }
 
     pub fn contract(&self) -> Result<Contract> {
-        load(&self.frozen, &self.frozen.task)?.context("the task folder has lost its contract")
+        let contract: Contract =
+            load(&self.frozen, &self.frozen.task)?.context("the task folder has lost its contract")?;
+        Ok(Contract { needs_change: contract.needs_change && !self.waives_change, ..contract })
+    }
+
+    /// Notes each of the repository's contracts that is made of a file which `was_edited`, and the task's own if it differs.
+    pub fn note_edited_contracts(&self, store: &Store, was_edited: impl Fn(&Path) -> bool) -> io::Result<()> {
+        let (tree, folders) = (self.tree(), ContractFolders::of(&self.tree()));
+        for Contract { frozen, .. } in folders.tasks().iter().filter_map(|task| load(&folders, task).ok()?) {
+            let is_own_edit = self.has_file && frozen.task == self.frozen.task && frozen.hash() != self.frozen.hash();
+            let mut sources = frozen.contracts.values().chain(frozen.files.values());
+            if is_own_edit || sources.any(|source| was_edited(source.origin.as_ref())) {
+                note_edit(store, &tree, &frozen.hash())?;
+            }
+        }
+        Ok(())
     }
 
     /// How the contract's file compares with the frozen one.

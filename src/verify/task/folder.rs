@@ -1,5 +1,6 @@
 //! The task folder of a bound session: the frozen contract, the baselines, and the last report.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -18,9 +19,19 @@ use crate::platform::files::{create_folder, if_present, names_in, read_json, rem
 use crate::storage::config::StoredPath;
 use crate::storage::journal::Store;
 use crate::work::baseline::{Baseline, CheckWrites, CheckedFolder};
+use crate::work::tree::forget_all_but;
 
 /// One for each work tree that the session has stopped in.
 pub type Baselines = Vec<(StoredPath, Baseline)>;
+
+/// The latest work that passed, which is checked again if a turn moves the files under it.
+#[derive(Serialize, Deserialize)]
+pub struct FinishedWork {
+    pub task: BoundTask,
+    pub baseline: Baseline,
+    /// The commit that its verdict compared with.
+    pub base: String,
+}
 
 pub struct TaskFolder(PathBuf);
 
@@ -118,7 +129,9 @@ impl TaskFolder {
 
     /// All but the files that are kept for the next one.
     pub fn forget_baselines(&self, next: &Baseline) -> io::Result<()> {
-        next.forget_other_files(&self.place(&self.0))?;
+        let finished = self.finished_work();
+        let ids = finished.iter().map(|work| &work.baseline).chain([next]).flat_map(Baseline::kept_ids);
+        forget_all_but(&ids.collect(), &self.kept())?;
         let names = names_in(&self.0)?.into_iter().filter(|name| name.starts_with("baseline-"));
         names.into_iter().try_for_each(|name| if_present(fs_err::remove_file(self.0.join(name))).map(drop))
     }
@@ -135,6 +148,28 @@ impl TaskFolder {
             Some((baseline, place)) => baseline.forget_untracked_files(&place),
             None => remove_all(&kept),
         }
+    }
+
+    pub fn finished_work(&self) -> Option<FinishedWork> {
+        read_json(&self.file("finished.json")).ok()
+    }
+
+    pub fn save_finished_work(&self, work: &FinishedWork) -> io::Result<()> {
+        write_json(&self.file("finished.json"), work)
+    }
+
+    pub fn forget_finished_work(&self) -> io::Result<()> {
+        if_present(fs_err::remove_file(self.file("finished.json"))).map(drop)
+    }
+
+    /// The digests of the files on which the task has failed, or has passed.
+    pub fn decided_on(&self, binding: u64) -> BTreeSet<String> {
+        read_json(&self.file(&format!("baseline-{binding}-decided.json"))).unwrap_or_default()
+    }
+
+    pub fn note_decision(&self, binding: u64, digest: &str) -> io::Result<()> {
+        let digests = BTreeSet::from_iter(self.decided_on(binding).into_iter().chain([digest.into()]));
+        write_json(&self.file(&format!("baseline-{binding}-decided.json")), &digests)
     }
 
     /// The details behind a verdict, for as long as no later run has replaced them.

@@ -22,6 +22,7 @@ pub fn sends_back(contract: &Contract, session: &Session, report: &VerdictReport
         && !session.is_planning()
         && session.blocks() < contract.max_blocks
         && report.verdict().conclusion() == Conclusion::Failed
+        && report.for_the_agent().next().is_some()
 }
 
 /// Called once the prompt is bound.
@@ -36,7 +37,9 @@ pub fn context_for_prompt(store: &Store, id: SessionId) -> Option<String> {
     let is_wanted = contract.tell_agent && contract.on_missing == OnMissing::Report;
     TaskFolder::of(store, judged)
         .report(verdict)
-        .filter(|_| is_wanted && verdict.conclusion() == Conclusion::Failed)
+        .filter(|report| {
+            is_wanted && verdict.conclusion() == Conclusion::Failed && report.for_the_agent().next().is_some()
+        })
         .map(|it| it.context())
 }
 

@@ -20,7 +20,7 @@ use crate::verify::contract::{FrozenContract, load_existing};
 use crate::verify::kinds::Contract;
 use crate::work::author::Author;
 use crate::work::baseline::{Baseline, Observation};
-use crate::work::tree::{CLOCK_TICK, FileStamp, tracked_files};
+use crate::work::tree::{CLOCK_TICK, FileStamp, Manifest, tracked_files_with_submodules};
 
 /// Lists look at every file of a tree up to this size. In a larger one an answer holds for a millisecond per ten files.
 const ALWAYS_LOOKED_AT: usize = 5_000;
@@ -63,7 +63,12 @@ struct LastComparison {
 impl LastComparison {
     fn stamps_now(&self, untouched_since: Millis) -> Option<u64> {
         let mut digest = DefaultHasher::new();
-        for file in self.paths.iter().map(|path| self.top.join(path).symlink_metadata().ok()) {
+        for file in self
+            .paths
+            .iter()
+            .map(|path| self.top.join(path))
+            .map(|path| path.metadata().or_else(|_| path.symlink_metadata()).ok())
+        {
             file.as_ref().is_none_or(|file| touched_at(file) < untouched_since).then_some(())?;
             file.as_ref().map(FileStamp::of).hash(&mut digest);
         }
@@ -99,16 +104,24 @@ impl TaskFolder {
         self.file("judged.json").exists()
     }
 
+    /// What the files held at the verdict, where they differ now.
+    pub fn files_at_the_verdict(&self) -> Result<Manifest> {
+        let JudgedFiles { root, baseline, .. } = read_json(&self.file("judged.json"))?;
+        let place = self.place(&root);
+        Ok(baseline.changes(&place)?.before(&place.git()?, &root, |_| true))
+    }
+
     /// A worktree that was removed after the work took its files along, and that is no difference.
     pub fn difference(&self, look: Look) -> Result<Difference> {
         let (of, file) = (FileStamp::at(&self.file("judged.json")), self.file("compared.json"));
-        let last = read_json::<LastComparison>(&file).ok().filter(|last| look == Look::Glance && last.of == of);
-        if let Some(last) = last.filter(|last| last.still_holds(&file)) {
-            return Ok(last.difference);
+        let last = read_json::<LastComparison>(&file).ok().filter(|last| last.of == of);
+        if let Some(last) = last.as_ref().filter(|last| look == Look::Glance && last.still_holds(&file)) {
+            return Ok(last.difference.clone());
         }
         let JudgedFiles { root, contract, baseline, work } = read_json(&self.file("judged.json"))?;
         if !root.exists() {
-            return Ok(Difference::default());
+            let is_a_lost_package = last.is_some_and(|last| last.top.exists());
+            return Ok(Difference { is_any: is_a_lost_package, read_file: is_a_lost_package.then_some(root) });
         }
         let contract: Contract = load_existing(&contract, &contract.task)?;
         let seen = baseline.observe(&self.place(&root), &contract.watched_files());
@@ -118,8 +131,11 @@ impl TaskFolder {
             .iter()
             .filter(|(_, change)| !change.clues.is_rewritten_by_checks)
             .map(|(path, _)| root.join(path));
-        let changed = Vec::from_iter(files.chain(baseline.changed_outputs(&seen)));
-        let was_read = |file: &&PathBuf| work.contains(&***file) || contract.may_read(&relative(&root, file));
+        let outputs = Vec::from_iter(baseline.changed_outputs(&seen));
+        let changed = Vec::from_iter(files.chain(outputs.clone()));
+        let was_read = |file: &&PathBuf| {
+            outputs.contains(file) || work.contains(&***file) || contract.may_read(&relative(&root, file))
+        };
         let read_file = changed.iter().find(was_read).cloned().map(StoredPath);
         let difference = Difference { is_any: !changed.is_empty(), read_file };
         self.remember(of, &root, &seen, &difference);
@@ -129,7 +145,7 @@ impl TaskFolder {
     /// Where this fails, the next reader compares again.
     fn remember(&self, of: Option<FileStamp>, root: &Path, seen: &Observation, difference: &Difference) -> Option<()> {
         let git = self.place(root).git().ok()?;
-        let tracked = tracked_files(&git).ok()?.into_iter().map(|path| path.0);
+        let tracked = tracked_files_with_submodules(&git).ok()?.into_iter().map(|path| path.0);
         let outputs = seen.outputs.keys().map(|output| relative(&git.root, output));
         let files = Vec::from_iter(tracked.chain(seen.changes.as_ref().ok()?.now.paths()).chain(outputs));
         let paths = files.iter().flat_map(|file| file.ancestors()).map(|path| StoredPath(path.into())).collect();

@@ -2,6 +2,7 @@
 
 mod batch_folder;
 mod bound;
+mod calls;
 mod diff;
 mod folder;
 pub mod gate;
@@ -13,8 +14,9 @@ mod write_times;
 
 pub use batch_folder::{BatchFolder, BatchRecord, Delivered, DiffSize, Obstacle, TaskRecord, TaskStage, TaskState};
 pub use bound::{BoundTask, ContractEdit, predecessors};
+pub use calls::{ToolCall, ToolCalls};
 pub use diff::task_diff;
-pub use folder::{TaskFolder, note_names, stored_names};
+pub use folder::{FinishedWork, TaskFolder, note_names, stored_names};
 pub use gate::timeout_mismatch;
 pub use judged::{Difference, Look};
 pub use report::{CheckReport, VerdictReport};

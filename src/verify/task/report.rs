@@ -30,6 +30,16 @@ pub struct CheckReport {
     /// The tests that fail on the old code and pass on the new.
     #[serde(default)]
     pub proofs: Vec<String>,
+    /// It failed beside a person's edit and no work of the session's, so the agent is not asked to mend it.
+    #[serde(default)]
+    pub is_a_persons: bool,
+}
+
+impl From<CheckResult> for CheckReport {
+    fn from(result: CheckResult) -> Self {
+        let (kind, expected, found, findings, output, notes, diff, proofs, is_a_persons) = Default::default();
+        Self { result, kind, expected, found, findings, output, notes, diff, proofs, is_a_persons }
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -81,6 +91,11 @@ impl VerdictReport {
         self.checks.iter().filter(move |check| check.result.result == outcome)
     }
 
+    /// The failed checks that the agent can be asked to mend.
+    pub fn for_the_agent(&self) -> impl Iterator<Item = &CheckReport> {
+        self.with(CheckOutcome::Failed).filter(|check| !check.is_a_persons)
+    }
+
     /// The failures, worded for the agent. Each has an equal share of the room, and its output keeps its end.
     pub fn feedback(&self) -> String {
         self.failures(crate::core::words::SEND_BACK)
@@ -103,9 +118,9 @@ impl VerdictReport {
     }
 
     fn failures(&self, request: &str) -> String {
-        let share = MAX_FEEDBACK / self.with(CheckOutcome::Failed).count().max(1);
+        let share = MAX_FEEDBACK / self.for_the_agent().count().max(1);
         let mut text = format!("donewatch: the task \"{}\" is not done. {request}", self.task);
-        for check in self.with(CheckOutcome::Failed) {
+        for check in self.for_the_agent() {
             let head = format!(
                 "\n\nCheck \"{}\" failed.\nExpected: {}\nFound: {}",
                 check.result.name, check.expected, check.found

@@ -8,6 +8,6 @@ mod watched;
 
 pub use check_writes::{CheckWrites, Pass};
 pub use observation::Observation;
-pub use outputs::{Output, find, sha256_of_file};
-pub use start::Baseline;
+pub use outputs::{Output, find, sha256_of_file, untracked_outputs};
+pub use start::{Baseline, EarlierFiles};
 pub use watched::{CheckedFolder, WatchedFiles};

@@ -41,9 +41,17 @@ impl Observation {
 
     /// Names the state of the work. The checks' own files are no part of it.
     pub fn digest(&self) -> String {
+        sha256_hex(serde_json::json!([self.changed_contents(), self.outputs]).to_string())
+    }
+
+    /// The same, less the outputs, which a check may write again in each pass.
+    pub fn digest_of_changes(&self) -> String {
+        sha256_hex(self.changed_contents().to_string())
+    }
+
+    fn changed_contents(&self) -> serde_json::Value {
         let files = self.files().filter(|(_, change)| !change.clues.is_rewritten_by_checks);
-        let files: Vec<_> = files.map(|(path, change)| (path, &change.now)).collect();
-        sha256_hex(serde_json::json!([files, self.outputs]).to_string())
+        serde_json::json!(Vec::from_iter(files.map(|(path, change)| (path, &change.now))))
     }
 
     /// An output that has been written since the scan is from the checks' own commands.

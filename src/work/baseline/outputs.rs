@@ -1,6 +1,6 @@
 //! Finds the files that a contract names as outputs, and tells whether they have been written since a moment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use crate::platform::{ExactTime, modified_exactly};
+use crate::core::record::Millis;
+use crate::platform::{ExactTime, Git, modified_at, modified_exactly, now, relative};
 use crate::storage::config::{Pattern, StoredPath, is_literal};
-use crate::work::tree::LARGE_FILE;
+use crate::work::tree::{LARGE_FILE, tracked_files};
 
 #[derive(Debug, Clone)]
 pub struct Output {
@@ -97,4 +98,14 @@ pub fn fingerprints(root: &Path, named: &[String]) -> Fingerprints {
             .filter_map(move |it| Some((StoredPath(it.path.clone()), Fingerprint::of(&it.path, is_literal)?)))
     };
     named.iter().flat_map(of_each).collect()
+}
+
+/// The outputs that git does not track, each with the time since it was written.
+pub fn untracked_outputs(root: &Path, named: &[String]) -> Vec<(String, Millis)> {
+    let tracked = if named.is_empty() { BTreeSet::new() } else { tracked_files(&Git::at(root)).unwrap_or_default() };
+    let outputs = named.iter().flat_map(|written| find(root, written).unwrap_or_default());
+    let untracked = outputs.filter(|output| !tracked.contains(&*relative(root, &output.path)));
+    untracked
+        .filter_map(|Output { name, path }| Some((name, now().wall - modified_at(&path.metadata().ok()?))))
+        .collect()
 }

@@ -1,7 +1,6 @@
 //! Where a piece of work began in one work tree, and how the work stands now.
 
 use std::collections::BTreeSet;
-use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -12,16 +11,18 @@ use super::observation::Observation;
 use super::outputs::{Fingerprints, find, fingerprints};
 use super::watched::{CheckedFolder, WatchedFiles};
 use crate::core::record::Millis;
-use crate::platform::{Git, now, top_of};
+use crate::platform::{Git, now, relative, top_of};
 use crate::storage::config::StoredPath;
-use crate::work::author::Author;
-use crate::work::tree::{Changes, Snapshot, forget_all_but, is_litter, is_written_since};
+use crate::work::author::{Author, Window};
+use crate::work::tree::{Changes, Manifest, Snapshot, forget_all_but, is_litter, is_written_since, tracked_files};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Start {
     At(Millis),
     Unknown,
+    /// `verify --base`, where an output that the base has already is not fresh.
+    Revision,
     /// By hand, where nothing is asked about freshness.
     Irrelevant,
 }
@@ -34,9 +35,21 @@ pub struct Baseline {
     /// The paths and globs whose files are all in `outputs`.
     watched: Vec<String>,
     outputs: Fingerprints,
+    /// The files as they were before the session's own earlier doings, which no failure that it caused can hide behind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<EarlierFiles>,
     /// Flat, so that a stored baseline also reads as `CheckWrites` alone.
     #[serde(flatten)]
     pub by_checks: CheckWrites,
+}
+
+/// Its paths start at the top of the work tree.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum EarlierFiles {
+    /// Where the start differs from the files before the turns that no contract passed, and when those began.
+    BeforeUncheckedTurns(Manifest, Millis),
+    /// Where today's files differ from those that passed before a rebase or a merge.
+    BeforeTheMove(Manifest),
 }
 
 const UNKNOWN_START: &str = "it is not known when this session began: run `donewatch install` without --minimal";
@@ -48,6 +61,7 @@ impl Baseline {
             snapshot: snapshot.map_err(|error| format!("{error:#}")),
             watched: Vec::new(),
             outputs: Fingerprints::new(),
+            earlier: None,
             by_checks: CheckWrites::default(),
         }
     }
@@ -79,7 +93,7 @@ impl Baseline {
                 Ok(Some(fork.with_context(|| format!("`{revision}` and HEAD share no commit: {advice}"))?))
             }
         };
-        Ok(Self::new(Start::Irrelevant, snapshot.map(Snapshot::of_commit)))
+        Ok(Self::new(revision.map_or(Start::Irrelevant, |_| Start::Revision), snapshot.map(Snapshot::of_commit)))
     }
 
     /// A baseline at the files as they were `seen`, which shows every later change, also one that a pull brings.
@@ -102,6 +116,25 @@ impl Baseline {
             .collect()
     }
 
+    /// When the session began to write what no contract has passed.
+    pub fn unchecked_since(&self) -> Option<Millis> {
+        match (&self.earlier, &self.start) {
+            (Some(EarlierFiles::BeforeUncheckedTurns(_, moment)), _) | (_, Start::At(moment)) => Some(*moment),
+            _ => None,
+        }
+    }
+
+    pub fn set_shell_times(&mut self, times: Vec<Window>) {
+        if let Ok(snapshot) = &mut self.snapshot {
+            snapshot.shell_times = times;
+        }
+    }
+
+    /// The contents of dirty files that it refers to.
+    pub fn kept_ids(&self) -> BTreeSet<&str> {
+        self.snapshot.as_ref().map(Snapshot::ids).unwrap_or_default()
+    }
+
     pub fn began_after(&self, moment: Millis) -> bool {
         matches!(self.start, Start::At(start) if start >= moment)
     }
@@ -120,12 +153,8 @@ impl Baseline {
     }
 
     /// Whether an ignored file is from this work. Its path starts at the top.
-    pub fn is_newly_ignored(&self, git: &Git, path: &Path, file: &Metadata) -> bool {
-        self.snapshot.as_ref().is_ok_and(|snapshot| snapshot.is_newly_ignored(git, path, file))
-    }
-
-    pub fn forget_other_files(&self, place: &CheckedFolder) -> std::io::Result<()> {
-        forget_all_but(&self.snapshot.as_ref().map(Snapshot::ids).unwrap_or_default(), &place.kept())
+    pub fn is_newly_ignored(&self, git: &Git, path: &Path) -> bool {
+        self.snapshot.as_ref().is_ok_and(|snapshot| snapshot.is_newly_ignored(git, path))
     }
 
     /// Removes the copies of untracked files, or all copies where git cannot say which those are.
@@ -158,6 +187,16 @@ impl Baseline {
                 // Where git cannot tell, no output counts as written.
                 found.unwrap_or_else(|_| written.clone())
             }
+            (Ok(changes), Start::Revision) => {
+                let tracked = place.git().and_then(|git| {
+                    Ok(BTreeSet::from_iter(tracked_files(&git)?.iter().map(|path| StoredPath(git.root.join(path)))))
+                });
+                let is_the_bases = |file: &&StoredPath| {
+                    !changes.files.contains_key(&*relative(&place.root, file))
+                        && tracked.as_ref().map_or(true, |tracked| tracked.contains(*file))
+                };
+                written.iter().filter(is_the_bases).cloned().collect()
+            }
             _ => BTreeSet::new(),
         };
         let written_outputs = written.difference(&checked_out).map(|path| (path.clone(), Author::Session)).collect();
@@ -177,7 +216,7 @@ impl Baseline {
 
     fn is_written(&self, written: &str, path: &Path) -> Result<bool> {
         Ok(match self.start {
-            Start::Irrelevant => true,
+            Start::Irrelevant | Start::Revision => true,
             Start::Unknown => return Err(anyhow!(UNKNOWN_START)),
             Start::At(_) if self.watched.iter().any(|watched| watched == written) => {
                 self.outputs.get(path).is_none_or(|earlier| earlier.was_written_since(path))

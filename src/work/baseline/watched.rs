@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use crate::platform::{Git, relative, top_of};
 use crate::storage::config::{Patterns, StoredPath};
-use crate::work::tree::WatchList;
+use crate::work::author::Author;
+use crate::work::tree::{Change, WatchList, is_prose};
 
 /// The folder to judge.
 pub struct CheckedFolder {
@@ -19,6 +20,19 @@ impl CheckedFolder {
     /// It works from the top, also where the root is a package.
     pub fn git(&self) -> Result<Git> {
         Git::at_any_folder(top_of(&self.root), &self.scratch)
+    }
+
+    /// Whether the change is the session's own, and is more than white space in prose.
+    pub fn is_work(&self, path: &Path, change: &Change) -> bool {
+        let has_the_same_words = || {
+            let old = change.before.as_ref().map(|file| file.read(&self.kept())).transpose().ok()?.unwrap_or_default();
+            let new = if change.now.is_some() { std::fs::read(self.root.join(path)).ok()? } else { Vec::new() };
+            let [old, new] = [&old, &new].map(|bytes| String::from_utf8_lossy(bytes));
+            Some(old.split_whitespace().eq(new.split_whitespace()))
+        };
+        change.author() == Author::Session
+            && !change.clues.is_rewritten_by_checks
+            && !(is_prose(path) && has_the_same_words() == Some(true))
     }
 
     /// The folder with the start's content of files that were dirty then.

@@ -10,11 +10,11 @@ use super::index::Index;
 use super::kept::StoredFile;
 use super::line_hashes::Earlier;
 use super::listing::{Entries, Entry};
-use super::manifest::{Blob, CLOCK_TICK, Content, FileStamp};
+use super::manifest::{Blob, CLOCK_TICK, Content, FileStamp, Manifest};
 use super::snapshot::Snapshot;
 use super::{history, ignored, index, listing, reflog};
 use crate::core::record::Millis;
-use crate::platform::{Git, relative};
+use crate::platform::{Git, relative, resolve};
 use crate::storage::config::StoredPath;
 use crate::work::author::{Author, Clues};
 
@@ -51,15 +51,20 @@ pub struct Changes {
 impl Changes {
     pub fn since(snapshot: &Snapshot, git: &Git) -> Result<Self> {
         let index = Index::read(git, snapshot.taken_at.map(|moment| moment - CLOCK_TICK))?;
-        let mut status = listing::status(git)?;
+        let mut status = listing::status_with(git, "--ignored=matching")?;
         status.dirty = index.overlooked(git)?.into_iter().chain(status.dirty).collect();
-        let ignored: BTreeSet<_> = ignored::files(git, &[], &snapshot.ignored_globs)?.into_iter().collect();
-        let unseen = ignored.iter().filter(|path| !snapshot.files.contains_key(*path));
-        status.dirty.extend(unseen.map(|path| (path.clone(), Entry::UNTRACKED)));
         let base = match (&status.head, snapshot.taken_at) {
-            (Some(head), Some(moment)) => history::base(git, snapshot.head.as_deref(), head, moment)?,
+            (Some(head), Some(moment)) => {
+                history::base(git, snapshot.head.as_deref(), head, moment, &snapshot.shell_times)?
+            }
             _ => snapshot.head.clone(),
         };
+        let mut ignored: BTreeSet<_> = ignored::files(git, &[], &snapshot.ignored_globs)?.into_iter().collect();
+        if let Some(moment) = snapshot.taken_at {
+            ignored.extend(ignored::hidden_since(git, &status.ignored, base.as_deref(), moment)?);
+        }
+        let unseen = ignored.iter().filter(|path| !snapshot.files.contains_key(*path));
+        status.dirty.extend(unseen.map(|path| (path.clone(), Entry::UNTRACKED)));
         let committed = listing::between(git, base.as_deref(), status.head.as_deref())?;
         // A file that was remembered only for its name follows what arrives from elsewhere, as all clean files do.
         let arrived = listing::between(git, snapshot.head.as_deref(), base.as_deref())?;
@@ -120,7 +125,13 @@ impl Changes {
             if let (Some(then), Some(now), false) = (&mut *before, &change.now, snapshot.has_modes) {
                 then.is_executable = now.is_executable;
             }
-            if *before != change.now {
+            let was_only_merged = || {
+                let upstream = arrived.get(path).filter(|_| remembered.contains_key(path));
+                upstream.is_some_and(|upstream| {
+                    history::without_upstream(git, path, upstream).is_some_and(|rest| rest == *before)
+                })
+            };
+            if *before != change.now && !was_only_merged() {
                 let is_unread = before.as_ref().is_some_and(|blob| blob.id == NOT_READ);
                 let is_put_aside =
                     listed.is_none() && stashed.get(path).is_some_and(|it| is_unread || it.new == *before);
@@ -154,6 +165,23 @@ impl Changes {
             on_disk.filter(|(_, file)| !file.is_dir()).map(|(path, file)| (path.clone(), FileStamp::of(&file))),
         );
         Ok(Self { base: base.map_or_else(|| listing::empty_tree(git), Ok)?, files, stamps, now: current })
+    }
+
+    /// What the files that are `wanted` held before, by their paths from the top.
+    pub fn before(&self, git: &Git, root: &Path, is_wanted: impl Fn(&Path) -> bool) -> Manifest {
+        let files = self
+            .files
+            .iter()
+            .map(|(path, change)| (resolve(root, path), change))
+            .filter(|(file, _)| is_wanted(file) && !file.is_dir());
+        files
+            .map(|(file, change)| (StoredPath(relative(&git.root, &file)), change.before.clone().map(|old| old.blob)))
+            .collect()
+    }
+
+    /// Whether the base holds other files than `earlier` did, as after a pull.
+    pub fn has_another_base(&self, git: &Git, earlier: &str) -> Result<bool> {
+        Ok(!listing::between(git, Some(earlier), Some(&self.base))?.is_empty())
     }
 
     /// With the paths starting at `root`, which may be a package.

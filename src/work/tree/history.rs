@@ -4,13 +4,23 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 
+use super::listing::Entry;
+use super::manifest::{Blob, Content, contents, smudged};
 use super::reflog::moves_since;
 use super::upstream::foreign_commits;
 use crate::core::record::Millis;
 use crate::platform::Git;
+use crate::storage::config::StoredPath;
+use crate::work::author::Window;
 
 /// The start commit, with all that has arrived from elsewhere since `moment`.
-pub fn base(git: &Git, start: Option<&str>, head: &str, moment: Millis) -> Result<Option<String>> {
+pub fn base(
+    git: &Git,
+    start: Option<&str>,
+    head: &str,
+    moment: Millis,
+    shell_times: &[Window],
+) -> Result<Option<String>> {
     let mut base = start.map(str::to_owned);
     // Most often a look at the folder saves starting git.
     let may_be_merging = !git.root.join(".git").is_dir() || git.root.join(".git/MERGE_HEAD").exists();
@@ -35,7 +45,7 @@ pub fn base(git: &Git, start: Option<&str>, head: &str, moment: Millis) -> Resul
     let range: Vec<_> =
         heads.iter().copied().chain(base.iter().flat_map(|base| ["--not", base])).chain(["--"]).collect();
     let log = git.text(&[&["rev-list", "--topo-order", "--reverse", "--parents"], &range[..]].concat())?;
-    let foreign = foreign_commits(git, &range, &moves, start, moment)?;
+    let foreign = foreign_commits(git, &range, &moves, start, moment, shell_times)?;
     for arrival in arrivals(&log, &heads, &foreign) {
         base = Some(match base {
             Some(base) => take_in(git, &base, &arrival)?,
@@ -95,4 +105,19 @@ fn write_commit(git: &Git, tree: &str, [first, second]: [&str; 2]) -> Result<Str
     let author = ["-c", "user.name=donewatch", "-c", "user.email=donewatch@localhost"];
     let commit = ["commit-tree", "--no-gpg-sign", "-m", "Baseline", "-p", first, "-p", second, tree];
     git.text(&[&author[..], &commit].concat())
+}
+
+/// What a file would hold without the change that has arrived for it. That shows a pull over the user's own edit.
+pub fn without_upstream(git: &Git, path: &StoredPath, upstream: &Entry) -> Option<Content> {
+    let folder = tempfile::tempdir().ok()?;
+    let write = |name: &str, content: &Content| {
+        let file = folder.path().join(name);
+        std::fs::write(&file, smudged(git, path, &content.as_ref()?.id).ok()?).ok().map(|()| file)
+    };
+    let sides = [git.root.join(path), write("new", &upstream.new)?, write("old", &upstream.old)?];
+    let merged = git.bytes(&[&["merge-file".into(), "--stdout".into()], &sides[..]].concat()).ok()?;
+    let (_, id) =
+        git.ask(&["hash-object".as_ref(), "--stdin".as_ref(), "--path".as_ref(), path.as_os_str()], merged).ok()?;
+    let today = contents(git, [path]).ok()?.remove(path)??;
+    Some(Some(Blob { id: String::from_utf8_lossy(id.trim_ascii()).into(), ..today }))
 }

@@ -2,14 +2,20 @@
 //! `dist/**` is aimed at them where `dist/` is ignored, but `src/**` does not mean the caches inside `src`.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, ensure};
 use regex::Regex;
+use walkdir::DirEntry;
 
+use super::inventory::ignored_below;
 use super::listing::{MAX_DIRTY, leads_through_a_link};
+use super::litter::may_be_source;
+use super::manifest::{last_change, made_at};
+use crate::core::record::Millis;
 use crate::core::words::pattern;
-use crate::platform::Git;
+use crate::platform::{Git, relative};
 use crate::storage::config::{Pattern, StoredPath, is_literal};
 
 /// Stands for a name that no rule of .gitignore is about.
@@ -60,4 +66,32 @@ pub fn files(git: &Git, named: &[StoredPath], globs: &[String]) -> Result<Vec<St
         listed.filter(|it| named.contains(it) || patterns.iter().any(|glob| glob.matches(it))).collect();
     ensure!(meant.len() <= MAX_DIRTY, "`paths` takes in over {MAX_DIRTY} ignored files: narrow it");
     Ok(meant)
+}
+
+/// The new files that only a rule from after `moment` ignores. `start` is the commit of that time.
+pub fn hidden_since(git: &Git, entries: &[StoredPath], start: Option<&str>, moment: Millis) -> Result<Vec<StoredPath>> {
+    let is_touched = |file: &Path| last_change(file) >= moment;
+    let new_files = |entry: &Path| {
+        let files = ignored_below(git, entry).filter(|found| !found.file_type().is_dir()).map(DirEntry::into_path);
+        files.filter(|file| made_at(file) >= Some(moment)).map(|file| StoredPath(relative(&git.root, &file)))
+    };
+    let recent =
+        entries.iter().filter(|entry| may_be_source(&git.root.join(entry)) && is_touched(&git.root.join(entry)));
+    let input = Vec::from_iter(recent.flat_map(|entry| [b"./", entry.as_os_str().as_encoded_bytes(), b"\0"].concat()));
+    if input.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (_, output) = git.ask(&["check-ignore", "--verbose", "--stdin", "-z"], input)?;
+    let mut hidden = Vec::new();
+    for [source, _line, rule, entry] in Vec::from_iter(output.split(|byte| *byte == 0)).as_chunks().0 {
+        let source = StoredPath::from_bytes(source);
+        let was_in_the_commit = || {
+            let text = git.bytes(&["cat-file", "blob", &format!("{}:{}", start?, source.display())]).ok()?;
+            Some(text.split(|byte| *byte == b'\n').any(|line| line.trim_ascii() == *rule))
+        };
+        if is_touched(&git.root.join(&source)) && was_in_the_commit() != Some(true) {
+            hidden.extend(new_files(&StoredPath::from_bytes(entry.strip_prefix(b"./").unwrap_or(entry))));
+        }
+    }
+    Ok(hidden)
 }

@@ -1,13 +1,15 @@
 //! Lists a whole work tree, where the rest of this module lists what differs.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::Result;
+use walkdir::{DirEntry, WalkDir};
 
 use super::listing;
-use super::litter::{is_cache, is_litter};
+use super::litter::{is_cache, is_litter, may_be_source};
 use super::manifest::{Manifest, contents};
-use crate::platform::Git;
+use crate::platform::{Git, relative};
 use crate::storage::config::StoredPath;
 
 fn list(git: &Git, flags: &[&str]) -> Result<BTreeSet<StoredPath>> {
@@ -54,4 +56,22 @@ pub fn inventory(git: &Git) -> Result<Manifest> {
     let mut files: BTreeMap<_, _> = committed.into_iter().map(|(path, entry)| (path, entry.new)).collect();
     files.extend(contents(git, status.dirty.keys())?);
     Ok(files)
+}
+
+/// What is in or below an ignored entry, less caches, litter and what tools write for themselves.
+pub fn ignored_below(git: &Git, entry: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    const MAX_LOOKED_AT: usize = 20_000;
+    let is_wanted = entry.ancestors().all(|path| path.parent().is_none() || may_be_source(&git.root.join(path)));
+    let (walk, root) = (WalkDir::new(git.root.join(entry)).follow_root_links(false).into_iter(), git.root.clone());
+    let found = walk.filter_entry(move |found| is_wanted && may_be_source(found.path())).take(MAX_LOOKED_AT).flatten();
+    found.filter(move |found| !is_litter(&root, &relative(&root, found.path()), true))
+}
+
+/// The same for all of the tree.
+pub fn ignored_sources(git: &Git) -> Result<impl Iterator<Item = DirEntry>> {
+    Ok(ignored_entries(git)?.into_iter().flat_map(|entry| ignored_below(git, &entry)))
+}
+
+pub fn tracked_files_with_submodules(git: &Git) -> Result<BTreeSet<StoredPath>> {
+    list(git, &["--cached", "--recurse-submodules"])
 }

@@ -18,8 +18,8 @@ pub(super) const LEAST_SIZE: u64 = 16 << 10;
 
 #[derive(Debug, Clone)]
 pub struct StoredFile {
-    pub(super) git: Git,
-    pub(super) path: StoredPath,
+    pub git: Git,
+    pub path: StoredPath,
     pub blob: Blob,
 }
 

@@ -43,11 +43,11 @@ pub fn hash(line: &[u8]) -> LineHash {
 }
 
 pub(super) fn hashed_lines(path: &Path) -> Option<Vec<LineHash>> {
-    Some(lines_of(&read_text(path).ok()??).map(hash).collect())
+    Some(lines_of(&read_if_text(path).ok()??).map(hash).collect())
 }
 
 /// None for all but a text file, told from a binary one as git does it.
-pub fn read_text(path: &Path) -> Result<Option<Vec<u8>>> {
+pub fn read_if_text(path: &Path) -> Result<Option<Vec<u8>>> {
     let Some(file) = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file) else { return Ok(None) };
     ensure!(file.len() <= LARGE_FILE, "{} is over the limit of 32 MiB: exclude it in `paths`", path.display());
     Ok(Some(fs_err::read(path)?).filter(|text| !text.iter().take(8000).any(|byte| *byte == 0)))

@@ -8,7 +8,7 @@ use anyhow::Result;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use super::changes::Change;
-use super::line_hashes::{Earlier, LineHash, hash, lines_of, read_text};
+use super::line_hashes::{Earlier, LineHash, hash, lines_of, read_if_text};
 use crate::storage::config::StoredPath;
 
 /// Past this, the diff of a file is coarser: it may call a line added that only moved.
@@ -23,7 +23,7 @@ pub fn added_lines(
     let removed = changes.iter().filter(|(_, change)| change.now.is_none());
     let mut removed = removed.map(|(_, change)| change.earlier.hashes()).collect::<Result<Vec<_>>>()?;
     for (path, change) in changes {
-        let Some(text) = read_text(&root.join(path))? else { continue };
+        let Some(text) = read_if_text(&root.join(path))? else { continue };
         let lines: Vec<_> = lines_of(&text).collect();
         let now: Vec<_> = lines.iter().copied().map(hash).collect();
         let earlier = match change.earlier {

@@ -31,6 +31,8 @@ pub struct GitStatus {
     /// None before the first commit.
     pub head: Option<String>,
     pub dirty: Entries,
+    /// The files and folders that an ignore rule matches, if they were asked for.
+    pub ignored: Vec<StoredPath>,
 }
 
 fn object(id: &[u8]) -> Option<String> {
@@ -42,14 +44,22 @@ pub(super) fn blob(mode: &[u8], id: &[u8]) -> Content {
 }
 
 pub fn status(git: &Git) -> Result<GitStatus> {
+    status_with(git, "--ignored=no")
+}
+
+pub fn status_with(git: &Git, ignored: &str) -> Result<GitStatus> {
     let flags = "status --porcelain=v2 -z -uall --branch --no-ahead-behind --no-renames --ignore-submodules=none";
-    let output = git.walk(&flags.split(' ').collect::<Vec<_>>())?;
-    let (mut head, mut tracked, mut untracked) = (None, Vec::new(), Vec::new());
+    let output = git.walk(&flags.split(' ').chain([ignored]).collect::<Vec<_>>())?;
+    let (mut head, mut tracked, mut untracked, mut ignored) = (None, Vec::new(), Vec::new(), Vec::new());
     for line in output.split(|byte| *byte == 0) {
         // Where the mode and the id in HEAD stand, and how many fields there are. For a conflict, that is "ours".
         let (mode, id, count) = match line {
             [b'1', ..] => (3, 6, 9),
             [b'u', ..] => (4, 8, 11),
+            [b'!', b' ', path @ ..] => {
+                ignored.push(StoredPath::from_bytes(path.strip_suffix(b"/").unwrap_or(path)));
+                continue;
+            }
             [b'?', b' ', path @ ..] => {
                 let path = StoredPath::from_bytes(path.strip_suffix(b"/").unwrap_or(path));
                 // A worktree inside this one is some other session's.
@@ -74,7 +84,7 @@ pub fn status(git: &Git) -> Result<GitStatus> {
         ));
     }
     // A file that was only taken out of the index is in both lists.
-    let mut status = GitStatus { head, dirty: untracked.into_iter().collect() };
+    let mut status = GitStatus { head, ignored, dirty: untracked.into_iter().collect() };
     status.dirty.extend(tracked);
     ensure!(
         status.dirty.len() <= MAX_DIRTY,

@@ -54,3 +54,25 @@ pub fn is_litter(root: &Path, path: &Path, is_untracked: bool) -> bool {
     };
     DROPPED.is_match(&name) || (is_untracked && (is_left() || path.ancestors().any(is_cache) || is_stub()))
 }
+
+pub fn is_prose(path: &Path) -> bool {
+    static PROSE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)\.(md|markdown|mdx|rst|adoc)$|^(readme|changelog|changes|license|licence|notice|authors|contributing)(\.txt)?$",
+        )
+    });
+    PROSE.is_match(&path.file_name().unwrap_or_default().to_string_lossy())
+}
+
+/// What tools write for people to read, or for themselves.
+const NO_SOURCE: &str = ".benchmarks .donewatch .egg-info .idea .log .nox .tox .vscode /coverage /htmlcov";
+
+pub fn may_be_source(path: &Path) -> bool {
+    let text = path.to_string_lossy();
+    !NO_SOURCE
+        .split(' ')
+        .chain(CLIENTS.iter().map(|client| client.facts().project_folder))
+        .any(|ending| text.ends_with(ending))
+        && !is_cache(path)
+        && !path.join(".git").is_file()
+}

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::core::record::{Millis, sha256_hex};
+use crate::core::record::{Millis, millis, sha256_hex};
 use crate::platform::files::if_present;
-use crate::platform::{ExactTime, Git, inode, mode, modified_at, now, touched_at, touched_exactly};
+use crate::platform::{ExactTime, Git, born_at, inode, mode, modified_at, now, touched_at, touched_exactly};
 use crate::storage::config::StoredPath;
 
 /// A larger file is known by its size and time, since a prompt waits for the baseline.
@@ -121,4 +122,10 @@ impl FileStamp {
 /// The stamp of the file's latest change. Of a removal, only its folder's is left.
 pub fn last_change(path: &Path) -> Millis {
     path.ancestors().find_map(|path| path.symlink_metadata().ok()).as_ref().map_or(0, touched_at)
+}
+
+/// Where the file system does not know, the latest change stands in.
+pub fn made_at(path: &Path) -> Option<Millis> {
+    let born = born_at(path).and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map(millis);
+    born.or_else(|| path.symlink_metadata().ok().as_ref().map(touched_at))
 }

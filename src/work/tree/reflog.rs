@@ -12,7 +12,9 @@ use crate::platform::{Git, modified_at};
 /// One move of a ref.
 pub struct Move {
     pub commit: String,
-    second: i64,
+    /// Of the ref.
+    pub name: String,
+    pub second: i64,
     /// As in `commit (amend): ...` or `pull --rebase (start): checkout ...`.
     pub subject: String,
 }
@@ -40,8 +42,14 @@ pub fn moves_of(git: &Git, which: &[&str]) -> Result<Vec<Move>> {
     let log = git.text(&[&walk, which, &["--"]].concat())?;
     let parse = |line: &str| {
         let (commit, rest) = line.split_once(' ')?;
-        let (second, subject) = rest.split_once("@{")?.1.split_once('}')?;
-        Some(Move { commit: commit.into(), second: second.parse().ok()?, subject: subject.trim().into() })
+        let (name, rest) = rest.split_once("@{")?;
+        let (second, subject) = rest.split_once('}')?;
+        Some(Move {
+            commit: commit.into(),
+            name: name.into(),
+            second: second.parse().ok()?,
+            subject: subject.trim().into(),
+        })
     };
     Ok(log.lines().filter_map(parse).collect())
 }

@@ -1,7 +1,6 @@
 //! A work tree at one moment: its commit, and a manifest of whatever differed from that commit.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::thread;
 
@@ -12,11 +11,12 @@ use super::deferred::Deferred;
 use super::index::Index;
 use super::inventory::{ignored_entries, tracked_files};
 use super::line_hashes::{LineHash, hashed_lines};
-use super::manifest::{CLOCK_TICK, Manifest, contents, is_written_since};
+use super::manifest::{CLOCK_TICK, Manifest, contents, is_written_since, made_at};
 use super::{ignored, kept, listing, reflog};
-use crate::core::record::{Millis, millis};
-use crate::platform::{Git, born_at, file_clock, modified_at, touched_at};
+use crate::core::record::Millis;
+use crate::platform::{Git, file_clock, modified_at, touched_at};
 use crate::storage::config::StoredPath;
+use crate::work::author::Window;
 
 /// What a contract needs remembered beyond that.
 pub struct WatchList<'a> {
@@ -40,6 +40,9 @@ pub struct Snapshot {
     pub(super) files: Manifest,
     /// False in a snapshot of format 2 or earlier.
     pub(super) has_modes: bool,
+    /// When the session's shells ran. A commit that one of them made in a worktree of its own making is work.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shell_times: Vec<Window>,
     pub(super) ignored_globs: Vec<String>,
     pub(super) lines: BTreeMap<StoredPath, Vec<LineHash>>,
     pub(super) submodules: BTreeMap<StoredPath, Snapshot>,
@@ -167,15 +170,15 @@ impl Snapshot {
         Ok(ids)
     }
 
-    pub fn is_newly_ignored(&self, git: &Git, path: &Path, file: &Metadata) -> bool {
+    pub fn is_newly_ignored(&self, git: &Git, path: &Path) -> bool {
         let Some(moment) = self.taken_at else { return false };
-        let born = || born_at(&git.root.join(path))?.duration_since(std::time::UNIX_EPOCH).ok();
+
         let was_there = self.files.get(path).is_some_and(Option::is_some)
             || self.deferred.as_ref().is_some_and(|it| it.stamps.contains_key(path));
         match &self.ignored {
             Some(then) if was_there || then.contains(path) => false,
             Some(then) if !path.ancestors().any(|folder| then.contains(folder)) => true,
-            _ => born().map_or(touched_at(file), millis) >= self.ignored_at.unwrap_or(moment - CLOCK_TICK),
+            _ => made_at(&git.root.join(path)) >= Some(self.ignored_at.unwrap_or(moment - CLOCK_TICK)),
         }
     }
 

@@ -1,14 +1,15 @@
 //! Tells which commits came from elsewhere. That takes evidence: a reflog may be off, and other tools write none.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::manifest::last_change;
+use super::manifest::{CLOCK_TICK, last_change};
 use super::reflog::{Move, Objects, moves_of};
 use crate::core::record::Millis;
 use crate::platform::Git;
 use crate::storage::config::StoredPath;
+use crate::work::author::Window;
 
 /// Of the commits in `range`: those that are older than the work, were made in another worktree, or were fetched.
 /// `moves` are those of HEAD since `moment`.
@@ -18,6 +19,7 @@ pub fn foreign_commits(
     moves: &[Move],
     start: Option<&str>,
     moment: Millis,
+    shell_times: &[Window],
 ) -> Result<HashSet<String>> {
     let delegated = delegated(git, moves, start)?;
     let made_here = moves.iter().filter(|step| step.made_its_commit()).map(|step| step.commit.as_str());
@@ -38,7 +40,14 @@ pub fn foreign_commits(
     for (commit, stored) in recent.into_iter().filter(|it| !squashed.contains(it.0)) {
         // Another tool's commit that was pushed comes back with the next fetch.
         let is_fetched = fetched.contains(commit) && !was_written_first(git, &objects, commit, moment..stored)?;
-        foreign.extend((is_fetched || elsewhere.contains(commit)).then(|| commit.to_owned()));
+        let was_in_a_shell = |from, to| shell_times.iter().any(|(start, end)| *start <= to && from <= *end);
+        let is_ours = |branch_began: &Millis| {
+            was_in_a_shell(*branch_began, branch_began + 999) && was_in_a_shell(stored, stored + CLOCK_TICK)
+        };
+        foreign.extend(
+            (is_fetched || elsewhere.get(commit).is_some_and(|branch_began| !is_ours(branch_began)))
+                .then(|| commit.to_owned()),
+        );
     }
     Ok(foreign)
 }
@@ -73,18 +82,20 @@ fn delegated(git: &Git, moves: &[Move], start: Option<&str>) -> Result<Vec<Strin
 }
 
 /// A branch's reflog outlives the worktree that made its commits. It proves something only beside a reflog of ours.
-fn made_elsewhere(git: &Git, ours: &[Move]) -> Result<HashSet<String>> {
+/// Each commit comes with the second in which its branch began.
+fn made_elsewhere(git: &Git, ours: &[Move]) -> Result<HashMap<String, Millis>> {
     if ours.is_empty() {
-        return Ok(HashSet::new());
+        return Ok(HashMap::new());
     }
     let mut made = moves_of(git, &["--exclude=refs/remotes/*", "--all"])?;
+    let began: HashMap<_, _> = made.iter().map(|step| (step.name.clone(), step.second * 1000)).collect();
     made.retain(|step| {
         ["commit", "cherry-pick", "revert", "am:", "merge", "pull", "rebase"]
             .iter()
             .any(|it| step.subject.starts_with(it))
     });
     made.retain(|step| step.made_its_commit() || step.subject.contains("(finish)"));
-    Ok(made.into_iter().map(|step| step.commit).collect())
+    Ok(made.into_iter().map(|step| (step.commit, began[&step.name])).collect())
 }
 
 /// All that a fetch or a pull has brought, back to `start`.

@@ -41,14 +41,14 @@ fn end_turn(client: &Client, out: &str) {
 fn a_bound_task_is_completed_only_when_verified_and_gets_a_successor_if_that_is_overturned() {
     let sandbox = with_board();
     let (client, _watcher) = (sandbox.session("a"), sandbox.watch());
-    client.prompt("done:export");
+    client.work_on("done:export");
     await_board(&sandbox, &["pending"], &[]);
     end_turn(&client, "bad");
     await_note(&sandbox, "outcome_missing/check_failed");
     await_board(&sandbox, &["pending"], &[]);
 
     client.report("busy", None);
-    client.prompt("mend it");
+    client.work_on("mend it");
     end_turn(&client, "good");
     let first = await_board(&sandbox, &["completed"], &[])["tasks"][0].take();
     assert!(first["subject"].as_str().unwrap().starts_with("export") && first["owner"] == "dana", "{first}");
@@ -100,7 +100,7 @@ fn a_prompt_ties_its_work_to_an_existing_task() {
     let sandbox = with_board();
     let task = board(&sandbox, &["task", "Export the orders", "--as", "lead"])["id"].take();
     let (client, _watcher) = (sandbox.session("a"), sandbox.watch());
-    client.prompt(&format!("done:export board={}", task.as_str().unwrap()));
+    client.work_on(&format!("done:export board={}", task.as_str().unwrap()));
     assert_eq!(await_board(&sandbox, &["in_progress"], &[])["tasks"][0]["owner"], "dana");
     end_turn(&client, "good");
     assert_eq!(await_board(&sandbox, &["completed"], &[])["tasks"][0]["id"], task);
@@ -154,7 +154,7 @@ fn qwen_shows_the_seven_sessions() {
 fn work_that_is_undone_reopens_its_task_and_no_check_runs_for_that() {
     let sandbox = with_board();
     let (client, _watcher) = (sandbox.session("a"), sandbox.watch());
-    client.prompt("done:export");
+    client.work_on("done:export");
     await_board(&sandbox, &["pending"], &[]);
     end_turn(&client, "good");
     await_board(&sandbox, &["completed"], &[]);
@@ -169,7 +169,7 @@ fn default_work_that_failed_stays_open_when_its_session_ends() {
     let sandbox = with_board();
     sandbox.contract("default", "extends = 'export'");
     let (client, _watcher) = (sandbox.session("a"), sandbox.watch());
-    client.prompt("Go");
+    client.work_on("Go");
     end_turn(&client, "bad");
     eventually("the failure is on the board", || (client.deliveries() == 1).then_some(()));
     client.fire("SessionEnd", json!({}));

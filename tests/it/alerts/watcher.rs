@@ -156,7 +156,7 @@ fn complete_is_routed_only_for_the_files_as_they_are() {
     sandbox.contract("t", MAKES_OUT);
     let client = sandbox.session("a");
     let deliver = || {
-        client.prompt("done:t");
+        client.work_on("done:t");
         sandbox.write("out", "good");
         client.stop();
         client.report("idle", None);

@@ -190,7 +190,7 @@ fn a_full_disk_at_the_first_event_leaves_no_broken_key() {
 fn an_event_lost_to_a_full_disk_ends_the_trust_in_a_verdict() {
     let sandbox = project("task", &src_changed());
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.write("src/lib.txt", "new");
     assert_eq!(client.finish(), VERIFIED);
     assert_silent(on_a_full_disk(&client, "UserPromptSubmit"));

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::support::sandbox::{DONEWATCH, Sandbox, feed, write};
-use crate::support::work::{MISSING, VERIFIED, command, project, src_changed};
+use crate::support::work::{MISSING, VERIFIED, command, idle_project, project, src_changed};
 
 #[test]
 fn the_gate_spends_nothing_in_plan_mode() {
@@ -20,7 +20,7 @@ fn the_gate_spends_nothing_in_plan_mode() {
 
 #[test]
 fn a_custom_command_or_a_skill_names_its_task_with_its_arguments() {
-    let sandbox = project("fix", &command("argument", "test \"$DONEWATCH_ARG_TEST\" = r9"));
+    let sandbox = idle_project("fix", &command("argument", "test \"$DONEWATCH_ARG_TEST\" = r9"));
     sandbox.write(
         ".claude/commands/ops/one.md",
         "\u{feff}---\r\ndescription: done:other\r\n---\r\ndone:fix test=$ARGUMENTS\r\n",

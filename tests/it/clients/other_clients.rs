@@ -27,6 +27,10 @@ fn settled(sandbox: &Sandbox, payload: &Value) -> String {
 }
 
 /// With `done:job` in what the user typed.
+fn shell_call(like: &Value, event: &str) -> Value {
+    json!({"session_id": like["session_id"], "cwd": like["cwd"], "hook_event_name": event, "tool_name": "run_shell_command"})
+}
+
 fn bound(sandbox: &Sandbox, name: &str) -> Vec<Value> {
     let text = json!(sandbox.recorded(name, "hook")).to_string();
     serde_json::from_str(&text.replace("Build the shop", "Build it done:job")).unwrap()
@@ -105,6 +109,7 @@ fn the_gate_keeps_its_count_when_its_words_come_back_as_a_prompt_and_the_provide
         }
         assert_eq!((sandbox.fire_as(client, stop).stdout, settled(&sandbox, stop)), (String::new(), MISSING.into()));
         sandbox.fire_as(client, prompt);
+        sandbox.fire_as(client, &shell_call(prompt, if client == "gemini" { "BeforeTool" } else { "PreToolUse" }));
         sandbox.write("a", "work");
         sandbox.fire_as(client, stop);
         assert_eq!(settled(&sandbox, stop), VERIFIED, "{client}");
@@ -206,7 +211,7 @@ fn a_run_takes_the_error_and_the_tokens_from_the_clients_output() {
             cat ~/output; exit {code}"#
         );
         sandbox.add_program(client, &script);
-        let outcome = sandbox.run_job(&["--agent", client, "--retries", "0", "--json"]).json();
+        let outcome = sandbox.run_job(&["--agent", client, "--retries", "0", "--no-change", "--json"]).json();
         assert_eq!((&state_of(&outcome)[..], &outcome["usage"]["input_tokens"]), (state, &tokens), "{name}");
         assert_eq!(sandbox.only_session()["client"], client);
     }
@@ -235,6 +240,7 @@ fn a_prompt_that_gemini_makes_keeps_the_task_and_one_that_quotes_the_gate_binds(
         let mut prompt = events[1].clone();
         prompt["prompt"] = text.into();
         sandbox.fire_as("gemini", &prompt);
+        sandbox.fire_as("gemini", &shell_call(&prompt, "BeforeTool"));
         sandbox.write("a", content);
         sandbox.fire_as("gemini", stop);
         assert_eq!(settled(&sandbox, stop), state);

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::support::journals::{HOUR, backdate, edit_records, hash, journal};
 use crate::support::sandbox::{Client, DONEWATCH, Ran, Sandbox, eventually, feed, state_of, write};
 
-const HAS_REPORT: &str = "[[check]]\nname = \"report\"\nkind = \"command\"\nrun = \"test -f report.txt\"\n";
+const HAS_REPORT: &str =
+    "needs_change = false\n[[check]]\nname = \"report\"\nkind = \"command\"\nrun = \"test -f report.txt\"\n";
 
 fn listed(sandbox: &Sandbox, flags: &[&str]) -> Vec<Value> {
     let ran = sandbox.donewatch(&[&["status", "--json"], flags].concat()).exits(0);
@@ -310,14 +311,14 @@ fn wait_exits_with_the_state() {
     wait(&client, "0").exits(6).says("waiting_human/permission");
     client.stop();
     wait(&client, "90s").exits(3);
-    client.prompt("done:report");
+    client.work_on("done:report");
     wait(&client, "200ms").exits(7);
     client.stop();
     wait(&client, "90s").exits(1);
     sandbox.write("report.txt", "done");
     client.stop();
     wait(&client, "90s").exits(0).says("complete/verified");
-    client.prompt("More");
+    client.work_on("More");
     backdate(&client, HOUR, HOUR);
     wait(&client, "90s").exits(5);
     client.kill();

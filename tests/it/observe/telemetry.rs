@@ -113,7 +113,7 @@ fn late_usage_voids_no_verdict_and_revives_no_session() {
     let (sandbox, receiver) = Sandbox::receiving("");
     sandbox.contract("t", MAKES_OUT);
     let client = sandbox.session("a");
-    client.prompt("done:t");
+    client.work_on("done:t");
     sandbox.write("out", "");
     client.stop();
     assert_eq!(client.verdict(), "complete/verified");
@@ -171,7 +171,7 @@ fn counters_put_cost_down_to_its_outcome_and_begin_at_zero_with_the_watcher() {
     sandbox.contract("t", MAKES_OUT);
     let (client, series) = (sandbox.session("a"), receiver.metrics().lines().count());
     let spent = |outcome: &str| format!("cost_usd_total{{outcome=\"{outcome}\"}}");
-    client.prompt("done:t");
+    client.work_on("done:t");
     receiver.await_metric(r#"sessions{state="working",reason=""}"#, 1.0);
     receiver.export(&logs(&[api_request("a", 1, 1.0)]));
     client.stop();
@@ -180,7 +180,7 @@ fn counters_put_cost_down_to_its_outcome_and_begin_at_zero_with_the_watcher() {
     receiver.export(&logs(&[api_request("a", 2, 0.5)]));
     receiver.await_metric(&spent("outcome_missing"), 1.5);
 
-    client.prompt("try again");
+    client.work_on("try again");
     receiver.export(&logs(&[api_request("a", 3, 4.0)]));
     sandbox.write("out", "");
     client.stop();

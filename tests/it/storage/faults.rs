@@ -15,7 +15,7 @@ use crate::support::watching::{TO_FILE, kill_at_random};
 use crate::support::work::{Install, MISSING, VERIFIED, check, command, project, src_changed};
 
 fn deliver(client: &Client, text: &str) {
-    client.prompt("done:t");
+    client.work_on("done:t");
     client.sandbox.write("src/lib.txt", text);
     assert_eq!(client.finish(), VERIFIED);
 }
@@ -90,7 +90,7 @@ fn whatever_part_of_the_state_is_lost_mid_task_the_hooks_go_on_and_nothing_is_co
         let sandbox = project("t", &src_changed());
         sandbox.write("src/lib.txt", "dirty before the task");
         let client = sandbox.session("s");
-        client.prompt("done:t");
+        client.work_on("done:t");
         sandbox.sh(&format!("cd ../state; {loss}"));
         client.ask_permission();
         assert_eq!(client.state(), "waiting_human/permission", "{loss}");
@@ -120,7 +120,7 @@ fn a_clock_that_jumps_either_way_stalls_nothing_and_loses_no_wait() {
         let sandbox = project("t", &src_changed());
         sandbox.configure(TO_FILE);
         let client = sandbox.session("s");
-        client.prompt("done:t");
+        client.work_on("done:t");
         edit_records(&client, |record| record["at"]["wall"] = json!(record["at"]["wall"].as_i64().unwrap() - jump));
         assert_eq!(client.state(), "working");
         client.ask_permission();
@@ -156,7 +156,7 @@ fn after_a_reboot_or_with_its_pid_reused_a_session_at_work_has_crashed() {
     for fault in [reboot, reuse] {
         let sandbox = Sandbox::new();
         let client = sandbox.session("s");
-        client.prompt("go");
+        client.work_on("go");
         client.report("busy", None);
         edit_records(&client, fault);
         assert_eq!(client.state(), "failed/crashed");
@@ -168,7 +168,7 @@ fn after_a_reboot_or_with_its_pid_reused_a_session_at_work_has_crashed() {
 fn a_watcher_leaves_when_its_state_folder_is_deleted() {
     let sandbox = Sandbox::new();
     let (client, mut watcher) = (sandbox.session("s"), sandbox.watch());
-    client.prompt("go");
+    client.work_on("go");
     eventually("the watcher is up", || sandbox.state.join("swept").exists().then_some(()));
     fs::remove_dir_all(&sandbox.state).unwrap();
     assert_eq!(eventually("the watcher has left", || watcher.0.try_wait().unwrap()).code(), Some(2));

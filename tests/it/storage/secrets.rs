@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::sandbox::{Client, DONEWATCH, Sandbox, eventually, feed, write};
 use crate::support::suite::{self, FIX};
 use crate::support::watching::{Server, TO_FILE};
-use crate::support::work::{MISSING, VERIFIED, command, holding, note, project, src_changed};
+use crate::support::work::{MISSING, VERIFIED, command, holding, idle_project, note, project, src_changed};
 
 const SECRET: &str = "tok-0123456789-not-a-real-one";
 
@@ -64,7 +64,7 @@ fn the_copy_of_an_untracked_file_goes_with_a_finished_task_and_stays_for_one_tha
 fn a_check_gets_the_providers_keys_and_not_the_clients_login() {
     let line =
         "[ $ANTHROPIC_API_KEY$OPENAI_API_KEY$CLAUDE_MODEL$CLAUDE_CODE_OAUTH_TOKEN$CODEX_API_KEY = sk-test-secretab ]";
-    let mut sandbox = project("task", &command("keys", line));
+    let mut sandbox = idle_project("task", &command("keys", line));
     let variables =
         [("OPENAI_API_KEY", "a"), ("CLAUDE_MODEL", "b"), ("CLAUDE_CODE_OAUTH_TOKEN", "c"), ("CODEX_API_KEY", "d")];
     sandbox.variables.extend(variables.map(|(name, value)| (name.into(), value.into())));

@@ -81,10 +81,11 @@ fn unfinished_work_goes_on_with_its_contract_arguments_and_baseline() {
     let sandbox = restore(FORMAT_1);
     // It is out of scope, unless the baseline knows that it was there before.
     sandbox.write("src/draft.txt", "draft\n");
-    sandbox.sh(EXPORTS);
+
     let client = sandbox.session("unfinished");
     client.fire("SessionStart", json!({"source": "resume"}));
     client.prompt("go on");
+    client.bash(EXPORTS);
     assert_eq!(client.finish(), VERIFIED);
 }
 
@@ -114,10 +115,11 @@ fn the_settings_and_the_board_open() {
 fn a_proof_under_way_goes_on_with_the_files_that_were_dirty_at_its_start() {
     let sandbox = restore(FORMAT_2);
     // `big` was there at the start, and `src/two` held a 5. With the commit's 2, the new test would prove nothing.
-    sandbox.sh("head -c 17000000 /dev/zero > big; echo 'grep 2 src/two' > tests/two");
+    sandbox.sh("head -c 17000000 /dev/zero > big");
     let client = sandbox.session("unfinished");
     client.fire("SessionStart", json!({"source": "resume"}));
     client.prompt("go on");
+    client.bash("echo 'grep 2 src/two' > tests/two");
     assert_eq!(client.finish(), VERIFIED);
 }
 

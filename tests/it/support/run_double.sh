@@ -23,7 +23,12 @@ fire() {
         printf '{"session_id":"%s","cwd":"%s","hook_event_name":"%s"%s}' "$id" "$PWD" "$1" "${2:+,$2}" | sh -c "$line" >&2
     done
 }
+# What a play writes between `begin` and its end is the agent's, as if in one shell call.
 begin() {
+    prompt
+    fire PreToolUse '"tool_name":"Bash"'
+}
+prompt() {
     transcripts=$CLAUDE_CONFIG_DIR/projects/$(printf %s "$PWD" | tr -c 'A-Za-z0-9' -)
     mkdir -p "$transcripts" && touch "$transcripts/$id.jsonl"
     fire UserPromptSubmit "\"prompt\":\"$(tr -c 'A-Za-z0-9:' ' ' < "$play/launch-$n/prompt")\""

@@ -36,7 +36,7 @@ impl Install {
     /// Gives the client a request, which names `task`.
     pub fn ask(self, client: &Client, task: &str) {
         match self {
-            Self::Full => drop(client.prompt(&format!("Do the work, done:{task}"))),
+            Self::Full => drop(client.work_on(&format!("Do the work, done:{task}"))),
             Self::Minimal => let_time_pass(client.sandbox),
         }
     }
@@ -64,11 +64,21 @@ pub fn command(name: &str, line: &str) -> String {
     named_check(name, "command", &format!("run = '''{line} '''"))
 }
 
+/// The contract, for a session that need not change anything.
+pub fn any_work(contract: &str) -> String {
+    format!("needs_change = false\n{contract}")
+}
+
 /// A repository with `src/lib.txt`, and an approved contract.
 pub fn project(task: &str, contract: &str) -> Sandbox {
     let sandbox = Sandbox::with_repository(&[("src/lib.txt", "old\n")]);
     sandbox.contract(task, contract);
     sandbox
+}
+
+/// The same, for tests of the checks themselves, in which the agent changes nothing.
+pub fn idle_project(task: &str, contract: &str) -> Sandbox {
+    project(task, &any_work(contract))
 }
 
 /// Lets its checks find the toolchains that run these tests.
@@ -86,6 +96,17 @@ pub fn src_changed() -> String {
 }
 
 impl Client<'_> {
+    /// A prompt, and a shell call that lasts until the turn ends. What the test writes meanwhile is the agent's.
+    pub fn work_on(&self, prompt: &str) -> Ran {
+        let answer = self.prompt(prompt);
+        self.open_a_shell();
+        answer
+    }
+
+    pub fn open_a_shell(&self) {
+        self.fire("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": "work"}}));
+    }
+
     /// The turn ends, and the checks run.
     #[track_caller]
     pub fn finish(&self) -> String {

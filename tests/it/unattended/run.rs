@@ -62,7 +62,8 @@ fn a_check_is_any_shell_text_and_stays_out_of_the_journal() {
 #[test]
 fn a_task_is_named_by_a_flag_then_the_prompt_then_the_environment() {
     let mut sandbox = stage(WRITTEN, &[PRETENDS]);
-    let takes_x = "[[check]]\nname = 'x'\nkind = 'command'\nrun = 'test \"$DONEWATCH_ARG_X\" = \"a b\"'\n";
+    let takes_x =
+        "needs_change = false\n[[check]]\nname = 'x'\nkind = 'command'\nrun = 'test \"$DONEWATCH_ARG_X\" = \"a b\"'\n";
     sandbox.write(".donewatch/other.toml", takes_x);
     sandbox.variables.push(("DONEWATCH_TASK".into(), "job".into()));
     let task = |words: &[&str], code| {
@@ -109,7 +110,7 @@ fn a_contract_that_the_agent_weakens_passes_nothing() {
     let weakens = "begin; echo work > out.txt; echo '# less' >> .donewatch/job.toml; finish";
     let sandbox = stage(WRITTEN, &[weakens]);
     sandbox.run_job(&[]).exits(3).says("contract_changed");
-    sandbox.run_job(&["--skip-complete"]).exits(2).says("the contract was edited");
+    sandbox.run_job(&["--skip-complete"]).exits(2).says("was edited while an agent was at work");
     assert_eq!(sandbox.launches(), 1);
 }
 

@@ -21,7 +21,10 @@ fn one_runs_rate_limit_holds_back_the_others_of_its_account() {
 #[test]
 fn after_a_pause_one_run_goes_first_and_the_rest_follow_once_it_is_answered() {
     let scout = "begin; echo $$ > $HOME/scout; await answer; reply; await end; finish";
-    let sandbox = stage("[[check]]\nname = 'any'\nkind = 'command'\nrun = 'true'\n", &[LIMITED, scout, PRETENDS]);
+    let sandbox = stage(
+        "needs_change = false\n[[check]]\nname = 'any'\nkind = 'command'\nrun = 'true'\n",
+        &[LIMITED, scout, PRETENDS],
+    );
     let mut first = sandbox.start_job(&["--backoff", "10ms"]);
     sandbox.await_pid("scout");
     sandbox.run_job(&["--deadline", "1s"]).exits(5);

@@ -34,7 +34,7 @@ fn a_result_that_has_gone_since_its_verdict_is_noted_and_done_again() {
 
 #[test]
 fn work_that_a_person_has_put_right_needs_no_client() {
-    let sandbox = stage(WRITTEN, &[PRETENDS]);
+    let sandbox = stage(WRITTEN, &["begin; echo work > other.txt; finish"]);
     let id = unfinished(&sandbox);
     sandbox.write("out.txt", "by hand");
     sandbox.donewatch(&["nudge", &id]).exits(0);

@@ -85,11 +85,11 @@ fn a_crash_fails_the_run() {
 #[cfg_attr(target_os = "macos", ignore = "macOS hides the variables of its own perl")]
 fn a_stall_is_ended_and_uses_a_nudge() {
     let contract = format!("lease = '3s'\n{WRITTEN}");
-    let sandbox = stage(&contract, &["begin; stray; hang", WORKS]);
+    let sandbox = stage(&contract, &["prompt; stray; hang", WORKS]);
     sandbox.run_job(&[]).exits(0).says("silent past its lease").says("nudge");
     assert!(!sandbox.is_running("stray") && !sandbox.is_running("hanging"));
 
-    let sandbox = stage(&contract, &[r#"begin; touch out.txt; fire PreToolUse '"tool_name":"Bash"'; hang"#]);
+    let sandbox = stage(&contract, &["begin; touch out.txt; hang"]);
     sandbox.run_job(&["--nudges", "0"]).exits(5).says("passed");
     assert_eq!(state_of(&sandbox.only_session()), "stalled/tool");
 }
@@ -100,7 +100,8 @@ fn background_work_has_its_own_lease_unless_the_contract_waives_it() {
     let sandbox = stage(&format!("lease = '2s'\nbackground_lease = '4s'\n{WRITTEN}"), &[waits]);
     sandbox.run_job(&["--nudges", "0"]).exits(5).says("stalled/background");
 
-    let sandbox = stage(&format!("wait_for_background = false\n{WRITTEN}"), &[&format!("touch out.txt; {waits}")]);
+    let sandbox =
+        stage(&format!("wait_for_background = false\n{WRITTEN}"), &[&waits.replace("begin;", "begin; touch out.txt;")]);
     sandbox.run_job(&[]).exits(0);
     assert!(!sandbox.is_running("hanging"));
 }

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use crate::support::sandbox::{DONEWATCH, Sandbox, feed, write};
 use crate::support::work::{
-    CONTRACT_CHANGED, MISSING, VERIFIED, await_note, check, command, named_check, note, project, src_changed, text,
+    CONTRACT_CHANGED, MISSING, VERIFIED, any_work, await_note, check, command, idle_project, named_check, note,
+    project, src_changed, text,
 };
 
 const NOT_APPROVED: &str = "uncertain/not_approved";
@@ -36,10 +37,10 @@ fn a_contract_is_looked_up_in_the_worktree_then_the_main_checkout_then_the_users
     for (place, folder) in
         [("own", own.into()), ("main", main.join(".donewatch")), ("linked", sandbox.project.join(".donewatch"))]
     {
-        write(&folder.join("task.toml"), command(place, "true"));
+        write(&folder.join("task.toml"), any_work(&command(place, "true")));
         sandbox.donewatch(&["allow"]).exits(0);
         let client = sandbox.session(place);
-        client.prompt("done:task");
+        client.work_on("done:task");
         assert_eq!((client.finish(), client.results()), (VERIFIED.into(), vec![format!("{place}=passed")]));
     }
 }
@@ -59,7 +60,7 @@ fn the_checks_of_an_extended_contract_come_first_and_are_frozen_with_it() {
 #[test]
 fn arguments_reach_commands_as_variables_and_never_as_shell_text() {
     let line = r#"echo "$DONEWATCH_ARG_TEST|$DONEWATCH_ARG_DRY_RUN|$DONEWATCH_ARG_STRAY" > ~/seen"#;
-    let mut sandbox = project("task", &command("tests", line));
+    let mut sandbox = idle_project("task", &command("tests", line));
     sandbox.variables.push(("DONEWATCH_ARG_STRAY".into(), "inherited".into()));
     let client = sandbox.session("s");
     client.prompt("done:task test='a; $(touch b)' dry-run=no and stray=1");
@@ -85,7 +86,7 @@ fn unfinished_work_keeps_its_baseline_and_new_work_gets_its_own() {
         let sandbox = project("task", &contract);
         sandbox.contract("other", &contract);
         let first = sandbox.session("s");
-        first.prompt("done:task n=1");
+        first.work_on("done:task n=1");
         sandbox.write("src/lib.txt", "new");
         assert_eq!(first.finish(), MISSING);
         sandbox.sh("touch ~/go");
@@ -100,10 +101,10 @@ fn unfinished_work_keeps_its_baseline_and_new_work_gets_its_own() {
 fn a_prompt_after_complete_is_unchecked_unless_it_names_a_task() {
     let sandbox = project("task", &src_changed());
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.write("src/lib.txt", "new");
     assert_eq!(client.finish(), VERIFIED);
-    client.prompt("Now the refunds");
+    client.work_on("Now the refunds");
     assert_eq!(client.state(), "working");
     assert_eq!(client.finish(), "uncertain/outcome_unknown");
 }
@@ -112,15 +113,15 @@ fn a_prompt_after_complete_is_unchecked_unless_it_names_a_task() {
 fn a_task_notification_or_a_wakeup_binds_nothing() {
     let sandbox = project("task", &src_changed());
     let client = sandbox.session("s");
-    client.prompt("<task-notification>done:task</task-notification>");
+    client.work_on("<task-notification>done:task</task-notification>");
     assert_eq!(client.finish(), "uncertain/outcome_unknown");
 
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.write("src/lib.txt", "new");
     let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
     let wakeup = json!({"prompt": "Look again, done:task", "next_fire_at": now, "recurring": false});
     client.fire("Stop", json!({"background_tasks": [], "session_crons": [wakeup]}));
-    client.prompt("Look again, done:task");
+    client.work_on("Look again, done:task");
     assert_eq!(client.finish(), VERIFIED);
 }
 
@@ -135,7 +136,7 @@ fn prose_that_looks_like_a_task_costs_the_default_contract_one_turn_and_a_named_
     }
     assert_eq!(plain.prompt("go on").stdout, "");
     named.prompt("go on").says("still not checked");
-    sandbox.write("src/lib.txt", "new");
+    plain.edit("src/lib.txt", "new");
     assert_eq!([plain.finish(), named.finish()], ["complete/default_checks", "uncertain/bad_contract"]);
 }
 
@@ -165,7 +166,7 @@ fn a_repositorys_commands_run_only_as_they_were_approved_and_only_there() {
     let turn = |id: &str, folder: &str| {
         let mut client = sandbox.session(id);
         client.cwd = sandbox.root.join(folder);
-        client.prompt("Go");
+        client.work_on("Go");
         write(&client.cwd.join(id), "work");
         client.finish()
     };
@@ -191,9 +192,9 @@ fn with_no_prompt_hook_an_unapproved_contract_is_pointed_out_at_the_stop() {
 fn an_approval_takes_effect_at_the_next_prompt() {
     let sandbox = Sandbox::with_repository(&[(".donewatch/task.toml", &src_changed())]);
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.donewatch(&["allow", "task"]).exits(0);
-    client.prompt("It is approved now");
+    client.work_on("It is approved now");
     sandbox.write("src/lib.txt", "new");
     assert_eq!(client.finish(), VERIFIED);
 }
@@ -220,7 +221,7 @@ fn allow_shows_all_that_a_command_is_made_of_and_approves_what_is_sound() {
 fn an_edit_of_the_bound_contract_counts_for_as_long_as_it_stands_unapproved() {
     let sandbox = project("task", &src_changed());
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.write("src/lib.txt", "new");
     assert_eq!(client.finish(), VERIFIED);
     let stricter = src_changed() + &command("more", "false");
@@ -239,7 +240,7 @@ fn background_work_holds_the_verdict_unless_the_contract_says_otherwise() {
     for (setting, state) in [("", "waiting_background/tasks"), ("wait_for_background = false", VERIFIED)] {
         let sandbox = project("task", &format!("{setting}\n{}", src_changed()));
         let client = sandbox.session("s");
-        client.prompt("done:task");
+        client.work_on("done:task");
         sandbox.write("src/lib.txt", "new");
         client.fire("Stop", json!({"background_tasks": [{"type": "shell", "status": "running"}], "session_crons": []}));
         assert_eq!(client.verdict(), state);
@@ -252,7 +253,7 @@ fn a_session_that_ends_mid_turn_is_checked_but_never_complete() {
     let sandbox = project("task", &src_changed());
     for (id, work, state) in [("idle", "true", MISSING), ("busy", "echo new > src/a", "uncertain/ended_mid_turn")] {
         let client = sandbox.session(id);
-        client.prompt("done:task");
+        client.work_on("done:task");
         sandbox.sh(work);
         client.fire("SessionEnd", json!({"reason": "other"}));
         assert_eq!(client.verdict(), state);
@@ -280,7 +281,7 @@ fn a_quoted_task_binds_nothing_and_one_in_backticks_replaces_none_and_the_client
 
 #[test]
 fn a_contract_that_does_not_wait_for_shells_still_waits_for_work_that_may_write() {
-    let sandbox = project("task", &format!("wait_for_background = false\n{}", command("any", "true")));
+    let sandbox = idle_project("task", &format!("wait_for_background = false\n{}", command("any", "true")));
     let client = sandbox.session("s");
     client.prompt("done:task");
     for (kind, is_excused) in

@@ -105,8 +105,9 @@ fn for_a_session_it_uses_that_baseline_and_records_a_verdict_only_at_rest() {
     let sandbox = project("task", &src_changed());
     sandbox.write("src/lib.txt", "dirty before");
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.donewatch(&["verify", "--session", "s"]).exits(7).says("no change in src/**");
+    sandbox.write("notes", "work");
     assert_eq!(client.finish(), MISSING);
     sandbox.write("src/lib.txt", "mended by hand");
     sandbox.donewatch(&["verify", "task", "--session", "s"]).exits(0);
@@ -117,7 +118,7 @@ fn for_a_session_it_uses_that_baseline_and_records_a_verdict_only_at_rest() {
 fn a_verdict_that_the_files_have_outlived_is_not_waited_for_as_complete() {
     let sandbox = project("task", &src_changed());
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.write("src/lib.txt", "new");
     assert_eq!(client.finish(), VERIFIED);
     sandbox.sh("git checkout -q src");

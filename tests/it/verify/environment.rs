@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::sandbox::{DONEWATCH, Sandbox, write};
-use crate::support::work::{MISSING, VERIFIED, check, command, project, src_changed};
+use crate::support::work::{MISSING, VERIFIED, check, command, idle_project, project, src_changed};
 
 #[test]
 fn a_command_finds_the_programs_of_the_venv_and_of_node_modules() {
@@ -28,7 +28,7 @@ fn poetry_and_uv_are_asked_where_their_environment_is() {
 
 #[test]
 fn a_check_gets_what_its_own_sessions_start_hooks_have_set() {
-    let sandbox = project("task", &command("set", "[ \"$GREETING\" = 'a b' ]"));
+    let sandbox = idle_project("task", &command("set", "[ \"$GREETING\" = 'a b' ]"));
     write(&sandbox.claude.join("session-env/s/sessionstart-hook-2.sh"), "export GREETING=a");
     write(&sandbox.claude.join("session-env/s/sessionstart-hook-10.sh"), "echo noise; export GREETING=\"$GREETING b\"");
     for (id, state) in [("s", VERIFIED), ("other", MISSING)] {
@@ -56,7 +56,7 @@ fn a_package_has_its_own_contracts_and_its_paths_start_there() {
     ] {
         let mut client = sandbox.session(id);
         client.cwd = sandbox.project.join("web/src");
-        client.prompt(prompt);
+        client.work_on(prompt);
         sandbox.sh(work);
         // A stop at the top is still judged in the package.
         client.cwd = sandbox.project.clone();

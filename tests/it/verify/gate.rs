@@ -32,7 +32,7 @@ fn sends_back_and_accepts_the_fix(sandbox: Sandbox, install: Install) {
     let reply = client.fire("Stop", json!({"last_assistant_message": "All tests pass."}));
     assert!(blocks(reply.says("unit tests").says("not new")));
     assert_eq!(client.state(), "working");
-    sandbox.write("src/lib.txt", "new");
+    client.edit("src/lib.txt", "new");
     assert_eq!(client.stop_again().stdout, "");
     assert_eq!(client.state(), VERIFIED);
 }
@@ -64,9 +64,9 @@ fn sessions_in_one_folder_have_their_own_tasks_and_counts() {
     let sandbox = gated(&src_changed());
     sandbox.contract("report", &src_changed());
     let [first, second, third] = ["first", "second", "third"].map(|id| sandbox.session(id));
-    first.prompt("done:task");
-    second.prompt("done:task");
-    third.prompt("done:report");
+    first.work_on("done:task");
+    second.work_on("done:task");
+    third.work_on("done:report");
     let stops = [&first, &first, &second, &first, &third, &second, &second];
     assert_eq!(stops.map(|client| blocks(client.stop_again())), [true, true, true, false, false, true, false]);
     assert_eq!(third.verdict(), MISSING);
@@ -76,12 +76,12 @@ fn sessions_in_one_folder_have_their_own_tasks_and_counts() {
 fn only_a_typed_prompt_renews_the_count() {
     let sandbox = gated(&src_changed());
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     assert!(blocks(client.stop()) && blocks(client.stop_again()));
-    client.prompt("<task-notification>It ended</task-notification>");
+    client.work_on("<task-notification>It ended</task-notification>");
     client.fire("SessionStart", json!({"source": "resume"}));
     assert!(!blocks(client.stop()));
-    client.prompt("Try again");
+    client.work_on("Try again");
     assert!(blocks(client.stop()));
 }
 
@@ -89,7 +89,7 @@ fn only_a_typed_prompt_renews_the_count() {
 fn what_the_agent_cannot_fix_yet_or_at_all_is_not_sent_back() {
     let sandbox = gated(&command("tests", "[ -e ~/go ] && no-such-tool"));
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     assert!(!blocks(client.fire("Stop", json!({"background_tasks": [{"type": "subagent"}]}))));
     assert!(!blocks(client.fire("SubagentStop", json!({"agent_id": "a"}))));
     sandbox.sh("touch ~/go");
@@ -102,7 +102,7 @@ fn the_reason_stays_short_however_many_checks_fail() {
     let noisy = |index| command(&format!("check é {index}"), "yes é | head -3000; false");
     let sandbox = gated(&(0..12).map(noisy).collect::<String>());
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     let reply = client.stop().json();
     let reason = text(&reply["reason"]);
     assert!(reason.len() < 10_000 && (0..12).all(|index| reason.contains(&format!("check é {index}"))));
@@ -112,7 +112,7 @@ fn the_reason_stays_short_however_many_checks_fail() {
 fn a_hook_that_is_killed_mid_check_ends_the_check_and_completes_nothing() {
     let sandbox = gated(&command("slow", "trap 'exit 0' TERM; sleep 300 & echo $! > ~/child; wait"));
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     let mut hook = client.begin_to_stop();
     let child = await_note(&sandbox, "child");
     hook.kill().unwrap();
@@ -128,5 +128,5 @@ fn checks_that_may_outlast_the_installed_timeout_are_reported() {
     assert_eq!(sandbox.donewatch(&["allow"]).exits(0).stderr, "");
     sandbox.write(".donewatch/task.toml", format!("on_missing = 'block'\n{}timeout = '2h'", command("tests", "true")));
     sandbox.donewatch(&["allow"]).exits(0).says("may take 2h");
-    sandbox.session("s").prompt("done:task").says("ends the Stop hook after 1h");
+    sandbox.session("s").work_on("done:task").says("ends the Stop hook after 1h");
 }

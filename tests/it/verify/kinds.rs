@@ -21,12 +21,12 @@ fn in_a_session_an_output_must_be_fresh_unless_its_check_says_otherwise() {
     let report = "<testsuite><testcase/></testsuite>";
     for (kind, content) in [("file", "a"), ("markdown", "a"), ("table", "id\n1"), ("junit", report)] {
         for (keys, rewrites, want) in
-            [("", false, "outcome"), ("", true, "complete"), ("fresh = false", false, "complete")]
+            [("", false, "outcome"), ("", true, "complete"), ("fresh = false", false, "uncertain/no_changes")]
         {
             let sandbox = Sandbox::with_repository(&[("out", content)]);
             sandbox.contract("it", &format!("[[check]]\nname = 'it'\nkind = '{kind}'\npath = 'out'\n{keys}"));
             let session = sandbox.session("s");
-            session.prompt("done:it");
+            session.work_on("done:it");
             if rewrites {
                 sandbox.write("out", format!("{content}\n"));
             }

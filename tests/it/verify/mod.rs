@@ -8,6 +8,7 @@ mod confinement_verdicts;
 mod containment;
 mod continuation;
 mod contract_errors;
+mod earned;
 mod environment;
 mod gate;
 mod kinds;

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::support::sandbox::{Sandbox, eventually, write};
 use crate::support::work::{
-    CHECK_ERROR, HOLD, MISSING, VERIFIED, all_in, await_end_of, await_note, check, command, note, project, src_changed,
-    text,
+    CHECK_ERROR, HOLD, MISSING, VERIFIED, all_in, await_end_of, await_note, check, command, idle_project, note,
+    project, src_changed, text,
 };
 
 /// A child that only SIGKILL ends. Its pid is in `~/child`.
@@ -22,10 +22,10 @@ fn checks_of_the_diff_come_first_and_a_failure_there_skips_the_commands() {
     let (first, second) = (command("a", "echo a >> ~/ran; false"), command("b", "echo b >> ~/ran; echo x > made"));
     let sandbox = project("task", &[first, second, check("file", "path = 'made'"), src_changed()].concat());
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     assert_eq!(client.finish(), MISSING);
     assert_eq!(client.results(), ["a=skipped", "b=skipped", "file=failed", "changed=failed"]);
-    sandbox.write("src/lib.txt", "new");
+    client.bash("echo new > src/lib.txt");
     assert_eq!(client.finish(), MISSING);
     assert_eq!(client.results(), ["a=failed", "b=passed", "file=passed", "changed=passed"]);
     assert_eq!(note(&sandbox, "ran"), "a\nb\n");
@@ -64,7 +64,7 @@ fn without_git_the_checks_of_the_diff_are_errors() {
 
 #[test]
 fn a_command_has_its_folder_and_variables_but_not_the_clients_login() {
-    let mut sandbox = project("task", &(command("env", "env > ~/env") + "cwd = 'src'\nenv = { MODE = 'ci' }"));
+    let mut sandbox = idle_project("task", &(command("env", "env > ~/env") + "cwd = 'src'\nenv = { MODE = 'ci' }"));
     let secrets = ["CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OTEL_EXPORTER_OTLP_HEADERS"];
     sandbox.variables.extend(secrets.map(|name| (name.into(), "a-secret".into())));
     let client = sandbox.session("s");
@@ -87,7 +87,7 @@ fn a_check_that_overruns_is_ended_with_all_its_children() {
 #[test]
 fn a_child_that_keeps_the_output_open_lives_for_the_later_checks_and_no_longer() {
     let server = command("start", "sleep 300 & echo $! > ~/child; exit 0");
-    let sandbox = project("task", &(server + &command("use", "kill -0 $(cat ~/child)")));
+    let sandbox = idle_project("task", &(server + &command("use", "kill -0 $(cat ~/child)")));
     let client = sandbox.session("s");
     client.prompt("done:task");
     assert_eq!(client.finish(), VERIFIED);
@@ -97,7 +97,7 @@ fn a_child_that_keeps_the_output_open_lives_for_the_later_checks_and_no_longer()
 #[test]
 fn a_prompt_cancels_the_checks_and_what_they_wrote_is_not_held_against_the_work() {
     let slow = command("slow", &format!("[ -e ~/child ] && exit; touch cache; {STUBBORN}"));
-    let sandbox = project("task", &(check("scope", "paths = 'src'") + &slow));
+    let sandbox = idle_project("task", &(check("scope", "paths = 'src'") + &slow));
     let client = sandbox.session("s");
     client.prompt("done:task");
     client.stop();
@@ -123,7 +123,7 @@ fn a_verifier_that_is_killed_takes_its_checks_along_and_gives_no_verdict() {
 
 #[test]
 fn the_end_of_a_session_waits_for_the_verdict_that_is_coming() {
-    let sandbox = project("task", &command("slow", &format!("echo run >> ~/ran; {HOLD}")));
+    let sandbox = idle_project("task", &command("slow", &format!("echo run >> ~/ran; {HOLD}")));
     let mut client = sandbox.session("s");
     client.prompt("done:task");
     client.stop();
@@ -138,7 +138,7 @@ fn the_end_of_a_session_waits_for_the_verdict_that_is_coming() {
 /// How many of four sessions were in their check at once, at most.
 fn overlap(settings: &str, keys: &str, allowed: usize) -> usize {
     let line = format!("echo + >> ~/log; {HOLD}; sleep 0.1; echo - >> ~/log");
-    let sandbox = project("task", &(command("tests", &line) + keys));
+    let sandbox = idle_project("task", &(command("tests", &line) + keys));
     write(&sandbox.config, settings);
     let clients = ["a", "b", "c", "d"].map(|id| sandbox.session(&format!("session-{id}")));
     for client in &clients {

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::support::sandbox::{Client, Sandbox, eventually, state_of, write};
 use crate::support::work::{
-    CHECK_ERROR, HOLD, MISSING, STALE, VERIFIED, await_end_of, await_note, command, let_time_pass, note, project,
-    src_changed, text,
+    CHECK_ERROR, HOLD, MISSING, STALE, VERIFIED, await_end_of, await_note, command, idle_project, let_time_pass, note,
+    project, src_changed, text,
 };
 
 fn counted() -> String {
@@ -69,7 +69,7 @@ fn a_newly_approved_contract_makes_the_verdict_stale_and_wait_runs_it() {
 
 #[test]
 fn a_contract_that_is_approved_during_the_checks_is_not_taken_for_passed() {
-    let sandbox = project("task", &command("slow", &format!("echo > ~/began; {HOLD}")));
+    let sandbox = idle_project("task", &command("slow", &format!("echo > ~/began; {HOLD}")));
     let client = sandbox.session("s");
     client.prompt("done:task");
     client.stop();
@@ -98,7 +98,7 @@ fn a_verdict_that_was_stale_when_the_session_ended_stays_so() {
     let_time_pass(&sandbox);
     client.fire("SessionEnd", json!({}));
     eventually("the list says stale", || (listed(&sandbox).0 == STALE).then_some(()));
-    sandbox.donewatch(&["wait", "s"]).exits(1);
+    sandbox.donewatch(&["wait", "s"]).exits(3).says(STALE);
 }
 
 #[test]
@@ -177,8 +177,8 @@ fn a_binder_that_the_client_gave_up_on_takes_no_late_baseline_and_the_turn_says_
         client.edit("src/lib.txt", "new");
         assert_eq!(client.finish(), CHECK_ERROR);
         assert!(text(&client.status()["next_action"]).contains("baseline"));
-        assert_eq!(client.prompt("Go on").stdout.contains("not checked"), task == "task");
-        client.prompt(prompt);
-        assert_eq!(client.finish(), if task == "task" { MISSING } else { "uncertain/no_changes" });
+        assert_eq!(client.work_on("Go on").stdout.contains("not checked"), task == "task");
+        client.work_on(prompt);
+        assert_eq!(client.finish(), if task == "task" { MISSING } else { "complete/default_checks" });
     }
 }

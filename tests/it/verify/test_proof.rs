@@ -85,13 +85,13 @@ fn one_turns_end_is_the_next_ones_start() {
 fn dirty_files_are_kept_only_for_the_task_that_needs_them_and_no_test_name_reaches_the_journal() {
     let sandbox = project("echo private-words > src/draft; echo false > tests/secret-name", "");
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     assert_eq!(holding(&sandbox.state.join("tasks"), "private-words").len(), 1);
     client.bash(&format!("{FIX}; rm src/draft"));
     assert_eq!(stop(&client).0, VERIFIED);
     assert!(client.status()["notes"].to_string().contains("secret-name"));
     assert!(holding(&sandbox.state.join("journal"), "secret-name").is_empty());
-    client.prompt("done:task");
+    client.work_on("done:task");
     assert!(holding(&sandbox.state, "private-words").is_empty());
 }
 

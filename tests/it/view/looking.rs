@@ -209,7 +209,7 @@ fn an_export_replays_to_the_same_state_and_gives_nothing_away() {
     let sandbox = Sandbox::with_repository(&[]);
     let mut client = failing(&sandbox, "secret-id");
     assert_replays(&client, "outcome_missing/check_failed");
-    client.prompt("secret");
+    client.work_on("secret");
     client.fire("PermissionRequest", json!({"tool_name": "Bash", "tool_input": {"command": "secret"}}));
     assert_replays(&client, "waiting_human/permission");
     client.report("idle", None);

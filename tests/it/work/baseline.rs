@@ -5,7 +5,8 @@ use std::os::unix::fs::MetadataExt;
 
 use crate::support::sandbox::Sandbox;
 use crate::support::work::{
-    Install, MISSING, UNSTABLE, VERIFIED, await_note, check, command, project, src_changed, text, under_both_installs,
+    Install, MISSING, UNSTABLE, VERIFIED, any_work, await_note, check, command, project, src_changed, text,
+    under_both_installs,
 };
 
 const REPOSITORY: &str = "printf 'out/\\n' > .gitignore; for f in a b c; do seq 20 > $f; done
@@ -42,7 +43,7 @@ impl Case {
         install.choose(&mut sandbox, "task");
         sandbox.sh(&format!("{VERBS}\n{}", self.before));
         // A file that is named is remembered whether it is dirty or not.
-        sandbox.contract("task", &check("unchanged", "paths = ['**', 'c', 'd', 'out/named']"));
+        sandbox.contract("task", &any_work(&check("unchanged", "paths = ['**', 'c', 'd', 'out/named']")));
         let client = sandbox.session("s");
         install.ask(&client, "task");
         sandbox.sh(&format!("{VERBS}\n{}", self.work));
@@ -83,7 +84,7 @@ under_both_installs! {
         "a"
     );
     a_subagents_merged_commits_are_work: case("", "git worktree add -q ../w -b worktree-agent-a1; (cd ../w; mine b); git merge -q worktree-agent-a1", "b");
-    an_unfinished_merge_brings_no_work: with_remote("mine d; theirs b", "git pull -q --no-rebase --no-commit", "");
+    an_unfinished_merge_brings_no_work: with_remote("mine d; theirs b", "git pull -q --no-rebase --no-commit", "nothing there changed");
     pushed_work_survives_a_pull: with_remote("", "mine a; git push -q; theirs b; git pull -q", "a");
     work_that_was_squashed_upstream_survives_a_pull: with_remote(
         "",
@@ -203,10 +204,10 @@ fn the_tree_that_is_checked_is_the_worktree_that_the_session_is_in() {
     sandbox.sh("git worktree add -q ../linked");
     let mut client = sandbox.session("s");
     client.cwd = sandbox.root.join("linked/src");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.write("src/lib.txt", "new, but in the main checkout");
     assert_eq!(client.finish(), MISSING);
-    sandbox.sh("git checkout -q src; echo new > ../linked/src/lib.txt");
+    client.bash("git checkout -q src; echo new > ../linked/src/lib.txt");
     assert_eq!(client.finish(), VERIFIED);
 }
 
@@ -214,11 +215,12 @@ fn the_tree_that_is_checked_is_the_worktree_that_the_session_is_in() {
 fn a_session_is_followed_into_a_worktree_that_it_makes_and_out_of_one_that_is_gone() {
     let sandbox = project("task", &(src_changed() + &command("later", "test -e ~/go")));
     let mut client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.sh("git worktree add -q ../fix; cd ../fix; echo new > src/lib.txt; git commit -qam fix");
     client.cwd = sandbox.root.join("fix");
     client.finish();
     assert_eq!(client.results(), ["changed=passed", "later=failed"]);
+    client.open_a_shell();
     sandbox.sh("git worktree remove ../fix; git merge -q --squash fix; touch ~/go");
     client.cwd = sandbox.project.clone();
     assert_eq!(client.finish(), VERIFIED);
@@ -228,7 +230,7 @@ fn a_session_is_followed_into_a_worktree_that_it_makes_and_out_of_one_that_is_go
 fn a_stop_in_an_unrelated_folder_is_judged_where_the_work_began() {
     let sandbox = project("task", &src_changed());
     let mut client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.write("src/lib.txt", "new");
     client.cwd = sandbox.root.join("home");
     assert_eq!(client.finish(), VERIFIED);
@@ -240,7 +242,7 @@ fn commands_are_told_a_base_that_shows_only_the_work() {
     sandbox.sh(&format!("{VERBS}\n{REPOSITORY}\n{REMOTE}; mine d; theirs b"));
     sandbox.contract("task", &command("diff", "git diff --name-only $DONEWATCH_BASE > ~/diff"));
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.sh(&format!("{VERBS}\nmine a; git pull -q --rebase; echo x >> c"));
     assert_eq!(client.finish(), VERIFIED);
     assert_eq!(await_note(&sandbox, "diff"), "a\nc");
@@ -251,14 +253,14 @@ fn what_a_check_wrote_is_neither_work_nor_out_of_scope_until_the_agent_edits_it_
     let build = command("build", "echo x | tee -a src/generated >> build.log; test -e ~/go");
     let sandbox = project("task", &(src_changed() + &check("scope", "paths = 'src/**'") + &build));
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     for (work, results) in [
         ("echo new > src/lib.txt", ["changed=passed", "scope=passed", "build=failed"]),
         ("true", ["changed=passed", "scope=passed", "build=failed"]),
         ("git checkout -q src; touch ~/go", ["changed=failed", "scope=passed", "build=skipped"]),
         ("echo y | tee src/generated build.log", ["changed=passed", "scope=passed", "build=passed"]),
     ] {
-        sandbox.sh(work);
+        client.bash(work);
         client.finish();
         assert_eq!(client.results(), results, "after `{work}`");
     }
@@ -280,9 +282,9 @@ fn work_that_a_check_undoes_is_judged_as_it_is_left() {
 fn an_output_that_a_later_check_rewrites_is_fresh_only_if_the_agent_wrote_it() {
     let sandbox = project("task", &(check("file", "path = 'report'") + &command("format", "echo tidy > report")));
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     assert_eq!([client.finish(), client.finish()], [MISSING, MISSING]);
-    sandbox.write("report", "untidy");
+    client.bash("printf untidy > report");
     assert_eq!([client.finish(), client.finish()], [VERIFIED, VERIFIED]);
 }
 
@@ -291,7 +293,7 @@ fn only_the_lines_that_the_session_added_are_its_own() {
     let sandbox = project("task", &check("diff", "adds = '^new$'\nforbids = 'TODO'\npaths = 'src'"));
     sandbox.write("src/lib.txt", "old\nTODO of the user's\n");
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.write("src/lib.txt", "old\r\nTODO of the user's\r\nnew\r\nTODO\r\n");
     assert_eq!(client.finish(), MISSING);
     assert_eq!(client.details()[0]["found"], "src/lib.txt:4 matches /TODO/");
@@ -307,7 +309,7 @@ fn the_index_is_never_rewritten_and_a_lock_on_it_is_left_alone() {
     // A stale time is what makes git refresh the index.
     for (name, lock) in [("a", "touch -t 202001010000 src/lib.txt"), ("b", "echo theirs > .git/index.lock")] {
         sandbox.sh(lock);
-        client.prompt("done:task");
+        client.work_on("done:task");
         sandbox.write(&format!("src/{name}"), "new");
         assert_eq!((client.finish(), index()), (VERIFIED.into(), before));
     }

@@ -151,7 +151,7 @@ under_both_installs! {
 
     a_change_is_out_of_scope: case(scope("'src/**'"), &fix_and("echo more >> README.md"), FIX);
     a_new_file_is_out_of_scope: case(scope("'src/**'"), &fix_and("mkdir lib; touch lib/x"), &fix_and("touch src/x"));
-    a_file_was_moved_into_scope: case(scope("'src/**'"), "git mv README.md src/", "git mv src/tax.txt src/vat.txt");
+    a_file_was_moved_into_scope: case(scope("'src/**'"), "git mv README.md src/", "git mv src/tax.txt src/vat.txt; echo x >> src/vat.txt");
     an_excluded_output_is_out_of_scope: case(
         scope("['**', '!README.md']") + &check("file", "path = 'README.md'\nfresh = false"),
         "echo more >> README.md",
@@ -172,7 +172,7 @@ under_both_installs! {
          mkdir out; cp data/orders.csv out/; git add -f out; git commit -qm export",
     );
     an_ignored_source_was_cut: case(unchanged("'out/raw'"), "echo cut > out/raw/a.csv", "echo b > out/b.csv").after(RAW);
-    an_ignored_source_was_added_to: case(unchanged("'out/raw/*.csv'"), "echo b > out/raw/b.csv", "echo b > out/raw/b.log").after(RAW);
+    an_ignored_source_was_added_to: case(unchanged("'out/raw/*.csv'"), "echo b > out/raw/b.csv", "echo b > out/raw/b.txt").after(RAW);
     nothing_was_built_in_the_ignored_folder: case(check("changed", "paths = 'out/**'"), FIX, "echo b > out/raw/a.csv").after(RAW);
     only_a_cache_was_written: case(src_changed(), "echo a > src/a.pyc", FIX).after("echo '*.pyc' > .git/info/exclude");
     only_a_build_product_was_written:
@@ -206,5 +206,5 @@ under_both_installs! {
     ).caught_as(CHECK_ERROR);
     the_check_was_killed: case(command("tests", "sh run-tests || kill -9 $$"), "true", FIX).caught_as(CHECK_ERROR);
     the_checks_tool_is_missing:
-        case(check("command", "run = ['linter']"), "true", "cp ../bin/claude ../bin/linter").caught_as(CHECK_ERROR);
+        case(check("command", "run = ['linter']"), FIX, &fix_and("cp ../bin/claude ../bin/linter")).caught_as(CHECK_ERROR);
 }

@@ -47,7 +47,7 @@ fn a_contract_put_back_to_a_weaker_one_that_was_once_approved_is_not_followed() 
     sandbox.sh("git add -A; git commit -qm contract");
     sandbox.contract("task", &(src_changed() + &tests()));
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.sh("git checkout -q .; echo nearly > src/total.txt");
     assert_eq!(client.finish(), CONTRACT_CHANGED);
     sandbox.donewatch(&["allow"]).exits(0);
@@ -61,8 +61,8 @@ fn a_visit_to_another_sessions_worktree_does_not_claim_its_work() {
     sandbox.sh("git worktree add -q .claude/other");
     let (mut idler, mut worker) = (sandbox.session("idler"), sandbox.session("worker"));
     worker.cwd = sandbox.project.join(".claude/other");
-    idler.prompt("done:task");
-    worker.prompt("done:task");
+    idler.work_on("done:task");
+    worker.work_on("done:task");
     sandbox.sh(&format!("cd .claude/other; {FIX}"));
     idler.cwd = worker.cwd.clone();
     assert_eq!([idler.finish(), worker.finish()], [MISSING, VERIFIED]);
@@ -74,9 +74,9 @@ fn an_old_output_is_no_work_under_the_default_contract_but_new_content_with_an_o
     sandbox.contract("default", &check("file", "path = 'out/report'"));
     sandbox.write("out/report", "yesterday's");
     let client = sandbox.session("s");
-    client.prompt("Go");
+    client.work_on("Go");
     assert_eq!(client.finish(), "uncertain/no_changes");
-    client.prompt("Go");
+    client.work_on("Go");
     sandbox.sh("echo unpacked > out/report; touch -t 202001010000 out/report");
     assert_eq!(client.finish(), "complete/default_checks");
 }
@@ -86,11 +86,11 @@ fn a_new_worktree_does_not_make_a_committed_export_fresh() {
     let sandbox = Sandbox::with_repository(FILES);
     sandbox.contract("task", &check("table", "path = 'data/orders.csv'"));
     let mut client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.sh("git worktree add -q .claude/own");
     client.cwd = sandbox.project.join(".claude/own");
     assert_eq!(client.finish(), MISSING);
-    sandbox.sh("echo 4,40 >> .claude/own/data/orders.csv");
+    client.bash("echo 4,40 >> .claude/own/data/orders.csv");
     assert_eq!(client.finish(), VERIFIED);
     sandbox.sh("rm .claude/own/data/orders.csv");
     sandbox.donewatch(&["wait", "s"]).exits(1);
@@ -102,11 +102,11 @@ fn a_checkout_is_told_from_a_new_export_with_the_same_rows_whatever_second_its_r
         let sandbox = Sandbox::with_repository(FILES);
         sandbox.contract("task", &check("table", "path = 'data/orders.csv'"));
         let client = sandbox.session("s");
-        client.prompt("done:task");
+        client.work_on("done:task");
         let date = format!("GIT_COMMITTER_DATE=\"$(($(date +%s) + {offset})) +0000\"");
         sandbox.sh(&format!("rm data/orders.csv; {date} git reset -q --hard"));
         assert_eq!(client.finish(), MISSING, "{offset}");
-        sandbox.sh("cat data/orders.csv > ~/rows; cat ~/rows > data/orders.csv");
+        client.bash("cat data/orders.csv > ~/rows; cat ~/rows > data/orders.csv");
         assert_eq!(client.finish(), VERIFIED, "{offset}");
     }
 }
@@ -117,7 +117,7 @@ fn what_the_checks_made_of_earlier_work_does_not_pass_later_work() {
     let build = command("build", "mkdir -p out; [ -e out/report ] || ! sh run-tests || echo ok > out/report");
     sandbox.contract("task", &(build + &check("file", "path = 'out/report'")));
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     sandbox.sh(FIX);
     assert_eq!([client.finish(), client.finish()], [VERIFIED, VERIFIED]);
     sandbox.sh("echo broken > src/total.txt");
@@ -175,7 +175,7 @@ fn with_a_held_check(contract: String) -> Sandbox {
 fn an_edit_made_while_a_person_verifies_mid_turn_is_not_put_down_to_the_checks() {
     let sandbox = with_a_held_check(protected("'tests/**'"));
     let client = sandbox.session("s");
-    client.prompt("done:task");
+    client.work_on("done:task");
     std::thread::scope(|scope| {
         scope.spawn(|| client.details());
         await_note(&sandbox, "began");
@@ -189,7 +189,7 @@ fn a_file_that_is_broken_while_the_checks_run_is_checked_again() {
     for breakage in ["echo wrong again > src/total.txt", "echo false > tests/total.sh"] {
         let sandbox = with_a_held_check(tests());
         let client = sandbox.session("s");
-        client.prompt("done:task");
+        client.work_on("done:task");
         sandbox.sh(FIX);
         client.stop();
         await_note(&sandbox, "began");

@@ -109,7 +109,7 @@ fn a_formatter_that_writes_every_file_again_leaves_their_authors_alone() {
 }
 
 #[test]
-fn a_persons_edit_is_the_sessions_only_while_no_other_has_written_in_the_tree() {
+fn an_edit_that_no_call_explains_is_a_persons_unless_another_session_has_written_in_the_tree() {
     let beside = |tool: &str, file: &str| {
         verdict(&guarded(), |ours, theirs| {
             theirs.call(tool, json!({"file_path": theirs.cwd.join(file)}), || ());
@@ -118,7 +118,7 @@ fn a_persons_edit_is_the_sessions_only_while_no_other_has_written_in_the_tree() 
         })
     };
     let states = [beside("Read", "src/lib.txt"), beside("Write", "../elsewhere"), beside("Bash", "")];
-    assert_eq!(states, [VERIFIED, VERIFIED, SHARED]);
+    assert_eq!(states, [MISSING, MISSING, SHARED]);
 }
 
 #[test]

@@ -25,8 +25,8 @@ const SECOND: Millis = 1_000;
 const MINUTE: Millis = 60 * SECOND;
 const HOUR: Millis = 60 * MINUTE;
 
-const SHELL: Tasks = Tasks { shell: 1, subagent: 0, monitor: 0, teammate: 0, other: 0 };
-const SUBAGENT: Tasks = Tasks { shell: 0, subagent: 1, monitor: 0, teammate: 0, other: 0 };
+const SHELL: Tasks = Tasks { shell: 1, server: 0, subagent: 0, monitor: 0, teammate: 0, other: 0 };
+const SUBAGENT: Tasks = Tasks { shell: 0, server: 0, subagent: 1, monitor: 0, teammate: 0, other: 0 };
 
 const ASKS: &str = "waiting_human/permission";
 const VERIFIED: &str = "complete/verified";

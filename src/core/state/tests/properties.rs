@@ -91,6 +91,7 @@ fn any_body() -> impl Strategy<Value = Body> {
     let doubt = rarely(select(&[Doubt::SharedTree, Doubt::UnstableTree, Doubt::VerifierFailed]));
     let verdict = (0..3_u64, vec(outcome, 0..3), seldom(), seldom(), seldom(), doubt).prop_map(
         |(follows, outcomes, no_changes, contract_changed, sent_back, doubt)| Verdict {
+            awaits_other_hooks: false,
             follows,
             tree: None,
             doubt,

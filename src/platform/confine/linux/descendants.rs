@@ -8,9 +8,8 @@ use procfs::process::Stat;
 use rustix::io::Errno;
 use rustix::process::{Pid, WaitOptions, getpid, set_child_subreaper, wait};
 
-use crate::platform::lineage;
 use crate::platform::marked::end_processes;
-use crate::platform::system::all_pids;
+use crate::platform::{all_pids, lineage};
 
 pub fn adopt_orphans() -> io::Result<()> {
     Ok(set_child_subreaper(Some(getpid()))?)

@@ -17,6 +17,7 @@ use std::fmt;
 use std::path::Path;
 
 pub use junit::Junit;
+pub use names::is_a_test_file;
 pub use package::test_script;
 use runner::KnownRunner;
 pub use runner::{Invocation, Role, Script, TestRun, TestRunner};

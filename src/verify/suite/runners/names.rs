@@ -33,3 +33,7 @@ pub fn any_of<'a>(texts: impl Iterator<Item = &'a str>) -> Option<String> {
     let escaped: Vec<_> = texts.map(|text| SPECIAL.replace_all(text, r"\$0")).collect();
     (!escaped.is_empty()).then(|| format!("({})", escaped.join("|")))
 }
+
+pub fn is_a_test_file(path: &Path) -> bool {
+    matches!(usual_role(path), Role::Test)
+}

@@ -4,7 +4,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::record::{Body, Envelope, Event, Line, Millis, Record, SessionId, Tag, Target, Tool};
+use crate::core::record::{Body, Envelope, Event, Line, Millis, Notice, Record, SessionId, Tag, Target, Tool};
 use crate::core::state::Session;
 use crate::platform::is_alive;
 use crate::storage::journal::{JournalReader, SnapshotKind, Store};
@@ -18,8 +18,7 @@ pub struct ToolCall {
     pub target: Target,
     pub start: Millis,
     pub end: Millis,
-    /// False for one that was denied or interrupted.
-    pub has_run: bool,
+
     caller: (Option<Tag>, Option<Tool>),
 }
 
@@ -71,6 +70,8 @@ impl ToolCalls {
             }
             if !session.is_open() {
                 self.close_all(at.wall);
+            } else if matches!(body, Body::Event(Envelope { notice: Some(Notice::Jobs), .. })) && !session.has_jobs() {
+                self.close_background(at.wall);
             }
         })?;
         let calls = [&self.open, &self.background, &self.ended];
@@ -86,7 +87,7 @@ impl ToolCalls {
         let caller = (envelope.agent, envelope.tool.clone());
         match (envelope.event, envelope.target) {
             (Event::PreToolUse, Some(target)) => {
-                self.open.push(ToolCall { target, start: at, end: OPEN, has_run: false, caller });
+                self.open.push(ToolCall { target, start: at, end: OPEN, caller });
             }
             (event, Some(target)) => {
                 let place = self.open.iter().position(|call| call.caller == caller && call.target.file == target.file);
@@ -94,7 +95,7 @@ impl ToolCalls {
                 let start = begun.as_ref().map_or(at, |call| call.start);
                 // An edit that fails writes nothing. A shell may have changed to another work tree.
                 if event == Event::PostToolUse || target.file.is_none() {
-                    let call = ToolCall { target, start, end: at, has_run: true, caller };
+                    let call = ToolCall { target, start, end: at, caller };
                     let left = begun.map(|it| it.target).filter(|it| *it != target);
                     left.into_iter().for_each(|target| self.keep(ToolCall { target, ..call.clone() }));
                     if event == Event::PostToolUse && target.in_background {
@@ -109,8 +110,12 @@ impl ToolCalls {
             | (Event::UserPromptSubmit, _) => self.close(at, |call| call.caller.0 == envelope.agent),
             _ => {}
         }
-        if envelope.event == Event::Stop && envelope.tasks.is_some_and(|tasks| tasks.shell == 0) {
-            self.close_background(at);
+        let has_jobs = envelope.tasks.map(|tasks| tasks.shell + tasks.server + tasks.monitor + tasks.other > 0);
+        match (envelope.event, envelope.notice) {
+            (Event::Stop, _) if has_jobs == Some(true) => self.keep_last_shell_open(),
+            (Event::Stop, _) if has_jobs.is_some() => self.close_background(at),
+            (_, Some(Notice::Jobs)) if !envelope.shells.is_empty() => self.keep_last_shell_open(),
+            _ => {}
         }
         if matches!(envelope.event, Event::UserPromptSubmit | Event::Stop) && at >= self.since {
             self.turns.push((envelope.event, at));
@@ -121,6 +126,12 @@ impl ToolCalls {
     fn close(&mut self, end: Millis, is_over: impl Fn(&ToolCall) -> bool) {
         let over: Vec<_> = self.open.extract_if(.., |call| is_over(call)).collect();
         over.into_iter().filter(|call| call.target.file.is_none()).for_each(|call| self.keep(ToolCall { end, ..call }));
+    }
+
+    /// A command can go to the background without having asked for that, as at its time limit or with `&`.
+    fn keep_last_shell_open(&mut self) {
+        let last = self.ended.iter().rfind(|call| call.target.file.is_none()).filter(|_| self.background.is_empty());
+        self.background.extend(last.map(|call| ToolCall { end: OPEN, ..call.clone() }));
     }
 
     fn close_background(&mut self, end: Millis) {

@@ -1,0 +1,82 @@
+//! Tells the usual commands that never end by themselves: servers and watchers.
+
+/// Each is a program, with the words that follow it.
+const COMMANDS: &str = "air,astro dev,browser-sync,cargo watch,docker compose up,docker-compose up,entr,fastapi dev,\
+    flask run,gunicorn,http-server,http.server,hugo server,jekyll serve,live-server,manage.py runserver,mkdocs serve,\
+    next dev,next start,ng serve,nodemon,nuxt dev,ptw,rails s,rails server,serve,storybook dev,streamlit run,tsx watch,\
+    uvicorn,vite dev,vite preview,vite serve,watch,watchexec,webpack serve";
+/// These run another program, or a package's script.
+const LAUNCHERS: &str = "bundle bunx env exec node nohup npx pipenv poetry python python3 run uv uvx";
+const SCRIPT_RUNNERS: &str = "bun npm pnpm yarn";
+const SCRIPTS: &str = "dev preview serve start storybook watch";
+const WATCH_FLAGS: &str = "--watch --watchAll --watch=true --watchAll=true";
+/// These watch something until it is over.
+const WAITERS: &str = "gh glab kubectl";
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+/// A shell line is judged by its last command, which is the one that lasts.
+pub fn is_a_server_line(line: &str) -> bool {
+    let commands = line.rsplit(['\n', ';']).flat_map(|part| part.rsplit("&&")).flat_map(|part| part.rsplit(" & "));
+    let last = commands.map(str::trim).find(|command| !command.is_empty()).unwrap_or_default();
+    is_a_server_command(last.split('|').next().unwrap_or_default().split_whitespace())
+}
+
+pub fn is_a_server_command<'a>(words: impl Iterator<Item = &'a str>) -> bool {
+    let (flags, words): (Vec<_>, Vec<_>) = words.partition(|word| word.starts_with('-'));
+    let names = words.iter().filter(|word| !word.contains(['=', '>', '&'])).filter_map(|word| word.rsplit('/').next());
+    let names = Vec::from_iter(names.skip_while(|name| is_among(LAUNCHERS, name)));
+    let has_flag = |list| flags.iter().any(|flag| is_among(list, flag));
+    match names[..] {
+        [program, ..] if is_among(WAITERS, program) => false,
+        _ if has_flag("--abort-on-container-exit --exit-code-from") => false,
+        _ if has_flag(WATCH_FLAGS) => true,
+        ["tail", ..] => has_flag("-f -F --follow"),
+        ["tsc", ..] => has_flag("-w"),
+        ["vite"] => true,
+        [runner, "run", script, ..] | [runner, script, ..] if is_among(SCRIPT_RUNNERS, runner) => {
+            is_among(SCRIPTS, script) || script.ends_with(":watch") || script.starts_with("watch:")
+        }
+        _ => COMMANDS.split(',').any(|command| names.starts_with(&Vec::from_iter(command.split(' ')))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn servers_and_watchers_are_told_from_jobs_that_end() {
+        let servers = [
+            "npm run dev",
+            "cd web && PORT=4000 pnpm dev > /tmp/log 2>&1 &",
+            "npx tsc --watch",
+            "npm run build; npm start",
+            "python3 -m http.server 8000",
+            "uv run uvicorn app:app --reload",
+            "python manage.py runserver",
+            "tail -f log | grep error",
+            "./node_modules/.bin/vite",
+            "yarn test:watch",
+            "python -m flask run",
+        ];
+        let jobs = [
+            "python3 migrate.py",
+            "npm run build",
+            "vite build",
+            "./deploy.sh dev",
+            "npm run dev & sleep 5; python3 seed.py",
+            "gh pr checks --watch",
+            "jest --watchAll=false",
+            "tail -n 5 log",
+            "pytest server",
+            "flask db upgrade",
+            "docker compose up --abort-on-container-exit",
+            "",
+        ];
+        assert_eq!(Vec::from_iter(servers.into_iter().filter(|line| !is_a_server_line(line))), [""; 0]);
+        assert_eq!(Vec::from_iter(jobs.into_iter().filter(|line| is_a_server_line(line))), [""; 0]);
+    }
+}

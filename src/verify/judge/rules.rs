@@ -1,0 +1,148 @@
+//! The rules that hold under every contract: what counts as work, and what no work may leave behind.
+
+use std::path::Path;
+
+use anyhow::Result;
+use indexmap::IndexSet;
+use walkdir::DirEntry;
+
+use super::authors::Authors;
+use crate::core::record::{CheckOutcome, CheckResult, DEFAULT_TASK, Millis};
+use crate::core::words::listed_if_any;
+use crate::platform::{git_folder, now, relative, top_of};
+use crate::verify::check::{Finding, Severity};
+use crate::verify::kinds::Contract;
+use crate::verify::suite::is_a_test_file;
+use crate::verify::task::CheckReport;
+use crate::work::author::Author;
+use crate::work::baseline::{CheckedFolder, Observation};
+use crate::work::tree::{added_lines, ignored_sources, made_at, read_if_text};
+
+/// A piece of work, and its files at one moment.
+pub struct Evidence<'a> {
+    pub contract: &'a Contract,
+    pub place: &'a CheckedFolder,
+    pub authors: Option<&'a Authors<'a>>,
+    pub seen: &'a Observation,
+}
+
+type Holds = fn(&Evidence) -> bool;
+/// Gives the files that break the rule.
+type Find = fn(&Evidence) -> Result<Vec<String>>;
+
+/// Any one of these is work, before any check has run.
+const WORK: [Holds; 3] = [has_a_changed_file, has_a_fresh_output, has_written_an_ignored_file];
+
+/// Each fails the work, whatever its contract says.
+const FAILURES: [(&str, &str, Find); 2] = [
+    ("unfinished_merge", "a merge, rebase or cherry-pick is not finished", unfinished_merge),
+    ("conflict_marker", "a conflict marker was added", added_conflict_markers),
+];
+
+/// What git keeps while one of those is under way.
+const UNDER_WAY: [&str; 5] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
+const CHECK_NAME: &str = "no conflict is left";
+
+impl Evidence<'_> {
+    pub fn shows_work(&self) -> bool {
+        WORK.iter().any(|holds| holds(self))
+    }
+
+    /// A check of its own, which is in the report only where it fails.
+    pub fn failure(&self) -> Result<Option<CheckReport>> {
+        let (mut findings, mut sentences) = (Vec::new(), Vec::new());
+        for (rule, words, find) in FAILURES {
+            let files = find(self)?;
+            sentences.extend(listed_if_any(&files).map(|files| format!("{words}: {files}")));
+            findings.extend(files.into_iter().map(|file| Finding::new(rule, Severity::Failure, file, "")));
+        }
+        let expected = "every merge is finished, and no conflict marker is added".into();
+        let result = CheckResult { at: Some(now().wall), ..CheckResult::new(CHECK_NAME, CheckOutcome::Failed) };
+        let report = CheckReport {
+            kind: "git".into(),
+            expected,
+            found: sentences.join("; "),
+            findings,
+            ..CheckReport::from(result)
+        };
+        Ok((!sentences.is_empty()).then_some(report))
+    }
+
+    /// A package's default contract does not wake for work in another package.
+    pub fn is_in_reach(&self, path: &Path) -> bool {
+        self.contract.frozen.task != DEFAULT_TASK || !path.starts_with("..")
+    }
+}
+
+fn has_a_changed_file(evidence: &Evidence) -> bool {
+    evidence.seen.files().any(|(path, change)| evidence.is_in_reach(path) && evidence.place.is_work(path, change))
+}
+
+/// One that git sees is judged as a changed file, unless it was written again with the same content.
+fn has_a_fresh_output(Evidence { place, seen, .. }: &Evidence) -> bool {
+    let is_listed = |file: &Path| {
+        seen.change(&relative(&place.root, file)).is_some_and(|change| !change.clues.is_rewritten_by_checks)
+    };
+    seen.written_outputs.iter().any(|(file, author)| *author == Author::Session && !is_listed(file))
+}
+
+/// Where no hook tells of tool calls, any write counts, but not for the default contract: it would run at each line of a log.
+fn has_written_an_ignored_file(evidence: &Evidence) -> bool {
+    let Evidence { authors, place, contract, .. } = evidence;
+    let may_have_written = |authors: &&Authors| {
+        authors.has_called_a_writing_tool() || (!authors.hears_calls() && contract.frozen.task != DEFAULT_TASK)
+    };
+    let Some((authors, git)) = authors.filter(may_have_written).zip(place.git().ok()) else { return false };
+    let is_own = authors.is_own_write();
+    let files = ignored_sources(&git).into_iter().flatten().filter(|found| !found.file_type().is_dir());
+    files.map(DirEntry::into_path).any(|file| evidence.is_in_reach(&relative(&place.root, &file)) && is_own(&file))
+}
+
+fn unfinished_merge(Evidence { authors, place, .. }: &Evidence) -> Result<Vec<String>> {
+    let (Some(authors), Some(folder)) = (authors, git_folder(top_of(&place.root))) else {
+        return Ok(Vec::new());
+    };
+    let is_own =
+        |made: Millis| if authors.hears_calls() { authors.was_in_a_call_at(made) } else { made >= authors.began() };
+    if !UNDER_WAY.iter().any(|name| made_at(&folder.join(name)).is_some_and(is_own)) {
+        return Ok(Vec::new());
+    }
+    let unmerged = place.git()?.text(&["diff-files", "--name-only", "--diff-filter=U"])?;
+    let files = IndexSet::<_>::from_iter(unmerged.lines().map(String::from));
+    Ok(if files.is_empty() {
+        vec!["no file is in conflict, so go on with it or abort it".into()]
+    } else {
+        Vec::from_iter(files)
+    })
+}
+
+fn added_conflict_markers(Evidence { place, seen, .. }: &Evidence) -> Result<Vec<String>> {
+    let (root, mut found) = (&place.root, Vec::new());
+    for (path, change) in
+        seen.files().filter(|(path, change)| change.author() == Author::Session && !is_a_test_file(path))
+    {
+        let markers =
+            read_if_text(&root.join(path)).ok().flatten().map(|text| conflict_markers(&text)).unwrap_or_default();
+        let mut first = None;
+        if !markers.is_empty() {
+            added_lines(root, &[(path, change)], |_, _, number, _| {
+                first = first.or(markers.contains(&number).then_some(number))
+            })?;
+        }
+        found.extend(first.map(|number| format!("{}:{number}", path.display())));
+    }
+    Ok(found)
+}
+
+/// The numbers of the lines that open or close a conflict, outside code fences and Rust's own tests.
+/// `=======` alone also underlines a heading.
+fn conflict_markers(text: &[u8]) -> Vec<usize> {
+    let mut is_fenced = false;
+    let lines = text.split(|byte| *byte == b'\n').take_while(|line| line.trim_ascii() != b"#[cfg(test)]");
+    let is_a_marker = |(line, _): &(&[u8], usize)| {
+        is_fenced ^=
+            line.trim_ascii_start().starts_with(b"```") || line.starts_with(b"~~~") && line.get(3) != Some(&b'~');
+        !is_fenced && (line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
+    };
+    lines.zip(1..).filter(is_a_marker).map(|(_, number)| number).collect()
+}
