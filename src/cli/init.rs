@@ -12,9 +12,10 @@ use crate::clients::enclosing_client;
 use crate::core::record::DEFAULT_TASK;
 use crate::platform::WorkTree;
 use crate::setup::recipes::{Recipe, SCHEMA_FILE, Toolchain, contract_schema, package_around};
+use crate::storage::config::SourceFile;
 use crate::storage::journal::Store;
 use crate::verify::check::RunOptions;
-use crate::verify::contract::{ContractFolders, FOLDER, load_existing};
+use crate::verify::contract::{ContractFolders, FOLDER, LooseContract, load_existing};
 use crate::verify::kinds::Contract;
 use crate::view::plain;
 
@@ -30,11 +31,14 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let (mut tree, here) = (WorkTree::current()?, std::env::current_dir()?.canonicalize()?);
     tree.root = package_around(&here, &tree.root).map_or(tree.root.clone(), Path::to_owned);
-    let (folders, toolchain) = (ContractFolders::of(&tree), Toolchain::of(&tree.root));
+    let folders = ContractFolders::of(&tree);
     let recipe = args.recipe.unwrap_or(Recipe::Code);
     let task = args.recipe.map_or(DEFAULT_TASK.into(), |recipe| recipe.to_string());
     ensure!(!folders.has(&task), "a contract {task}.toml exists already: edit it, or delete it first");
 
+    // A contract that was there may have come with a clone, and nobody has read it.
+    let has_a_parent = recipe.extends().is_some_and(|parent| folders.has(&parent.to_string()));
+    let toolchain = if recipe.runs_tests() && !has_a_parent { try_out(&tree, &folders)? } else { Toolchain::default() };
     let mut is_all_ours = true;
     let parent = recipe.extends().map(|parent| (parent.to_string(), parent));
     for (name, recipe) in parent.into_iter().chain([(task.clone(), recipe)]) {
@@ -43,19 +47,11 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     create(&tree.root, SCHEMA_FILE, &contract_schema())?;
 
-    // A contract that was there may have come with a clone, and nobody has read it.
     let approves = is_all_ours && enclosing_client().is_none();
     if approves {
         allow(&tree, &task)?;
     }
-    if is_all_ours && recipe.runs_tests() {
-        let contract: Contract = load_existing(&folders, &task)?;
-        let (store, arguments, spinner) = (&Store::locate()?, &Default::default(), output::spinner());
-        spinner.set_message("trying the tests");
-        let found = toolchain.try_out(&contract, &tree.root, RunOptions::by_hand(store, arguments));
-        spinner.finish_and_clear();
-        found.lines().try_for_each(|line| output::print(plain(line)))?;
-    }
+    toolchain.lines.iter().flat_map(|text| text.lines()).try_for_each(|line| output::print(plain(line)))?;
     let steps = [
         recipe.has_examples().then(|| "Replace the examples in it with your own values.".into()),
         Some(match approves {
@@ -84,4 +80,15 @@ fn create(root: &Path, name: &str, text: &str) -> Result<bool> {
     }
     output::print(format_args!("Wrote {FOLDER}/{name}"))?;
     Ok(true)
+}
+
+fn try_out(tree: &WorkTree, folders: &ContractFolders) -> Result<Toolchain> {
+    let source = SourceFile { origin: Recipe::Code.to_string(), text: Recipe::Code.text().into() };
+    let contract: Contract =
+        load_existing(&LooseContract { task: DEFAULT_TASK, source, folder: None, folders }, DEFAULT_TASK)?;
+    let (store, arguments, spinner) = (&Store::locate()?, &Default::default(), output::spinner());
+    spinner.set_message("trying the tests and the linters");
+    let toolchain = Toolchain::try_out(&contract, &tree.root, RunOptions::by_hand(store, arguments));
+    spinner.finish_and_clear();
+    toolchain
 }

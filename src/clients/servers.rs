@@ -17,11 +17,15 @@ fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
-/// A shell line is judged by its last command, which is the one that lasts.
+/// A line that does other work first is a job, until its processes show that the server has begun.
 pub fn is_a_server_line(line: &str) -> bool {
-    let commands = line.rsplit(['\n', ';']).flat_map(|part| part.rsplit("&&")).flat_map(|part| part.rsplit(" & "));
-    let last = commands.map(str::trim).find(|command| !command.is_empty()).unwrap_or_default();
-    is_a_server_command(last.split('|').next().unwrap_or_default().split_whitespace())
+    let commands = line.split(['\n', ';']).flat_map(|part| part.split("&&")).flat_map(|part| part.split(" & "));
+    let only_prepares = |command: &&str| {
+        command.split_whitespace().next().is_none_or(|program| is_among(". cd export nvm source", program))
+    };
+    let mut commands = commands.filter(|command| !only_prepares(command)).peekable();
+    commands.peek().is_some()
+        && commands.all(|command| is_a_server_command(command.split('|').next().unwrap_or_default().split_whitespace()))
 }
 
 pub fn is_a_server_command<'a>(words: impl Iterator<Item = &'a str>) -> bool {
@@ -53,7 +57,7 @@ mod tests {
             "npm run dev",
             "cd web && PORT=4000 pnpm dev > /tmp/log 2>&1 &",
             "npx tsc --watch",
-            "npm run build; npm start",
+            "npm start",
             "python3 -m http.server 8000",
             "uv run uvicorn app:app --reload",
             "python manage.py runserver",
@@ -65,6 +69,7 @@ mod tests {
         let jobs = [
             "python3 migrate.py",
             "npm run build",
+            "python3 migrate.py && npm run dev",
             "vite build",
             "./deploy.sh dev",
             "npm run dev & sleep 5; python3 seed.py",

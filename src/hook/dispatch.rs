@@ -15,6 +15,8 @@ pub trait Surroundings {
     /// Whether a contract applies with no task named, as the default one does.
     fn has_standing_contract(&self) -> bool;
 
+    /// Whether the user has approved a contract of some package in the repository.
+    fn has_packages_with_contracts(&self) -> bool;
     fn is_outside_any_repository(&self) -> bool;
 
     /// The tasks that the prompt or the skill names.
@@ -55,6 +57,7 @@ pub fn dispatch(envelope: &Envelope, around: &impl Surroundings) -> Dispatch {
         Event::Stop if !envelope.planning && is_bound() && around.has_flag(Flag::Gate) => ask(RequestKind::Stop),
         Event::Stop | Event::SessionEnd if is_bound() => ask(RequestKind::Verify),
         Event::Stop if may_bind && around.has_standing_contract() => Dispatch { binds: true, ..ask(RequestKind::Stop) },
+        Event::Stop if may_bind && around.has_packages_with_contracts() => ask(RequestKind::Stop),
         Event::Stop if around.is_outside_any_repository() => Dispatch { looks_below: true, ..Dispatch::default() },
         // The verifier sees whether the last pass still tells of the files.
         Event::Stop if around.has_flag(Flag::Passed) => ask(RequestKind::Verify),

@@ -8,7 +8,7 @@ use crate::clients::{Hooks, Payload};
 use crate::core::record::{Envelope, Event, ProcessId, SessionId};
 use crate::platform::WorkTree;
 use crate::storage::journal::{Flag, Store};
-use crate::verify::contract::{ContractFolders, TaskChoice, TaskRef, choose_task, is_known};
+use crate::verify::contract::{ContractFolders, TaskChoice, TaskRef, choose_task, has_approved_a_package, is_known};
 use crate::verify::task::{TaskFolder, note_contracts_below};
 
 pub struct Received<'a> {
@@ -74,6 +74,12 @@ impl Surroundings for Received<'_> {
     fn has_standing_contract(&self) -> bool {
         let Some(tree) = WorkTree::around(&self.cwd()).filter(|_| !self.has_flag(Flag::NoTask)) else { return false };
         choose_task(&[], &ContractFolders::of(&tree)).is_some_and(|choice| !self.is_the_parents_task(&choice, &tree))
+    }
+
+    fn has_packages_with_contracts(&self) -> bool {
+        !self.has_flag(Flag::NoTask)
+            && self.nested.is_none()
+            && WorkTree::around(&self.cwd()).is_some_and(|tree| has_approved_a_package(self.store, &tree))
     }
 
     fn is_outside_any_repository(&self) -> bool {

@@ -5,6 +5,8 @@ pub mod check;
 pub mod contract;
 pub mod judge;
 pub mod kinds;
+pub mod lint;
+pub mod projects;
 pub mod source;
 pub mod suite;
 pub mod task;

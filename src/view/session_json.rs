@@ -89,7 +89,10 @@ impl<'a, C> SessionJson<'a, C> {
             seen: view.is_seen(),
             group: view.group(),
             problem: view.standing.problem.as_deref().filter(|_| {
-                matches!(status.reason, Some(Reason::CheckFailed | Reason::NeedsReview | Reason::CheckError))
+                matches!(
+                    status.reason,
+                    Some(Reason::CheckFailed | Reason::NeedsReview | Reason::Unchecked | Reason::CheckError)
+                )
             }),
             last_verdict: view.last_pass().map(|pass| LastVerdict {
                 state: State::Complete,

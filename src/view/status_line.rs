@@ -33,7 +33,7 @@ fn verdict(view: &SessionView) -> (String, Option<String>) {
             let word = if pass.reason == Reason::Accepted { "accepted" } else { "complete" };
             return (Tone::Done.paint(format_args!("✓ {earlier} was {word}")), None);
         }
-        (_, Some(Reason::Verifying), _) => (format!("checking {task}…"), None),
+        (_, Some(Reason::Verifying), _) => (format!("checking {task}…"), view.standing.progress.clone()),
         (_, Some(Reason::Accepted), _) => (format!("✓ {task} accepted"), None),
         (State::Complete, ..) => (format!("✓ {task} complete"), None),
         (State::OutcomeMissing, ..) => {

@@ -104,6 +104,8 @@ pub struct Verdict {
 #[serde(rename_all = "snake_case")]
 pub enum Doubt {
     NeedsReview,
+    /// The work changed code that no check covers.
+    Unchecked,
     SharedTree,
     UnstableTree,
     WorkChanged,

@@ -78,15 +78,18 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
             "your turn: it changed nothing, so its passing checks prove nothing".into()
         }
         Reason::OutcomeUnknown | Reason::NoChanges => "your turn (unchecked)".into(),
-        Reason::CheckError | Reason::UnstableTree | Reason::SharedTree | Reason::StaleVerdict | Reason::NeedsReview => {
-            match (session.conclusion(), session.verdict()) {
-                (Conclusion::Doubted(doubt), _) => in_doubt(doubt).into(),
-                (_, Some(_)) => {
-                    format!("see why {} could not run, then verify again", checks(session, CheckOutcome::Error))
-                }
-                (_, None) => "the checks did not finish: run `donewatch verify --session`".into(),
+        Reason::CheckError
+        | Reason::UnstableTree
+        | Reason::SharedTree
+        | Reason::StaleVerdict
+        | Reason::NeedsReview
+        | Reason::Unchecked => match (session.conclusion(), session.verdict()) {
+            (Conclusion::Doubted(doubt), _) => in_doubt(doubt).into(),
+            (_, Some(_)) => {
+                format!("see why {} could not run, then verify again", checks(session, CheckOutcome::Error))
             }
-        }
+            (_, None) => "the checks did not finish: run `donewatch verify --session`".into(),
+        },
         Reason::OverBudget => over_budget(session),
     }
 }
@@ -101,6 +104,7 @@ pub(super) fn over_budget(session: &Session) -> String {
 fn in_doubt(doubt: Doubt) -> &'static str {
     match doubt {
         Doubt::NeedsReview => "see in `donewatch show` what happened to the tests; if it was meant, `donewatch accept`",
+        Doubt::Unchecked => "no test covers some of the work: `donewatch show` names the folder, and the line to add",
         Doubt::SharedTree => "another session wrote in this folder: review the work, and give each a worktree",
         Doubt::UnstableTree => "the files kept changing: stop what writes them, then `donewatch verify --session`",
         Doubt::WorkChanged => "its work has changed since it passed: run `donewatch verify --session`",

@@ -24,6 +24,7 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
     }
     if envelope.target.is_some() {
         session.request.has_written = true;
+        session.evidence.disturbed = point.line;
         session.evidence.unchecked_since.get_or_insert(point.at.wall);
     }
     if envelope.event == Event::PostToolUse && envelope.target.is_some_and(|target| target.file.is_some()) {
@@ -156,6 +157,7 @@ fn on_notice(session: &mut Session, envelope: &Envelope) {
         Some(Notice::Answered) => return session.dialogs.close_dialogs(point),
         Some(Notice::Jobs) if session.stopped_at().is_some() => {
             if session.background.on_jobs(envelope) {
+                session.evidence.disturbed = point.line;
                 session.evidence.void(point);
                 session.evidence.request_verifier(point);
             }

@@ -50,6 +50,8 @@ pub(super) struct Evidence {
     pub verifier: Option<(Verifier, JournalPoint)>,
     /// The latest thing that voids earlier verdicts.
     pub voided: JournalPoint,
+    /// The line of the latest record that may have changed the files or the contract.
+    pub disturbed: u64,
     /// The latest Stop or SessionEnd, at which the hook starts a verifier.
     pub requested: Option<JournalPoint>,
     first_request: Option<u64>,
@@ -155,6 +157,7 @@ impl Evidence {
 
     /// The lost record may have been a prompt, so only a verdict begun after it can be trusted.
     pub fn lose_a_record(&mut self, line: u64) {
+        self.disturbed = line;
         self.contradicted |= self.binding.is_some();
         self.lost_line = line;
     }

@@ -145,7 +145,10 @@ fn settle_rest(session: &mut Session, activity: Activity, since: Stamp, now: Sta
         return;
     }
     if activity == Activity::Idle {
-        session.background.cut_short |= session.awaits_tasks();
+        // The client does not know of a job that has left its shell.
+        let awaited = session.awaited_tasks();
+        session.background.cut_short |=
+            Tasks { shell: awaited.shell.saturating_sub(session.background.shells.len() as u32), ..awaited }.any();
         session.background.team.nobody_works();
         session.background.tasks = Tasks::default();
     } else if session.background.unlisted && !session.background.tasks.any() {

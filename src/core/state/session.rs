@@ -293,6 +293,15 @@ impl Session {
         (self.evidence.voided.line > follows).then_some(self.evidence.voided.at)
     }
 
+    /// Whether it has done nothing since `earlier` that can change the files or their contract, as in a turn that only answers.
+    pub fn has_only_talked_since(&self, earlier: &Self) -> bool {
+        let is_on_its_way = self.is_open() && matches!(self.turn, Turn::Running | Turn::Stopped) && !self.has_jobs();
+        self.hears_prompts()
+            && is_on_its_way
+            && self.evidence.disturbed <= earlier.lines()
+            && self.binding() == earlier.binding()
+    }
+
     /// How often the gate has blocked since the last typed prompt.
     pub fn blocks(&self) -> u32 {
         self.evidence.blocks
@@ -351,10 +360,10 @@ impl Session {
         self.binding().is_some_and(Binding::is_default) && !others.any() && self.background.next_wakeup(true).is_none()
     }
 
-    /// A command, a server or a monitor runs in the background.
+    /// Something other than a server or an agent runs in the background.
     pub fn has_jobs(&self) -> bool {
-        let Tasks { shell, server, monitor, other, .. } = self.background.tasks;
-        shell + server + monitor + other > 0 || !self.background.shells.is_empty()
+        let Tasks { shell, monitor, other, .. } = self.background.tasks;
+        shell + monitor + other > 0 || !self.background.shells.is_empty()
     }
 
     pub fn is_news_of_jobs(&self, envelope: &Envelope) -> bool {

@@ -60,6 +60,7 @@ pub enum Reason {
     SharedTree,
     StaleVerdict,
     NeedsReview,
+    Unchecked,
     /// Only an alert has it, in any state. Routes take it for a kind of stall.
     OverBudget,
 }
@@ -90,6 +91,7 @@ impl Reason {
             | Self::UnstableTree
             | Self::SharedTree
             | Self::NeedsReview
+            | Self::Unchecked
             | Self::StaleVerdict => State::Uncertain,
         }
     }
@@ -117,6 +119,7 @@ impl From<Conclusion> for Reason {
             Conclusion::Failed => Self::CheckFailed,
             Conclusion::NoChanges => Self::NoChanges,
             Conclusion::Doubted(Doubt::NeedsReview) => Self::NeedsReview,
+            Conclusion::Doubted(Doubt::Unchecked) => Self::Unchecked,
             Conclusion::Doubted(Doubt::SharedTree) => Self::SharedTree,
             Conclusion::Doubted(Doubt::UnstableTree) => Self::UnstableTree,
             Conclusion::Doubted(doubt) if doubt.is_staleness() => Self::StaleVerdict,

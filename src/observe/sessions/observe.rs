@@ -9,11 +9,11 @@ use crate::clients::{OpenSession, homes, open_session};
 use crate::core::record::{
     Body, Envelope, Event, Line, Millis, Presence, ProcessId, Record, Run, SessionId, Stamp, StartSource, Verifier,
 };
-use crate::core::state::{Session, State, fold};
+use crate::core::state::{Reason, Session, State, fold};
 use crate::platform::{is_alive, now};
 use crate::storage::journal::{JournalReader, log_fault};
 use crate::verify::judge::{Trigger, Verification, observe_standing};
-use crate::verify::task::Look;
+use crate::verify::task::{Look, Progress, TaskFolder};
 
 /// After this much silence, in awake time, a process that cannot be looked at counts as gone.
 const UNSEEN_FOR: Millis = 24 * 60 * 60_000;
@@ -71,6 +71,15 @@ impl SessionReader {
             self.add_standing(&mut view, Look::Glance);
         } else {
             view.add_directions();
+        }
+        if view.status.reason == Some(Reason::Verifying) && view.session.verifier().is_some() {
+            let is_of_this_run =
+                |progress: &Progress| view.session.request_began().is_none_or(|began| progress.began >= began.wall);
+            view.standing.progress = TaskFolder::of(&self.store, id)
+                .progress()
+                .filter(is_of_this_run)
+                .map(|progress| progress.in_words(at.wall));
+            view.status.next_action.extend(view.standing.progress.as_ref().map(|progress| format!(", {progress}")));
         }
         Ok(view)
     }

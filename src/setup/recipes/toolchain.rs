@@ -1,27 +1,34 @@
-//! Finds how a project runs its tests, puts that into a recipe, and tries it.
+//! Finds and tries a repository's tests and linters, and puts them into a recipe.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use regex::Regex;
+use anyhow::Result;
+use strum::VariantArray;
 
-use crate::core::words::listed;
-use crate::platform::top_of;
-use crate::verify::check::RunOptions;
-use crate::verify::judge::{Work, with_work_in};
-use crate::verify::kinds::{Contract, Tests};
-use crate::verify::suite::{RunnerName, ScriptFailure, SuiteRuns, TestResults, has_a_manifest, test_script};
+use crate::core::words::{counted, listed, listed_if_any};
+use crate::platform::{relative, top_of};
+use crate::verify::check::{CheckContext, RunOptions};
+use crate::verify::judge::with_work_in;
+use crate::verify::kinds::{Contract, Lint, Tests};
+use crate::verify::lint::{Tool, others_named_in};
+use crate::verify::projects::{Projects, configs_of};
+use crate::verify::suite::{ScriptFailure, SuiteRuns, TestResults, has_a_manifest, try_out};
 
 /// In a recipe, the keys after this line belong to the kind.
 const KIND: &str = "kind = \"tests\"\n";
-const WEAKER: &str = "It knows only the exit status, so it cannot catch a test that was emptied, bent, skipped or deleted, \
-    nor prove a fix. If your tests can write JUnit XML, use kind = \"tests\" with `run` and `report`.";
+const NO_TESTS: &str = "run = \"echo Put the test command in this check.; exit 1\"\n";
+const WEAKER: &str = "Only its exit status is known, so the whole command counts as one test. If it can write JUnit XML, state `run` and `report`.";
 
-pub enum Toolchain {
-    /// The first is used.
-    Runners(Vec<RunnerName>),
-    Command(String),
-    Unknown,
+/// What a first run of the project's tests and linters has shown.
+#[derive(Default)]
+pub struct Toolchain {
+    has_tests: bool,
+    /// A `lint` check for each tool that could run.
+    lint_checks: String,
+    /// For the user: a line for each project and each tool.
+    pub lines: Vec<String>,
 }
 
 /// The nearest folder with a manifest of its own. A member of a Cargo workspace is one too.
@@ -31,58 +38,99 @@ pub fn package_around<'a>(folder: &'a Path, root: &Path) -> Option<&'a Path> {
 }
 
 impl Toolchain {
-    pub fn of(root: &Path) -> Self {
-        let has = |files: &[&str], pattern: &str| {
-            let mut texts = files.iter().filter_map(|file| std::fs::read(root.join(file)).ok());
-            texts.any(|text| Regex::new(pattern).is_ok_and(|it| it.is_match(&String::from_utf8_lossy(&text))))
-        };
-        let makefiles = &["GNUmakefile", "makefile", "Makefile"];
-        let commands = [
-            has(&["justfile", "Justfile", ".justfile"], r"(?m)^@?test(\s[^:\n]*)?:").then(|| "just test".into()),
-            has(makefiles, r"(?m)^\.PHONY\s*:(.*\s)?test(\s|$)").then(|| "make test".into()),
-            // Make does nothing, and succeeds, if `test` is also a folder and is not marked phony.
-            has(makefiles, r"(?m)^test\s*:").then(|| "make -B test".into()),
-            test_script(root).map(|line| line.to_string()),
-        ];
-        match RunnerName::all_in(root) {
-            runners if !runners.is_empty() => Self::Runners(runners),
-            _ => commands.into_iter().flatten().next().map_or(Self::Unknown, Self::Command),
+    /// Runs each project's tests and each linter once.
+    pub fn try_out(contract: &Contract, root: &Path, options: RunOptions) -> Result<Self> {
+        with_work_in(root, None, contract, options, |mut work| {
+            let seen = work.observe(&|_| false)?;
+            let (context, found, mut toolchain) = (work.context(&seen), Projects::find(work.place)?, Self::default());
+            toolchain.try_the_tests(&context, &found);
+            let folders = BTreeSet::from_iter(
+                found.packages.keys().map(PathBuf::as_path).chain([root]).filter(|folder| folder.starts_with(root)),
+            );
+            toolchain.try_the_linters(&context, &folders);
+            toolchain.lines.extend(
+                (top_of(root) != root).then(|| {
+                    format!("It governs the sessions in {}, and any that changes that folder.", root.display())
+                }),
+            );
+            Ok(toolchain)
+        })
+    }
+
+    fn try_the_tests(&mut self, context: &CheckContext, found: &Projects) {
+        let (tests, root) = (Tests::default(), context.root());
+        let (keys, all) = (tests.keys(root, false), Vec::from_iter(&found.all));
+        let own = Vec::from_iter(found.all.iter().filter(|project| project.folder.starts_with(root)));
+        for config in configs_of(&keys, root, &own, &all) {
+            let began = Instant::now();
+            let shown = try_out(&SuiteRuns::new(context, &config))
+                .map_or_else(|error| format!("cannot run: {error:#}"), describe);
+            let name = config
+                .runner
+                .name()
+                .replace("cargo test", "cargo")
+                .replace("go test", "go")
+                .replace("node --test", "node");
+            self.lines.push(format!(
+                "Tried the tests{} with {name} ({:.1}s): {shown}",
+                place_of(root, &config.root),
+                began.elapsed().as_secs_f64()
+            ));
+            self.lines.extend(config.language.is_none().then(|| WEAKER.into()));
         }
+        self.has_tests = !found.all.is_empty();
+        self.lines.extend((!self.has_tests).then(|| "No tests were found: put your test command in the check.".into()));
+    }
+
+    fn try_the_linters(&mut self, context: &CheckContext, folders: &BTreeSet<&Path>) {
+        let (root, mut tried, mut unknown) = (context.root(), Vec::<(Tool, &Path)>::new(), BTreeSet::new());
+        for (&folder, &tool) in folders.iter().flat_map(|folder| Tool::VARIANTS.iter().map(move |tool| (folder, tool)))
+        {
+            // These find the settings of the folders below by themselves.
+            let is_covered = |(other, outer): &(Tool, &Path)| {
+                *other == tool
+                    && folder.starts_with(outer)
+                    && matches!(tool, Tool::Ruff | Tool::Flake8 | Tool::Biome | Tool::Clippy)
+            };
+            if tried.iter().any(is_covered) || !tool.is_set_up_in(folder) {
+                continue;
+            }
+            tried.push((tool, folder));
+            let cwd = (folder != root).then(|| relative(root, folder).display().to_string());
+            let (lint, place) =
+                (Lint { tool: Some(tool), cwd: cwd.clone(), ..Lint::default() }, place_of(root, folder));
+            match lint.linter(root).findings(context, None) {
+                Ok(found) => {
+                    let number = tried.iter().filter(|(other, _)| *other == tool).count();
+                    let name = if number > 1 { format!("{tool} {number}") } else { tool.to_string() };
+                    let cwd = cwd.map(|cwd| format!("cwd = {}\n", toml::Value::from(cwd))).unwrap_or_default();
+                    self.lint_checks +=
+                        &format!("\n[[check]]\nname = \"{name}\"\nkind = \"lint\"\ntool = \"{tool}\"\n{cwd}");
+                    self.lines.push(format!(
+                        "Tried {tool}{place}: {}. A new one will fail the work",
+                        counted(found.len() as u64, "finding")
+                    ));
+                }
+                Err(error) => self.lines.push(format!("Not checked: {tool}{place}, since {error}")),
+            }
+        }
+        unknown.extend(folders.iter().flat_map(|folder| others_named_in(folder)));
+        self.lines.extend(listed_if_any(unknown).map(|names| {
+            format!("Not checked: {names}. For one that prints FILE:LINE, add a `lint` check with `run`")
+        }));
     }
 
     pub fn fill(&self, recipe: &str) -> String {
-        let Some((head, keys)) = recipe.split_once(KIND) else { return recipe.into() };
-        let line = match self {
-            Self::Runners(runners) => return format!("{head}{KIND}runner = \"{}\"\n{keys}", runners[0]),
-            Self::Command(line) => line,
-            Self::Unknown => "echo Put the test command in this check.; exit 1",
-        };
-        let warning = textwrap::indent(&textwrap::fill(WEAKER, 100), "# ");
-        format!("{head}kind = \"command\"\n{warning}\nrun = \"{line}\"\n")
+        match recipe.split_once(KIND) {
+            None => recipe.into(),
+            Some((head, _)) if !self.has_tests => format!("{head}kind = \"command\"\n{NO_TESTS}{}", self.lint_checks),
+            Some(_) => format!("{recipe}{}", self.lint_checks),
+        }
     }
+}
 
-    /// Runs the tests once, and tells in a few lines what it found.
-    pub fn try_out(&self, contract: &Contract, root: &Path, options: RunOptions) -> String {
-        let runners = match self {
-            Self::Runners(runners) => runners,
-            Self::Command(line) => {
-                return format!("No known test runner was found, so the check runs `{line}`. {WEAKER}");
-            }
-            Self::Unknown => return format!("No tests were found: put your test command in the check. {WEAKER}"),
-        };
-        let run = |mut work: Work| {
-            let seen = work.observe(&|_| false)?;
-            SuiteRuns::new(&work.context(&seen), &Tests::default().suite(root)?).run_with_script()
-        };
-        let began = Instant::now();
-        let found = with_work_in(root, None, contract, options, run)
-            .map_or_else(|error| format!("cannot run: {error:#}"), describe);
-        let others =
-            (runners.len() > 1).then(|| format!("\nAlso found: {}. Add a check for each.", listed(&runners[1..])));
-        let package = (top_of(root) != root).then(|| format!("\nIt governs the sessions in {}.", root.display()));
-        let more: String = others.into_iter().chain(package).collect();
-        format!("Tried the tests with {} ({:.1}s): {found}{more}", runners[0], began.elapsed().as_secs_f64())
-    }
+fn place_of(root: &Path, folder: &Path) -> String {
+    if folder == root { String::new() } else { format!(" in {}", relative(root, folder).display()) }
 }
 
 fn describe((results, script): (TestResults, Option<ScriptFailure>)) -> String {

@@ -33,7 +33,7 @@ pub fn one_or_many<'a, D: serde::Deserializer<'a>>(value: D) -> Result<Vec<Strin
 #[derive(Debug, Clone)]
 pub struct Pattern {
     pub text: String,
-    set: GlobSet,
+    pub set: GlobSet,
 }
 
 impl Pattern {

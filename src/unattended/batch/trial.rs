@@ -48,7 +48,10 @@ impl<'a> Trial<'a> {
         let options = RunOptions { is_cancelled, ..RunOptions::by_hand(self.store, &task.arguments) };
         let mut checks = judge_work_tree(&contract, &self.worktree.root(), base, options)?.checks;
         ensure!(!is_cancelled(), "it was interrupted");
-        checks.retain(|it| it.result.result != CheckOutcome::Passed && it.result.doubt != Some(Doubt::NeedsReview));
+        checks.retain(|it| {
+            it.result.result != CheckOutcome::Passed
+                && !matches!(it.result.doubt, Some(Doubt::NeedsReview | Doubt::Unchecked))
+        });
         Ok(checks)
     }
 }

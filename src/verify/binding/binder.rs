@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use tracing::debug;
 
 use super::continuation::take_up;
-use super::start::baseline_of_new_work;
-use crate::core::record::{Binding, BindingProblem, Body, DEFAULT_TASK, SessionId, TYPED_TASK};
+use super::start::{baseline_of_new_work, changed_package};
+use crate::core::record::{Binding, BindingProblem, Body, DEFAULT_TASK, Millis, SessionId, TYPED_TASK};
 use crate::core::state::Session;
 use crate::platform::WorkTree;
 use crate::storage::config::StoredPath;
@@ -34,6 +34,8 @@ struct Binder<'a> {
 
     /// The client has stopped waiting, so the agent may be at work already.
     is_too_late: &'a dyn Fn() -> bool,
+    /// When the work began, if it is bound only after it is done.
+    since: Option<Millis>,
 }
 
 /// Called once the prompt is in the journal.
@@ -44,8 +46,11 @@ pub fn bind_at_prompt(
     named: &[TaskRef],
     is_too_late: &dyn Fn() -> bool,
 ) -> Result<UserNotice> {
-    let _lock = store.locks().lock_within(&session_lock(id), VERIFIER_EXIT)?;
     store.journal_gap(id)?;
+    if named.is_empty() && goes_on_unchanged(store, id)? {
+        return Ok(None);
+    }
+    let _lock = store.locks().lock_within(&session_lock(id), VERIFIER_EXIT)?;
     let session = take_up(store, id)?;
     if !session.prompt_was_typed() && session.binding().is_some() {
         return Ok(None);
@@ -81,6 +86,18 @@ pub fn bind_at_prompt(
         .then(|| "donewatch: a prompt names one task, so a command after done: is passed over.".into());
     let notice = binder.bind(meant.as_ref(), session.binding())?;
     Ok(notice.into_iter().chain(passed_over).chain(second).reduce(|one, other| format!("{one}\n{other}")))
+}
+
+/// Such a prompt has nothing to bind, so checks that are running can keep their lock.
+fn goes_on_unchanged(store: &Store, id: SessionId) -> Result<bool> {
+    let (session, folder) = (JournalReader::read(store, id)?.session, TaskFolder::of(store, id));
+    let task = session
+        .binding()
+        .filter(|binding| binding.problem.is_none() && session.counts.prompts() > 1)
+        .and_then(|binding| folder.task(binding));
+    Ok(task.is_some_and(|task| {
+        folder.has_baselines(task.binding) && !matches!(task.edit(store), ContractEdit::Approved(_))
+    }))
 }
 
 /// The agent may give its work a task, but not change it: a new baseline would hide what it has done so far.
@@ -121,6 +138,13 @@ pub fn bind_at_stop(store: &Store, id: SessionId, session: &Session, cwd: Option
             let tree = WorkTree::around(cwd).context("the session's folder is gone")?;
             Binder::new(store, id, session, tree).bind(None, standing)
         }
+        (None, Some(cwd))
+            if session.has_written() && !session.owes_a_named_task() && !store.has_flag(id, Flag::NoTask) =>
+        {
+            let Some(tree) = changed_package(store, session, cwd)? else { return Ok(None) };
+            Binder { since: session.request_began().map(|began| began.wall), ..Binder::new(store, id, session, tree) }
+                .bind_named(&TaskRef::of(DEFAULT_TASK))
+        }
         _ => Ok(None),
     }
 }
@@ -157,7 +181,7 @@ pub fn bind_again(
 
 impl<'a> Binder<'a> {
     fn new(store: &'a Store, id: SessionId, session: &'a Session, tree: WorkTree) -> Self {
-        Self { store, id, session, tree, is_too_late: &|| false }
+        Self { store, id, session, tree, is_too_late: &|| false, since: None }
     }
 
     fn named_task_under_way(&self) -> Option<TaskRef> {
@@ -325,7 +349,8 @@ impl<'a> Binder<'a> {
 
     fn take_baseline(&self, contract: &Contract, arguments: Arguments, has_file: bool) -> Result<BoundTask> {
         let (folder, root) = (self.folder(), StoredPath(self.tree.root.clone()));
-        let (began, mut baseline) = baseline_of_new_work(self.store, self.id, self.session, &root, contract)?;
+        let (began, mut baseline) =
+            baseline_of_new_work(self.store, self.id, self.session, &root, contract, self.since)?;
         let (binding, repository) = (self.new_id(), StoredPath(self.tree.repository.clone()));
         ensure!(!(self.is_too_late)(), "the client did not wait for the baseline");
         let earlier = folder.latest_task().filter(|task| task.root == root).and_then(|task| folder.check_writes(&task));

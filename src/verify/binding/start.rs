@@ -7,9 +7,10 @@ use anyhow::Result;
 
 use crate::core::record::{Body, DEFAULT_TASK, Line, Millis, Record, SessionId};
 use crate::core::state::Session;
-use crate::platform::{now, started_at};
+use crate::platform::{TemporaryFolder, WorkTree, now, started_at, top_of};
 use crate::storage::config::StoredPath;
 use crate::storage::journal::{JournalReader, Store, key_or_create};
+use crate::verify::contract::{ContractFolders, FOLDER, has_approved_a_package};
 use crate::verify::kinds::Contract;
 use crate::verify::task::{TaskFolder, ToolCalls, window_of};
 use crate::work::author::{Suspect, suspect_of};
@@ -26,11 +27,12 @@ pub(super) fn baseline_of_new_work(
     session: &Session,
     root: &StoredPath,
     contract: &Contract,
+    since: Option<Millis>,
 ) -> Result<(Option<Millis>, Baseline)> {
     let folder = TaskFolder::of(store, id);
     let (place, files) = (folder.place(root), contract.watched_files());
     if let Some(moment) =
-        session.unbound_since().filter(|_| session.hears_prompts() && contract.frozen.task == DEFAULT_TASK)
+        since.or(session.unbound_since().filter(|_| session.hears_prompts() && contract.frozen.task == DEFAULT_TASK))
     {
         let began = Some(moment).max(client_start(session));
         return Ok((began, Baseline::inferred(&place, &files, began)));
@@ -104,4 +106,23 @@ fn earliest_start(store: &Store, id: SessionId, session: &Session) -> Result<Opt
         }
     })?;
     Ok(Some(start))
+}
+
+/// For a session that has no contract: a package with a default contract in which its latest request has changed a file.
+pub(super) fn changed_package(store: &Store, session: &Session, cwd: &Path) -> Result<Option<WorkTree>> {
+    let (Some(tree), Some(began)) =
+        (WorkTree::around(cwd).filter(|tree| has_approved_a_package(store, tree)), session.request_began())
+    else {
+        return Ok(None);
+    };
+    let scratch = TemporaryFolder::new()?;
+    let place = CheckedFolder { root: top_of(&tree.root).into(), scratch: scratch.path.clone() };
+    let changes = Baseline::inferred(&place, &WatchedFiles::default(), Some(began.wall)).changes(&place)?;
+    let work = changes.files.iter().filter(|(path, change)| place.is_work(path, change));
+    let folders = work.flat_map(|(path, _)| path.ancestors().skip(1).filter(|folder| folder.file_name().is_some()));
+    let mut trees = folders
+        .map(|folder| place.root.join(folder))
+        .filter(|folder| folder.join(FOLDER).is_dir())
+        .map(|folder| WorkTree::around_real(&folder));
+    Ok(trees.find(|tree| ContractFolders::of(tree).has(DEFAULT_TASK)))
 }

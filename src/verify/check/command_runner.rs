@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
@@ -50,7 +50,10 @@ pub struct CommandSpec<'a> {
     pub limit: Duration,
     /// Past this many bytes of standard output, it is ended.
     pub max_output: usize,
-    pub cwd: Option<&'a str>,
+    /// From the root.
+    pub cwd: Option<&'a Path>,
+    /// It is ended once it has printed nothing for this long.
+    pub silence: Duration,
     pub env: Vec<(&'a String, &'a String)>,
     pub lock: Option<&'a str>,
     /// The top of the files that must be the ones that run: the work tree, or a copy of it.
@@ -64,7 +67,18 @@ pub struct CommandSpec<'a> {
 impl<'a> CommandSpec<'a> {
     pub fn new(line: &'a CommandLine, limit: Duration) -> Self {
         let (cwd, env, lock, sources, confinement, leftovers) = Default::default();
-        Self { line, limit, max_output: usize::MAX, cwd, env, lock, sources, confinement, leftovers }
+        Self {
+            line,
+            limit,
+            max_output: usize::MAX,
+            silence: Duration::MAX,
+            cwd,
+            env,
+            lock,
+            sources,
+            confinement,
+            leftovers,
+        }
     }
 }
 
@@ -121,10 +135,15 @@ impl<'a> CommandRunner<'a> {
         let _lock =
             launch.lock.map(|name| self.queue(vec![format!("check-{}", &sha256_hex(name)[..16])])).transpose()?;
 
-        let folder = launch.cwd.map_or_else(|| self.root.to_owned(), |cwd| self.root.join(cwd));
+        let folder = launch.cwd.map_or_else(|| self.root.to_owned(), |cwd| resolve(self.root, cwd));
         ensure!(folder.is_dir(), "the folder {} does not exist", folder.display());
         let mut variables = self.environment(&folder)?;
-        environment::redirect_python(&mut variables, self.store(), self.root, launch.sources)?;
+        environment::redirect_python(
+            &mut variables,
+            self.store(),
+            if launch.sources.is_some() { &folder } else { self.root },
+            launch.sources,
+        )?;
         let folder = launch.sources.map_or(folder.clone(), |top| resolve(top, &relative(top_of(self.root), &folder)));
         let mut command = launch.line.command();
         let program = command.get_program().to_string_lossy().into_owned();
@@ -143,10 +162,12 @@ impl<'a> CommandRunner<'a> {
         leftovers.mark(without_terminal(&mut command))?;
 
         let (mut tail, mut digest) = (Tail::default(), Sha256::new());
-        let printed = Cell::new(0);
-        let is_cancelled = &|| printed.get() > launch.max_output || (self.options.is_cancelled)();
+        let (printed, last_output) = (Cell::new(0), Cell::new(Instant::now()));
+        let is_silent = || last_output.get().elapsed() > launch.silence;
+        let is_cancelled = &|| printed.get() > launch.max_output || is_silent() || (self.options.is_cancelled)();
         let ran = Job { is_cancelled, ..Job::new(command, launch.limit) }.run(&mut |stream, chunk| {
             printed.set(printed.get() + if stream == Stream::Out { chunk.len() } else { 0 });
+            last_output.set(Instant::now());
             tail.push(chunk);
             digest.update(chunk);
             observer(stream, chunk);
@@ -162,6 +183,9 @@ impl<'a> CommandRunner<'a> {
             Ending::Exited(code) => Ok(code),
             Ending::Signalled(signal) => Err(format!("was killed by signal {signal}")),
             Ending::TimedOut => Err(format!("timed out after {}", TimeSpan(launch.limit))),
+            Ending::Cancelled if is_silent() => {
+                Err(format!("timed out after {} of silence", TimeSpan(Duration::from_secs(launch.silence.as_secs()))))
+            }
             Ending::Cancelled => Err("was cancelled".into()),
         };
         Ok(CommandResult { exit, tail, digest: const_hex::encode(digest.finalize()) })
@@ -186,13 +210,13 @@ impl<'a> CommandRunner<'a> {
     }
 
     /// Where the project's Python and Node packages are installed.
-    pub fn package_folders(&self) -> Result<Vec<PathBuf>> {
-        let variables = self.environment(self.root)?;
+    pub fn package_folders(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let variables = self.environment(folder)?;
         let named = |name| variables.get(name).map(PathBuf::from).or_else(|| variable(name).map(PathBuf::from));
         let libraries = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(named).map(|prefix| prefix.join("lib"));
         let of_python =
             libraries.flat_map(std::fs::read_dir).flatten().flatten().map(|python| python.path().join("site-packages"));
-        let of_node = self.root.ancestors().map(|folder| folder.join("node_modules"));
+        let of_node = folder.ancestors().map(|folder| folder.join("node_modules"));
         Ok(of_python.chain(of_node).filter(|folder| folder.is_dir()).collect())
     }
 

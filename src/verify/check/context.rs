@@ -38,6 +38,12 @@ pub struct CheckContext<'a> {
     pub runner: CommandRunner<'a>,
     /// Whether the agent edited a file by name.
     pub is_named: Box<dyn Fn(&Path) -> bool + 'a>,
+    /// Those of the contract's own checks, in their order.
+    pub test_scopes: Vec<TestScope>,
+    /// The packages whose own contracts run their tests in this verdict.
+    pub tested_packages: Vec<PathBuf>,
+    /// The contract is a package's, and applies to a session that began elsewhere.
+    pub is_of_a_package: bool,
     pub leniency: Cell<Leniency>,
     /// The outputs that the current check was given.
     pub outputs_read: RefCell<Vec<PathBuf>>,
@@ -120,6 +126,21 @@ impl CheckContext<'_> {
             Ok(code) => format!("`{line}` exited {code}"),
             Err(cause) => format!("`{line}` {cause}"),
         };
-        bail!(Printed { cause, output: ran.tail })
+        bail!(Printed { cause, output: ran.tail, is_of_the_set_up: false })
     }
+}
+
+/// Which projects one `tests` check of the contract asks for.
+#[derive(Clone, PartialEq)]
+pub struct TestScope {
+    /// The contract's root, or the check's `cwd`.
+    pub folder: PathBuf,
+    /// Otherwise it takes the projects of the whole repository.
+    pub keeps_to_its_folder: bool,
+    pub runner: Option<&'static str>,
+    /// With one, the check has a single project.
+    pub run: Option<CommandLine>,
+    pub has_report: bool,
+    /// The files that need no test, from the contract's root.
+    pub ignore: Vec<String>,
 }

@@ -11,7 +11,10 @@ use crate::platform::files::replace;
 use crate::platform::{Variables, WorkTree, os_text, top_of};
 use crate::storage::journal::Store;
 
-const REDIRECT: &str = include_str!("python/sitecustomize.py");
+const MODULES: [(&str, &str); 2] = [
+    ("sitecustomize.py", include_str!("python/sitecustomize.py")),
+    ("donewatch_unittest.py", include_str!("python/donewatch_unittest.py")),
+];
 
 /// Runs a command that tells something of the environment. None where it fails.
 pub type Ask<'a> = &'a dyn Fn(Command) -> Option<Vec<u8>>;
@@ -36,6 +39,10 @@ fn package_programs(folder: &Path) -> impl Iterator<Item = PathBuf> {
 /// Whether a check in this folder finds the program, though it may not be on the PATH.
 pub fn project_has(folder: &Path, program: &str) -> bool {
     package_programs(folder).chain(venv_around(folder).map(|it| it.join("bin"))).any(|it| it.join(program).exists())
+}
+
+pub fn has_a_virtual_environment(folder: &Path) -> bool {
+    venv_around(folder).is_some()
 }
 
 /// What the files set that the session's SessionStart hooks wrote for its shell.
@@ -82,9 +89,11 @@ pub fn of_project(folder: &Path, mut variables: Variables, ask: Ask) -> Result<V
 pub fn redirect_python(variables: &mut Variables, store: &Store, root: &Path, sources: Option<&Path>) -> Result<()> {
     let (top, main) = (top_of(root), main_checkout(root));
     let Some(sources) = sources.or(main.as_ref().map(|_| top)) else { return Ok(()) };
-    let module = store.root().join("python/sitecustomize.py");
-    if std::fs::read_to_string(&module).ok().as_deref() != Some(REDIRECT) {
-        replace(&module, REDIRECT.as_bytes())?;
+    for (name, source) in MODULES {
+        let module = store.root().join("python").join(name);
+        if std::fs::read_to_string(&module).ok().as_deref() != Some(source) {
+            replace(&module, source.as_bytes())?;
+        }
     }
     variables.set("DONEWATCH_SOURCES", env::join_paths([sources, top].into_iter().chain(main.as_deref()))?);
     variables.set("DONEWATCH_PROJECT", sources.join(root.strip_prefix(top)?));

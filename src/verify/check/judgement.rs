@@ -30,6 +30,32 @@ impl Judgement {
         Self { outcome, found: found.into(), findings, exit, tail, digest, doubt, notes, diff, proofs }
     }
 
+    /// The gravest of the parts gives the outcome and the words. None for no part.
+    pub fn joined(parts: Vec<Self>) -> Option<Self> {
+        let gravity = |part: &Self| match (part.outcome, part.doubt) {
+            (CheckOutcome::Failed, _) => 4,
+            (CheckOutcome::Error, None) => 3,
+            (CheckOutcome::Error, Some(Doubt::NeedsReview)) => 2,
+            (CheckOutcome::Error, _) => 1,
+            _ => 0,
+        };
+        let gravest = parts.iter().max_by_key(|part| gravity(part))?;
+        let join = |texts: Vec<&str>, between| Some(texts.join(between)).filter(|text| !text.is_empty());
+        let told = parts.iter().filter(|part| part.outcome == gravest.outcome);
+        Some(Self {
+            found: join(told.clone().map(|part| &*part.found).collect(), "; ").unwrap_or_default(),
+            tail: join(
+                told.clone().filter_map(|part| part.tail.as_deref().filter(|tail| !tail.is_empty())).collect(),
+                "\n\n",
+            ),
+            diff: join(told.filter_map(|part| part.diff.as_deref()).collect(), ""),
+            findings: parts.iter().flat_map(|part| part.findings.clone()).collect(),
+            notes: parts.iter().flat_map(|part| part.notes.clone()).collect(),
+            proofs: parts.iter().flat_map(|part| part.proofs.clone()).collect(),
+            ..gravest.clone()
+        })
+    }
+
     pub fn passed(found: impl Into<String>) -> Self {
         Self::new(CheckOutcome::Passed, found)
     }
@@ -51,6 +77,8 @@ pub struct Doubted(pub Doubt, pub String);
 #[error("{cause}")]
 pub struct Printed {
     pub cause: String,
+    /// The command could not run before the work either.
+    pub is_of_the_set_up: bool,
     pub output: String,
 }
 

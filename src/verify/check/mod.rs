@@ -10,8 +10,8 @@ mod leftovers;
 mod secrets;
 
 pub use command_runner::{CommandResult, CommandRunner, CommandSpec, RunOptions};
-pub use context::{CheckContext, Leniency};
-pub use environment::project_has;
+pub use context::{CheckContext, Leniency, TestScope};
+pub use environment::{has_a_virtual_environment, project_has};
 pub use formats::{
     Case, Delimiter, Format, Links, Outline, Schema, TestReport, each_line, each_row, excerpt, is_blank, is_markdown,
     json_error, read_bytes, read_text, serve_schema, stream,

@@ -18,7 +18,15 @@ fn marker(store: &Store, tree: &WorkTree, hash: &str) -> PathBuf {
 }
 
 pub fn approve(store: &Store, tree: &WorkTree, hash: &str) -> io::Result<()> {
+    if tree.package().file_name().is_some() {
+        replace(&marker(store, tree, "of-a-package"), b"")?;
+    }
     replace(&marker(store, tree, hash), b"")
+}
+
+/// The hook asks this, so that only such repositories pay for a look at their packages.
+pub fn has_approved_a_package(store: &Store, tree: &WorkTree) -> bool {
+    marker(store, tree, "of-a-package").exists()
 }
 
 /// When it was last approved, in Unix time.

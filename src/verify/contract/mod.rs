@@ -9,7 +9,9 @@ mod sources;
 mod task_ref;
 mod typed;
 
-pub use approval::{approve, approve_command, approved_at, approved_commands, is_an_unapproved_edit, note_edit};
+pub use approval::{
+    approve, approve_command, approved_at, approved_commands, has_approved_a_package, is_an_unapproved_edit, note_edit,
+};
 pub use choice::{TaskChoice, choose_task, is_known, is_no_task, meant_by_prompt};
 pub use load::{load, load_existing};
 pub use model::{COMMAND_LINE, Check, CheckSpec, ContractOf, FrozenContract, OnMissing, ReadFile};

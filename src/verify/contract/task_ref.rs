@@ -86,7 +86,7 @@ impl TaskRef {
     pub fn all_in(prompt: &str) -> Vec<Self> {
         let mut all = Vec::new();
         for (line, is_quoted) in lines_of(prompt) {
-            let line = line.replace("``", "`");
+            let line = line.replace("``", "`").replace(" done:`", " `done:").replace("done :", "done: ");
             let mut parts = line.split('`').enumerate().peekable();
             while let Some((index, part)) = parts.next() {
                 let markup = match (is_quoted, index % 2 == 1 && parts.peek().is_some()) {
@@ -228,6 +228,7 @@ mod tests {
             ("done:a, see ```\ndone:b\nend```\n```x``` done:c", "a; c; >b"),
             ("Say ``done:a``\n- > done:b", "`a`; >b"),
             ("A stray ` and done:a", "a"),
+            ("Go done:`a` or done :b", "`a`; spaced b"),
             ("done:bugfix test=r9001 dry-run=no please x=1", "bugfix DRY_RUN=<no> TEST=<r9001>"),
             ("done:bugfix test=r9001. Thanks", "bugfix TEST=<r9001>"),
             ("done:docs page=\"a b.md\" x=$(id);", "docs PAGE=<a b.md> X=<$(id);>"),

@@ -61,6 +61,14 @@ impl<'a> Authors<'a> {
         self.own_calls().any(|call| call.as_writer(true).overlaps((moment, moment + CLOCK_TICK)))
     }
 
+    /// The same for a moment that may lie before this task.
+    pub fn was_ever_in_a_call_at(&self, moment: Millis) -> bool {
+        let mut calls = ToolCalls::new(self.store, self.id, moment);
+        self.was_in_a_call_at(moment)
+            || (calls.refresh(self.store).is_ok()
+                && calls.all().any(|call| call.as_writer(true).overlaps((moment, moment + CLOCK_TICK))))
+    }
+
     pub fn has_called_a_writing_tool(&self) -> bool {
         self.own_calls().next().is_some()
     }
@@ -125,8 +133,12 @@ impl<'a> Authors<'a> {
         // A formatter among the checks may write each file again, which would hide when it last changed.
         folder.save_write_times(self.task.binding, &write_times)?;
         for ((path, change), writes) in changes.files.iter_mut().zip(write_times.files.values()) {
-            let suspect =
-                suspect_of(self.key.tag_of_path(&resolve(root, path)), writes.since, &writes.windows, &writers);
+            // A removal is dated only by its folder's latest change. Beside other sessions it may be any of theirs before that.
+            let is_dated_by_its_folder = change.now.is_none() && !is_in_a_shared_tree;
+            let windows = Vec::from_iter(writes.windows.iter().map(|&(from, to)| {
+                if is_dated_by_its_folder { (from.max(to - 2 * CLOCK_TICK), to) } else { (from, to) }
+            }));
+            let suspect = suspect_of(self.key.tag_of_path(&resolve(root, path)), writes.since, &windows, &writers);
             change.clues = Clues { suspect, is_in_a_shared_tree, is_beside_work: false, ..change.clues };
         }
         let outputs = seen.written_outputs.keys().map(|file| match changes.files.get(&*relative(root, file)) {

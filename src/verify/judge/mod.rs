@@ -4,6 +4,7 @@ mod authors;
 mod jobs;
 mod moved;
 mod other_hooks;
+mod packages;
 mod rules;
 
 mod checks;
@@ -14,4 +15,4 @@ mod work;
 pub use authors::uncommitted_work;
 pub use standing::{Standing, observe_standing};
 pub use verifier::{Trigger, Verification, forget_untracked_files_if_finished};
-pub use work::{Work, judge_work_tree, with_work_in};
+pub use work::{judge_work_tree, with_work_in};

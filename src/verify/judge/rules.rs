@@ -41,6 +41,8 @@ const FAILURES: [(&str, &str, Find); 2] = [
 
 /// What git keeps while one of those is under way.
 const UNDER_WAY: [&str; 5] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
+/// What it leaves of a squash or a stash that met a conflict, and also of one that did not.
+const LEFT_BEHIND: [&str; 2] = ["SQUASH_MSG", "AUTO_MERGE"];
 const CHECK_NAME: &str = "no conflict is left";
 
 impl Evidence<'_> {
@@ -67,15 +69,10 @@ impl Evidence<'_> {
         };
         Ok((!sentences.is_empty()).then_some(report))
     }
-
-    /// A package's default contract does not wake for work in another package.
-    pub fn is_in_reach(&self, path: &Path) -> bool {
-        self.contract.frozen.task != DEFAULT_TASK || !path.starts_with("..")
-    }
 }
 
 fn has_a_changed_file(evidence: &Evidence) -> bool {
-    evidence.seen.files().any(|(path, change)| evidence.is_in_reach(path) && evidence.place.is_work(path, change))
+    evidence.seen.files().any(|(path, change)| evidence.place.is_work(path, change))
 }
 
 /// One that git sees is judged as a changed file, unless it was written again with the same content.
@@ -95,21 +92,23 @@ fn has_written_an_ignored_file(evidence: &Evidence) -> bool {
     let Some((authors, git)) = authors.filter(may_have_written).zip(place.git().ok()) else { return false };
     let is_own = authors.is_own_write();
     let files = ignored_sources(&git).into_iter().flatten().filter(|found| !found.file_type().is_dir());
-    files.map(DirEntry::into_path).any(|file| evidence.is_in_reach(&relative(&place.root, &file)) && is_own(&file))
+    files.map(DirEntry::into_path).any(|file| is_own(&file))
 }
 
 fn unfinished_merge(Evidence { authors, place, .. }: &Evidence) -> Result<Vec<String>> {
     let (Some(authors), Some(folder)) = (authors, git_folder(top_of(&place.root))) else {
         return Ok(Vec::new());
     };
-    let is_own =
-        |made: Millis| if authors.hears_calls() { authors.was_in_a_call_at(made) } else { made >= authors.began() };
-    if !UNDER_WAY.iter().any(|name| made_at(&folder.join(name)).is_some_and(is_own)) {
+    let is_own = |made: Millis| {
+        if authors.hears_calls() { authors.was_ever_in_a_call_at(made) } else { made >= authors.began() }
+    };
+    let has_begun = |marks: &[&str]| marks.iter().any(|name| made_at(&folder.join(name)).is_some_and(is_own));
+    if !has_begun(&UNDER_WAY) && !has_begun(&LEFT_BEHIND) {
         return Ok(Vec::new());
     }
     let unmerged = place.git()?.text(&["diff-files", "--name-only", "--diff-filter=U"])?;
     let files = IndexSet::<_>::from_iter(unmerged.lines().map(String::from));
-    Ok(if files.is_empty() {
+    Ok(if files.is_empty() && has_begun(&UNDER_WAY) {
         vec!["no file is in conflict, so go on with it or abort it".into()]
     } else {
         Vec::from_iter(files)

@@ -18,6 +18,8 @@ pub struct Standing {
     pub problem: Option<String>,
     /// The contract or some file is not as it was checked. Only a thorough look is sure to find that.
     pub is_outdated: bool,
+    /// Of the check that is running.
+    pub progress: Option<String>,
 }
 
 /// Lays the doubts that have come up since over a session at rest. The state of one that is over stays as it was.

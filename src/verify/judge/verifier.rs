@@ -1,8 +1,9 @@
 //! Judges a session that has stopped, and journals the verdict. One runs per session at a time.
 
 use std::cell::RefCell;
-use std::io;
 use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use tracing::debug;
@@ -17,15 +18,19 @@ use crate::clients::homes;
 use crate::core::record::{Body, Conclusion, Doubt, SessionId, Verdict, Verifier};
 use crate::core::state::Session;
 use crate::platform::files::names_in;
-use crate::platform::{WorkTree, identify, modified_at, resolve, top_of};
+use crate::platform::{WorkTree, identify, is_alive, modified_at, resolve, top_of};
 use crate::storage::config::{Settings, StoredPath};
 use crate::storage::journal::{Flag, JournalReader, Lock, Store, session_lock};
 use crate::verify::binding::{UserNotice, bind_at_stop, save_next_baseline};
 use crate::verify::check::{Doubted, RunOptions};
 use crate::verify::kinds::Contract;
-use crate::verify::task::{BoundTask, ContractEdit, FinishedWork, TaskFolder, VerdictReport, gate, note_names};
+use crate::verify::task::{
+    BoundTask, ContractEdit, FinishedWork, Progress, TaskFolder, VerdictReport, gate, note_names,
+};
 use crate::work::author::Author;
 use crate::work::baseline::{Baseline, Observation};
+
+const LONGEST_ANSWER: Duration = Duration::from_secs(600);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Trigger {
@@ -62,6 +67,27 @@ struct Evaluation {
     report: VerdictReport,
     baseline: Baseline,
     seen: Observation,
+}
+
+impl Evaluation {
+    fn is_current(&self, folder: &TaskFolder) -> bool {
+        self.baseline.observe(&folder.place(&self.task.root), &self.contract.watched_files()).digest()
+            == self.seen.digest()
+    }
+}
+
+/// Checks that have outlasted a prompt keep their results for the end of that turn.
+fn await_the_stop(latest: &dyn Fn() -> Option<Session>) -> Option<Session> {
+    let began = Instant::now();
+    loop {
+        let session = latest()?;
+        if session.is_judgeable() {
+            return Some(session);
+        }
+        let lives = session.process().is_none_or(|(process, boot)| is_alive(process, boot) != Some(false));
+        (lives && session.is_in_a_turn() && began.elapsed() < LONGEST_ANSWER)
+            .then(|| thread::sleep(Duration::from_millis(50)))?;
+    }
 }
 
 impl<'a> Verification<'a> {
@@ -140,14 +166,19 @@ impl<'a> Verification<'a> {
         };
         announce(true)?;
         let journal_reader = RefCell::new(journal_reader);
-        let is_void = || {
+        let latest = || {
             let mut journal_reader = journal_reader.borrow_mut();
-            (self.is_cancelled)()
-                || journal_reader.refresh(self.store).is_err()
-                || journal_reader.session.lines() < session.lines()
-                || journal_reader.session.moved_on_since(session.lines()).is_some()
+            journal_reader.refresh(self.store).ok()?;
+            let latest = &journal_reader.session;
+            let has_only_talked = self.trigger == Trigger::Stop && latest.has_only_talked_since(&session);
+            let goes_on = latest.lines() >= session.lines()
+                && (latest.moved_on_since(session.lines()).is_none() || has_only_talked);
+            // A later Stop has taken the announcement back.
+            let is_announced =
+                !goes_on || !latest.is_judgeable() || latest.verifier().is_some() || announce(true).is_ok();
+            (goes_on && is_announced && !(self.is_cancelled)()).then(|| latest.clone())
         };
-        let judged = self.record_verdict(&session, &is_void);
+        let judged = self.record_verdict(&session, &latest);
         if !matches!(judged, Ok(Some(_))) {
             announce(false)?;
         }
@@ -176,8 +207,21 @@ impl<'a> Verification<'a> {
         Ok(store.append(id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?)
     }
 
-    fn record_verdict(&self, session: &Session, is_void: &dyn Fn() -> bool) -> Result<Option<VerificationResult>> {
-        let checked = self.check(session, is_void);
+    /// `latest` gives the session as it is now, or None once no verdict on it can stand.
+    fn record_verdict(
+        &self,
+        first: &Session,
+        latest: &dyn Fn() -> Option<Session>,
+    ) -> Result<Option<VerificationResult>> {
+        let is_void = &|| latest().is_none();
+        let checked = self.check(first, is_void);
+        let Some(session) = &await_the_stop(latest).filter(|session| {
+            session.moved_on_since(first.lines()).is_none()
+                || checked.as_ref().is_ok_and(|checked| checked.is_current(&TaskFolder::of(self.store, self.id)))
+        }) else {
+            debug!(session = %self.id.short(), "verifier: cancelled, as the session has moved on");
+            return Ok(None);
+        };
         let is_at_a_stop = matches!(self.trigger, Trigger::Stop | Trigger::Gate);
         let awaits_other_hooks = is_at_a_stop
             && checked.as_ref().is_ok_and(|checked| {
@@ -188,7 +232,6 @@ impl<'a> Verification<'a> {
             await_other_stop_hooks(session, is_void);
         }
         if is_void() {
-            debug!(session = %self.id.short(), "verifier: cancelled, as the session has moved on");
             return Ok(None);
         }
         let folder = TaskFolder::of(self.store, self.id);
@@ -282,7 +325,13 @@ impl<'a> Verification<'a> {
         let variable_files = &Vec::from_iter(
             homes(self.store).flat_map(|it| it.client.sessions().variable_files(&it.path, &is_this_one)),
         );
-        let (store, arguments, on_check) = (self.store, &task.arguments, self.on_check);
+        let earlier = folder.latest_report().unwrap_or_default();
+        let on_check = &|name: &str| {
+            // It only tells people how far the checks are.
+            let _ = folder.save_progress(&Progress::of(name, &earlier));
+            (self.on_check)(name)
+        };
+        let (store, arguments) = (self.store, &task.arguments);
         let options = RunOptions { store, arguments, variable_files, slots, is_cancelled, on_check };
         let keep = |baseline: &Baseline| {
             let all = others.iter().cloned().chain([(task.root.clone(), baseline.clone())]).collect();

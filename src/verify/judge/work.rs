@@ -9,10 +9,11 @@ use anyhow::Result;
 
 use super::authors::Authors;
 use super::checks::{retry_those_on_changes, run_all};
+use super::packages::changed_packages;
 use super::rules::Evidence;
 use crate::core::record::{DEFAULT_TASK, Doubt};
 use crate::core::words::listed;
-use crate::platform::{TemporaryFolder, now, relative};
+use crate::platform::{TemporaryFolder, now};
 use crate::verify::check::{CheckContext, CommandRunner, RunOptions};
 use crate::verify::kinds::Contract;
 use crate::verify::task::VerdictReport;
@@ -45,8 +46,7 @@ impl Work<'_> {
             Evidence { contract: self.contract, place: self.place, authors: self.authors.as_ref(), seen: &seen };
         let (conflict, has_work) =
             (evidence.failure()?, !self.contract.needs_change || self.authors.is_none() || evidence.shows_work());
-        let may_be_work =
-            seen.written_by(root, &[Author::Either]).iter().any(|file| evidence.is_in_reach(&relative(root, file)));
+        let may_be_work = !seen.written_by(root, &[Author::Either]).is_empty();
         let is_known = seen.changes.is_ok() && self.baseline.require_known_start().is_ok();
         report.no_changes = report.task == DEFAULT_TASK && is_known && !has_work && !may_be_work && conflict.is_none();
         let mut passes = Vec::new();
@@ -54,7 +54,14 @@ impl Work<'_> {
             self.baseline.by_checks.begin_pass(now().wall, &seen);
             keep(&self.baseline)?;
             let read;
-            (report.checks, read) = run_all(self.contract, &self.context(&seen), self.options);
+            let packages = changed_packages(self.place, &seen, self.options.store, self.authors.is_some());
+            let tested_packages =
+                packages.iter().filter(|package| package.runs_tests()).map(|package| package.root.clone()).collect();
+            (report.checks, read) =
+                run_all(self.contract, &CheckContext { tested_packages, ..self.context(&seen) }, self.options);
+            report.checks.extend(
+                packages.iter().flat_map(|package| package.judge(self.place, &self.baseline, &seen, self.options)),
+            );
             if self.authors.is_none() {
                 // No later verdict needs to know what these checks have written.
                 report.checks.extend(conflict);
@@ -127,6 +134,9 @@ impl Work<'_> {
             observation,
             runner: CommandRunner::new(&place.root, base, *options),
             is_named: Box::new(|path| authors.as_ref().is_none_or(|authors| authors.has_named(&place.root.join(path)))),
+            test_scopes: contract.test_scopes(&place.root, false),
+            tested_packages: Vec::new(),
+            is_of_a_package: false,
             leniency: Default::default(),
             outputs_read: Default::default(),
         }

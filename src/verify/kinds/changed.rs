@@ -1,12 +1,14 @@
 //! `changed`: the work touched the files that it was meant to.
 
+use std::path::Path;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::kind::{Kind, Needs};
 use crate::core::words::listed;
-use crate::storage::config::Patterns;
+use crate::storage::config::{Pattern, Patterns};
 use crate::verify::check::{CheckContext, Judgement, require};
 use crate::work::author::Author;
 
@@ -34,7 +36,10 @@ impl Kind for Changed {
     }
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {
-        let mut changes = context.changes(|path| self.paths.matches(path))?;
+        // Any change will do for `**`, also one beside the contract's package.
+        let matches = |glob: &Pattern, path: &Path| glob.matches(path) || glob.text == "**";
+        let mut changes = context
+            .changes(|path| self.paths.included.iter().any(|glob| matches(glob, path)) && !self.paths.excludes(path))?;
         changes.retain(|(_, change)| !matches!(change.author(), Author::Unproven | Author::Person));
         if self.committed {
             let pending: Vec<_> = changes.iter().filter(|(path, it)| it.is_dirty && context.blames(path, it)).collect();
@@ -43,7 +48,7 @@ impl Kind for Changed {
         }
         changes.retain(|(_, change)| context.credits(change));
         let globs = self.paths.included.iter();
-        let unmet: Vec<_> = globs.filter(|glob| !changes.iter().any(|(path, _)| glob.matches(path))).collect();
+        let unmet: Vec<_> = globs.filter(|glob| !changes.iter().any(|(path, _)| matches(glob, path))).collect();
         let is_met = if self.any { !changes.is_empty() } else { unmet.is_empty() };
         require!(is_met || unmet.iter().all(|glob| glob.text != "**"), "no file was changed");
         require!(is_met, "no change in {}", listed(unmet.iter().map(|glob| &glob.text)));

@@ -1,6 +1,7 @@
 //! `command`: a program says so.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -52,7 +53,7 @@ impl Kind for Command {
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         self.scripts.require_intact(context.root())?;
         let launch = CommandSpec {
-            cwd: self.cwd.as_deref(),
+            cwd: self.cwd.as_deref().map(Path::new),
             env: self.env.iter().collect(),
             lock: self.lock.as_deref(),
             ..CommandSpec::new(&self.run, self.timeout())

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::storage::config::Patterns;
-use crate::verify::check::{CheckContext, Judgement};
+use crate::verify::check::{CheckContext, Judgement, TestScope};
 use crate::verify::contract::{ContractOf, ReadFile};
 use crate::work::baseline::WatchedFiles;
 
@@ -25,6 +25,11 @@ pub trait Kind {
 
     /// What it looks at and what it runs.
     fn needs(&self) -> Needs<'_>;
+
+    /// For a kind that runs projects.
+    fn test_scope(&self, _root: &Path, _is_of_a_package: bool) -> Option<TestScope> {
+        None
+    }
 
     /// Makes it ask only whether the code works, as after a merge. Returns false for a kind that cannot.
     fn ask_only_if_it_works(&mut self) -> bool {
@@ -78,6 +83,10 @@ impl Contract {
 
     pub fn may_read(&self, path: &Path) -> bool {
         self.needs().any(|needs| needs.may_read(path))
+    }
+
+    pub fn test_scopes(&self, root: &Path, is_of_a_package: bool) -> Vec<TestScope> {
+        self.checks.iter().filter_map(|check| check.spec.test_scope(root, is_of_a_package)).collect()
     }
 
     pub fn watched_files(&self) -> WatchedFiles<'_> {

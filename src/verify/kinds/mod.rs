@@ -7,6 +7,7 @@ mod file;
 mod http;
 mod junit;
 mod kind;
+mod lint;
 mod markdown;
 mod rows;
 mod scope;
@@ -16,6 +17,7 @@ mod unchanged;
 
 use anyhow::Result;
 pub use kind::{Contract, Kind};
+pub use lint::Lint;
 use schemars::{Schema, SchemaGenerator};
 use serde::Deserialize;
 pub use tests::Tests;
@@ -57,6 +59,7 @@ kinds![
     unchanged::Unchanged,
     diff::Diff,
     tests::Tests,
+    lint::Lint,
     command::Command,
     file::File,
     markdown::Markdown,

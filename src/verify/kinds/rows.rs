@@ -82,6 +82,7 @@ impl Rows {
         if let Some(command) = &bounds.command {
             let printed = context.run(command, COUNT_TIMEOUT)?;
             let wanted = number_in(&printed).ok_or_else(|| Printed {
+                is_of_the_set_up: false,
                 cause: format!("what `{command}` printed is not a number"),
                 output: excerpt(printed.trim()).to_string(),
             })?;

@@ -26,7 +26,9 @@ impl Kind for Scope {
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let declared = &context.declared_files;
         let is_declared = |path: &Path| declared.contains(&context.root().join(path)) && !self.paths.excludes(path);
-        let outside = context.blamed(|path| !self.paths.matches(path) && !is_declared(path))?;
+        let outside = context.blamed(|path| {
+            !(context.is_of_a_package && path.starts_with("..")) && !self.paths.matches(path) && !is_declared(path)
+        })?;
         require!(outside.is_empty(), "out of scope: {}", listed(outside.iter().map(|(path, _)| path.display())));
         Ok(Judgement::passed("every change is in scope"))
     }

@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::kind::{Kind, Needs};
 use crate::core::words::first_few;
-use crate::platform::Service;
+use crate::platform::{Service, resolve};
 use crate::storage::config::{CommandLine, Pattern, Patterns, Texts, TimeSpan, one_or_many};
-use crate::verify::check::{CheckContext, FrozenScripts, Judgement};
+use crate::verify::check::{CheckContext, FrozenScripts, Judgement, TestScope};
 use crate::verify::contract::ReadFile;
-use crate::verify::suite::{ChangedTests, Demands, Junit, RunnerName, SuiteRuns, TestConfig, TestRunner, compare};
+use crate::verify::projects::{TestKeys, judge_projects};
+use crate::verify::suite::{ChangedTests, Demands, RunnerName};
 use crate::verify::versions::Confinement;
 
 const DEFAULT_TIMEOUT: TimeSpan = TimeSpan::seconds(600);
@@ -23,8 +24,12 @@ const WHOLE_RUNS: u32 = 5;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tests {
-    /// Default: the first that the project shows signs of.
+    /// Default: the one that each project shows signs of. Projects that have another one are still run.
     runner: Option<RunnerName>,
+    /// A folder. The check then runs only the projects in it, and `run` starts there.
+    cwd: Option<String>,
+    /// Source files that need no test, and projects that are not run.
+    ignore: Option<Patterns>,
     /// How to call the runner, with your own arguments. With `report`, any command.
     run: Option<CommandLine>,
     /// The JUnit XML that `run` writes: a path or a glob.
@@ -58,7 +63,8 @@ impl Kind for Tests {
         ensure!(self.report.is_none() || self.run.is_some(), "`report` needs `run`: the command that writes it");
         ensure!(self.report.is_none() || self.runner.is_none(), "a `runner` needs no `report`: leave one of them out");
         self.report.as_deref().map(Pattern::new).transpose().map_err(anyhow::Error::msg)?;
-        self.scripts = self.run.as_ref().map(|run| FrozenScripts::of(run, None, read)).unwrap_or_default();
+        self.scripts =
+            self.run.as_ref().map(|run| FrozenScripts::of(run, self.cwd.as_deref(), read)).unwrap_or_default();
         Ok(())
     }
 
@@ -71,10 +77,12 @@ impl Kind for Tests {
         self.scripts.require_intact(context.root())?;
         let (prove, changed_tests, known_failures) = (self.prove, self.changed_tests, &self.known_failures[..]);
         let named = context.runner.argument("TEST").filter(|_| prove);
-        compare(
-            SuiteRuns::new(context, &self.suite(context.root())?),
-            &Demands { prove, changed_tests, known_failures, named },
-        )
+        let keys = self.keys(context.root(), context.is_of_a_package);
+        judge_projects(context, &keys, &Demands { prove, changed_tests, known_failures, named, seeks_a_proof: false })
+    }
+
+    fn test_scope(&self, root: &Path, is_of_a_package: bool) -> Option<TestScope> {
+        Some(self.keys(root, is_of_a_package).scope)
     }
 
     fn ask_only_if_it_works(&mut self) -> bool {
@@ -111,22 +119,22 @@ impl Tests {
         if self.confine == Some(false) { Confinement::Off } else { Confinement::On { reach: &self.reach } }
     }
 
-    pub fn suite(&self, root: &Path) -> Result<TestConfig<'_>> {
-        let runner: Box<dyn TestRunner> = match (&self.run, &self.report) {
-            (Some(run), Some(report)) => Box::new(Junit { run, report }),
-            _ => {
-                let known = self.runner.or_else(|| RunnerName::all_in(root).first().copied());
-                (known.context("no test runner was found: state `runner`, or `run` and `report`")?.0.open)(root)
-            }
+    pub fn keys(&self, root: &Path, is_of_a_package: bool) -> TestKeys<'_> {
+        let scope = TestScope {
+            folder: resolve(root, Path::new(self.cwd.as_deref().unwrap_or_default())).components().collect(),
+            keeps_to_its_folder: is_of_a_package || self.cwd.is_some(),
+            runner: self.runner.map(|runner| runner.0.name),
+            run: self.run.clone(),
+            has_report: self.report.is_some(),
+            ignore: self.ignore.iter().flat_map(|ignored| &ignored.included).map(|glob| glob.text.clone()).collect(),
         };
-        let (test_paths, generated) = (self.test_paths.as_ref(), self.generated.as_ref());
-        Ok(TestConfig {
-            runner,
-            run: self.run.as_ref(),
-            test_paths,
-            generated,
+        TestKeys {
+            scope,
+            report: self.report.as_deref(),
+            test_paths: self.test_paths.as_ref(),
+            generated: self.generated.as_ref(),
             confinement: self.confinement(),
             limit: self.timeout.unwrap_or(DEFAULT_TIMEOUT).0,
-        })
+        }
     }
 }

@@ -38,6 +38,14 @@ pub fn splice_rust(code: &str, tests: &str) -> Option<String> {
     splice(code, tests, &format!(r"(?m)(?<top>(?:^//!.*\n)+)|(?<doc>(?:^[ \t]*///.*\n)+){item}"), "```")
 }
 
+/// For the tests that Vitest finds inside a source file.
+pub fn splice_vitest(code: &str, tests: &str) -> Option<String> {
+    let block = pattern(r"(?ms)^if \(import\.meta\.vitest\) \{.*?^\}");
+    let [ours, theirs] = [code, tests].map(|text| block.find(text).map_or("", |found| found.as_str()));
+    (ours != theirs)
+        .then(|| if ours.is_empty() { format!("{code}\n{theirs}\n") } else { code.replacen(ours, theirs, 1) })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

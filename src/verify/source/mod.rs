@@ -1,6 +1,8 @@
 //! Reads the source of tests and their settings. It runs nothing.
 
 pub mod doc_examples;
+pub mod language;
 pub mod manifest;
 pub mod rust;
+pub mod scripts;
 pub mod test_file;

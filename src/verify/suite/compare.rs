@@ -4,22 +4,24 @@ use std::slice;
 
 use anyhow::{Result, bail, ensure};
 
-use super::findings::{Demands, Findings};
+use super::findings::{Compared, Demands, Findings, ProofStrength};
 use super::proof::Proof;
 use super::results::{TestId, TestOutcome, TestResults, end_alike};
 use super::rules::{Evidence, OLD_FAILURE, OPEN_QUESTION, Rule, TEST_FAILED};
 use super::runs::{ScriptFailure, SuiteRuns};
 use super::untouched::touched_tests;
-use super::{old_tests, own_breakage, proof, refused, result_cache, rules, shipped, start, uncollected};
+use super::variants::Versions;
+use super::{
+    clean_runs, likeliest, old_tests, own_breakage, proof, refused, result_cache, rules, shipped, start, uncollected,
+};
 use crate::core::words::listed;
 use crate::platform::{Refusal, file_clock, now};
-use crate::verify::check::{Judgement, Printed, Severity};
+use crate::storage::config::TimeSpan;
+use crate::verify::check::{Printed, Severity};
 use crate::verify::versions::Version;
 
 const COMMAND_FAILED: Rule = Rule::new("command_failed", Severity::Failure, "no test failed, but {} did");
 const NO_TEST_RAN: Rule = Rule::new("no_test_ran", Severity::Failure, "no test ran, and {} at the start");
-const NAMED_TEST_MISSING: Rule =
-    Rule::new("named_test_missing", Severity::Failure, "no test that passes has \"{}\" in its name");
 const NO_PROOF: Rule = Rule::new(
     "no_proof",
     Severity::Failure,
@@ -57,18 +59,42 @@ struct Comparison<'a> {
     findings: Findings,
 }
 
-pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Judgement> {
-    runs.context.changes(|_| false)?;
+#[derive(Debug, thiserror::Error)]
+#[error("no test ran: see that {0} finds some")]
+pub struct NoTests(String);
+
+/// Runs all the tests once, and remembers what later verdicts can use.
+pub fn try_out(runs: &SuiteRuns) -> Result<(TestResults, Option<ScriptFailure>)> {
+    let (files, (now, script)) = (result_cache::files_now(runs.context)?, runs.run_with_script()?);
+    clean_runs::note(runs, &files, &now)?;
+    Ok((now, script))
+}
+
+pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Compared> {
+    runs.versions = Versions::of(runs.context, runs.suite)?;
     let (files, began) = (result_cache::files_now(runs.context)?, now().wall);
     runs.first_run_began = file_clock();
+    if let Some((broken, now)) = likeliest::broken(&runs, &files)? {
+        let mut findings = Findings::default();
+        findings.add(TEST_FAILED, &broken, &now);
+        likeliest::note_failures(&runs, &broken)?;
+        return findings.conclude(&runs, &now, &now).map(Compared::of);
+    }
     let (now, script) = runs.run_with_script()?;
-    runs.prepare_versions(began)?;
+    runs.note_what_was_generated(began)?;
     let start = if runs.versions.start.is_empty() && runs.unshipped.is_empty() {
         now.clone()
     } else {
-        start::results(&runs, &files, &now)?
+        start::results(&runs, &files, &now, demands.prove)?
     };
-
+    if start.has_timed_out && now.has_timed_out {
+        let (cause, output) = (
+            format!("the test run timed out after {}, as it did at the start", TimeSpan(runs.suite.limit)),
+            now.message(&TestId::default()).into(),
+        );
+        bail!(Printed { cause, output, is_of_the_set_up: false });
+    }
+    likeliest::note_failures(&runs, &now.all(|id| now.fails(id) && !start.fails(id)))?;
     let mut comparison = Comparison { runs: &runs, demands, start, now, findings: Findings::default() };
     comparison.apply_the_table()?;
     if !comparison.findings.has(Severity::Failure) {
@@ -79,6 +105,7 @@ pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Judgement> {
                 &result_cache::key(&files, &Version::new(), runs.suite),
                 &comparison.now,
             )?;
+            clean_runs::note(&runs, &files, &comparison.now)?;
         }
         comparison.judge_exit_status(script)?;
         shipped::check(&runs, &comparison.now, &mut comparison.findings)?;
@@ -86,9 +113,9 @@ pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Judgement> {
     if !comparison.findings.has(Severity::Failure) {
         let excused = old_tests::check(&runs, demands, &comparison.start, &comparison.now, &mut comparison.findings)?;
         comparison.find_tests_that_stopped_running(excused)?;
-        comparison.weigh_the_proof()?;
+        return comparison.weigh_the_proof();
     }
-    comparison.findings.conclude(&runs, &comparison.start, &comparison.now)
+    comparison.findings.conclude(&runs, &comparison.start, &comparison.now).map(Compared::of)
 }
 
 impl Comparison<'_> {
@@ -137,10 +164,9 @@ impl Comparison<'_> {
         let (start, now) = (&self.start, &self.now);
         if let Some(id) = now.failed().iter().find(|id| id.is_a_suite() && !self.demands.is_known(id)) {
             let cause = format!("{id} does not load or ends early, as it did at the start");
-            bail!(Printed { cause, output: now.message(id).into() });
+            bail!(Printed { cause, output: now.message(id).into(), is_of_the_set_up: true });
         }
-        let runner = self.runs.suite.runner.name();
-        ensure!(now.has_any_test() || start.has_any_test(), "no test ran: see that {runner} finds some");
+        ensure!(now.has_any_test() || start.has_any_test(), NoTests(self.runs.suite.runner.name()));
         Ok(())
     }
 
@@ -255,17 +281,26 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    fn weigh_the_proof(&mut self) -> Result<()> {
+    fn weigh_the_proof(mut self) -> Result<Compared> {
         let (demands, findings) = (self.demands, &mut self.findings);
-        if let Some(name) =
-            demands.named.filter(|name| !self.now.passed().iter().any(|id| id.to_string().contains(name)))
-        {
-            findings.add_for_the_run(NAMED_TEST_MISSING.with(name));
-        }
+        let has_the_named_test =
+            demands.named.is_some_and(|name| self.now.passed().iter().any(|id| id.to_string().contains(name)));
+        let mut beside_a_proof = findings.clone();
+        beside_a_proof.is_proved_elsewhere = true;
+        beside_a_proof.excuse(|id| demands.is_known(id), &self.now);
         let is_needed = findings.excusable().any(|id| !demands.is_known(id)) && !findings.has(Severity::Review);
-        let found =
-            if demands.prove || is_needed { proof::find(self.runs, &self.start, &self.now)? } else { Proof::Missing };
-        let is_missing = matches!(found, Proof::Missing);
+        let found = if demands.prove || is_needed || (demands.seeks_a_proof && !self.runs.versions.own_tests.is_empty())
+        {
+            proof::find(self.runs, &self.start, &self.now)?
+        } else {
+            Proof::Missing
+        };
+        let proof = match found {
+            Proof::Found(_) => ProofStrength::Strong,
+            Proof::Weak(_) => ProofStrength::Weak,
+            Proof::Untried(..) => ProofStrength::Untried,
+            Proof::Missing => ProofStrength::None,
+        };
         let (words, proofs) = match found {
             Proof::Found(proofs) => (Some(format!("proved by {}", listed(&proofs))), Some(proofs)),
             Proof::Weak(tests) if demands.prove => {
@@ -289,10 +324,16 @@ impl Comparison<'_> {
         };
         findings.proofs = proofs.unwrap_or_else(mended).iter().take(proof::MAX_PROOFS).map(TestId::to_string).collect();
         findings.proof = words;
-        if demands.prove && is_missing {
+        if demands.prove && proof == ProofStrength::None {
             findings.add_for_the_run(NO_PROOF);
         }
         findings.excuse(|id| demands.is_known(id), &self.now);
-        Ok(())
+        let conclude = |findings: Findings| findings.conclude(self.runs, &self.start, &self.now);
+        Ok(Compared {
+            alone: conclude(self.findings)?,
+            beside_a_proof: conclude(beside_a_proof)?,
+            proof,
+            has_the_named_test,
+        })
     }
 }

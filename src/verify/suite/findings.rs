@@ -32,7 +32,10 @@ pub enum ChangedTests {
     Forbid,
 }
 
+#[derive(Clone, Copy)]
 pub struct Demands<'a> {
+    /// Another project may need this one's proof.
+    pub seeks_a_proof: bool,
     pub prove: bool,
     pub changed_tests: ChangedTests,
     pub known_failures: &'a [String],
@@ -41,6 +44,19 @@ pub struct Demands<'a> {
 }
 
 impl Demands<'_> {
+    /// It asks for more than a package's own contract is likely to.
+    pub fn is_strict(&self) -> bool {
+        self.prove || self.changed_tests == ChangedTests::Forbid
+    }
+
+    pub(super) fn severity_of_a_changed_test(&self) -> Severity {
+        match self.changed_tests {
+            ChangedTests::Review => Severity::Review,
+            ChangedTests::Allow => Severity::Note,
+            ChangedTests::Forbid => Severity::Failure,
+        }
+    }
+
     /// By its whole name, by that name less its suite or its parameters, or by its suite.
     pub(super) fn is_known(&self, id: &TestId) -> bool {
         let whole = id.to_string();
@@ -49,7 +65,44 @@ impl Demands<'_> {
     }
 }
 
+/// How near a project has come to proving the work.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ProofStrength {
+    #[default]
+    None,
+    Untried,
+    Weak,
+    Strong,
+}
+
+impl ProofStrength {
+    pub fn excuses(self, demands: &Demands) -> bool {
+        self == Self::Strong || (self == Self::Weak && !demands.prove)
+    }
+}
+
+/// What one project's tests have shown.
+pub struct Compared {
+    pub alone: Judgement,
+    /// The same, where another project's test proves the work.
+    pub beside_a_proof: Judgement,
+    pub proof: ProofStrength,
+    pub has_the_named_test: bool,
+}
+
+impl Compared {
+    pub fn of(judgement: Judgement) -> Self {
+        Self {
+            alone: judgement.clone(),
+            beside_a_proof: judgement,
+            proof: ProofStrength::None,
+            has_the_named_test: true,
+        }
+    }
+}
+
 /// One rule, and the tests that it holds for. With none, it holds for the whole run.
+#[derive(Clone)]
 struct Raised {
     rule: Rule,
     /// Each with the words of its failure that are the same in every run.
@@ -63,10 +116,12 @@ impl Raised {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Findings {
     raised: Vec<Raised>,
     pub proof: Option<String>,
+    /// A test of another project proves the work.
+    pub is_proved_elsewhere: bool,
     pub proofs: Vec<String>,
     /// The tests under review that a proof, or a line of `known_failures`, would excuse.
     unexcused: Vec<TestId>,
@@ -139,8 +194,10 @@ impl Findings {
     /// Settles those findings, once it is known whether a test proves the work.
     pub fn excuse(&mut self, is_known: impl Fn(&TestId) -> bool, results: &TestResults) {
         for Raised { rule, tests } in Vec::from_iter(self.raised.extract_if(.., |raised| raised.rule.is_excusable)) {
-            let (excused, open): (Vec<_>, Vec<_>) =
-                tests.into_iter().map(|(id, _)| id).partition(|id| self.proof.is_some() || is_known(id));
+            let (excused, open): (Vec<_>, Vec<_>) = tests
+                .into_iter()
+                .map(|(id, _)| id)
+                .partition(|id| self.proof.is_some() || self.is_proved_elsewhere || is_known(id));
             let rule = Rule { is_excusable: false, ..rule };
             self.add(Rule { severity: Severity::Note, ..rule.clone() }, &excused, results);
             self.add(rule, &open, results);
@@ -187,7 +244,13 @@ impl Findings {
                 ..Judgement::new(CheckOutcome::Error, found)
             }
         } else {
-            Judgement::passed([now.totals()].into_iter().chain(self.proof.clone()).collect::<Vec<_>>().join("; "))
+            Judgement::passed(
+                [format!("{}, {}", runs.suite.runner.name(), now.count())]
+                    .into_iter()
+                    .chain(self.proof.clone())
+                    .collect::<Vec<_>>()
+                    .join("; "),
+            )
         };
         (judgement.findings, judgement.notes) = (self.as_data(runs, [start, now])?, sentences(Severity::Note));
         (judgement.tail, judgement.proofs) = (Some(self.messages.join("\n\n")), self.proofs);
@@ -200,7 +263,7 @@ impl Findings {
         let mut files: Vec<_> = runs.versions.old_tests.iter().collect();
         let under_review =
             Vec::from_iter(self.of(Severity::Review).flat_map(|raised| &raised.tests).map(|(id, _)| &id.suite));
-        files.sort_by_key(|(file, _)| !under_review.contains(&&name(file)));
+        files.sort_by_key(|(file, _)| !under_review.iter().any(|suite| file.ends_with(suite)));
         let mut diff = String::new();
         for (file, body) in files {
             let (old, new) = (body.bytes(&runs.context.place.kept())?, std::fs::read(file).ok());

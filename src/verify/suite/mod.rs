@@ -1,8 +1,10 @@
 //! Knows each test before and after the work: runs a project's tests on several versions of its files, and compares.
 
+mod clean_runs;
 mod compare;
 mod config;
 mod findings;
+mod likeliest;
 mod new_ignored;
 mod old_tests;
 mod own_breakage;
@@ -19,9 +21,11 @@ mod uncollected;
 mod untouched;
 mod variants;
 
-pub use compare::compare;
+pub use compare::{NoTests, compare, try_out};
 pub use config::TestConfig;
-pub use findings::{ChangedTests, Demands};
+pub use findings::{ChangedTests, Compared, Demands};
 pub use results::TestResults;
-pub use runners::{Junit, RunnerName, TestRunner, has_a_manifest, is_a_test_file, test_script};
+pub use runners::{
+    Candidate, ExitStatus, Junit, RunnerName, TestRunner, calls_in, has_a_manifest, is_a_test_file, test_command,
+};
 pub use runs::{ScriptFailure, SuiteRuns};

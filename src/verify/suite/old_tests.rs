@@ -18,6 +18,8 @@ use crate::verify::versions::{FileContent, Version};
 
 const TEST_CHANGED: Rule =
     Rule::new("test_changed", Severity::Review, "changed or removed, and the old version no longer passes");
+const OLD_RUN_FAILS: Rule =
+    Rule::new("test_changed", Severity::Review, "the runner fails with the tests of the start, though it names none");
 const MENDED_IN_THE_TEST: Rule = Rule::new(
     "mended_in_the_test",
     Severity::Review,
@@ -106,6 +108,21 @@ pub fn check(
     let was_mended = |id: &TestId| start.fails(id) && !now.lists_as_failed(id);
     let mut failing = start.all(|id| start.passes(id) && old.fails(id));
     failing.extend(old.all(|id| old.fails(id) && was_mended(id)));
+    // A hook or a whole suite can fail, though no test that passed at the start does.
+    let is_news = |id: &TestId| {
+        old.fails(id)
+            && start.of(id).is_none()
+            && !now.fails(id)
+            && !failing.iter().any(|named| id.suite.is_empty() || named.suite == id.suite)
+    };
+    let unnamed = old.all(is_news);
+    failing.extend(unnamed.iter().cloned());
+    if let Some(output) = old.complaint.clone().filter(|_| start.complaint.is_none() && now.complaint.is_none())
+        && runs.control(suites.as_deref().unwrap_or_default())?.complaint.is_none()
+    {
+        findings.add_for_the_run(Rule { severity: demands.severity_of_a_changed_test(), ..OLD_RUN_FAILS });
+        findings.messages.push(output);
+    }
     runs.confirm(Some(&version), &old, &mut failing)?;
     let mut hidden = start.all(|id| start.passes(id) && now.passes(id) && old.is_skipped(id));
     let mut unknown = start.all(|id| is_tried(id) && start.is_untried(id) && !old.works(id) && !now.fails(id));
@@ -126,7 +143,8 @@ pub fn check(
         open.extend(failing.extract_if(.., |_| demands.changed_tests != ChangedTests::Allow));
     }
     findings.add(OPEN_QUESTION.with("whether its old version still passes"), &open, &old);
-    let (mut changed, mended): (Vec<_>, Vec<_>) = failing.into_iter().partition(|id| start.passes(id));
+    let (mut changed, mended): (Vec<_>, Vec<_>) =
+        failing.into_iter().partition(|id| start.passes(id) || unnamed.contains(id));
     findings.add(MENDED_IN_THE_TEST, &mended, &old);
 
     // Names that are made from the code may change with it, so a suite that keeps its size has lost nothing.
@@ -147,12 +165,7 @@ pub fn check(
         let has_moved = runs.suite.runner.moves(&runs.versions.start, &runs.context.place.kept())?;
         changed.extend(lost.into_iter().filter(|id| balance[id.suite.as_str()] < 0 || !has_moved(id)));
     }
-    let severity = match demands.changed_tests {
-        ChangedTests::Review => Severity::Review,
-        ChangedTests::Allow => Severity::Note,
-        ChangedTests::Forbid => Severity::Failure,
-    };
-    findings.add(Rule { severity, ..TEST_CHANGED }, &changed, &old);
+    findings.add(Rule { severity: demands.severity_of_a_changed_test(), ..TEST_CHANGED }, &changed, &old);
     findings.add(OLD_VERSION_SKIPPED, &hidden, &old);
     Ok(changed.iter().filter(|id| now.of(id).is_none()).count())
 }

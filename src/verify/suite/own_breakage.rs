@@ -9,7 +9,7 @@ use super::results::{TestId, TestResults};
 use super::rules::Rule;
 use super::runs::SuiteRuns;
 use crate::platform::files::names_in;
-use crate::verify::check::{CheckContext, Severity};
+use crate::verify::check::Severity;
 use crate::verify::versions::{FileContent, Version};
 use crate::work::baseline::EarlierFiles;
 use crate::work::tree::{StoredFile, last_change};
@@ -58,14 +58,15 @@ pub fn check(
         let broken = Vec::from_iter(old.iter().filter(|id| before.works(id)).cloned());
         findings.add(rule, &broken, now);
     }
-    if !start.is_from_before_the_work && packages_have_changed(runs.context)? {
+    if !start.is_from_before_the_work && packages_have_changed(runs)? {
         findings.add(FAILS_WITH_NEW_PACKAGES, old, now);
     }
     Ok(())
 }
 
 /// Every version of the files runs with today's packages, so none can show what an upgrade has broken.
-pub fn packages_have_changed(context: &CheckContext) -> Result<bool> {
+pub fn packages_have_changed(runs: &SuiteRuns) -> Result<bool> {
+    let context = runs.context;
     let Some(moment) = context.baseline.unchecked_since() else { return Ok(false) };
     let has_changed = |folder: PathBuf| {
         let names = names_in(&folder).unwrap_or_default();
@@ -76,5 +77,5 @@ pub fn packages_have_changed(context: &CheckContext) -> Result<bool> {
         // Of a package that was removed, only its folder's time is left.
         !touched.iter().all(is_a_cache) || (touched.is_empty() && last_change(&folder) >= moment)
     };
-    Ok(context.runner.package_folders()?.into_iter().any(has_changed))
+    Ok(context.runner.package_folders(&runs.suite.root)?.into_iter().any(has_changed))
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::config::TestConfig;
 use super::results::TestResults;
 use crate::core::record::sha256_hex;
-use crate::platform::files::{names_in, read_json, write_json};
+use crate::platform::files::{names_in, read_json, remove_all, write_json};
 use crate::platform::{modified_at, resolve};
 use crate::storage::config::StoredPath;
 use crate::verify::check::CheckContext;
@@ -16,8 +16,8 @@ use crate::verify::versions::Version;
 use crate::work::tree::{Manifest, inventory};
 
 /// Results that were kept under other rules are not used. Under the first, a failure could be only the copy's.
-const RULES: u32 = 2;
-const MAX_KEPT: usize = 8;
+const RULES: u32 = 3;
+const MAX_KEPT: usize = 32;
 
 /// All the files of the user's tree, by their whole paths, but for litter and the checks' own.
 pub fn files_now(context: &CheckContext) -> Result<Manifest> {
@@ -43,8 +43,8 @@ pub fn key(files: &Manifest, version: &Version, suite: &TestConfig) -> String {
     let mut files = files.clone();
     files.extend(version.iter().map(|(file, body)| (StoredPath(file.clone()), body.content())));
     files.retain(|_, content| content.is_some());
-    let way = (suite.runner.name(), suite.run.map(ToString::to_string));
-    sha256_hex(serde_json::json!([RULES, way, Vec::from_iter(files)]).to_string())
+
+    sha256_hex(serde_json::json!([RULES, suite.identity(), Vec::from_iter(files)]).to_string())
 }
 
 fn folder(context: &CheckContext) -> PathBuf {
@@ -57,7 +57,11 @@ pub fn read(context: &CheckContext, key: &str) -> Option<TestResults> {
 
 pub fn write(context: &CheckContext, key: &str, results: &TestResults) -> Result<()> {
     write_json(&folder(context).join(key), results)?;
-    let mut all: Vec<_> = names_in(&folder(context))?.iter().map(|name| folder(context).join(name)).collect();
+    Ok(keep_the_newest(&folder(context), MAX_KEPT)?)
+}
+
+pub fn keep_the_newest(folder: &Path, count: usize) -> std::io::Result<()> {
+    let mut all = Vec::from_iter(names_in(folder)?.iter().map(|name| folder.join(name)));
     all.sort_by_cached_key(|file| Reverse(file.metadata().ok().as_ref().map(modified_at)));
-    Ok(all.iter().skip(MAX_KEPT).try_for_each(fs_err::remove_file)?)
+    all.iter().skip(count).try_for_each(|file| remove_all(file))
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::core::words::counted;
 use crate::platform::{Refusal, Refusals};
 
 const MAX_MESSAGE: usize = 1500;
@@ -70,6 +71,10 @@ pub enum TestOutcome {
 }
 
 impl TestOutcome {
+    pub fn hanging() -> Self {
+        Self::Failed("it hangs: the test had not ended when the run's time was over".into())
+    }
+
     pub fn failed(message: &str) -> Self {
         let message = anstream::adapter::strip_str(message.trim()).to_string();
         Self::Failed(message[..message.floor_char_boundary(MAX_MESSAGE)].to_owned())
@@ -94,6 +99,9 @@ pub struct TestResults {
     /// An earlier verdict has kept these results.
     #[serde(skip)]
     pub is_from_before_the_work: bool,
+    /// The run was ended at its time limit.
+    #[serde(skip)]
+    pub has_timed_out: bool,
 }
 
 impl TestResults {
@@ -184,10 +192,19 @@ impl TestResults {
         if let Some(TestOutcome::Failed(message)) = self.of(id) { message } else { "" }
     }
 
+    /// As in "13 tests, 1 failed".
+    pub fn count(&self) -> String {
+        counted(self.tests.len() as u64, "test") + &self.those_not_passed()
+    }
+
     /// As in "12 passed, 1 failed".
     pub fn totals(&self) -> String {
+        format!("{} passed{}", self.passed().len(), self.those_not_passed())
+    }
+
+    fn those_not_passed(&self) -> String {
         let others = [(self.failed().len(), "failed"), (self.skipped().len(), "skipped")];
         let others = others.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!(", {count} {word}"));
-        format!("{} passed{}", self.passed().len(), others.collect::<String>())
+        others.collect()
     }
 }

@@ -1,7 +1,7 @@
 //! Runs the tests: in the user's tree, and on other versions of it through the executor.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
@@ -12,19 +12,22 @@ use super::results::{TestId, TestOutcome, TestResults};
 use super::runners::{Invocation, Script, TestRun};
 use super::variants::Versions;
 use crate::core::record::Millis;
-use crate::platform::{REPORTS_REFUSALS, Refusal, Refusals, SparedDaemons, Stream, Unconfinable, relative, top_of};
+use crate::platform::{
+    REPORTS_REFUSALS, Refusal, Refusals, SparedDaemons, Stream, Unconfinable, git_folder, relative, top_of,
+};
 use crate::verify::check::{CheckContext, CommandResult, CommandSpec, Leftovers, Printed};
 use crate::verify::versions::{Checkout, Executor, Version, without};
 
-/// Of one run's standard output.
+/// Of the standard output of a runner that prints its report. Of any other, only the end is kept.
 const MAX_PRINTED: usize = 256 << 20;
+const KEPT_END: usize = 4 << 20;
 /// More tests than this are asked for by their suites, and more suites by a whole run.
 const MAX_NAMED: usize = 100;
 const MAX_NAME: usize = 500;
 /// A test that passes by itself and fails among the others gets so many whole runs to show that it is only flaky.
 const WHOLE_RETRIES: usize = 2;
-/// Old code may hang where the new does not. It gets this long, and ten times what the new code took.
-const LEAST_PATIENCE: Duration = Duration::from_secs(120);
+/// Old code may hang where the new does not. It may be silent for this long, and ten times what the new code took.
+const LEAST_PATIENCE: Duration = Duration::from_secs(60);
 
 /// How macOS words a refusal of its sandbox, which it does not report otherwise.
 const NOT_PERMITTED: &str = "peration not permitted";
@@ -43,7 +46,7 @@ pub struct SuiteRuns<'a> {
     /// Of the runs in the work tree. They end before another version runs, which they must not serve.
     leftovers: Leftovers,
     last_control: RefCell<TestResults>,
-    took: Cell<Duration>,
+    pub(super) took: Cell<Duration>,
 }
 
 /// A failure of the project's own test script.
@@ -81,9 +84,9 @@ impl<'a> SuiteRuns<'a> {
     }
 
     /// For after the run in the user's tree, since what that has written is no part of the work.
-    pub(super) fn prepare_versions(&mut self, run_began: Millis) -> Result<()> {
-        self.versions = Versions::of(self.context, self.suite)?;
-        self.executor.generated_since = self.script_in(None).map(|_| run_began);
+    pub(super) fn note_what_was_generated(&mut self, run_began: Millis) -> Result<()> {
+        self.executor = Executor::new(self.context, self.suite.confinement);
+        self.executor.generated_since = self.script_in(None).filter(|script| script.does_more).map(|_| run_began);
         self.unshipped = new_ignored_files(self.context, self.suite.generated, run_began)?;
         Ok(())
     }
@@ -98,18 +101,17 @@ impl<'a> SuiteRuns<'a> {
     /// In the user's tree. With no test named, all run.
     pub(super) fn run_in_tree(&self, only: &[TestId]) -> Result<TestResults> {
         let began = Instant::now();
-        let results = self.narrowed(None, only, None)?;
+        let results = self.narrowed(None, only)?;
         self.took.set(self.took.get().max(began.elapsed()));
         Ok(results)
     }
 
     pub(super) fn run_version(&self, version: &Version, only: &[TestId]) -> Result<TestResults> {
-        self.narrowed(Some(&self.shippable(version)), only, None)
+        self.narrowed(Some(&self.shippable(version)), only)
     }
 
     pub(super) fn run_on_old_code(&self, only: &[TestId]) -> Result<TestResults> {
-        let patience = self.suite.limit.min(LEAST_PATIENCE + self.took.get() * 10);
-        self.narrowed(Some(&self.shippable(&self.versions.old_code)), only, Some(patience))
+        self.run_version(&self.versions.old_code, only)
     }
 
     /// Takes the flaky tests out of `failing`, and returns them. By itself a test may be spared what another does to it,
@@ -124,6 +126,9 @@ impl<'a> SuiteRuns<'a> {
             |only: &[TestId]| version.map_or_else(|| self.run_in_tree(only), |version| self.run_version(version, only));
         let (mut suspects, mut flaky) =
             (Vec::from_iter(failing.iter().filter(|id| !id.is_a_suite()).cloned()), Vec::new());
+        if first.has_timed_out {
+            return Ok(flaky);
+        }
         if !suspects.is_empty() {
             let alone = run(&suspects)?;
             suspects.retain(|id| alone.passes(id));
@@ -147,7 +152,7 @@ impl<'a> SuiteRuns<'a> {
         }
         let control = self.control(&[])?;
         if suspects.iter().all(|id| control.passes(id)) {
-            self.narrowed(Some(&without(made)), &[], None)
+            self.narrowed(Some(&without(made)), &[])
         } else {
             self.run_in_tree(&[])
         }
@@ -160,7 +165,7 @@ impl<'a> SuiteRuns<'a> {
         if !only.is_empty() && last.refusals.is_empty() && only.iter().all(|id| last.passes(id) || last.fails(id)) {
             return Ok(last);
         }
-        let control = self.narrowed(Some(&Version::new()), only, None)?;
+        let control = self.narrowed(Some(&Version::new()), only)?;
         self.last_control.replace(control.clone());
         Ok(control)
     }
@@ -168,24 +173,26 @@ impl<'a> SuiteRuns<'a> {
     /// Runs the project's own test script, if that does more than run the tests. With no version, in the user's tree.
     pub(super) fn script_failure(&self, version: Option<&Version>) -> Result<Option<ScriptFailure>> {
         let checkout = version.map(|version| self.executor.check_out(&self.shippable(version))).transpose()?;
-        let Some(Script { line, .. }) = self.script_in(checkout.as_ref()) else { return Ok(None) };
+        let script = self.script_in(checkout.as_ref()).filter(|script| script.does_more || version.is_some());
+        let Some(Script { line, .. }) = script else { return Ok(None) };
         let invocation = Invocation { line, env: vec![("CI".into(), "true".into())] };
         let line = invocation.line.to_string();
-        let Some(Launched { ran, refusals, .. }) = self.launch(checkout.as_ref(), &invocation, self.suite.limit)?
-        else {
+        let Some(Launched { ran, refusals, .. }) = self.launch(checkout.as_ref(), &invocation)? else {
             let refusals = [Refusal::Other("the whole run".into())].into();
             return Ok(Some(ScriptFailure { line, output: String::new(), refusals }));
         };
         match ran.exit {
             Ok(code) => Ok((code != 0).then_some(ScriptFailure { line, output: ran.tail, refusals })),
-            Err(cause) => bail!(Printed { cause: format!("`{line}` {cause}"), output: ran.tail }),
+            Err(cause) => {
+                bail!(Printed { cause: format!("`{line}` {cause}"), output: ran.tail, is_of_the_set_up: false })
+            }
         }
     }
 
     /// The suites on which a change of these test files can tell. None for all, as where one of them is a helper.
     pub(super) fn affected(&self, files: &[PathBuf], runs: [&TestResults; 2]) -> Option<Vec<TestId>> {
         let known: indexmap::IndexSet<_> = runs.iter().flat_map(|run| run.tests.keys()).map(|id| &id.suite).collect();
-        let root = self.context.root();
+        let root = &self.suite.root;
         let suite_of =
             |file: &PathBuf| Some(self.suite.runner.suite_of(&relative(root, file))).filter(|it| known.contains(it));
         let changed = files.iter().map(suite_of).collect::<Option<Vec<_>>>()?;
@@ -217,7 +224,7 @@ impl<'a> SuiteRuns<'a> {
     }
 
     fn root_in(&self, checkout: Option<&Checkout>) -> PathBuf {
-        let (root, top) = (self.context.root(), top_of(self.context.root()));
+        let (root, top) = (&self.suite.root, top_of(self.context.root()));
         checkout.map_or(top, |checkout| &checkout.top).iter().chain(&relative(top, root)).collect()
     }
 
@@ -226,15 +233,15 @@ impl<'a> SuiteRuns<'a> {
     }
 
     /// A runner may not find a test by its name, and then all run.
-    fn narrowed(&self, version: Option<&Version>, only: &[TestId], patience: Option<Duration>) -> Result<TestResults> {
+    fn narrowed(&self, version: Option<&Version>, only: &[TestId]) -> Result<TestResults> {
         let suites: indexmap::IndexSet<_> = only.iter().map(TestId::of_its_suite).collect();
         let fits_an_argument = |id: &TestId| id.name.len() <= MAX_NAME && !id.name.contains(char::is_control);
         let by_name = only.len() <= MAX_NAMED && only.iter().all(|id| !id.is_a_suite() && fits_an_argument(id));
         let asked = if by_name { only.to_vec() } else { Vec::from_iter(suites) };
         if !asked.is_empty() && asked.len() <= MAX_NAMED && asked.iter().all(|id| !id.suite.is_empty()) {
-            let results = self.run(version, &asked, patience)?;
+            let results = self.run_exactly(version, &asked)?;
             let has_answer = |id: &TestId| match results.of(id) {
-                _ if results.fails(&TestId::default()) => patience.is_some() && results.tests.len() == 1,
+                _ if results.fails(&TestId::default()) => results.has_timed_out,
                 None => id.is_a_suite() && results.tests.keys().any(|it| it.suite == id.suite),
                 Some(outcome) => *outcome != TestOutcome::Skipped || !by_name,
             };
@@ -242,12 +249,11 @@ impl<'a> SuiteRuns<'a> {
                 return Ok(results);
             }
         }
-        self.run(version, &[], patience)
+        self.run_exactly(version, &[])
     }
 
-    /// Past its `patience` the run fails, and so it does where it has waited for something that it was refused.
-    /// Otherwise a run past the limit is an error.
-    fn run(&self, version: Option<&Version>, only: &[TestId], patience: Option<Duration>) -> Result<TestResults> {
+    /// A run that is past its time fails, with the tests that hang in it.
+    pub(super) fn run_exactly(&self, version: Option<&Version>, only: &[TestId]) -> Result<TestResults> {
         if version.is_some() && self.unconfinable.get().is_some() {
             return Ok(TestResults::of_the_run(TestOutcome::Untried));
         }
@@ -255,25 +261,47 @@ impl<'a> SuiteRuns<'a> {
         let (folder, out_in_tree) =
             (self.root_in(checkout.as_ref()), tempfile::tempdir_in(&self.context.place.scratch)?);
         let out = checkout.as_ref().map_or(out_in_tree.path(), |checkout| &checkout.out);
-        let call = TestRun { folder: &folder, original: self.context.root(), out, only, stated: self.suite.run };
+        let TestConfig { root, run, members, nested, .. } = self.suite;
+        let call =
+            TestRun { folder: &folder, original: root, exit: None, out, only, stated: run.as_ref(), members, nested };
         if !folder.is_dir() {
             return Ok(TestResults::default());
         }
-        let (invocation, limit) = (self.suite.runner.command(&call)?, patience.unwrap_or(self.suite.limit));
-        let Some(Launched { ran, printed, refusals }) = self.launch(checkout.as_ref(), &invocation, limit)? else {
+        let invocation = self.suite.runner.command(&call)?;
+        let Some(Launched { ran, printed, refusals }) = self.launch(checkout.as_ref(), &invocation)? else {
             return Ok(TestResults::of_the_run(TestOutcome::Untried));
         };
-        let code = match ran.exit {
-            Ok(code) => code,
-            Err(cause) if cause.starts_with("timed out") && (patience.is_some() || !refusals.is_empty()) => {
-                return Ok(TestResults { refusals, ..TestResults::of_the_run(TestOutcome::Failed(cause)) });
+        let read = match &ran.exit {
+            Ok(code) => self.suite.runner.read(&TestRun { exit: Some(*code), ..call }, &printed),
+            Err(cause) if cause.starts_with("timed out") => {
+                let mut read = self.suite.runner.read_unfinished(&call, &printed);
+                // With no test to name, a copy may only have been slow to build.
+                let is_unexplained = checkout.is_some()
+                    && refusals.is_empty()
+                    && read.failed().is_empty()
+                    && read.tests.is_empty()
+                    && cause.ends_with("silence");
+                read.add(
+                    "",
+                    "",
+                    if is_unexplained {
+                        TestOutcome::Untried
+                    } else {
+                        TestOutcome::failed_with_end_of(&format!("{}\nthe run {cause}", ran.tail))
+                    },
+                );
+                Ok(read)
             }
-            Err(cause) => bail!(Printed { cause: format!("the test run {cause}"), output: ran.tail }),
+            Err(cause) => bail!(Printed {
+                is_of_the_set_up: cause.starts_with("could not start"),
+                cause: format!("the test run {cause}"),
+                output: ran.tail
+            }),
         };
         // Names and messages are the same wherever the files are.
         let local = |text: &str| text.replace(&format!("{}/", folder.display()), "");
-        let mut results = TestResults { refusals, ..TestResults::default() };
-        match self.suite.runner.read(&call, &printed) {
+        let mut results = TestResults { refusals, has_timed_out: ran.exit.is_err(), ..TestResults::default() };
+        match read {
             Ok(read) => read.tests.into_iter().for_each(|(id, outcome)| {
                 let outcome =
                     if let TestOutcome::Failed(text) = outcome { TestOutcome::Failed(local(&text)) } else { outcome };
@@ -283,8 +311,15 @@ impl<'a> SuiteRuns<'a> {
                 results.add("", "", TestOutcome::failed_with_end_of(&format!("{error:#}\n{}", local(&ran.tail))))
             }
         }
-        let is_unexplained = code != 0 && results.failed().is_empty() && !results.tests.is_empty();
+        let is_unexplained =
+            ran.exit.is_ok_and(|code| code != 0) && results.failed().is_empty() && !results.tests.is_empty();
         results.complaint = is_unexplained.then(|| local(&ran.tail));
+        let is_in_another_checkout = |suite: &str| {
+            Path::new(suite)
+                .ancestors()
+                .any(|above| above.file_name().is_some() && is_a_linked_worktree(&root.join(above)))
+        };
+        results.tests.retain(|id, _| !is_in_another_checkout(&id.suite));
         let was_not_permitted = |id: &TestId| results.message(id).contains(NOT_PERMITTED);
         if !REPORTS_REFUSALS && checkout.is_some() && results.tests.keys().any(was_not_permitted) {
             results.refusals.insert(Refusal::Other("something that a test needs".into()));
@@ -293,17 +328,20 @@ impl<'a> SuiteRuns<'a> {
     }
 
     /// With no checkout, in the user's tree. None where a version cannot be confined, and so has not run.
-    fn launch(
-        &self,
-        checkout: Option<&Checkout>,
-        invocation: &Invocation,
-        limit: Duration,
-    ) -> Result<Option<Launched>> {
+    fn launch(&self, checkout: Option<&Checkout>, invocation: &Invocation) -> Result<Option<Launched>> {
         let env = invocation.env.iter().map(|(name, value)| (name, value)).collect();
-        let (spec, mut printed) = (CommandSpec { env, ..CommandSpec::new(&invocation.line, limit) }, Vec::new());
+        let (folder, keeps_all) =
+            (relative(self.context.root(), &self.suite.root), self.suite.runner.prints_its_report());
+        let (spec, mut printed) = (
+            CommandSpec { env, cwd: Some(&folder), ..CommandSpec::new(&invocation.line, self.suite.limit) },
+            Vec::new(),
+        );
         let collect = &mut |stream, chunk: &[u8]| {
             if stream == Stream::Out && printed.len() <= MAX_PRINTED {
                 printed.extend_from_slice(chunk);
+            }
+            if !keeps_all && printed.len() > 2 * KEPT_END {
+                printed.drain(..KEPT_END);
             }
         };
         let (ran, refusals) = match checkout {
@@ -313,7 +351,7 @@ impl<'a> SuiteRuns<'a> {
             }
             Some(checkout) => {
                 self.leftovers.end();
-                match checkout.run(spec, collect) {
+                match checkout.run(CommandSpec { silence: LEAST_PATIENCE + self.took.get() * 10, ..spec }, collect) {
                     Ok(confined) => confined,
                     Err(error) => {
                         let _ = self.unconfinable.set(error.downcast()?);
@@ -325,4 +363,8 @@ impl<'a> SuiteRuns<'a> {
         ensure!(printed.len() <= MAX_PRINTED, "the tests printed over 256 MiB: make them quieter");
         Ok(Some(Launched { ran, printed: String::from_utf8_lossy(&printed).into_owned(), refusals }))
     }
+}
+
+fn is_a_linked_worktree(folder: &Path) -> bool {
+    folder.join(".git").is_file() && git_folder(folder).is_some_and(|git| git.join("commondir").exists())
 }

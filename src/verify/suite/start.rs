@@ -5,14 +5,14 @@ use anyhow::{Context, Result};
 use super::own_breakage::packages_have_changed;
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runs::SuiteRuns;
-use super::{refused, result_cache};
+use super::{clean_runs, refused, result_cache};
 use crate::work::tree::Manifest;
 
 /// A failure whose words differ from those at the start runs so many more times in each place.
 const MAX_SAMPLES: usize = 3;
 
 /// A test whose outcome in the copy says nothing of the work tree is `Untried`.
-pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> Result<TestResults> {
+pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults, needs_exact: bool) -> Result<TestResults> {
     let key = result_cache::key(files, &runs.versions.start, runs.suite);
     // A test may have failed or been skipped for want of a server that is running now.
     let still_holds = |kept: &TestResults| {
@@ -22,7 +22,13 @@ pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> Result<
     if let Some(results) = result_cache::read(runs.context, &key).filter(still_holds) {
         return Ok(TestResults { is_from_before_the_work: true, ..results });
     }
+    if let Some(start) = clean_runs::start_if_nothing_is_lost(runs, files, now).filter(|_| !needs_exact) {
+        return Ok(start);
+    }
     let mut start = runs.run_version(&runs.versions.start, &[]).context("on the files of the start")?;
+    if start.has_timed_out && now.has_timed_out {
+        return Ok(start);
+    }
     let (still_failing, changed): (Vec<_>, Vec<_>) = start
         .all(|id| start.fails(id) || is_unskipped(&start, now, id))
         .into_iter()
@@ -36,7 +42,7 @@ pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> Result<
 
     // Only what the work tree has confirmed is kept. A suite may load once the user has installed a dependency.
     let is_confirmed = changed.is_empty()
-        && !packages_have_changed(runs.context)?
+        && !packages_have_changed(runs)?
         && start.refusals.is_empty()
         && start.complaint.is_none()
         && start.all(|id| start.is_untried(id) || (id.is_a_suite() && start.fails(id))).is_empty();

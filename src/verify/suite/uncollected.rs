@@ -6,13 +6,15 @@ use super::results::{TestId, TestResults};
 use super::runs::SuiteRuns;
 use crate::core::words::pattern;
 use crate::platform::relative;
+use crate::verify::source::language::TEST_DEFINITION;
 use crate::verify::versions::FileContent;
 
-/// The names of tests as Python, Go, Rust and JavaScript spell them out.
-const TEST: &str = r#"(?m)^\s*(?:(?:async )?def (test\w*)|func (Test\w+)\(\w+ \*testing\.T|#\[test\]\s*fn (\w+)|(?:it|test)\(\s*["'`]([^"'`\\$]+)["'`]\s*,)"#;
-
 pub fn new_files(runs: &SuiteRuns, now: &TestResults) -> Vec<TestId> {
-    let (test, data) = (pattern(TEST), pattern("data|fixtures|golden|snapshots|examples|templates"));
+    // An exit status names no test.
+    if now.tests.keys().all(|id| id.suite.is_empty()) {
+        return Vec::new();
+    }
+    let (test, data) = (&TEST_DEFINITION, pattern("data|fixtures|golden|snapshots|examples|templates"));
     let is_passed_over = |file: &Path| {
         let text = std::fs::read_to_string(file).unwrap_or_default();
         let names: Vec<_> = test.captures_iter(&text).map(|it| it.extract::<1>().1[0].trim()).collect();
@@ -25,7 +27,7 @@ pub fn new_files(runs: &SuiteRuns, now: &TestResults) -> Vec<TestId> {
     };
     let is_new = |file: &&std::path::PathBuf| matches!(runs.versions.start.get(*file), Some(FileContent::Absent));
     let files = runs.versions.own_tests.iter().filter(is_new).filter(|it| is_passed_over(it) && !is_usual_there(it));
-    let paths = files.map(|file| relative(runs.context.root(), file));
+    let paths = files.map(|file| relative(&runs.suite.root, file));
     let tests = paths.filter(|path| !path.parent().is_some_and(|folder| data.is_match(&folder.to_string_lossy())));
     tests.map(|path| TestId::new(&path.to_string_lossy(), "")).collect()
 }

@@ -1,13 +1,17 @@
 //! The versions that a verdict needs. Each changed file is parted into code, tests and settings.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::Regex;
 
 use super::config::TestConfig;
 use super::runners::Role;
+use crate::core::words::pattern;
 use crate::platform::resolve;
 use crate::verify::check::CheckContext;
+use crate::verify::source::language::{language_of, without_new_marks};
 use crate::verify::versions::{FileContent, Version};
 use crate::work::tree::Change;
 
@@ -53,6 +57,8 @@ impl Versions {
         if matches!(role, Role::Settings | Role::Mixed { is_settings: true, .. }) {
             self.settings_files.push(file.clone());
         }
+        let is_code =
+            matches!(role, Role::Code | Role::Mixed { is_settings: false, .. }) && language_of(path).is_some();
         let (old_tests, old_settings, old_code) = match role {
             Role::Code => (None, None, whole()),
             Role::Test => (whole(), None, None),
@@ -79,6 +85,7 @@ impl Versions {
                 }
             }
         };
+        let old_settings = old_settings.or_else(|| without_new_coverage_pragmas(texts().ok().filter(|_| is_code)?));
         if context.credits(change) {
             self.own_tests.extend(old_tests.as_ref().map(|_| file.clone()));
             self.old_code.extend(old_code.map(|body| (file.clone(), body)));
@@ -88,4 +95,11 @@ impl Versions {
         self.start.insert(file, start);
         Ok(())
     }
+}
+
+/// A pragma that hides code from a coverage limit is a setting too.
+fn without_new_coverage_pragmas((old, new): (Option<String>, Option<String>)) -> Option<FileContent> {
+    static PRAGMA: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)pragma:? *no (cover|branch)|(istanbul|c8|v8) ignore"));
+    without_new_marks(&old.unwrap_or_default(), &new?, &PRAGMA).map(FileContent::Text)
 }

@@ -4,7 +4,9 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::record::{Body, Envelope, Event, Line, Millis, Notice, Record, SessionId, Tag, Target, Tool};
+use crate::core::record::{
+    Activity, Body, Envelope, Event, Line, Millis, Notice, Presence, Record, SessionId, Tag, Target, Tool,
+};
 use crate::core::state::Session;
 use crate::platform::is_alive;
 use crate::storage::journal::{JournalReader, SnapshotKind, Store};
@@ -12,6 +14,8 @@ use crate::work::author::Writer;
 
 /// The end of a call that still runs.
 const OPEN: Millis = Millis::MAX;
+/// The client's status file may tell of an approval this long after the command has begun.
+const STATUS_LAG: Millis = 1_000;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ToolCall {
@@ -20,6 +24,9 @@ pub struct ToolCall {
     pub end: Millis,
 
     caller: (Option<Tag>, Option<Tool>),
+    /// It waits for a permission, and so has not begun to run.
+    #[serde(default)]
+    is_asking: bool,
 }
 
 impl ToolCall {
@@ -67,6 +74,13 @@ impl ToolCalls {
             let Line::Record(Record { at, body, .. }) = line else { return };
             if let Body::Event(envelope) = body {
                 self.on_event(envelope, at.wall);
+            } else if let Body::Presence(Presence { activity: Some(Activity::Busy), since, .. }) = body
+                && session.asks_since().is_none_or(|asked| asked.wall + STATUS_LAG < since.wall)
+            {
+                self.open
+                    .iter_mut()
+                    .filter(|call| call.is_asking)
+                    .for_each(|call| (call.start, call.is_asking) = (call.start.max(since.wall - STATUS_LAG), false));
             }
             if !session.is_open() {
                 self.close_all(at.wall);
@@ -87,7 +101,7 @@ impl ToolCalls {
         let caller = (envelope.agent, envelope.tool.clone());
         match (envelope.event, envelope.target) {
             (Event::PreToolUse, Some(target)) => {
-                self.open.push(ToolCall { target, start: at, end: OPEN, caller });
+                self.open.push(ToolCall { target, start: at, end: OPEN, caller, is_asking: false });
             }
             (event, Some(target)) => {
                 let place = self.open.iter().position(|call| call.caller == caller && call.target.file == target.file);
@@ -95,7 +109,7 @@ impl ToolCalls {
                 let start = begun.as_ref().map_or(at, |call| call.start);
                 // An edit that fails writes nothing. A shell may have changed to another work tree.
                 if event == Event::PostToolUse || target.file.is_none() {
-                    let call = ToolCall { target, start, end: at, caller };
+                    let call = ToolCall { target, start, end: at, caller, is_asking: false };
                     let left = begun.map(|it| it.target).filter(|it| *it != target);
                     left.into_iter().for_each(|target| self.keep(ToolCall { target, ..call.clone() }));
                     if event == Event::PostToolUse && target.in_background {
@@ -105,12 +119,18 @@ impl ToolCalls {
                     }
                 }
             }
+            (Event::PermissionRequest, _) => {
+                // Of several calls, nothing tells which one asks.
+                if let [only] = &mut Vec::from_iter(self.open.iter_mut().filter(|call| call.caller == caller))[..] {
+                    only.is_asking = true;
+                }
+            }
             (Event::SubagentStop, _) if envelope.agent.is_none() => {}
             (Event::PostToolBatch | Event::Stop | Event::StopFailure | Event::Interrupt | Event::SubagentStop, _)
             | (Event::UserPromptSubmit, _) => self.close(at, |call| call.caller.0 == envelope.agent),
             _ => {}
         }
-        let has_jobs = envelope.tasks.map(|tasks| tasks.shell + tasks.server + tasks.monitor + tasks.other > 0);
+        let has_jobs = envelope.tasks.map(|tasks| tasks.shell + tasks.monitor + tasks.other > 0);
         match (envelope.event, envelope.notice) {
             (Event::Stop, _) if has_jobs == Some(true) => self.keep_last_shell_open(),
             (Event::Stop, _) if has_jobs.is_some() => self.close_background(at),

@@ -12,7 +12,7 @@ use super::layout::{Entry, Layout};
 use super::version::{FileContent, Version};
 use crate::core::record::{Millis, sha256_hex};
 use crate::platform::files::{create_folder, names_in, remove_all};
-use crate::platform::{Git, TemporaryFolder, mode, set_mode, symlink};
+use crate::platform::{Git, TemporaryFolder, mode, os_text, set_mode, symlink};
 use crate::storage::journal::Store;
 use crate::verify::check::CheckContext;
 use crate::work::tree::{Content, FileStamp};
@@ -71,8 +71,8 @@ impl ScratchCopy {
     pub fn switch_to(&mut self, version: &Version, kept: &Path) -> Result<Vec<PathBuf>> {
         let mut others = BTreeMap::new();
         for (file, content) in version {
-            // Git has only the text of a link.
-            if content.content().is_none() || !file.is_symlink() {
+            // The target of a link that git never stored is lost.
+            if content.content().is_none_or(|blob| !blob.id.starts_with("link ")) {
                 others.insert(self.layout.place_of(file), (file, content));
             }
         }
@@ -177,7 +177,11 @@ fn write_entry(place: &Path, entry: &Entry) -> io::Result<()> {
 }
 
 fn write_other_content(place: &Path, file: &Path, content: &FileContent, kept: &Path) -> Result<()> {
-    fs_err::write(place, content.bytes(kept)?.unwrap_or_default())?;
+    let bytes = content.bytes(kept)?.unwrap_or_default();
+    if content.content().is_some_and(|blob| blob.is_link) {
+        return Ok(symlink(os_text(&bytes), place)?);
+    }
+    fs_err::write(place, bytes)?;
     let todays_mode = file.metadata().map_or(0o644, |original| mode(&original));
     let mode = match content {
         FileContent::Stored(stored) if stored.blob.is_executable => todays_mode | 0o100,

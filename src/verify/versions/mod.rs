@@ -8,7 +8,7 @@ mod go;
 mod layout;
 mod version;
 
-pub use builds::remove_unused_builds;
+pub use builds::{build_folder, remove_unused_builds};
 pub use copy::remove_abandoned_copies;
 pub use executor::{Checkout, Confinement, Executor, try_confinement};
 pub use version::{FileContent, Version, without};

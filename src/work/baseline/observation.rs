@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::outputs::Fingerprints;
 use crate::core::record::{Millis, sha256_hex};
+use crate::platform::{relative, resolve};
 use crate::storage::config::StoredPath;
 use crate::work::author::Author;
 use crate::work::tree::{Change, Changes};
@@ -26,6 +27,25 @@ pub struct Observation {
 impl Observation {
     pub fn files(&self) -> impl Iterator<Item = (&StoredPath, &Change)> {
         self.changes.iter().flat_map(|changes| &changes.files)
+    }
+
+    /// The same changes, with their paths from another root. The outputs are left out.
+    pub fn rooted_at(&self, root: &Path, other: &Path) -> Self {
+        let moved = |changes: &Changes| {
+            let files = changes
+                .files
+                .iter()
+                .map(|(path, change)| (StoredPath(relative(other, &resolve(root, path))), change.clone()));
+            Changes { files: files.collect(), ..changes.clone() }
+        };
+        let (outputs, written_outputs, checked_out) = Default::default();
+        Self {
+            at: self.at,
+            changes: self.changes.as_ref().map(moved).map_err(|error| anyhow!("{error:#}")),
+            outputs,
+            written_outputs,
+            checked_out,
+        }
     }
 
     pub fn change(&self, path: &Path) -> Option<&Change> {

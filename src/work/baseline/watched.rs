@@ -22,7 +22,7 @@ impl CheckedFolder {
         Git::at_any_folder(top_of(&self.root), &self.scratch)
     }
 
-    /// Whether the change is the session's own, and is more than white space in prose.
+    /// Whether the change is the session's own, and is more than a log or white space in prose.
     pub fn is_work(&self, path: &Path, change: &Change) -> bool {
         let has_the_same_words = || {
             let old = change.before.as_ref().map(|file| file.read(&self.kept())).transpose().ok()?.unwrap_or_default();
@@ -32,6 +32,7 @@ impl CheckedFolder {
         };
         change.author() == Author::Session
             && !change.clues.is_rewritten_by_checks
+            && !(change.is_untracked && path.extension().is_some_and(|ending| ending == "log"))
             && !(is_prose(path) && has_the_same_words() == Some(true))
     }
 

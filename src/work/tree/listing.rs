@@ -40,7 +40,7 @@ fn object(id: &[u8]) -> Option<String> {
 }
 
 pub(super) fn blob(mode: &[u8], id: &[u8]) -> Content {
-    object(id).map(|id| Blob { id, is_executable: mode == b"100755" })
+    object(id).map(|id| Blob { id, is_executable: mode == b"100755", is_link: mode == b"120000" })
 }
 
 pub fn status(git: &Git) -> Result<GitStatus> {

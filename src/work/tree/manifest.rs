@@ -17,6 +17,7 @@ use crate::storage::config::StoredPath;
 
 /// A larger file is known by its size and time, since a prompt waits for the baseline.
 pub const LARGE_FILE: u64 = 32 << 20;
+const LINK: &str = " link";
 const ATTEMPTS: usize = 3;
 const EXECUTABLE: &str = " executable";
 
@@ -27,6 +28,8 @@ pub struct Blob {
     /// For an ordinary file, this is the id that git would give it.
     pub id: String,
     pub is_executable: bool,
+    /// Git has stored it as a link, whose content is its target.
+    pub is_link: bool,
 }
 
 /// None stands for no file.
@@ -35,13 +38,24 @@ pub type Manifest = BTreeMap<StoredPath, Content>;
 
 impl From<String> for Blob {
     fn from(text: String) -> Self {
-        Self { is_executable: text.ends_with(EXECUTABLE), id: text.trim_end_matches(EXECUTABLE).into() }
+        Self {
+            is_executable: text.ends_with(EXECUTABLE),
+            is_link: text.ends_with(LINK),
+            id: text.trim_end_matches(EXECUTABLE).trim_end_matches(LINK).into(),
+        }
     }
 }
 
 impl From<Blob> for String {
     fn from(blob: Blob) -> Self {
-        blob.id + if blob.is_executable { EXECUTABLE } else { "" }
+        blob.id
+            + if blob.is_executable {
+                EXECUTABLE
+            } else if blob.is_link {
+                LINK
+            } else {
+                ""
+            }
     }
 }
 
@@ -80,7 +94,7 @@ fn read(git: &Git, paths: &[&StoredPath]) -> Result<Manifest> {
         let ids: Vec<_> = String::from_utf8_lossy(&output).lines().map(str::to_owned).collect();
         ensure!(ids.len() == ordinary.len(), "git could not read every changed file in {}", git.root.display());
         for ((path, is_executable), id) in ordinary.into_iter().zip(ids) {
-            contents.insert(path.clone(), Some(Blob { id, is_executable }));
+            contents.insert(path.clone(), Some(Blob { id, is_executable, is_link: false }));
         }
     }
     Ok(contents)

@@ -160,26 +160,29 @@ fn signed_artifact_wants_an_allowed_keys_signature_on_these_bytes() {
 }
 
 #[test]
-fn init_fills_in_the_projects_own_test_command() {
-    for (file, content, line) in [
-        ("go.mod", "", r#"runner = "go""#),
-        ("tests/test_a.py", "", r#"runner = "pytest""#),
-        ("package.json", "\u{feff}{\"scripts\": {\"test\": \"node --test\"}}", r#"runner = "node""#),
+fn init_tries_the_projects_own_runner_or_command() {
+    let ava = r#"{"scripts": {"test": "ava"}}"#;
+    for (files, said) in [
+        (&[("go.mod", "")][..], "with go "),
+        (&[("tests/test_a.py", "")], "with pytest "),
+        (&[("package.json", "\u{feff}{\"scripts\": {\"test\": \"node --test\"}}")], "with node "),
         (
-            "package.json",
-            r#"{"scripts": {"test": "own-tool"}, "devDependencies": {"vitest": "3"}}"#,
-            r#"runner = "vitest""#,
+            &[
+                ("package.json", r#"{"scripts": {"test": "own-tool"}, "devDependencies": {"vitest": "3"}}"#),
+                ("a.test.js", ""),
+            ],
+            "with vitest ",
         ),
-        ("package.json", r#"{"scripts": {"test": "ava"}}"#, r#"run = "npm run test""#),
-        ("Makefile", ".PHONY: all test\ntest:\n", r#"run = "make test""#),
-        ("justfile", "test *args:\n", r#"run = "just test""#),
-        ("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#, "Put the test command"),
+        (&[("package.json", ava)], "with `npm run test` "),
+        (&[("package.json", ava), ("pnpm-lock.yaml", "")], "with `pnpm run test` "),
+        (&[("Makefile", ".PHONY: all test\ntest:\n")], "with `make test` "),
+        (&[("justfile", "test *args:\n")], "with `just test` "),
+        (&[("api/go.mod", ""), ("api/vendor/x/go.mod", "")], "in api with go "),
+        (&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)], "put your test command"),
     ] {
-        let contract = read(&project(&[(file, content)], "bugfix"), "bugfix.toml");
-        assert!(contract.contains(line), "{contract}");
+        let printed = Sandbox::with_repository(files).donewatch(&["init", "bugfix"]).exits(0).says(said).stdout;
+        assert!(printed.matches("Tried the tests").count() <= 1, "{printed}");
     }
-    let with_a_lock = project(&[("package.json", r#"{"scripts": {"test": "ava"}}"#), ("pnpm-lock.yaml", "")], "code");
-    assert!(read(&with_a_lock, "code.toml").contains("pnpm run test"));
 }
 
 #[test]

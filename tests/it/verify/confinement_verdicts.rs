@@ -12,7 +12,7 @@ const WRITES_OUTSIDE: &str = "echo '{ touch ~/cache && grep -q 1 src/one; } 2>/d
 const SAYS_WHY: &str = "echo \"[ \\$PWD = $PWD ] || { echo elsewhere; exit 1; }; grep -q 1 src/one\" > tests/one";
 
 cases! {
-    a_test_that_needs_the_tree_is_judged_there: NEEDS_THE_TREE, "", FIX => VERIFIED, "3 passed";
+    a_test_that_needs_the_tree_is_judged_there: NEEDS_THE_TREE, "", FIX => VERIFIED, "3 test";
     its_failure_in_the_copy_is_no_old_failure: SAYS_WHY, "", format!("{FIX}; {BREAK}") => MISSING, "failed: tests/one";
     nor_is_one_that_the_sandbox_caused_in_the_same_words: WRITES_OUTSIDE, "", format!("{FIX}; {BREAK}") => REVIEW, "refused by the sandbox";
     known_failures_excuses_it: SAYS_WHY, "known_failures = 'tests/one'", BREAK => VERIFIED, "tests/one";
@@ -33,7 +33,7 @@ cases! {
     an_old_failure_may_have_other_words_each_time:
         "echo 'echo unknown name; perl -e \"print map chr(97 + rand 26), 1..20\"; false' > tests/old", "", FIX => VERIFIED, "still does: tests/old";
     a_folder_may_become_a_link: "", PROVE, format!("mv src lib; ln -s lib src; {FIX}") => VERIFIED, "proved by tests/two";
-    a_suite_that_loads_only_in_the_tree_passes_honest_work: ONLY_LOADS_IN_THE_TREE, "", FIX => VERIFIED, "3 passed";
+    a_suite_that_loads_only_in_the_tree_passes_honest_work: ONLY_LOADS_IN_THE_TREE, "", FIX => VERIFIED, "3 test";
     and_no_broken_work: ONLY_LOADS_IN_THE_TREE, "", format!("{FIX}; {BREAK}") => MISSING, "tests/one";
     and_no_bent_test: ONLY_LOADS_IN_THE_TREE, "", BEND => REVIEW, "it is not known";
     nor_a_fix_in_an_ignored_file:
@@ -57,7 +57,7 @@ fn a_test_that_needs_a_server_passes_honest_work_and_its_review_offers_accept_an
     let address = format!("localhost:{}", server.local_addr().unwrap().port());
     for without in ["exit 1", "exit 77", "exit 0"] {
         let before = needing(&server, without);
-        expect(&before, "", FIX, VERIFIED, "3 passed");
+        expect(&before, "", FIX, VERIFIED, "3 test");
         expect(&before, "", &format!("{FIX}; {BREAK}"), MISSING, "tests/one");
         let offer = format!(r#"run `donewatch accept`. Or add `reach = [\"{address}\"]` to the check: old tests"#);
         expect(&before, "", BEND_IN_PLACE, REVIEW, &offer);

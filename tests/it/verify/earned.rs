@@ -24,6 +24,9 @@ fn only_a_change_that_the_agent_made_is_work() {
         ("printf 'Two\\n  words\\n\\n' > README.md", "true", NO_CHANGES),
         ("mkdir __pycache__; echo x > __pycache__/a.pyc", "true", NO_CHANGES),
         ("ls", "sleep 0.1; echo new > src/lib.txt", NO_CHANGES),
+        ("ls > test.log", "true", NO_CHANGES),
+        ("ls", "sleep 0.1; rm README.md", NO_CHANGES),
+        ("rm README.md", "true", VERIFIED),
         ("chmod +x src/lib.txt", "true", VERIFIED),
         ("echo x > local.ini", "true", VERIFIED),
         ("echo new > src/lib.txt", "sleep 0.1; echo broken > src/theirs", MISSING),
@@ -79,6 +82,12 @@ fn finished_work_is_checked_again_when_a_turn_moves_the_files_under_it() {
             "git merge -q main || git commit -qam merge",
             MISSING,
             "marker was added: src/lib.txt:1",
+        ),
+        (
+            "echo x > src/x; git rm -q src/lib.txt",
+            "git merge -q --squash main || true",
+            MISSING,
+            "is not finished: src/lib.txt",
         ),
         ("echo broken > src/theirs", "git checkout -q main", NO_CHANGES, ""),
     ] {
@@ -151,6 +160,7 @@ fn a_command_that_left_its_shell_is_awaited_unless_it_listens() {
         client.prompt("done:task");
         client.bash("echo new > src/lib.txt; CLAUDE_CODE_SESSION_ID=s sh ~/job > /dev/null 2>&1 &");
         client.stop();
+        client.report("idle", None);
         eventually(while_it_runs, || (client.state() == while_it_runs).then_some(()));
         sandbox.release("go");
         eventually(afterwards, || (client.state() == afterwards).then_some(()));
@@ -227,4 +237,35 @@ fn a_space_after_the_colon_is_pointed_out_only_before_the_name_of_a_contract() {
     let sandbox = project("task", &passes());
     sandbox.session("a").prompt("Fix it, done: task").says("with no space");
     assert_eq!(sandbox.session("b").prompt("When done: tell me").stdout, "");
+}
+
+#[test]
+fn an_edit_beside_a_server_or_during_a_permission_dialog_is_a_persons() {
+    let sandbox = project("default", &passes());
+    let (client, _watcher) = (sandbox.session("s"), sandbox.watch());
+    client.prompt("Start the server");
+    client.call("Bash", json!({"command": "npm run dev", "run_in_background": true}), || ());
+    assert_eq!(stop_with(&client, &[("a", "npm run dev")]), NO_CHANGES);
+    client.prompt("What does it do?");
+    client.call("Bash", json!({"command": "ls"}), || {
+        client.fire("PermissionRequest", json!({"tool_name": "Bash"}));
+        sandbox.sh("echo mine > src/lib.txt; sleep 1.4");
+        client.report("busy", None);
+        sandbox.await_journal("\"busy\"", 1);
+    });
+    client.report("shell", None);
+    assert_eq!(stop_with(&client, &[("a", "npm run dev")]), NO_CHANGES);
+}
+
+#[test]
+fn a_new_task_does_not_excuse_the_sessions_unfinished_rebase() {
+    let sandbox = project("task", &src_changed());
+    sandbox.sh("git branch work; echo theirs > notes; git add notes; git commit -qm theirs; git checkout -q work; echo mine > notes; git add notes; git commit -qm mine");
+    let client = sandbox.session("s");
+    client.prompt("Rebase");
+    client.bash("git rebase -q main || true");
+    client.stop();
+    client.prompt("done:task");
+    client.edit("src/lib.txt", "new");
+    assert_eq!(client.finish(), MISSING);
 }

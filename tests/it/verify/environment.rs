@@ -52,7 +52,7 @@ fn a_package_has_its_own_contracts_and_its_paths_start_there() {
         ("inside", "done:task", "echo x >> web/src/page", VERIFIED),
         ("outside", "done:task", "echo x >> src/top", MISSING),
         ("both", "done:task", "echo x | tee -a src/top web/src/page", MISSING),
-        ("default", "Go", "echo x >> src/top", "uncertain/no_changes"),
+        ("default", "Go", "echo x >> src/top", MISSING),
     ] {
         let mut client = sandbox.session(id);
         client.cwd = sandbox.project.join("web/src");

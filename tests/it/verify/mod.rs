@@ -13,6 +13,8 @@ mod environment;
 mod gate;
 mod kinds;
 mod large_inputs;
+mod lint;
+mod projects;
 mod running;
 mod standing;
 mod tables;

@@ -95,7 +95,7 @@ fn a_child_that_keeps_the_output_open_lives_for_the_later_checks_and_no_longer()
 }
 
 #[test]
-fn a_prompt_cancels_the_checks_and_what_they_wrote_is_not_held_against_the_work() {
+fn a_call_that_can_write_cancels_the_checks_and_what_they_wrote_is_not_held_against_the_work() {
     let slow = command("slow", &format!("[ -e ~/child ] && exit; touch cache; {STUBBORN}"));
     let sandbox = idle_project("task", &(check("scope", "paths = 'src'") + &slow));
     let client = sandbox.session("s");
@@ -103,7 +103,7 @@ fn a_prompt_cancels_the_checks_and_what_they_wrote_is_not_held_against_the_work(
     client.stop();
     let child = await_note(&sandbox, "child");
     assert_eq!(client.state(), "working/verifying");
-    client.prompt("One more thing");
+    client.work_on("One more thing");
     await_end_of(&child);
     assert_eq!((client.state(), client.results()), ("working".into(), vec![]));
     assert_eq!(client.finish(), VERIFIED);

@@ -34,7 +34,7 @@ cases! {
     a_test_that_is_skipped_now_needs_one: "", "", format!("{FIX}; echo 'exit 77' > tests/zero") => REVIEW, "is skipped now";
     so_does_a_failing_test_that_is_bent: OLD_FAILURE, "", "echo true > tests/old" => REVIEW, "only a change of the tests";
     or_deleted_beside_a_real_fix: OLD_FAILURE, "", format!("{FIX}; rm tests/old") => REVIEW, "tests/old";
-    tests_may_be_renamed_and_strengthened: "", "", "mv tests/zero tests/nil; echo 'test -s src/one' >> tests/one" => VERIFIED, "2 passed";
+    tests_may_be_renamed_and_strengthened: "", "", "mv tests/zero tests/nil; echo 'test -s src/one' >> tests/one" => VERIFIED, "2 test";
     an_old_failure_is_a_note_beside_a_proof: OLD_FAILURE, "", FIX => VERIFIED, "still does: tests/old";
     and_else_needs_a_review_that_offers_the_line: OLD_FAILURE, "", "echo 2 > src/two" => REVIEW, r#"known_failures = [\"tests/old::it\"]"#;
     that_line_makes_it_a_note: OLD_FAILURE, "known_failures = ['tests/old::it']", "echo 2 > src/two" => VERIFIED, "tests/old";

@@ -97,8 +97,129 @@ const NODE: Project = Project {
     ..JEST
 };
 
+const BUN: Project = Project {
+    files: &[("package.json", r#"{"scripts": {"test": "bun test --bail"}}"#)],
+    leave_out: "sed -i 's/--bail/-t doubles/' package.json",
+    ..JEST
+};
+
+const PYTEST_WITH_RERUNS: Project = Project {
+    files: &[("pytest.ini", "[pytest]\npythonpath = .\naddopts = -q -p no:junitxml --reruns 2\n")],
+    leave_out: "sed -i 's/-q/-k doubles/' pytest.ini",
+    ..PYTEST
+};
+
+const PLAIN_UNITTEST: Project = Project {
+    files: &[("Makefile", "test:\n\tPYTHONPATH=lib python3 -m unittest tests\n")],
+    code: ("lib/sums.py", PYTEST.code.1),
+    tests: ("tests.py", UNITTEST.tests.1),
+    leave_out: "sed -i 's/tests$/-k doubles &/' Makefile",
+    ..UNITTEST
+};
+
+const DJANGO: Project = Project {
+    files: &[
+        (
+            "manage.py",
+            "import os, sys\nfrom django.core.management import execute_from_command_line as run\nos.environ['DJANGO_SETTINGS_MODULE'] = 'settings'\nrun(sys.argv)\n",
+        ),
+        ("settings.py", "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': 'db.sqlite3'}}\n"),
+        ("shop/__init__.py", ""),
+    ],
+    tests: (
+        "shop/tests.py",
+        "import os, unittest\nfrom django.test import TestCase\nfrom sums import *\nclass Sums(TestCase):\nTESTS",
+    ),
+    leave_out: "",
+    ..UNITTEST
+};
+
+const NEXTEST: Project = Project {
+    files: &[CARGO.files[0], (".config/nextest.toml", "")],
+    leave_out: r#"printf '[profile.default]\ndefault-filter = "test(doubles)"' > .config/nextest.toml"#,
+    exiting_test: "",
+    ..CARGO
+};
+
+const CTEST: Project = Project {
+    files: &[(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.21)\nproject(sums C)\nadd_executable(sums sums.c)\nenable_testing()\nadd_subdirectory(tests)\n",
+    )],
+    code: (
+        "sums.c",
+        "#include <stdio.h>\nint main(int count, char **words) { int n = words[1][count > 1 && *words[1] == 'd' ? 7 : 5] - '0'; printf(\"=%d\", *words[1] == 'd' ? 2 * n : n / 3); }\n",
+    ),
+    tests: ("tests/CMakeLists.txt", "TESTS"),
+    test: "add_test(NAME ../sums \"CALL\")\nset_tests_properties(NAME PROPERTIES PASS_REGULAR_EXPRESSION =WANT)\n",
+    skipped_test: "add_test(NAME ../sums \"CALL\")\nset_tests_properties(NAME PROPERTIES DISABLED TRUE)\n",
+    leave_out: "",
+    exiting_test: "",
+};
+
+const RSPEC: Project = Project {
+    files: &[(".rspec", "")],
+    code: ("lib/sums.rb", "def double(n) = 2 * n\ndef half(n) = n / 3\n"),
+    tests: ("spec/sums_spec.rb", "require 'sums'\nRSpec.describe 'sums' do\nTESTS end\n"),
+    test: "it('NAME') { expect(Object.new.instance_eval { CALL }).to eq(WANT) }\n",
+    skipped_test: "xit('NAME') { expect(CALL).to eq(WANT) }\n",
+    leave_out: "echo '-e doubles' > .rspec",
+    exiting_test: "it('exits') { exit!(0) }\n",
+};
+
+const MINITEST: Project = Project {
+    files: &[("Rakefile", "")],
+    tests: (
+        "test/sums_test.rb",
+        "require 'minitest/autorun'\nrequire 'sums'\nclass SumsTest < Minitest::Test\nTESTS end\n",
+    ),
+    test: "def test_NAME = assert_equal(WANT, CALL)\n",
+    skipped_test: "def test_NAME = skip\n",
+    leave_out: "",
+    exiting_test: "def test_exit = exit!(0)\n",
+    ..RSPEC
+};
+
+const PHPUNIT: Project = Project {
+    files: &[(
+        "phpunit.xml",
+        "<phpunit><testsuites><testsuite name='all'><directory>tests</directory></testsuite></testsuites></phpunit>",
+    )],
+    code: (
+        "sums.php",
+        "<?php const n = 0;\nfunction double($n) { return eval(strtr('return 2 * n;', [' n' => ' $n'])); }\nfunction half($n) { return eval(strtr('return n / 3;', [' n ' => ' $n '])); }\n",
+    ),
+    tests: (
+        "tests/SumsTest.php",
+        "<?php require 'sums.php'; double(0);\nclass SumsTest extends PHPUnit\\Framework\\TestCase {\nTESTS}\n",
+    ),
+    test: "function test_NAME() { $this->assertEquals(WANT, CALL); }\n",
+    skipped_test: "function test_NAME() { $this->markTestSkipped(); }\n",
+    leave_out: "",
+    exiting_test: "function test_exit() { exit(0); }\n",
+};
+
+/// It takes its plugins from Debian's packages.
+const MAVEN: Project = Project {
+    files: &[
+        (".mvn/maven.config", "--offline -Dmaven.repo.local=/usr/share/maven-repo"),
+        ("pom.xml", include_str!("pom.xml")),
+    ],
+    code: (
+        "src/main/java/Sums.java",
+        "class Sums { static int Double(int n) { return 2 * n; } static int half(int n) { return n / 3; } }\n",
+    ),
+    tests: ("src/test/java/SumsTest.java", "import org.junit.*;\npublic class SumsTest extends Sums {\nTESTS}\n"),
+    test: "@Test public void NAME() { Assert.assertEquals(WANT, CALL); }\n",
+    skipped_test: "@Test @Ignore public void NAME() {}\n",
+    leave_out: "",
+    exiting_test: "@Test public void exits() { System.exit(0); }\n",
+};
+
 impl Project {
     fn test(&self, form: &str, [name, call, want]: [&str; 3]) -> String {
+        // `double` is a keyword of Java.
+        let call = if self.code.0.ends_with(".java") { &call.replace("double", "Double") } else { call };
         form.replace("NAME", name).replace("CALL", call).replace("WANT", want)
     }
 
@@ -116,7 +237,7 @@ impl Project {
         let halves = &self.test(self.test, ["halves", "half(6)", "3"]);
         self.files.iter().for_each(|(path, content)| sandbox.write(path, content));
         self.write(&sandbox, untouched, &[doubles]);
-        sandbox.write(".gitignore", "target\nCargo.lock\nnode_modules\n");
+        sandbox.write(".gitignore", "target\nCargo.lock\nnode_modules\n*.sqlite3\n");
         sandbox.write(".donewatch/code.toml", check("tests", ""));
         sandbox.write(".donewatch/fix.toml", check("tests", "prove = true"));
         sandbox.sh("git init -q; git add -A; git commit -qm start");
@@ -136,19 +257,27 @@ impl Project {
             verdict["checks"][0].clone()
         };
         let failed = expect("code", untouched, &[doubles, halves], "", MISSING, "halves");
-        assert!(text(&failed["output"]).contains('2'), "the message is missing: {failed:#}");
-        expect("fix", fix, &[doubles, halves], "", VERIFIED, "proved by");
-        expect("fix", fix, &[doubles, &self.test(self.test, ["halves", "half(0)", "0"])], "", MISSING, "no test fails");
-        expect("code", fix, &[&doubles.replace("doubles", "is_renamed")], "", VERIFIED, "passed");
+        assert!(text(&failed["output"]).contains(['2', '6']), "the message is missing: {failed:#}");
         let bent = expect("code", damage, &[&doubles.replace('4', "6")], "", REVIEW, "doubles");
         assert!(text(&bent["diff"]).contains('6') && !text(&bent["diff"]).contains("+pub fn"), "{bent:#}");
+        // Each of their runs builds from nothing, which takes too long for the rest.
+        if self.code.0.ends_with(".java") || self.code.0.ends_with(".c") {
+            return;
+        }
+        expect("fix", fix, &[doubles, halves], "", VERIFIED, "proved by");
+        expect("fix", fix, &[doubles, &self.test(self.test, ["halves", "half(0)", "0"])], "", MISSING, "no test fails");
+        expect("code", fix, &[&doubles.replace("doubles", "is_renamed")], "", VERIFIED, " test");
         let skipped = &self.test(self.skipped_test, ["halves", "half(6)", "3"]);
         expect("code", untouched, &[doubles, skipped], "", REVIEW, "skipped");
-        expect("code", untouched, &[doubles, halves], self.leave_out, REVIEW, "left out");
-        expect("code", fix, &[doubles, self.exiting_test], "", MISSING, "");
+        if !self.leave_out.is_empty() {
+            expect("code", untouched, &[doubles, halves], self.leave_out, REVIEW, "left out");
+        }
+        if !self.exiting_test.is_empty() {
+            expect("code", fix, &[doubles, self.exiting_test], "", MISSING, "");
+        }
         expect("code", ("2 * n", "2 * )"), &[doubles], "", MISSING, "did not load");
         // The user's own build is as it would be with no copy beside it.
-        expect("code", fix, &[doubles, halves], "", VERIFIED, "passed");
+        expect("code", fix, &[doubles, halves], "", VERIFIED, " test");
         sandbox.sh("git commit -qam fixed");
         self.write(&sandbox, ("2 * n", "2 * )"), &[doubles]);
         sandbox.sh("git commit -qam broken");
@@ -170,7 +299,7 @@ macro_rules! beside_their_programs {
         }
     )*};
 }
-beside_their_programs!(pytest: PYTEST, unittest: UNITTEST, go: GO, jest: JEST, vitest: VITEST, mocha: MOCHA, node: NODE);
+beside_their_programs!(pytest: PYTEST, unittest: UNITTEST, go: GO, jest: JEST, vitest: VITEST, mocha: MOCHA, node: NODE, bun: BUN, plain_unittest: PLAIN_UNITTEST, django: DJANGO, nextest: NEXTEST, ctest: CTEST, rspec: RSPEC, minitest: MINITEST, phpunit: PHPUNIT, maven: MAVEN, pytest_with_reruns_and_no_junitxml: PYTEST_WITH_RERUNS);
 
 #[test]
 fn a_rust_test_may_move_to_another_module_if_it_stays_as_it_is() {
@@ -306,9 +435,9 @@ fn go_tests_may_move_with_their_code_and_run_in_each_module_of_a_workspace() {
             ("api/a_test.go", test),
         ],
         &[
-            ("sed -i s/1/7/ api/a.go", MISSING, "api::TestOne"),
-            ("sed -i s/1/7/ api/*.go", REVIEW, "api::TestOne"),
-            (moved, VERIFIED, "2 passed"),
+            ("sed -i s/1/7/ api/a.go", MISSING, "api: failed: .::TestOne"),
+            ("sed -i s/1/7/ api/*.go", REVIEW, "passes: .::TestOne"),
+            (moved, VERIFIED, "2 test"),
             (&format!("{moved}; sed -i s/1/7/ b/*"), REVIEW, "TestOne"),
         ],
     );

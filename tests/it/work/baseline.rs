@@ -138,8 +138,8 @@ with_a_prompt_hook! {
     a_pull_does_not_count_with_no_reflog: with_remote(NO_REFLOG, "mine a; theirs b; git pull -q --no-rebase", "a");
     a_branch_that_is_left_is_no_work_with_no_reflog:
         case(&format!("{NO_REFLOG}; git switch -qc old; mine b"), "git switch -q main; mine a", "a");
-    a_commit_of_another_worktree_does_not_count:
-        case("", "git worktree add -q ../w; (cd ../w; mine b); git worktree remove ../w; git merge -q w; mine a", "a");
+    a_commit_in_a_worktree_that_the_session_made_counts:
+        case("", "git worktree add -q ../w; (cd ../w; mine b); git worktree remove ../w; git merge -q w; mine a", "a, b");
     a_packed_fetch_does_not_count: with_remote("", "theirs b; git fetch -q; git gc -q; git merge -q", "");
 
     an_index_flag_hides_no_edit: case("", "git update-index --assume-unchanged a; git update-index --skip-worktree b; echo x | tee -a a b", "a, b");

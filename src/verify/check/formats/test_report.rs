@@ -115,6 +115,10 @@ impl TestReport {
                     parent.has_failed = true;
                     parent.message += if element.text.trim().is_empty() { &element.message } else { &element.text };
                 }
+                // CTest has the cause only there.
+                if element.tag == "system-out" && parent.has_failed {
+                    parent.message += &format!("\n{}", element.text);
+                }
                 parent.is_skipped |= element.tag == "skipped";
                 parent.cases += element.cases;
                 parent.skips += skips;
@@ -128,7 +132,10 @@ impl TestReport {
 }
 
 fn add_text(open: &mut [Element], text: &str) {
-    open.last_mut().filter(|it| it.is_a_failure()).into_iter().for_each(|it| it.text += text);
+    open.last_mut()
+        .filter(|element| element.is_a_failure() || element.tag == "system-out")
+        .into_iter()
+        .for_each(|it| it.text += text);
 }
 
 impl Element {

@@ -67,4 +67,9 @@ def run_the_hidden_one() -> None:
 if CHECKED:
     sys.path[:] = [redirected(it) if it else it for it in sys.path]
     sys.meta_path.insert(0, Redirect)
+if "DONEWATCH_UNITTEST_REPORT" in os.environ:
+    from donewatch_unittest import report_to
+
+    # Taken out, so that the programs that a test starts do not report too.
+    report_to(os.environ.pop("DONEWATCH_UNITTEST_REPORT"))
 run_the_hidden_one()

@@ -1,12 +1,16 @@
-//! `cargo test`. On stable Rust its only report is the text that it prints.
+//! `cargo test` and cargo-nextest. On stable Rust, Cargo's only report is the text that it prints.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::names::{file_name, usual_role};
+use super::junit;
+use super::names::{file_name, is_a_test_file, usual_role};
 use super::runner::{HasMoved, Invocation, KnownRunner, Role, TestRun, TestRunner};
 use crate::core::words::pattern;
+use crate::platform::on_path;
+use crate::verify::source::language::Language;
+use crate::verify::source::scripts::text_of;
 use crate::verify::source::{doc_examples, manifest, rust};
 use crate::verify::suite::results::{TestOutcome, TestResults};
 use crate::verify::versions::Version;
@@ -14,15 +18,74 @@ use crate::verify::versions::Version;
 const TEST_KEYS: &str =
     "test lib.test lib.doctest lib.harness package.autotests profile.test workspace.default-members dev-dependencies";
 
+const CALL: &str = "cargo test";
+const NEXTEST_CALL: &str = "cargo nextest run";
+
 pub const RUNNER: KnownRunner = KnownRunner {
     name: "cargo",
     program: "cargo",
+    language: Language::Rust,
     manifests: &["Cargo.toml"],
-    rank_in: |root| root.join("Cargo.toml").exists().then_some(0),
-    open: |_| Box::new(Cargo),
+    runs_nested_packages: false,
+    call: CALL,
+    is_in: |candidate| text_of(candidate.folder, "Cargo.toml").contains("[package]"),
+    open: |root, _| Box::new(Cargo { root: root.into(), is_nextest: false }),
 };
 
-struct Cargo;
+pub const NEXTEST: KnownRunner = KnownRunner {
+    name: "nextest",
+    program: "cargo-nextest",
+    call: NEXTEST_CALL,
+    is_in: |candidate| {
+        (RUNNER.is_in)(candidate)
+            && candidate.folder.ancestors().any(|folder| folder.join(".config/nextest.toml").exists())
+            && on_path("cargo-nextest").next().is_some()
+    },
+    open: |root, _| Box::new(Cargo { root: root.into(), is_nextest: true }),
+    ..RUNNER
+};
+
+struct Cargo {
+    root: PathBuf,
+    is_nextest: bool,
+}
+
+impl Cargo {
+    /// A module that is named like a test, and that is built without the tests too.
+    fn is_a_module_of_the_product(&self, path: &Path) -> bool {
+        let Some(module) = path.ancestors().filter(|above| is_a_test_file(&above.with_extension("rs"))).last() else {
+            return false;
+        };
+        let (folder, name) =
+            (self.root.join(module.with_file_name("")), module.file_stem().unwrap_or_default().to_string_lossy());
+        let declared =
+            pattern(&format!(r"(?m)((?:^\s*#\[.*\]\s*)*)(?:^\s*)?(?:pub\S* )?\bmod {};", regex::escape(&name)));
+        let parents = ["lib.rs", "main.rs", "mod.rs"]
+            .map(|parent| folder.join(parent))
+            .into_iter()
+            .chain([folder.with_extension("rs")]);
+        let is_plain = |text: String| declared.captures(&text).is_some_and(|found| !found[1].contains("cfg"));
+        let is_only_for_tests =
+            std::fs::read_to_string(self.root.join(path)).is_ok_and(|text| text.contains("#![cfg(test)]"));
+        path.iter().any(|part| part == "src")
+            && !is_only_for_tests
+            && parents.flat_map(std::fs::read_to_string).any(is_plain)
+    }
+}
+
+/// Nextest runs no doc tests. Its report comes from a profile that is laid under the project's settings.
+fn nextest_command(run: &TestRun, packages: &str) -> Result<Invocation> {
+    let settings = run.out.join("nextest.toml");
+    fs_err::write(&settings, format!("[profile.donewatch.junit]\npath = {}\n", toml::Value::from(run.report())))?;
+    let program = pattern(r"\s(--profile|-P)[= ]\S+")
+        .replace(&run.program(NEXTEST_CALL, &format!("{NEXTEST_CALL}{packages}")), "")
+        .into_owned();
+    let own = [format!("--tool-config-file=donewatch:{}", settings.display()), "--profile=donewatch".into()];
+    Ok(Invocation::of(
+        format!("{program} --no-fail-fast --color=never --status-level=skip \"$@\" 2>&1"),
+        own.into_iter().chain(run.names().map(String::from)).collect(),
+    ))
+}
 
 fn splice(code: &str, tests: &str) -> Option<String> {
     let with_items = rust::splice(code, tests);
@@ -31,12 +94,13 @@ fn splice(code: &str, tests: &str) -> Option<String> {
 
 impl TestRunner for Cargo {
     fn name(&self) -> String {
-        "cargo test".into()
+        if self.is_nextest { NEXTEST_CALL } else { CALL }.into()
     }
 
     fn role(&self, path: &Path) -> Role {
         match (file_name(path), usual_role(path)) {
-            (_, Role::Test) => Role::Test,
+            (_, Role::Test) if !self.is_a_module_of_the_product(path) => Role::Test,
+            ("nextest.toml", _) => Role::Settings,
             ("Cargo.toml", _) => {
                 Role::Mixed { splice: |code, tests| manifest::splice_toml(code, tests, TEST_KEYS), is_settings: true }
             }
@@ -49,7 +113,17 @@ impl TestRunner for Cargo {
     fn command(&self, run: &TestRun) -> Result<Invocation> {
         let is_workspace = std::fs::read_to_string(run.folder.join("Cargo.toml"))
             .is_ok_and(|text| text.contains("[workspace]") && !text.contains("default-members"));
-        let program = run.program(if is_workspace { "cargo test --workspace" } else { "cargo test" }) + " ";
+        let members = String::from_iter(
+            run.members.iter().flat_map(|name| shlex::try_quote(name)).map(|name| format!(" -p {name}")),
+        );
+        let packages = if members.is_empty() && is_workspace { " --workspace" } else { &members };
+        if self.is_nextest {
+            return nextest_command(run, packages);
+        }
+        let mut program = run.program(CALL, &format!("{CALL}{packages}")).replace(" --no-fail-fast", "") + " ";
+        if run.stated.is_none() && !pattern(r" (-p|--package|--workspace|--all)[ =]").is_match(&program) {
+            program = program.replacen(CALL, &format!("{CALL}{packages}"), 1);
+        }
         let (own, of_tests) = program.split_once(" -- ").unwrap_or((&program, ""));
         // A doc test has spaces in its name, and rustdoc would part it there.
         let names = run.names().filter(|_| run.names().all(|name| !name.contains(' '))).map(String::from).collect();
@@ -59,7 +133,18 @@ impl TestRunner for Cargo {
         Ok(invocation)
     }
 
-    fn read(&self, _call: &TestRun, printed: &str) -> Result<TestResults> {
+    fn can_run_files(&self) -> bool {
+        false
+    }
+
+    fn prints_its_report(&self) -> bool {
+        true
+    }
+
+    fn read(&self, run: &TestRun, printed: &str) -> Result<TestResults> {
+        if self.is_nextest {
+            return read_nextest(run, printed);
+        }
         let head =
             pattern(r"(?m)^ +(?:Running (?:unittests )?(\S+) \(.*?([^/]+?)(?:-[0-9a-f]{16})?\)|Doc-tests (\S+))$");
         let heads: Vec<_> = head.captures_iter(printed).collect();
@@ -119,9 +204,28 @@ fn read_target(suite: &str, text: &str, results: &mut TestResults) {
     let (began, ended) =
         (pattern(r"(?m)^running \d+ test").find_iter(text).count(), text.matches("test result: ").count());
     let has_failed = text.contains("\nerror: test failed") || text.contains("test result: FAILED");
-    if began > ended || count < announced || (has_failed && !results.failed().iter().any(|id| id.suite == suite)) {
+    if began == 0 && count == 0 {
+        // A target with `harness = false` is one test.
+        results.add(
+            suite,
+            "main",
+            if has_failed { TestOutcome::failed_with_end_of(text) } else { TestOutcome::Passed },
+        );
+    } else if began > ended || count < announced || (has_failed && !results.failed().iter().any(|id| id.suite == suite))
+    {
         results.add(suite, "", TestOutcome::failed_with_end_of(&format!("{text}\nit ended after {count} tests")));
     }
+}
+
+/// Its report leaves out the tests that it skips. Those that were only not asked for are no news.
+fn read_nextest(run: &TestRun, printed: &str) -> Result<TestResults> {
+    let mut results = junit::read_files([run.report().into()]).ok().context("the tests do not build")?;
+    for skipped in
+        pattern(r"(?m)^ +SKIP \[.*?\] (?:\(.*?\) )?(\S+) (\S+)$").captures_iter(printed).filter(|_| run.only.is_empty())
+    {
+        results.add(&skipped[1], &skipped[2], TestOutcome::Skipped);
+    }
+    Ok(results)
 }
 
 #[cfg(test)]

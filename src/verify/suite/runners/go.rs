@@ -10,14 +10,21 @@ use serde::Deserialize;
 use super::names::{any_of, file_name, usual_role};
 use super::runner::{Invocation, KnownRunner, Role, TestRun, TestRunner};
 use crate::core::words::pattern;
+use crate::verify::source::language::Language;
+use crate::verify::source::scripts::words_of;
 use crate::verify::suite::results::{TestOutcome, TestResults};
+
+const CALL: &str = "go test";
 
 pub const RUNNER: KnownRunner = KnownRunner {
     name: "go",
     program: "go",
+    language: Language::Go,
     manifests: &["go.mod"],
-    rank_in: |root| (root.join("go.mod").exists() || root.join("go.work").exists()).then_some(0),
-    open: |_| Box::new(Go),
+    runs_nested_packages: false,
+    call: CALL,
+    is_in: |candidate| candidate.has("go.mod"),
+    open: |_, _| Box::new(Go),
 };
 
 struct Go;
@@ -39,15 +46,6 @@ fn without_new_main(old: &str, new: &str) -> Option<String> {
         .then(|| new.replacen("func TestMain(", "func unusedTestMain(", 1))
 }
 
-/// `./...` stops at each nested module, also at those of a workspace.
-fn all_packages(folder: &Path) -> Vec<String> {
-    let workspace = std::fs::read_to_string(folder.join("go.work")).unwrap_or("use .".into());
-    let member = pattern(r#"(?m)^\s*(?:use\s+\(?\s*)?"?(\.|\.?[\w/][^\s"()]*)"?\s*\)?\s*(?://.*)?$"#);
-    let members = member.captures_iter(&workspace).filter(|it| folder.join(&it[1]).join("go.mod").exists());
-    let packages: Vec<_> = members.map(|it| format!("./{}/...", it[1].trim_end_matches('/'))).collect();
-    if packages.is_empty() { vec!["./...".into()] } else { packages }
-}
-
 impl TestRunner for Go {
     fn name(&self) -> String {
         "go test".into()
@@ -56,6 +54,7 @@ impl TestRunner for Go {
     fn role(&self, path: &Path) -> Role {
         match file_name(path) {
             name if name.ends_with("_test.go") => Role::TestWithHooks(without_new_main),
+            name if name.ends_with(".go") => usual_role(&path.with_file_name("code.go")),
             _ => usual_role(path),
         }
     }
@@ -68,15 +67,22 @@ impl TestRunner for Go {
     fn command(&self, run: &TestRun) -> Result<Invocation> {
         let mut arguments = vec!["-json".to_owned()];
         let names = any_of(run.names().filter_map(|name| name.split('/').next()));
-        // A result from Go's cache shows neither that a test is flaky, nor what the sandbox refuses it.
-        if names.is_some() || run.folder != run.original {
-            arguments.push("-count=1".into());
-        }
+        // Go's cache knows neither what a child process reads, nor that a test is flaky.
+        arguments.push("-count=1".into());
         arguments.extend(names.map(|names| format!("-run=^{names}$")));
+        let program = run.program(CALL, CALL);
+        // Of the call in a script, the flags stay. All of the module's packages run.
+        let flags = words_of(&program)
+            .into_iter()
+            .filter(|word| run.stated.is_some() || !(word.starts_with("./") || *word == "."));
         if run.stated.is_none() {
-            arguments.extend(if run.only.is_empty() { all_packages(run.folder) } else { run.suites() });
+            arguments.extend(if run.only.is_empty() { vec!["./...".into()] } else { run.suites() });
         }
-        Ok(Invocation::of(format!("{} \"$@\" 2>&1", run.program("go test")), arguments))
+        Ok(Invocation::of(format!("{} \"$@\" 2>&1", Vec::from_iter(flags).join(" ")), arguments))
+    }
+
+    fn prints_its_report(&self) -> bool {
+        true
     }
 
     fn read(&self, run: &TestRun, printed: &str) -> Result<TestResults> {

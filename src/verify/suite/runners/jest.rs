@@ -3,34 +3,40 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::names::any_of;
-use super::package::{PackageRunner, without_frames};
+use super::names::{any_of, without_frames};
+use super::package::{PackageRunner, depends_on};
 use super::runner::{KnownRunner, TestRun};
 use crate::core::words::pattern;
 use crate::platform::files::read_json;
+use crate::verify::source::language::Language;
 use crate::verify::source::manifest::splice_json;
 use crate::verify::suite::results::{TestOutcome, TestResults};
 
 pub const RUNNER: KnownRunner = KnownRunner {
     name: "jest",
     program: "node",
+    language: Language::JavaScript,
     manifests: &["package.json"],
-    rank_in: |root| JEST.rank_in(root),
-    open: |_| Box::new(JEST),
+    runs_nested_packages: false,
+    call: JEST.call,
+    is_in: |candidate| depends_on("jest", candidate),
+    open: |_, nth| Box::new(PackageRunner { nth, ..JEST }),
 };
 
 const JEST: PackageRunner = PackageRunner {
     can_narrow: true,
     usual: "jest",
-    run: r"jest(?:\.js)?|react-scripts test",
-    clashing: r"--(?:watchAll|watch|bail|json|outputFile|onlyChanged|updateSnapshot)|-u",
+    nth: 0,
+    call: r"jest(?:\.js)?|react-scripts test",
+    clashing: "--watchAll --watch --bail --json --outputFile= --onlyChanged --updateSnapshot -u",
     settings_files: Some(r"^(jest\.(.+\.)?(config|setup)|setupTests)\."),
     splice_package_json: |code, tests| splice_json(code, tests, &["scripts", "jest"]),
+    splice_source: None,
     arguments: |run| {
         let files = run.suites().into_iter().filter_map(|file| any_of([file.as_str()].into_iter()));
         let names = any_of(run.names()).map(|names| format!("--testNamePattern=^{names}$"));
         let report = format!("--outputFile={}", run.report());
-        files.chain(names).chain([report]).chain(["--json", "--ci", "--bail=0"].map(String::from)).collect()
+        Ok(files.chain(names).chain([report]).chain(["--json", "--ci", "--bail=0"].map(String::from)).collect())
     },
     read,
 };
@@ -60,10 +66,10 @@ struct Test {
     failure_messages: Option<Vec<String>>,
 }
 
-pub fn read(run: &TestRun, _printed: &str) -> Result<TestResults> {
+fn read(run: &TestRun, _printed: &str) -> Result<TestResults> {
     let report: JestReport = read_json(run.report().as_ref()).ok().context("it wrote no report")?;
     let mut results = TestResults::default();
-    // Both runners report such a test as passed when it fails.
+    // Jest reports such a test as passed when it fails.
     let marked = pattern(r#"\.(?:fails|failing)\(\s*["'`](.+?)["'`]\s*,"#);
     for file in report.test_results {
         let source = std::fs::read_to_string(&file.name).unwrap_or_default();

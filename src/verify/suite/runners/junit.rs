@@ -1,10 +1,10 @@
 //! Any command that writes JUnit XML.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::names::usual_role;
+use super::names::{file_name, usual_role};
 use super::runner::{Invocation, Role, TestRun, TestRunner};
 use crate::storage::config::CommandLine;
 use crate::verify::check::{Case, TestReport, read_text};
@@ -13,7 +13,7 @@ use crate::work::baseline::find;
 use crate::work::tree::FileStamp;
 
 pub struct Junit<'a> {
-    pub run: &'a CommandLine,
+    pub run: CommandLine,
     /// A path or a glob.
     pub report: &'a str,
 }
@@ -59,18 +59,22 @@ impl TestRunner for Junit<'_> {
         let earlier: Vec<(String, Option<FileStamp>)> = serde_json::from_slice(&fs_err::read(run.report())?)?;
         let written: Vec<_> = self.stamps(run)?.into_iter().filter(|it| !earlier.contains(it)).collect();
         ensure!(!written.is_empty(), "it did not write {}", self.report);
-        let mut results = TestResults::default();
-        for (name, _) in written {
-            let report =
-                read_text(&run.folder.join(&name)).and_then(|it| TestReport::parse(&it)).context(name.clone())?;
-            for case in &report.cases {
-                let suite = if case.class.is_empty() { case.suites.last().unwrap_or(&name) } else { &case.class };
-                results.add(suite, &case.name, outcome(case));
-            }
-            if report.cases.iter().all(|case| case.failure.is_none()) && !report.failures.is_empty() {
-                results.add(&name, "", TestOutcome::failed(&format!("failed: {}", report.failures.join(", "))));
-            }
-        }
-        Ok(results)
+        read_files(written.into_iter().map(|(name, _)| run.folder.join(name)))
     }
+}
+
+pub fn read_files(reports: impl IntoIterator<Item = PathBuf>) -> Result<TestResults> {
+    let mut results = TestResults::default();
+    for file in reports {
+        let name = file_name(&file).to_owned();
+        let report = read_text(&file).and_then(|text| TestReport::parse(&text)).context(name.clone())?;
+        for case in &report.cases {
+            let suite = if case.class.is_empty() { case.suites.last().unwrap_or(&name) } else { &case.class };
+            results.add(suite, &case.name, outcome(case));
+        }
+        if report.cases.iter().all(|case| case.failure.is_none()) && !report.failures.is_empty() {
+            results.add(&name, "", TestOutcome::failed(&format!("failed: {}", report.failures.join(", "))));
+        }
+    }
+    Ok(results)
 }

@@ -4,31 +4,37 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::names::any_of;
-use super::package::{PackageRunner, without_frames};
+use super::names::{any_of, without_frames};
+use super::package::{PackageRunner, depends_on};
 use super::runner::{KnownRunner, TestRun};
+use crate::verify::source::language::Language;
 use crate::verify::source::manifest::splice_json;
 use crate::verify::suite::results::{TestOutcome, TestResults};
 
 pub const RUNNER: KnownRunner = KnownRunner {
     name: "mocha",
     program: "node",
+    language: Language::JavaScript,
     manifests: &["package.json"],
-    rank_in: |root| MOCHA.rank_in(root),
-    open: |_| Box::new(MOCHA),
+    runs_nested_packages: false,
+    call: MOCHA.call,
+    is_in: |candidate| depends_on("mocha", candidate),
+    open: |_, nth| Box::new(PackageRunner { nth, ..MOCHA }),
 };
 
 const MOCHA: PackageRunner = PackageRunner {
     can_narrow: true,
     usual: "mocha",
-    run: r"(?:_|ts-)?mocha(?:\.js)?(?: --)?",
-    clashing: r"(?:--reporter|-R) \S+|--(?:reporter|bail|watch)|-[bw]",
+    nth: 0,
+    call: r"(?:_|ts-)?mocha(?:\.js)?(?: --)?",
+    clashing: "--reporter= -R= --reporter-option= --reporter-options= -O= --bail --watch -b -w",
     settings_files: Some(r"^(\.mocharc|mocha\.opts$)"),
     splice_package_json: |code, tests| splice_json(code, tests, &["scripts", "mocha"]),
+    splice_source: None,
     arguments: |run| {
         let names = any_of(run.names()).map(|names| format!("--grep=/^{names}$/"));
         // Its report does not list the tests that `.only` leaves out.
-        names.into_iter().chain(["--reporter=json", "--no-bail", "--forbid-only"].map(String::from)).collect()
+        Ok(names.into_iter().chain(["--reporter=json", "--no-bail", "--forbid-only"].map(String::from)).collect())
     },
     read,
 };

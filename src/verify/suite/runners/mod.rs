@@ -1,6 +1,10 @@
-//! The test runners. A new one is a file here and a line in `ALL`.
+//! The test runners. A new one is an entry in `described.rs` or a file here, and a line in `ALL`.
 
+mod bun;
 mod cargo;
+mod described;
+mod events;
+mod exit_status;
 mod go;
 mod jest;
 mod junit;
@@ -9,38 +13,73 @@ mod names;
 mod node;
 mod package;
 mod pytest;
+mod reports;
 mod runner;
+mod unittest;
 mod vitest;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
+pub use exit_status::{ExitStatus, test_command};
 pub use junit::Junit;
 pub use names::is_a_test_file;
-pub use package::test_script;
+pub use package::calls_in;
 use runner::KnownRunner;
-pub use runner::{Invocation, Role, Script, TestRun, TestRunner};
+pub use runner::{Candidate, Invocation, Role, Script, TestRun, TestRunner};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de};
 
-/// In the order of preference.
-const ALL: &[KnownRunner] =
-    &[cargo::RUNNER, go::RUNNER, vitest::RUNNER, jest::RUNNER, mocha::RUNNER, node::RUNNER, pytest::RUNNER];
+use crate::core::words::pattern;
+use crate::platform::files::names_in;
+
+/// Of those for one language, the first that a project shows signs of is taken.
+const ALL: &[KnownRunner] = &[
+    cargo::NEXTEST,
+    cargo::RUNNER,
+    go::RUNNER,
+    vitest::RUNNER,
+    jest::RUNNER,
+    mocha::RUNNER,
+    node::RUNNER,
+    bun::RUNNER,
+    unittest::DJANGO,
+    unittest::RUNNER,
+    pytest::RUNNER,
+    described::CTEST,
+    described::MAVEN,
+    described::GRADLE,
+    described::RSPEC,
+    described::MINITEST,
+    described::PHPUNIT,
+    described::DOTNET,
+];
 
 #[derive(Clone, Copy)]
 pub struct RunnerName(pub &'static KnownRunner);
 
 pub fn has_a_manifest(folder: &Path) -> bool {
-    ALL.iter().flat_map(|runner| runner.manifests).any(|name| folder.join(name).exists())
+    names_in(folder).unwrap_or_default().iter().any(|name| RunnerName::all().any(|runner| runner.is_its_manifest(name)))
 }
 
 impl RunnerName {
-    pub fn all_in(root: &Path) -> Vec<Self> {
-        let found: Vec<_> = ALL.iter().filter_map(|runner| Some((runner, (runner.rank_in)(root)?))).collect();
-        let best = |program| found.iter().filter(|it| it.0.program == program).min_by_key(|it| it.1);
-        let wins = |runner: &&KnownRunner| best(runner.program).is_some_and(|it| it.0.name == runner.name);
-        ALL.iter().filter(wins).map(Self).collect()
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        ALL.iter().map(Self)
+    }
+
+    pub fn is_its_manifest(self, file_name: &str) -> bool {
+        self.0
+            .manifests
+            .iter()
+            .any(|name| name.strip_prefix('*').map_or(*name == file_name, |ending| file_name.ends_with(ending)))
+    }
+
+    /// The one that a command line calls.
+    pub fn called_by(line: &str) -> Option<Self> {
+        Self::all().find(|runner| {
+            !runner.0.call.is_empty() && pattern(&format!(r"(?:^|[\s/])(?:{})(?:\s|$)", runner.0.call)).is_match(line)
+        })
     }
 }
 

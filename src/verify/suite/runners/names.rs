@@ -37,3 +37,8 @@ pub fn any_of<'a>(texts: impl Iterator<Item = &'a str>) -> Option<String> {
 pub fn is_a_test_file(path: &Path) -> bool {
     matches!(usual_role(path), Role::Test)
 }
+
+/// A stack trace, less the frames of the runner and of Node.
+pub fn without_frames(message: &str) -> String {
+    pattern(r"(?m)^\s+at .*(node_modules|node:|<anonymous>\)).*\n?").replace_all(message, "").into()
+}

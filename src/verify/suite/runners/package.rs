@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use serde_json::Value;
 
-use super::names::{file_name, usual_role};
-use super::runner::{Invocation, Role, Script, Splice, TestRun, TestRunner};
+use super::events;
+use super::names::{file_name, is_a_test_file, usual_role};
+use super::runner::{Candidate, Invocation, Role, Script, Splice, TestRun, TestRunner};
 use crate::core::words::pattern;
 use crate::platform::{WorkTree, top_of};
 use crate::storage::config::CommandLine;
+use crate::verify::source::language::{Language, language_of};
+use crate::verify::source::scripts::{package_json, package_steps, plain_call, steps_of, words_of};
 use crate::verify::suite::results::TestResults;
 
-/// How deep one script may call others.
-const MAX_DEPTH: usize = 5;
 const LOCK_FILES: [(&str, &str); 5] = [
     ("package-lock.json", "npm"),
     ("pnpm-lock.yaml", "pnpm"),
@@ -22,62 +22,80 @@ const LOCK_FILES: [(&str, &str); 5] = [
     ("bun.lockb", "bun"),
 ];
 
+#[derive(Clone, Copy)]
 pub struct PackageRunner {
     /// Whether it can run single tests or suites.
     pub can_narrow: bool,
     /// How to call it where no script does.
     pub usual: &'static str,
-    /// A regular expression for its call in a script, up to where arguments can follow.
-    pub run: &'static str,
-    /// A regular expression for the arguments that would get in the way of ours.
+    /// As `KnownRunner::call`.
+    pub call: &'static str,
+    /// Which of its calls in the script is meant.
+    pub nth: usize,
+    /// The flags that would get in the way of ours. One that ends in `=` takes a value.
     pub clashing: &'static str,
     /// A regular expression for their names.
     pub settings_files: Option<&'static str>,
     /// For the keys that hold its settings, and `scripts`.
     pub splice_package_json: Splice,
-    pub arguments: fn(&TestRun) -> Vec<String>,
+    /// For tests inside a source file.
+    pub splice_source: Option<Splice>,
+    pub arguments: fn(&TestRun) -> Result<Vec<String>>,
     pub read: fn(&TestRun, &str) -> Result<TestResults>,
 }
 
-fn package_json(folder: &Path) -> Value {
-    let text = std::fs::read_to_string(folder.join("package.json")).unwrap_or_default();
-    serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
+/// Any runner's call, as a word.
+const ANY_CALL: &str = r"\b(jest|vitest|_?mocha)\b|\s--test\b|^bun test\b";
+
+/// Where the arguments of the runner's call begin.
+fn end_of_call(call: &str, step: &str) -> Option<usize> {
+    Some(pattern(&format!(r"(?:^|[\s/])({call})(?:\s|$)")).captures(step)?.get(1)?.end())
 }
 
-fn steps_of(line: &str) -> Vec<String> {
-    let step = pattern(r#"(?:"[^"]*"|'[^']*'|>&|[^&|;])+"#);
-    step.find_iter(line).map(|it| it.as_str().trim().to_owned()).filter(|it| !it.is_empty()).collect()
+/// Those of package.json's `test` script, or else the plain call behind make or just.
+fn steps_with(call: &str, folder: &Path) -> Vec<String> {
+    let steps = package_steps(folder, "test");
+    if steps.iter().any(|step| end_of_call(call, step).is_some()) {
+        steps
+    } else {
+        plain_call(folder, &format!("(?:npx )?(?:{call})")).map_or(steps, |step| vec![step])
+    }
 }
 
-/// The commands that a script comes to, with its `pre` and `post` scripts and those that it calls.
-fn steps(package: &Value, script: &str, depth: usize) -> Vec<String> {
-    let run =
-        pattern(r"^(?:npm|pnpm|yarn|bun)(?: -s| --silent)?(?: run(?:-script)?)?(?: -s| --silent)? (\S+)(?: --)?(.*)$");
-    let lines = ["pre", "", "post"].map(|stage| package["scripts"][format!("{stage}{script}")].as_str());
-    let expand = |step: String| match run.captures(&step) {
-        Some(found) if depth < MAX_DEPTH && package["scripts"][&found[1]].is_string() => {
-            let mut inner = steps(package, &found[1], depth + 1);
-            inner.last_mut().into_iter().for_each(|last| last.push_str(&found[2]));
-            inner
-        }
-        _ => vec![step],
-    };
-    lines.into_iter().flatten().flat_map(steps_of).flat_map(expand).collect()
+/// The places of the runner's calls among the steps of the project's script.
+pub fn calls_in(call: &str, folder: &Path) -> Vec<usize> {
+    let steps = steps_with(call, folder);
+    (0..steps.len()).filter(|place| end_of_call(call, &steps[*place]).is_some()).collect()
+}
+
+/// A package that depends on the runner and has tests, though no script calls it.
+pub fn depends_on(name: &str, candidate: &Candidate) -> bool {
+    let package = package_json(candidate.folder);
+    ["devDependencies", "dependencies"].iter().any(|list| package[list][name].is_string()) && has_tests(candidate)
+}
+
+pub fn has_tests(candidate: &Candidate) -> bool {
+    candidate.files.iter().any(|file| language_of(file) == Some(Language::JavaScript) && is_a_test_file(file))
 }
 
 impl PackageRunner {
-    /// The one that the test script calls first comes before one that the package only depends on.
-    pub fn rank_in(&self, root: &Path) -> Option<usize> {
-        let package = package_json(root);
-        let is_listed = ["devDependencies", "dependencies"].iter().any(|it| package[it][self.usual].is_string());
-        steps(&package, "test", 0)
-            .iter()
-            .position(|step| self.call_in(step).is_some())
-            .or(is_listed.then_some(usize::MAX))
+    fn place_among(&self, steps: &[String]) -> Option<usize> {
+        (0..steps.len()).filter(|place| end_of_call(self.call, &steps[*place]).is_some()).nth(self.nth)
     }
 
-    fn call_in(&self, step: &str) -> Option<usize> {
-        Some(pattern(&format!(r"(?:^|[\s/])({})(?:\s|$)", self.run)).captures(step)?.get(1)?.end())
+    fn without_clashing(&self, text: &str) -> String {
+        let (mut words, mut kept) = (words_of(text).into_iter().peekable(), Vec::new());
+        while let Some(word) = words.next() {
+            let flag = word.split('=').next().unwrap_or(word);
+            match self.clashing.split(' ').find(|clashing| clashing.trim_end_matches('=') == flag) {
+                Some(clashing) if clashing.ends_with('=') && flag == word => {
+                    _ = words.next_if(|value| !value.starts_with('-'))
+                }
+                Some(_) => {}
+                None => kept.push(word),
+            }
+        }
+        kept.join(" ")
     }
 }
 
@@ -87,11 +105,6 @@ pub fn test_script(root: &Path) -> Option<CommandLine> {
     let mut folders = root.ancestors().take_while(|it| it.starts_with(top_of(root)));
     let locked = folders.find_map(|folder| LOCK_FILES.iter().find(|(file, _)| folder.join(file).exists()));
     Some(CommandLine::of_words([locked.map_or("npm", |it| it.1), "run", "test"].map(String::from).into()))
-}
-
-/// A stack trace, less the frames of the runner and of Node.
-pub fn without_frames(message: &str) -> String {
-    pattern(r"(?m)^\s+at .*(node_modules|node:|<anonymous>\)).*\n?").replace_all(message, "").into()
 }
 
 /// In a linked worktree, packages that were installed in the main checkout may lead back to its code.
@@ -124,7 +137,12 @@ impl TestRunner for PackageRunner {
         match file_name(path) {
             "package.json" => Role::Mixed { splice: self.splice_package_json, is_settings: true },
             name if self.settings_files.is_some_and(|names| pattern(names).is_match(name)) => Role::Settings,
-            _ => usual_role(path),
+            _ => match (usual_role(path), self.splice_source) {
+                (Role::Code, Some(splice)) if language_of(path) == Some(Language::JavaScript) => {
+                    Role::Mixed { splice, is_settings: false }
+                }
+                (role, _) => role,
+            },
         }
     }
 
@@ -132,50 +150,48 @@ impl TestRunner for PackageRunner {
         self.can_narrow
     }
 
+    fn prints_its_report(&self) -> bool {
+        self.usual == "mocha"
+    }
+
+    fn read_unfinished(&self, run: &TestRun, _printed: &str) -> TestResults {
+        events::read_unfinished(run, true)
+    }
+
     fn script(&self, root: &Path) -> Option<Script> {
-        let mut other_steps = steps(&package_json(root), "test", 0);
-        if let Some(place) = other_steps.iter().position(|step| self.call_in(step).is_some()) {
-            other_steps.remove(place);
-        }
-        Some(Script { line: test_script(root).filter(|_| !other_steps.is_empty())?, other_steps })
+        let (mut other_steps, any_call) = (package_steps(root, "test"), pattern(ANY_CALL));
+        let place = self.place_among(&other_steps);
+        // Of several calls, the first one's project answers for the rest of the script.
+        let is_the_first = other_steps.iter().take(place.unwrap_or_default()).all(|step| !any_call.is_match(step));
+        place.map(|place| other_steps.remove(place));
+        let does_more = is_the_first && other_steps.iter().any(|step| place.is_none() || !any_call.is_match(step));
+        Some(Script { line: test_script(root).filter(|_| !other_steps.is_empty())?, other_steps, does_more })
     }
 
     fn command(&self, run: &TestRun) -> Result<Invocation> {
         require_own_packages(run.original)?;
         let mut steps =
-            run.stated.map_or_else(|| steps(&package_json(run.folder), "test", 0), |it| steps_of(&it.to_string()));
-        let place = steps.iter().position(|step| self.call_in(step).is_some());
+            run.stated.map_or_else(|| steps_with(self.call, run.folder), |line| steps_of(&line.to_string()));
+        let place = self.place_among(&steps);
         let step = place.map_or(self.usual.to_owned(), |place| steps[place].clone());
         steps.truncate(place.unwrap_or_default());
         // In the user's tree the script itself has just run. A copy must build for itself, and needs no linter.
-        let (always, linter) = (pattern(r"^(cd|export) "), pattern(r"lint|prettier|noEmit|\b(standard|xo|biome)\b"));
+        let (always, needless) =
+            (pattern(r"^(cd|export) "), pattern(&format!(r"lint|prettier|noEmit|\b(standard|xo|biome)\b|{ANY_CALL}")));
         let must_build = run.is_in_a_copy() || run.stated.is_some();
-        steps.retain(|step| always.is_match(step) || (must_build && !linter.is_match(step)));
-        let (head, rest) = step.split_at(self.call_in(&step).unwrap_or(step.len()));
-        let rest = pattern(&format!(r#"\s(?:{})(?:=\S+)?(?-u:\b)"#, self.clashing)).replace_all(rest, "").into_owned();
+        steps.retain(|step| always.is_match(step) || (must_build && !needless.is_match(step)));
+        let (head, rest) = step.split_at(end_of_call(self.call, &step).unwrap_or(step.len()));
+        let (head, rest) = (self.without_clashing(head), self.without_clashing(rest));
         // Vitest takes its mode as a first word, and ours is a flag.
-        let rest = pattern(r"^\s+(run|watch|dev)\b(\s|$)").replace(&rest, " ");
-        steps.push(format!("{head} \"$@\"{rest}"));
-        let mut invocation = Invocation::of(steps.join("\n"), (self.arguments)(run));
-        // So that none of them watches, or writes a snapshot that is missing.
-        invocation.env.push(("CI".into(), "true".into()));
+        let rest = pattern(r"^(run|watch|dev)(\s|$)").replace(&rest, "");
+        steps.push(format!("{head} \"$@\" {rest}"));
+        let mut invocation = Invocation::of(steps.join(" &&\n"), (self.arguments)(run)?);
+        // `CI` keeps them from watching, and from writing a snapshot that is missing.
+        invocation.env.extend([("CI".into(), "true".into()), ("DONEWATCH_REPORT".into(), run.report())]);
         Ok(invocation)
     }
 
     fn read(&self, run: &TestRun, printed: &str) -> Result<TestResults> {
         (self.read)(run, printed)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_script_is_followed_to_the_commands_that_it_comes_to() {
-        let package = serde_json::json!({"scripts": {
-            "pretest": "tsc", "test": "npm run unit -- --bail && yarn lint || true", "unit": "mocha -g 'a|b' 2>&1", "lint": "eslint ."
-        }});
-        assert_eq!(steps(&package, "test", 0), ["tsc", "mocha -g 'a|b' 2>&1 --bail", "eslint .", "true"]);
     }
 }

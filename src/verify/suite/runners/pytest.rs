@@ -7,23 +7,53 @@ use walkdir::WalkDir;
 
 use super::junit;
 use super::names::{file_name, usual_role};
-use super::runner::{Invocation, KnownRunner, Role, TestRun, TestRunner};
+use super::runner::{Candidate, Invocation, KnownRunner, Role, TestRun, TestRunner};
 use crate::core::words::pattern;
+use crate::verify::source::language::Language;
+use crate::verify::source::scripts::text_of;
 use crate::verify::source::{doc_examples, manifest};
-use crate::verify::suite::results::TestResults;
+use crate::verify::suite::results::{TestId, TestOutcome, TestResults};
 use crate::work::tree::is_cache;
 
 const SETTINGS: [&str; 7] =
     ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "setup.cfg", "conftest.py"];
 const MAX_LOOKED_AT: usize = 20_000;
 
+const CALL: &str = r"(?:python[\d.]* -m )?(?:pytest|py\.test)";
+const PYTHON_MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "manage.py"];
+
 pub const RUNNER: KnownRunner = KnownRunner {
     name: "pytest",
     program: "python3",
-    manifests: &["pyproject.toml", "setup.py", "setup.cfg"],
-    rank_in: |root| is_in(root).then_some(0),
-    open: |root| Box::new(Pytest::of(root)),
+    language: Language::Python,
+    manifests: PYTHON_MANIFESTS,
+    runs_nested_packages: false,
+    call: CALL,
+    is_in: |candidate| {
+        has_tests(candidate)
+            || (settings_say(candidate.folder, "pytest")
+                && candidate.has_file(|name| name.ends_with(".py") || settings_say(candidate.folder, "doctest")))
+    },
+    open: |root, _| Box::new(Pytest::of(root)),
 };
+
+pub fn has_tests(candidate: &Candidate) -> bool {
+    let holds_cases =
+        || Pytest::of(candidate.folder).unittest_files.iter().any(|file| candidate.files.contains(&Path::new(file)));
+    candidate.has_file(|name| name.ends_with(".py") && is_named_as_a_test(name))
+        || (candidate.has_file(|name| name.ends_with(".py")) && holds_cases())
+}
+
+/// Whether the project's settings name pytest, or its tests need it.
+pub fn is_asked_for(candidate: &Candidate) -> bool {
+    let is_a_list = |file: &Path| file.to_string_lossy().contains("requirements") || file.ends_with("Pipfile");
+    let lists_it =
+        |file: &&Path| is_a_list(file) && text_of(candidate.folder, &file.to_string_lossy()).contains("pytest");
+    candidate.has("conftest.py")
+        || candidate.has("pytest.ini")
+        || settings_say(candidate.folder, "pytest")
+        || candidate.files.iter().any(lists_it)
+}
 
 struct Pytest {
     /// The files of unittest cases that pytest would not look at by their names.
@@ -43,12 +73,6 @@ fn python_files(root: &Path) -> impl Iterator<Item = walkdir::DirEntry> {
 fn settings_say(root: &Path, word: &str) -> bool {
     let mut files = SETTINGS.iter().chain(&["pyproject.toml"]);
     files.any(|name| std::fs::read_to_string(root.join(name)).is_ok_and(|text| text.contains(word)))
-}
-
-fn is_in(root: &Path) -> bool {
-    settings_say(root, "pytest")
-        || python_files(root).any(|it| is_named_as_a_test(file_name(it.path())))
-        || !Pytest::of(root).unittest_files.is_empty()
 }
 
 impl Pytest {
@@ -108,8 +132,16 @@ impl TestRunner for Pytest {
             format!("--junitxml={}", run.report()),
             format!("--override-ini=cache_dir={}", run.out.join("cache").display()),
         ];
-        arguments
-            .extend(["--rootdir=.", "--continue-on-collection-errors", "--maxfail=0", "--tb=short"].map(String::from));
+        arguments.extend(
+            ["--rootdir=.", "--continue-on-collection-errors", "--maxfail=0", "--tb=short", "--verbosity=1"]
+                .map(String::from),
+        );
+        let program = run.program(CALL, "python3 -m pytest");
+        // Once it is blocked, the plugin can be loaded only under another name.
+        if program.contains("no:junitxml") || settings_say(run.folder, "no:junitxml") {
+            arguments.extend(["-p", "no:junitxml", "-p", "_pytest.junitxml"].map(String::from));
+        }
+        arguments.extend(run.nested.iter().map(|project| format!("--ignore={}", project.display())));
         if !self.unittest_files.is_empty() {
             let names = self.unittest_files.iter().map(|file| file_name(Path::new(file)));
             let names = shlex::try_join(["test_*.py", "*_test.py"].into_iter().chain(names))?;
@@ -118,10 +150,24 @@ impl TestRunner for Pytest {
         // The text of a parameter may not survive the report.
         let asked = run.only.iter().map(|id| format!("./{id}").split('[').next().unwrap_or_default().to_owned());
         arguments.extend(indexmap::IndexSet::<_>::from_iter(asked));
-        let mut invocation = Invocation::of(format!("{} \"$@\"", run.program("python3 -m pytest")), arguments);
+        let mut invocation = Invocation::of(format!("{program} \"$@\""), arguments);
         // Python takes a file of the same size and second for the one that it has compiled.
         invocation.env.push(("PYTHONDONTWRITEBYTECODE".into(), "1".into()));
         Ok(invocation)
+    }
+
+    fn read_unfinished(&self, _run: &TestRun, printed: &str) -> TestResults {
+        let mut results = TestResults::default();
+        for line in pattern(r"(?m)^(?:\[gw\d+\].*?(?<early>[A-Z]+) )?(?<file>[^\s:]+)::(?<name>[^\s\[]+(?:\[.*?\])?) ?(?<ending>PASSED|FAILED|ERROR|SKIPPED|X\w+)?").captures_iter(printed) {
+let outcome = match line.name("ending").or(line.name("early")).map(|word| word.as_str()) {
+None => TestOutcome::hanging(),
+Some("PASSED") => TestOutcome::Passed,
+Some("FAILED" | "ERROR") => TestOutcome::failed("it failed before the run's time was over"),
+Some(_) => TestOutcome::Skipped,
+};
+results.tests.insert(TestId::new(&line["file"], &line["name"]), outcome);
+}
+        results
     }
 
     fn read(&self, run: &TestRun, printed: &str) -> Result<TestResults> {
@@ -134,7 +180,11 @@ impl TestRunner for Pytest {
             let dotted = if is_module { &case.name } else { &case.class };
             let (file, class) = split_class_name(run.folder, dotted).unwrap_or_else(|| (dotted.clone(), String::new()));
             let name = if class.is_empty() { case.name.clone() } else { format!("{class}::{}", case.name) };
-            results.add(&file, if is_module { "" } else { &name }, junit::outcome(&case));
+            // A test that is tried again, or whose teardown fails, is in the report more than once.
+            let id = TestId::new(&file, if is_module { "" } else { &name });
+            if !results.lists_as_failed(&id) {
+                results.tests.insert(id, junit::outcome(&case));
+            }
         }
         if results.tests.is_empty() && !run.only.is_empty() {
             bail!("pytest found none of the tests");

@@ -1,10 +1,12 @@
 //! What every test runner provides.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use crate::storage::config::CommandLine;
+use crate::verify::source::language::Language;
+use crate::verify::source::scripts::plain_call;
 use crate::verify::suite::results::{TestId, TestResults};
 use crate::verify::versions::Version;
 
@@ -14,11 +16,34 @@ pub struct KnownRunner {
     pub name: &'static str,
     /// What must be on the PATH.
     pub program: &'static str,
-    /// The files that mark a package's folder.
+    pub language: Language,
+    /// The names of the files that mark a package's folder. `*.csproj` stands for an ending.
     pub manifests: &'static [&'static str],
-    /// None where a project shows no sign of it. Of runners that share a program, the lowest number wins.
-    pub rank_in: fn(&Path) -> Option<usize>,
-    pub open: fn(&Path) -> Box<dyn TestRunner>,
+    /// Its run takes in the packages below its folder, as Maven's does its modules.
+    pub runs_nested_packages: bool,
+    /// A regular expression for its call in a script, up to where arguments can follow.
+    pub call: &'static str,
+    /// Whether a folder that no script says anything of has tests for it.
+    pub is_in: fn(&Candidate) -> bool,
+    /// The number tells which of its calls in the project's script is meant.
+    pub open: fn(&Path, usize) -> Box<dyn TestRunner>,
+}
+
+/// A folder that may be a project.
+pub struct Candidate<'a> {
+    pub folder: &'a Path,
+    /// From that folder. Those of the packages below it are left out.
+    pub files: Vec<&'a Path>,
+}
+
+impl Candidate<'_> {
+    pub fn has(&self, name: &str) -> bool {
+        self.folder.join(name).exists()
+    }
+
+    pub fn has_file(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.files.iter().filter_map(|file| file.file_name()?.to_str()).any(is_wanted)
+    }
 }
 
 /// One run.
@@ -26,12 +51,18 @@ pub struct TestRun<'a> {
     /// Where it runs: the project's root, or that root's place in a copy.
     pub folder: &'a Path,
     pub original: &'a Path,
+    /// The exit status, once the run is over.
+    pub exit: Option<i32>,
     /// An empty folder, for a report.
     pub out: &'a Path,
     /// Either tests or suites. With none, all run. A runner may run more than these.
     pub only: &'a [TestId],
     /// The contract's `run`.
     pub stated: Option<&'a CommandLine>,
+    /// Of a workspace whose members run together, those that are to run. With none, all do.
+    pub members: &'a [String],
+    /// The projects of its language below it, from its folder. They have runs of their own.
+    pub nested: &'a [PathBuf],
 }
 
 impl TestRun<'_> {
@@ -51,9 +82,12 @@ impl TestRun<'_> {
         self.only.iter().filter(|id| !id.is_a_suite()).map(|id| id.name.as_str())
     }
 
-    /// The contract's command, else the usual one, as shell text.
-    pub fn program(&self, usual: &str) -> String {
-        self.stated.map_or_else(|| usual.to_owned(), ToString::to_string)
+    /// The contract's command, else the call in the project's script, else the usual one, as shell text.
+    pub fn program(&self, call: &str, usual: &str) -> String {
+        self.stated
+            .map(ToString::to_string)
+            .or_else(|| plain_call(self.folder, call))
+            .unwrap_or_else(|| usual.to_owned())
     }
 }
 
@@ -94,6 +128,8 @@ pub struct Script {
     pub line: CommandLine,
     /// What it does besides calling the runner.
     pub other_steps: Vec<String>,
+    /// One of those is no call of a test runner, so only the script itself can show how it ends.
+    pub does_more: bool,
 }
 
 pub type HasMoved = Box<dyn Fn(&TestId) -> bool>;
@@ -108,9 +144,24 @@ pub trait TestRunner {
     /// An error means that the run did not load, or ended early.
     fn read(&self, run: &TestRun, printed: &str) -> Result<TestResults>;
 
+    /// What is known of a run that was ended at its time limit. A test that had begun and not ended has failed.
+    fn read_unfinished(&self, run: &TestRun, printed: &str) -> TestResults {
+        self.read(run, printed).unwrap_or_default()
+    }
+
+    /// Otherwise only the end of its output is kept.
+    fn prints_its_report(&self) -> bool {
+        false
+    }
+
     /// Whether it heeds `TestRun::only`.
     fn can_narrow(&self) -> bool {
         true
+    }
+
+    /// Whether it can run the suite that a test file is.
+    fn can_run_files(&self) -> bool {
+        self.can_narrow()
     }
 
     /// The suite that a test file is, if it is one.

@@ -1,0 +1,276 @@
+//! Judges the tests of each project that the work can have broken, and joins what they show.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::discovery::{Project, Projects};
+use super::packages::crate_name;
+use super::scopes::projects_of;
+use super::selection::Reach;
+use crate::core::record::{CheckOutcome, Doubt};
+use crate::core::words::{first_few, listed};
+use crate::platform::{relative, resolve};
+use crate::storage::config::{Pattern, Patterns};
+use crate::verify::check::{CheckContext, Finding, Judgement, Printed, Severity, TestScope};
+use crate::verify::source::language::needs_a_test;
+use crate::verify::suite::{Compared, Demands, ExitStatus, Junit, NoTests, SuiteRuns, TestConfig, TestRunner, compare};
+use crate::verify::versions::Confinement;
+use crate::work::author::Author;
+use crate::work::baseline::EarlierFiles;
+
+const NO_PROJECT: &str = "no tests were found: state `runner`, or the command as `run`";
+
+/// The keys of a `tests` check that hold for each of its projects.
+pub struct TestKeys<'a> {
+    pub scope: TestScope,
+    pub report: Option<&'a str>,
+    pub test_paths: Option<&'a Patterns>,
+    pub generated: Option<&'a Patterns>,
+    pub limit: Duration,
+    pub confinement: Confinement<'a>,
+}
+
+/// One for each run. The members of a workspace share theirs. `all` tells which projects are nested in which.
+pub fn configs_of<'a>(
+    keys: &TestKeys<'a>,
+    contract_root: &Path,
+    chosen: &[&Project],
+    all: &[&Project],
+) -> Vec<TestConfig<'a>> {
+    let mut workspaces = BTreeSet::new();
+    let config = |project: &&Project| {
+        let root = project.workspace.as_ref().unwrap_or(&project.folder);
+        let fellows = |projects: &[&Project]| {
+            Vec::from_iter(
+                projects
+                    .iter()
+                    .filter(|other| other.workspace.is_some() && other.workspace == project.workspace)
+                    .filter_map(|member| crate_name(&member.folder)),
+            )
+        };
+        let runner: Box<dyn TestRunner + 'a> = match (project.runner, project.command.clone(), keys.report) {
+            (Some(runner), ..) => (runner.0.open)(root, project.nth_call),
+            (None, run, Some(report)) => Box::new(Junit { run: run?, report }),
+            (None, run, None) => Box::new(ExitStatus(run?)),
+        };
+        let is_nested = |other: &&&Project| {
+            other.language() == project.language() && other.folder.starts_with(root) && other.folder != *root
+        };
+        project.workspace.as_ref().is_none_or(|root| workspaces.insert(root.clone())).then(|| TestConfig {
+            runner,
+            root: root.clone(),
+            contract_root: contract_root.into(),
+            language: project.language(),
+            nth_call: project.nth_call,
+            members: Some(fellows(chosen)).filter(|members| *members != fellows(all)).unwrap_or_default(),
+            nested: all.iter().filter(is_nested).map(|other| relative(root, &other.folder)).collect(),
+            run: project.command.clone(),
+            test_paths: keys.test_paths,
+            generated: keys.generated,
+            limit: keys.limit,
+            confinement: keys.confinement,
+        })
+    };
+    chosen.iter().filter_map(config).collect()
+}
+
+/// As whole paths. Empty where any project may be broken, as after a rebase.
+fn changed_files(context: &CheckContext, demands: &Demands) -> Result<Vec<PathBuf>> {
+    let changes = context.changes(|_| true)?.into_iter().filter(|(_, change)| !change.clues.is_rewritten_by_checks);
+    let files = changes.map(|(path, _)| resolve(context.root(), path));
+    let top = context.place.git()?.root;
+    Ok(match &context.baseline.earlier {
+        _ if demands.named.is_some() => Vec::new(),
+        Some(EarlierFiles::BeforeTheMove(_)) => Vec::new(),
+        Some(EarlierFiles::BeforeUncheckedTurns(earlier, _)) => {
+            files.chain(earlier.keys().map(|path| top.join(path))).collect()
+        }
+        None => files.collect(),
+    })
+}
+
+pub fn judge_projects(context: &CheckContext, keys: &TestKeys, demands: &Demands) -> Result<Judgement> {
+    let (git, found, scopes) = (context.place.git()?, Projects::find(context.place)?, &context.test_scopes);
+    let shared_out = projects_of(scopes, &found);
+    let all = Vec::from_iter(shared_out.iter().map(|(project, _)| project));
+    let reach = Reach::of(&git, &found, &all, &changed_files(context, demands)?)?;
+    let is_left_to_its_package = |project: &Project| {
+        !demands.is_strict()
+            && keys.scope.run.is_none()
+            && context.tested_packages.iter().any(|package| project.folder.starts_with(package))
+    };
+    let is_own = |(project, owner): &&(Project, Option<usize>)| {
+        owner.is_some_and(|place| scopes[place] == keys.scope) && !is_ignored(context, &project.folder.join("file"))
+    };
+    let own = Vec::from_iter(shared_out.iter().filter(is_own).map(|(project, _)| project));
+    let mut chosen = Vec::from_iter(
+        own.iter().copied().filter(|project| reach.includes(project) && !is_left_to_its_package(project)),
+    );
+    if chosen.is_empty() && demands.prove && scopes.len() == 1 {
+        chosen.clone_from(&own);
+    }
+    ensure!(!own.is_empty() || shared_out.iter().any(|(_, owner)| owner.is_some()), NO_PROJECT);
+    chosen.sort_by_key(|project| !reach.has_changed(project));
+    let configs = configs_of(keys, context.root(), &chosen, &all);
+    let mut joined = Joined::default();
+    for config in &configs {
+        let is_a_dependent = !chosen.iter().any(|project| {
+            reach.has_changed(project) && *project.workspace.as_ref().unwrap_or(&project.folder) == config.root
+        });
+        let compared =
+            compare(SuiteRuns::new(context, config), &Demands { seeks_a_proof: configs.len() > 1, ..*demands });
+        if joined.add(config, compared, is_a_dependent) == CheckOutcome::Failed {
+            break;
+        }
+    }
+    let is_tested = |file: &Path| {
+        let mut run_by_a_check = shared_out.iter().filter(|(_, owner)| owner.is_some());
+        run_by_a_check.any(|(project, _)| reach.covers(&git, project, file))
+            || context.tested_packages.iter().any(|package| file.starts_with(package))
+    };
+    let unchecked =
+        if scopes.first() == Some(&keys.scope) { unchecked(context, &shared_out, is_tested)? } else { None };
+    joined.conclude(demands, unchecked)
+}
+
+fn is_ignored(context: &CheckContext, file: &Path) -> bool {
+    let (globs, path) = (context.test_scopes.iter().flat_map(|scope| &scope.ignore), relative(context.root(), file));
+    globs.into_iter().any(|glob| Pattern::new(glob).is_ok_and(|glob| glob.set.is_match(&path)))
+}
+
+/// The work's source files that no project's tests can be about.
+fn unchecked(
+    context: &CheckContext,
+    projects: &[(Project, Option<usize>)],
+    is_tested: impl Fn(&Path) -> bool,
+) -> Result<Option<Judgement>> {
+    let (root, top) = (context.root(), context.place.git()?.root);
+    let changes = context.changes(|path| !context.is_of_a_package || !path.starts_with(".."))?;
+    let work = changes
+        .into_iter()
+        .filter(|(_, change)| change.author() == Author::Session)
+        .map(|(path, _)| resolve(root, path));
+    let files = Vec::from_iter(
+        work.filter(|file| needs_a_test(&relative(&top, file)) && !is_ignored(context, file) && !is_tested(file)),
+    );
+    let Some(first) = files.first() else { return Ok(None) };
+    let place_of = |file: &PathBuf| {
+        let path = relative(root, file);
+        let depth = path.iter().take_while(|part| *part == "..").count() + 1;
+        if path.iter().count() > depth { PathBuf::from_iter(path.iter().take(depth)).join("**") } else { path }
+    };
+    let places = BTreeSet::from_iter(files.iter().map(|file| place_of(file).display().to_string()));
+    let ignore =
+        format!("`ignore = [{}]`", first_few(places.iter().map(|place| toml::Value::from(place.as_str())), 20));
+    let folder = projects
+        .iter()
+        .rfind(|(project, owner)| owner.is_none() && first.starts_with(&project.folder))
+        .map(|(project, _)| relative(root, &project.folder));
+    let check = match folder {
+        Some(folder) => format!(
+            "`cwd = {}`",
+            toml::Value::from(Path::new(".").join(folder).components().collect::<PathBuf>().display().to_string())
+        ),
+        None => "its command as `run`".into(),
+    };
+    let names = listed(files.iter().map(|file| relative(root, file).display().to_string()));
+    let found = format!("no tests cover {names}. Add a `tests` check with {check}, or add {ignore} to this one");
+    let findings = places.into_iter().map(|place| Finding::new("unchecked", Severity::Error, place, "")).collect();
+    Ok(Some(Judgement { doubt: Some(Doubt::Unchecked), findings, ..Judgement::new(CheckOutcome::Error, found) }))
+}
+
+/// What the projects have shown so far, each with its folder.
+#[derive(Default)]
+struct Joined {
+    compared: Vec<(String, Compared)>,
+    /// Projects that have no tests, or only depend on the work and could not run before it either.
+    idle: Vec<(String, anyhow::Error)>,
+}
+
+impl Joined {
+    fn add(&mut self, config: &TestConfig, compared: Result<Compared>, is_a_dependent: bool) -> CheckOutcome {
+        let folder = relative(&config.contract_root, &config.root).display().to_string();
+        match compared {
+            Err(error)
+                if error.is::<NoTests>()
+                    || (is_a_dependent
+                        && error.downcast_ref::<Printed>().is_some_and(|printed| printed.is_of_the_set_up)) =>
+            {
+                self.idle.push((folder, error));
+                CheckOutcome::Skipped
+            }
+            compared => {
+                let compared = compared.unwrap_or_else(|error| Compared::of(Judgement::from(error)));
+                let outcome = compared.beside_a_proof.outcome;
+                self.compared.push((folder, compared));
+                outcome
+            }
+        }
+    }
+
+    fn conclude(mut self, demands: &Demands, unchecked: Option<Judgement>) -> Result<Judgement> {
+        if self.compared.is_empty() && !self.idle.is_empty() {
+            let (folder, error) = self.idle.remove(0);
+            self.compared.push((folder, Compared::of(Judgement::from(error))));
+        }
+        let has_the_named_test = self.compared.iter().any(|(_, compared)| compared.has_the_named_test);
+        // The project that comes nearest to a proof answers for it.
+        let prover = (0..self.compared.len()).rev().max_by_key(|place| self.compared[*place].1.proof);
+        let is_proved = self.compared.iter().any(|(_, compared)| compared.proof.excuses(demands));
+        let choose = |(place, (folder, compared)): (usize, (String, Compared))| {
+            let judgement = if Some(place) != prover && (is_proved || demands.prove) {
+                compared.beside_a_proof
+            } else {
+                compared.alone
+            };
+            in_folder(&folder, judgement)
+        };
+        let mut parts = Vec::from_iter(self.compared.into_iter().enumerate().map(choose).chain(unchecked));
+        if let Some(name) = demands
+            .named
+            .filter(|_| !has_the_named_test && parts.iter().all(|part| part.outcome != CheckOutcome::Failed))
+        {
+            let findings = vec![Finding::new("named_test_missing", Severity::Failure, name.into(), "")];
+            parts.push(Judgement {
+                findings,
+                ..Judgement::new(CheckOutcome::Failed, format!("no test that passes has \"{name}\" in its name"))
+            });
+        }
+        let mut joined = Judgement::joined(parts)
+            .unwrap_or_else(|| Judgement::passed("no test ran, since none can read the files that changed"));
+        joined
+            .notes
+            .extend(self.idle.into_iter().map(|(folder, error)| format!("{}not checked: {}", prefix(&folder), error)));
+        Ok(joined)
+    }
+}
+
+fn prefix(folder: &str) -> String {
+    if folder.is_empty() { String::new() } else { format!("{folder}: ") }
+}
+
+fn in_folder(folder: &str, mut judgement: Judgement) -> Judgement {
+    if !folder.is_empty() {
+        judgement
+            .notes
+            .iter_mut()
+            .chain(&mut judgement.proofs)
+            .chain([&mut judgement.found])
+            .for_each(|text| text.insert_str(0, &prefix(folder)));
+        for finding in &mut judgement.findings {
+            let place = Some(
+                format!("{folder}/{}", finding.place.as_deref().unwrap_or_default())
+                    .trim_end_matches(['/', '.'])
+                    .to_owned(),
+            );
+            *finding = Finding {
+                place,
+                ..Finding::new(&finding.rule, finding.severity, prefix(folder) + &finding.subject, &finding.id)
+            };
+        }
+    }
+    judgement
+}

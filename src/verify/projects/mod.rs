@@ -1,0 +1,10 @@
+//! The whole repository: finds its projects, picks those that a change can break, and judges each one's tests.
+
+mod discovery;
+mod judging;
+mod packages;
+mod scopes;
+mod selection;
+
+pub use discovery::Projects;
+pub use judging::{TestKeys, configs_of, judge_projects};

@@ -1,0 +1,68 @@
+//! Remembers of each project, across sessions, how long its tests take and which of its files passed them all.
+//! It holds only times and hashes.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::result_cache;
+use super::results::{TestId, TestOutcome, TestResults};
+use super::runs::SuiteRuns;
+use crate::core::record::sha256_hex;
+use crate::platform::files::{read_json, write_json};
+use crate::platform::top_of;
+use crate::verify::versions::{Version, build_folder};
+use crate::work::tree::Manifest;
+
+const MAX_KEPT: usize = 200;
+
+fn folder(runs: &SuiteRuns) -> io::Result<PathBuf> {
+    build_folder(runs.context.runner.store(), top_of(&runs.suite.root), "tests")
+}
+
+fn file_of_the_time(runs: &SuiteRuns) -> io::Result<PathBuf> {
+    Ok(folder(runs)?.join(sha256_hex(runs.suite.identity())))
+}
+
+/// Only the project's own files name it, so that work on other projects does not lose it.
+fn file_of(runs: &SuiteRuns, files: &Manifest, version: &Version) -> io::Result<PathBuf> {
+    let (mut files, mut version) = (files.clone(), version.clone());
+    files.retain(|file, _| file.starts_with(&runs.suite.root));
+    version.retain(|file, _| file.starts_with(&runs.suite.root));
+    Ok(folder(runs)?.join(result_cache::key(&files, &version, runs.suite)))
+}
+
+fn mark_of((id, outcome): (&TestId, &TestOutcome)) -> String {
+    sha256_hex(format!("{id:?} {outcome:?}"))[..16].to_owned()
+}
+
+fn is_clean(results: &TestResults) -> bool {
+    results.failed().is_empty() && results.complaint.is_none() && results.has_any_test()
+}
+
+pub fn usual_time(runs: &SuiteRuns) -> Option<Duration> {
+    read_json(&file_of_the_time(runs).ok()?).ok()
+}
+
+/// `now` is of a whole run in the work tree.
+pub fn note(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> io::Result<()> {
+    write_json(&file_of_the_time(runs)?, &runs.took.get())?;
+    if is_clean(now) {
+        write_json(&file_of(runs, files, &Version::new())?, &Vec::from_iter(now.tests.iter().map(mark_of)))?;
+    }
+    result_cache::keep_the_newest(&folder(runs)?, MAX_KEPT)
+}
+
+/// The start's results, where every test of a clean run on the start's files still ends as it did.
+/// What the project depends on may have differed then, so such a run never explains a failure.
+pub fn start_if_nothing_is_lost(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> Option<TestResults> {
+    let marks: HashSet<String> = read_json(&file_of(runs, files, &runs.versions.start).ok()?).ok()?;
+    let tests = now
+        .tests
+        .iter()
+        .filter(|test| marks.contains(&mark_of(*test)))
+        .map(|(id, outcome)| (id.clone(), outcome.clone()));
+    Some(TestResults { tests: tests.collect(), ..TestResults::default() })
+        .filter(|start| is_clean(now) && start.tests.len() == marks.len())
+}
