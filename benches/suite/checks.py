@@ -29,6 +29,32 @@ path = "../orders.csv"
 columns = ["id", "total"]
 rows = {ROWS}
 """
+SAME_VALUES = """
+[[check]]
+name = "export"
+kind = "table"
+path = "../export.csv"
+unique = ["id"]
+rows = { same_as = "../orders.csv" }
+"""
+DUCKDB = """SELECT count(*) FROM '../export.csv' a FULL JOIN '../orders.csv' b USING (id)
+WHERE a.total IS DISTINCT FROM b.total"""
+
+
+def same_values(s: Session) -> Iterator[Figure]:
+    """The export has the source's rows in the opposite order, and spells its totals otherwise."""
+    rows = (f'{number},"Name, {number}",{number % 997}.5\n' for number in reversed(range(ROWS)))
+    s.box.write("../export.csv", "id,name,total\n" + "".join(rows))
+    s.box.write(".donewatch/values.toml", SAME_VALUES + 'same_values = ["total"]\n')
+    s.box.write(".donewatch/counts.toml", SAME_VALUES.replace('unique = ["id"]', ""))
+    s.box.write("../compare.sql", DUCKDB)
+    commands = ["donewatch verify values", "donewatch verify counts", "duckdb -f ../compare.sql"]
+    ours, reading, duckdb = medians(s, commands, rounds=2, runs=3)
+    work = "`same_values`, 1,000,000 rows against as many"
+    yield ratio(work, ours, reading, "reading both", 2)
+    yield ratio("the same", ours, duckdb, "DuckDB", None)
+    peak = peak_megabytes(s, commands[0])
+    yield Figure("the same, memory", f"{peak:.1f} MB", "under 100 MB", peak < 100)
 
 
 def passed_sessions(s: Session) -> Iterator[Figure]:
@@ -42,7 +68,7 @@ def passed_sessions(s: Session) -> Iterator[Figure]:
     (unbound,) = medians(s, ["donewatch status"], rounds=3, runs=5)
     for session in sessions:
         session.fire("UserPromptSubmit", prompt="done:any")
-        s.box.write(f"work/{session.name}", "work")
+        session.write(f"work/{session.name}", "work")
         session.fire("Stop", **stop_fields())
     assert "200 done" in s.run("donewatch status --line").stdout
     (passed,) = medians(s, ["donewatch status"], rounds=3, runs=5)
@@ -67,7 +93,7 @@ def long_journal(s: Session) -> Iterator[Figure]:
     }
     times = defaultdict(list)
     for turn, session, (work, action) in product(range(15), sessions, actions.items()):
-        s.box.write("work/turn", f"{turn} {session.name} {work}")
+        session.write("work/turn", f"{turn} {session.name} {work}")
         times[work, session.name].append(seconds(partial(action, session)))
         if work == "a Stop with a gate":
             assert s.status(session.name)["state"] == "complete", "no gate ran"
@@ -85,6 +111,7 @@ def measure(s: Session) -> Iterator[Figure]:
     peak = peak_megabytes(s, "donewatch verify export")
     yield Figure("`table`, 1,000,000 rows", f"{peak:.1f} MB", "under 30 MB", peak < 30)
 
+    yield from same_values(s)
     yield from passed_sessions(s)
     yield from long_journal(s)
 

@@ -17,7 +17,18 @@ from pathlib import Path
 from rig import programs
 from rig.driver import Session
 from rig.sandbox import Sandbox, bring_up_loopback, isolated
-from suite import batch, checks, client, hook, housekeeping, reading, receiver, verdict, watcher
+from suite import (
+    batch,
+    checks,
+    client,
+    hook,
+    housekeeping,
+    projects,
+    reading,
+    receiver,
+    verdict,
+    watcher,
+)
 from suite.measure import Figure
 
 GROUPS: dict[str, Callable[[Session], Iterator[Figure]]] = {
@@ -27,6 +38,7 @@ GROUPS: dict[str, Callable[[Session], Iterator[Figure]]] = {
     "reading": reading.measure,
     "checks": checks.measure,
     "verdict": verdict.measure,
+    "projects": projects.measure,
     "watcher": watcher.measure,
     "housekeeping": housekeeping.measure,
     "receiver": receiver.measure,

@@ -42,6 +42,13 @@ class StandIn:
         text = payload(self.s, self.name, event, **fields)
         subprocess.run(["donewatch-hook"], input=text, text=True, env=env, check=True)
 
+    def write(self, path: str, text: str) -> None:
+        """With the Write tool, so that the change is the agent's."""
+        call = {"tool_name": "Write", "tool_input": {"file_path": str(self.s.box.project / path)}}
+        self.fire("PreToolUse", **call)
+        self.s.box.write(path, text)
+        self.fire("PostToolUse", **call)
+
     def file(self, event: str, **fields: Any) -> Path:
         return self.s.box.write(
             self.s.box.root / "payload", payload(self.s, self.name, event, **fields)

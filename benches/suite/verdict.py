@@ -40,9 +40,9 @@ def measure(s: Session) -> Iterator[Figure]:
     def turn(task: str, adds_a_test: bool) -> tuple[float, float]:
         version = next(versions)
         session.fire("UserPromptSubmit", prompt=f"done:{task}")
-        s.box.write("shop/part0.py", CODE.format(version))
+        session.write("shop/part0.py", CODE.format(version))
         if adds_a_test:
-            tests.write_text(tests.read_text() + PROOF.format(version))
+            session.write("tests/test_part0.py", tests.read_text() + PROOF.format(version))
         plain = seconds(lambda: s.run(".venv/bin/python -m pytest"))
         verdict = seconds(lambda: session.fire("Stop", **stop_fields()))
         assert s.status(session.name)["state"] == "complete"

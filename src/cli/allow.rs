@@ -7,7 +7,7 @@ use super::output;
 use crate::clients::enclosing_client;
 use crate::platform::WorkTree;
 use crate::storage::journal::Store;
-use crate::verify::contract::{ContractFolders, approve, approve_command, load_existing};
+use crate::verify::contract::{ContractFolders, Service, approve, approve_command, load_existing};
 use crate::verify::kinds::Contract;
 use crate::verify::task::timeout_mismatch;
 use crate::view::plain;
@@ -65,7 +65,13 @@ pub fn allow(tree: &WorkTree, task: &str) -> Result<()> {
         .with_context(|| format!("cannot write in {}", store.root().display()))?;
     let description = contract.description.as_ref().map(|text| format!(": {}", plain(text)));
     output::print(format_args!("Approved {task}{}", description.unwrap_or_default()))?;
-    for (check, line) in contract.checks.iter().filter_map(|check| Some((check, check.spec.needs().command?))) {
+    let of_a_service = |service: &Service| {
+        String::from_iter(service.env.iter().map(|(name, value)| format!("{name}={value} "))) + &service.run.to_string()
+    };
+    let services = contract.services.iter().map(|service| (&service.name, of_a_service(service)));
+    for (name, line) in
+        services.chain(contract.checks.iter().filter_map(|check| Some((&check.name, check.spec.needs().command?))))
+    {
         // Spelt out and not dropped: the user must see all that will run.
         let spelt = |c: char| match c {
             '\n' => "\n      ".to_owned(),
@@ -73,7 +79,7 @@ pub fn allow(tree: &WorkTree, task: &str) -> Result<()> {
             c => c.to_string(),
         };
         let line: String = line.chars().map(spelt).collect();
-        output::print(format_args!("  \"{}\" runs: {line}", plain(&check.name)))?;
+        output::print(format_args!("  \"{}\" runs: {line}", plain(name)))?;
     }
     if let Some(mismatch) = timeout_mismatch(&contract, &tree.root) {
         output::remark(format_args!("warning: {mismatch}"));

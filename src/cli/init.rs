@@ -11,7 +11,7 @@ use super::output;
 use crate::clients::enclosing_client;
 use crate::core::record::DEFAULT_TASK;
 use crate::platform::WorkTree;
-use crate::setup::recipes::{Recipe, SCHEMA_FILE, Toolchain, contract_schema, package_around};
+use crate::setup::recipes::{Recipe, SCHEMA_FILE, contract_schema, package_around};
 use crate::storage::config::SourceFile;
 use crate::storage::journal::Store;
 use crate::verify::check::RunOptions;
@@ -36,22 +36,14 @@ pub fn run(args: Args) -> Result<Exit> {
     let task = args.recipe.map_or(DEFAULT_TASK.into(), |recipe| recipe.to_string());
     ensure!(!folders.has(&task), "a contract {task}.toml exists already: edit it, or delete it first");
 
-    // A contract that was there may have come with a clone, and nobody has read it.
-    let has_a_parent = recipe.extends().is_some_and(|parent| folders.has(&parent.to_string()));
-    let toolchain = if recipe.runs_tests() && !has_a_parent { try_out(&tree, &folders)? } else { Toolchain::default() };
-    let mut is_all_ours = true;
-    let parent = recipe.extends().map(|parent| (parent.to_string(), parent));
-    for (name, recipe) in parent.into_iter().chain([(task.clone(), recipe)]) {
-        let text = toolchain.fill(recipe.text());
-        is_all_ours &= !folders.has(&name) && create(&tree.root, &format!("{name}.toml"), &text)?;
-    }
+    let (text, lines) = fit(recipe, &tree, &folders)?;
+    ensure!(create(&tree.root, &format!("{task}.toml"), &text)?, "a contract {task}.toml exists already");
     create(&tree.root, SCHEMA_FILE, &contract_schema())?;
-
-    let approves = is_all_ours && enclosing_client().is_none();
+    let approves = enclosing_client().is_none();
     if approves {
         allow(&tree, &task)?;
     }
-    toolchain.lines.iter().flat_map(|text| text.lines()).try_for_each(|line| output::print(plain(line)))?;
+    lines.iter().flat_map(|text| text.lines()).try_for_each(|line| output::print(plain(line)))?;
     let steps = [
         recipe.has_examples().then(|| "Replace the examples in it with your own values.".into()),
         Some(match approves {
@@ -82,13 +74,13 @@ fn create(root: &Path, name: &str, text: &str) -> Result<bool> {
     Ok(true)
 }
 
-fn try_out(tree: &WorkTree, folders: &ContractFolders) -> Result<Toolchain> {
+fn fit(recipe: Recipe, tree: &WorkTree, folders: &ContractFolders) -> Result<(String, Vec<String>)> {
     let source = SourceFile { origin: Recipe::Code.to_string(), text: Recipe::Code.text().into() };
     let contract: Contract =
         load_existing(&LooseContract { task: DEFAULT_TASK, source, folder: None, folders }, DEFAULT_TASK)?;
     let (store, arguments, spinner) = (&Store::locate()?, &Default::default(), output::spinner());
-    spinner.set_message("trying the tests and the linters");
-    let toolchain = Toolchain::try_out(&contract, &tree.root, RunOptions::by_hand(store, arguments));
+    spinner.set_message("trying the project's tools");
+    let fitted = recipe.fitted_to(&contract, &tree.root, RunOptions::by_hand(store, arguments));
     spinner.finish_and_clear();
-    toolchain
+    fitted
 }

@@ -83,6 +83,10 @@ mod tests {
             self.contains("standing")
         }
 
+        fn has_packages_with_contracts(&self) -> bool {
+            self.contains("packages")
+        }
+
         fn is_outside_any_repository(&self) -> bool {
             self.contains("outside")
         }

@@ -63,7 +63,7 @@ impl Url {
         }
     }
 
-    fn is_loopback(&self) -> bool {
+    pub fn is_loopback(&self) -> bool {
         let host = self.0.host().unwrap_or_default().to_ascii_lowercase();
         let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
         address.is_ok_and(|it| it.is_loopback() || it.is_unspecified()) || host.rsplit('.').next() == Some("localhost")

@@ -14,6 +14,9 @@ use rustix::time::{ClockId, clock_gettime};
 use super::files::read_head;
 use crate::core::record::Millis;
 
+/// The state of a TCP socket.
+const LISTENS: &str = "0A";
+
 fn read_clock(clock: ClockId) -> Millis {
     let time = clock_gettime(clock);
     time.tv_sec * 1_000 + time.tv_nsec / 1_000_000
@@ -114,7 +117,6 @@ pub fn listening_sockets(pid: u32) -> Vec<PathBuf> {
 }
 
 pub fn listens_on_a_port(pid: u32) -> bool {
-    const LISTENS: &str = "0A";
     ["tcp", "tcp6"].iter().flat_map(|table| open_sockets(pid, table, 9)).any(|row| row[3] == LISTENS)
 }
 
@@ -123,4 +125,24 @@ pub fn born_at(path: &Path) -> Option<SystemTime> {
     let file = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BTIME).ok()?;
     let since_epoch = Duration::new(file.stx_btime.tv_sec.try_into().ok()?, file.stx_btime.tv_nsec);
     (file.stx_mask & StatxFlags::BTIME.bits() != 0).then(|| SystemTime::UNIX_EPOCH + since_epoch)
+}
+
+/// The process that listens on a TCP port, if this user may see it.
+pub fn listener_on(port: u16) -> Option<u32> {
+    let tables =
+        ["tcp", "tcp6"].map(|table| fs::read_to_string(format!("/proc/net/{table}")).unwrap_or_default()).concat();
+    let rows = tables.lines().map(|row| Vec::from_iter(row.split_whitespace()));
+    let sockets = Vec::from_iter(
+        rows.filter(|row| row.len() > 9 && row[3] == LISTENS && row[1].ends_with(&format!(":{port:04X}")))
+            .map(|row| PathBuf::from(format!("socket:[{}]", row[9]))),
+    );
+    let has_it = |pid: &u32| {
+        fs::read_dir(format!("/proc/{pid}/fd"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|descriptor| descriptor.path().read_link().is_ok_and(|target| sockets.contains(&target)))
+    };
+    // A reloader shares its socket with the worker, which is the later process.
+    all_pids().into_iter().filter(|pid| !sockets.is_empty() && has_it(pid)).max_by_key(|pid| start_of(*pid).ok())
 }

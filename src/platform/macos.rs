@@ -132,3 +132,10 @@ pub fn listens_on_a_port(pid: u32) -> bool {
 pub fn born_at(path: &Path) -> Option<SystemTime> {
     path.symlink_metadata().and_then(|file| file.created()).ok()
 }
+
+/// The process that listens on a TCP port, if this user may see it.
+pub fn listener_on(port: u16) -> Option<u32> {
+    let listed =
+        Command::new("/usr/sbin/lsof").args(["-nP", &format!("-iTCP:{port}"), "-sTCP:LISTEN", "-t"]).output().ok()?;
+    String::from_utf8_lossy(&listed.stdout).lines().last()?.parse().ok()
+}

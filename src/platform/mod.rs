@@ -42,7 +42,9 @@ pub use metadata::{
     takes_writes, touched_at, touched_exactly,
 };
 pub use ssh::donewatch_on;
-pub use system::{all_pids, arguments_of, born_at, folder_of, listening_sockets, listens_on_a_port, parent_of};
+pub use system::{
+    all_pids, arguments_of, born_at, folder_of, listener_on, listening_sockets, listens_on_a_port, parent_of,
+};
 pub use temporary::{TemporaryFolder, remove_abandoned_folder};
 pub use variables::Variables;
 pub use work_tree::{WorkTree, branch_at, git_folder, relative, resolve, top_of};

@@ -31,7 +31,7 @@ pub fn rule(status: &Status) -> &'static str {
         Reason::NoChanges => "the turn is over, and nothing changed",
         Reason::CheckError => "a check could not be judged, or something that a verdict needs is lost",
         Reason::UnstableTree => "the files changed during each of three passes of the checks",
-        Reason::NeedsReview => "only a person can tell whether what happened to the tests was meant",
+        Reason::NeedsReview => "only a person can tell whether a change was meant",
         Reason::Unchecked => "the work changed source files that no project's tests cover",
         Reason::SharedTree => "the verdict turns on work that may be another session's",
         Reason::StaleVerdict => "the checks passed, but the work or the contract has changed since",

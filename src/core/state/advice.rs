@@ -103,7 +103,7 @@ pub(super) fn over_budget(session: &Session) -> String {
 
 fn in_doubt(doubt: Doubt) -> &'static str {
     match doubt {
-        Doubt::NeedsReview => "see in `donewatch show` what happened to the tests; if it was meant, `donewatch accept`",
+        Doubt::NeedsReview => "see in `donewatch show` what needs a review; if it was meant, `donewatch accept`",
         Doubt::Unchecked => "no test covers some of the work: `donewatch show` names the folder, and the line to add",
         Doubt::SharedTree => "another session wrote in this folder: review the work, and give each a worktree",
         Doubt::UnstableTree => "the files kept changing: stop what writes them, then `donewatch verify --session`",

@@ -1,13 +1,21 @@
 //! The contracts in verifiers/, ready for a project.
 
+mod docs;
+mod start_command;
 mod toolchain;
 
+use std::path::Path;
+
+use anyhow::Result;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
-pub use toolchain::{Toolchain, package_around};
+use toolchain::Toolchain;
+pub use toolchain::package_around;
 
+use crate::verify::check::RunOptions;
 use crate::verify::contract::Header;
-use crate::verify::kinds::schemas;
+use crate::verify::judge::with_work_in;
+use crate::verify::kinds::{Contract, schemas};
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
@@ -18,7 +26,7 @@ pub enum Recipe {
     Bugfix,
     /// As `code`, and the tests pass as they were
     Refactor,
-    /// The docs changed, and no local link broke
+    /// The docs changed, no page lost its text, and no link broke
     Docs,
     /// A table has every row of its source
     DataExport,
@@ -41,12 +49,25 @@ impl Recipe {
         }
     }
 
-    pub fn extends(self) -> Option<Self> {
-        (self == Self::Api).then_some(Self::Code)
+    fn runs_tests(self) -> bool {
+        matches!(self, Self::Code | Self::Bugfix | Self::Refactor | Self::Api)
     }
 
-    pub fn runs_tests(self) -> bool {
-        matches!(self, Self::Code | Self::Bugfix | Self::Refactor | Self::Api)
+    /// Its text for this project, with what there is to tell the user. It tries the project's tools.
+    pub fn fitted_to(self, contract: &Contract, root: &Path, options: RunOptions) -> Result<(String, Vec<String>)> {
+        if !self.runs_tests() && self != Self::Docs {
+            return Ok((self.text().into(), Vec::new()));
+        }
+        with_work_in(root, None, contract, options, |mut work| {
+            let seen = work.observe(&|_| false)?;
+            let context = work.context(&seen);
+            if self == Self::Docs {
+                return docs::fitted(self.text(), &context);
+            }
+            let toolchain = Toolchain::try_out(&context)?;
+            let text = toolchain.fill(self.text());
+            Ok((if self == Self::Api { start_command::fill(&text, &context)? } else { text }, toolchain.lines))
+        })
     }
 
     /// Its paths or address are examples, for the user to replace.

@@ -9,9 +9,8 @@ use strum::VariantArray;
 
 use crate::core::words::{counted, listed, listed_if_any};
 use crate::platform::{relative, top_of};
-use crate::verify::check::{CheckContext, RunOptions};
-use crate::verify::judge::with_work_in;
-use crate::verify::kinds::{Contract, Lint, Tests};
+use crate::verify::check::CheckContext;
+use crate::verify::kinds::{Lint, Tests};
 use crate::verify::lint::{Tool, others_named_in};
 use crate::verify::projects::{Projects, configs_of};
 use crate::verify::suite::{ScriptFailure, SuiteRuns, TestResults, has_a_manifest, try_out};
@@ -39,22 +38,18 @@ pub fn package_around<'a>(folder: &'a Path, root: &Path) -> Option<&'a Path> {
 
 impl Toolchain {
     /// Runs each project's tests and each linter once.
-    pub fn try_out(contract: &Contract, root: &Path, options: RunOptions) -> Result<Self> {
-        with_work_in(root, None, contract, options, |mut work| {
-            let seen = work.observe(&|_| false)?;
-            let (context, found, mut toolchain) = (work.context(&seen), Projects::find(work.place)?, Self::default());
-            toolchain.try_the_tests(&context, &found);
-            let folders = BTreeSet::from_iter(
-                found.packages.keys().map(PathBuf::as_path).chain([root]).filter(|folder| folder.starts_with(root)),
-            );
-            toolchain.try_the_linters(&context, &folders);
-            toolchain.lines.extend(
-                (top_of(root) != root).then(|| {
-                    format!("It governs the sessions in {}, and any that changes that folder.", root.display())
-                }),
-            );
-            Ok(toolchain)
-        })
+    pub fn try_out(context: &CheckContext) -> Result<Self> {
+        let (root, found, mut toolchain) = (context.root(), Projects::find(context.place)?, Self::default());
+        toolchain.try_the_tests(context, &found);
+        let folders = BTreeSet::from_iter(
+            found.packages.keys().map(PathBuf::as_path).chain([root]).filter(|folder| folder.starts_with(root)),
+        );
+        toolchain.try_the_linters(context, &folders);
+        toolchain.lines.extend(
+            (top_of(root) != root)
+                .then(|| format!("It governs the sessions in {}, and any that changes that folder.", root.display())),
+        );
+        Ok(toolchain)
     }
 
     fn try_the_tests(&mut self, context: &CheckContext, found: &Projects) {
@@ -123,6 +118,10 @@ impl Toolchain {
     pub fn fill(&self, recipe: &str) -> String {
         match recipe.split_once(KIND) {
             None => recipe.into(),
+            // Its service is check enough.
+            Some((head, _)) if !self.has_tests && head.contains("[[service]]") => {
+                head.rsplit_once("\n[[check]]").unwrap_or_default().0.to_owned() + &self.lint_checks
+            }
             Some((head, _)) if !self.has_tests => format!("{head}kind = \"command\"\n{NO_TESTS}{}", self.lint_checks),
             Some(_) => format!("{recipe}{}", self.lint_checks),
         }

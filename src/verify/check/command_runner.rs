@@ -12,10 +12,11 @@ use sha2::{Digest, Sha256};
 use super::environment;
 use super::leftovers::Leftovers;
 use super::secrets::KnownSecrets;
-use crate::clients::without_client_login;
+use crate::clients::{is_private_variable, without_client_login};
 use crate::core::record::sha256_hex;
 use crate::platform::{
-    Ending, Job, Policy, SparedDaemons, Stream, Tail, Variables, confined, relative, resolve, top_of, without_terminal,
+    Ending, Job, Policy, SparedDaemons, Stream, Tail, TemporaryFolder, Variables, confined, relative, resolve, top_of,
+    without_terminal,
 };
 use crate::storage::config::{CommandLine, TimeSpan, variable};
 use crate::storage::journal::{Lock, Store};
@@ -96,12 +97,22 @@ fn shells_complaint(tail: &str) -> &str {
     tail.lines().last().filter(is_the_shells).unwrap_or("a program was not found, or cannot be run")
 }
 
+/// Its processes end with those that the checks have left.
+pub(super) struct RunningService {
+    pub name: String,
+    pub address: String,
+    pub _folder: TemporaryFolder,
+    /// Keeps other sessions from its port.
+    pub _port: Lock,
+}
+
 pub struct CommandRunner<'a> {
     pub root: &'a Path,
     base: Option<&'a str>,
     options: RunOptions<'a>,
     /// A server that one check starts lives for those below it.
     leftovers: Leftovers,
+    pub(super) services: RefCell<Vec<RunningService>>,
     has_run: Cell<bool>,
     slot: RefCell<Option<Lock>>,
     /// By the folder of the work tree that a command runs in.
@@ -110,9 +121,9 @@ pub struct CommandRunner<'a> {
 
 impl<'a> CommandRunner<'a> {
     pub fn new(root: &'a Path, base: Option<&'a str>, options: RunOptions<'a>) -> Self {
-        let (has_run, slot, environments) = Default::default();
+        let (services, has_run, slot, environments) = Default::default();
         let leftovers = Leftovers::new(SparedDaemons { outside: Some(top_of(root).into()), ends_project_code: false });
-        Self { root, base, options, leftovers, has_run, slot, environments }
+        Self { root, base, options, leftovers, services, has_run, slot, environments }
     }
 
     pub fn store(&self) -> &Store {
@@ -122,6 +133,17 @@ impl<'a> CommandRunner<'a> {
     /// Of the task, by its key in upper case.
     pub fn argument(&self, key: &str) -> Option<&str> {
         self.options.arguments.get(key).map(String::as_str)
+    }
+
+    /// As in `http://127.0.0.1:4711`.
+    pub fn address_of(&self, service: &str) -> Option<String> {
+        self.services.borrow().iter().find(|running| running.name == service).map(|running| running.address.clone())
+    }
+
+    /// As a command at the root would have it.
+    pub fn variable(&self, name: &str) -> Result<Option<String>> {
+        let inherited = || variable(name).map(|value| value.to_string_lossy().into_owned());
+        Ok(self.environment(self.root)?.text(name).or_else(inherited).filter(|_| !is_private_variable(name.as_ref())))
     }
 
     pub fn has_run(&self) -> bool {
@@ -157,6 +179,9 @@ impl<'a> CommandRunner<'a> {
             .env_remove("DONEWATCH_BASE");
         command.envs(self.base.map(|base| ("DONEWATCH_BASE", base)));
         command.envs(self.options.arguments.iter().map(|(key, value)| (format!("DONEWATCH_ARG_{key}"), value)));
+        for RunningService { name, address, .. } in self.services.borrow().iter() {
+            command.env(format!("DONEWATCH_SERVICE_{}", name.to_uppercase().replace('-', "_")), address);
+        }
         command.envs(launch.env);
         let leftovers = launch.leftovers.unwrap_or(&self.leftovers);
         leftovers.mark(without_terminal(&mut command))?;

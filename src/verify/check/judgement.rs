@@ -43,7 +43,8 @@ impl Judgement {
         let join = |texts: Vec<&str>, between| Some(texts.join(between)).filter(|text| !text.is_empty());
         let told = parts.iter().filter(|part| part.outcome == gravest.outcome);
         Some(Self {
-            found: join(told.clone().map(|part| &*part.found).collect(), "; ").unwrap_or_default(),
+            found: join(told.clone().map(|part| &*part.found).filter(|found| !found.is_empty()).collect(), "; ")
+                .unwrap_or_default(),
             tail: join(
                 told.clone().filter_map(|part| part.tail.as_deref().filter(|tail| !tail.is_empty())).collect(),
                 "\n\n",

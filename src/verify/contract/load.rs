@@ -3,7 +3,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::model::{CheckSpec, ContractOf, FrozenContract, OnMissing};
+use super::model::{CheckSpec, ContractOf, FrozenContract, OnMissing, Service};
 use super::parse::{Header, parse};
 use super::sources::ContractSource;
 use crate::core::record::Policy;
@@ -23,6 +23,7 @@ pub fn load<K: CheckSpec>(folders: &dyn ContractSource, task: &str) -> Result<Op
         max_blocks: 3,
         tell_agent: true,
         needs_change: true,
+        services: Vec::new(),
         checks: Vec::new(),
     };
     contract.add_file(folders, task, &source)?;
@@ -51,10 +52,49 @@ impl<K: CheckSpec> ContractOf<K> {
             };
             self.add_file(folders, parent, &parent_source)?;
         }
+        for service in &header.service {
+            let Service { name, run, ready, .. } = service.get_ref();
+            let fault = if name.is_empty()
+                || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter))
+            {
+                Some("a service's name has only letters, digits, `-` and `_`".into())
+            } else if self.services.iter().any(|other| other.name.eq_ignore_ascii_case(name)) {
+                Some(format!("two services are called \"{name}\": rename one"))
+            } else {
+                ready
+                    .as_ref()
+                    .filter(|path| !path.starts_with('/'))
+                    .map(|path| format!("`ready` is a path: write \"/{path}\""))
+            };
+            if let Some(message) = fault {
+                bail!(blame(service.span(), message));
+            }
+            // So that the approval covers them.
+            for script in run
+                .words()
+                .iter()
+                .map(|word| word.trim_start_matches("./"))
+                .filter(|word| word.starts_with(".donewatch/"))
+            {
+                self.frozen.files.extend(folders.file(script).ok().flatten().map(|source| (script.to_owned(), source)));
+            }
+            self.services.push(service.get_ref().clone());
+        }
         self.take_settings(header);
         for (span, mut check) in checks {
             if self.checks.iter().any(|other| other.name == check.name) {
                 bail!(blame(span, format!("two checks are called \"{}\": rename one", check.name)));
+            }
+            if let Some(name) =
+                check.spec.service().filter(|name| self.services.iter().all(|service| service.name != *name))
+            {
+                bail!(blame(
+                    span,
+                    format!(
+                        "check \"{}\": there is no service \"{name}\": add a `[[service]]` of that name",
+                        check.name
+                    )
+                ));
             }
             let files = &mut self.frozen.files;
             let mut read = |path: &str| {

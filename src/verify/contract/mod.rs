@@ -14,7 +14,7 @@ pub use approval::{
 };
 pub use choice::{TaskChoice, choose_task, is_known, is_no_task, meant_by_prompt};
 pub use load::{load, load_existing};
-pub use model::{COMMAND_LINE, Check, CheckSpec, ContractOf, FrozenContract, OnMissing, ReadFile};
+pub use model::{COMMAND_LINE, Check, CheckSpec, ContractOf, FrozenContract, OnMissing, ReadFile, Service};
 pub use parse::{Budget, Header};
 pub use sources::{ContractFolders, ContractsAtCommit, FOLDER, LooseContract};
 pub use task_ref::{Arguments, Markup, TaskRef};

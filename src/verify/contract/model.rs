@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use toml::de::ValueDeserializer;
 
 use crate::core::record::{Policy, sha256_hex};
-use crate::storage::config::SourceFile;
+use crate::storage::config::{CommandLine, SourceFile, TimeSpan};
 
 /// The origin of a contract that is only the commands of `run --check`.
 pub const COMMAND_LINE: &str = "--check";
@@ -21,7 +21,27 @@ pub struct ContractOf<K> {
     pub max_blocks: u32,
     pub tell_agent: bool,
     pub needs_change: bool,
+    pub services: Vec<Service>,
     pub checks: Vec<Check<K>>,
+}
+
+/// A server that is started from the files as they stand, and ended after the last check.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    /// Commands get its address as DONEWATCH_SERVICE_NAME.
+    pub name: String,
+    /// It gets a free port as PORT, and in place of {port}.
+    pub run: CommandLine,
+    /// A path that answers 2xx or 3xx once it is ready. Default: the port accepts a connection.
+    pub ready: Option<String>,
+    /// The folder in which it runs. Default: the root.
+    pub cwd: Option<String>,
+    /// Variables to add to its environment.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// How long it may take to be ready. Default: 1m.
+    pub timeout: Option<TimeSpan>,
 }
 
 pub struct Check<K> {
@@ -43,6 +63,9 @@ pub enum OnMissing {
 /// The keys of a check other than `name` and `kind`.
 pub trait CheckSpec: Sized {
     fn kinds() -> Vec<&'static str>;
+
+    /// The one of the contract's services that it calls.
+    fn service(&self) -> Option<&str>;
 
     fn parse(kind: &str, keys: ValueDeserializer) -> Result<Self, toml::de::Error>;
 

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer, ValueDeserializer};
 
-use super::model::{Check, CheckSpec, OnMissing};
+use super::model::{Check, CheckSpec, OnMissing, Service};
 use crate::core::record::Cost;
 use crate::storage::config::{SourceError, SourceFile, TimeSpan, nearest};
 
@@ -40,6 +40,9 @@ pub struct Header {
     /// What the task may cost, in US dollars. Passing it gives a note and an alert. It needs telemetry.
     #[schemars(with = "Option<f64>", extend("exclusiveMinimum" = 0))]
     pub budget_usd: Option<Budget>,
+    /// The servers that the checks need.
+    #[schemars(with = "Vec<Service>")]
+    pub service: Vec<Spanned<Service>>,
     /// Here so that a misspelt `[[check]]` is matched to it.
     #[schemars(skip)]
     #[serde(rename = "check")]
@@ -96,7 +99,7 @@ fn parse_check<K: CheckSpec>(value: Spanned<DeValue>) -> Result<Placed<K>, Sourc
         let alone = DeTable::from_iter([((*key).clone(), (*value).clone())]);
         Header::deserialize(Deserializer::from(Spanned::new(key.span(), alone))).is_ok()
     };
-    if let Some((key, _)) = keys.iter().find(is_header) {
+    if let Some((key, _)) = keys.iter().filter(|(key, _)| key.get_ref() != "service").find(is_header) {
         let message =
             format!("`{}` is a key of the whole contract: move it above the first `[[check]]`", key.get_ref());
         return Err(SourceError::new(key.span(), message));

@@ -8,7 +8,7 @@ use crate::core::record::{CheckOutcome, CheckResult, Doubt, millis, sha256_hex};
 use crate::core::words::listed;
 use crate::platform::now;
 use crate::storage::config::StoredPath;
-use crate::verify::check::{CheckContext, Finding, Judgement, Leniency, RunOptions, Severity};
+use crate::verify::check::{CheckContext, Finding, Judgement, Leniency, RunOptions, Severity, start_service};
 use crate::verify::contract::Check;
 use crate::verify::kinds::{Contract, Kind};
 use crate::verify::task::CheckReport;
@@ -37,15 +37,47 @@ pub fn run_all(contract: &Contract, context: &CheckContext, options: RunOptions)
     };
     let skip =
         checks.iter().zip(&first).find(stands_failed).map(|(it, _)| format!("not run, since \"{}\" failed", it.name));
+    let unready = skip.is_none().then(|| first_unready_service(contract, context, options)).flatten();
+    let skip = skip.or(unready.as_ref().map(|report| format!("not run, since {} is not ready", report.result.name)));
     let all = checks.iter().zip(first).map(|(check, done)| {
-        done.unwrap_or_else(|| run(check, skip.as_deref().filter(|_| check.spec.needs().is_slow)))
+        let needs = check.spec.needs();
+        done.unwrap_or_else(|| run(check, skip.as_deref().filter(|_| needs.is_slow || needs.service.is_some())))
     });
-    (all.collect(), read)
+    (unready.into_iter().chain(all).collect(), read)
+}
+
+/// Starts each service. One that is not ready is reported like a check.
+fn first_unready_service(contract: &Contract, context: &CheckContext, options: RunOptions) -> Option<CheckReport> {
+    contract.services.iter().find_map(|service| {
+        let name = format!("the service {}", service.name);
+        (options.on_check)(&name);
+        let Judgement { outcome, found, tail, .. } =
+            start_service(&context.runner, service, options.is_cancelled).unwrap_or_else(Judgement::from);
+        let severity = match outcome {
+            CheckOutcome::Passed => return None,
+            CheckOutcome::Failed => Severity::Failure,
+            _ => Severity::Error,
+        };
+        let (findings, expected) = (
+            vec![Finding::new("service", severity, name.clone(), &found)],
+            format!("`{}` starts, and is ready", service.run),
+        );
+        let output = tail.filter(|tail| !tail.is_empty()).map(|tail| context.runner.secrets().hide_in(&tail));
+        Some(CheckReport {
+            kind: "service".into(),
+            expected,
+            found,
+            findings,
+            output,
+            ..CheckResult::new(&name, outcome).into()
+        })
+    })
 }
 
 /// For after the commands, which may have shown a file to be their own.
 pub fn retry_those_on_changes(contract: &Contract, context: &CheckContext, results: &mut [CheckReport]) {
-    for (check, checked) in contract.checks.iter().zip(results) {
+    for checked in results {
+        let Some(check) = contract.checks.iter().find(|check| check.name == checked.result.name) else { continue };
         if check.spec.needs().changes_of.is_some() && checked.result.result != CheckOutcome::Passed {
             *checked = run_one(check, context, None, &mut Read::new());
         }

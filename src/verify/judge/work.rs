@@ -106,7 +106,7 @@ impl Work<'_> {
 
     /// For checks that have passed. Work outside the files shows in a service's answer, or in an earlier verdict on the same files.
     fn is_shown_by_a_check(&self, seen: &Observation) -> bool {
-        self.contract.needs().any(|needs| needs.is_of_a_service)
+        self.contract.needs().any(|needs| needs.is_of_a_deployment)
             || self.authors.iter().any(|authors| authors.was_decided_on(&seen.digest_of_changes()))
     }
 

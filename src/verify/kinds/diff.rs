@@ -1,13 +1,15 @@
 //! `diff`: what the added lines must say, and must not.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::kind::{Kind, Needs};
 use crate::core::words::listed;
-use crate::storage::config::{Expressions, Patterns};
-use crate::verify::check::{CheckContext, Judgement, require};
+use crate::storage::config::{Expression, Expressions, Patterns};
+use crate::verify::check::{CheckContext, Judgement, read_text, require, without_code};
 use crate::verify::contract::ReadFile;
 use crate::work::tree::added_lines;
 
@@ -24,6 +26,9 @@ pub struct Diff {
     /// Regular expressions that no added line may match.
     #[serde(default)]
     forbids: Expressions,
+    /// With true, `forbids` passes over what a page has in backticks or in a block of code.
+    #[serde(default)]
+    skip_code: bool,
 }
 
 impl Kind for Diff {
@@ -42,11 +47,20 @@ impl Kind for Diff {
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let mut missing: Vec<_> = self.adds.0.iter().collect();
         let (mut forbidden, mut count) = (Vec::new(), 0);
+        let mut prose = HashMap::new();
         let changes = context.changes(|path| self.paths.matches(path))?;
         added_lines(context.root(), &changes, |path, change, number, line| {
             count += 1;
             missing.retain(|wanted| !context.credits(change) || !wanted.0.is_match(line));
-            let broken = self.forbids.0.iter().find(|rule| rule.0.is_match(line) && context.blames(path, change));
+            let mut is_in_prose = |rule: &Expression| {
+                let lines = prose
+                    .entry(path.to_owned())
+                    .or_insert_with(|| without_code(&read_text(&context.root().join(path)).unwrap_or_default()));
+                lines.split(|byte| *byte == b'\n').nth(number - 1).is_none_or(|line| rule.0.is_match(line))
+            };
+            let broken = self.forbids.0.iter().find(|rule| {
+                rule.0.is_match(line) && context.blames(path, change) && (!self.skip_code || is_in_prose(rule))
+            });
             forbidden.extend(broken.map(|rule| format!("{}:{number} matches {rule}", path.display())));
         })?;
         require!(forbidden.is_empty(), "{}", listed(forbidden));

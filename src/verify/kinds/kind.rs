@@ -53,8 +53,10 @@ pub struct Needs<'a> {
     pub all_files: bool,
     /// Tells whether a change of a file outside the work can make it fail.
     pub also_reads: Option<Box<dyn Fn(&Path) -> bool + 'a>>,
-    /// It looks at a running service, so that its pass is work by itself.
-    pub is_of_a_service: bool,
+    /// It looks at something that is deployed, so that its pass is work by itself.
+    pub is_of_a_deployment: bool,
+    /// The one of the contract's services that it calls.
+    pub service: Option<&'a str>,
     /// It is skipped once a check on the changes has failed.
     pub is_slow: bool,
     /// It runs other versions of the files, and does so only where they can be confined.

@@ -9,10 +9,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::kind::{Kind, Needs};
+use super::pages::findings_of_pages;
+use crate::core::record::{CheckOutcome, Doubt};
 use crate::core::words::{counted, listed};
 use crate::platform::resolve;
 use crate::storage::config::{Texts, decode, one_or_many};
-use crate::verify::check::{CheckContext, Judgement, Links, Outline, Schema, Unmet, is_markdown, require};
+use crate::verify::check::{
+    CheckContext, Finding, Judgement, Links, Outline, Schema, Severity, Unmet, is_markdown, require,
+};
 use crate::verify::contract::ReadFile;
 use crate::work::tree::StoredFile;
 
@@ -45,6 +49,7 @@ enum Which {
 #[serde(rename_all = "snake_case")]
 enum New {
     /// Only the links that the work added or broke, as GitHub or a site generator would follow them.
+    /// A changed page must also keep its text, and cite only paths that exist.
     New,
 }
 
@@ -69,7 +74,8 @@ impl Kind for Markdown {
         let (root, mut broken) = (context.root(), Vec::new());
         let mut links = if self.is_of_the_work() { Links::of_a_site(root, HashMap::new()) } else { Links::under(root) };
         let mut start = self.is_of_the_work().then(|| Start::of(context)).transpose()?;
-        for page in &pages {
+        // reStructuredText has other links.
+        for page in pages.iter().filter(|page| !page.name.ends_with(".rst")) {
             let name = || page.name.clone();
             let outline = Outline::read(&page.path).with_context(name)?;
             if start.as_ref().is_none_or(|start| start.changed.contains(&page.path)) {
@@ -83,7 +89,18 @@ impl Kind for Markdown {
         }
         require!(broken.is_empty(), "{}", listed(broken));
         let (pages, followed) = (counted(pages.len() as u64, "page"), counted(links.followed, "local link"));
-        Ok(Judgement::passed(format!("{pages}, {followed} followed")))
+        let passed = Judgement::passed(format!("{pages}, {followed} followed"));
+        let judgement = |(finding, words): (Finding, String)| match finding.severity {
+            Severity::Note => Judgement { findings: vec![finding], notes: vec![words], ..Judgement::passed("") },
+            Severity::Failure => Judgement { findings: vec![finding], ..Judgement::new(CheckOutcome::Failed, words) },
+            _ => Judgement {
+                findings: vec![finding],
+                doubt: Some(Doubt::NeedsReview),
+                ..Judgement::new(CheckOutcome::Error, words)
+            },
+        };
+        let findings = if self.is_of_the_work() { findings_of_pages(context)? } else { Vec::new() };
+        Ok(Judgement::joined(findings.into_iter().map(judgement).chain([passed.clone()]).collect()).unwrap_or(passed))
     }
 
     fn needs(&self) -> Needs<'_> {

@@ -9,8 +9,11 @@ mod junit;
 mod kind;
 mod lint;
 mod markdown;
+mod pages;
 mod rows;
+mod same_values;
 mod scope;
+mod stranger;
 mod table;
 mod tests;
 mod unchanged;
@@ -38,6 +41,10 @@ macro_rules! kinds {
                     $(stringify!($name) => Ok(Box::new($name::$keys::deserialize(keys)?)),)*
                     _ => Err(serde::de::Error::custom("unknown kind")),
                 }
+            }
+
+            fn service(&self) -> Option<&str> {
+                self.needs().service
             }
 
             fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {

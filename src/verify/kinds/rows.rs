@@ -64,19 +64,30 @@ impl Rows {
         }
     }
 
+    pub fn source(&self) -> Option<&str> {
+        if let Self::Within(bounds) = self { bounds.same_as.as_deref() } else { None }
+    }
+
     pub fn may_read(&self, path: &Path) -> bool {
         let Self::Within(Bounds { same_as, command, .. }) = self else { return false };
         command.is_some() || same_as.iter().flat_map(|source| Pattern::new(source)).any(|source| source.matches(path))
     }
 
-    /// Fails the check with `found` unless the count is right.
-    pub fn judge(&self, count: u64, found: &str, columns: &[&str], context: &CheckContext) -> Result<()> {
+    /// Fails the check with `found` unless the count is right. `source_count` is known where the source has been read already.
+    pub fn judge(
+        &self,
+        count: u64,
+        source_count: Option<u64>,
+        found: &str,
+        columns: &[&str],
+        context: &CheckContext,
+    ) -> Result<()> {
         let bounds = match self {
             Self::Exactly(wanted) => &Bounds { min: Some(*wanted), max: Some(*wanted), ..Bounds::default() },
             Self::Within(bounds) => bounds,
         };
         if let Some(source) = &bounds.same_as {
-            let wanted = count_rows(source, columns, context).context("the source")?;
+            let wanted = source_count.map_or_else(|| count_rows(source, columns, context), Ok).context("the source")?;
             require!(count == wanted, "{found}, and {source} has {wanted}");
         }
         if let Some(command) = &bounds.command {

@@ -1,16 +1,15 @@
 //! `table`: an export has its columns, the right number of whole rows, and no key twice.
 
-use std::collections::HashMap;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::kind::{Kind, Needs};
 use super::rows::{COUNT_TIMEOUT, Rows};
+use super::same_values::TableFiles;
 use crate::core::words::{counted, listed};
 use crate::storage::config::{Texts, one_or_many};
-use crate::verify::check::{CheckContext, Delimiter, FrozenScripts, Judgement, Unmet, each_row, excerpt};
+use crate::verify::check::{CheckContext, Delimiter, FrozenScripts, Judgement, Schema, each_record};
 use crate::verify::contract::ReadFile;
 
 /// An export has its columns, the right number of whole rows, and no key twice.
@@ -32,6 +31,12 @@ pub struct Table {
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "Texts")]
     unique: Vec<String>,
+    /// The columns that must hold what `rows.same_as` holds, row for row by the `unique` key.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[schemars(with = "Texts")]
+    same_values: Vec<String>,
+    /// The JSON Schema that each row must fit: a file's path, or a table.
+    schema: Option<Schema>,
     /// What separates the cells. Default: a comma, semicolon, tab or bar, whichever fits.
     delimiter: Option<Delimiter>,
     #[serde(skip)]
@@ -42,6 +47,11 @@ impl Kind for Table {
     fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
         self.scripts = self.rows.command().map(|line| FrozenScripts::of(line, None, read)).unwrap_or_default();
         ensure!(self.named_columns().iter().all(|name| !name.trim().is_empty()), "a column has no name: give it one");
+        ensure!(
+            self.same_values.is_empty() || self.rows.source().is_some(),
+            "`same_values` needs a source: add rows = {{ same_as = \"PATH\" }}"
+        );
+        self.schema.iter_mut().try_for_each(|schema| schema.prepare(read))?;
         self.rows.validate(&self.path)
     }
 
@@ -50,6 +60,8 @@ impl Kind for Table {
             Some(self.rows.to_string()),
             (!self.columns.is_empty()).then(|| format!("the columns {}", listed(&self.columns))),
             (!self.unique.is_empty()).then(|| format!("no {} twice", self.unique.join(" + "))),
+            (!self.same_values.is_empty()).then(|| format!("the source's values of {}", listed(&self.same_values))),
+            self.schema.as_ref().map(|schema| format!("rows that fit {schema}")),
         ];
         format!("{} has {}", self.path, demands.into_iter().flatten().collect::<Vec<_>>().join("; "))
     }
@@ -58,25 +70,37 @@ impl Kind for Table {
         self.scripts.require_intact(context.root())?;
         let outputs = context.outputs(&self.path, self.fresh.unwrap_or(true))?;
         let columns = self.named_columns();
-        let (mut count, mut keys) = (0, HashMap::new());
-        for output in &outputs {
-            each_row(&output.path, self.delimiter, &columns, &columns, &mut |place, cells| {
-                count += 1;
-                if self.unique.is_empty() {
-                    return Ok(());
-                }
-                let key = cells[self.columns.len()..].join(&0);
-                if let Some((file, first)) = keys.get(&key) {
-                    let value = excerpt(&String::from_utf8_lossy(&key).replace('\0', ", "));
-                    bail!(Unmet(format!("{} {value:?} is also on {first} of {file}", self.unique.join(" + "))));
-                }
-                keys.insert(key, (&output.name, place));
-                Ok(())
-            })
-            .with_context(|| output.name.clone())?;
-        }
+        let others = Vec::from_iter(
+            self.columns.iter().filter(|name| !self.unique.contains(name) && !self.same_values.contains(name)).cloned(),
+        );
+        let table = TableFiles {
+            files: &outputs,
+            delimiter: self.delimiter,
+            others: &others,
+            key: &self.unique,
+            values: &self.same_values,
+        };
+        let ((count, hashed), mut source_count) = (table.read()?, None);
+        table.require_unique(&hashed)?;
         let found = format!("{} has {}", self.path, counted(count, "row"));
-        self.rows.judge(count, &found, &columns, context)?;
+        if let Some(path) = self.rows.source().filter(|_| !self.same_values.is_empty()) {
+            let source = TableFiles {
+                files: &context.outputs(path, false).context("the source")?,
+                delimiter: None,
+                others: &[],
+                ..table
+            };
+            let (rows, hashed_source) = source.read().context("the source")?;
+            table
+                .require_the_same(&hashed, &source, &hashed_source)
+                .with_context(|| format!("{found}, and against {path}"))?;
+            source_count = Some(rows);
+        }
+        self.rows.judge(count, source_count, &found, &columns, context)?;
+        for (schema, file) in self.schema.iter().flat_map(|schema| outputs.iter().map(move |file| (schema, file))) {
+            each_record(&file.path, self.delimiter, &columns, schema, &mut |_, row| schema.judge(&row))
+                .with_context(|| file.name.clone())?;
+        }
         Ok(Judgement::passed(found))
     }
 
@@ -94,8 +118,7 @@ impl Kind for Table {
 }
 
 impl Table {
-    /// The key's columns come last.
     fn named_columns(&self) -> Vec<&str> {
-        self.columns.iter().chain(&self.unique).map(String::as_str).collect()
+        self.columns.iter().chain(&self.unique).chain(&self.same_values).map(String::as_str).collect()
     }
 }

@@ -4,7 +4,6 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::support::checking::{answer, serve_once};
 use crate::support::sandbox::{DONEWATCH, Ran, Sandbox, feed};
 use crate::support::work::with_toolchains;
 
@@ -69,11 +68,11 @@ fn code_bugfix_and_refactor_each_ask_their_own_of_the_tests() {
 
 #[test]
 #[ignore = "needs make"]
-fn with_no_known_runner_the_check_is_a_command_and_init_says_what_that_misses() {
+fn with_no_known_runner_the_whole_command_is_one_test() {
     let sandbox = project(MAKE, "code");
-    fails(after(&sandbox, "code", "echo 3 > sum"), "tests");
+    after(&sandbox, "code", "echo 3 > sum").exits(3).says("failed at the start");
     after(&sandbox, "code", "echo 2 > sum").exits(0);
-    sandbox.donewatch(&["init", "bugfix"]).exits(0).says("cannot catch a test that was emptied");
+    sandbox.donewatch(&["init", "bugfix"]).exits(0).says("counts as one test");
 }
 
 #[test]
@@ -124,18 +123,44 @@ fn data_export_wants_every_row_of_an_untouched_source() {
 }
 
 #[test]
-#[ignore = "needs make"]
-fn api_wants_the_promised_body() {
-    let sandbox = project(MAKE, "api");
-    let recipe = read(&sandbox, "api.toml");
-    let verify = |body: &str| {
-        let address = serve_once(answer(200, body));
-        sandbox.write(".donewatch/api.toml", recipe.replace("http://127.0.0.1:3000/orders", &address));
-        sandbox.write("sum", "2");
-        sandbox.donewatch(&["verify", "api", "--json"])
-    };
-    fails(verify("[]"), "endpoint fits");
-    verify(r#"[{"id": 1, "total": 5}]"#).exits(0);
+#[ignore = "needs Python"]
+fn api_starts_the_projects_own_server_and_wants_the_promised_body() {
+    let sandbox = project(&[("Procfile", "web: python3 -m http.server --bind 127.0.0.1 $PORT\n")], "api");
+    fails(after(&sandbox, "api", "echo [] > orders"), "endpoint fits");
+    after(&sandbox, "api", r#"echo '[{"id": 1, "total": 5}]' > orders"#).exits(0);
+}
+
+#[test]
+fn docs_wants_a_page_to_keep_its_text_and_to_cite_real_paths() {
+    let guide = format!(
+        "# Guide\n\n{}",
+        String::from_iter((0..12).map(|step| format!("Open the list, and choose order {step}.\n")))
+    );
+    let sandbox = project(
+        &[
+            ("docs/guide.md", &guide),
+            ("src/shop.py", ""),
+            ("manual/a.markdown", "# A\n"),
+            (".gitignore", "src/built.py\n"),
+        ],
+        "docs",
+    );
+    for (work, code, said) in [
+        ("echo Soon. > docs/guide.md", 3, "words left"),
+        ("git rm -q docs/guide.md", 3, "words left"),
+        ("cp docs/guide.md docs/steps.md; echo '[Steps](steps.md)' > docs/guide.md", 0, ""),
+        ("echo 'It is in `src/refunds.py`.' >> docs/guide.md", 1, "docs/guide.md:15: `src/refunds.py`"),
+        ("echo 'Create `src/refunds.py`.' >> docs/guide.md", 0, "is not in the repository"),
+        (
+            "echo 'See `src/shop.py:3`, `src/built.py`, `text/html` and `/v1/orders`. A `TODO` is code.' >> docs/guide.md",
+            0,
+            "",
+        ),
+        ("echo '[Gone](gone.md)' >> manual/a.markdown", 1, "gone.md"),
+        ("echo 'Title ``TODO``' > NOTES.rst", 0, ""),
+    ] {
+        after(&sandbox, "docs", work).exits(code).says(said);
+    }
 }
 
 #[test]
@@ -191,7 +216,6 @@ fn init_never_overwrites_or_approves_a_file_that_was_there() {
     let theirs = "[[check]]\nname = 'theirs'\nkind = 'command'\nrun = 'true'\n";
     sandbox.write(".donewatch/code.toml", theirs);
     sandbox.donewatch(&["init", "code"]).exits(2).says("code.toml exists");
-    sandbox.donewatch(&["init", "api"]).exits(0).says("donewatch allow api");
     assert_eq!(read(&sandbox, "code.toml"), theirs);
     assert!(!sandbox.state.join("approvals").exists());
 }

@@ -37,14 +37,23 @@ impl Delimited {
         Ok(Self { reader: delimiter.reader(text), limit, title_rows })
     }
 
-    pub fn each_row(mut self, columns: &[&str], visit: &mut VisitRow) -> Result<()> {
+    pub fn each_row(self, columns: &[&str], visit: &mut VisitRow) -> Result<()> {
+        self.each_row_of(&mut |names| columns.iter().map(|column| index_of(column, names)).collect(), visit)
+    }
+
+    /// `choose` is given the header's names, and gives the places of the cells that are wanted.
+    pub fn each_row_of(
+        mut self,
+        choose: &mut dyn FnMut(&[String]) -> Result<Vec<usize>>,
+        visit: &mut VisitRow,
+    ) -> Result<()> {
         let (mut header, mut row) = (ByteRecord::new(), ByteRecord::new());
         for _ in 0..self.title_rows {
             self.next(&mut header)?;
         }
         let top = self.next(&mut header)?.ok_or(Unmet("has no header".into()))?;
         let names = names(&header);
-        let indexes = columns.iter().map(|column| index_of(column, &names)).collect::<Result<Vec<_>>>()?;
+        let indexes = choose(&names)?;
         let mut below = ByteRecord::new();
         let mut upcoming = self.next(&mut below)?;
         while let Some(place) = upcoming {
@@ -60,7 +69,8 @@ impl Delimited {
                 counted(found, "cell")
             );
             require!(row != header, "{place} repeats the header");
-            let cells: Vec<_> = indexes.iter().map(|&index| Cow::from(row[index].trim_ascii())).collect();
+            let cells: Vec<_> =
+                indexes.iter().map(|&index| Cow::from(row.get(index).unwrap_or_default().trim_ascii())).collect();
             visit(place, &cells).context(place)?;
         }
         Ok(())

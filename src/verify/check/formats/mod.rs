@@ -1,5 +1,6 @@
 //! Readers of what a session delivers. A file that is malformed fails its check; one past a limit is not judged.
 
+mod cells;
 mod columns;
 mod delimited;
 mod dialect;
@@ -15,12 +16,14 @@ mod text;
 #[cfg(test)]
 mod fuzz;
 
+pub use cells::{has_an_ambiguous_comma, text_of, write_meaning};
+pub use columns::RowPosition;
 pub use dialect::Delimiter;
 pub use document::{Format, json_error};
 pub use json_rows::each_line;
 pub use links::{Links, is_markdown};
-pub use outline::Outline;
+pub use outline::{Outline, without_code};
 pub use schema::{Schema, serve_schema};
-pub use table::each_row;
+pub use table::{each_record, each_row};
 pub use test_report::{Case, TestReport};
 pub use text::{excerpt, is_blank, read_bytes, read_text, stream};

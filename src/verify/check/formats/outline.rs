@@ -118,3 +118,15 @@ fn split_front_matter(text: &str) -> Option<((Format, String), usize)> {
     let (_, stop, body) = lines.find(|&(line, ..)| line == fence || line == "...")?;
     Some(((format, "\n".repeat(text[..start].lines().count()) + &text[start..stop]), body))
 }
+
+/// The page, with spaces in place of its code, so that each line keeps its number.
+pub fn without_code(text: &str) -> Vec<u8> {
+    let mut prose = text.as_bytes().to_vec();
+    for (_, span) in Parser::new(text)
+        .into_offset_iter()
+        .filter(|(event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))))
+    {
+        prose[span].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+    }
+    prose
+}

@@ -31,6 +31,9 @@ pub struct Schema {
     written: Written,
     #[serde(skip)]
     judge: Option<Judge>,
+    /// The schema itself, and the files that it refers to.
+    #[serde(skip)]
+    documents: (Value, Files),
 }
 
 enum Judge {
@@ -66,6 +69,7 @@ impl Schema {
                         ["\"$ref\"", "\"$dynamicRef\"", "\"$recursiveRef\""].iter().any(|it| whole.contains(it));
                     let capped = || Judge::Capped(CappedProcess::new("fit-schema", whole).into());
                     self.judge = Some(if refers { capped() } else { Judge::Here(validator) });
+                    self.documents = (schema, files);
                     return Ok(());
                 }
                 Err(error) => error,
@@ -79,6 +83,47 @@ impl Schema {
             files.0.insert(uri.clone(), load(&percent_decode_str(local).decode_utf8_lossy(), read)?);
         }
         bail!("{self} refers to over {MAX_FILES} files: bundle them")
+    }
+
+    /// The names that it asks of an object, each with the types that it may have.
+    pub fn properties(&self) -> Vec<(String, Vec<String>)> {
+        let (root, mut found) = (&self.documents.0, Vec::<(String, Vec<String>)>::new());
+        for (part, document) in self.parts_of(root, root) {
+            for (name, property) in part["properties"].as_object().into_iter().flatten() {
+                let types = self.parts_of(property, document).into_iter().flat_map(|(part, _)| types_of(part));
+                match found.iter_mut().find(|(known, _)| known == name) {
+                    Some((_, known)) => known.extend(types),
+                    None => found.push((name.clone(), types.collect())),
+                }
+            }
+        }
+        found
+    }
+
+    /// The schema and those that it combines or refers to, each with its document.
+    fn parts_of<'a>(&'a self, schema: &'a Value, document: &'a Value) -> Vec<(&'a Value, &'a Value)> {
+        let (mut parts, mut next) = (vec![(schema, document)], 0);
+        while let Some(&(part, document)) = parts.get(next).filter(|_| next < MAX_FILES) {
+            let referred = part["$ref"].as_str().and_then(|reference| {
+                let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+                let other = || {
+                    self.documents
+                        .1
+                        .0
+                        .iter()
+                        .find(|(uri, _)| {
+                            percent_decode_str(uri).decode_utf8_lossy().ends_with(file.trim_start_matches(['.', '/']))
+                        })
+                        .map(|(_, other)| other)
+                };
+                let document = if file.is_empty() { document } else { other()? };
+                Some((document.pointer(pointer)?, document))
+            });
+            let combined = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| part[key].as_array()).flatten();
+            parts.extend(combined.map(|inner| (inner, document)).chain(referred));
+            next += 1;
+        }
+        parts
     }
 
     /// Fails the check unless the value fits.
@@ -145,4 +190,19 @@ impl Retrieve for Files {
     fn retrieve(&self, uri: &Uri<String>) -> Result<Value, Box<dyn Error + Send + Sync>> {
         Ok(self.0.get(uri.as_str()).ok_or("not loaded")?.clone())
     }
+}
+
+/// Those that it names, or that its other keys imply.
+fn types_of(schema: &Value) -> Vec<String> {
+    let stated = schema["type"].as_array().into_iter().flatten().chain([&schema["type"]]).filter_map(Value::as_str);
+    let values = schema["enum"].as_array().into_iter().flatten().chain(schema.get("const"));
+    let of_values = values.filter_map(|value| match value {
+        Value::Number(_) => Some("number"),
+        Value::Bool(_) => Some("boolean"),
+        _ => None,
+    });
+    let has_bounds = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"]
+        .iter()
+        .any(|key| schema.get(key).is_some());
+    stated.chain(of_values).chain(has_bounds.then_some("number")).map(String::from).collect()
 }
