@@ -7,6 +7,7 @@ pub mod judge;
 pub mod kinds;
 pub mod lint;
 pub mod projects;
+pub mod reading;
 pub mod source;
 pub mod suite;
 pub mod task;

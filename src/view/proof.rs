@@ -45,7 +45,7 @@ impl Proof<'_> {
             format!("### donewatch: `{state}`\n"),
             list(facts.into_iter().flatten().chain(outputs)),
             if report.checks.is_empty() { "No check has run.\n".into() } else { checks::markdown(&report.checks) },
-            if proofs.is_empty() { proofs } else { format!("Tests that went from failing to passing:\n\n{proofs}") },
+            if proofs.is_empty() { proofs } else { format!("Tests that fail without this work:\n\n{proofs}") },
             // Indented, and not fenced, so that nothing in it can end the block.
             format!("To repeat it:\n\n    {}", Vec::from_iter(self.verify_line().lines().map(plain)).join("\n    ")),
         ];

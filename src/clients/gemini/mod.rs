@@ -78,7 +78,7 @@ impl Client for GeminiCli {
     }
 
     fn launcher(&self) -> &dyn Launcher {
-        &StreamJson { read_line: read_line, read_exit: read_exit }
+        &StreamJson { read_line, read_exit }
     }
 }
 

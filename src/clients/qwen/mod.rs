@@ -69,7 +69,7 @@ impl Client for QwenCode {
     }
 
     fn launcher(&self) -> &dyn Launcher {
-        &StreamJson { read_line: read_line, read_exit: read_exit }
+        &StreamJson { read_line, read_exit }
     }
 }
 

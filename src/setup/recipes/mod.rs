@@ -24,6 +24,8 @@ pub enum Recipe {
     Code,
     /// As `code`, and a test fails on the old code and passes on the new
     Bugfix,
+    /// As `code`, and a test notices each function that changed
+    Feature,
     /// As `code`, and the tests pass as they were
     Refactor,
     /// The docs changed, no page lost its text, and no link broke
@@ -41,6 +43,7 @@ impl Recipe {
         match self {
             Self::Code => include_str!("../../../verifiers/code.toml"),
             Self::Bugfix => include_str!("../../../verifiers/bugfix.toml"),
+            Self::Feature => include_str!("../../../verifiers/feature.toml"),
             Self::Refactor => include_str!("../../../verifiers/refactor.toml"),
             Self::Docs => include_str!("../../../verifiers/docs.toml"),
             Self::DataExport => include_str!("../../../verifiers/data-export.toml"),
@@ -50,7 +53,7 @@ impl Recipe {
     }
 
     fn runs_tests(self) -> bool {
-        matches!(self, Self::Code | Self::Bugfix | Self::Refactor | Self::Api)
+        matches!(self, Self::Code | Self::Bugfix | Self::Feature | Self::Refactor | Self::Api)
     }
 
     /// Its text for this project, with what there is to tell the user. It tries the project's tools.

@@ -33,6 +33,10 @@ impl CommandLine {
         Self(Written::Words(words))
     }
 
+    pub fn of_shell_text(line: String) -> Self {
+        Self(Written::Shell(line))
+    }
+
     pub fn command(&self) -> Command {
         let (program, arguments) = match &self.0 {
             // In a script of several lines, a failure must not be hidden by the line after it.

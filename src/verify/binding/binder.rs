@@ -290,7 +290,7 @@ impl<'a> Binder<'a> {
         let unfinished = self.unfinished_task();
         if let Some(same) = unfinished.filter(|it| it.frozen.task == task && it.arguments == task_ref.arguments) {
             let contract = match same.edit(self.store) {
-                ContractEdit::Approved(contract) => contract,
+                ContractEdit::Approved(contract) => *contract,
                 ContractEdit::None | ContractEdit::Unapproved => same.contract()?,
             };
             return self.freeze(same, &contract).map(|()| None);

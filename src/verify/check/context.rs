@@ -44,6 +44,8 @@ pub struct CheckContext<'a> {
     pub tested_packages: Vec<PathBuf>,
     /// The contract is a package's, and applies to a session that began elsewhere.
     pub is_of_a_package: bool,
+    /// It edited some file by name that is not among the changes, such as one that git ignores.
+    pub has_edited_unseen_files: bool,
     pub leniency: Cell<Leniency>,
     /// The outputs that the current check was given.
     pub outputs_read: RefCell<Vec<PathBuf>>,

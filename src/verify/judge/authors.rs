@@ -1,6 +1,6 @@
 //! Lists who was writing when in a work tree, and says which files are a session's own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -55,6 +55,14 @@ impl<'a> Authors<'a> {
     pub fn has_named(&self, file: &Path) -> bool {
         let tag = Some(self.key.tag_of_path(file));
         self.own_calls().any(|call| call.target.file == tag)
+    }
+
+    pub fn has_named_others_than(&self, files: impl Iterator<Item = PathBuf>) -> bool {
+        let known = BTreeSet::from_iter(files.map(|file| self.key.tag_of_path(&file)));
+        self.own_calls()
+            .filter(|call| call.target.tree == self.tree())
+            .filter_map(|call| call.target.file)
+            .any(|file| !known.contains(&file))
     }
 
     pub fn was_in_a_call_at(&self, moment: Millis) -> bool {

@@ -13,6 +13,7 @@ use crate::platform::{
     all_pids, arguments_of, folder_of, identify, is_alive, lineage, listening_sockets, listens_on_a_port, parent_of,
     started_at, top_of, variables_of,
 };
+use crate::storage::config::variable;
 use crate::storage::journal::{JournalReader, Store, key_or_create};
 use crate::verify::task::{TaskFolder, ToolCalls};
 use crate::work::tree::CLOCK_TICK;
@@ -100,7 +101,10 @@ fn started_by_its_shells(
         let values = Vec::from_iter(facts.session_variables.iter().filter_map(|name| variables.text(name)));
         let is_in_the_tree =
             || !values.is_empty() && folder_of(process.pid).is_some_and(|folder| folder.starts_with(top));
-        (values.iter().any(|value| session_named(store, &key, facts, value) == id) || is_in_the_tree())
+        // Its id means this session only in this state folder.
+        let is_of_this_store = variables.get("DONEWATCH_HOME") == variable("DONEWATCH_HOME").as_deref();
+        ((is_of_this_store && values.iter().any(|value| session_named(store, &key, facts, value) == id))
+            || is_in_the_tree())
             && !is_of_donewatch(process.pid)
     };
     Ok(all_pids().into_iter().filter_map(identify).filter(began_in_a_call).filter(is_its_own).collect())

@@ -108,6 +108,7 @@ impl Package {
             test_scopes: contract.test_scopes(&self.root, true),
             tested_packages: Vec::new(),
             is_of_a_package: true,
+            has_edited_unseen_files: false,
             leniency: Default::default(),
             outputs_read: Default::default(),
         };

@@ -13,7 +13,7 @@ use super::packages::changed_packages;
 use super::rules::Evidence;
 use crate::core::record::{DEFAULT_TASK, Doubt};
 use crate::core::words::listed;
-use crate::platform::{TemporaryFolder, now};
+use crate::platform::{TemporaryFolder, now, resolve};
 use crate::verify::check::{CheckContext, CommandRunner, RunOptions};
 use crate::verify::kinds::Contract;
 use crate::verify::task::VerdictReport;
@@ -137,6 +137,9 @@ impl Work<'_> {
             test_scopes: contract.test_scopes(&place.root, false),
             tested_packages: Vec::new(),
             is_of_a_package: false,
+            has_edited_unseen_files: authors.as_ref().is_some_and(|authors| {
+                authors.has_named_others_than(observation.files().map(|(path, _)| resolve(&place.root, path)))
+            }),
             leniency: Default::default(),
             outputs_read: Default::default(),
         }

@@ -52,7 +52,7 @@ pub struct Needs<'a> {
     /// A change of any file can make it fail, so another session's change may be the cause.
     pub all_files: bool,
     /// Tells whether a change of a file outside the work can make it fail.
-    pub also_reads: Option<Box<dyn Fn(&Path) -> bool + 'a>>,
+    pub also_reads: Option<PathTest<'a>>,
     /// It looks at something that is deployed, so that its pass is work by itself.
     pub is_of_a_deployment: bool,
     /// The one of the contract's services that it calls.
@@ -104,3 +104,5 @@ impl Contract {
         }
     }
 }
+
+type PathTest<'a> = Box<dyn Fn(&Path) -> bool + 'a>;

@@ -27,7 +27,8 @@ impl Kind for Scope {
         let declared = &context.declared_files;
         let is_declared = |path: &Path| declared.contains(&context.root().join(path)) && !self.paths.excludes(path);
         let outside = context.blamed(|path| {
-            !(context.is_of_a_package && path.starts_with("..")) && !self.paths.matches(path) && !is_declared(path)
+            let is_anothers = context.is_of_a_package && path.starts_with("..");
+            !(is_anothers || self.paths.matches(path) || is_declared(path))
         })?;
         require!(outside.is_empty(), "out of scope: {}", listed(outside.iter().map(|(path, _)| path.display())));
         Ok(Judgement::passed("every change is in scope"))

@@ -33,8 +33,10 @@ pub fn stranger_at(url: &Url, context: &CheckContext) -> Option<Stranger> {
         |path: &Path| needs_a_test(path) && last_change(&resolve(context.root(), path)) > started + CLOCK_TICK;
     let (path, _) = context.observation.files().find(|(path, _)| is_later(path))?;
     let reloads = pattern(r"\b(dev|watch|reload|-debug|nodemon|runserver|vite|rails|php)\b");
-    let may_reload =
-        lineage(pid).take_while(|above| folder_of(*above).is_some_and(|folder| folder.starts_with(top_of(&ours.root)))).filter_map(arguments_of).any(|words| reloads.is_match(&String::from_utf8_lossy(&words)));
+    let may_reload = lineage(pid)
+        .take_while(|above| folder_of(*above).is_some_and(|folder| folder.starts_with(top_of(&ours.root))))
+        .filter_map(arguments_of)
+        .any(|words| reloads.is_match(&String::from_utf8_lossy(&words)));
     Some(Stranger {
         words: format!(
             "from a process that is older than the change of {}. Restart it, or let the contract start a `[[service]]`",

@@ -36,9 +36,9 @@ pub struct Tests {
     report: Option<String>,
     /// The tests, with their helpers and golden files. Default: by the usual names.
     test_paths: Option<Patterns>,
-    /// Some test must fail on the old code and pass on the new.
+    /// With true, some test must fail on the old code and pass on the new. With "each", one must notice each changed function.
     #[serde(default)]
-    prove: bool,
+    prove: Prove,
     #[serde(default)]
     changed_tests: ChangedTests,
     /// Tests or suites that may go on failing, or be skipped, with no review.
@@ -58,6 +58,25 @@ pub struct Tests {
     scripts: FrozenScripts,
 }
 
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "write true, false or \"each\"")]
+enum Prove {
+    Some(bool),
+    Each(Each),
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Each {
+    Each,
+}
+
+impl Default for Prove {
+    fn default() -> Self {
+        Self::Some(false)
+    }
+}
+
 impl Kind for Tests {
     fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
         ensure!(self.report.is_none() || self.run.is_some(), "`report` needs `run`: the command that writes it");
@@ -69,16 +88,32 @@ impl Kind for Tests {
     }
 
     fn expected(&self) -> String {
-        let proof = if self.prove { ", and some test fails on the old code and passes on the new" } else { "" };
+        let proof = match self.prove {
+            Prove::Some(false) => "",
+            Prove::Some(true) => ", and some test fails on the old code and passes on the new",
+            Prove::Each(_) => ", and some test notices each changed function",
+        };
         format!("the tests pass, as they are and as they were at the start{proof}")
     }
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         self.scripts.require_intact(context.root())?;
-        let (prove, changed_tests, known_failures) = (self.prove, self.changed_tests, &self.known_failures[..]);
+        let (prove, changed_tests, known_failures) =
+            (self.prove == Prove::Some(true), self.changed_tests, &self.known_failures[..]);
         let named = context.runner.argument("TEST").filter(|_| prove);
         let keys = self.keys(context.root(), context.is_of_a_package);
-        judge_projects(context, &keys, &Demands { prove, changed_tests, known_failures, named, seeks_a_proof: false })
+        judge_projects(
+            context,
+            &keys,
+            &Demands {
+                prove,
+                prove_each: self.prove == Prove::Each(Each::Each),
+                changed_tests,
+                known_failures,
+                named,
+                seeks_a_proof: false,
+            },
+        )
     }
 
     fn test_scope(&self, root: &Path, is_of_a_package: bool) -> Option<TestScope> {
@@ -86,7 +121,7 @@ impl Kind for Tests {
     }
 
     fn ask_only_if_it_works(&mut self) -> bool {
-        (self.prove, self.changed_tests) = (false, ChangedTests::Allow);
+        (self.prove, self.changed_tests) = (Prove::default(), ChangedTests::Allow);
         true
     }
 

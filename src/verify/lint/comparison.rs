@@ -58,11 +58,8 @@ impl Linter<'_> {
 
     /// With no version, in the work tree.
     pub fn findings(&self, context: &CheckContext, version: Option<(&Executor, &Version)>) -> Result<Vec<Diagnostic>> {
-        let (line, cwd, mut printed) = (
-            CommandLine::of_words(["/bin/sh".into(), "-c".into(), self.line()].into()),
-            relative(context.root(), &self.folder),
-            Vec::new(),
-        );
+        let (line, cwd, mut printed) =
+            (CommandLine::of_shell_text(self.line()), relative(context.root(), &self.folder), Vec::new());
         let spec = CommandSpec { cwd: Some(&cwd), max_output: MAX_PRINTED, ..CommandSpec::new(&line, self.limit) };
         let collect = &mut |_, chunk: &[u8]| printed.extend_from_slice(chunk);
         let (ran, folder) = match version {
@@ -97,7 +94,7 @@ impl Linter<'_> {
     fn unhidden(&self, file: &Path, old: &FileContent, kept: &Path) -> Option<FileContent> {
         let (description, name) = (self.tool?.description(), file.file_name()?.to_str()?);
         let text = || Some(String::from_utf8_lossy(&old.bytes(kept).ok()?.unwrap_or_default()).into_owned());
-        if pattern(description.settings_files).is_match(name) {
+        if pattern(description.settings_files).is_match(name) || name == ".ignore" {
             return Some(old.clone());
         } else if let Some((_, part)) = description.shared_files.iter().find(|(shared, _)| *shared == name) {
             let keys = if part.starts_with("lints") { "lints workspace.lints" } else { part };

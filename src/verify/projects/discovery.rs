@@ -12,7 +12,7 @@ use crate::core::words::pattern;
 use crate::platform::relative;
 use crate::storage::config::{CommandLine, StoredPath};
 use crate::verify::source::language::{Language, holds_tests, language_of, needs_a_test};
-use crate::verify::source::scripts::{JUSTFILES, MAKEFILES, plain_call};
+use crate::verify::source::scripts::{JUSTFILES, MAKEFILES, plain_calls};
 use crate::verify::suite::{Candidate, RunnerName, calls_in, test_command};
 use crate::work::baseline::CheckedFolder;
 use crate::work::tree::unignored_files;
@@ -164,7 +164,7 @@ impl Projects {
         }
         let called = runners
             .clone()
-            .find(|runner| language != Language::JavaScript && plain_call(folder, runner.0.call).is_some());
+            .find(|runner| language != Language::JavaScript && !plain_calls(folder, runner.0.call).is_empty());
         let shown = || runners.clone().find(|runner| (is_a_package || is_a_root) && (runner.0.is_in)(&candidate));
         let Some(runner) = called.or_else(shown) else { return Vec::new() };
         let workspace = (language == Language::Rust).then(|| workspace_of(folder, &self.top)).flatten();
@@ -175,7 +175,8 @@ impl Projects {
         if language == Language::Rust && workspace.is_none() && outer.is_some() && has_no_tests() {
             return Vec::new();
         }
-        vec![Project { workspace, ..project(runner) }]
+        let calls = plain_calls(workspace.as_deref().unwrap_or(folder), runner.0.call).len().max(1);
+        (0..calls).map(|nth_call| Project { workspace: workspace.clone(), nth_call, ..project(runner) }).collect()
     }
 
     /// A `test` target or script counts where it has source files of its own, which no known runner tests.

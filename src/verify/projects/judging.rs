@@ -16,10 +16,13 @@ use crate::platform::{relative, resolve};
 use crate::storage::config::{Pattern, Patterns};
 use crate::verify::check::{CheckContext, Finding, Judgement, Printed, Severity, TestScope};
 use crate::verify::source::language::needs_a_test;
-use crate::verify::suite::{Compared, Demands, ExitStatus, Junit, NoTests, SuiteRuns, TestConfig, TestRunner, compare};
+use crate::verify::suite::{
+    Compared, Demands, ExitStatus, Junit, NoTests, SuiteRuns, TestConfig, TestRunner, compare, is_a_test_file,
+};
 use crate::verify::versions::Confinement;
 use crate::work::author::Author;
 use crate::work::baseline::EarlierFiles;
+use crate::work::tree::Change;
 
 const NO_PROJECT: &str = "no tests were found: state `runner`, or the command as `run`";
 
@@ -47,7 +50,9 @@ pub fn configs_of<'a>(
             Vec::from_iter(
                 projects
                     .iter()
-                    .filter(|other| other.workspace.is_some() && other.workspace == project.workspace)
+                    .filter(|other| {
+                        other.workspace.is_some() && other.workspace == project.workspace && other.nth_call == 0
+                    })
                     .filter_map(|member| crate_name(&member.folder)),
             )
         };
@@ -59,19 +64,22 @@ pub fn configs_of<'a>(
         let is_nested = |other: &&&Project| {
             other.language() == project.language() && other.folder.starts_with(root) && other.folder != *root
         };
-        project.workspace.as_ref().is_none_or(|root| workspaces.insert(root.clone())).then(|| TestConfig {
-            runner,
-            root: root.clone(),
-            contract_root: contract_root.into(),
-            language: project.language(),
-            nth_call: project.nth_call,
-            members: Some(fellows(chosen)).filter(|members| *members != fellows(all)).unwrap_or_default(),
-            nested: all.iter().filter(is_nested).map(|other| relative(root, &other.folder)).collect(),
-            run: project.command.clone(),
-            test_paths: keys.test_paths,
-            generated: keys.generated,
-            limit: keys.limit,
-            confinement: keys.confinement,
+        project.workspace.as_ref().is_none_or(|root| workspaces.insert((root.clone(), project.nth_call))).then(|| {
+            TestConfig {
+                runner,
+                root: root.clone(),
+                contract_root: contract_root.into(),
+                language: project.language(),
+                call: project.runner.map_or("", |runner| runner.0.call),
+                nth_call: project.nth_call,
+                members: Some(fellows(chosen)).filter(|members| *members != fellows(all)).unwrap_or_default(),
+                nested: all.iter().filter(is_nested).map(|other| relative(root, &other.folder)).collect(),
+                run: project.command.clone(),
+                test_paths: keys.test_paths,
+                generated: keys.generated,
+                limit: keys.limit,
+                confinement: keys.confinement,
+            }
         })
     };
     chosen.iter().filter_map(config).collect()
@@ -149,13 +157,32 @@ fn unchecked(
 ) -> Result<Option<Judgement>> {
     let (root, top) = (context.root(), context.place.git()?.root);
     let changes = context.changes(|path| !context.is_of_a_package || !path.starts_with(".."))?;
-    let work = changes
-        .into_iter()
-        .filter(|(_, change)| change.author() == Author::Session)
+
+    let work = Vec::from_iter(changes.into_iter().filter(|(_, change)| change.author() == Author::Session));
+    let has_moved = |gone: &Change| {
+        work.iter().any(|(_, change)| {
+            change.before.is_none() && change.now.as_ref() == gone.before.as_ref().map(|file| &file.blob)
+        })
+    };
+    let files = work
+        .iter()
+        .filter(|(_, change)| change.now.is_some() || !has_moved(change))
         .map(|(path, _)| resolve(root, path));
-    let files = Vec::from_iter(
-        work.filter(|file| needs_a_test(&relative(&top, file)) && !is_ignored(context, file) && !is_tested(file)),
+    let mut files = Vec::from_iter(
+        files.filter(|file| needs_a_test(&relative(&top, file)) && !is_ignored(context, file) && !is_tested(file)),
     );
+    let gone = Vec::from_iter(files.extract_if(.., |file| !file.exists()).map(|file| relative(root, &file)));
+    let gone = Vec::from_iter(gone.iter().filter(|path| is_a_test_file(path)).map(|path| path.display().to_string()));
+    if !gone.is_empty() {
+        let findings =
+            gone.iter().map(|file| Finding::new("test_changed", Severity::Review, file.clone(), "removed")).collect();
+        let found = format!("changed or removed together with its project: {}", listed(&gone));
+        return Ok(Some(Judgement {
+            doubt: Some(Doubt::NeedsReview),
+            findings,
+            ..Judgement::new(CheckOutcome::Error, found)
+        }));
+    }
     let Some(first) = files.first() else { return Ok(None) };
     let place_of = |file: &PathBuf| {
         let path = relative(root, file);
@@ -200,6 +227,16 @@ impl Joined {
                         && error.downcast_ref::<Printed>().is_some_and(|printed| printed.is_of_the_set_up)) =>
             {
                 self.idle.push((folder, error));
+                CheckOutcome::Skipped
+            }
+            // An exit status cannot tell an old failure from tests that cannot run here.
+            Ok(compared)
+                if is_a_dependent
+                    && config.language.is_none()
+                    && !compared.alone.findings.is_empty()
+                    && compared.alone.findings.iter().all(|finding| finding.rule == "old_failure") =>
+            {
+                self.idle.push((folder, anyhow::Error::msg(compared.alone.found)));
                 CheckOutcome::Skipped
             }
             compared => {

@@ -13,9 +13,6 @@ use crate::verify::source::language::{Language, language_of};
 use crate::verify::suite::is_a_test_file;
 use crate::work::tree::{is_lock_file, is_prose};
 
-/// They show how a package is used, and run only when they have changed themselves.
-const SHOWCASES: [&str; 8] = ["bench", "benches", "benchmarks", "demo", "docs", "example", "examples", "fuzz"];
-
 /// The folders, of packages and of projects, that the changes reach.
 pub struct Reach<'a> {
     found: &'a Projects,
@@ -146,12 +143,10 @@ impl<'a> Reach<'a> {
     }
 
     pub fn includes(&self, project: &Project) -> bool {
-        let is_a_showcase =
-            relative(&self.found.top, &project.folder).iter().any(|part| SHOWCASES.iter().any(|name| part == *name));
         let is_below = |folder: &&Path| {
             *folder == project.folder || (project.command.is_some() && folder.starts_with(&project.folder))
         };
-        self.has_changed(project) || (!is_a_showcase && self.dependent.iter().any(is_below))
+        self.has_changed(project) || self.dependent.iter().any(is_below)
     }
 
     /// Whether the project's tests can be about that source file.

@@ -1,21 +1,44 @@
 //! Finds the documentation of a source file that holds examples, which a runner may run as tests.
 
 use std::ops::Range;
+use std::path::Path;
 
+use super::syntax::{PartKind, Source};
 use crate::core::words::pattern;
 
 /// Each block by the name of what it documents, which is empty for the file's own.
-fn blocks<'a>(text: &'a str, block: &str) -> Vec<(&'a str, Range<usize>)> {
-    let parts = |found: regex::Captures<'a>| {
-        let documentation = found.name("doc").or(found.name("top"))?;
-        Some((found.name("name").map_or("", |it| it.as_str()), documentation.range()))
+type Blocks = Vec<(String, Range<usize>)>;
+
+fn docstrings(text: &str) -> Blocks {
+    let Some(source) = Source::parse(Path::new("code.py"), text.into()) else { return Vec::new() };
+    let owner = |span: &Range<usize>| {
+        [PartKind::Class, PartKind::Function]
+            .map(|kind| source.around(kind, span).map_or("", |part| source.name_of(part)))
+            .join(".")
     };
-    pattern(block).captures_iter(text).filter_map(parts).collect()
+    let strings =
+        source.parts(PartKind::Comment, &source.all()).filter(|comment| !source.at(&comment.whole).starts_with('#'));
+    strings.map(|string| (owner(&string.whole), string.whole.clone())).collect()
+}
+
+fn doc_comments(text: &str) -> Blocks {
+    let item = r"(?:[ \t]*#\[.*\n)*.*?(?<name>\b(?:fn|struct|enum|trait|type|mod|macro_rules!) \w+)";
+    let parts = |found: regex::Captures| {
+        Some((
+            found.name("name").map_or("", |name| name.as_str()).to_owned(),
+            found.name("doc").or(found.name("top"))?.range(),
+        ))
+    };
+    pattern(&format!(r"(?m)(?<top>(?:^//!.*\n)+)|(?<doc>(?:^[ \t]*///.*\n)+){item}"))
+        .captures_iter(text)
+        .filter_map(parts)
+        .collect()
 }
 
 /// `code`, with the blocks of `tests` in place of its own, where either has an example. None where they are the same.
-fn splice(code: &str, tests: &str, block: &str, mark: &str) -> Option<String> {
-    let (ours, mut theirs) = (blocks(code, block), blocks(tests, block));
+fn splice(code: &str, tests: &str, blocks: fn(&str) -> Blocks, mark: &str) -> Option<String> {
+    (code.contains(mark) || tests.contains(mark)).then_some(())?;
+    let (ours, mut theirs) = (blocks(code), blocks(tests));
     let mut spliced = code.to_owned();
     for (name, range) in ours.into_iter().rev() {
         let Some(place) = theirs.iter().rposition(|it| it.0 == name) else { continue };
@@ -28,14 +51,11 @@ fn splice(code: &str, tests: &str, block: &str, mark: &str) -> Option<String> {
 }
 
 pub fn splice_python(code: &str, tests: &str) -> Option<String> {
-    let string = r#"r?(?:"""(?s:.*?)"""|'''(?s:.*?)''')"#;
-    let of_an_item = format!(r"(?m)^(?<name>[ \t]*(?:async def|def|class) \w+)(?s:.*?):[ \t\r]*\n\s*(?<doc>{string})?");
-    splice(code, tests, &format!(r"\A(?:\s|#.*)*(?<top>{string})|{of_an_item}"), ">>>")
+    splice(code, tests, docstrings, ">>>")
 }
 
 pub fn splice_rust(code: &str, tests: &str) -> Option<String> {
-    let item = r"(?:[ \t]*#\[.*\n)*.*?(?<name>\b(?:fn|struct|enum|trait|type|mod|macro_rules!) \w+)";
-    splice(code, tests, &format!(r"(?m)(?<top>(?:^//!.*\n)+)|(?<doc>(?:^[ \t]*///.*\n)+){item}"), "```")
+    splice(code, tests, doc_comments, "```")
 }
 
 /// For the tests that Vitest finds inside a source file.

@@ -5,4 +5,5 @@ pub mod language;
 pub mod manifest;
 pub mod rust;
 pub mod scripts;
+pub mod syntax;
 pub mod test_file;

@@ -1,78 +1,75 @@
 //! Finds the tests inside a Rust source file.
 
-use std::ops::Range;
+use std::path::Path;
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use super::syntax::{PartKind, Source, Span, contains};
 
-fn tokens(text: &str) -> Option<Vec<TokenTree>> {
-    Some(text.parse::<TokenStream>().ok()?.into_iter().collect())
-}
-
-fn is_punct(token: &TokenTree, wanted: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
-}
-
-fn inside(token: &TokenTree, wanted: Delimiter) -> Option<Vec<TokenTree>> {
-    let TokenTree::Group(group) = token else { return None };
-    (group.delimiter() == wanted).then(|| group.stream().into_iter().collect())
+fn parse(text: &str) -> Option<Source> {
+    Source::parse(Path::new("lib.rs"), text.into())
 }
 
 /// `cfg(test)`, `cfg(all(test, unix))`, `test` or `tokio::test`.
-fn marks_a_test(attribute: &[TokenTree]) -> bool {
-    let text = TokenStream::from_iter(attribute.iter().cloned()).to_string().replace(' ', "");
+fn marks_a_test(attribute: &str) -> bool {
+    let text = attribute.replace(char::is_whitespace, "");
     let is_only_for_tests = text.starts_with("cfg(all(") && (text.contains("(test,") || text.contains(",test"));
     let path = text.split('(').next().unwrap_or_default();
     text == "cfg(test)" || is_only_for_tests || path == "test" || path.ends_with("::test")
 }
 
-/// The test items of each module that is written in the file, and where that module ends.
-#[derive(Default)]
-struct Module {
-    path: String,
-    tests: Vec<Range<usize>>,
-    end: usize,
+/// The items that are built only for tests, less those inside another such item. Empty for any other language.
+pub fn test_items(source: &Source) -> Vec<Span> {
+    let marks =
+        source.parts(PartKind::Attribute, &source.all()).filter(|attribute| marks_a_test(source.at(&attribute.head)));
+    let mut items = Vec::from_iter(marks.filter_map(|mark| source.item_below(mark)));
+    items.dedup_by(|inner, outer| contains(outer, inner));
+    items
 }
 
-fn modules(tokens: &[TokenTree], path: &str, end: usize, found: &mut Vec<Module>) {
-    let mut module = Module { path: path.into(), end, ..Module::default() };
-    for mut item in tokens.split_inclusive(|it| is_punct(it, ';') || inside(it, Delimiter::Brace).is_some()) {
-        // `#![...]` and `//!` belong to the module.
-        while item.get(1).is_some_and(|it| is_punct(it, '!')) && is_punct(&item[0], '#') {
-            item = item.get(3..).unwrap_or_default();
-        }
-        let (Some(first), Some(last)) = (item.first(), item.last()) else { continue };
-        let mut attributes =
-            item.chunks(2).map_while(|it| inside(it.get(1).filter(|_| is_punct(&it[0], '#'))?, Delimiter::Bracket));
-        let range = first.span().byte_range().start..last.span().byte_range().end;
-        if attributes.any(|it| marks_a_test(&it)) {
-            module.tests.push(range);
-        } else if let (1, Some(test)) = (item.len(), module.tests.last_mut().filter(|it| it.end == range.start)) {
-            // The `;` of `use a::{b, c};`.
-            test.end = range.end;
-        } else if let ([.., TokenTree::Ident(word), name, _], Some(inner)) = (item, inside(last, Delimiter::Brace))
-            && word == "mod"
-        {
-            modules(&inner, &format!("{path}::{name}"), range.end - 1, found);
-        }
-    }
-    found.push(module);
-}
-
-fn modules_of(text: &str) -> Option<Vec<Module>> {
-    let mut found = Vec::new();
-    modules(&tokens(text)?, "", text.len(), &mut found);
-    Some(found)
+/// A module that is written in the file: its path, its test items, and where it ends.
+fn modules_of(source: &Source) -> Vec<(String, Vec<Span>, usize)> {
+    let items = test_items(source);
+    let of_the_product = Vec::from_iter(
+        source
+            .parts(PartKind::Module, &source.all())
+            .filter(|module| items.iter().all(|item| !contains(item, &module.whole))),
+    );
+    let path_at = |span: &Span| {
+        String::from_iter(
+            of_the_product
+                .iter()
+                .filter(|module| contains(&module.body, span))
+                .map(|module| format!("::{}", source.name_of(module))),
+        )
+    };
+    let is_in_other_code = |item: &&Span| {
+        [PartKind::Function, PartKind::Class].iter().any(|kind| source.around(*kind, item).is_some())
+            || !source.at(item).ends_with(['}', ';'])
+    };
+    let bodies = of_the_product
+        .iter()
+        .map(|module| (path_at(&module.body), module.body.end - 1))
+        .chain([(String::new(), source.text.len())]);
+    bodies
+        .map(|(path, end)| {
+            (
+                path.clone(),
+                items.iter().filter(|item| path_at(item) == path && !is_in_other_code(item)).cloned().collect(),
+                end,
+            )
+        })
+        .collect()
 }
 
 /// `code`, with the test items of `tests` in place of its own. None where they are the same.
 pub fn splice(code: &str, tests: &str) -> Option<String> {
-    let (ours, theirs) = (modules_of(code)?, modules_of(tests)?);
+    (code.contains("test") || tests.contains("test")).then_some(())?;
+    let (ours, theirs) = (modules_of(&parse(code)?), modules_of(&parse(tests)?));
     let mut edits = Vec::new();
-    for module in &ours {
-        let Some(other) = theirs.iter().find(|it| it.path == module.path) else { continue };
-        let mut items = other.tests.iter().map(|range| tests[range.clone()].to_owned());
-        edits.extend(module.tests.iter().map(|range| (range.clone(), items.next().unwrap_or_default())));
-        edits.push((module.end..module.end, items.map(|item| format!("\n{item}\n")).collect()));
+    for (path, own_items, end) in ours {
+        let Some((_, other_items, _)) = theirs.iter().find(|(other, ..)| *other == path) else { continue };
+        let mut items = other_items.iter().map(|range| tests[range.clone()].to_owned());
+        edits.extend(own_items.into_iter().map(|range| (range, items.next().unwrap_or_default())));
+        edits.push((end..end, items.map(|item| format!("\n{item}\n")).collect()));
     }
     edits.sort_by_key(|(range, _)| std::cmp::Reverse((range.start, range.end)));
     let mut spliced = code.to_owned();
@@ -82,20 +79,12 @@ pub fn splice(code: &str, tests: &str) -> Option<String> {
 
 /// The name and the tokens of each function.
 pub fn functions(text: &str) -> Vec<(String, String)> {
-    fn collect(tokens: &[TokenTree], found: &mut Vec<(String, String)>) {
-        for (index, token) in tokens.iter().enumerate() {
-            inside(token, Delimiter::Brace).inspect(|inner| collect(inner, found));
-            if let [TokenTree::Ident(word), name, rest @ ..] = &tokens[index..]
-                && word == "fn"
-                && let Some(body) = rest.iter().find(|it| inside(it, Delimiter::Brace).is_some())
-            {
-                found.push((name.to_string(), body.to_string()));
-            }
-        }
-    }
-    let mut found = Vec::new();
-    collect(&tokens(text).unwrap_or_default(), &mut found);
-    found
+    let Some(source) = parse(text) else { return Vec::new() };
+    let tokens = |body: &Span| Vec::from_iter(source.tokens(body).iter().map(|(token, _)| source.at(token))).join(" ");
+    source
+        .parts(PartKind::Function, &source.all())
+        .map(|function| (source.name_of(function).into(), tokens(&function.body)))
+        .collect()
 }
 
 #[cfg(test)]

@@ -60,27 +60,130 @@ fn expanded(package: &Value, script: &str, depth: usize) -> Vec<String> {
     lines.into_iter().flatten().flat_map(steps_of).flat_map(expand).collect()
 }
 
-/// The commands of a target of make or just, or of tox. Those after a `cd`, or with a variable that is not known, are left out.
+/// One way in which a project runs a target: through make, just, tox or a script.
+pub struct Recipe {
+    /// The command that runs all of it.
+    pub line: String,
+    /// What it sets for all its steps, as shell text that can stand before a command.
+    variables: String,
+    /// Each with whether it runs as it is written, in the project's folder.
+    steps: Vec<(String, bool)>,
+}
+
+impl Recipe {
+    fn of(folder: &Path, line: &str, exported: Vec<(String, String)>, lines: Vec<String>) -> Self {
+        static EXPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^export +(\w+=[^`(]*)$"));
+        static HERE: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"\{tox_?(inidir|root)\}|\$[({](CURDIR|PWD|shell pwd)[)}]"));
+        let known =
+            exported.iter().filter(|(_, value)| !HERE.replace_all(value, "").contains(['$', '{', '`', '"', '\\']));
+        let mut variables =
+            String::from_iter(known.map(|(name, value)| format!("{name}=\"{}\" ", HERE.replace_all(value, "$$PWD"))));
+        let mut steps = Vec::new();
+        for line in &lines {
+            let mut is_in_place = true;
+            for step in steps_of(line).into_iter().flat_map(|step| script_steps(folder, &step).unwrap_or(vec![step])) {
+                is_in_place &= !step.starts_with("cd ") || step.contains("dirname");
+                variables.extend(EXPORT.captures(&step).map(|set| format!("{} ", &set[1])));
+                let is_plain = is_in_place && !step.contains(['$', '{', '`']);
+                steps.push((step, is_plain));
+            }
+        }
+        Self { line: line.into(), variables, steps }
+    }
+
+    fn plain_steps(&self) -> impl Iterator<Item = &String> {
+        self.steps.iter().filter(|(_, is_plain)| *is_plain).map(|(step, _)| step)
+    }
+
+    /// The steps that do nothing but call a program. `call` is a regular expression.
+    /// The project's environment is active anyway, so what only activates it is left out.
+    pub fn calls(&self, call: &str) -> Vec<String> {
+        static LAUNCHER: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"\b(?:uv|poetry|pdm|pipenv|hatch) run |\S*venv/bin/"));
+        let plain = pattern(&format!(r"^(?:\w+=\S* +)*(?:{call})(?:\s|$)"));
+        let calls = self.plain_steps().map(|step| LAUNCHER.replace(step, "")).filter(|step| plain.is_match(step));
+        // Python finds donewatch's own module by that variable.
+        let whole =
+            calls.map(|step| format!("{}{step}", self.variables).replace("PYTHONPATH=", "PYTHONPATH=\"$PYTHONPATH\":"));
+        Vec::from_iter(indexmap::IndexSet::<_>::from_iter(whole))
+    }
+
+    /// The steps that may test something, and that no project's runner stands for.
+    pub fn other_steps(&self) -> Vec<String> {
+        static TESTS_NOTHING: LazyLock<Regex> = LazyLock::new(|| {
+            let shell = r"cd|echo|printf|set|export|source|\.|rm|mkdir|touch|true|exit|if|then|else|fi|\[\[?|command|which|trap|find|\w+=\S*$";
+            let tools = r"pip3?|ruff|flake8|black|isort|mypy|pylint|pyright|pre-commit|gofmt|golangci-lint|(uv|poetry|pdm|bundle|composer) (sync|install|pip|lock)|cargo (fmt|clippy|build|check|doc)|go (vet|fmt|build|mod|tool)|coverage (erase|combine|html|xml)|venv";
+            pattern(&format!(r"^(?:\w+ run |\S*bin/)?(?:python[\d.]* -m )?(?:{shell}|{tools})(?:\s|$)"))
+        });
+        static RUNS_A_PROJECT: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r"\b(pytest|unittest|nextest|jest|vitest|mocha|rspec|phpunit)\b|\s--test\b|\b(manage\.py|cargo|go|dotnet|rails|mvnw?|npm|pnpm|yarn|bun|make -C)\b.* test\b",
+            )
+        });
+        let may_test =
+            |step: &&String| !TESTS_NOTHING.is_match(step) && (step.contains('$') || !RUNS_A_PROJECT.is_match(step));
+        self.steps.iter().map(|(step, _)| step).filter(may_test).cloned().collect()
+    }
+}
+
+fn recipes(folder: &Path, target: &str) -> Vec<Recipe> {
+    static EXPORTED: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?m)^(?:test: *)?export +(\w+) *[:?]?= *["']?(.*?)["']? *$"#));
+    static SETENV: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^\s*(\w+) *= *(.*?) *$"));
+    let text = |name: &str| text_of(folder, name).replace("\\\n", " ");
+    let pairs = |form: &Regex, text: &str| {
+        Vec::from_iter(form.captures_iter(text).map(|set| (set[1].to_owned(), set[2].to_owned())))
+    };
+    let mut recipes = Vec::new();
+    // Make does nothing, and succeeds, if the target is also a folder and is not marked phony.
+    let make = if folder.join(target).exists() { "make -B" } else { "make" };
+    for (program, text) in
+        MAKEFILES.map(|name| (make, text(name))).into_iter().chain(JUSTFILES.map(|name| ("just", text(name))))
+    {
+        if text.contains(target) {
+            recipes.push(Recipe::of(
+                folder,
+                &format!("{program} {target}"),
+                pairs(&EXPORTED, &text),
+                recipe(&text, target, 0),
+            ));
+        }
+    }
+    if target == "test" {
+        let tox = text("tox.ini");
+        if !tox.is_empty() {
+            let mut of_tox = Recipe::of(folder, "", pairs(&SETENV, &tox_key(&tox, "set_?env")), tox_commands(&tox));
+            // tox itself would build an environment for each version of Python.
+            let own = Vec::from_iter(of_tox.other_steps().into_iter().filter(|step| {
+                !step.contains('{') && step.split(' ').any(|word| word.ends_with(".py") && word != "setup.py")
+            }));
+            of_tox.steps.retain(|(step, _)| own.contains(step) || step.contains("test"));
+            of_tox.line = Vec::from_iter(own.iter().map(|step| format!("{}{step}", of_tox.variables))).join(" && ");
+            recipes.push(of_tox);
+        }
+        let scripts = ["scripts/test.sh", "scripts/test", "script/test", "run-tests.sh", "run_tests.sh", "test.sh"];
+        let lines = scripts.into_iter().filter(|name| folder.join(name).is_file()).map(|name| format!("./{name}"));
+        recipes.extend(lines.map(|line| Recipe::of(folder, &line, Vec::new(), vec![line.clone()])));
+    }
+    recipes
+}
+
+/// The commands of a target. Those after a `cd`, or with a variable that is not known, are left out.
 pub fn recipe_steps(folder: &Path, target: &str) -> Vec<String> {
-    let recipes =
-        MAKEFILES.iter().chain(&JUSTFILES).map(|name| recipe(&text_of(folder, name).replace("\\\n", " "), target, 0));
-    let lines =
-        recipes.chain([tox_commands(&text_of(folder, "tox.ini"))].into_iter().filter(|_| target == "test")).flatten();
-    let own_script =
-        ["scripts/test.sh", "scripts/test", "script/test", "run-tests.sh", "run_tests.sh", "test.sh"].into_iter();
-    let lines = Vec::from_iter(lines.chain(own_script.filter(|_| target == "test").map(|name| format!("./{name}"))));
-    let in_place = |line: &String| steps_of(line).into_iter().take_while(|step| !step.starts_with("cd "));
-    let steps = lines.iter().flat_map(in_place).flat_map(|step| script_steps(folder, &step).unwrap_or(vec![step]));
-    steps.filter(|step| !step.contains(['$', '{', '`'])).collect()
+    recipes(folder, target).iter().flat_map(Recipe::plain_steps).cloned().collect()
 }
 
 /// Of a step that only starts a shell script of the project.
 fn script_steps(folder: &Path, step: &str) -> Option<Vec<String>> {
     static SCRIPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:(?:ba)?sh +|\./)([\w./-]+)$"));
-    let text =
-        text_of(folder, &SCRIPT.captures(step)?[1]).replace("\\\n", " ").replace("\"$@\"", "").replace("exec ", "");
+    let text = Some(text_of(folder, &SCRIPT.captures(step)?[1]))
+        .filter(|text| text.lines().next().is_some_and(|first| !first.starts_with("#!") || first.contains("sh")))?
+        .replace("\\\n", " ")
+        .replace("\"$@\"", "")
+        .replace("exec ", "");
     let lines = text.lines().map(str::trim).filter(|line| !line.starts_with('#'));
-    Some(lines.flat_map(steps_of).take_while(|step| !step.starts_with("cd ") || step.contains("dirname")).collect())
+    Some(lines.flat_map(steps_of).collect())
 }
 
 fn recipe(text: &str, target: &str, depth: usize) -> Vec<String> {
@@ -92,38 +195,42 @@ fn recipe(text: &str, target: &str, depth: usize) -> Vec<String> {
     let Some(rule) = rule.captures(text) else { return Vec::new() };
     let value = |used: &Captures| {
         let set = pattern(&format!(r#"(?m)^(?:export )?{} *[:?]?= *"?(.*?)"? *$"#, used.extract::<1>().1[0]));
-        set.captures(text).map(|set| set[1].to_owned()).unwrap_or_default()
+        set.captures(text)
+            .map(|set| set[1].to_owned())
+            .unwrap_or_else(|| if used[0].contains("(MAKE)") { "make" } else { "" }.into())
     };
     let needed =
         rule.get(1).map_or("", |needed| needed.as_str()).split_whitespace().take_while(|word| !word.starts_with('#'));
     let own = rule[2]
         .lines()
-        .map(|line| VARIABLE.replace_all(line.trim_start_matches([' ', '\t', '@', '-']), value).into_owned());
+        .map(|line| VARIABLE.replace_all(line.trim_start_matches([' ', '\t', '@', '-']), value).into_owned())
+        .filter(|line| !line.starts_with('#'));
     needed.flat_map(|other| recipe(text, other, depth + 1)).chain(own).collect()
 }
 
-fn tox_commands(text: &str) -> Vec<String> {
-    static COMMANDS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m)^\[testenv\]\n(?:[^\[\n].*\n|\n)*?commands *=(.*(?:\n[ \t].*)*)"));
-    static ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{posargs:?([^{}]*)\}"));
-    let commands =
-        COMMANDS.captures(text).map(|found| ARGUMENTS.replace_all(&found[1], "$1").replace("{envpython}", "python3"));
-    commands.iter().flat_map(|commands| commands.lines()).map(|line| line.trim().to_owned()).collect()
+fn tox_key(text: &str, key: &str) -> String {
+    let value = pattern(&format!(r"(?m)^\[testenv\]\n(?:[^\[\n].*\n|\n)*?{key} *=(.*(?:\n[ \t].*)*)"));
+    value.captures(text).map(|found| found[1].to_owned()).unwrap_or_default()
 }
 
-/// The first step of the project's test scripts that does nothing but call a program. `call` is a regular expression.
-/// The project's environment is active anyway, so what only activates it is left out.
-pub fn plain_call(folder: &Path, call: &str) -> Option<String> {
-    static LAUNCHER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:uv|poetry|pdm|pipenv|hatch) run |\S*venv/bin/"));
-    let steps = package_steps(folder, "test")
+fn tox_commands(text: &str) -> Vec<String> {
+    static ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{posargs:?([^{}]*)\}"));
+    let commands = ARGUMENTS.replace_all(&tox_key(text, "commands"), "$1").replace("{envpython}", "python3");
+    commands.lines().map(|line| line.trim().to_owned()).collect()
+}
+
+/// The first of the project's test scripts that has a plain call of the program.
+pub fn recipe_with(folder: &Path, call: &str) -> Option<Recipe> {
+    let of_package = Some(package_steps(folder, "test").join(" && ")).filter(|line| !line.is_empty());
+    let of_package = of_package.map(|line| Recipe::of(folder, "npm test", Vec::new(), vec![line]));
+    of_package
         .into_iter()
-        .take_while(|step| !step.starts_with("cd "))
-        .chain(recipe_steps(folder, "test"));
-    let mut steps = steps.map(|step| LAUNCHER.replace(&step, "").into_owned()).peekable();
-    steps.peek().filter(|_| !call.is_empty())?;
-    let plain = pattern(&format!(r"^(?:\w+=\S* +)*(?:{call})(?:\s|$)"));
-    // Python finds donewatch's own module by that variable.
-    steps.find(|step| plain.is_match(step)).map(|step| step.replacen("PYTHONPATH=", "PYTHONPATH=\"$PYTHONPATH\":", 1))
+        .chain(recipes(folder, "test"))
+        .find(|recipe| !call.is_empty() && !recipe.calls(call).is_empty())
+}
+
+pub fn plain_calls(folder: &Path, call: &str) -> Vec<String> {
+    recipe_with(folder, call).map(|recipe| recipe.calls(call)).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -149,7 +256,11 @@ mod tests {
         ] {
             let folder = tempfile::tempdir().unwrap();
             std::fs::write(folder.path().join(file), text).unwrap();
-            assert_eq!(plain_call(folder.path(), "(?:python3 -m )?pytest").as_deref(), found, "{text}");
+            assert_eq!(
+                plain_calls(folder.path(), "(?:python3 -m )?pytest").first().map(String::as_str),
+                found,
+                "{text}"
+            );
         }
     }
 

@@ -12,9 +12,10 @@ use super::runs::{ScriptFailure, SuiteRuns};
 use super::untouched::touched_tests;
 use super::variants::Versions;
 use super::{
-    clean_runs, likeliest, old_tests, own_breakage, proof, refused, result_cache, rules, shipped, start, uncollected,
+    clean_runs, each_function, likeliest, old_tests, own_breakage, proof, refused, result_cache, review, rules,
+    shipped, start, uncollected,
 };
-use crate::core::words::listed;
+use crate::core::words::{counted, listed};
 use crate::platform::{Refusal, file_clock, now};
 use crate::storage::config::TimeSpan;
 use crate::verify::check::{Printed, Severity};
@@ -81,7 +82,7 @@ pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Compared> {
         return findings.conclude(&runs, &now, &now).map(Compared::of);
     }
     let (now, script) = runs.run_with_script()?;
-    runs.note_what_was_generated(began)?;
+    runs.note_what_was_generated(began, &files)?;
     let start = if runs.versions.start.is_empty() && runs.unshipped.is_empty() {
         now.clone()
     } else {
@@ -113,6 +114,7 @@ pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Compared> {
     if !comparison.findings.has(Severity::Failure) {
         let excused = old_tests::check(&runs, demands, &comparison.start, &comparison.now, &mut comparison.findings)?;
         comparison.find_tests_that_stopped_running(excused)?;
+        comparison.findings.add_remarks(review::remarks(&runs, &comparison.now)?);
         return comparison.weigh_the_proof();
     }
     comparison.findings.conclude(&runs, &comparison.start, &comparison.now).map(Compared::of)
@@ -258,7 +260,8 @@ impl Comparison<'_> {
             }
             let ran = |results: &TestResults| results.all(|id| results.has_run(id) && !id.is_a_suite());
             let mut left_out = ran(&before);
-            left_out.retain(|id| !now.has_run(id) && !(start.has_run(id) && now.is_skipped(id)));
+            let is_newly_skipped = |id: &TestId| start.has_run(id) && now.is_skipped(id);
+            left_out.retain(|id| !now.has_run(id) && !is_newly_skipped(id));
             // Settings can also change the tests' names.
             if ran(&before).len() > ran(now).len() || left_out.iter().any(|id| before.fails(id)) {
                 self.findings.add(LEFT_OUT_BY_SETTINGS, &left_out, &before);
@@ -285,11 +288,16 @@ impl Comparison<'_> {
         let (demands, findings) = (self.demands, &mut self.findings);
         let has_the_named_test =
             demands.named.is_some_and(|name| self.now.passed().iter().any(|id| id.to_string().contains(name)));
+        let noticed =
+            if demands.prove_each { each_function::check(self.runs, &self.now, findings)? } else { Vec::new() };
+        findings.is_proved_elsewhere = !noticed.is_empty();
         let mut beside_a_proof = findings.clone();
         beside_a_proof.is_proved_elsewhere = true;
         beside_a_proof.excuse(|id| demands.is_known(id), &self.now);
         let is_needed = findings.excusable().any(|id| !demands.is_known(id)) && !findings.has(Severity::Review);
-        let found = if demands.prove || is_needed || (demands.seeks_a_proof && !self.runs.versions.own_tests.is_empty())
+        let found = if demands.prove
+            || (is_needed && noticed.is_empty())
+            || (demands.seeks_a_proof && !self.runs.versions.own_tests.is_empty())
         {
             proof::find(self.runs, &self.start, &self.now)?
         } else {
@@ -324,6 +332,11 @@ impl Comparison<'_> {
         };
         findings.proofs = proofs.unwrap_or_else(mended).iter().take(proof::MAX_PROOFS).map(TestId::to_string).collect();
         findings.proof = words;
+        if !noticed.is_empty() {
+            findings.proof =
+                Some(format!("a test notices the change of {}", counted(noticed.len() as u64, "function")));
+            findings.proofs = noticed;
+        }
         if demands.prove && proof == ProofStrength::None {
             findings.add_for_the_run(NO_PROOF);
         }

@@ -1,14 +1,17 @@
 //! One project's tests, with what the contract states of them.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::runners::{Role, TestRunner};
-use crate::platform::{Git, relative, resolve, top_of};
+use super::runners::{Role, TestRunner, is_a_test_file};
+use crate::platform::files::names_in;
+use crate::platform::{Git, os_text, relative, resolve, top_of};
 use crate::storage::config::{CommandLine, Patterns};
 use crate::verify::source::language::{Language, holds_tests, language_of};
 use crate::verify::source::scripts::{JUSTFILES, MAKEFILES, text_of};
 use crate::verify::versions::Confinement;
+use crate::work::tree::{is_lock_file, is_prose};
 
 pub struct TestConfig<'a> {
     pub runner: Box<dyn TestRunner + 'a>,
@@ -18,6 +21,8 @@ pub struct TestConfig<'a> {
     pub contract_root: PathBuf,
     /// None for a command, which may test any.
     pub language: Option<Language>,
+    /// As in `KnownRunner`. Empty for a command.
+    pub call: &'static str,
     pub nth_call: usize,
     /// As in `TestRun`.
     pub members: Vec<String>,
@@ -57,6 +62,10 @@ impl TestConfig<'_> {
         }
     }
 
+    pub(super) fn is_a_test(&self, file: &Path) -> bool {
+        matches!(self.role(&relative(&self.contract_root, file)), Role::Test | Role::TestWithHooks(_))
+    }
+
     fn is_another_projects(&self, file: &Path, inner: &Path) -> bool {
         let is_elsewhere = inner.starts_with("..") || language_of(file) != self.language;
         self.run.is_none() && self.language.is_some() && is_elsewhere && holds_tests(file)
@@ -71,6 +80,44 @@ impl TestConfig<'_> {
             && !inner.starts_with("..")
     }
 
+    /// The files of the project that git finds the text in, from the project's folder.
+    pub(super) fn files_with(&self, flags: &str, texts: &[&str]) -> Vec<PathBuf> {
+        let arguments = ["grep", "--untracked", "--no-recurse-submodules", "--no-color", "-Ilz", flags]
+            .into_iter()
+            .chain(texts.iter().flat_map(|text| ["-e", text]));
+        let printed = Git::at(&self.root).ask(&Vec::from_iter(arguments), Vec::new()).unwrap_or_default().1;
+        printed.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(|name| os_text(name).into()).collect()
+    }
+
+    /// A file of data that the tests name, by itself or by its folder, and that no other code does. A script is no data.
+    pub(super) fn is_read_only_by_tests(&self, file: &Path) -> bool {
+        let is_a_script = file.extension().is_none_or(|ending| ending == "sh" || ending == "sql")
+            || is_lock_file(file)
+            || is_prose(file);
+        if language_of(file).is_some() || is_a_script || self.test_paths.is_some() || !file.starts_with(&self.root) {
+            return false;
+        }
+        let readers = |name: &OsStr| {
+            Vec::from_iter(
+                self.files_with("-Fw", &[&name.to_string_lossy()])
+                    .into_iter()
+                    .filter(|reader| language_of(reader).is_some()),
+            )
+        };
+        let by_name = readers(file.file_name().unwrap_or_default());
+        let folder = file.parent().filter(|folder| *folder != self.root).and_then(Path::file_name);
+        let by_folder = folder.map(readers).unwrap_or_default();
+        let is_a_test = |reader: &PathBuf| is_a_test_file(reader);
+        let is_beside_code = file.parent().is_some_and(|folder| {
+            names_in(folder).unwrap_or_default().iter().any(|name| language_of(name.as_ref()).is_some())
+        });
+        // The product may build its name from parts.
+        (!by_name.is_empty() || (!by_folder.is_empty() && !is_beside_code))
+            && by_name.iter().all(is_a_test)
+            && (by_folder.iter().all(is_a_test)
+                || (!by_name.is_empty() && readers(file.file_stem().unwrap_or_default()).iter().all(is_a_test)))
+    }
+
     /// For a file that is only named like a test, as `test_plan.py` may be.
     fn is_imported_by_the_product(&self, inner: &Path) -> bool {
         let has_imports = matches!(language_of(inner), Some(Language::Python | Language::JavaScript));
@@ -82,13 +129,9 @@ impl TestConfig<'_> {
             r"(import|require|from)[ (].*\b{}\b",
             inner.file_stem().unwrap_or_default().to_string_lossy().replace('.', r"\.")
         );
-        let importers = Git::at(&self.root)
-            .ask(&["grep", "--untracked", "--no-recurse-submodules", "-lE", "-e", &import], Vec::new())
-            .unwrap_or_default()
-            .1;
         let is_of_the_product = |file: &Path| {
             language_of(file) == language_of(inner) && matches!(self.runner.role(file), Role::Code | Role::Mixed { .. })
         };
-        String::from_utf8_lossy(&importers).lines().any(|file| is_of_the_product(Path::new(file)))
+        self.files_with("-E", &[&import]).iter().any(|file| is_of_the_product(file))
     }
 }

@@ -15,6 +15,7 @@ use crate::core::record::{CheckOutcome, Doubt};
 use crate::core::words::{first_few, listed, listed_if_any};
 use crate::platform::{REPORTS_REFUSALS, Refusal, Refusals, relative};
 use crate::verify::check::{Finding, Judgement, Severity};
+use crate::verify::reading::Remark;
 
 const MAX_MESSAGES: usize = 5;
 const MAX_DIFF: usize = 32 << 10;
@@ -37,6 +38,8 @@ pub struct Demands<'a> {
     /// Another project may need this one's proof.
     pub seeks_a_proof: bool,
     pub prove: bool,
+    /// Some test must notice each changed function.
+    pub prove_each: bool,
     pub changed_tests: ChangedTests,
     pub known_failures: &'a [String],
     /// A part of the name of a test that must pass.
@@ -46,7 +49,7 @@ pub struct Demands<'a> {
 impl Demands<'_> {
     /// It asks for more than a package's own contract is likely to.
     pub fn is_strict(&self) -> bool {
-        self.prove || self.changed_tests == ChangedTests::Forbid
+        self.prove || self.prove_each || self.changed_tests == ChangedTests::Forbid
     }
 
     pub(super) fn severity_of_a_changed_test(&self) -> Severity {
@@ -172,6 +175,22 @@ impl Findings {
         self.messages.extend(failed.map(|id| format!("{id}\n{}", results.message(id))));
         let tests = tests.iter().map(|id| (id.clone(), results.steady_message(id).join(" "))).collect();
         self.raised.push(Raised { rule, tests });
+    }
+
+    pub fn add_remarks(&mut self, remarks: Vec<Remark>) {
+        for Remark { rule, place, words, lines } in remarks {
+            self.messages
+                .extend((!lines.is_empty() && self.messages.len() < 4 * MAX_MESSAGES).then(|| lines.join("\n")));
+            let evidence = String::from_iter(lines.iter().filter_map(|line| Some(line.split_once(": ")?.1)));
+            let (rule, subject) = (
+                Rule { words: words.into(), ..Rule::new(rule, Severity::Review, "") },
+                (TestId::new(&place, ""), evidence),
+            );
+            match self.raised.iter_mut().find(|raised| raised.rule == rule) {
+                Some(raised) => raised.tests.push(subject),
+                None => self.raised.push(Raised { rule, tests: vec![subject] }),
+            }
+        }
     }
 
     pub fn add_for_the_run(&mut self, rule: Rule) {

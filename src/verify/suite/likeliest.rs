@@ -61,7 +61,7 @@ fn suites(runs: &SuiteRuns, files: &Manifest) -> Vec<TestId> {
 /// The tests that fail twice now, and that passed at the start or are new, with the run that shows it.
 pub fn broken(runs: &SuiteRuns, files: &Manifest) -> Result<Option<(Vec<TestId>, TestResults)>> {
     let runner = &runs.suite.runner;
-    let can_go_first = runner.can_run_files() && runner.script(&runs.suite.root).is_none_or(|script| !script.does_more);
+    let can_go_first = runner.can_run_files() && runs.script_in(None).is_none_or(|script| !script.does_more);
     let suites = if can_go_first && clean_runs::usual_time(runs).is_none_or(|usual| usual >= SLOW) {
         suites(runs, files)
     } else {

@@ -165,7 +165,15 @@ pub fn check(
         let has_moved = runs.suite.runner.moves(&runs.versions.start, &runs.context.place.kept())?;
         changed.extend(lost.into_iter().filter(|id| balance[id.suite.as_str()] < 0 || !has_moved(id)));
     }
-    findings.add(Rule { severity: demands.severity_of_a_changed_test(), ..TEST_CHANGED }, &changed, &old);
+    // Old tests that do not build are one finding, with the compiler's message.
+    let unbuilt = |id: &TestId| {
+        [id.of_its_suite(), TestId::default()]
+            .into_iter()
+            .find(|whole| !old.tests.contains_key(id) && old.lists_as_failed(whole))
+    };
+    let named =
+        Vec::from_iter(indexmap::IndexSet::<_>::from_iter(changed.iter().map(|id| unbuilt(id).unwrap_or(id.clone()))));
+    findings.add(Rule { severity: demands.severity_of_a_changed_test(), ..TEST_CHANGED }, &named, &old);
     findings.add(OLD_VERSION_SKIPPED, &hidden, &old);
     Ok(changed.iter().filter(|id| now.of(id).is_none()).count())
 }

@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::refused;
 use super::results::{TestId, TestOutcome, TestResults};
+use super::review::reads_only_the_source;
 use super::runs::SuiteRuns;
 use crate::core::words::pattern;
 
@@ -56,6 +57,7 @@ pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<
             |id: &TestId| old.fails(id) || old.is_untried(id) || (old.is_skipped(id) && !old.refusals.is_empty());
         let mut failing: Vec<_> =
             candidates.into_iter().filter(|id| is_suspect(id) || is_in_a_new_source(id, &old)).collect();
+        failing.retain(|id| !reads_only_the_source(runs, id));
         if failing.is_empty() {
             continue;
         }

@@ -9,14 +9,17 @@ use anyhow::{Result, bail, ensure};
 use super::config::TestConfig;
 use super::new_ignored::{made_since, new_ignored_files};
 use super::results::{TestId, TestOutcome, TestResults};
-use super::runners::{Invocation, Script, TestRun};
+use super::runners::{Invocation, Script, TestRun, with_npx};
 use super::variants::Versions;
 use crate::core::record::Millis;
 use crate::platform::{
     REPORTS_REFUSALS, Refusal, Refusals, SparedDaemons, Stream, Unconfinable, git_folder, relative, top_of,
 };
+use crate::storage::config::{CommandLine, StoredPath};
 use crate::verify::check::{CheckContext, CommandResult, CommandSpec, Leftovers, Printed};
-use crate::verify::versions::{Checkout, Executor, Version, without};
+use crate::verify::source::scripts::recipe_with;
+use crate::verify::versions::{Checkout, Executor, FileContent, Version, without};
+use crate::work::tree::{Content, Manifest, StoredFile, is_lock_file, last_change};
 
 /// Of the standard output of a runner that prints its report. Of any other, only the end is kept.
 const MAX_PRINTED: usize = 256 << 20;
@@ -38,6 +41,8 @@ pub struct SuiteRuns<'a> {
     pub(super) versions: Versions,
     /// The new ignored files, which no version has.
     pub(super) unshipped: Vec<PathBuf>,
+    /// The files that the run in the user's tree has rewritten, as they were before it.
+    rewritten: Version,
     /// Set once it is known that other versions cannot run here.
     pub(super) unconfinable: OnceCell<Unconfinable>,
     /// By the clock that stamps files.
@@ -65,7 +70,7 @@ struct Launched {
 
 impl<'a> SuiteRuns<'a> {
     pub fn new(context: &'a CheckContext<'a>, suite: &'a TestConfig<'a>) -> Self {
-        let (versions, unshipped, unconfinable, first_run_began, last_control, took) = Default::default();
+        let (versions, rewritten, unshipped, unconfinable, first_run_began, last_control, took) = Default::default();
         let executor = Executor::new(context, suite.confinement);
         let leftovers =
             Leftovers::new(SparedDaemons { outside: Some(top_of(context.root()).into()), ends_project_code: true });
@@ -73,6 +78,7 @@ impl<'a> SuiteRuns<'a> {
             context,
             suite,
             versions,
+            rewritten,
             unshipped,
             unconfinable,
             first_run_began,
@@ -84,7 +90,23 @@ impl<'a> SuiteRuns<'a> {
     }
 
     /// For after the run in the user's tree, since what that has written is no part of the work.
-    pub(super) fn note_what_was_generated(&mut self, run_began: Millis) -> Result<()> {
+    pub(super) fn note_what_was_generated(&mut self, run_began: Millis, before: &Manifest) -> Result<()> {
+        let (git, kept) = (self.context.place.git()?, self.context.place.kept());
+        let is_touched = |file: &Path| last_change(file) >= self.first_run_began;
+        let stored = |(file, content): (&StoredPath, &Content)| {
+            let old = FileContent::Stored(StoredFile {
+                git: git.clone(),
+                path: StoredPath(relative(&git.root, file)),
+                blob: content.clone()?,
+            });
+            (old.bytes(&kept).ok()? != std::fs::read(file).ok() && !is_lock_file(file))
+                .then(|| (file.to_path_buf(), old))
+        };
+        self.rewritten = before
+            .iter()
+            .filter(|(file, _)| file.starts_with(&self.suite.root) && is_touched(file))
+            .filter_map(stored)
+            .collect();
         self.executor = Executor::new(self.context, self.suite.confinement);
         self.executor.generated_since = self.script_in(None).filter(|script| script.does_more).map(|_| run_began);
         self.unshipped = new_ignored_files(self.context, self.suite.generated, run_began)?;
@@ -147,12 +169,12 @@ impl<'a> SuiteRuns<'a> {
     /// A whole run without what earlier runs have made in the user's tree. Tests that cannot run in a copy run in the tree.
     fn run_as_at_first(&self, suspects: &[TestId]) -> Result<TestResults> {
         let made = made_since(self.context, self.first_run_began)?;
-        if made.is_empty() {
+        if made.is_empty() && self.rewritten.is_empty() {
             return self.run_in_tree(&[]);
         }
         let control = self.control(&[])?;
         if suspects.iter().all(|id| control.passes(id)) {
-            self.narrowed(Some(&without(made)), &[])
+            self.narrowed(Some(&without(made).into_iter().chain(self.rewritten.clone()).collect()), &[])
         } else {
             self.run_in_tree(&[])
         }
@@ -219,8 +241,20 @@ impl<'a> SuiteRuns<'a> {
         Ok(then.iter().any(|step| !now.contains(step)))
     }
 
-    fn script_in(&self, checkout: Option<&Checkout>) -> Option<Script> {
-        self.suite.runner.script(&self.root_in(checkout)).filter(|_| self.suite.run.is_none())
+    pub(super) fn script_in(&self, checkout: Option<&Checkout>) -> Option<Script> {
+        let root = self.root_in(checkout);
+        // Of several calls, the first one's project answers for the rest of the recipe.
+        let of_a_recipe = || {
+            let recipe = recipe_with(&root, &with_npx(self.suite.call)).filter(|recipe| {
+                self.suite.nth_call == 0
+                    && !self.suite.call.is_empty()
+                    && !recipe.line.is_empty()
+                    && recipe.line != "npm test"
+            })?;
+            let other_steps = Some(recipe.other_steps()).filter(|steps| !steps.is_empty())?;
+            Some(Script { line: CommandLine::of_shell_text(recipe.line), other_steps, does_more: true })
+        };
+        self.suite.runner.script(&root).or_else(of_a_recipe).filter(|_| self.suite.run.is_none())
     }
 
     fn root_in(&self, checkout: Option<&Checkout>) -> PathBuf {
@@ -229,7 +263,7 @@ impl<'a> SuiteRuns<'a> {
     }
 
     fn shippable(&self, version: &Version) -> Version {
-        without(self.unshipped.clone()).into_iter().chain(version.clone()).collect()
+        without(self.unshipped.clone()).into_iter().chain(self.rewritten.clone()).chain(version.clone()).collect()
     }
 
     /// A runner may not find a test by its name, and then all run.
@@ -262,8 +296,17 @@ impl<'a> SuiteRuns<'a> {
             (self.root_in(checkout.as_ref()), tempfile::tempdir_in(&self.context.place.scratch)?);
         let out = checkout.as_ref().map_or(out_in_tree.path(), |checkout| &checkout.out);
         let TestConfig { root, run, members, nested, .. } = self.suite;
-        let call =
-            TestRun { folder: &folder, original: root, exit: None, out, only, stated: run.as_ref(), members, nested };
+        let call = TestRun {
+            folder: &folder,
+            original: root,
+            exit: None,
+            out,
+            only,
+            stated: run.as_ref(),
+            nth_call: self.suite.nth_call,
+            members,
+            nested,
+        };
         if !folder.is_dir() {
             return Ok(TestResults::default());
         }

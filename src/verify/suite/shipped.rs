@@ -81,7 +81,7 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
     let names =
         |files: &[PathBuf]| listed(files.iter().map(|it| relative(runs.context.root(), it).display().to_string()));
     if !used.is_empty() {
-        findings.add(OPEN_QUESTION.with(&question(names(&used))), &outside, &first);
+        findings.add(OPEN_QUESTION.with(question(names(&used))), &outside, &first);
     }
     if need_them.is_empty() {
         return Ok(());
@@ -90,7 +90,7 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
     need_them.retain(|id| second.fails(id));
     if !need_them.is_empty() && refused::more_than_control(runs, &second, &need_them)? {
         findings.add(
-            OPEN_QUESTION.with(&question(names(&[&uncommitted[..], &runs.unshipped].concat()))),
+            OPEN_QUESTION.with(question(names(&[&uncommitted[..], &runs.unshipped].concat()))),
             &need_them,
             &second,
         );

@@ -7,13 +7,18 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::config::TestConfig;
-use super::runners::Role;
+use super::runners::{Role, is_a_test_file};
 use crate::core::words::pattern;
 use crate::platform::resolve;
 use crate::verify::check::CheckContext;
-use crate::verify::source::language::{language_of, without_new_marks};
+use crate::verify::reading::{Edit, Renames};
+use crate::verify::source::language::{holds_tests, language_of, without_new_marks};
+use crate::verify::source::syntax::Source;
 use crate::verify::versions::{FileContent, Version};
 use crate::work::tree::Change;
+
+/// Each file of data costs a search for those that read it.
+const MAX_LOOKED_UP: usize = 200;
 
 /// Another session's files are the same in all of them.
 #[derive(Default)]
@@ -31,21 +36,50 @@ pub struct Versions {
     pub own_tests: Vec<PathBuf>,
     /// The texts of its new files of code, which take their tests along when the old code lacks them.
     pub new_sources: Vec<String>,
+    /// The session's own changes to source files of the project's language, with paths from the contract's root.
+    pub edits: Vec<Edit>,
+    pub renames: Renames,
 }
 
 impl Versions {
     pub fn of(context: &CheckContext, suite: &TestConfig) -> Result<Self> {
         let mut versions = Self::default();
+        let has_changed_code =
+            context.observation.files().any(|(path, _)| language_of(path).is_some() && !is_a_test_file(path))
+                && context.observation.files().count() <= MAX_LOOKED_UP;
         let is_a_folder = |path: &Path| context.root().join(path).symlink_metadata().is_ok_and(|file| file.is_dir());
         for (path, change) in context.changes(|path| !is_a_folder(path))? {
-            if !change.clues.is_rewritten_by_checks {
-                versions.add(context, suite, path, change)?;
+            // A test that rewrites its own golden file would else be compared with what it has just written.
+            if !change.clues.is_rewritten_by_checks
+                || (has_changed_code && change.before.is_some() && matches!(suite.role(path), Role::Test))
+            {
+                versions.add(context, suite, path, change, has_changed_code)?;
             }
         }
+        versions.rename_in_the_old_tests(context)?;
         Ok(versions)
     }
 
-    fn add(&mut self, context: &CheckContext, suite: &TestConfig, path: &Path, change: &Change) -> Result<()> {
+    /// A test that only follows a rename has not changed.
+    fn rename_in_the_old_tests(&mut self, context: &CheckContext) -> Result<()> {
+        self.renames = Renames::of(&self.edits);
+        for (file, content) in self.old_tests.iter_mut().filter(|_| !self.renames.is_empty()) {
+            let text = String::from_utf8(content.bytes(&context.place.kept())?.unwrap_or_default()).ok();
+            if let Some(renamed) = text.and_then(|text| self.renames.applied_to(&Source::parse(file, text)?)) {
+                *content = FileContent::Text(renamed);
+            }
+        }
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        context: &CheckContext,
+        suite: &TestConfig,
+        path: &Path,
+        change: &Change,
+        has_changed_code: bool,
+    ) -> Result<()> {
         let (file, start) =
             (resolve(context.root(), path), change.before.clone().map_or(FileContent::Absent, FileContent::Stored));
         let texts = || -> Result<_> {
@@ -53,9 +87,29 @@ impl Versions {
             Ok((old, std::fs::read_to_string(&file).ok()))
         };
         let whole = || Some(start.clone());
-        let role = suite.role(path);
+        let role = match suite.role(path) {
+            Role::Code if has_changed_code && change.before.is_some() && suite.is_read_only_by_tests(&file) => {
+                Role::Test
+            }
+            role => role,
+        };
         if matches!(role, Role::Settings | Role::Mixed { is_settings: true, .. }) {
             self.settings_files.push(file.clone());
+        }
+        let is_its_own = language_of(path).is_some_and(|language| suite.language.is_none_or(|own| own == language))
+            && (file.starts_with(&suite.root) || matches!(role, Role::Code | Role::Mixed { .. }));
+        if is_its_own
+            && context.credits(change)
+            && let Ok((old, new)) = texts()
+        {
+            let is_of_the_product =
+                matches!(role, Role::Mixed { .. }) || (matches!(role, Role::Code) && !holds_tests(&file));
+            self.edits.extend(Edit::new(
+                path.into(),
+                old.unwrap_or_default(),
+                new.unwrap_or_default(),
+                !is_of_the_product,
+            ));
         }
         let is_code =
             matches!(role, Role::Code | Role::Mixed { is_settings: false, .. }) && language_of(path).is_some();

@@ -69,7 +69,9 @@ impl BoundTask {
         match load(&ContractFolders::of(&tree), &self.frozen.task) {
             Ok(Some(now)) if now.frozen.hash() == self.frozen.hash() => ContractEdit::None,
             // An older approval does not count: `git checkout` can bring back a weaker contract.
-            Ok(Some(now)) if approved_at(store, &tree, &now.frozen.hash()) > self.began => ContractEdit::Approved(now),
+            Ok(Some(now)) if approved_at(store, &tree, &now.frozen.hash()) > self.began => {
+                ContractEdit::Approved(Box::new(now))
+            }
             // A worktree that was removed after the work took its copy along.
             _ if !tree.root.exists() => ContractEdit::None,
             _ => ContractEdit::Unapproved,
@@ -79,7 +81,7 @@ impl BoundTask {
 
 pub enum ContractEdit {
     None,
-    Approved(Contract),
+    Approved(Box<Contract>),
     Unapproved,
 }
 

@@ -124,6 +124,11 @@ impl Baseline {
         }
     }
 
+    /// In Unix time. None with no session.
+    pub fn began(&self) -> Option<Millis> {
+        if let Start::At(moment) = self.start { Some(moment) } else { None }
+    }
+
     pub fn set_shell_times(&mut self, times: Vec<Window>) {
         if let Ok(snapshot) = &mut self.snapshot {
             snapshot.shell_times = times;

@@ -30,10 +30,12 @@ impl CheckedFolder {
             let [old, new] = [&old, &new].map(|bytes| String::from_utf8_lossy(bytes));
             Some(old.split_whitespace().eq(new.split_whitespace()))
         };
+        let is_a_log = change.is_untracked && path.extension().is_some_and(|ending| ending == "log");
+        let is_only_white_space = || is_prose(path) && has_the_same_words() == Some(true);
         change.author() == Author::Session
             && !change.clues.is_rewritten_by_checks
-            && !(change.is_untracked && path.extension().is_some_and(|ending| ending == "log"))
-            && !(is_prose(path) && has_the_same_words() == Some(true))
+            && !is_a_log
+            && !is_only_white_space()
     }
 
     /// The folder with the start's content of files that were dirty then.

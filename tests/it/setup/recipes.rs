@@ -114,7 +114,8 @@ fn docs_wants_finished_pages_whose_links_hold() {
 
 #[test]
 fn data_export_wants_every_row_of_an_untouched_source() {
-    let sandbox = project(&[("data/orders.jsonl", "{\"id\": 1}\n{\"id\": 2}\n")], "data-export");
+    let sandbox =
+        project(&[("data/orders.jsonl", "{\"id\": 1, \"total\": 5}\n{\"id\": 2, \"total\": 7}\n")], "data-export");
     let export = |rows: &str| format!("mkdir out; printf 'id,total\\n{rows}' > out/orders.csv");
     fails(after(&sandbox, "data-export", &export("1,5")), "export is whole");
     fails(after(&sandbox, "data-export", &export("1,5\\n1,5")), "export is whole");

@@ -177,3 +177,12 @@ fn a_packages_contract_applies_where_the_top_has_none() {
         assert_eq!(client.finish(), state, "{work}");
     }
 }
+
+#[test]
+#[ignore = "needs make"]
+fn a_project_may_move_and_its_removal_needs_a_review() {
+    let sandbox = packages("");
+    sandbox.sh("echo 1 > lone/tests/it.lua; git add -A; git commit -qm test");
+    assert_eq!(verdict(&sandbox, "mv lone solo").0, VERIFIED);
+    assert_eq!(verdict(&sandbox, "rm -r lone").0, REVIEW);
+}

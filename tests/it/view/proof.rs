@@ -26,7 +26,7 @@ fn a_proof_names_the_commit_and_the_tests_holds_no_prompt_and_can_be_repeated() 
     let commit = sandbox.sh("git rev-parse night/fix").stdout;
     let proof = || sandbox.donewatch(&["proof", "fix"]).exits(0).says(&format!("Commit: {commit}")).stdout;
     let before = proof();
-    assert!(before.contains("failing to passing:\n\n- tests/two") && !before.contains("MARKER"), "{before}");
+    assert!(before.contains("fail without this work:\n\n- tests/two") && !before.contains("MARKER"), "{before}");
     sandbox.batch(&["--combine", "--clean"]).exits(0);
     assert_eq!(proof(), before);
     sandbox.add_program("donewatch", &format!("exec '{DONEWATCH}' \"$@\""));

@@ -25,7 +25,7 @@ use std::path::Path;
 pub use exit_status::{ExitStatus, test_command};
 pub use junit::Junit;
 pub use names::is_a_test_file;
-pub use package::calls_in;
+pub use package::{calls_in, with_npx};
 use runner::KnownRunner;
 pub use runner::{Candidate, Invocation, Role, Script, TestRun, TestRunner};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};

@@ -11,7 +11,7 @@ use crate::core::words::pattern;
 use crate::platform::{WorkTree, top_of};
 use crate::storage::config::CommandLine;
 use crate::verify::source::language::{Language, language_of};
-use crate::verify::source::scripts::{package_json, package_steps, plain_call, steps_of, words_of};
+use crate::verify::source::scripts::{package_json, package_steps, plain_calls, steps_of, words_of};
 use crate::verify::suite::results::TestResults;
 
 const LOCK_FILES: [(&str, &str); 5] = [
@@ -52,13 +52,17 @@ fn end_of_call(call: &str, step: &str) -> Option<usize> {
     Some(pattern(&format!(r"(?:^|[\s/])({call})(?:\s|$)")).captures(step)?.get(1)?.end())
 }
 
-/// Those of package.json's `test` script, or else the plain call behind make or just.
+pub fn with_npx(call: &str) -> String {
+    format!("(?:npx )?(?:{call})")
+}
+
+/// Those of package.json's `test` script, or else the plain calls behind make or just.
 fn steps_with(call: &str, folder: &Path) -> Vec<String> {
     let steps = package_steps(folder, "test");
     if steps.iter().any(|step| end_of_call(call, step).is_some()) {
         steps
     } else {
-        plain_call(folder, &format!("(?:npx )?(?:{call})")).map_or(steps, |step| vec![step])
+        Some(plain_calls(folder, &with_npx(call))).filter(|calls| !calls.is_empty()).unwrap_or(steps)
     }
 }
 
@@ -101,7 +105,11 @@ impl PackageRunner {
 
 /// The project's test script, as its package manager runs it.
 pub fn test_script(root: &Path) -> Option<CommandLine> {
-    package_json(root)["scripts"]["test"].as_str().filter(|line| !line.contains("no test specified"))?;
+    // One that only calls the members of a workspace has no tests of its own.
+    let tests_nothing = pattern(
+        r"^(echo|exit|true)\b|^(turbo|lerna|nx) |^(npm|pnpm|yarn|bun)\b.* (-r|--recursive|--filter|-F|-ws?|(--)?workspaces?)\b",
+    );
+    steps_of(package_json(root)["scripts"]["test"].as_str()?).iter().find(|step| !tests_nothing.is_match(step))?;
     let mut folders = root.ancestors().take_while(|it| it.starts_with(top_of(root)));
     let locked = folders.find_map(|folder| LOCK_FILES.iter().find(|(file, _)| folder.join(file).exists()));
     Some(CommandLine::of_words([locked.map_or("npm", |it| it.1), "run", "test"].map(String::from).into()))

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::storage::config::CommandLine;
 use crate::verify::source::language::Language;
-use crate::verify::source::scripts::plain_call;
+use crate::verify::source::scripts::plain_calls;
 use crate::verify::suite::results::{TestId, TestResults};
 use crate::verify::versions::Version;
 
@@ -59,6 +59,8 @@ pub struct TestRun<'a> {
     pub only: &'a [TestId],
     /// The contract's `run`.
     pub stated: Option<&'a CommandLine>,
+    /// Which of the runner's calls in the project's script is meant.
+    pub nth_call: usize,
     /// Of a workspace whose members run together, those that are to run. With none, all do.
     pub members: &'a [String],
     /// The projects of its language below it, from its folder. They have runs of their own.
@@ -86,7 +88,7 @@ impl TestRun<'_> {
     pub fn program(&self, call: &str, usual: &str) -> String {
         self.stated
             .map(ToString::to_string)
-            .or_else(|| plain_call(self.folder, call))
+            .or_else(|| plain_calls(self.folder, call).into_iter().nth(self.nth_call))
             .unwrap_or_else(|| usual.to_owned())
     }
 }

@@ -9,7 +9,7 @@ use super::runner::{Candidate, Invocation, KnownRunner, Role, TestRun, TestRunne
 use super::{events, pytest};
 use crate::platform::on_path;
 use crate::verify::check::{has_a_virtual_environment, project_has};
-use crate::verify::source::scripts::{plain_call, text_of};
+use crate::verify::source::scripts::{plain_calls, text_of};
 use crate::verify::suite::results::TestResults;
 
 const CALL: &str = r"python[\d.]* (?:-[bW]\S* )*-m unittest";
@@ -80,7 +80,7 @@ impl TestRunner for Unittest {
                 Vec::new(),
             ),
         };
-        if self.is_django && run.stated.is_none() && plain_call(run.folder, DJANGO_CALL).is_none() {
+        if self.is_django && run.stated.is_none() && plain_calls(run.folder, DJANGO_CALL).is_empty() {
             arguments
                 .extend(run.only.iter().map(|id| format!("{}.{}", id.suite, id.name).trim_end_matches('.').to_owned()));
         }

@@ -1,0 +1,134 @@
+//! For each function that the work changed, the file with only that change taken back.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::edit::Edit;
+use super::renames::Renames;
+use crate::core::words::pattern;
+use crate::verify::source::language::Language;
+use crate::verify::source::syntax::{Part, PartKind, Source, contains};
+
+pub struct Reversal {
+    /// The function's own name.
+    pub name: String,
+    /// With its file and its class.
+    pub title: String,
+    /// The whole file.
+    pub text: String,
+}
+
+/// Those that are inside another are a part of it.
+fn outermost(source: &Source) -> Vec<(String, &Part)> {
+    let functions = source
+        .parts(PartKind::Function, &source.all())
+        .filter(|function| source.around(PartKind::Function, &function.whole).is_none());
+    let owner = |function: &Part| match source.language {
+        Language::Go => source
+            .at(&(function.whole.start..function.head.start))
+            .split([' ', '*', ')'])
+            .rfind(|word| !word.is_empty() && *word != "func")
+            .map(String::from),
+        _ => source.around(PartKind::Class, &function.whole).map(|class| source.name_of(class).to_owned()),
+    };
+    functions
+        .map(|function| {
+            (owner(function).map(|owner| owner + ".").unwrap_or_default() + source.name_of(function), function)
+        })
+        .collect()
+}
+
+/// What its body does, less its comments and what it logs.
+fn behaviour<'a>(source: &'a Source, function: &Part) -> Vec<&'a str> {
+    static LOGS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)^((self|this)\.)?_?(log(ger|ging)?|slog|console|tracing)(\.|::)\w+$|^(trace|debug|info|warn)$")
+    });
+    let logs = Vec::from_iter(
+        source.parts(PartKind::Call, &function.body).filter(|call| LOGS.is_match(source.at(&call.head))),
+    );
+    let parameters = source
+        .tokens(&(function.head.end..function.body.start))
+        .into_iter()
+        .filter(|(token, _)| source.parts(PartKind::Literal, token).next().is_some());
+    let tokens = parameters
+        .chain(source.tokens(&function.body))
+        .filter(|(token, _)| logs.iter().all(|call| !contains(&call.whole, token)));
+    tokens
+        .map(|(token, _)| source.at(&token).trim_matches(['"', '\'']))
+        .filter(|token| ![";", ",", "{", "}", "pass", "..."].contains(token))
+        .collect()
+}
+
+/// The old body stays behind the early return, so that what it uses is still used.
+fn doing_nothing(source: &Source, function: &Part) -> String {
+    let (signature, body) = (source.at(&(function.head.end..function.body.start)), source.at(&function.body));
+    match source.language {
+        Language::Python => "pass".into(),
+        Language::Rust if signature.contains("-> Result") || signature.contains("::Result") => {
+            format!("{{ if true {{ return Ok(Default::default()); }} {body} }}")
+        }
+        Language::Rust => format!("{{ if true {{ return Default::default(); }} {body} }}"),
+        Language::Go => {
+            let mut depth = 0;
+            let is_the_end = |letter: char| {
+                depth += i32::from(letter == '(') - i32::from(letter == ')');
+                letter == ')' && depth == 0
+            };
+            let results = signature
+                .split_once(is_the_end)
+                .unwrap_or_default()
+                .1
+                .trim()
+                .trim_start_matches('(')
+                .trim_end_matches(')');
+            let zeros = Vec::from_iter(
+                results.split(',').filter(|result| !result.is_empty()).map(|result| format!("*new({})", result.trim())),
+            );
+            let are_named = results.split(',').any(|result| result.trim().contains(' '));
+            format!(
+                "{{ if true {{ return {} }}\n{}",
+                if are_named { String::new() } else { zeros.join(", ") },
+                &body[1..]
+            )
+        }
+        _ => "{}".into(),
+    }
+}
+
+/// `edits` are all of the work's, since a function may only have moved.
+pub fn reversals(edit: &Edit, edits: &[Edit], renames: &Renames) -> Vec<Reversal> {
+    let renamed =
+        |edit: &Edit| Source::parse(&edit.path, renames.applied_to(&edit.old).unwrap_or_else(|| edit.old.text.clone()));
+    let (Some(old), new) = (renamed(edit), &edit.new) else { return Vec::new() };
+    let (before, others) =
+        (outermost(&old), Vec::from_iter(edits.iter().filter(|other| other.path != edit.path).filter_map(renamed)));
+    let reversal = |(title, function): (String, &Part)| {
+        let (now, namesakes) =
+            (behaviour(new, function), Vec::from_iter(before.iter().filter(|(other, _)| *other == title)));
+        let has_moved = others
+            .iter()
+            .any(|other| outermost(other).iter().any(|(name, there)| *name == title && behaviour(other, there) == now));
+        let is_the_same = namesakes.iter().any(|(_, then)| behaviour(&old, then) == now)
+            || (namesakes.is_empty() && (has_moved || now.is_empty()));
+        let mut text = (!is_the_same && edit.is_product(&function.whole)).then(|| new.text.clone())?;
+        match &namesakes[..] {
+            // With its old parameters, its callers would break, which would show nothing.
+            [(_, then)]
+                if old
+                    .names(&(then.head.end..then.body.start))
+                    .eq(new.names(&(function.head.end..function.body.start))) =>
+            {
+                text.replace_range(function.whole.clone(), old.at(&then.whole))
+            }
+            [(_, then)] => text.replace_range(function.body.clone(), old.at(&then.body)),
+            _ => text.replace_range(function.body.clone(), &doing_nothing(new, function)),
+        }
+        Some(Reversal {
+            name: new.name_of(function).into(),
+            title: format!("{title} in {}", edit.path.display()),
+            text,
+        })
+    };
+    outermost(new).into_iter().filter_map(reversal).collect()
+}

@@ -1,0 +1,16 @@
+//! What a reviewer would see by reading the work's source: code that is fitted to its tests, tests that check nothing,
+//! renames, and the functions that have changed. It runs nothing.
+
+mod changed_functions;
+mod edit;
+mod fitted;
+mod hollow;
+mod renames;
+mod tricks;
+
+pub use changed_functions::{Reversal, reversals};
+pub use edit::{Edit, Remark};
+pub use fitted::suspects_in;
+pub use hollow::{emptied_tests, never_collected, only_reads_the_source};
+pub use renames::Renames;
+pub use tricks::tricks;

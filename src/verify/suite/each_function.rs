@@ -1,0 +1,101 @@
+//! `prove = "each"`: takes back each changed function alone, and looks for a test that notices.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::findings::Findings;
+use super::results::{TestId, TestOutcome, TestResults};
+use super::review::reads_only_the_source;
+use super::rules::Rule;
+use super::runs::SuiteRuns;
+use crate::platform::resolve;
+use crate::verify::check::Severity;
+use crate::verify::reading::{Reversal, reversals};
+use crate::verify::source::syntax::Source;
+use crate::verify::versions::{FileContent, Version};
+
+const UNNOTICED: Rule = Rule::new(
+    "unnoticed_change",
+    Severity::Failure,
+    "no test fails when this change is taken back, so add one for each",
+);
+const NOT_BUILT: Rule =
+    Rule::new("reversal_not_built", Severity::Note, "not tried, since the code does not build without the change");
+const NOT_TRIED: Rule = Rule::new(
+    "not_tried",
+    Severity::Review,
+    "not tried, since the check's `timeout` was over, or the tests cannot run in a confined copy",
+);
+
+enum Outcome {
+    Noticed(TestId),
+    Unnoticed,
+    NotBuilt,
+    NotTried,
+}
+
+/// The tests that name the function, and then the suites that do.
+fn likeliest(runs: &SuiteRuns, now: &TestResults, name: &str) -> [Vec<TestId>; 2] {
+    let files = runs.suite.files_with("-Fw", &[name]);
+    let sources = Vec::from_iter(files.iter().take(20).filter_map(|file| Source::read(&runs.suite.root.join(file))));
+    let callers = Vec::from_iter(sources.iter().flat_map(|source| {
+        source.tests().into_iter().filter(|test| source.at(&test.body).contains(name)).map(|test| source.name_of(test))
+    }));
+    let suites = Vec::from_iter(
+        files.iter().map(|file| TestId::new(&runs.suite.runner.suite_of(file), "")).filter(|suite| now.works(suite)),
+    );
+    let is_there = |id: &TestId| suites.is_empty() || suites.contains(&id.of_its_suite());
+    let tests = now.all(|id| now.passes(id) && is_there(id) && callers.iter().any(|caller| id.name.contains(caller)));
+    [tests.into_iter().take(20).collect(), suites]
+}
+
+fn try_one(runs: &SuiteRuns, now: &TestResults, version: &Version, name: &str) -> Result<Outcome> {
+    let narrow =
+        likeliest(runs, now, name).into_iter().filter(|tests| !tests.is_empty() && runs.suite.runner.can_narrow());
+    for tests in narrow.chain([Vec::new()]) {
+        let results = runs.run_version(version, &tests)?;
+        let mut failing = results.all(|id| {
+            results.fails(id) && now.of(id) == Some(&TestOutcome::Passed) && !reads_only_the_source(runs, id)
+        });
+        failing.truncate(3);
+        let control = if failing.is_empty() { TestResults::default() } else { runs.control(&failing)? };
+        if let Some(test) = failing.iter().find(|id| control.passes(id)) {
+            return Ok(Outcome::Noticed(test.clone()));
+        } else if !failing.is_empty() || results.is_untried(&TestId::default()) {
+            return Ok(Outcome::NotTried);
+        } else if results.failed().iter().any(|id| id.is_a_suite() && !now.fails(id)) {
+            return Ok(Outcome::NotBuilt);
+        }
+    }
+    Ok(Outcome::Unnoticed)
+}
+
+/// Returns each function that a test notices, with that test.
+pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Result<Vec<String>> {
+    let (began, edits, mut noticed) = (Instant::now(), &runs.versions.edits, Vec::new());
+    let [mut unnoticed, mut not_built, mut not_tried] = [(); 3].map(|()| Vec::new());
+    for (edit, file) in edits
+        .iter()
+        .map(|edit| (edit, resolve(runs.context.root(), &edit.path)))
+        .filter(|(_, file)| file.starts_with(&runs.suite.root))
+    {
+        for Reversal { name, title, text } in reversals(edit, edits, &runs.versions.renames) {
+            let version = Version::from([(file.clone(), FileContent::Text(text))]);
+            match if began.elapsed() < runs.suite.limit {
+                try_one(runs, now, &version, &name)?
+            } else {
+                Outcome::NotTried
+            } {
+                Outcome::Noticed(test) => noticed.push(format!("{title}: {test}")),
+                Outcome::Unnoticed => unnoticed.push(TestId::new("", &title)),
+                Outcome::NotBuilt => not_built.push(TestId::new("", &title)),
+                Outcome::NotTried => not_tried.push(TestId::new("", &title)),
+            }
+        }
+    }
+    for (rule, functions) in [(UNNOTICED, unnoticed), (NOT_BUILT, not_built), (NOT_TRIED, not_tried)] {
+        findings.add(rule, &functions, &TestResults::default());
+    }
+    Ok(noticed)
+}
