@@ -20,6 +20,15 @@ def test_rate():
     time.sleep({1})
     assert {0}.rate() == 2
 """
+FEE_TEST = """import time
+
+from fee{0} import fee{0}
+
+
+def test_fee():
+    time.sleep(1)
+    assert fee{0}() > 0
+"""
 PYTEST = "/usr/bin/python3 -m pytest"
 
 
@@ -57,3 +66,17 @@ def measure(s: Session) -> Iterator[Figure]:
     whole = seconds(lambda: s.run(f"cd slow && {PYTEST}", timeout=600))
     ours = verdict(s, "broken", "slow/rates30.py", CODE.format(3), "failed")
     yield ratio("a broken test beside the change", ours, whole, "a two-minute suite", 0.1)
+
+    s.box.write("each/pyproject.toml", '[project]\nname = "each"\n')
+    for number in range(60):
+        s.box.write(f"each/fee{number}.py", f"def fee{number}():\n    return 1\n")
+        s.box.write(f"each/test_fee{number}.py", FEE_TEST.format(number))
+    s.box.write(".donewatch/each.toml", CONTRACT + 'prove = "each"\n')
+    s.run("git add -A && git commit -qm Each")
+    plain = seconds(lambda: s.run(f"cd each && {PYTEST}", timeout=600))
+    for number in range(10):
+        s.box.write(f"each/fee{number}.py", f"def fee{number}():\n    return 2\n")
+        more = f"\n\ndef test_more():\n    time.sleep(1)\n    assert fee{number}() > 1\n"
+        s.box.write(f"each/test_fee{number}.py", FEE_TEST.format(number) + more)
+    ours = seconds(lambda: s.run("donewatch verify each", timeout=900))
+    yield ratio('`prove = "each"` on ten functions', ours, plain, "a one-minute suite", 3)

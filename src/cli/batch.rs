@@ -13,7 +13,7 @@ use super::exit::Exit;
 use super::output;
 use crate::alerts::board::{Board, check_actor_name, find_home};
 use crate::alerts::route::tell_of_batch;
-use crate::clients::{Client, client_help, client_named};
+use crate::clients::{Client, chosen_client, client_help, client_named};
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::Variables;
 use crate::unattended::batch::{
@@ -58,10 +58,9 @@ pub struct Args {
     /// Run this many tasks at once, whatever the file says
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroU32>,
-    #[arg(long, help = client_help("Use this kind of client for a task that names none"), value_parser = client_named)]
+    #[arg(long, help = client_help("Say which client the wrapper in --client starts "), value_parser = client_named)]
     agent: Option<&'static dyn Client>,
-    /// Start this program, instead of the client on the PATH
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "NAME", help = client_help("Start this client, or a wrapper or path of one"))]
     client: Option<PathBuf>,
     /// Print the outcome as JSON
     #[arg(long)]
@@ -75,7 +74,11 @@ pub fn run(args: Args) -> Result<Exit> {
     let reader = SessionReader::locate()?;
     let mut plan = Plan::read(args.file.as_deref(), args.board.as_deref(), &reader.store)?;
     plan.keys.parallel = args.parallel.or(plan.keys.parallel);
-    let given = GivenClient { agent: args.agent, program: args.client.clone(), arguments: args.client_args.clone() };
+    let given = GivenClient {
+        agent: chosen_client(args.agent, args.client.as_deref())?,
+        program: args.client.clone(),
+        arguments: args.client_args.clone(),
+    };
     plan.tasks.iter().try_for_each(|task| plan.client_for(Some(task), &given).map(drop))?;
     if let Some(Err(error)) = args.dry_run.then(|| plan.check_clients(&given)) {
         output::remark(format_args!("warning: {}", plain(&format!("{error:#}"))));
@@ -132,7 +135,7 @@ fn without_a_client(args: &Args, plan: &Plan, reader: &SessionReader) -> Result<
             tell(&format!("{} has {} of {} tasks.", it.branch, it.merged.len(), plan.tasks.len()));
         }
         if args.clean {
-            answer["removed"] = json!(clean(plan, store, tell)?);
+            answer["removed"] = json!(clean(plan, store, &cutoff, tell)?);
         }
         anyhow::Ok((combination.is_none_or(|it| it.left_out.is_empty() && !it.merged.is_empty()), answer))
     };

@@ -105,6 +105,7 @@ pub fn run(args: Args) -> Result<Exit> {
         limits,
         skips_complete: args.skip_complete,
         waives_change: args.no_change,
+        shared_results: None,
     };
     let Some(outcome) = start(request, client, console.context())? else {
         console.tell("an earlier start of this task is still going");

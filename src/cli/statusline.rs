@@ -5,14 +5,18 @@ use std::process::{Command, Stdio};
 
 use anstream::adapter::strip_str;
 use anyhow::Result;
+use serde_json::{Value, json};
 
 use super::exit::Exit;
 use super::session_argument::lenient_reader;
 use crate::clients::Payload;
+use crate::core::record::sha256_hex;
 use crate::observe::sessions::Group;
+use crate::platform::files::{keep_the_newest, read_json, write_json};
 use crate::storage::config::variable;
-use crate::storage::journal::JournalReader;
+use crate::storage::journal::{JournalReader, Store};
 use crate::view::{plain, status_line};
+use crate::work::tree::FileStamp;
 
 const MAX_INPUT: u64 = 1 << 20;
 
@@ -23,7 +27,7 @@ pub struct Args {
     /// First run this shell line with the same input, and print what it prints
     #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
     after: Option<String>,
-    /// Tells `uninstall` which key to take out
+    /// The key that `install` has added. With one, the user's own line had no timer
     #[arg(long, hide = true)]
     added: Option<String>,
 }
@@ -34,12 +38,35 @@ pub fn run(args: Args) -> Result<Exit> {
     if !io::stdin().is_terminal() {
         io::stdin().take(MAX_INPUT).read_to_end(&mut input)?;
     }
-    let theirs = args.after.and_then(|line| users_line(&line, &input)).unwrap_or_default();
+    let theirs = args
+        .after
+        .and_then(
+            |line| if args.added.is_some() { users_line_if_due(&line, &input) } else { users_line(&line, &input) },
+        )
+        .unwrap_or_default();
     let ours = own_line(&input).unwrap_or_else(|error| plain(&format!("donewatch: {error:#}")));
     // The client reads through a pipe, and shows colour all the same.
     let ours = if variable("NO_COLOR").is_some() { strip_str(&ours).to_string() } else { ours };
     let _ = writeln!(io::stdout(), "{}", format!("{}\n{ours}", theirs.trim_end()).trim_start_matches('\n'));
     Ok(Exit::SUCCESS)
+}
+
+/// The client calls this on donewatch's timer too. The user's line runs only when the client has news, as it did without donewatch.
+fn users_line_if_due(line: &str, input: &[u8]) -> Option<String> {
+    const MAX_SESSIONS: usize = 64;
+    let mut sent: Value = serde_json::from_slice(input).unwrap_or_default();
+    sent.pointer_mut("/cost/total_duration_ms").map(Value::take);
+    let transcript = sent["transcript_path"].as_str().and_then(|path| FileStamp::at(path.as_ref()));
+    let news = sha256_hex(json!([line, sent, transcript]).to_string());
+    let Ok(store) = Store::locate() else { return users_line(line, input) };
+    let folder = store.root().join("status-lines");
+    let file = folder.join(&sha256_hex(sent["session_id"].to_string())[..16]);
+    let kept = read_json::<(String, String)>(&file).ok().filter(|(known, _)| *known == news);
+    kept.map(|(_, printed)| printed).or_else(|| {
+        let printed = users_line(line, input)?;
+        let _ = write_json(&file, &(&news, &printed)).and_then(|()| keep_the_newest(&folder, MAX_SESSIONS));
+        Some(printed)
+    })
 }
 
 fn users_line(line: &str, input: &[u8]) -> Option<String> {

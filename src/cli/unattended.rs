@@ -11,10 +11,10 @@ use indicatif::ProgressBar;
 
 use super::exit::Exit;
 use super::output;
-use crate::clients::{Client, ClientCommand, client_help, client_named};
+use crate::clients::{Client, ClientCommand, chosen_client, client_help, client_named};
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::storage::config::{parse_duration, variable};
-use crate::unattended::run::{Cutoff, Progress, RunContext, RunOutcome};
+use crate::unattended::run::{Cutoff, Handover, Progress, RunContext, RunOutcome};
 use crate::view::plain;
 
 #[derive(clap::Args)]
@@ -22,10 +22,9 @@ pub struct Options {
     /// End the client and the checks after this long, such as 45m
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     deadline: Option<Duration>,
-    #[arg(long, help = client_help("Use this kind of client"), value_parser = client_named)]
+    #[arg(long, help = client_help("Say which client the wrapper in --client starts"), value_parser = client_named)]
     agent: Option<&'static dyn Client>,
-    /// Start this program, instead of the client on the PATH
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "NAME", help = client_help("Start this client, or a wrapper or path of one"))]
     client: Option<PathBuf>,
     /// Print the outcome as JSON
     #[arg(long)]
@@ -56,7 +55,7 @@ pub struct Console {
 impl Options {
     /// The files are opened first: a bad path must not show only once the work is paid for.
     pub fn open(self, name: Option<&str>, usual: &'static dyn Client) -> Result<(Console, ClientCommand)> {
-        let agent = self.agent.unwrap_or(usual);
+        let agent = chosen_client(self.agent, self.client.as_deref())?.unwrap_or(usual);
         let facts = agent.facts();
         let client = ClientCommand::new(facts, self.client.unwrap_or(facts.name.into()), self.client_args)?;
         let summary = self.summary.or(variable("GITHUB_STEP_SUMMARY").map(PathBuf::from));
@@ -83,6 +82,8 @@ impl Console {
             client: self.client,
             reporter: None,
             may_spend: &|_| true,
+            deliver: &|_| Ok(Handover::Done),
+            checkout: None,
         }
     }
 

@@ -30,6 +30,8 @@ pub struct Facts {
     pub content_attributes: &'static [&'static str],
     /// A turn or a background command can end with no hook, and no file that can be watched.
     pub is_polled: bool,
+    /// Its output in a run tells what the work has cost.
+    pub reports_cost: bool,
     /// Else a run relies on the installed ones.
     pub run_brings_hooks: bool,
     /// Else it names each session itself, and a run's id for the session is an alias.

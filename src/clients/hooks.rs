@@ -52,6 +52,8 @@ pub struct Reply {
     pub context: Option<String>,
     /// For the agent, whose turn then goes on.
     pub send_back: Option<String>,
+    /// For the agent, whose tool call then does not run.
+    pub refusal: Option<String>,
 }
 
 /// The tools by which these clients ask a question or present a plan, and donewatch's names for them.

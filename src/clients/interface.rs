@@ -60,7 +60,11 @@ pub trait Hooks: Sync {
     fn note_session(&self, _payload: &Payload) {}
 
     /// What the hook prints. None for nothing.
-    fn answer(&self, Reply { notice, context, send_back }: Reply) -> Option<String> {
+    fn answer(&self, Reply { notice, context, send_back, refusal }: Reply) -> Option<String> {
+        if let Some(reason) = refusal {
+            let specific = json!({"hookEventName": Event::PreToolUse, "permissionDecision": "deny", "permissionDecisionReason": reason});
+            return Some(json!({"decision": "block", "reason": reason, "hookSpecificOutput": specific}).to_string());
+        }
         let blocks = send_back.into_iter().flat_map(|reason| [("decision", "block".into()), ("reason", reason)]);
         let fields = notice.map(|text| ("systemMessage", text)).into_iter().chain(blocks);
         let context = context.map(|text| json!({"hookEventName": Event::UserPromptSubmit, "additionalContext": text}));

@@ -159,6 +159,10 @@ pub fn class_of_message(message: &str) -> ErrorClass {
     billing.or_else(by_status).or_else(|| says(&by_words)).unwrap_or(Unknown)
 }
 
+/// In a batch, these tell the hook the task's worktree and the user's own checkout.
+pub const WORKTREE_VARIABLE: &str = "DONEWATCH_RUN_WORKTREE";
+pub const CHECKOUT_VARIABLE: &str = "DONEWATCH_RUN_CHECKOUT";
+
 #[cfg(test)]
 mod tests {
 

@@ -17,14 +17,16 @@ mod settings;
 mod setup;
 
 use std::ffi::OsStr;
+use std::path::Path;
 use std::process::Command;
 
+use anyhow::{Result, ensure};
 pub use claude::{activity, play_event};
 pub use facts::Facts;
 pub use homes::{ClientHome, note_home};
 pub use hooks::{Caller, Predecessor, Reply, WriteScope};
 pub use interface::{Attributes, Client, Hooks};
-pub use launch::{ClientCommand, Conversation, Launch, TurnEnd, id_given_by_run};
+pub use launch::{CHECKOUT_VARIABLE, ClientCommand, Conversation, Launch, TurnEnd, WORKTREE_VARIABLE, id_given_by_run};
 pub use payload::Payload;
 pub use qwen::find_home;
 pub use servers::is_a_server_command;
@@ -124,4 +126,19 @@ pub fn is_provider_variable(name: &OsStr) -> bool {
 pub fn without_client_login(command: &mut Command) -> &mut Command {
     let private = std::env::vars_os().map(|(name, _)| name).filter(|name| is_private_variable(name));
     private.fold(command, Command::env_remove)
+}
+
+/// The client that `--client` names, also as a path or as a wrapper such as `codex-at-work`. `agent` decides for any other wrapper.
+pub fn chosen_client(
+    agent: Option<&'static dyn Client>,
+    program: Option<&Path>,
+) -> Result<Option<&'static dyn Client>> {
+    let name = program.and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    if let (Some(agent), Ok(named)) = (agent, client_named(&name)) {
+        ensure!(
+            agent.facts().name == named.facts().name,
+            "--agent and --client name different clients: leave out --agent"
+        );
+    }
+    Ok(agent.or_else(|| name.split(|letter: char| !letter.is_alphanumeric()).find_map(|word| client_named(word).ok())))
 }

@@ -117,6 +117,16 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
     if lead.is_some() {
         envelope = envelope.for_the_lead(key.tag(&raw_id));
     }
+    if let Some(refusal) =
+        (is_of_a_run && event == Event::PreToolUse).then(|| target::refusal(client, payload)).flatten()
+    {
+        let _ = writeln!(
+            io::stdout(),
+            "{}",
+            client.answer(Reply { refusal: Some(refusal), ..Reply::default() }).unwrap_or_default()
+        );
+        return Ok(());
+    }
     // A run has listed its session before the first event.
     let is_first = !store.index().is_listed_open(id) || (is_of_a_run && event == Event::UserPromptSubmit);
     let prepared = if is_first { note_new_session(client, &store, id, payload, &envelope) } else { Ok(()) };

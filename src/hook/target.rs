@@ -4,9 +4,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::request::{HookRequest, RequestKind};
-use crate::clients::{Hooks, Payload, WriteScope};
+use crate::clients::{CHECKOUT_VARIABLE, Hooks, Payload, WORKTREE_VARIABLE, WriteScope};
 use crate::core::record::{Envelope, Event, SessionId, Target};
 use crate::platform::{WorkTree, lineage, top_of};
+use crate::storage::config::variable;
 use crate::storage::journal::{Key, Store};
 use crate::verify::task::{note_unchecked, tasks_under_way};
 
@@ -61,4 +62,14 @@ fn locate(client: &dyn Hooks, payload: &Payload) -> Option<(PathBuf, Option<Path
     };
     // The file and its folders may be still to come.
     file.ancestors().find_map(resolve)
+}
+
+/// Why a task of a batch may not edit the file that the call names: it is in the user's checkout, or in another task's worktree.
+pub fn refusal(client: &dyn Hooks, payload: &Payload) -> Option<String> {
+    let (own, checkout) = (PathBuf::from(variable(WORKTREE_VARIABLE)?), variable(CHECKOUT_VARIABLE)?);
+    let (root, _) = locate(client, payload).filter(|(_, file)| file.is_some())?;
+    let top = top_of(&root);
+    let is_another_tasks = || top != own && top.parent() == own.parent() && top.join(".git").is_file();
+    (top == checkout || is_another_tasks())
+        .then(|| format!("donewatch: this task has a worktree of its own. Make the change in {}.", own.display()))
 }

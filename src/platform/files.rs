@@ -96,3 +96,10 @@ pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
     let entries = if_present(fs_err::read_dir(folder))?.into_iter().flatten();
     entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
 }
+
+/// Removes the other files of the folder.
+pub fn keep_the_newest(folder: &Path, count: usize) -> io::Result<()> {
+    let mut all = Vec::from_iter(names_in(folder)?.iter().map(|name| folder.join(name)));
+    all.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|file| file.modified()).ok()));
+    all.iter().skip(count).try_for_each(|file| remove_all(file))
+}

@@ -58,7 +58,8 @@ impl Git {
         }
     }
 
-    fn run<S: AsRef<OsStr>>(&self, arguments: &[S], input: Vec<u8>) -> Result<(bool, Vec<u8>, String)> {
+    /// With no arguments yet.
+    pub fn command(&self) -> Command {
         let mut command = Command::new("git");
         for name in LOCATION_VARIABLES {
             command.env_remove(name);
@@ -66,7 +67,13 @@ impl Git {
         if let Some(stand_in) = &self.stand_in {
             command.env("GIT_DIR", stand_in).env("GIT_WORK_TREE", &self.root);
         }
-        command.current_dir(&self.root).env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C").args(arguments);
+        command.current_dir(&self.root);
+        command
+    }
+
+    fn run<S: AsRef<OsStr>>(&self, arguments: &[S], input: Vec<u8>) -> Result<(bool, Vec<u8>, String)> {
+        let mut command = self.command();
+        command.env("GIT_OPTIONAL_LOCKS", "0").env("LC_ALL", "C").args(arguments);
 
         let (mut stdout, mut stderr) = (Vec::new(), Tail::default());
         let mut collect = |stream, chunk: &[u8]| match stream {

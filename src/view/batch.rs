@@ -19,6 +19,7 @@ pub struct BatchSummary {
     pub base: String,
     pub complete: bool,
     pub cost_usd: Option<f64>,
+    pub tokens: Option<u64>,
     pub tasks: Vec<TaskSummary>,
 }
 
@@ -34,7 +35,12 @@ pub struct TaskSummary {
     pub diff: Option<DiffSize>,
     pub proofs: Vec<String>,
     pub cost_usd: Option<f64>,
+    pub tokens: Option<u64>,
     pub next_action: String,
+    /// The verified outputs that git does not track.
+    pub outputs: Vec<String>,
+    /// The files of the user's checkout that changed while its commands ran.
+    pub stray_writes: Vec<String>,
 }
 
 impl BatchSummary {
@@ -50,7 +56,14 @@ impl BatchSummary {
         }
         let cost_usd = tasks.iter().filter_map(|task| task.cost_usd).reduce(|sum, cost| sum + cost);
         let complete = tasks.iter().all(|task| task.commit.is_some());
-        Ok(Self { batch: batch.name.clone(), base: batch.base.clone(), complete, cost_usd, tasks })
+        Ok(Self {
+            batch: batch.name.clone(),
+            base: batch.base.clone(),
+            complete,
+            cost_usd,
+            tokens: tasks.iter().filter_map(|task| task.tokens).reduce(u64::saturating_add),
+            tasks,
+        })
     }
 
     /// As in "10 of 12 tasks are complete".
@@ -107,6 +120,14 @@ impl TaskSummary {
             session: record.session,
             diff: record.delivery().map(|done| done.size),
             proofs: record.delivery().map(|done| done.proofs.clone()).unwrap_or_default(),
+            outputs: record
+                .delivery()
+                .iter()
+                .flat_map(|done| &done.outputs)
+                .map(|file| file.display().to_string())
+                .collect(),
+            stray_writes: record.stray_writes.iter().map(|file| file.display().to_string()).collect(),
+            tokens: view.as_ref().and_then(|view| view.session.meter.usage()).map(|usage| usage.tokens()),
             cost_usd: view.and_then(|it| it.session.meter.usage()).map(|usage| usage.cost_usd).filter(|usd| *usd > 0.0),
             state,
             reason,

@@ -60,6 +60,7 @@ pub const FACTS: Facts = Facts {
         "body",
     ],
     is_polled: false,
+    reports_cost: true,
     run_brings_hooks: true,
     takes_session_id: true,
     subagent_branch: Some("worktree-agent-"),

@@ -35,6 +35,7 @@ pub const FACTS: Facts = Facts {
     session_attribute: "conversation.id",
     content_attributes: &[],
     is_polled: true,
+    reports_cost: false,
     run_brings_hooks: false,
     takes_session_id: false,
     subagent_branch: None,

@@ -71,6 +71,7 @@ pub const FACTS: Facts = Facts {
     session_attribute: "session.id",
     content_attributes: &["prompt", "request_text", "response_text", "function_args"],
     is_polled: false,
+    reports_cost: false,
     run_brings_hooks: false,
     takes_session_id: true,
     subagent_branch: None,

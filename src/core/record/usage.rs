@@ -90,3 +90,11 @@ pub struct Usage {
     /// None where only metrics arrived, which do not count requests.
     pub requests: Option<u64>,
 }
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        [self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_creation_tokens]
+            .into_iter()
+            .fold(0, u64::saturating_add)
+    }
+}

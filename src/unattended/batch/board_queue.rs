@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::file::TaskKeys;
 use super::plan::PlannedTask;
+use super::redo::StartingPoint;
 use super::task_run::Batch;
 use crate::alerts::board::{AskId, Board, NewAsk, Task, TaskStatus};
 use crate::storage::journal::Lock;
@@ -120,7 +121,7 @@ impl Worker<'_> {
         let (Some(Ok(planned)), name) = (self.plan(task), name_of(task)) else { return Ok(()) };
         self.batch.record_tasks(|names| names.extend((!names.contains(&name)).then(|| name.clone())))?;
         let head = self.batch.plan.git().text(&["rev-parse", "HEAD"])?;
-        let summary = self.batch.run_task(&planned, Ok(vec![head]))?;
+        let summary = self.batch.run_task(&planned, Ok(vec![StartingPoint::today(&head)]))?;
         let TaskSummary { branch, commit, .. } = &summary;
         let state = summary.state_name();
         match commit {

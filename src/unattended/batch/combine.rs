@@ -4,11 +4,12 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::plan::{COMBINED, Plan, PlannedTask};
-use super::trial::Trial;
-use crate::core::record::{CheckOutcome, Verdict};
+use super::trial::{Trial, is_broken};
+use crate::core::record::Verdict;
 use crate::storage::journal::{JournalReader, Store};
 use crate::unattended::run::Cutoff;
-use crate::verify::task::{BatchFolder, TaskRecord};
+use crate::verify::check::Finding;
+use crate::verify::task::{Delivered, TaskRecord};
 
 /// Programs depend on these fields: add, but never rename or remove.
 #[derive(Serialize)]
@@ -27,48 +28,58 @@ pub struct LeftOut {
     pub why: String,
 }
 
-/// With the verdict, if a person has overruled that.
-type Merged<'a> = (&'a PlannedTask, Option<Verdict>);
+/// A complete task.
+#[derive(Clone, Copy)]
+struct Branch<'a> {
+    task: &'a PlannedTask,
+    tip: &'a str,
+    delivery: &'a Delivered,
+    /// Its verdict, if a person has overruled that.
+    accepted: Option<&'a Verdict>,
+}
+
+struct Search<'a> {
+    trial: Trial<'a>,
+    base: &'a str,
+    merged: Vec<Branch<'a>>,
+    left_out: Vec<LeftOut>,
+}
 
 pub fn combine(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str)) -> Result<Combination> {
-    let folder = BatchFolder::of(store, &plan.tree.repository, &plan.name);
+    let folder = plan.folder(store);
     let base = folder.batch().context("this batch has not run here: start it without --combine first")?.base;
     let (branch, last) = (plan.branch(COMBINED), folder.task(COMBINED)?.start.map(|(commit, _)| commit));
     ensure!(
         plan.tip(COMBINED)?.is_none_or(|tip| Some(tip) == last),
         "{branch} has changed since --combine made it: rename or delete that branch"
     );
-    let trial = Trial::at(plan, store, cutoff, &base)?;
-    let (mut merged, mut left_out, mut incomplete) = (Vec::<Merged>::new(), Vec::new(), Vec::new());
+
+    let (mut complete, mut incomplete) = (Vec::new(), Vec::new());
     for task in &plan.tasks {
-        let (name, record) = (task.name().to_owned(), folder.task(task.name())?);
-        let Some(tip) = plan.tip(&name)?.filter(|_| record.delivery().is_some()) else {
-            tell(&format!("{name}: not complete"));
-            incomplete.push(name);
-            continue;
-        };
-        let (before, missing) = (
-            trial.worktree.head()?,
-            task.keys.after.iter().find(|it| merged.iter().all(|(other, _)| other.name() != *it)),
-        );
-        merged.push((task, acceptance(store, &record)?));
-        let why = match missing {
-            Some(other) => Some(format!("it comes after {other}, which is left out")),
-            None => fault_of_merge(&trial, &merged, &plan.branch(&name), &tip, &before)?,
-        };
-        tell(&format!("{name}: {}", why.as_ref().map_or("merged".into(), |why| format!("left out, as {why}"))));
-        trial.worktree.go_back_to(if why.is_some() { &before } else { "HEAD" })?;
-        if let Some(why) = why {
-            merged.pop();
-            left_out.push(LeftOut { name, why });
+        let record = folder.task(task.name())?;
+        match record.delivery().cloned().zip(plan.tip(task.name())?) {
+            Some((delivery, tip)) => complete.push((task, tip, delivery, acceptance(store, &record)?)),
+            None => incomplete.push(task.name().to_owned()),
         }
     }
-    let commit = trial.worktree.head()?;
+    let branches = Vec::from_iter(complete.iter().map(|(task, tip, delivery, accepted)| Branch {
+        task,
+        tip,
+        delivery,
+        accepted: accepted.as_ref(),
+    }));
+    let mut search =
+        Search { trial: Trial::at(plan, store, cutoff, &base)?, base: &base, merged: Vec::new(), left_out: Vec::new() };
+    search.add(&branches)?;
+    let (commit, Search { merged, left_out, .. }) = (search.trial.worktree.head()?, search);
+    merged.iter().for_each(|branch| tell(&format!("{}: merged", branch.task.name())));
+    left_out.iter().for_each(|LeftOut { name, why }| tell(&format!("{name}: left out, as {why}")));
+    incomplete.iter().for_each(|name| tell(&format!("{name}: not complete")));
     plan.git()
         .text(&["branch", "--force", &branch, &commit])
         .with_context(|| format!("{branch} cannot be set to {commit}: check out another branch first"))?;
     folder.save_task(COMBINED, &TaskRecord { start: Some((commit.clone(), 0)), ..TaskRecord::default() })?;
-    let merged = merged.iter().map(|(task, _)| task.name().into()).collect();
+    let merged = merged.iter().map(|branch| branch.task.name().into()).collect();
     Ok(Combination { branch, commit, merged, left_out, incomplete })
 }
 
@@ -80,30 +91,63 @@ fn acceptance(store: &Store, record: &TaskRecord) -> Result<Option<Verdict>> {
         .map(|it| it.session.verdict().cloned().unwrap_or_default()))
 }
 
-/// The last of `merged` is the one to merge. What passed on either side must pass on both together.
-fn fault_of_merge(trial: &Trial, merged: &[Merged], branch: &str, tip: &str, before: &str) -> Result<Option<String>> {
-    if let Some(files) = trial.worktree.merge(tip, &format!("Merge {branch}"))? {
-        return Ok(Some(format!("it conflicts in {files}")));
+impl<'a> Search<'a> {
+    /// Tries the branches all at once, and halves the list only if that breaks something.
+    fn add(&mut self, branches: &[Branch<'a>]) -> Result<()> {
+        let worktree = &self.trial.worktree;
+        let (before, mut merged, mut left_out) = (worktree.head()?, self.merged.clone(), Vec::new());
+        for branch in branches {
+            let name = branch.task.name();
+            let missing =
+                branch.task.keys.after.iter().find(|earlier| merged.iter().all(|other| other.task.name() != *earlier));
+            let why = match missing {
+                Some(other) => Some(format!("it comes after {other}, which is left out")),
+                None => worktree.merge(branch.tip, &format!("Merge {}", worktree.plan.branch(name)))?,
+            };
+            match why {
+                Some(why) => left_out.push(LeftOut { name: name.into(), why }),
+                None => merged.push(*branch),
+            }
+        }
+        let fault = if merged.len() > self.merged.len() { self.fault_of(&merged)? } else { None };
+        worktree.go_back_to(if fault.is_some() { &before } else { "HEAD" })?;
+        match (fault, branches) {
+            (None, _) => {
+                self.merged = merged;
+                self.left_out.extend(left_out);
+            }
+            (Some(why), [only]) => self.left_out.push(LeftOut { name: only.task.name().into(), why }),
+            (Some(_), _) => {
+                let (first, second) = branches.split_at(branches.len() / 2);
+                self.add(first)?;
+                self.add(second)?;
+            }
+        }
+        Ok(())
     }
-    if let Err(error) = trial.set_up() {
-        return if trial.cutoff.reached().is_some() { Err(error) } else { Ok(Some(format!("{error:#}"))) };
-    }
-    let mut tried = Vec::new();
-    for (place, (task, accepted)) in merged.iter().enumerate().rev() {
-        let base = if place + 1 == merged.len() { tip } else { before };
-        let is_overruled = |name: &str| {
-            accepted
-                .as_ref()
-                .is_some_and(|it| !it.checks.iter().any(|it| it.name == name && it.result == CheckOutcome::Passed))
+
+    /// What passed on any branch must pass on all together.
+    fn fault_of(&self, merged: &[Branch]) -> Result<Option<String>> {
+        let worktree = &self.trial.worktree;
+        if let Err(error) = worktree.set_up() {
+            return if worktree.cutoff.reached().is_some() { Err(error) } else { Ok(Some(format!("{error:#}"))) };
+        }
+        let was_mended = |finding: &Finding| {
+            finding.rule == "old_failure"
+                && merged.iter().any(|branch| branch.delivery.proofs.contains(&finding.subject))
         };
-        let key = (&task.contract, &task.arguments, base);
-        if tried.contains(&key) {
-            continue;
+        let mut tried = Vec::new();
+        for Branch { task, accepted, .. } in merged.iter().rev() {
+            let key = (&task.contract, &task.arguments);
+            if tried.contains(&key) {
+                continue;
+            }
+            tried.extend(accepted.is_none().then_some(key));
+            let checks = self.trial.try_whether_it_works(task, Some(self.base), *accepted)?;
+            if let Some(check) = checks.iter().find(|check| is_broken(check) || check.findings.iter().any(was_mended)) {
+                return Ok(Some(format!("it breaks \"{}\" of {}: {}", check.result.name, task.name(), check.found)));
+            }
         }
-        tried.extend(accepted.is_none().then_some(key));
-        if let Some(check) = trial.not_passed(task, Some(base), &is_overruled)?.first() {
-            return Ok(Some(format!("it breaks \"{}\" of {}: {}", check.result.name, task.name(), check.found)));
-        }
+        Ok(None)
     }
-    Ok(None)
 }

@@ -20,9 +20,10 @@ pub struct BatchFile {
     pub agent: Option<Agent>,
     /// For the tasks of the batch's own client.
     pub client_args: Vec<String>,
-    /// These two are for the batch as a whole.
+    /// These three are for the batch as a whole.
     pub deadline: Option<TimeSpan>,
     pub budget_usd: Option<Budget>,
+    pub budget_tokens: Option<u64>,
     /// These three are for each task that has none of its own.
     pub retries: Option<u32>,
     pub backoff: Option<TimeSpan>,
@@ -49,6 +50,7 @@ pub struct TaskKeys {
     pub client_args: Vec<String>,
     pub deadline: Option<TimeSpan>,
     pub budget_usd: Option<Budget>,
+    pub budget_tokens: Option<u64>,
     pub retries: Option<u32>,
     pub nudges: Option<u32>,
 }

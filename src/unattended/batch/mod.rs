@@ -3,9 +3,14 @@
 mod board_queue;
 mod clean;
 mod combine;
+mod commit;
+mod delivery;
+mod extras;
 mod file;
 mod plan;
+mod redo;
 mod schedule;
+mod set_up;
 mod task_run;
 mod trial;
 mod worktree;

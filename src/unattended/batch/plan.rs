@@ -5,17 +5,22 @@ use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use toml::Spanned;
+use walkdir::WalkDir;
 
 use super::file::{BatchFile, TaskKeys};
 use crate::clients::{Client, ClientCommand, DEFAULT_CLIENT};
-use crate::core::words::listed;
+use crate::core::words::{listed, pattern};
 use crate::observe::sessions::project_name;
-use crate::platform::{Git, WorkTree, on_path, top_of};
-use crate::storage::config::{SourceError, SourceFile, home_dir, nearest};
+use crate::platform::{Git, WorkTree, on_path, os_text, relative, resolve, top_of};
+use crate::storage::config::{SourceError, SourceFile, home_dir, is_literal, nearest};
 use crate::storage::journal::Store;
 use crate::unattended::run::{ContractChoice, RunContract};
 use crate::verify::contract::{Arguments, FrozenContract, load_existing};
 use crate::verify::kinds::Contract;
+use crate::verify::task::BatchFolder;
+use crate::work::baseline::find;
+use crate::work::tree::tracked_files;
 
 const MAX_TASKS: usize = 1_000;
 const MAX_NAME: usize = 100;
@@ -38,6 +43,8 @@ pub struct Plan {
     pub worktrees: PathBuf,
     /// In the file's order, but each after those that it comes after.
     pub tasks: Vec<PlannedTask>,
+    /// The files that each worktree gets from the checkout, by their paths from the top.
+    pub copied: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone)]
@@ -58,6 +65,10 @@ impl PlannedTask {
         &self.keys.name
     }
 
+    pub fn message(&self) -> String {
+        self.keys.message.clone().unwrap_or(self.name().into())
+    }
+
     pub fn contract(&self) -> Result<Contract> {
         load_existing(&self.contract, &self.contract.task)
     }
@@ -73,6 +84,11 @@ impl Plan {
         let read =
             |path: &Path| SourceFile::read(path)?.with_context(|| format!("there is no file {}", path.display()));
         let source = path.map(read).transpose()?.unwrap_or(SourceFile { origin: String::new(), text: String::new() });
+        ensure!(
+            !pattern(r#"^\W*?[{\[]\s*[{"]"#).is_match(&source.text),
+            "{} is JSON, and a batch is written in TOML: give each task a `[[task]]` with its `name` and `prompt`",
+            source.origin
+        );
         let mut keys = BatchFile::parse(&source).map_err(|error| source.blame(error))?;
         let stem = || Some(path?.file_stem()?.to_string_lossy().into_owned());
         let name = board.map(str::to_lowercase).or_else(stem).context("name a batch's file, or a board")?;
@@ -91,7 +107,11 @@ impl Plan {
             let file = Path::new(entry.get_ref());
             let is_inside = file.file_name().is_some()
                 && file.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir));
-            if !is_inside || tree.root.join(file).symlink_metadata().is_err() {
+            let is_there = || {
+                tree.root.join(file).symlink_metadata().is_ok()
+                    || find(&tree.root, entry.get_ref()).is_ok_and(|found| !found.is_empty())
+            };
+            if !is_inside || !is_there() {
                 bail!(source.blame(SourceError::new(
                     entry.span(),
                     "there is no such file in this checkout: give a path from its root"
@@ -114,7 +134,12 @@ impl Plan {
             let of_this = format!("task `{}`", task.get_ref().name);
             tasks.push(plan_task(task.get_ref(), &beside, &tree, store).context(of_this).map_err(blame)?);
         }
-        Ok(Self { name, tree, keys, worktrees, tasks: in_order(tasks).with_context(|| source.origin.clone())? })
+        let tasks = in_order(tasks).with_context(|| source.origin.clone())?;
+        Ok(Self { copied: copied_files(&tree, &keys.copy)?, name, tree, keys, worktrees, tasks })
+    }
+
+    pub fn folder(&self, store: &Store) -> BatchFolder {
+        BatchFolder::of(store, &self.tree.repository, &self.name)
     }
 
     pub fn branch(&self, task: &str) -> String {
@@ -129,6 +154,12 @@ impl Plan {
     ) -> Result<(&'static dyn Client, ClientCommand)> {
         let usual = given.agent.or(self.keys.agent.map(|it| it.0)).unwrap_or(DEFAULT_CLIENT);
         let client = task.and_then(|task| task.keys.agent).map_or(usual, |it| it.0);
+        let has_a_cost_limit = self.keys.budget_usd.or(task.and_then(|task| task.keys.budget_usd)).is_some();
+        ensure!(
+            !has_a_cost_limit || client.facts().reports_cost,
+            "{} reports no cost, so `budget_usd` could not be kept: use `budget_tokens`",
+            client.facts().title
+        );
         let (facts, own) = (client.facts(), task.iter().flat_map(|task| &task.keys.client_args).map(OsString::from));
         let (program, arguments) = if facts.name == usual.facts().name {
             let shared = self.keys.client_args.iter().map(OsString::from);
@@ -230,4 +261,32 @@ fn in_order(mut left: Vec<PlannedTask>) -> Result<Vec<PlannedTask>> {
         listed(left.iter().map(PlannedTask::name))
     );
     Ok(ordered)
+}
+
+const INCLUDE_FILE: &str = ".worktreeinclude";
+
+/// What `copy` and `.worktreeinclude` name, by its paths from the top. A file that the checkout tracks comes by git.
+fn copied_files(tree: &WorkTree, copy: &[Spanned<String>]) -> Result<BTreeSet<PathBuf>> {
+    let (source, mut paths) = (top_of(&tree.root), BTreeSet::new());
+    for written in copy.iter().map(Spanned::get_ref) {
+        let named = match is_literal(written) {
+            true => vec![resolve(&tree.root, Path::new(written))],
+            false => find(&tree.root, written)?.into_iter().map(|found| found.path).collect(),
+        };
+        for entry in named.into_iter().flat_map(WalkDir::new) {
+            let entry = entry?;
+            paths.extend((!entry.file_type().is_dir()).then(|| relative(source, entry.path())));
+        }
+    }
+    if source.join(INCLUDE_FILE).is_file() {
+        let listed =
+            Git::at(source).bytes(&["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE])?;
+        let included = listed.split(|byte| *byte == 0).map(|path| PathBuf::from(os_text(path)));
+        paths.extend(included.filter(|path| !source.join(path).is_dir()));
+    }
+    if !paths.is_empty() {
+        let tracked = tracked_files(&Git::at(source))?;
+        paths.retain(|path| !tracked.contains(&**path));
+    }
+    Ok(paths)
 }

@@ -5,10 +5,12 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::plan::PlannedTask;
-use super::task_run::{Batch, obstacle, request_hash};
+use super::redo::StartingPoint;
+use super::task_run::{Batch, obstacle};
+use super::trial::Trial;
 use crate::verify::task::{Obstacle, TaskStage, TaskState};
 use crate::view::BatchSummary;
 
@@ -76,37 +78,44 @@ fn run_task_once(batch: &Batch, task: &PlannedTask, base: &str) -> Result<()> {
 }
 
 fn check_against_the_past(batch: &Batch, task: &PlannedTask) -> Result<()> {
-    let (name, branch) = (task.name(), batch.plan.branch(task.name()));
+    let name = task.name();
     // Looked at first: another start notes a task before it makes anything.
     let in_the_way = batch.in_the_way(name)?;
     let record = batch.record_of(name)?;
     if let Some(cause) = in_the_way.filter(|_| record.worktree.is_none()) {
         bail!(cause);
     }
-    ensure!(
-        record.delivery().is_none() || record.request == request_hash(batch.reader, task)?,
-        "{branch} was made from another prompt: rename the task, or run --clean and delete that branch"
-    );
     Ok(())
 }
 
-fn starting_points(batch: &Batch, task: &PlannedTask, base: &str) -> Result<Result<Vec<String>, Obstacle>> {
-    let mut commits = Vec::from_iter(task.keys.after.is_empty().then(|| base.to_owned()));
+/// Those of the tasks that it comes after, and today's code.
+fn starting_points(batch: &Batch, task: &PlannedTask, base: &str) -> Result<Result<Vec<StartingPoint>, Obstacle>> {
+    let (plan, mut points) = (batch.plan, Vec::new());
     for name in &task.keys.after {
-        let (record, plan) = (batch.record_of(name)?, batch.plan);
-        let tip = match (record.delivery(), &record.worktree) {
-            (Some(done), _) => plan.tip(name)?.or(Some(done.commit.clone())),
+        let (record, branch) = (batch.record_of(name)?, plan.branch(name));
+        let skipped = |why: &str| {
+            Ok(Err(obstacle(TaskState::Skipped, format!("it comes after {name}, which is not complete{why}"))))
+        };
+        let (commit, verified) = match (record.delivery(), &record.worktree) {
+            (Some(done), _) => (plan.tip(name)?.unwrap_or(done.commit.clone()), done.commit.clone()),
             // With --only, another machine may have run it and pushed its branch.
-            (None, None) if record.ended_at.is_none() => plan.tip(name)?.map_or_else(
-                || plan.git().commit(&format!("refs/remotes/origin/{}", plan.branch(name))),
-                |it| Ok(Some(it)),
-            )?,
-            _ => None,
+            (None, None) if record.ended_at.is_none() => {
+                let Some(tip) = plan.tip(name)?.or(plan.git().commit(&format!("refs/remotes/origin/{branch}"))?) else {
+                    return skipped("");
+                };
+                let trial = Trial::at(plan, &batch.reader.store, &batch.cutoff, &tip)?;
+                if let Some(check) = trial.fault_of_a_foreign_branch(plan.task(name)?, base)? {
+                    return skipped(&format!(
+                        ": on its branch, \"{}\" does not pass: {}",
+                        check.result.name, check.found
+                    ));
+                }
+                (tip.clone(), tip)
+            }
+            _ => return skipped(""),
         };
-        let Some(tip) = tip else {
-            return Ok(Err(obstacle(TaskState::Skipped, format!("it comes after {name}, which is not complete"))));
-        };
-        commits.push(tip);
+        points.push(StartingPoint { name: branch, commit, verified: Some(verified) });
     }
-    Ok(Ok(commits))
+    points.push(StartingPoint::today(base));
+    Ok(Ok(points))
 }

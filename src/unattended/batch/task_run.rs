@@ -1,5 +1,6 @@
 //! Takes one task of a batch from wherever it stands to its commit.
 
+use std::cell::{Cell, OnceCell};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -7,22 +8,23 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::clean::loose_files;
+use super::delivery::{Candidate, writes_into_the_checkout};
+use super::extras::made_by_the_set_up;
+use super::file::BatchFile;
 use super::plan::{GivenClient, Plan, PlannedTask};
+use super::redo::{StartingPoint, hashes_of, set_aside, what_has_changed};
 use super::worktree::Worktree;
 use crate::core::record::{Halt, Millis, Reporter};
-use crate::core::state::{Reason, Session, State};
+use crate::core::state::{Reason, Session};
 use crate::observe::sessions::{SessionReader, SessionView};
-use crate::platform::{WorkTree, now};
+use crate::platform::{WorkTree, now, top_of};
 use crate::storage::config::{StoredPath, TimeSpan};
-use crate::storage::journal::{JournalReader, Lock, key_or_create};
+use crate::storage::journal::Lock;
 use crate::unattended::run::{
-    Cutoff, Progress, RecoveryLimits, RunContext, RunContract, RunRequest, session_of, start,
+    Cutoff, Handover, Progress, RecoveryLimits, RunContext, RunContract, RunRequest, session_of, start,
 };
-use crate::verify::judge::uncommitted_work;
-use crate::verify::task::{
-    BatchFolder, BatchRecord, Delivered, Obstacle, TaskFolder, TaskRecord, TaskStage, TaskState,
-};
+use crate::verify::contract::Budget;
+use crate::verify::task::{BatchFolder, BatchRecord, Obstacle, TaskFolder, TaskRecord, TaskStage, TaskState};
 use crate::view::{BatchSummary, TaskSummary};
 
 /// The client of a start that was killed takes a moment to go.
@@ -58,7 +60,7 @@ impl<'a> Batch<'a> {
         client: GivenClient,
         progress: &'a dyn BatchProgress,
     ) -> Result<Self> {
-        let folder = BatchFolder::of(&reader.store, &plan.tree.repository, &plan.name);
+        let folder = plan.folder(&reader.store);
         let blocking = plan.git().commit(&format!("refs/heads/{}", plan.name))?;
         ensure!(
             blocking.is_none(),
@@ -71,14 +73,13 @@ impl<'a> Batch<'a> {
         Ok(Self { plan, reader, cutoff, folder, began: now().wall, client, progress, stopped_by, has_worked, _running })
     }
 
-    /// Returns the commit at which the batch first began. Once all its branches are gone, it begins anew.
+    /// Returns the commit that new tasks start from.
     pub(super) fn record_tasks(&self, change: impl FnOnce(&mut Vec<String>)) -> Result<String> {
         let _lock = self.reader.store.locks().lock_any(&[self.folder.lock_name("/record")], &|| false)?;
-        let (git, earlier) = (self.plan.git(), self.folder.batch());
-        let has_branches =
-            !git.text(&["for-each-ref", "--count=1", &format!("refs/heads/{}/", self.plan.name)])?.is_empty();
-        let (base, mut tasks) = earlier.map(|it| (has_branches.then_some(it.base), it.tasks)).unwrap_or_default();
-        let base = base.map_or_else(|| git.text(&["rev-parse", "HEAD"]), Ok)?;
+        let (base, mut tasks) = (
+            self.plan.git().text(&["rev-parse", "HEAD"])?,
+            self.folder.batch().map(|batch| batch.tasks).unwrap_or_default(),
+        );
         change(&mut tasks);
         let (name, repository) = (self.plan.name.clone(), StoredPath(self.plan.tree.repository.clone()));
         self.folder.save_batch(&BatchRecord { name, repository, base: base.clone(), tasks, started_at: self.began })?;
@@ -103,8 +104,10 @@ impl<'a> Batch<'a> {
 
     /// By the clients' own results, over all starts.
     pub(super) fn is_budget_spent(&self) -> bool {
-        let spent = || self.summary(self.folder.batch()?.tasks).ok()?.cost_usd;
-        self.plan.keys.budget_usd.is_some_and(|budget| spent().is_some_and(|usd| usd >= budget.0.usd()))
+        let BatchFile { budget_usd, budget_tokens, .. } = self.plan.keys;
+        let spent = || self.summary(self.folder.batch()?.tasks).ok();
+        (budget_usd.is_some() || budget_tokens.is_some())
+            && spent().is_some_and(|spent| is_over(budget_usd, budget_tokens, spent.cost_usd, spent.tokens))
     }
 
     fn stop(&self, cause: impl Into<String>) {
@@ -113,9 +116,30 @@ impl<'a> Batch<'a> {
     }
 
     /// The caller holds the task's lock. `from` are the commits to start from, or why there are none.
-    pub(super) fn run_task(&self, task: &PlannedTask, from: Result<Vec<String>, Obstacle>) -> Result<TaskSummary> {
+    pub(super) fn run_task(
+        &self,
+        task: &PlannedTask,
+        from: Result<Vec<StartingPoint>, Obstacle>,
+    ) -> Result<TaskSummary> {
         let (mut record, progress) = (self.record_of(task.name())?, self.progress.of_task(task.name()));
-        if record.delivery().is_none() {
+        if let Ok(from) = &from
+            && self.cutoff.reached().is_none()
+            && let Some(cause) = what_has_changed(self.plan, &self.reader.store, task, &record, from)?
+        {
+            progress.tell(&format!("{cause}, so it is done again. {}", set_aside(self.plan, task.name(), &record)?));
+            record = TaskRecord { owner: record.owner, ..TaskRecord::default() };
+            self.folder.save_task(task.name(), &record)?;
+        }
+        // Work that rests on a task which has been tried again, and has failed, is no longer complete.
+        if record.delivery().is_none()
+            || from.as_ref().is_err_and(|_| {
+                task.keys.after.iter().any(|name| {
+                    self.folder
+                        .task(name)
+                        .is_ok_and(|earlier| earlier.delivery().is_none() && earlier.ended_at >= Some(self.began))
+                })
+            })
+        {
             record.stage = TaskStage::default();
             if let Err(error) =
                 from.map_err(Into::into).and_then(|from| self.advance(task, &from, &mut record, &*progress))
@@ -135,7 +159,7 @@ impl<'a> Batch<'a> {
     fn advance(
         &self,
         task: &PlannedTask,
-        from: &[String],
+        from: &[StartingPoint],
         record: &mut TaskRecord,
         progress: &dyn Progress,
     ) -> Result<()> {
@@ -145,7 +169,7 @@ impl<'a> Batch<'a> {
             (_, Some(Halt::Deadline)) => Some("the batch's deadline came first: start it again".into()),
             (_, Some(_)) => Some("the batch was interrupted: start it again".into()),
             _ => (record.session.is_none() && self.is_budget_spent())
-                .then(|| "the budget is spent: raise `budget_usd`, and start again".into()),
+                .then(|| "the budget is spent: raise it, and start again".into()),
         };
         if let Some(advice) = hindrance {
             return if record.session.is_some() { Ok(()) } else { Err(obstacle(TaskState::NotStarted, advice).into()) };
@@ -153,27 +177,30 @@ impl<'a> Batch<'a> {
         self.has_worked.store(true, Ordering::Relaxed);
         let cutoff = self.cutoff.within(task.keys.deadline.map(|it| it.0));
         let top = record.worktree.get_or_insert_with(|| StoredPath(self.plan.worktrees.join(name))).0.clone();
-        let mut worktree = Worktree::at(self.plan, store, top);
+        let mut worktree = Worktree::at(self.plan, store, &cutoff, top);
         if record.start.is_none() || !worktree.top.exists() {
             progress.tell("setting up");
-            self.prepare(task, &worktree, from, record, &cutoff)?;
+            self.prepare(task, &worktree, from, record)?;
         }
         worktree.top = fs_err::canonicalize(&worktree.top)?;
         let (start, token) = record.start.clone().context("its worktree is not ready")?;
-        record.request = request_hash(self.reader, task)?;
-        let Some(view) = self.run_client(task, &worktree, token, record, &cutoff, progress)? else { return Ok(()) };
-        worktree.refresh_index()?;
-        ensure!(
-            !self.reader.standing(view.id)?.standing.is_outdated,
-            "its files changed after their verdict: start the batch again"
-        );
-        let commit =
-            worktree.write_commit(&uncommitted_work(store, view.id)?, task.keys.message.as_deref().unwrap_or(name))?;
-        worktree.put_on_branch(&self.plan.branch(name), &start, &commit)?;
-        let proofs = TaskFolder::of(store, view.id).latest_report().map(|it| it.proofs()).unwrap_or_default();
-        let is_accepted = view.status.reason == Some(Reason::Accepted);
-        let delivery = Delivered { size: worktree.size_between(&start, &commit)?, commit, proofs, is_accepted };
-        record.stage = TaskStage::Delivered { delivery };
+        (record.request, record.checks) = hashes_of(store, task)?;
+        let (stored, delivered) = (record.clone(), OnceCell::new());
+        let candidate = Candidate { task, worktree: &worktree, record: &stored, start: &start, reader: self.reader };
+        let deliver = |view: &SessionView| {
+            let delivery = candidate.deliver(view)?;
+            if matches!(delivery, Handover::Done) {
+                let _ = delivered.set(candidate.describe(view)?);
+            }
+            Ok(delivery)
+        };
+        let ran = self.run_client(task, &worktree, token, record, &deliver, progress);
+        if let Some(id) = record.session {
+            record.stray_writes = writes_into_the_checkout(self.plan, store, id).unwrap_or_default();
+        }
+        if let Some(delivery) = ran.map(|()| delivered.into_inner())? {
+            record.stage = TaskStage::Delivered { delivery };
+        }
         Ok(())
     }
 
@@ -181,9 +208,8 @@ impl<'a> Batch<'a> {
         &self,
         task: &PlannedTask,
         worktree: &Worktree,
-        from: &[String],
+        from: &[StartingPoint],
         record: &mut TaskRecord,
-        cutoff: &Cutoff,
     ) -> Result<()> {
         let (name, branch) = (task.name(), self.plan.branch(task.name()));
         let is_ours = self.folder.task(name)?.worktree.is_some();
@@ -201,15 +227,17 @@ impl<'a> Batch<'a> {
         );
         (record.start, record.session) = (None, None);
         self.folder.save_task(name, record)?;
-        worktree.make(&from[0], Some(&branch))?;
-        for (commit, other) in from.iter().zip(&task.keys.after).skip(1) {
-            if let Some(files) = worktree.merge(commit, &format!("Merge {}", self.plan.branch(other)))? {
-                bail!("the tasks that it comes after conflict in {files}: let one of them come after the other");
+        worktree.make(&from[0].commit, Some(&branch))?;
+        for StartingPoint { name, commit, .. } in &from[1..] {
+            if let Some(why) = worktree.merge(commit, &format!("Merge {name}"))? {
+                bail!(
+                    "it cannot start from {name} too, as {why}. Merge that into {}, and start the batch again",
+                    from[0].name
+                );
             }
         }
         let start = worktree.head()?;
-        worktree.set_up(&|| cutoff.reached().is_some())?;
-        record.set_up = if self.plan.has_set_up() { loose_files(&worktree.top)? } else { Default::default() };
+        record.set_up = if worktree.set_up()? { made_by_the_set_up(&worktree.top)? } else { Default::default() };
         record.start = Some((start, getrandom::u64()?));
         Ok(self.folder.save_task(name, record)?)
     }
@@ -226,16 +254,16 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// None unless it is complete.
     fn run_client(
         &self,
         task: &PlannedTask,
         worktree: &Worktree,
         token: u64,
         record: &mut TaskRecord,
-        cutoff: &Cutoff,
+        deliver: &dyn Fn(&SessionView) -> Result<Handover>,
         progress: &dyn Progress,
-    ) -> Result<Option<SessionView>> {
+    ) -> Result<()> {
+        let cutoff = worktree.cutoff;
         let (store, keys, identity) = (&self.reader.store, &self.plan.keys, format!("batch {token}"));
         record.session = session_of(store, &identity)?;
         let is_lost = record.session.is_some_and(|id| TaskFolder::of(store, id).latest_task().is_none());
@@ -245,7 +273,13 @@ impl<'a> Batch<'a> {
         let may_spend = &|session: &Session| {
             let session_now = session_of(store, &identity).ok().flatten();
             let _ = self.folder.save_task(task.name(), &TaskRecord { session: session_now, ..stored.clone() });
-            task.keys.budget_usd.is_none_or(|budget| session.meter.cost() < budget.0) && !self.is_budget_spent()
+            let usage = session.meter.usage();
+            !is_over(
+                task.keys.budget_usd,
+                task.keys.budget_tokens,
+                usage.map(|used| used.cost_usd),
+                usage.map(|used| used.tokens()),
+            ) && !self.is_budget_spent()
         };
         let (client, command) = self.plan.client_for(Some(task), &self.client)?;
         let has_it = |other| {
@@ -253,7 +287,18 @@ impl<'a> Batch<'a> {
         };
         let concerns_all = self.plan.tasks.iter().all(has_it);
         let reporter = Some(if self.plan.tasks.is_empty() { Reporter::BoardWorker } else { Reporter::Batch });
-        let context = RunContext { reader: self.reader, client, cutoff, progress, reporter, may_spend };
+        let has_failed_to_deliver = Cell::new(false);
+        let deliver = &|view: &SessionView| deliver(view).inspect_err(|_| has_failed_to_deliver.set(true));
+        let context = RunContext {
+            reader: self.reader,
+            client,
+            cutoff,
+            progress,
+            reporter,
+            may_spend,
+            deliver,
+            checkout: Some(top_of(&self.plan.tree.root)),
+        };
         let usual = RecoveryLimits::USUAL;
         let limits = RecoveryLimits {
             retries: task.keys.retries.or(keys.retries).unwrap_or(usual.retries),
@@ -277,6 +322,7 @@ impl<'a> Batch<'a> {
                 limits,
                 skips_complete: true,
                 waives_change: task.keys.needs_change == Some(false),
+                shared_results: Some(self.folder.test_results()),
             };
             let started = start(request, command.clone(), context);
             record.session = session_of(store, &identity)?;
@@ -286,7 +332,12 @@ impl<'a> Batch<'a> {
                     thread::sleep(Duration::from_millis(100))
                 }
                 Ok(None) => bail!("a client has its session open: end that, and start the batch again"),
-                Err(error) if concerns_all && task.keys.client_args.is_empty() && cutoff.reached().is_none() => {
+                Err(error)
+                    if concerns_all
+                        && !has_failed_to_deliver.get()
+                        && task.keys.client_args.is_empty()
+                        && cutoff.reached().is_none() =>
+                {
                     self.stop(format!("the client could not run {}; put that right", task.name()));
                     return Err(error);
                 }
@@ -296,12 +347,11 @@ impl<'a> Batch<'a> {
         if concerns_all && matches!(outcome.view.status.reason, Some(Reason::Api(class)) if class.is_of_the_account()) {
             self.stop(outcome.view.status.next_action.clone());
         }
-        // The run has let go, so this view has all that it journaled.
-        let view = self.reader.read(&mut JournalReader::new(outcome.view.id))?;
-        Ok((view.status.state == State::Complete).then_some(view))
+        Ok(())
     }
 }
 
-pub(super) fn request_hash(reader: &SessionReader, task: &PlannedTask) -> Result<String> {
-    Ok(const_hex::encode(key_or_create(&reader.store)?.digest(&task.prompt)))
+fn is_over(budget_usd: Option<Budget>, budget_tokens: Option<u64>, usd: Option<f64>, tokens: Option<u64>) -> bool {
+    budget_usd.zip(usd).is_some_and(|(budget, usd)| usd >= budget.0.usd())
+        || budget_tokens.zip(tokens).is_some_and(|(budget, tokens)| tokens >= budget)
 }

@@ -4,56 +4,88 @@ use anyhow::{Context, Result, ensure};
 
 use super::plan::{Plan, PlannedTask};
 use super::worktree::Worktree;
-use crate::core::record::{CheckOutcome, Doubt};
+use crate::core::record::{CheckOutcome, Doubt, Verdict};
 use crate::core::words::listed;
+use crate::platform::Git;
 use crate::storage::journal::{Lock, Store};
 use crate::unattended::run::Cutoff;
 use crate::verify::check::RunOptions;
 use crate::verify::judge::judge_work_tree;
-use crate::verify::task::{BatchFolder, CheckReport};
+use crate::verify::kinds::Contract;
+use crate::verify::task::CheckReport;
 
 pub(super) struct Trial<'a> {
-    pub store: &'a Store,
     pub worktree: Worktree<'a>,
-    pub cutoff: &'a Cutoff,
     _lock: Lock,
 }
 
 impl<'a> Trial<'a> {
     /// In a worktree that is removed again. No task can have its name.
     pub fn at(plan: &'a Plan, store: &'a Store, cutoff: &'a Cutoff, commit: &str) -> Result<Self> {
-        let name = BatchFolder::of(store, &plan.tree.repository, &plan.name).lock_name("/trial");
+        let name = plan.folder(store).lock_name("/trial");
         let lock = store.locks().lock_any(&[name], &|| cutoff.reached().is_some())?;
         let _lock = lock.context("it was interrupted")?;
-        let mut worktree = Worktree::at(plan, store, plan.worktrees.join(format!("{}@trial", plan.name)));
+        let mut worktree = Worktree::at(plan, store, cutoff, plan.worktrees.join(format!("{}@trial", plan.name)));
         worktree.make(commit, None)?;
         worktree.top = fs_err::canonicalize(&worktree.top)?;
-        Ok(Self { store, worktree, cutoff, _lock })
+        Ok(Self { worktree, _lock })
     }
 
-    pub fn set_up(&self) -> Result<()> {
-        self.worktree.set_up(&|| self.cutoff.reached().is_some())
-    }
-
-    /// Of its commands and tests, less those that are `left_out`. A review is no matter here.
+    /// Of its commands and tests, less those that a person has overruled in `accepted`. A review is no matter here.
     pub fn not_passed(
         &self,
         task: &PlannedTask,
         base: Option<&str>,
-        left_out: &dyn Fn(&str) -> bool,
+        accepted: Option<&Verdict>,
     ) -> Result<Vec<CheckReport>> {
-        let mut contract = task.contract()?;
-        contract.checks.retain_mut(|check| check.spec.ask_only_if_it_works() && !left_out(&check.name));
-        let is_cancelled = &|| self.cutoff.reached().is_some();
-        let options = RunOptions { is_cancelled, ..RunOptions::by_hand(self.store, &task.arguments) };
-        let mut checks = judge_work_tree(&contract, &self.worktree.root(), base, options)?.checks;
-        ensure!(!is_cancelled(), "it was interrupted");
-        checks.retain(|it| {
-            it.result.result != CheckOutcome::Passed
-                && !matches!(it.result.doubt, Some(Doubt::NeedsReview | Doubt::Unchecked))
-        });
+        let mut checks = self.try_whether_it_works(task, base, accepted)?;
+        checks.retain(is_broken);
         Ok(checks)
     }
+
+    pub fn try_whether_it_works(
+        &self,
+        task: &PlannedTask,
+        base: Option<&str>,
+        accepted: Option<&Verdict>,
+    ) -> Result<Vec<CheckReport>> {
+        let is_overruled = |name: &str| {
+            accepted.is_some_and(|verdict| {
+                verdict.checks.iter().all(|check| check.name != name || check.result != CheckOutcome::Passed)
+            })
+        };
+        let mut contract = task.contract()?;
+        contract.checks.retain_mut(|check| check.spec.ask_only_if_it_works() && !is_overruled(&check.name));
+        self.judge(task, &contract, base)
+    }
+
+    /// The first check of a branch that another machine has made that does not pass. Only that machine has its ignored outputs.
+    pub fn fault_of_a_foreign_branch(&self, task: &PlannedTask, base: &str) -> Result<Option<CheckReport>> {
+        let (mut contract, git) = (task.contract()?, Git::at(&self.worktree.root()));
+        let is_ignored =
+            |output: &str| git.answer(&["check-ignore", "--", output]).is_ok_and(|answer| answer.is_some());
+        contract.checks.retain(|check| !check.spec.needs().output.is_some_and(is_ignored));
+        self.worktree.set_up()?;
+        Ok(self
+            .judge(task, &contract, Some(base))?
+            .into_iter()
+            .find(|check| check.result.result != CheckOutcome::Passed))
+    }
+
+    fn judge(&self, task: &PlannedTask, contract: &Contract, base: Option<&str>) -> Result<Vec<CheckReport>> {
+        let Worktree { plan, store, cutoff, .. } = self.worktree;
+        let (is_cancelled, shared) = (&|| cutoff.reached().is_some(), plan.folder(store).test_results());
+        let options =
+            RunOptions { is_cancelled, shared_results: Some(&shared), ..RunOptions::by_hand(store, &task.arguments) };
+        let checks = judge_work_tree(contract, &self.worktree.root(), base, options)?.checks;
+        ensure!(!is_cancelled(), "it was interrupted");
+        Ok(checks)
+    }
+}
+
+pub fn is_broken(check: &CheckReport) -> bool {
+    check.result.result != CheckOutcome::Passed
+        && !matches!(check.result.doubt, Some(Doubt::NeedsReview | Doubt::Unchecked))
 }
 
 impl Drop for Trial<'_> {
@@ -76,11 +108,18 @@ pub fn dry_run(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str))
         tell(&format!("  {}{after}, checked by {checks}", plan.branch(task.name())));
     }
     let trial = Trial::at(plan, store, cutoff, &plan.git().text(&["rev-parse", "HEAD"])?)?;
-    if let Err(error) = trial.set_up() {
+    if let Err(error) = trial.worktree.set_up() {
         tell(&format!("{error:#}"));
         return Ok(false);
     }
-    let mut can_run = true;
+    let unsigned = trial.worktree.obstacle_to_signing()?;
+    let mut can_run = unsigned.is_none();
+    if let Some(said) = unsigned {
+        tell(&format!(
+            "Git cannot sign a commit with nobody there, as when the key needs a passphrase: {}",
+            said.lines().next().unwrap_or_default()
+        ));
+    }
     for (place, task) in plan.tasks.iter().enumerate() {
         if plan.tasks[..place]
             .iter()
@@ -88,7 +127,7 @@ pub fn dry_run(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str))
         {
             continue;
         }
-        for CheckReport { result, found, .. } in trial.not_passed(task, None, &|_| false)? {
+        for CheckReport { result, found, .. } in trial.not_passed(task, None, None)? {
             let is_an_error = result.result == CheckOutcome::Error;
             can_run &= !is_an_error;
             let verb = if is_an_error { "cannot run" } else { "runs, and does not pass yet" };

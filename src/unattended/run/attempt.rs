@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use super::supervisor::Supervisor;
-use crate::clients::{Conversation, TurnEnd};
+use crate::clients::{CHECKOUT_VARIABLE, Conversation, TurnEnd, WORKTREE_VARIABLE};
 use crate::core::record::{
     Body, Consumption, Envelope, ErrorClass, Event, Halt, Intervention, Millis, Presence, Signal, Stamp, UsageLimit,
 };
 use crate::core::state::{Reason, State};
 use crate::observe::sessions::SessionView;
-use crate::platform::{Ending, Job, RUN_VARIABLE, Stream, Tail};
+use crate::platform::{Ending, Job, RUN_VARIABLE, Stream, Tail, top_of};
 use crate::view::plain;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -45,6 +45,9 @@ impl Supervisor<'_> {
             .env("PWD", &launch.folder)
             .env(RUN_VARIABLE, launch.tag(client.facts()))
             .env("DONEWATCH_HOME", self.store().root());
+        if let Some(checkout) = self.context.checkout {
+            command.env(WORKTREE_VARIABLE, top_of(&launch.folder)).env(CHECKOUT_VARIABLE, checkout);
+        }
         client.launcher().add_arguments(&mut command, launch, self.store())?;
         let SessionView { session, at: began, .. } = self.read()?;
         let attempt = RefCell::new(Attempt {

@@ -16,4 +16,4 @@ pub use nudge::nudge;
 pub use outcome::RunOutcome;
 pub use recovery::RecoveryLimits;
 pub use start::{RunRequest, session_of, start};
-pub use supervisor::{Progress, RunContext, prompt_after};
+pub use supervisor::{Handover, Progress, RunContext, prompt_after};

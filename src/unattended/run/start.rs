@@ -17,7 +17,7 @@ use crate::storage::config::StoredPath;
 use crate::storage::journal::{JournalReader, Key, Store, key_or_create};
 use crate::verify::binding::bind_to;
 use crate::verify::judge::Trigger;
-use crate::verify::task::{ContractEdit, TaskFolder, timeout_mismatch};
+use crate::verify::task::{BoundTask, ContractEdit, TaskFolder, timeout_mismatch};
 
 pub struct RunRequest {
     pub prompt: String,
@@ -33,6 +33,8 @@ pub struct RunRequest {
     pub skips_complete: bool,
     /// The work can be complete with no file changed.
     pub waives_change: bool,
+    /// Where runs that are set up alike keep the results of their tests.
+    pub shared_results: Option<PathBuf>,
 }
 
 impl RunRequest {
@@ -77,7 +79,13 @@ pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -
     };
     if let Some(RunContract { contract, arguments, has_file }) = request.contract.filter(is_news) {
         timeout_mismatch(&contract, &request.tree.root).inspect(|warning| context.progress.tell(warning));
-        bind_to(store, id, request.tree, &contract, arguments, has_file, request.waives_change)?;
+        bind_to(store, id, request.tree, &contract, |task| BoundTask {
+            arguments,
+            has_file,
+            waives_change: request.waives_change,
+            shared_results: request.shared_results.map(StoredPath),
+            ..task
+        })?;
     }
     store.starts().note_start(&task, &seed)?;
     if earlier.is_some() {
@@ -87,7 +95,7 @@ pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -
             if view.status.reason != Some(Reason::Accepted) {
                 run.check(Trigger::Outdated)?;
             }
-            if run.await_final_state()?.status.state == State::Complete {
+            if run.await_delivery()?.status.state == State::Complete {
                 return Ok(Some(RunOutcome { was_skipped: true, ..run.conclude()? }));
             }
         }

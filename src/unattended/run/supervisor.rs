@@ -1,10 +1,11 @@
 //! Is in charge of one session: attempt, checks, recovery, until a state is the last word.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::cutoff::Cutoff;
 use super::outcome::{RunOutcome, report_of};
@@ -18,7 +19,7 @@ use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::{MarkedProcesses, SparedDaemons, identify, now};
 use crate::storage::journal::{JournalReader, Store, VERIFIER_EXIT, session_lock};
 use crate::verify::judge::{Trigger, Verification, forget_untracked_files_if_finished};
-use crate::verify::task::{TaskFolder, VerdictReport};
+use crate::verify::task::{CheckReport, TaskFolder, VerdictReport};
 
 pub trait Progress {
     fn show(&self, view: &SessionView);
@@ -34,7 +35,22 @@ pub struct RunContext<'a> {
     pub reporter: Option<Reporter>,
     /// Asked before each launch.
     pub may_spend: &'a dyn Fn(&Session) -> bool,
+    /// Called once the work is complete.
+    pub deliver: &'a dyn Fn(&SessionView) -> Result<Handover>,
+    /// The user's own checkout, where the work is done in another worktree.
+    pub checkout: Option<&'a Path>,
 }
+
+pub enum Handover {
+    Done,
+    /// The files have changed, as under a formatter, and must be checked again.
+    Rewritten,
+    /// It counts like any failed check.
+    Refused(Box<CheckReport>),
+}
+
+/// Of one delivery. A formatter needs one.
+const MAX_REWRITES: usize = 3;
 
 pub(super) struct Supervisor<'a> {
     pub context: RunContext<'a>,
@@ -105,7 +121,7 @@ impl<'a> Supervisor<'a> {
             self.denials.extend(conversation.denials);
             // The hook has listed it as ended, and from that list it would drop during a long wait.
             self.store().index().mark_open(self.journal_reader.id)?;
-            let view = self.await_final_state()?;
+            let view = self.await_delivery()?;
             let is_a_persons = view.status.state == State::OutcomeMissing
                 && report_of(self.store(), &view).is_some_and(|report| report.for_the_agent().next().is_none());
             let next = limits
@@ -172,6 +188,24 @@ impl<'a> Supervisor<'a> {
             view = self.await_verdict()?;
         }
         Ok(view)
+    }
+
+    /// The same, once complete work has been delivered.
+    pub fn await_delivery(&mut self) -> Result<SessionView> {
+        for _ in 0..=MAX_REWRITES {
+            let view = self.await_final_state()?;
+            if view.status.state != State::Complete {
+                return Ok(view);
+            }
+            match (self.context.deliver)(&view)? {
+                Handover::Done => return Ok(view),
+                Handover::Rewritten => drop(self.check(Trigger::Outdated)?),
+                Handover::Refused(check) => Verification::add_failed_check(self.store(), view.id, *check)?,
+            }
+        }
+        bail!(
+            "its files change again each time that they are checked or committed: see what a git hook or a check rewrites"
+        )
     }
 
     /// The hook starts the verifier, since only the hook knows which work tree the session stopped in.

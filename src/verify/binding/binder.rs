@@ -149,21 +149,18 @@ pub fn bind_at_stop(store: &Store, id: SessionId, session: &Session, cwd: Option
     }
 }
 
-/// Binds to a contract that the user gave on the command line, which needs no approval. Work that is under way keeps its baseline.
+/// For a run, which states the task's terms itself.
 pub fn bind_to(
     store: &Store,
     id: SessionId,
     tree: WorkTree,
     contract: &Contract,
-    arguments: Arguments,
-    has_file: bool,
-    waives_change: bool,
+    with_terms: impl FnOnce(BoundTask) -> BoundTask,
 ) -> Result<()> {
     let session = JournalReader::read(store, id)?.session;
     let binder = Binder::new(store, id, &session, tree);
-    let task =
-        binder.unfinished_task().map_or_else(|| binder.take_baseline(contract, Arguments::new(), has_file), Ok)?;
-    binder.freeze(BoundTask { arguments, has_file, waives_change, ..task }, contract)
+    let task = binder.unfinished_task().map_or_else(|| binder.take_baseline(contract, Arguments::new(), false), Ok)?;
+    binder.freeze(with_terms(task), contract)
 }
 
 /// Binds the session to its finished work again.
@@ -371,6 +368,7 @@ impl<'a> Binder<'a> {
             arguments,
             has_file,
             waives_change: false,
+            shared_results: None,
             earlier_sessions,
         })
     }

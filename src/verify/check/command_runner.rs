@@ -32,6 +32,8 @@ pub struct RunOptions<'a> {
     pub arguments: &'a Arguments,
     /// Shell scripts that set the session's variables.
     pub variable_files: &'a [PathBuf],
+    /// Where the tasks of a batch keep the results of their tests.
+    pub shared_results: Option<&'a Path>,
     /// The machine-wide cap. None where a person is waiting for the answer.
     pub slots: Option<u32>,
     pub is_cancelled: &'a dyn Fn() -> bool,
@@ -42,7 +44,15 @@ pub struct RunOptions<'a> {
 impl<'a> RunOptions<'a> {
     /// For checks that a person has started, and waits for.
     pub fn by_hand(store: &'a Store, arguments: &'a Arguments) -> Self {
-        Self { store, arguments, variable_files: &[], slots: None, is_cancelled: &|| false, on_check: &|_| () }
+        Self {
+            store,
+            arguments,
+            variable_files: &[],
+            shared_results: None,
+            slots: None,
+            is_cancelled: &|| false,
+            on_check: &|_| (),
+        }
     }
 }
 
@@ -128,6 +138,10 @@ impl<'a> CommandRunner<'a> {
 
     pub fn store(&self) -> &Store {
         self.options.store
+    }
+
+    pub fn shared_results(&self) -> Option<&Path> {
+        self.options.shared_results
     }
 
     /// Of the task, by its key in upper case.

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::platform::files::replace;
-use crate::platform::{Variables, WorkTree, os_text, top_of};
+use crate::platform::{Variables, WorkTree, git_folder, os_text, top_of};
 use crate::storage::journal::Store;
 
 const MODULES: [(&str, &str); 2] = [
@@ -30,6 +30,31 @@ fn venv_around(folder: &Path) -> Option<PathBuf> {
 
 fn main_checkout(folder: &Path) -> Option<PathBuf> {
     WorkTree::around(folder).map(|tree| tree.repository).filter(|main| main != top_of(folder))
+}
+
+fn linked_worktrees(main: &Path) -> Vec<PathBuf> {
+    let folders = main.join(".git/worktrees").read_dir().into_iter().flatten().flatten();
+    let links = folders.flat_map(|folder| std::fs::read_to_string(folder.path().join("gitdir")));
+    links
+        .filter(|link| !link.contains(':'))
+        .filter_map(|link| Some(Path::new(link.trim_end()).parent()?.into()))
+        .collect()
+}
+
+fn shares_its_builds(folder: &Path) -> bool {
+    let home = env::var_os("CARGO_HOME").map(PathBuf::from).or(env::home_dir().map(|home| home.join(".cargo")));
+    let mut settings = folder
+        .ancestors()
+        .filter(|above| !above.starts_with(top_of(folder)))
+        .map(|above| above.join(".cargo"))
+        .chain(home)
+        .map(|cargo| cargo.join("config.toml"));
+    let is_stated = |name| env::var_os(name).is_some_and(|target| Path::new(&target).is_absolute());
+    ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].into_iter().any(is_stated)
+        || up_to_the_top(folder).any(|above| above.join("target").is_symlink())
+        || settings.any(|file| {
+            std::fs::read_to_string(file).is_ok_and(|text| text.contains("target-dir") || text.contains("build-dir"))
+        })
 }
 
 fn package_programs(folder: &Path) -> impl Iterator<Item = PathBuf> {
@@ -80,6 +105,12 @@ pub fn of_project(folder: &Path, mut variables: Variables, ask: Ask) -> Result<V
     };
     let own: Vec<_> = venv.iter().map(|it| it.join("bin")).chain(package_programs(folder)).collect();
     put_in_front(&mut variables, "PATH", own)?;
+    // Cargo goes by the times of files, so in a folder that worktrees share it would take one's build for another's.
+    if let Some(own) = main_checkout(folder).filter(|_| shares_its_builds(folder)).and(git_folder(top_of(folder))) {
+        ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"]
+            .into_iter()
+            .for_each(|name| variables.set(name, own.join("target")));
+    }
     variables.0.extend(venv.map(|venv| ("VIRTUAL_ENV".into(), venv.into())));
     Ok(variables)
 }
@@ -95,7 +126,11 @@ pub fn redirect_python(variables: &mut Variables, store: &Store, root: &Path, so
             replace(&module, source.as_bytes())?;
         }
     }
-    variables.set("DONEWATCH_SOURCES", env::join_paths([sources, top].into_iter().chain(main.as_deref()))?);
+    let others = main.as_deref().map(linked_worktrees).unwrap_or_default();
+    variables.set(
+        "DONEWATCH_SOURCES",
+        env::join_paths([sources, top].into_iter().chain(main.as_deref()).chain(others.iter().map(PathBuf::as_path)))?,
+    );
     variables.set("DONEWATCH_PROJECT", sources.join(root.strip_prefix(top)?));
     put_in_front(variables, "PYTHONPATH", vec![store.root().join("python")])
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -10,6 +10,7 @@ use regex::Regex;
 use crate::core::words::pattern;
 use crate::platform::files::names_in;
 use crate::platform::top_of;
+use crate::work::tree::is_cache;
 
 /// A shorter value, such as `test` or `true`, is too often an ordinary word.
 const SHORTEST: usize = 8;
@@ -20,7 +21,7 @@ static ASSIGNMENT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)^\W*(?:export )?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S+))"#));
 
 /// The longest first, since one may hold another.
-pub struct KnownSecrets(Vec<String>);
+pub struct KnownSecrets(pub Vec<String>);
 
 fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     let password_in_address = || Some(value.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?.1);
@@ -29,6 +30,11 @@ fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     // `postgres://postgres:postgres@localhost` has none.
     let password = password_in_address().filter(|password| value.matches(password).count() == 1);
     is_named_so.then_some(value).or(password).filter(|secret| secret.len() >= SHORTEST)
+}
+
+fn secrets_assigned_in(text: &str) -> impl Iterator<Item = String> {
+    let pairs = ASSIGNMENT.captures_iter(text).map(|found| found.extract().1);
+    pairs.filter_map(|[name, value]| secret_in(name, value).map(Into::into))
 }
 
 impl KnownSecrets {
@@ -41,11 +47,28 @@ impl KnownSecrets {
             let names = names_in(folder).unwrap_or_default();
             let files = names.iter().filter(|name| name.starts_with(".env")).map(|name| folder.join(name));
             for text in files.filter(|file| file.is_file()).filter_map(|file| std::fs::read_to_string(file).ok()) {
-                let pairs = ASSIGNMENT.captures_iter(&text).map(|found| found.extract().1);
-                secrets.extend(pairs.filter_map(|[name, value]| secret_in(name, value).map(Into::into)));
+                secrets.extend(secrets_assigned_in(&text));
             }
         }
         secrets.sort_by_key(|secret| Reverse(secret.len()));
+        Self(secrets)
+    }
+
+    /// The values of their secret variables, and the long words of those that are named as keys are.
+    pub fn in_files(files: impl Iterator<Item = PathBuf>) -> Self {
+        const MAX_BYTES: u64 = 64 << 10;
+        let (holds_keys, long_word) =
+            (pattern(r"(?i)\.(pem|key)$|credential|secret|token|^id_|^\.(npm|net|pypi)rc$"), pattern(r"[\w+/=-]{32,}"));
+        let mut secrets = Vec::new();
+        for file in files
+            .filter(|file| !file.ancestors().any(is_cache) && file.metadata().is_ok_and(|file| file.len() <= MAX_BYTES))
+        {
+            let text = std::fs::read_to_string(&file).unwrap_or_default();
+            secrets.extend(secrets_assigned_in(&text));
+            if holds_keys.is_match(&file.file_name().unwrap_or_default().to_string_lossy()) {
+                secrets.extend(long_word.find_iter(&text).map(|word| word.as_str().into()));
+            }
+        }
         Self(secrets)
     }
 

@@ -210,3 +210,15 @@ pub fn uncommitted_work(store: &Store, id: SessionId) -> Result<Vec<PathBuf>> {
     });
     Ok(files.keys().map(|path| resolve(&task.root, path)).collect())
 }
+
+/// Those of the files, which may lie outside its work tree, whose latest change came while one of the session's calls ran.
+pub fn written_during_its_calls(
+    store: &Store,
+    id: SessionId,
+    files: impl Iterator<Item = PathBuf>,
+) -> Result<Vec<PathBuf>> {
+    let task = TaskFolder::of(store, id).latest_task().context("its task folder is lost")?;
+    let authors = Authors::read(store, id, &task)?;
+    let is_own = authors.is_own_write();
+    Ok(files.filter(|file| is_own(file)).collect())
+}

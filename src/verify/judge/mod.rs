@@ -12,7 +12,7 @@ mod standing;
 mod verifier;
 mod work;
 
-pub use authors::uncommitted_work;
+pub use authors::{uncommitted_work, written_during_its_calls};
 pub use standing::{Standing, observe_standing};
 pub use verifier::{Trigger, Verification, forget_untracked_files_if_finished};
 pub use work::{judge_work_tree, with_work_in};

@@ -25,7 +25,7 @@ use crate::verify::binding::{UserNotice, bind_at_stop, save_next_baseline};
 use crate::verify::check::{Doubted, RunOptions};
 use crate::verify::kinds::Contract;
 use crate::verify::task::{
-    BoundTask, ContractEdit, FinishedWork, Progress, TaskFolder, VerdictReport, gate, note_names,
+    BoundTask, CheckReport, ContractEdit, FinishedWork, Progress, TaskFolder, VerdictReport, gate, note_names,
 };
 use crate::work::author::Author;
 use crate::work::baseline::{Baseline, Observation};
@@ -207,6 +207,18 @@ impl<'a> Verification<'a> {
         Ok(store.append(id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?)
     }
 
+    /// Overrules a pass, for a fault that the contract's own checks could not see.
+    pub fn add_failed_check(store: &'a Store, id: SessionId, check: CheckReport) -> Result<()> {
+        let (_lock, folder) = (Self::new(store, id, None, Trigger::Outdated).lock()?, TaskFolder::of(store, id));
+        let mut report = folder.latest_report().context("its task folder is lost")?;
+        report.accepted = None;
+        report.checks.retain(|earlier| earlier.kind != check.kind);
+        report.checks.push(check);
+        folder.save_report(&report)?;
+        let follows = JournalReader::read(store, id)?.session.lines();
+        Ok(store.append(id, Body::Verdict(Verdict { follows, ..report.verdict() }))?)
+    }
+
     /// `latest` gives the session as it is now, or None once no verdict on it can stand.
     fn record_verdict(
         &self,
@@ -332,7 +344,15 @@ impl<'a> Verification<'a> {
             (self.on_check)(name)
         };
         let (store, arguments) = (self.store, &task.arguments);
-        let options = RunOptions { store, arguments, variable_files, slots, is_cancelled, on_check };
+        let options = RunOptions {
+            shared_results: task.shared_results.as_deref(),
+            store,
+            arguments,
+            variable_files,
+            slots,
+            is_cancelled,
+            on_check,
+        };
         let keep = |baseline: &Baseline| {
             let all = others.iter().cloned().chain([(task.root.clone(), baseline.clone())]).collect();
             // Beside a running turn, what seems the checks' doing may be the agent's.

@@ -93,6 +93,10 @@ impl Kind for Http {
         Ok(judgement)
     }
 
+    fn ask_only_if_it_works(&mut self) -> bool {
+        self.service.is_some()
+    }
+
     fn needs(&self) -> Needs<'_> {
         let sends = !self.headers.is_empty() || self.method() != "GET" || self.json.is_some() || self.body.is_some();
         let sent =

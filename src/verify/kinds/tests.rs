@@ -49,6 +49,8 @@ pub struct Tests {
     generated: Option<Patterns>,
     /// For each run of the tests. Default: 10m.
     timeout: Option<TimeSpan>,
+    /// Tests and commands with the same lock never run at once on this machine.
+    lock: Option<String>,
     /// Servers that old tests and old code may use, such as "localhost:5432". Default: only those that they start.
     #[serde(default)]
     reach: Vec<Service>,
@@ -168,6 +170,7 @@ impl Tests {
             report: self.report.as_deref(),
             test_paths: self.test_paths.as_ref(),
             generated: self.generated.as_ref(),
+            lock: self.lock.as_deref(),
             confinement: self.confinement(),
             limit: self.timeout.unwrap_or(DEFAULT_TIMEOUT).0,
         }

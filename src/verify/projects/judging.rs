@@ -33,6 +33,7 @@ pub struct TestKeys<'a> {
     pub test_paths: Option<&'a Patterns>,
     pub generated: Option<&'a Patterns>,
     pub limit: Duration,
+    pub lock: Option<&'a str>,
     pub confinement: Confinement<'a>,
 }
 
@@ -78,6 +79,7 @@ pub fn configs_of<'a>(
                 test_paths: keys.test_paths,
                 generated: keys.generated,
                 limit: keys.limit,
+                lock: keys.lock,
                 confinement: keys.confinement,
             }
         })

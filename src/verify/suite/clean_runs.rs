@@ -10,7 +10,7 @@ use super::result_cache;
 use super::results::{TestId, TestOutcome, TestResults};
 use super::runs::SuiteRuns;
 use crate::core::record::sha256_hex;
-use crate::platform::files::{read_json, write_json};
+use crate::platform::files::{keep_the_newest, read_json, write_json};
 use crate::platform::top_of;
 use crate::verify::versions::{Version, build_folder};
 use crate::work::tree::Manifest;
@@ -51,7 +51,7 @@ pub fn note(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> io::Result
     if is_clean(now) {
         write_json(&file_of(runs, files, &Version::new())?, &Vec::from_iter(now.tests.iter().map(mark_of)))?;
     }
-    result_cache::keep_the_newest(&folder(runs)?, MAX_KEPT)
+    keep_the_newest(&folder(runs)?, MAX_KEPT)
 }
 
 /// The start's results, where every test of a clean run on the start's files still ends as it did.

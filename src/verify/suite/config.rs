@@ -33,6 +33,7 @@ pub struct TestConfig<'a> {
     pub generated: Option<&'a Patterns>,
     /// For each run.
     pub limit: Duration,
+    pub lock: Option<&'a str>,
     /// Of the other versions.
     pub confinement: Confinement<'a>,
 }

@@ -1,22 +1,23 @@
 //! Keeps results by the files that they saw, so that one turn's end is the next one's start.
 
-use std::cmp::Reverse;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 
 use super::config::TestConfig;
 use super::results::TestResults;
 use crate::core::record::sha256_hex;
-use crate::platform::files::{names_in, read_json, remove_all, write_json};
-use crate::platform::{modified_at, resolve};
+use crate::platform::files::{keep_the_newest, read_json, write_json};
+use crate::platform::{resolve, top_of};
 use crate::storage::config::StoredPath;
 use crate::verify::check::CheckContext;
 use crate::verify::versions::Version;
 use crate::work::tree::{Manifest, inventory};
 
 /// Results that were kept under other rules are not used. Under the first, a failure could be only the copy's.
-const RULES: u32 = 3;
+const RULES: u32 = 4;
 const MAX_KEPT: usize = 32;
 
 /// All the files of the user's tree, by their whole paths, but for litter and the checks' own.
@@ -44,24 +45,26 @@ pub fn key(files: &Manifest, version: &Version, suite: &TestConfig) -> String {
     files.extend(version.iter().map(|(file, body)| (StoredPath(file.clone()), body.content())));
     files.retain(|_, content| content.is_some());
 
-    sha256_hex(serde_json::json!([RULES, suite.identity(), Vec::from_iter(files)]).to_string())
+    // Another worktree with the same files has the same key.
+    let top = top_of(&suite.root);
+    let files = Vec::from_iter(
+        files.into_iter().map(|(file, content)| (StoredPath(file.strip_prefix(top).unwrap_or(&file).into()), content)),
+    );
+    sha256_hex(serde_json::json!([RULES, suite.identity(), files]).to_string())
 }
 
 fn folder(context: &CheckContext) -> PathBuf {
-    context.place.scratch.join("tests")
+    context.runner.shared_results().map_or_else(|| context.place.scratch.join("tests"), Path::to_owned)
 }
 
 pub fn read(context: &CheckContext, key: &str) -> Option<TestResults> {
-    read_json(&folder(context).join(key)).ok()
+    let file = folder(context).join(key);
+    // Those that are used are kept the longest.
+    let _ = File::open(&file).and_then(|file| file.set_modified(SystemTime::now()));
+    read_json(&file).ok()
 }
 
 pub fn write(context: &CheckContext, key: &str, results: &TestResults) -> Result<()> {
     write_json(&folder(context).join(key), results)?;
     Ok(keep_the_newest(&folder(context), MAX_KEPT)?)
-}
-
-pub fn keep_the_newest(folder: &Path, count: usize) -> std::io::Result<()> {
-    let mut all = Vec::from_iter(names_in(folder)?.iter().map(|name| folder.join(name)));
-    all.sort_by_cached_key(|file| Reverse(file.metadata().ok().as_ref().map(modified_at)));
-    all.iter().skip(count).try_for_each(|file| remove_all(file))
 }

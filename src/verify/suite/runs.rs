@@ -376,7 +376,12 @@ impl<'a> SuiteRuns<'a> {
         let (folder, keeps_all) =
             (relative(self.context.root(), &self.suite.root), self.suite.runner.prints_its_report());
         let (spec, mut printed) = (
-            CommandSpec { env, cwd: Some(&folder), ..CommandSpec::new(&invocation.line, self.suite.limit) },
+            CommandSpec {
+                env,
+                cwd: Some(&folder),
+                lock: self.suite.lock,
+                ..CommandSpec::new(&invocation.line, self.suite.limit)
+            },
             Vec::new(),
         );
         let collect = &mut |stream, chunk: &[u8]| {

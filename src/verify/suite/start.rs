@@ -14,6 +14,13 @@ const MAX_SAMPLES: usize = 3;
 /// A test whose outcome in the copy says nothing of the work tree is `Untried`.
 pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults, needs_exact: bool) -> Result<TestResults> {
     let key = result_cache::key(files, &runs.versions.start, runs.suite);
+    // Of several tasks with the same start, one runs its tests and the others wait for that.
+    let _turn = runs
+        .context
+        .runner
+        .shared_results()
+        .map(|_| runs.context.runner.queue(vec![format!("start-{:.2}", key)]))
+        .transpose()?;
     // A test may have failed or been skipped for want of a server that is running now.
     let still_holds = |kept: &TestResults| {
         let fails_otherwise = |id: &TestId| kept.fails(id) && now.fails(id) && !kept.fails_like(now, id);

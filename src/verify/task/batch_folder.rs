@@ -18,7 +18,7 @@ use crate::work::tree::FileStamp;
 pub struct BatchRecord {
     pub name: String,
     pub repository: StoredPath,
-    /// The commit at which it first began.
+    /// The commit at which its latest start began.
     pub base: String,
     /// In their order.
     pub tasks: Vec<String>,
@@ -50,6 +50,11 @@ pub struct TaskRecord {
     pub session: Option<SessionId>,
     /// A keyed hash of the prompt.
     pub request: String,
+    /// A keyed hash of its checks.
+    pub checks: Option<String>,
+    /// The files of the user's checkout that changed while its commands ran.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stray_writes: Vec<StoredPath>,
     #[serde(flatten)]
     pub stage: TaskStage,
     /// When a start last had its say, in Unix time.
@@ -67,7 +72,7 @@ impl TaskRecord {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum TaskStage {
-    /// Its verified work is on its branch. No later start changes that.
+    /// Its verified work is on its branch.
     Delivered { delivery: Delivered },
     /// The batch did not run or commit it.
     Hindered { obstacle: Obstacle },
@@ -87,6 +92,9 @@ pub struct Delivered {
     pub size: DiffSize,
     pub proofs: Vec<String>,
     pub is_accepted: bool,
+    /// The verified outputs that git does not track, which only its worktree has.
+    #[serde(default)]
+    pub outputs: Vec<StoredPath>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -162,6 +170,11 @@ impl BatchFolder {
 
     pub fn save_batch(&self, batch: &BatchRecord) -> io::Result<()> {
         write_json(&self.0.join("batch.json"), batch)
+    }
+
+    /// The results of the tests, which its tasks share.
+    pub fn test_results(&self) -> PathBuf {
+        self.0.join("tests")
     }
 
     fn task_file(&self, name: &str) -> PathBuf {

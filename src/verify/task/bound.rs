@@ -31,6 +31,9 @@ pub struct BoundTask {
     /// `run --no-change`, or `needs_change = false` in a batch.
     #[serde(default)]
     pub waives_change: bool,
+    /// The folder in which the tasks of its batch keep the results of their tests.
+    #[serde(default)]
+    pub shared_results: Option<StoredPath>,
     /// Where the conversation was before, each with the time at which it went on from there.
     #[serde(default)]
     pub earlier_sessions: Vec<(SessionId, Millis)>,

@@ -4,7 +4,7 @@ use chrono::FixedOffset;
 use textwrap::core::display_width;
 
 use super::PeriodReport;
-use super::sections::{Cell, NO_SESSIONS, Section, batch_section};
+use super::sections::{Cell, NO_SESSIONS, Section, batch_section, files_section};
 use crate::core::record::dollars;
 use crate::view::batch::BatchSummary;
 use crate::view::text::{markdown_text, plain};
@@ -38,7 +38,9 @@ impl PeriodReport {
 impl BatchSummary {
     pub fn text(&self) -> String {
         let cost = self.cost_usd.map(|usd| format!(", for {}", dollars(usd))).unwrap_or_default();
-        let table = batch_section(self).map(|section| text(&section) + "\n\n").unwrap_or_default();
+        let table = String::from_iter(
+            [batch_section(self), files_section(self)].iter().flatten().map(|section| text(section) + "\n\n"),
+        );
         format!("{table}{}{cost}.", self.count())
     }
 }

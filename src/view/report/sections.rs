@@ -85,6 +85,15 @@ pub(super) fn batch_section(batch: &BatchSummary) -> Option<Section> {
     )
 }
 
+pub(super) fn files_section(batch: &BatchSummary) -> Option<Section> {
+    let rows = batch.tasks.iter().flat_map(|task| {
+        let outputs = task.outputs.iter().map(|file| (file, "a verified output, which git ignores"));
+        let strays = task.stray_writes.iter().map(|file| (file, "changed in your checkout while its commands ran"));
+        outputs.chain(strays).map(|(file, what)| [cell(&task.name), cell(file), cell(what)])
+    });
+    section("Files outside the branches", ["task", "file", "what it is"], rows)
+}
+
 impl PeriodReport {
     pub(super) fn period(&self, zone: FixedOffset) -> String {
         let clock = Clock { zone, now: self.until };
@@ -140,6 +149,7 @@ impl PeriodReport {
         });
         let sections = [
             self.batch_summary.as_ref().and_then(batch_section),
+            self.batch_summary.as_ref().and_then(files_section),
             section("Outcomes by task", ["task", "outcomes", "#accepted", "#cost"], tasks),
             section("Checks that fail most", ["check", "task", "#failed"], checks),
             section("Time lost waiting for people", ["tool", "#waits", "#time"], waits),

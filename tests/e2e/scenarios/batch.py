@@ -7,7 +7,7 @@ import os
 import signal
 
 from rig.driver import Session
-from rig.mock_api import Reply, say, tool
+from rig.mock_api import Reply, bash, say, tool
 from rig.registry import scenario
 from scenarios.unattended import LIMITED, left_over, outcome
 
@@ -89,3 +89,56 @@ def cost_of_a_resumed_run(s: Session) -> None:
 
     once, thrice = cost(0), cost(2)
     assert once > 0 and abs(thrice - 3 * once) < 1e-6, (once, thrice)
+
+
+HOOK = """#!/bin/sh
+if git diff --cached | grep -q breakpoint; then echo "Take the breakpoint out"; exit 1; fi
+if grep -qs ' $' tidy.txt; then sed -i 's/ *$//' tidy.txt; exit 1; fi
+"""
+EXPORT = '[[check]]\nname = "export"\nkind = "table"\npath = "out/orders.csv"\ncolumns = ["id"]\n'
+# For each task: its check, and the agent's turns.
+DELIVERIES = {
+    "refused": (
+        "grep -q work refused.txt",
+        ["echo work breakpoint > refused.txt", "echo work > refused.txt"],
+    ),
+    "tidy": ("grep -q work tidy.txt", ["echo 'work ' > tidy.txt"]),
+    "hidden": (
+        "sh uses.sh",
+        ["mkdir out; touch out/lib; echo 'cat out/lib' > uses.sh", "git add -f out/lib"],
+    ),
+    "killed": ("cmp part/rate rate", ["cp part/rate rate"]),
+}
+
+
+@scenario(setup=None)
+def branches_work_in_a_fresh_clone(s: Session) -> None:
+    """Five tasks beside a pre-commit hook, ignored outputs and a submodule; a SIGKILL."""
+    s.box.write(".donewatch/export.toml", EXPORT)
+    s.run("git init -q ../part && echo 2 > ../part/rate && git -C ../part add -A")
+    s.run("git -C ../part commit -qm Rate && git config --global protocol.file.allow always")
+    s.run("git submodule add ../part part && echo out >> .gitignore && git add -A")
+    s.run("git commit -qm Parts")
+    s.box.write(".git/hooks/pre-commit", HOOK)
+    text = 'parallel = 2\nclient_args = ["--allowedTools", "Bash"]\n'
+    text += '[[task]]\nname = "export"\nprompt = "Do the job export."\ntask = "export"\n'
+    play(s, "export", bash("mkdir out; (echo id; echo 1) > out/orders.csv"), say("Done."))
+    for name, (check, turns) in DELIVERIES.items():
+        text += f'[[task]]\nname = "{name}"\nprompt = "Do the job {name}."\ncheck = "{check}"\n'
+        end = say("Done.").held(name) if name == "killed" else say("Done.")
+        play(s, name, *[reply for line in turns for reply in (bash(line), end)])
+    s.box.write("../night.toml", text)
+
+    batch = s.spawn("exec donewatch batch ../night.toml")
+    s.until("the last task", (s.box.gates / "killed.reached").exists, timeout=120)
+    s.until("the others", lambda: batch.stderr.count("complete/verified") == 4, timeout=120)
+    os.kill(batch.pid, signal.SIGKILL)
+    batch.wait(-signal.SIGKILL)
+    play(s, "killed", say("It is there already."))
+    report = s.run("donewatch batch ../night.toml", timeout=120).stdout
+    s.attachments["report.txt"] = report.encode()
+    assert "export/out/orders.csv" in report, report
+    assert "Take the breakpoint out" in s.api.requests("Do the job refused.")[-1]
+    for name, (check, _) in DELIVERIES.items():
+        s.run(f"git clone -q --recursive -b night/{name} . ../{name} && cd ../{name} && {check}")
+    assert s.run("git show night/tidy:tidy.txt").stdout == "work\n"

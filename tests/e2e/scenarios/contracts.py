@@ -209,3 +209,24 @@ def contract_delegated(s: Session) -> None:
     start_with(s, "export")
     s.prompt(PROMPT)
     turn_ends(s, "Merged.", VERIFIED)
+
+
+@scenario(setup=None)
+def a_gate_on_feature_gets_a_test(s: Session) -> None:
+    """The agent adds a function and no test, and is sent back for one."""
+    test = "from src import cart\ndef test_{0}():\n    assert cart.{0}([2, 4]) == {1}\n"
+    s.box.write("test_total.py", test.format("total", 6))
+    s.box.write(".gitignore", "__pycache__\n")
+    s.run("/usr/bin/python3 -m venv --system-site-packages --without-pip .venv")
+    s.run("echo .venv >> .gitignore && donewatch install && donewatch init feature")
+    s.run("sed -i '2i on_missing = \"block\"' .donewatch/feature.toml && donewatch allow")
+    s.allow("Bash")
+    code = bash("printf 'def mean(prices):\\n    return total(prices) / 2\\n' >> src/cart.py")
+    s.model(
+        code, say("Done."), bash(f"echo '{test.format('mean', 3)}' > test_mean.py"), say("Tested.")
+    )
+    s.start()
+    s.prompt("Add the mean done:feature")
+    s.until("the test", lambda: "Tested." in s.screen(), timeout=60)
+    s.expect("complete/verified")
+    assert "no test fails when this change is taken back" in s.api.requests()[2]

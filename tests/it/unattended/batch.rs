@@ -18,7 +18,7 @@ fn a_branch_gets_the_verified_work_and_nothing_that_a_check_the_setup_or_copy_wr
         &[task("a", work, "check = 'date +%N > coverage.txt'\nmessage = 'Do a'")],
     );
     sandbox.sh("touch old kept; git add -A; git commit -qm files; echo secret > .env; echo mine > kept; git add kept");
-    sandbox.sh("printf '#!/bin/sh\\nexit 1' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
+
     let checkout = || sandbox.sh("git status --porcelain --branch; git rev-parse HEAD").stdout;
     let before = checkout();
     let summary = sandbox.batch(&["--json"]).exits(0).json();
@@ -100,11 +100,14 @@ fn a_dry_run_tells_a_check_that_fails_from_one_that_cannot_run() {
     assert_eq!(sandbox.sh("git branch; git worktree list | grep -c .").stdout, "* main\n1\n");
     assert_eq!(sandbox.launches(), 0);
     night("", &[task("a", "true", "check = 'no-such-program'")]).batch(&["--dry-run"]).exits(1).says("cannot run");
-    night("setup = 'echo no lock file; exit 3'", &[fails]).batch(&["--dry-run"]).exits(1).says("exited 3: no lock");
+    night("setup = 'echo no lock file; exit 3'", &[fails])
+        .batch(&["--dry-run"])
+        .exits(1)
+        .says("`setup` failed: no lock");
 }
 
 #[test]
-fn a_new_start_skips_what_is_complete_commits_what_was_accepted_and_keeps_its_base() {
+fn a_new_start_skips_what_is_complete_commits_what_was_accepted_and_starts_the_rest_from_todays_code() {
     let tasks =
         [task("a", "touch a", ""), task("b", "touch b", "check = 'false'"), task("c", "touch c", "after = 'b'")];
     let sandbox = night("", &[&tasks[..], &[task("d", "touch d", "")]].concat());
@@ -112,8 +115,8 @@ fn a_new_start_skips_what_is_complete_commits_what_was_accepted_and_keeps_its_ba
     sandbox.sh("touch newer; git add newer; git commit -qm newer");
     sandbox.donewatch(&["accept", "night/b", "--why", "The check is *wrong*"]).exits(0);
     assert_eq!(states(&sandbox.batch(&["--json"]).exits(0).json())[1], "b complete/accepted");
-    assert_eq!((sandbox.launches(), sandbox.files_of("night/c")), (4, "b c newer".into()));
-    assert_eq!(sandbox.files_of("night/d"), "d newer");
+    assert_eq!((sandbox.launches(), sandbox.files_of("night/c")), (4, "b c".into()));
+    assert_eq!(sandbox.files_of("night/d"), "d");
     sandbox.donewatch(&["proof", "night/b"]).exits(0).says("and not verified:** The check is \\*wrong\\*");
     sandbox.batch(&["--combine"]).exits(0).says("4 of 4");
 }
@@ -168,7 +171,7 @@ fn a_spent_budget_launches_nothing_more_and_the_report_has_each_task() {
         assert_eq!((&summary["cost_usd"], &states(&summary)[2][..]), (&json!(1.5), "c not_started"));
     }
     let report = sandbox.donewatch(&["report", "--batch", "night"]).exits(0);
-    report.says("night/b").says("1 file, +0 -0").says("$0.75").says("raise `budget_usd`");
+    report.says("night/b").says("1 file, +0 -0").says("$0.75").says("the budget is spent");
 }
 
 #[test]

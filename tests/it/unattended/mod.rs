@@ -2,6 +2,7 @@
 
 mod batch;
 mod batch_board;
+mod batch_delivery;
 mod run;
 mod run_batch;
 mod run_nudge;

@@ -352,7 +352,7 @@ fn a_test_script_that_does_more_runs_too_and_a_workspaces_package_is_loaded_from
     sandbox.donewatch(&["verify", "fix"]).exits(1).says("npm run test");
     let in_a_worktree =
         format!("git worktree add -q inner; cd inner; {} verify fix || true", crate::support::sandbox::DONEWATCH);
-    sandbox.sh(&in_a_worktree).says("from the main checkout");
+    sandbox.sh(&in_a_worktree).says("from another checkout");
 }
 
 #[test]

@@ -115,7 +115,7 @@ pub fn test_script(root: &Path) -> Option<CommandLine> {
     Some(CommandLine::of_words([locked.map_or("npm", |it| it.1), "run", "test"].map(String::from).into()))
 }
 
-/// In a linked worktree, packages that were installed in the main checkout may lead back to its code.
+/// In a linked worktree, packages that were installed in another checkout may lead back to its code.
 fn require_own_packages(root: &Path) -> Result<()> {
     let Some(WorkTree { repository, .. }) = WorkTree::around(root).filter(|it| it.repository != top_of(root)) else {
         return Ok(());
@@ -123,12 +123,12 @@ fn require_own_packages(root: &Path) -> Result<()> {
     let packages = root.ancestors().map(|it| it.join("node_modules")).find(|it| it.is_dir()).unwrap_or_default();
     let links = walkdir::WalkDir::new(packages).min_depth(1).max_depth(2).into_iter().flatten();
     for real in links.filter(|it| it.path_is_symlink()).filter_map(|it| it.path().canonicalize().ok()) {
-        if real.starts_with(&repository)
-            && !real.starts_with(top_of(root))
-            && !real.iter().any(|it| it == "node_modules")
+        if !real.iter().any(|it| it == "node_modules")
+            && top_of(&real) != top_of(root)
+            && WorkTree::around_real(&real).repository == repository
         {
             bail!(
-                "the tests would load {} from the main checkout: install the packages in this worktree",
+                "the tests would load {} from another checkout: install the packages in this worktree",
                 real.display()
             );
         }
