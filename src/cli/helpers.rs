@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use crate::clients::play_turn;
 use crate::core::record::SessionId;
 use crate::platform::{Policy, Service, SparedDaemons, reap_marked, remove_abandoned_folder, run_confined};
 use crate::storage::journal::Store;
@@ -43,6 +44,13 @@ pub enum Helper {
         #[arg(value_parser = |text: &str| text.parse::<SessionId>().map_err(|()| "no session"))]
         id: SessionId,
     },
+    /// Runs an agent's command, and fires the hook in its place
+    #[command(hide = true)]
+    PlayTurn {
+        session: String,
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
     /// Reads the files that a baseline did not wait for
     #[command(hide = true)]
     Hash { folder: PathBuf },
@@ -59,6 +67,7 @@ pub fn run(helper: Helper) -> Result<ExitCode> {
             return Ok(run_confined(&Policy { writable, reach }, &log, &command)?.into());
         }
         Helper::CheckAgain { id } => drop(Verification::new(&Store::locate()?, id, None, Trigger::Outdated).run()?),
+        Helper::PlayTurn { session, command } => play_turn(&session, &command)?,
         Helper::Hash { folder } => hash_deferred(&folder)?,
         Helper::FitSchema => serve_schema()?,
     }

@@ -5,13 +5,13 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::output;
 use crate::clients::{
-    CLIENTS, Client, DEFAULT_CLIENT, InstallMessage, InstallOptions, Scope, client_help, client_named,
+    Client, DEFAULT_CLIENT, InstallMessage, InstallOptions, Scope, client_help, client_named, installable_clients,
 };
 use crate::platform::on_path;
 use crate::storage::config::Settings;
 use crate::view::plain;
 
-/// Register the hook in the client's settings
+/// Register the hook with each client on this machine
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  donewatch install\n  donewatch install --statusline --telemetry\n  donewatch install --local --minimal"
@@ -28,17 +28,17 @@ pub struct Install {
     statusline: bool,
     #[command(flatten)]
     place: ScopeFlags,
-    #[arg(long, help = client_help("Change this client's settings, instead of the first's"), value_parser = client_named)]
+    #[arg(long, help = client_help("Change only this client's settings"), value_parser = client_named)]
     client: Option<&'static dyn Client>,
 }
 
-/// Take out all that `install` put in the client's settings
+/// Take out all that `install` put in the clients' settings
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch uninstall")]
 pub struct Uninstall {
     #[command(flatten)]
     place: ScopeFlags,
-    #[arg(long, help = client_help("Change this client's settings, instead of the first's"), value_parser = client_named)]
+    #[arg(long, help = client_help("Change only this client's settings"), value_parser = client_named)]
     client: Option<&'static dyn Client>,
 }
 
@@ -64,25 +64,45 @@ impl ScopeFlags {
 }
 
 pub fn install(Install { minimal, telemetry, statusline, place, client }: Install) -> Result<Exit> {
-    let lines = |text: String| text.lines().map(plain).collect::<Vec<_>>().join("\n");
-    client.unwrap_or(DEFAULT_CLIENT).installer().install(
-        &InstallOptions { scope: place.scope(), minimal, telemetry, status_line: statusline },
-        &|said| match said {
-            InstallMessage::Result(text) => drop(output::print(lines(text))),
-            InstallMessage::Remark(text) => output::remark(lines(text)),
-        },
-    )?;
-    let is_left_out = |it: &&&dyn Client| client.is_none() && it.installer().stop_timeout(".".as_ref()).is_none();
-    for facts in
-        CLIENTS[1..].iter().filter(is_left_out).map(|it| it.facts()).filter(|it| on_path(it.name).next().is_some())
-    {
-        output::print(format_args!("{} is here too: `donewatch install --client {}`", facts.title, facts.name))?;
+    install_for(client, InstallOptions { scope: place.scope(), minimal, telemetry, status_line: statusline })
+}
+
+/// With no client, for each that is on the PATH. One that fails does not keep the others from their hook.
+pub fn install_for(only: Option<&'static dyn Client>, options: InstallOptions) -> Result<Exit> {
+    let is_the_first = |client: &dyn Client| client.facts().name == DEFAULT_CLIENT.facts().name;
+    let plain_options = InstallOptions { minimal: false, telemetry: false, status_line: false, ..options };
+    let needs_the_first = options.require_plain(DEFAULT_CLIENT.facts()).is_err() || options.scope == Scope::Local;
+    let is_here = |client: &&dyn Client| {
+        (is_the_first(*client) && needs_the_first)
+            || (options.scope != Scope::Local && on_path(client.facts().name).next().is_some())
+    };
+    let found = only.map_or_else(|| Vec::from_iter(installable_clients().filter(is_here)), |client| vec![client]);
+    let (lines, mut exit) = (|text: String| Vec::from_iter(text.lines().map(plain)).join("\n"), Exit::SUCCESS);
+    for client in if found.is_empty() { vec![DEFAULT_CLIENT] } else { found } {
+        let title = client.facts().title;
+        let installed = client.installer().install(
+            if only.is_some() || is_the_first(client) { &options } else { &plain_options },
+            &|said| match said {
+                InstallMessage::Result(text) => drop(output::print(format_args!("{title}: {}", lines(text)))),
+                InstallMessage::Remark(text) => output::remark(lines(text)),
+            },
+        );
+        if let Err(error) = installed {
+            output::complain(&error);
+            exit = Exit::BAD_CALL;
+        }
     }
-    Ok(Exit::SUCCESS)
+    Ok(exit)
 }
 
 pub fn uninstall(Uninstall { place, client }: Uninstall) -> Result<Exit> {
-    let client = client.unwrap_or(DEFAULT_CLIENT);
+    let (client, has_one) = (client.unwrap_or(DEFAULT_CLIENT), client.is_some());
+    let has_the_hook = |other: &&dyn Client| other.installer().stop_timeout(".".as_ref()).is_some();
+    for other in
+        installable_clients().skip(1).filter(|_| !has_one && place.scope() != Scope::Local).filter(has_the_hook)
+    {
+        output::print(plain(&other.installer().uninstall(place.scope())?))?;
+    }
     output::print(plain(&client.installer().uninstall(place.scope())?))?;
     // Only the first client is set up to export.
     let is_unused = place.scope() == Scope::User && client.facts().name == DEFAULT_CLIENT.facts().name;

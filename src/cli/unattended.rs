@@ -11,7 +11,7 @@ use indicatif::ProgressBar;
 
 use super::exit::Exit;
 use super::output;
-use crate::clients::{Client, ClientCommand, chosen_client, client_help, client_named};
+use crate::clients::{AgentCommand, Client, ClientCommand, chosen_client, client_help, client_named};
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::storage::config::{parse_duration, variable};
 use crate::unattended::run::{Cutoff, Handover, Progress, RunContext, RunOutcome};
@@ -26,6 +26,9 @@ pub struct Options {
     agent: Option<&'static dyn Client>,
     #[arg(long, value_name = "NAME", help = client_help("Start this client, or a wrapper or path of one"))]
     client: Option<PathBuf>,
+    /// Start any other agent with this command, such as 'aider --yes --message {prompt}'
+    #[arg(long, value_name = "LINE", conflicts_with_all = ["agent", "client"], value_parser = |line: &str| AgentCommand::try_from(line.to_owned()))]
+    agent_command: Option<AgentCommand>,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
@@ -57,7 +60,10 @@ impl Options {
     pub fn open(self, name: Option<&str>, usual: &'static dyn Client) -> Result<(Console, ClientCommand)> {
         let agent = chosen_client(self.agent, self.client.as_deref())?.unwrap_or(usual);
         let facts = agent.facts();
-        let client = ClientCommand::new(facts, self.client.unwrap_or(facts.name.into()), self.client_args)?;
+        let (agent, client) = match self.agent_command {
+            Some(command) => command.with(self.client_args)?,
+            None => (agent, ClientCommand::new(facts, self.client.unwrap_or(facts.name.into()), self.client_args)?),
+        };
         let summary = self.summary.or(variable("GITHUB_STEP_SUMMARY").map(PathBuf::from));
         let console = Console {
             reader: SessionReader::locate()?,

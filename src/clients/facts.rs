@@ -30,12 +30,21 @@ pub struct Facts {
     pub content_attributes: &'static [&'static str],
     /// A turn or a background command can end with no hook, and no file that can be watched.
     pub is_polled: bool,
-    /// Its output in a run tells what the work has cost.
-    pub reports_cost: bool,
+    pub reports: Reports,
+    /// Else each launch begins anew, and must be told the task again.
+    pub can_resume: bool,
     /// Else a run relies on the installed ones.
     pub run_brings_hooks: bool,
     /// Else it names each session itself, and a run's id for the session is an alias.
     pub takes_session_id: bool,
     /// In the name of the branch that it makes for a subagent's worktree.
     pub subagent_branch: Option<&'static str>,
+}
+
+/// What its output in a run tells of what the work has consumed.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Reports {
+    Nothing,
+    Tokens,
+    TokensAndCost,
 }

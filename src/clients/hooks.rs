@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde_json::{Map, Value, json};
+
 use super::payload::Payload;
 use crate::core::record::{Envelope, Event, Prompt, StartSource, Tool};
 use crate::core::words::SEND_BACK;
@@ -56,8 +58,32 @@ pub struct Reply {
     pub refusal: Option<String>,
 }
 
+impl Reply {
+    /// As Claude Code reads it, and the clients that follow it. None for nothing.
+    pub fn in_the_usual_form(self) -> Option<String> {
+        let Self { notice, context, send_back, refusal } = self;
+        let denial = refusal.as_ref().map(|reason| json!({"hookEventName": Event::PreToolUse, "permissionDecision": "deny", "permissionDecisionReason": reason}));
+        let specific =
+            context.map(|text| json!({"hookEventName": Event::UserPromptSubmit, "additionalContext": text})).or(denial);
+        let blocks =
+            send_back.or(refusal).into_iter().flat_map(|reason| [("decision", "block".into()), ("reason", reason)]);
+        let fields = notice
+            .map(|text| ("systemMessage", text))
+            .into_iter()
+            .chain(blocks)
+            .map(|(name, text)| (name, text.into()));
+        let answer = Map::from_iter(
+            fields
+                .chain(specific.map(|value| ("hookSpecificOutput", value)))
+                .map(|(name, value)| (name.to_owned(), value)),
+        );
+        (!answer.is_empty()).then(|| Value::Object(answer).to_string())
+    }
+}
+
 /// The tools by which these clients ask a question or present a plan, and donewatch's names for them.
-const KNOWN_TOOLS: [(&str, &str); 2] = [("ask_user_question", "AskUserQuestion"), ("exit_plan_mode", "ExitPlanMode")];
+const KNOWN_TOOLS: [(&str, &str); 3] =
+    [("question", "AskUserQuestion"), ("ask_user_question", "AskUserQuestion"), ("exit_plan_mode", "ExitPlanMode")];
 
 /// Qwen Code and Gemini CLI hand it to the agent as a prompt, joined with what other hooks have said.
 pub fn is_from_the_gate(prompt: &str) -> bool {

@@ -1,18 +1,19 @@
 //! What donewatch needs of a client. A method with a default is for what not every client has.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
-use serde_json::{Map, Value, json};
+use anyhow::{Context, Result};
 
 use super::facts::Facts;
 use super::hooks::{Caller, Predecessor, Reply, WriteScope};
 use super::launch::{ClientCommand, Conversation, Launch};
 use super::payload::Payload;
 use super::session::{Label, OpenSession};
-use super::setup::{InstallMessage, InstallOptions, Scope, Setup};
+use super::setup::{InstallMessage, InstallOptions, Scope, Setup, install_command};
 use crate::core::record::{Envelope, Event, Measure, ProcessId, StartSource};
+use crate::platform::Variables;
 use crate::storage::journal::{Key, Store};
 
 /// Of one record of an OpenTelemetry export.
@@ -41,6 +42,25 @@ pub trait Hooks: Sync {
 
     fn caller(&self, payload: &Payload) -> Caller;
 
+    fn session_id<'a>(&self, payload: &Payload<'a>) -> Option<Cow<'a, str>> {
+        payload.session_id()
+    }
+
+    /// As the user typed it.
+    fn prompt<'a>(&self, payload: &Payload<'a>) -> Option<Cow<'a, str>> {
+        payload.prompt()
+    }
+
+    /// Whether it has sent a payload that came through the first client's entries. The payload has that client's fields.
+    fn has_sent(&self, _payload: &Payload) -> bool {
+        false
+    }
+
+    /// Those that the session's checks should have, where the hook was given others.
+    fn own_variables(&self, _payload: &Payload) -> Option<Variables> {
+        None
+    }
+
     /// The id of the session whose tool has started this client.
     fn parent_session(&self, _pid: u32) -> Option<String> {
         None
@@ -60,17 +80,8 @@ pub trait Hooks: Sync {
     fn note_session(&self, _payload: &Payload) {}
 
     /// What the hook prints. None for nothing.
-    fn answer(&self, Reply { notice, context, send_back, refusal }: Reply) -> Option<String> {
-        if let Some(reason) = refusal {
-            let specific = json!({"hookEventName": Event::PreToolUse, "permissionDecision": "deny", "permissionDecisionReason": reason});
-            return Some(json!({"decision": "block", "reason": reason, "hookSpecificOutput": specific}).to_string());
-        }
-        let blocks = send_back.into_iter().flat_map(|reason| [("decision", "block".into()), ("reason", reason)]);
-        let fields = notice.map(|text| ("systemMessage", text)).into_iter().chain(blocks);
-        let context = context.map(|text| json!({"hookEventName": Event::UserPromptSubmit, "additionalContext": text}));
-        let fields = fields.map(|(name, text)| (name, text.into())).chain(context.map(|it| ("hookSpecificOutput", it)));
-        let answer: Map<_, _> = fields.map(|(name, value)| (name.to_owned(), value)).collect();
-        (!answer.is_empty()).then(|| Value::Object(answer).to_string())
+    fn answer(&self, reply: Reply) -> Option<String> {
+        reply.in_the_usual_form()
     }
 }
 
@@ -147,6 +158,10 @@ pub trait Sessions {
 
 /// Starts a client unattended, and reads what it prints.
 pub trait Launcher {
+    fn program(&self, launch: &Launch) -> Result<PathBuf> {
+        Ok(launch.command.program.clone())
+    }
+
     /// Makes it run with the user's arguments, and read its prompt from standard input.
     fn add_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()>;
 
@@ -185,4 +200,11 @@ pub trait Usage {
     fn measures_of_event(&self, name: &str, attributes: &dyn Attributes) -> Option<Vec<(Measure, f64)>>;
 
     fn measure_of_metric(&self, name: &str, attributes: &dyn Attributes) -> Option<Measure>;
+}
+
+/// For a client to which a run cannot bring hooks.
+pub fn require_installed(installer: &dyn Installer, facts: &Facts, project: &Path) -> Result<()> {
+    let advice =
+        || format!("{} has no hook of donewatch's: run {} first", facts.title, install_command(facts, Scope::User));
+    installer.stop_timeout(project).map(drop).with_context(advice)
 }

@@ -2,12 +2,15 @@
 
 mod claude;
 mod codex;
+mod command;
+mod copilot;
 mod facts;
 mod gemini;
 mod homes;
 mod hooks;
 mod interface;
 mod launch;
+mod opencode;
 mod payload;
 mod process;
 mod qwen;
@@ -22,14 +25,15 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 pub use claude::{activity, play_event};
-pub use facts::Facts;
+pub use command::{AgentCommand, play_turn};
+pub use facts::{Facts, Reports};
 pub use homes::{ClientHome, note_home};
 pub use hooks::{Caller, Predecessor, Reply, WriteScope};
 pub use interface::{Attributes, Client, Hooks};
 pub use launch::{CHECKOUT_VARIABLE, ClientCommand, Conversation, Launch, TurnEnd, WORKTREE_VARIABLE, id_given_by_run};
 pub use payload::Payload;
 pub use qwen::find_home;
-pub use servers::is_a_server_command;
+pub use servers::is_a_server;
 pub use session::{Label, OpenSession, Sign};
 pub use setup::{
     Component, Diagnosis, HOOK, HOOK_PROGRAM, Health, InstallMessage, InstallOptions, RUN_HOOK_ARGUMENT,
@@ -38,7 +42,7 @@ pub use setup::{
 
 use crate::core::record::SessionId;
 use crate::core::state::Session;
-use crate::core::words::listed;
+use crate::core::words::first_few;
 use crate::platform::RUN_VARIABLE;
 use crate::storage::config::variable;
 use crate::storage::journal::{Key, Store};
@@ -50,7 +54,15 @@ macro_rules! clients {
     };
 }
 
-clients![claude::ClaudeCode, codex::Codex, qwen::QwenCode, gemini::GeminiCli];
+clients![
+    claude::ClaudeCode,
+    codex::Codex,
+    qwen::QwenCode,
+    gemini::GeminiCli,
+    copilot::Copilot,
+    opencode::OpenCode,
+    command::AnyCommand
+];
 
 /// Also the one that the demo plays, and that replay files are recorded from.
 pub const DEFAULT_CLIENT: &dyn Client = CLIENTS[0];
@@ -81,12 +93,27 @@ pub fn session_named(store: &Store, key: &Key, facts: &Facts, client_id: &str) -
 
 pub fn client_named(name: &str) -> Result<&'static dyn Client, String> {
     let found = CLIENTS.iter().find(|client| client.facts().name.eq_ignore_ascii_case(name));
-    found.copied().ok_or_else(|| format!("name one of {}", listed(CLIENTS.iter().map(|it| it.facts().name))))
+    found.copied().ok_or_else(|| format!("name one of {}", client_names()))
+}
+
+/// Those that are programs with hooks of their own.
+pub fn installable_clients() -> impl Iterator<Item = &'static dyn Client> {
+    CLIENTS.iter().copied().filter(|client| client.facts().can_resume)
+}
+
+fn client_names() -> String {
+    first_few(installable_clients().map(|client| client.facts().name), CLIENTS.len())
+}
+
+/// Of a payload that came through the first client's entries, which others run too. None for Cursor, which is not followed.
+pub fn sender_of(payload: &Payload) -> Option<&'static dyn Hooks> {
+    let sender = CLIENT_HOOKS.iter().copied().find(|client| client.has_sent(payload));
+    (!payload.has("cursor_version")).then(|| sender.unwrap_or(CLIENT_HOOKS[0]))
 }
 
 /// For a flag that takes a client's name.
 pub fn client_help(text: &str) -> String {
-    format!("{text}: {}", listed(CLIENTS.iter().map(|it| it.facts().name)))
+    format!("{text}: {}", client_names())
 }
 
 impl Label {
@@ -140,5 +167,8 @@ pub fn chosen_client(
             "--agent and --client name different clients: leave out --agent"
         );
     }
-    Ok(agent.or_else(|| name.split(|letter: char| !letter.is_alphanumeric()).find_map(|word| client_named(word).ok())))
+    Ok(agent.or_else(|| {
+        name.split(|letter: char| !letter.is_alphanumeric())
+            .find_map(|word| client_named(word).ok().filter(|client| client.facts().can_resume))
+    }))
 }

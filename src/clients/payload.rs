@@ -41,6 +41,10 @@ impl<'a> Payload<'a> {
         lenient(self.raw(name))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.raw(name).is_some()
+    }
+
     fn raw(&self, name: &str) -> Option<&'a RawValue> {
         let index = self.fields.iter().position(|field| *field == name);
         debug_assert!(index.is_some(), "{name} is not among the fields that are picked out");

@@ -1,10 +1,14 @@
 //! What a client's process tells, where the client itself says nothing.
 
+use std::path::Path;
+
 use super::facts::Facts;
 use super::hooks::Caller;
 use super::session::{Label, OpenSession, Sign};
 use crate::core::record::ProcessId;
-use crate::platform::{arguments_of, carrying, folder_of, identify, lineage, parent_pid, tmux};
+use crate::platform::{
+    all_pids, arguments_of, folder_of, identify, lineage, parent_of, parent_pid, tmux, variables_of,
+};
 
 /// Qwen Code and Gemini CLI have the same.
 pub const HEADLESS_FLAGS: &[&str] = &["-p", "--prompt", "-o", "--output-format"];
@@ -30,14 +34,36 @@ pub fn title_of(process: ProcessId, headless: &[&str]) -> Option<String> {
     (!has_any(process.pid, headless)).then(|| tmux::title_around(process.pid))?
 }
 
-/// The commands of the agent that still run: the client's children with this `NAME=value`, which it gives only to those.
-pub fn tool_shells(mark: &str) -> Vec<ProcessId> {
-    let (client, marked) = (client_pid(), carrying(mark));
-    // A client that an agent has started hands the mark to all its children.
-    let is_nested = client.is_none_or(|pid| marked.contains(&pid));
-    let own = Vec::from_iter(lineage(std::process::id()));
-    let is_a_tool = |pid: &u32| !is_nested && lineage(*pid).nth(1) == client && !own.contains(pid);
-    marked.into_iter().filter(is_a_tool).filter_map(identify).collect()
+/// The last lines of its tmux pane.
+pub fn footer_of(process: ProcessId, headless: &[&str]) -> Option<String> {
+    Some((!has_any(process.pid, headless)).then(|| tmux::end_of_pane(process.pid, 2))??.concat())
+}
+
+/// The commands of the agent that still run: the client's children with this variable, which it gives only to those.
+pub fn tool_shells(name: &str, value: &str) -> Vec<ProcessId> {
+    let is_marked =
+        |pid: u32| variables_of(pid).map(|variables| variables.text(name).is_some_and(|found| found == value));
+    // A client that an agent has started hands the variable to all its children.
+    let Some(client) = client_pid().filter(|pid| is_marked(*pid) != Some(true)) else { return Vec::new() };
+    let (own, all) = (Vec::from_iter(lineage(std::process::id())), all_pids());
+    // macOS hides the variables of Apple's own programs, such as its shells. Then a child tells, or else it counts.
+    let is_a_tool = |&pid: &u32| {
+        let of_a_child = || {
+            all.iter().filter(|other| lineage(**other).any(|above| above == pid)).find_map(|other| is_marked(*other))
+        };
+        is_marked(pid).or_else(of_a_child).unwrap_or_else(|| {
+            CommandLine::of(pid)
+                .0
+                .first()
+                .is_some_and(|program| !program.is_empty() && !program.ends_with("caffeinate"))
+        })
+    };
+    all.iter()
+        .copied()
+        .filter(|pid| parent_of(*pid) == Some(client) && !own.contains(pid))
+        .filter(is_a_tool)
+        .filter_map(identify)
+        .collect()
 }
 
 /// Of a process that has one session at a time, and does not say which.
@@ -56,6 +82,11 @@ impl CommandLine {
 
     pub fn is_a_shell(&self) -> bool {
         self.0.windows(2).any(|pair| pair[0].ends_with("sh") && pair[1] == "-c")
+            || (self.0[0].ends_with("sh") && self.has("-c"))
+    }
+
+    pub fn runs(&self, program: &str) -> bool {
+        Path::new(&self.0[0]).ends_with(program)
     }
 
     pub fn has(&self, flag: &str) -> bool {

@@ -1,5 +1,7 @@
 //! Tells the usual commands that never end by themselves: servers and watchers.
 
+use crate::platform::{arguments_of, listening_sockets, listens_on_a_port};
+
 /// Each is a program, with the words that follow it.
 const COMMANDS: &str = "air,astro dev,browser-sync,cargo watch,docker compose up,docker-compose up,entr,fastapi dev,\
     flask run,gunicorn,http-server,http.server,hugo server,jekyll serve,live-server,manage.py runserver,mkdocs serve,\
@@ -28,7 +30,7 @@ pub fn is_a_server_line(line: &str) -> bool {
         && commands.all(|command| is_a_server_command(command.split('|').next().unwrap_or_default().split_whitespace()))
 }
 
-pub fn is_a_server_command<'a>(words: impl Iterator<Item = &'a str>) -> bool {
+fn is_a_server_command<'a>(words: impl Iterator<Item = &'a str>) -> bool {
     let (flags, words): (Vec<_>, Vec<_>) = words.partition(|word| word.starts_with('-'));
     let names = words.iter().filter(|word| !word.contains(['=', '>', '&'])).filter_map(|word| word.rsplit('/').next());
     let names = Vec::from_iter(names.skip_while(|name| is_among(LAUNCHERS, name)));
@@ -45,6 +47,14 @@ pub fn is_a_server_command<'a>(words: impl Iterator<Item = &'a str>) -> bool {
         }
         _ => COMMANDS.split(',').any(|command| names.starts_with(&Vec::from_iter(command.split(' ')))),
     }
+}
+
+pub fn is_a_server(pid: u32) -> bool {
+    let arguments = String::from_utf8_lossy(&arguments_of(pid).unwrap_or_default()).into_owned();
+    // A shell's line shows in its children. npm writes its whole command into its first argument.
+    let is_usual = !arguments.contains("\0-c\0")
+        && is_a_server_command(arguments.split(['\0', ' ']).filter(|word| !word.is_empty()));
+    is_usual || listens_on_a_port(pid) || !listening_sockets(pid).is_empty()
 }
 
 #[cfg(test)]

@@ -6,9 +6,10 @@ use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
+use super::facts::Facts;
 use crate::platform::{on_path, sibling};
 use crate::storage::config::variable;
 
@@ -22,11 +23,29 @@ pub enum Scope {
     Local,
 }
 
+#[derive(Clone, Copy)]
 pub struct InstallOptions {
     pub scope: Scope,
     pub minimal: bool,
     pub telemetry: bool,
     pub status_line: bool,
+}
+
+impl InstallOptions {
+    /// Only the first client has the other options.
+    pub fn require_plain(&self, facts: &Facts) -> Result<()> {
+        ensure!(
+            !(self.minimal || self.telemetry || self.status_line),
+            "{} has no --minimal, --telemetry or --statusline: leave that out",
+            facts.title
+        );
+        Ok(())
+    }
+}
+
+pub fn install_command(facts: &Facts, scope: Scope) -> String {
+    let flag = if scope == Scope::Project { " --project" } else { "" };
+    format!("`donewatch install --client {}{flag}`", facts.name)
 }
 
 /// What an installer has to say.

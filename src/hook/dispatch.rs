@@ -39,6 +39,7 @@ pub fn dispatch(envelope: &Envelope, around: &impl Surroundings) -> Dispatch {
     let ask = |kind| Dispatch { request: Some(kind), ..Dispatch::default() };
     let (may_bind, is_bound) = (!around.is_of_a_run(), || around.has_flag(Flag::Bound));
     match envelope.event {
+        Event::SubagentStop if envelope.counts_agents && is_bound() => ask(RequestKind::Verify),
         _ if envelope.agent.is_some() => Dispatch::default(),
         Event::UserPromptSubmit if may_bind && envelope.prompt != Some(Prompt::TaskNotification) => {
             let named = around.named_tasks(envelope.event);

@@ -18,10 +18,10 @@ use tracing::debug;
 use crate::alerts::watch::{Sender, ensure_watcher, share_variables};
 use crate::clients::{
     CLIENT_HOOKS, Caller, HOOK_PROGRAM, Hooks, Payload, RUN_HOOK_ARGUMENT, Reply, id_given_by_run, note_home,
-    session_named,
+    sender_of, session_named,
 };
 use crate::core::record::{Body, Envelope, Event, SessionId};
-use crate::platform::{identify, now, sibling, signals};
+use crate::platform::{Variables, identify, now, sibling, signals};
 use crate::storage::config::variable;
 use crate::storage::journal::{Flag, Store, key_or_create, log_fault, note_desktop, pass_on_lost_key, start_log};
 
@@ -56,17 +56,17 @@ pub fn hook_main() {
         println!("{} {}", env!("CARGO_PKG_VERSION"), sibling(HOOK_PROGRAM).unwrap_or_default().display());
     }
     if let Err(fault) =
-        input::read().or_fault("cannot read the input").and_then(|input| receive(calling_client()?, &input))
+        input::read().or_fault("cannot read the input").and_then(|input| receive(named_client()?, &input))
     {
         report(fault);
     }
 }
 
-/// The registered command says which. Variables cannot, since nested clients inherit them.
-fn calling_client() -> Result<&'static dyn Hooks, Fault> {
-    let name = std::env::args_os().skip_while(|argument| argument != "--client").nth(1);
-    let found = CLIENT_HOOKS.iter().find(|client| name.as_ref().is_none_or(|name| name == client.facts().name));
-    found.copied().ok_or(Fault("the hook was given an unknown client", None))
+/// The registered command says which, unless it is the first client's. Variables cannot, since nested clients inherit them.
+fn named_client() -> Result<Option<&'static dyn Hooks>, Fault> {
+    let Some(name) = std::env::args_os().skip_while(|argument| argument != "--client").nth(1) else { return Ok(None) };
+    let found = CLIENT_HOOKS.iter().find(|client| name == client.facts().name);
+    found.copied().map(Some).ok_or(Fault("the hook was given an unknown client", None))
 }
 
 fn report(Fault(what, cause): Fault) {
@@ -75,23 +75,31 @@ fn report(Fault(what, cause): Fault) {
     }
 }
 
-fn receive(client: &'static dyn Hooks, input: &Input) -> Result<(), Fault> {
-    match Payload::parse(&input.bytes, client.facts().payload_fields) {
-        (payload, Ok(())) => record(client, &payload),
-        (payload, Err(_)) if input.is_oversized => {
-            report(Fault("a payload was over the limit of 64 MiB, so only its head was read", None));
-            record(client, &payload)
-        }
-        _ => match String::from_utf8_lossy(&input.bytes) {
-            Cow::Owned(mended) => receive(client, &Input { bytes: mended.into_bytes(), is_oversized: false }),
+fn receive(named: Option<&'static dyn Hooks>, input: &Input) -> Result<(), Fault> {
+    let client = named.unwrap_or(CLIENT_HOOKS[0]);
+    let (payload, parsed) = Payload::parse(&input.bytes, client.facts().payload_fields);
+    if parsed.is_err() && !input.is_oversized {
+        return match String::from_utf8_lossy(&input.bytes) {
+            Cow::Owned(mended) => receive(named, &Input { bytes: mended.into_bytes(), is_oversized: false }),
             Cow::Borrowed(_) => Err(Fault("the input was empty, cut off or no JSON object", None)),
-        },
+        };
     }
+    match named.or_else(|| sender_of(&payload)) {
+        // Cursor blocks a tool whose hook prints no JSON.
+        None => return writeln!(io::stdout(), "{{}}").or_fault("cannot answer the client"),
+        Some(sender) if sender.facts().name != client.facts().name => return receive(Some(sender), input),
+        Some(_) => {}
+    }
+    client.own_variables(&payload).iter().for_each(Variables::adopt);
+    if parsed.is_err() {
+        report(Fault("a payload was over the limit of 64 MiB, so only its head was read", None));
+    }
+    record(client, &payload)
 }
 
 fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
     let store = Store::locate().or_fault("cannot find the state folder")?;
-    let raw_id = payload.session_id().ok_or(Fault("a payload had no session id", None))?;
+    let raw_id = client.session_id(payload).ok_or(Fault("a payload had no session id", None))?;
     let (facts, is_first_client) = (client.facts(), client.facts().name == CLIENT_HOOKS[0].facts().name);
     let given = id_given_by_run(facts, &raw_id);
     let (is_of_a_run, is_the_runs_own) = (given.is_some(), given.is_some() && facts.run_brings_hooks);

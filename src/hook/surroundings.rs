@@ -92,7 +92,7 @@ impl Surroundings for Received<'_> {
             // The agent may not choose its own check, nor drop one.
             return self.tasks_in_invoked_text(|task, all| all.spelling(&task.task).is_some());
         }
-        let mut named = TaskRef::all_in(&self.payload.prompt().unwrap_or_default());
+        let mut named = TaskRef::all_in(&self.client.prompt(self.payload).unwrap_or_default());
         // What the user types wins, even a slip.
         if named.iter().all(|task| !task.markup.can_bind()) {
             named.extend(self.tasks_in_invoked_text(is_known));

@@ -31,9 +31,20 @@ pub fn pane_of(pid: u32) -> Result<Option<String>> {
 
 /// Of the pane that the process runs in, whichever server has it.
 pub fn title_around(pid: u32) -> Option<String> {
+    ask_the_pane_of(pid, &["display-message", "-p", "#{pane_title}"])
+}
+
+/// The last lines that the pane shows, less the empty ones.
+pub fn end_of_pane(pid: u32, count: usize) -> Option<Vec<String>> {
+    let screen = ask_the_pane_of(pid, &["capture-pane", "-p"])?;
+    let lines = Vec::from_iter(screen.lines().map(str::trim_end).filter(|line| !line.is_empty()).map(String::from));
+    Some(lines[lines.len().saturating_sub(count)..].to_vec())
+}
+
+fn ask_the_pane_of(pid: u32, question: &[&str]) -> Option<String> {
     let variables = variables_of(pid)?;
     let (server, pane) = variables.text("TMUX").zip(variables.text("TMUX_PANE"))?;
-    tmux(&["-u", "-S", server.rsplitn(3, ',').last()?, "display-message", "-p", "-t", &pane, "#{pane_title}"]).ok()
+    tmux(&[&["-u", "-S", server.rsplitn(3, ',').last()?, question[0], "-t", &pane], &question[1..]].concat()).ok()
 }
 
 pub fn switch_to(pane: &str) -> Result<()> {

@@ -22,6 +22,18 @@ impl Variables {
         Self(bytes.split(|byte| *byte == 0).filter_map(pair).collect())
     }
 
+    /// Makes them this process's own. Only the hook may call it, before it has a second thread.
+    pub fn adopt(&self) {
+        for (name, _) in std::env::vars_os().filter(|(name, _)| !self.0.contains_key(name)) {
+            // SAFETY: no other thread can be reading the variables.
+            unsafe { std::env::remove_var(name) };
+        }
+        for (name, value) in self.0.iter().filter(|(name, _)| !name.is_empty()) {
+            // SAFETY: as above.
+            unsafe { std::env::set_var(name, value) };
+        }
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         let parts =
             self.0.iter().flat_map(|(name, value)| [name.as_encoded_bytes(), b"=", value.as_encoded_bytes(), b"\0"]);

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::normalize::FIELDS;
-use crate::clients::facts::Facts;
+use crate::clients::facts::{Facts, Reports};
 use crate::platform::files::names_in;
 use crate::storage::config::{home_dir, variable};
 
@@ -60,7 +60,8 @@ pub const FACTS: Facts = Facts {
         "body",
     ],
     is_polled: false,
-    reports_cost: true,
+    reports: Reports::TokensAndCost,
+    can_resume: true,
     run_brings_hooks: true,
     takes_session_id: true,
     subagent_branch: Some("worktree-agent-"),

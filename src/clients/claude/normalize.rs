@@ -41,6 +41,12 @@ pub const FIELDS: &[&str] = &[
     "stop_hook_active",
     "background_tasks",
     "session_crons",
+    // These tell which client has sent it.
+    "cursor_version",
+    "sessionId",
+    "timestamp",
+    "transcript_path",
+    "turn_id",
 ];
 
 const MAX_WAKEUPS: usize = 64;

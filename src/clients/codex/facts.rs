@@ -2,7 +2,7 @@
 
 use std::path::{self, PathBuf};
 
-use crate::clients::facts::Facts;
+use crate::clients::facts::{Facts, Reports};
 use crate::clients::settings::HookTable;
 use crate::core::record::Event;
 use crate::storage::config::{home_dir, variable};
@@ -35,7 +35,8 @@ pub const FACTS: Facts = Facts {
     session_attribute: "conversation.id",
     content_attributes: &[],
     is_polled: true,
-    reports_cost: false,
+    reports: Reports::Tokens,
+    can_resume: true,
     run_brings_hooks: false,
     takes_session_id: false,
     subagent_branch: None,

@@ -4,6 +4,7 @@ mod daemon;
 mod facts;
 mod trust;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -17,11 +18,12 @@ use super::hooks::{Caller, WriteScope, common_envelope};
 use super::interface::{Client, Hooks, Installer, IsWanted, Launcher, Sessions};
 use super::launch::{ClientCommand, Conversation, Launch};
 use super::payload::Payload;
-use super::process::{CommandLine, caller, session_in, title_of, tool_shells};
+use super::process::{CommandLine, caller, client_pid, session_in, title_of, tool_shells};
 use super::session::{Label, OpenSession, Sign};
 use super::setup::{Component, InstallMessage, InstallOptions, Scope, Setup};
 use crate::clients::launch::TurnEnd;
-use crate::core::record::{Envelope, Event, ProcessId};
+use crate::core::record::{Envelope, Event, Notice, ProcessId};
+use crate::platform::{Variables, all_pids, folder_of, variables_of};
 use crate::storage::journal::{Key, Store};
 
 const WRITE_NOTHING: &str = "request_user_input spawn_agent update_plan view_image wait_agent web_search";
@@ -47,7 +49,15 @@ impl Hooks for Codex {
     fn envelope(&self, payload: &Payload, key: &Key) -> Option<Envelope> {
         let envelope = common_envelope(EVENTS, payload, key)?;
         Some(match envelope.event {
-            Event::Stop => envelope.with_shells(tool_shells(&format!("{THREAD_VARIABLE}={}", payload.session_id()?))),
+            Event::Stop => Envelope {
+                counts_agents: true,
+                ..envelope.with_shells(tool_shells(THREAD_VARIABLE, &payload.session_id()?))
+            },
+            Event::SubagentStop => Envelope { counts_agents: true, ..envelope },
+            // It asks with no dialog's event.
+            Event::PreToolUse if payload.text("tool_name").is_some_and(|tool| tool == "request_user_input") => {
+                Envelope { notice: Some(Notice::ElicitationDialog), ..envelope }
+            }
             _ => envelope,
         })
     }
@@ -59,6 +69,41 @@ impl Hooks for Codex {
 
     fn leaves_a_shell_running(&self, _payload: &Payload) -> bool {
         false
+    }
+
+    fn has_sent(&self, payload: &Payload) -> bool {
+        payload.has("turn_id") || payload.text("transcript_path").is_some_and(|path| path.contains("/rollout-"))
+    }
+
+    /// The daemon has those of the terminal that started it. The session's own terminal is known if no other runs Codex in its folder.
+    fn own_variables(&self, payload: &Payload) -> Option<Variables> {
+        let is_of_a_tool = payload.text("tool_name").is_some();
+        let daemon = client_pid().filter(|pid| !is_of_a_tool && is_the_daemon(*pid))?;
+        let (cwd, hooks) = (payload.cwd().unwrap_or_default(), Variables::of_this_process());
+        let is_a_terminal = |pid: &u32| {
+            let line = CommandLine::of(*pid);
+            line.runs(FACTS.name)
+                && !line.has("app-server")
+                && !line.has("--no-daemon")
+                && HEADLESS.iter().all(|word| !line.has(word))
+                && *pid != daemon
+        };
+        let there = all_pids()
+            .into_iter()
+            .filter(|pid| folder_of(*pid).is_some_and(|folder| folder == Path::new(&*cwd)))
+            .filter(is_a_terminal);
+        let is_ours = |name: &OsStr| {
+            name.as_encoded_bytes().starts_with(b"DONEWATCH_")
+                || ["HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "CODEX_HOME"].iter().any(|own| name == *own)
+        };
+        let terminals = Vec::from_iter(
+            there
+                .filter_map(variables_of)
+                .filter(|variables| ["HOME", "CODEX_HOME"].iter().all(|name| variables.get(name) == hooks.get(name))),
+        );
+        let mut variables = if let [only] = &terminals[..] { only.clone().without(is_ours) } else { hooks.clone() };
+        variables.0.extend(hooks.without(|name| !is_ours(name)).0);
+        Some(variables.without(|name| name == "DONEWATCH_TASK"))
     }
 
     fn caller(&self, _payload: &Payload) -> Caller {

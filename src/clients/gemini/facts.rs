@@ -2,7 +2,7 @@
 
 use std::path::{self, PathBuf};
 
-use crate::clients::facts::Facts;
+use crate::clients::facts::{Facts, Reports};
 use crate::clients::settings::HookTable;
 use crate::core::record::Event;
 use crate::storage::config::{home_dir, variable};
@@ -51,7 +51,8 @@ pub const FACTS: Facts = Facts {
     session_attribute: "session.id",
     content_attributes: &["prompt", "request_text", "response_text", "function_args"],
     is_polled: true,
-    reports_cost: false,
+    reports: Reports::Tokens,
+    can_resume: true,
     run_brings_hooks: false,
     takes_session_id: true,
     subagent_branch: None,

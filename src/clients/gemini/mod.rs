@@ -13,11 +13,12 @@ use super::facts::Facts;
 use super::hooks::{Caller, WriteScope};
 use super::interface::{Client, Hooks, Installer, IsWanted, Launcher, Sessions, StreamJson};
 use super::payload::Payload;
-use super::process::{HEADLESS_FLAGS, caller, session_in, title_of};
+use super::process::{HEADLESS_FLAGS, caller, client_pid, session_in, title_of};
 use super::session::{Label, OpenSession, Sign};
 use crate::clients::launch::{Conversation, TurnEnd, class_of_status};
 use crate::core::record::{Envelope, ProcessId};
 use crate::platform::files::names_in;
+use crate::platform::{Variables, variables_of};
 use crate::storage::journal::Key;
 
 pub struct GeminiCli;
@@ -54,6 +55,19 @@ impl Hooks for GeminiCli {
 
     fn caller(&self, _payload: &Payload) -> Caller {
         caller(HEADLESS_FLAGS)
+    }
+
+    fn has_sent(&self, payload: &Payload) -> bool {
+        payload.has("timestamp") && payload.text("transcript_path").is_some_and(|path| path.contains("/.gemini/tmp/"))
+    }
+
+    /// In GitHub Actions it gives its hooks only a short list of its variables.
+    fn own_variables(&self, _payload: &Payload) -> Option<Variables> {
+        let mut variables = variables_of(client_pid()?)?;
+        (variables.get("GITHUB_SHA").is_some() || variables.text("SURFACE").as_deref() == Some("Github")).then(|| {
+            variables.0.extend(Variables::of_this_process().0);
+            variables
+        })
     }
 
     /// A transcript's name has only the start of the id. The client's own folder for the session has all of it, but

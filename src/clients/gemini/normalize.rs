@@ -1,8 +1,10 @@
 //! Payload in, envelope out. What is not named here is not kept.
 
+use std::fs::DirEntry;
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::facts::EVENTS;
 use crate::clients::hooks::{WriteScope, common_envelope, is_from_the_gate};
@@ -41,7 +43,7 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
             Envelope { notice: Some(notice), ..envelope }
         }
         Event::Stop if has_failed(payload) => Envelope::bare(Event::StopFailure),
-        Event::Stop => envelope.with_shells(tool_shells("GEMINI_CLI_IN_SHELL=1")),
+        Event::Stop => Envelope { may_go_on: true, ..envelope.with_shells(tool_shells("GEMINI_CLI_IN_SHELL", "1")) },
         _ => envelope,
     })
 }
@@ -51,14 +53,23 @@ fn is_its_own(prompt: &str) -> bool {
     is_from_the_gate(prompt) || prompt.starts_with("[System: You ") || prompt == "Please continue."
 }
 
-/// In a terminal, an API error ends the turn with the ordinary event. The report is known by its name and not read.
+/// In a terminal, an API error ends the turn with the ordinary event. A report is this session's if it quotes its prompt.
 fn has_failed(payload: &Payload) -> bool {
-    let is_fresh = |entry: std::fs::DirEntry| Some(entry.metadata().ok()?.modified().ok()?.elapsed().ok()? < FRESH);
+    let is_fresh = |entry: &DirEntry| {
+        entry.metadata().and_then(|file| file.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|age| age < FRESH))
+    };
+    let is_its_own = |entry: DirEntry| {
+        let start = String::from_iter(
+            payload.prompt().unwrap_or_default().trim().chars().take_while(|letter| *letter != '\n').take(200),
+        );
+        std::fs::read_to_string(entry.path())
+            .is_ok_and(|report| report.contains(Value::from(start).to_string().trim_matches('"')))
+    };
     let has_a_report = || {
         let entries = std::env::temp_dir().read_dir().into_iter().flatten().flatten();
         entries
-            .filter(|it| it.file_name().to_string_lossy().starts_with(ERROR_REPORT))
-            .any(|it| is_fresh(it) == Some(true))
+            .filter(|entry| entry.file_name().to_string_lossy().starts_with(ERROR_REPORT) && is_fresh(entry))
+            .any(is_its_own)
     };
     let is_silent = payload.text("prompt_response").is_some_and(|text| text == "[no response text]");
     !caller(HEADLESS_FLAGS).is_unattended && (is_silent || has_a_report())

@@ -1,7 +1,7 @@
 //! The names by which Qwen Code goes, and its hooks.
 
 use super::home::find_home;
-use crate::clients::facts::Facts;
+use crate::clients::facts::{Facts, Reports};
 use crate::clients::settings::HookTable;
 use crate::core::record::Event;
 use crate::platform::Variables;
@@ -71,7 +71,8 @@ pub const FACTS: Facts = Facts {
     session_attribute: "session.id",
     content_attributes: &["prompt", "request_text", "response_text", "function_args"],
     is_polled: false,
-    reports_cost: false,
+    reports: Reports::Tokens,
+    can_resume: true,
     run_brings_hooks: false,
     takes_session_id: true,
     subagent_branch: None,

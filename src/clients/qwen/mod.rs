@@ -53,6 +53,13 @@ impl Hooks for QwenCode {
         caller(HEADLESS_FLAGS)
     }
 
+    fn has_sent(&self, payload: &Payload) -> bool {
+        payload.has("timestamp")
+            && payload
+                .text("transcript_path")
+                .is_some_and(|path| path.contains("/projects/") && path.contains("/chats/"))
+    }
+
     /// It fires this event before every request to the model, with no text after a tool.
     fn ignores(&self, payload: &Payload, event: Event) -> bool {
         event == Event::UserPromptSubmit && payload.prompt().or_else(|| payload.text("submitted_prompt")).is_none()

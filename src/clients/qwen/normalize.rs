@@ -53,7 +53,7 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
 }
 
 fn shells() -> Tasks {
-    Tasks { shell: tool_shells("QWEN_CODE=1").len() as u32, ..Tasks::default() }
+    Tasks { shell: tool_shells("QWEN_CODE", "1").len() as u32, ..Tasks::default() }
 }
 
 fn wakeup(cron: &Value, key: &Key) -> Wakeup {

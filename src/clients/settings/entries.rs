@@ -105,7 +105,7 @@ fn own_line(entry: &Value) -> Option<HookLine> {
 
 /// A shared line tries the installer's path and then the PATH. With no hook it takes its input and succeeds,
 /// since some clients deny a tool whose hook fails. It has no variable, which some clients would expand.
-fn shell_line(HookLine { program, client, is_shared }: &HookLine) -> Result<String> {
+pub fn shell_line(HookLine { program, client, is_shared }: &HookLine) -> Result<String> {
     let program = shlex::try_quote(program.to_str().context("the hook's path is not UTF-8, which JSON cannot hold")?)?;
     let arguments = client.as_ref().map(|name| format!(" --client {name}")).unwrap_or_default();
     let attempt = |hook: &str| format!("command -v {hook} >/dev/null && exec {hook}{arguments} {SHARED_HOOK_ARGUMENT}");

@@ -10,9 +10,9 @@ use super::document::{strict_value_of, value_of};
 use super::entries::{HookLine, Installed, has_other_hook};
 use super::file::{Extras, SettingsFile};
 use crate::clients::facts::Facts;
-use crate::clients::interface::Installer;
+use crate::clients::interface::{Installer, require_installed};
 use crate::clients::launch::ClientCommand;
-use crate::clients::setup::{Component, InstallMessage, InstallOptions, Scope, Setup, hook_program};
+use crate::clients::setup::{Component, InstallMessage, InstallOptions, Scope, Setup, hook_program, install_command};
 use crate::core::record::Event;
 use crate::core::words::listed_if_any;
 
@@ -50,11 +50,6 @@ impl HookTable {
         files
     }
 
-    fn command(&self, scope: Scope) -> String {
-        let flag = if scope == Scope::Project { " --project" } else { "" };
-        format!("`donewatch install --client {}{flag}`", self.facts.name)
-    }
-
     fn is_ours(&self, entry: &Installed) -> bool {
         entry.hears_all && entry.client.as_deref() == Some(self.facts.name)
     }
@@ -67,12 +62,8 @@ impl HookTable {
 
 impl Installer for HookTable {
     fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
-        let InstallOptions { scope, minimal, telemetry, status_line } = *options;
-        let title = self.facts.title;
-        ensure!(
-            !(minimal || telemetry || status_line),
-            "{title} has no --minimal, --telemetry or --statusline: leave that out"
-        );
+        options.require_plain(self.facts)?;
+        let scope = options.scope;
         let file = self.file(scope, &env::current_dir()?)?;
         let line = HookLine {
             program: hook_program()?,
@@ -104,7 +95,7 @@ impl Installer for HookTable {
             };
             setup.diagnoses.extend(self.switched_off(&file, &settings).map(|it| check.broken(it, "remove that line")));
             let Some(first) = entries.first() else { continue };
-            let (install, name) = (self.command(file.scope), file.name());
+            let (install, name) = (install_command(self.facts, file.scope), file.name());
             setup.hooks.push(first.to_try(file.scope, &install, TEST_EVENT));
             let is_whole = |&&(event, _, seconds): &&(&str, Event, u64)| {
                 entries.iter().any(|it| self.is_ours(it) && it.event == event && it.timeout >= seconds * self.second)
@@ -119,7 +110,7 @@ impl Installer for HookTable {
         match &heard[..] {
             [] => setup.diagnoses.push(check.broken(
                 format!("no settings file of {} registers the hook", self.facts.title),
-                format!("run {}", self.command(Scope::User)),
+                format!("run {}", install_command(self.facts, Scope::User)),
             )),
             [_] => {}
             _ => setup.diagnoses.push(check.warning(
@@ -143,10 +134,7 @@ impl Installer for HookTable {
         })
     }
 
-    /// A run cannot bring hooks to such a client.
     fn check_ready(&self, _command: &ClientCommand, project: &Path) -> Result<()> {
-        let advice =
-            || format!("{} has no hook of donewatch's: run {} first", self.facts.title, self.command(Scope::User));
-        self.stop_timeout(project).map(drop).with_context(advice)
+        require_installed(self, self.facts, project)
     }
 }

@@ -55,6 +55,15 @@ pub struct Envelope {
     /// A Stop that follows one that a hook blocked, or an answer after which its dialog stays.
     #[serde(default, skip_serializing_if = "is_default")]
     pub continued: bool,
+    /// Of a client that lists no subagents at a Stop. They are counted from their own events.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub counts_agents: bool,
+    /// A Stop that the client also fires after an interrupt or an error, where it means nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ends_any_turn: bool,
+    /// A Stop after which the client may prompt the model again by itself, at once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_go_on: bool,
     /// A Stop in a mode in which the agent may not write.
     #[serde(default, skip_serializing_if = "is_default")]
     pub planning: bool,
@@ -200,6 +209,9 @@ pub enum Notice {
     TurnOver,
     #[strum(disabled)]
     Answered,
+    /// The model is at work, so a denial has not ended the turn.
+    #[strum(disabled)]
+    Busy,
     /// The background commands that still run are now those in `shells`, and `tasks` may count servers.
     #[strum(disabled)]
     #[serde(alias = "shells_ended")]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::record::{Binding, Envelope, Event, Millis, ProcessId, Stamp, Tag, Tasks, Wakeup};
+use crate::core::record::{Binding, Envelope, Event, Millis, ProcessId, Prompt, Stamp, Tag, Tasks, Wakeup};
 
 /// A wake-up may fire this much before the time that the client gave for it.
 const EARLY: Millis = 5_000;
@@ -22,6 +22,8 @@ pub(super) struct Background {
     wakeups: Vec<Wakeup>,
     /// The last Stop had no list of tasks.
     pub unlisted: bool,
+    /// The background commands that calls have begun, and whose end has brought no prompt.
+    begun_shells: u32,
     /// Awaited work was stopped, and no turn has reached its Stop since.
     pub cut_short: bool,
 }
@@ -33,18 +35,35 @@ impl Background {
         self.shells.sort_by_key(|shell| shell.pid);
         self.unlisted = envelope.tasks.is_none();
         if let Some(tasks) = envelope.tasks {
-            if !tasks.has_agents() {
+            if !tasks.has_agents() && !envelope.counts_agents {
                 self.team = Team::default();
             }
             self.team.listed = tasks.teammate;
             let shell = tasks.shell.saturating_sub(self.shells.len() as u32);
             self.tasks = Tasks { shell, teammate: self.team.at_work(), ..tasks };
             self.jobs.clone_from(&envelope.jobs);
+            self.begun_shells = 0;
+        } else if envelope.counts_agents {
+            self.tasks.shell = self.begun_shells;
+        }
+        if envelope.counts_agents {
+            self.count_agents();
         }
         if let Some(wakeups) = &envelope.wakeups {
             self.wakeups.clone_from(wakeups);
         }
         self.cut_short = false;
+    }
+
+    pub fn count_agents(&mut self) {
+        self.tasks.subagent = self.team.started.len() as u32;
+    }
+
+    /// For a Stop that can list none.
+    pub fn follow_unlisted_shells(&mut self, envelope: &Envelope) {
+        self.begun_shells += u32::from(envelope.target.is_some_and(|target| target.in_background));
+        self.begun_shells =
+            self.begun_shells.saturating_sub((envelope.prompt == Some(Prompt::TaskNotification)).into());
     }
 
     pub fn on_typed_prompt(&mut self) {
@@ -67,7 +86,7 @@ impl Background {
     }
 
     pub fn forget(&mut self) {
-        (self.tasks, self.team, self.shells) = Default::default();
+        (self.tasks, self.team, self.shells, self.begun_shells) = Default::default();
         self.wakeups.clear();
     }
 

@@ -4,7 +4,7 @@ use super::advice;
 use super::dialogs::{Kind, RACE};
 use super::parts::JournalPoint;
 use super::presence::{apply_presence, is_busy_between_turns};
-use super::session::{End, NEXT_EVENT, Session, Turn, VERIFIER_START};
+use super::session::{End, NEXT_EVENT, OWN_PROMPT, Session, Turn, VERIFIER_START};
 use super::status::{Reason, State, Status};
 use crate::core::record::{BindingProblem, Conclusion, Millis, Stamp, Tool};
 
@@ -22,7 +22,7 @@ impl Default for Leases {
 }
 
 /// This long after a record, the state can change by itself. Later, only a lease can change it.
-pub const SETTLING: [Millis; 3] = [RACE, VERIFIER_START, NEXT_EVENT];
+pub const SETTLING: [Millis; 4] = [RACE, OWN_PROMPT, VERIFIER_START, NEXT_EVENT];
 
 pub struct RowMatch {
     row: u8,

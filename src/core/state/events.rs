@@ -30,6 +30,7 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
     if envelope.event == Event::PostToolUse && envelope.target.is_some_and(|target| target.file.is_some()) {
         session.evidence.last_pass = None;
     }
+    session.background.follow_unlisted_shells(envelope);
     if envelope.follows_answers {
         close_calls(session, envelope);
     }
@@ -40,6 +41,9 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
         Event::PreToolUse => {
             on_work(session, envelope);
             session.dialogs.call_started(agent, envelope.tool.clone());
+            if envelope.notice.is_some() {
+                on_notice(session, envelope);
+            }
         }
         Event::PostToolUse | Event::PostToolUseFailure => {
             // Its start was lost, or came before the hooks were installed.
@@ -50,7 +54,16 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
                 session.counts.take_back_denial(&envelope.tool);
             }
         }
-        Event::PostToolBatch | Event::SubagentStop => close_calls(session, envelope),
+        Event::PostToolBatch => close_calls(session, envelope),
+        Event::SubagentStop => {
+            close_calls(session, envelope);
+            // No turn follows, so the work is judged now.
+            if envelope.counts_agents && session.turn == Turn::Stopped {
+                session.background.count_agents();
+                session.evidence.void(point);
+                session.evidence.request_verifier(point);
+            }
+        }
         Event::PermissionRequest | Event::Elicitation => {
             on_work(session, envelope);
             session.dialogs.announce(envelope, session.client.hears_prompts, point);
@@ -65,6 +78,7 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
             }
         }
         Event::Stop | Event::StopFailure | Event::Interrupt if agent.is_some() => close_calls(session, envelope),
+        Event::Stop if envelope.ends_any_turn && session.turn != Turn::Running => {}
         Event::Stop => on_stop(session, envelope),
         Event::StopFailure => on_failure(session, envelope),
         Event::Interrupt => abort_turn(session, Turn::Interrupted),
@@ -154,6 +168,9 @@ fn on_notice(session: &mut Session, envelope: &Envelope) {
             session.background.tasks.shell = 0;
             return abort_turn(session, Turn::Interrupted);
         }
+        Some(Notice::Busy) if matches!(session.turn, Turn::Interrupted | Turn::Failed(_)) => {
+            return session.start_unannounced_turn(point);
+        }
         Some(Notice::Answered) => return session.dialogs.close_dialogs(point),
         Some(Notice::Jobs) if session.stopped_at().is_some() => {
             if session.background.on_jobs(envelope) {
@@ -192,7 +209,7 @@ fn on_stop(session: &mut Session, envelope: &Envelope) {
     }
     session.errors.failing_since = None;
     session.set_turn(Turn::Stopped, session.head);
-    session.request.is_planning = envelope.planning;
+    (session.request.is_planning, session.request.may_go_on) = (envelope.planning, envelope.may_go_on);
     session.background.on_stop(envelope);
     if envelope.tasks.is_some() && !session.background.tasks.has_agents() && session.background.tasks.other == 0 {
         session.dialogs.all_rested(session.client.hears_prompts, session.head);

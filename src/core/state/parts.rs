@@ -53,6 +53,7 @@ pub struct Request {
     pub has_written: bool,
     /// The session was in plan mode at its last Stop.
     pub is_planning: bool,
+    pub may_go_on: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

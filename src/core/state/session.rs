@@ -17,6 +17,8 @@ use crate::core::record::{
 pub(super) const VERIFIER_START: Millis = 5_000;
 /// A turn that another Stop hook has sent back shows only at its next event, which takes one answer of the model.
 pub(super) const NEXT_EVENT: Millis = 10_000;
+/// A client that prompts the model again by itself does so within this time of its hook.
+pub(super) const OWN_PROMPT: Millis = 2_000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(super) enum Turn {
@@ -335,7 +337,14 @@ impl Session {
             && self.evidence.verifier.is_none()
             && self.evidence.requested.is_some_and(|request| now.awake_since(request.at) < VERIFIER_START);
         let may_be_sent_back = |(verdict, judged): &(Verdict, JournalPoint)| {
-            verdict.awaits_other_hooks && verdict.has_passed() && now.awake_since(judged.at) < NEXT_EVENT
+            let hold = if verdict.awaits_other_hooks {
+                NEXT_EVENT
+            } else if self.request.may_go_on && self.request.has_written {
+                OWN_PROMPT
+            } else {
+                return false;
+            };
+            verdict.has_passed() && now.awake_since(judged.at) < hold
         };
         starting
             || self.verifier().is_some()

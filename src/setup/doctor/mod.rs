@@ -12,7 +12,7 @@ use anyhow::Result;
 use history::History;
 
 use crate::alerts::route::Routes;
-use crate::clients::{CLIENTS, Client, Diagnosis};
+use crate::clients::{Client, Diagnosis, installable_clients};
 use crate::observe::sessions::SessionReader;
 use crate::platform::WorkTree;
 use crate::storage::config::Settings;
@@ -27,8 +27,8 @@ pub fn examine(only: Option<&dyn Client>, test: Option<alerts::Ask>) -> Result<V
     let reader = SessionReader { store: Store::locate()?, leases };
     let history = History::read(&reader);
     let mut findings = Vec::new();
-    let wanted = CLIENTS.iter().filter(|client| only.is_none_or(|it| it.facts().name == client.facts().name));
-    let mut setups: Vec<_> = wanted.map(|&client| (client, client.installer().inspect(&project))).collect();
+    let wanted = installable_clients().filter(|client| only.is_none_or(|it| it.facts().name == client.facts().name));
+    let mut setups: Vec<_> = wanted.map(|client| (client, client.installer().inspect(&project))).collect();
     // Only the clients that have a hook count, or else the default one.
     setups.sort_by_key(|(_, setup)| setup.hooks.is_empty());
     setups.truncate(setups.iter().filter(|(_, setup)| !setup.hooks.is_empty()).count().max(1));

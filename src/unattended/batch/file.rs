@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::Deserializer;
 
-use crate::clients::{Client, client_named};
+use crate::clients::{AgentCommand, Client, client_named};
 use crate::storage::config::{CommandLine, SourceError, SourceFile, TimeSpan, one_or_many};
 use crate::verify::contract::Budget;
 
@@ -18,6 +18,7 @@ pub struct BatchFile {
     pub copy: Vec<Spanned<String>>,
     pub setup: Option<CommandLine>,
     pub agent: Option<Agent>,
+    pub agent_command: Option<AgentCommand>,
     /// For the tasks of the batch's own client.
     pub client_args: Vec<String>,
     /// These three are for the batch as a whole.
@@ -46,6 +47,7 @@ pub struct TaskKeys {
     pub message: Option<String>,
     pub needs_change: Option<bool>,
     pub agent: Option<Agent>,
+    pub agent_command: Option<AgentCommand>,
     /// They follow those of the batch.
     pub client_args: Vec<String>,
     pub deadline: Option<TimeSpan>,

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use toml::Spanned;
 use walkdir::WalkDir;
 
-use super::file::{BatchFile, TaskKeys};
-use crate::clients::{Client, ClientCommand, DEFAULT_CLIENT};
+use super::file::{Agent, BatchFile, TaskKeys};
+use crate::clients::{Client, ClientCommand, DEFAULT_CLIENT, Facts, Reports};
 use crate::core::words::{listed, pattern};
 use crate::observe::sessions::project_name;
 use crate::platform::{Git, WorkTree, on_path, os_text, relative, resolve, top_of};
@@ -152,22 +152,45 @@ impl Plan {
         task: Option<&PlannedTask>,
         given: &GivenClient,
     ) -> Result<(&'static dyn Client, ClientCommand)> {
-        let usual = given.agent.or(self.keys.agent.map(|it| it.0)).unwrap_or(DEFAULT_CLIENT);
-        let client = task.and_then(|task| task.keys.agent).map_or(usual, |it| it.0);
-        let has_a_cost_limit = self.keys.budget_usd.or(task.and_then(|task| task.keys.budget_usd)).is_some();
-        ensure!(
-            !has_a_cost_limit || client.facts().reports_cost,
-            "{} reports no cost, so `budget_usd` could not be kept: use `budget_tokens`",
-            client.facts().title
+        let keys = task.map(|task| task.keys.clone()).unwrap_or_default();
+        let own = Vec::from_iter(keys.client_args.iter().map(OsString::from));
+        let all = Vec::from_iter(
+            self.keys.client_args.iter().map(OsString::from).chain(own.clone()).chain(given.arguments.clone()),
         );
-        let (facts, own) = (client.facts(), task.iter().flat_map(|task| &task.keys.client_args).map(OsString::from));
-        let (program, arguments) = if facts.name == usual.facts().name {
-            let shared = self.keys.client_args.iter().map(OsString::from);
-            (given.program.clone(), shared.chain(own).chain(given.arguments.clone()).collect())
-        } else {
-            (None, own.collect())
+        let usual_command =
+            self.keys.agent_command.as_ref().filter(|_| given.agent.is_none() && given.program.is_none());
+        let usual = given.agent.or(self.keys.agent.map(|agent| agent.0)).unwrap_or(DEFAULT_CLIENT);
+        let start = |client: &'static dyn Client, program: Option<PathBuf>, arguments| {
+            anyhow::Ok((
+                client,
+                ClientCommand::new(client.facts(), program.unwrap_or(client.facts().name.into()), arguments)?,
+            ))
         };
-        Ok((client, ClientCommand::new(facts, program.unwrap_or(facts.name.into()), arguments)?))
+        let (client, command) = match (&keys.agent_command, keys.agent, usual_command) {
+            (Some(_), Some(_), _) => {
+                bail!("the task `{}` has both `agent` and `agent_command`: take one out", keys.name)
+            }
+            (Some(command), ..) => command.with(own)?,
+            (_, None, Some(command)) => command.with(all)?,
+            (_, Some(Agent(other)), _) if usual_command.is_some() || other.facts().name != usual.facts().name => {
+                start(other, None, own)?
+            }
+            _ => start(usual, given.program.clone(), all)?,
+        };
+        let Facts { title, reports, .. } = *client.facts();
+        let (limits_cost, limits_tokens) = (
+            self.keys.budget_usd.or(keys.budget_usd).is_some(),
+            self.keys.budget_tokens.or(keys.budget_tokens).is_some(),
+        );
+        ensure!(
+            reports > Reports::Nothing || !(limits_cost || limits_tokens),
+            "{title} reports neither tokens nor cost, so no budget could be kept: use `deadline`"
+        );
+        ensure!(
+            reports > Reports::Tokens || !limits_cost,
+            "{title} reports no cost, so `budget_usd` could not be kept: use `budget_tokens`"
+        );
+        Ok((client, command))
     }
 
     /// Fails, with advice, where a client of the batch could not do its work.
@@ -176,9 +199,11 @@ impl Plan {
         for task in self.tasks.iter().map(Some).chain(self.tasks.is_empty().then_some(None)) {
             let (client, command) = self.client_for(task, given)?;
             let (program, title) = (&command.program, client.facts().title);
-            if checked.insert(title) {
+            if checked.insert(program.clone()) {
                 ensure!(
-                    on_path(&program.to_string_lossy()).next().is_some() || program.is_absolute() && program.is_file(),
+                    !client.facts().can_resume
+                        || on_path(&program.to_string_lossy()).next().is_some()
+                        || program.is_absolute() && program.is_file(),
                     "there is no program {}: install {title}, or name it with --client",
                     program.display()
                 );

@@ -108,7 +108,7 @@ impl<'a> Worktree<'a> {
         let filters = git.answer(&["config", "--name-only", "--get-regexp", r"^filter\."])?.unwrap_or_default();
         for name in filters.lines().filter_map(|key| key.split('.').nth(1)).filter(|name| !name.is_empty()) {
             if main.join(name).is_dir() && !own.join(name).exists() && !["lfs", "objects", "refs"].contains(&name) {
-                symlink(&main.join(name), &own.join(name))?;
+                symlink(main.join(name), own.join(name))?;
             }
         }
         Ok(())

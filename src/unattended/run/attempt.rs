@@ -39,7 +39,7 @@ impl Supervisor<'_> {
     pub(super) fn attempt(&mut self, prompt: &str) -> Result<Conversation> {
         let (client, launch) = (self.context.client, &self.launch);
         let (program, title) = (launch.command.program.display().to_string(), client.facts().title);
-        let mut command = Command::new(&launch.command.program);
+        let mut command = Command::new(client.launcher().program(launch)?);
         command
             .current_dir(&launch.folder)
             .env("PWD", &launch.folder)

@@ -113,7 +113,8 @@ impl<'a> Supervisor<'a> {
         Ok(self.is_cut_off)
     }
 
-    pub fn drive(mut self, mut prompt: String, mut limits: RecoveryLimits) -> Result<RunOutcome> {
+    pub fn drive(mut self, task: String, mut limits: RecoveryLimits) -> Result<RunOutcome> {
+        let mut prompt = task.clone();
         while self.await_turn()? {
             let conversation = self.attempt(&prompt)?;
             (self.launch.resumes, self.last_words) = (true, conversation.last_words);
@@ -147,6 +148,9 @@ impl<'a> Supervisor<'a> {
             }
             self.pause.stand_down();
             prompt = prompt_after(self.store(), &view);
+            if !self.context.client.facts().can_resume {
+                prompt = format!("{task}\n\n{prompt}");
+            }
         }
         self.conclude()
     }

@@ -6,12 +6,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::clients::{client_of, is_a_server_command, session_named};
+use crate::clients::{client_of, is_a_server, session_named};
 use crate::core::record::{Binding, Body, Envelope, Event, Millis, Notice, ProcessId, SessionId, Tasks};
 use crate::core::state::Session;
 use crate::platform::{
-    all_pids, arguments_of, folder_of, identify, is_alive, lineage, listening_sockets, listens_on_a_port, parent_of,
-    started_at, top_of, variables_of,
+    all_pids, arguments_of, folder_of, identify, is_alive, lineage, parent_of, started_at, top_of, variables_of,
 };
 use crate::storage::config::variable;
 use crate::storage::journal::{JournalReader, Store, key_or_create};
@@ -118,12 +117,4 @@ pub(super) fn is_of_donewatch(pid: u32) -> bool {
         .take_while(|above| *above == pid || !own.contains(above))
         .filter_map(program)
         .any(|name| name.starts_with("donewatch"))
-}
-
-pub(super) fn is_a_server(pid: u32) -> bool {
-    let arguments = String::from_utf8_lossy(&arguments_of(pid).unwrap_or_default()).into_owned();
-    // A shell's line shows in its children. npm writes its whole command into its first argument.
-    let is_usual = !arguments.contains("\0-c\0")
-        && is_a_server_command(arguments.split(['\0', ' ']).filter(|word| !word.is_empty()));
-    is_usual || listens_on_a_port(pid) || !listening_sockets(pid).is_empty()
 }

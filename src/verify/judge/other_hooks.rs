@@ -4,8 +4,8 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::jobs::{is_a_server, is_of_donewatch};
-use crate::clients::{client_of, open_session};
+use super::jobs::is_of_donewatch;
+use crate::clients::{client_of, is_a_server, open_session};
 use crate::core::record::{Millis, ProcessId, SessionId};
 use crate::core::state::Session;
 use crate::platform::{all_pids, identify, is_alive, lineage, parent_of, started_at, top_of};

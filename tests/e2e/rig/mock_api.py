@@ -141,8 +141,12 @@ class MockApi:
     def _lane_of(self, request: Json) -> str | None:
         if not request.get("tools"):  # titles, key checks and the like
             return None
-        opening = json.dumps(request["messages"][0])
+        opening = json.dumps(request.get("opening") or request["messages"][0])
         return next((lane for lane in self.lanes if lane and lane in opening), "")
+
+
+def _is_before_any_reply(message: Json) -> bool:
+    return message.get("role") in ("system", "developer", "user")
 
 
 def _stream(message: Json) -> Iterator[Json]:
@@ -222,12 +226,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _other_api(self, ending: str, request: Json) -> None:
         conversation, render = APIS[ending]
-        reply = self.api.answer({**request, "messages": [request[conversation]]})
+        messages = request[conversation]
+        opening = list(itertools.takewhile(_is_before_any_reply, messages))
+        reply = self.api.answer({**request, "messages": [messages], "opening": opening})
         if reply.error:
             self._json(reply.status, {"error": {"code": reply.status, **reply.error}})
             return
-        events = render(reply.blocks[0], self.api.message(reply, "mock")["id"])
-        if request.get("stream") or "stream" in ending:
+        streams = bool(request.get("stream")) or "stream" in ending
+        events = render(reply.blocks[0], self.api.message(reply, "mock")["id"], streams)
+        if streams:
             lines = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
             self._send(200, "text/event-stream", lines.encode())
         else:

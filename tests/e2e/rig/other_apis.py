@@ -12,10 +12,11 @@ INPUT_TOKENS = 1000
 OUTPUT_TOKENS = 200
 
 
-def _responses(block: Json, name: str) -> list[Json]:
+def _responses(block: Json, name: str, _streams: bool) -> list[Json]:
     if "input" in block:
-        call = {"call_id": name, "name": block["name"], "arguments": json.dumps(block["input"])}
-        item: Json = {"type": "function_call", **call}
+        namespace, _, tool = block["name"].rpartition(".")
+        call = {"call_id": name, "name": tool, "arguments": json.dumps(block["input"])}
+        item: Json = {"type": "function_call", "namespace": namespace or None, **call}
     else:
         content = [{"type": "output_text", "text": block["text"]}]
         item = {"type": "message", "role": "assistant", "content": content}
@@ -26,18 +27,18 @@ def _responses(block: Json, name: str) -> list[Json]:
     ]
 
 
-def _chat(block: Json, name: str) -> list[Json]:
+def _chat(block: Json, name: str, streams: bool) -> list[Json]:
     said: Json = {"role": "assistant", "content": block.get("text", "")}
     if "input" in block:
         function = {"name": block["name"], "arguments": json.dumps(block["input"])}
         said["tool_calls"] = [{"index": 0, "id": name, "type": "function", "function": function}]
     end = "tool_calls" if "input" in block else "stop"
-    choices = [{"index": 0, "delta": said, "message": said, "finish_reason": end}]
+    choices = [{"index": 0, "delta" if streams else "message": said, "finish_reason": end}]
     usage = _usage("prompt_tokens", "completion_tokens", "total_tokens")
     return [{"id": name, "model": "mock", "created": 0, "choices": choices, "usage": usage}]
 
 
-def _generate_content(block: Json, name: str) -> list[Json]:
+def _generate_content(block: Json, name: str, _streams: bool) -> list[Json]:
     part: Json = {"text": block.get("text")}
     if "input" in block:
         part = {"functionCall": {"name": block["name"], "args": block["input"]}}
@@ -52,7 +53,7 @@ def _usage(*names: str) -> Json:
 
 
 # By the end of the path: the request's field for the conversation, and the events of a reply.
-APIS: dict[str, tuple[str, Callable[[Json, str], list[Json]]]] = {
+APIS: dict[str, tuple[str, Callable[[Json, str, bool], list[Json]]]] = {
     "/responses": ("input", _responses),
     "/chat/completions": ("messages", _chat),
     ":generateContent": ("contents", _generate_content),

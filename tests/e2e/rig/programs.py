@@ -19,6 +19,8 @@ OTHERS = [
     "@openai/codex@0.177.3",
     "@qwen-code/qwen-code@0.24.4",
     "@google/gemini-cli@0.72.0",
+    "@github/copilot@1.0.102",
+    "opencode-ai@1.19.5",
     "node@22",
 ]
 REPOSITORY = RIG.parents[2]
@@ -38,7 +40,7 @@ def client(version: str) -> Path:
 
 
 def other_clients() -> Path:
-    """The folder of `codex`, `qwen`, `gemini`, and the `node` that they need."""
+    """The folder of the other clients, and the `node` that they need."""
     return _installed("-".join(package.rpartition("@")[2] for package in OTHERS), OTHERS)
 
 

@@ -1,4 +1,4 @@
-"""Codex, Qwen Code and Gemini CLI, each at the desk and unattended, and all four in one batch."""
+"""The other clients, each at the desk and unattended, and all in one batch."""
 
 from __future__ import annotations
 
@@ -7,9 +7,18 @@ from functools import partial
 from pathlib import Path
 
 from rig.driver import Session
-from rig.mock_api import bash, fail, say
+from rig.mock_api import bash, fail, say, tool
 from rig.other_apis import OUTPUT_TOKENS
-from rig.other_clients import ALLOW_ALL, NAMES, Desk, approve_codex_hooks, configure, shell
+from rig.other_clients import (
+    ALLOW_ALL,
+    NAMES,
+    Desk,
+    approve_codex_hooks,
+    configure,
+    question,
+    shell,
+    subagent,
+)
 from rig.registry import scenario
 
 CONTRACT = """on_missing = "block"
@@ -23,13 +32,14 @@ kind = "command"
 run = 'test -n "${}"'
 """
 UNAUTHORIZED = fail(401, "authentication_error", "Invalid API key")
-DENY_KEY = {"codex": "3", "qwen": "4", "gemini": "3"}
+DENY_KEY = {"codex": "3", "qwen": "4", "gemini": "3", "copilot": "Escape", "opencode": "Escape"}
 TASK = '[[task]]\nname = "{0}"\nagent = "{0}"\nprompt = "Job of {0}."\ncheck = "test -e {0}"\n'
 
 
 def set_up(s: Session, *clients: str) -> None:
     configure(s)
-    key = "GEMINI_API_KEY" if clients == ("gemini",) else "OPENAI_API_KEY"
+    # Copilot keeps OPENAI_API_KEY from its hooks, as from its shells.
+    key = "GEMINI_API_KEY" if clients[0] in ("gemini", "copilot") else "OPENAI_API_KEY"
     s.box.write(".donewatch/export.toml", CONTRACT.format(key))
     s.run(" && ".join(["donewatch allow", *(f"donewatch install --client {it}" for it in clients)]))
     if "codex" in clients:
@@ -80,7 +90,7 @@ def at_the_desk(client: str, s: Session) -> None:
     desk.window.keys("Enter")
     s.reached("slow")
     desk.expect("working")
-    desk.window.keys("Escape")
+    desk.interrupt()
     desk.expect("waiting_human/interrupted")
     s.release("slow")
 
@@ -111,13 +121,15 @@ def at_the_desk(client: str, s: Session) -> None:
     desk.dialog()
     desk.window.keys("Enter")
     desk.expect("failed/unknown" if client == "gemini" else "failed/authentication_failed")
+    stored = "$DONEWATCH_HOME/journal $DONEWATCH_HOME/*.log"
+    assert not s.run(f"grep -rsE 'orders|Deploy|job|shop|Invalid' {stored}", None).stdout
 
 
 def unattended(client: str, s: Session) -> None:
     set_up(s, client)
     tail = "--json -- " + " ".join(ALLOW_ALL[client])
     s.model(say("Done."), shell(client, "touch made"), UNAUTHORIZED.forever())
-    line = f"donewatch run --agent {client} --check 'test -e made' 'Make it' {tail}"
+    line = f"donewatch run --client {client} --check 'test -e made' 'Make it' {tail}"
     failed = json.loads(s.run(line, 4, timeout=200).stdout)
     assert (failed["client"], failed["reason"]) == (client, "authentication_failed"), failed
     assert failed["interventions"] == ["nudge"], failed
@@ -126,36 +138,113 @@ def unattended(client: str, s: Session) -> None:
     line = f"cd / && donewatch nudge {failed['client_id']} {tail}"
     done = json.loads(s.run(line, timeout=100).stdout)
     assert (done["session"], done["result"]) == (failed["session"], "It is made."), done
-    assert done["usage"]["output_tokens"] == 3 * OUTPUT_TOKENS, done
+    assert client == "copilot" or done["usage"]["output_tokens"] == 3 * OUTPUT_TOKENS, done
     assert "Make it" in s.api.requests()[-1]
     assert len(json.loads(s.run("donewatch status --all --json").stdout)) == 1
     assert not left_over(), left_over()
 
 
+def question_and_subagent(client: str, s: Session) -> None:
+    set_up(s, client)
+    desk = Desk(s, client)
+    s.model(question(client), say("Noted."))
+    desk.window.type("Paint it")
+    desk.see("Which colour?")
+    desk.expect("waiting_human/question")
+    desk.window.keys("Enter")
+    desk.expect("uncertain/outcome_unknown")
+
+    end = tool("complete_task", result="Helped.") if client == "gemini" else say("Helped.")
+    s.model(end.held("helper"), lane="Job of the helper")
+    work = shell(client, "touch orders", asks=True)
+    s.model(work, subagent(client, "Job of the helper"), say("Done.").forever())
+    desk.window.type("Export the orders done:export")
+    desk.dialog()
+    desk.window.keys("Enter")
+    if client == "qwen":
+        desk.see("Always allow use agent")
+        desk.expect("waiting_human/permission")
+        desk.window.keys("Enter")
+    s.reached("helper")
+    desk.expect("working" if client in ("gemini", "opencode") else "waiting_background/tasks")
+    s.release("helper")
+    desk.expect("complete/verified")
+
+
+@scenario(setup=None)
+def gemini_in_github_actions(s: Session) -> None:
+    """Its hooks get a short list of variables, and a run still has the job's."""
+    s.box.env |= {"GITHUB_SHA": "0" * 40, "OF_THE_JOB": "1", "DONEWATCH_HOME": f"{s.box.home}/job"}
+    set_up(s, "gemini")
+    s.model(shell("gemini", "touch made"), say("Done."))
+    flags = " ".join(ALLOW_ALL["gemini"])
+    s.run(f"donewatch run --client gemini --check 'test $OF_THE_JOB' Go -- {flags}", timeout=200)
+
+
+@scenario(setup=None)
+def gemini_after_an_empty_answer(s: Session) -> None:
+    """It ends its turn, and then prompts the model again by itself."""
+    set_up(s, "gemini")
+    desk = Desk(s, "gemini", "--yolo")
+    s.model(say("Done."), shell("gemini", "touch orders"), say(" "), say("Exported.").held("again"))
+    desk.window.type("Export the orders done:export")
+    s.until(
+        "its own prompt",
+        lambda: desk.is_unfinished() and (s.box.gates / "again.reached").exists(),
+        60,
+    )
+    desk.expect("working")
+    s.release("again")
+    desk.expect("complete/verified")
+
+
+@scenario(setup=None)
+def copilot_through_the_settings_of_claude_code(s: Session) -> None:
+    """It is known as itself, and with its own entry too each event counts once."""
+    configure(s)
+    s.run("donewatch install --client claude --project")
+    for more in ("true", "donewatch install --client copilot"):
+        s.run(f"{more} && rm -rf $DONEWATCH_HOME")
+        s.model(shell("copilot", "true"), say("Done."))
+        s.run("copilot -p Go --allow-all-tools", timeout=100)
+        journal = s.run(
+            "cat $DONEWATCH_HOME/journal/*; test ! -e $DONEWATCH_HOME/faults.log"
+        ).stdout
+        assert journal.count('"PreToolUse"') == 1 and '"client":"copilot"' in journal, journal
+
+
 for name in NAMES:
     for play, text in [
         (at_the_desk, "A false done, an approval, a denial, an Esc, a background job, an error."),
+        (question_and_subagent, "A question, and a subagent that is still at work."),
         (unattended, "A run that is nudged and fails, and a nudge by hand that ends it."),
     ]:
         bound = partial(play, name)
         bound.__module__, bound.__doc__ = __name__, text
         title = f"{name}-{play.__name__.replace('_', '-')}"
-        is_quick = title in ("codex-at-the-desk", "gemini-at-the-desk")
+        is_quick = title in (f"{each}-at-the-desk" for each in NAMES if each != "qwen")
         scenario(name=title, setup=None, smoke=is_quick)(bound)
 
 
 @scenario(setup=None, smoke=True)
-def batch_on_four_clients(s: Session) -> None:
-    """One task on each client."""
+def batch_on_every_client(s: Session) -> None:
+    """One task on each client, and one on a command."""
     set_up(s, *NAMES)
     allow_all = ALLOW_ALL | {"claude": ["--allowedTools", "Bash"]}
     tasks = [f"{TASK.format(it)}client_args = {json.dumps(allow_all[it])}\n" for it in allow_all]
+    tasks.append(
+        TASK.format("command").replace('agent = "command"', 'agent_command = "tee command"')
+    )
     s.box.write("night.toml", "parallel = 2\n" + "".join(tasks))
     for it in allow_all:
         work = bash(f"touch {it}") if it == "claude" else shell(it, f"touch {it}")
         s.model(work, say("Done."), lane=f"Job of {it}.")
     s.run("donewatch batch night.toml && donewatch batch night.toml --combine", timeout=200)
-    assert s.run("git diff --name-only HEAD night/combined").stdout.split() == sorted(allow_all)
+    assert s.run("git diff --name-only HEAD night/combined").stdout.split() == sorted(
+        [*allow_all, "command"]
+    )
     entries = json.loads(s.run("donewatch status --all --json").stdout)
-    assert {(it["name"], it["client"]) for it in entries} == {(it, it) for it in allow_all}
+    assert {(it["name"], it["client"]) for it in entries} == {
+        (it, it) for it in [*allow_all, "command"]
+    }
     assert not left_over(), left_over()

@@ -1,5 +1,6 @@
 //! Installing the hook in each client, and what it makes of their events.
 
+mod copilot_and_opencode;
 mod hook;
 mod install;
 mod modes;

@@ -26,11 +26,11 @@ fn settled(sandbox: &Sandbox, payload: &Value) -> String {
     eventually("the checks have run", || Some(state()).filter(|it| it != "working/verifying"))
 }
 
-/// With `done:job` in what the user typed.
 fn shell_call(like: &Value, event: &str) -> Value {
     json!({"session_id": like["session_id"], "cwd": like["cwd"], "hook_event_name": event, "tool_name": "run_shell_command"})
 }
 
+/// With `done:job` in what the user typed.
 fn bound(sandbox: &Sandbox, name: &str) -> Vec<Value> {
     let text = json!(sandbox.recorded(name, "hook")).to_string();
     serde_json::from_str(&text.replace("Build the shop", "Build it done:job")).unwrap()
@@ -168,12 +168,14 @@ fn install_keeps_the_users_bytes_and_mends_an_entry_that_was_copied_from_another
 }
 
 #[test]
-fn a_bare_install_names_the_other_clients_and_changes_nothing_of_theirs() {
+fn a_bare_install_and_uninstall_take_every_client_on_the_machine_and_no_other() {
     let sandbox = Sandbox::new();
     sandbox.add_program("qwen", "");
-    let said = sandbox.donewatch(&["install"]).exits(0).says("--client qwen").stdout;
-    assert!(!said.contains("codex") && !sandbox.settings_of("qwen").exists());
     sandbox.donewatch(&["run", "--agent", "qwen", "Go"]).exits(2).says("`donewatch install --client qwen` first");
+    sandbox.donewatch(&["install", "--minimal"]).exits(0).says("Claude Code: Registered").says("Qwen Code: Registered");
+    assert!(sandbox.settings_of("qwen").exists() && !sandbox.settings_of("codex").exists());
+    sandbox.donewatch(&["uninstall"]).exits(0);
+    assert!(!fs::read_to_string(sandbox.settings_of("qwen")).unwrap_or_default().contains("donewatch"));
 }
 
 #[test]
@@ -181,7 +183,13 @@ fn no_agent_approves_or_accepts() {
     let sandbox = with_clients(&command("ok", "true"));
     let client = sandbox.session("s");
     client.prompt("done:job");
-    for (variable, title) in [("CODEX_THREAD_ID", "Codex"), ("QWEN_CODE", "Qwen Code"), ("GEMINI_CLI", "Gemini CLI")] {
+    for (variable, title) in [
+        ("CODEX_THREAD_ID", "Codex"),
+        ("QWEN_CODE", "Qwen Code"),
+        ("GEMINI_CLI", "Gemini CLI"),
+        ("COPILOT_CLI", "Copilot"),
+        ("OPENCODE_SESSION_ID", "OpenCode"),
+    ] {
         for words in [&["allow"][..], &["accept", "s", "--why", "Fine"]] {
             feed(sandbox.command(DONEWATCH).args(words).env(variable, "1"), b"").exits(2).says(title);
         }

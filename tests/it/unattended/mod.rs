@@ -1,5 +1,6 @@
 //! Runs and batches.
 
+mod agent_command;
 mod batch;
 mod batch_board;
 mod batch_delivery;

@@ -1,0 +1,92 @@
+//! Runs an agent's command as one turn, with one shell call that lasts until it and its children have ended.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use crate::clients::servers::is_a_server;
+use crate::clients::setup::hook_program;
+use crate::core::record::Event;
+use crate::platform::{carrying, lineage, without_terminal};
+
+pub const NAME: &str = "command";
+pub const SESSION_VARIABLE: &str = "DONEWATCH_AGENT_SESSION";
+const PLACEHOLDER: &str = "{prompt}";
+/// Its output is a sign of life, which is journaled at most this often.
+const SIGN_OF_LIFE: Duration = Duration::from_secs(20);
+const PAUSE: Duration = Duration::from_millis(20);
+
+/// It reads the prompt from standard input.
+pub fn play_turn(session: &str, words: &[OsString]) -> Result<()> {
+    let (prompt, cwd) = (io::read_to_string(io::stdin())?, std::env::current_dir()?);
+    let fire = |event: Event| {
+        let mut hook = Command::new(hook_program()?);
+        let mut hook = hook.args(["--client", NAME]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+        let tool = matches!(event, Event::PreToolUse | Event::PostToolUse).then_some("command");
+        let payload =
+            json!({"hook_event_name": event, "session_id": session, "cwd": cwd.to_string_lossy(), "tool_name": tool});
+        hook.stdin.take().map(|input| serde_json::to_writer(input, &payload)).transpose()?;
+        anyhow::Ok(hook.wait().map(drop)?)
+    };
+    let filled_in =
+        |word: &OsString| word.to_str().map_or(word.clone(), |word| word.replace(PLACEHOLDER, &prompt).into());
+    let takes_input = words.iter().all(|word| !word.to_string_lossy().contains(PLACEHOLDER));
+    let (mut output, printing) = io::pipe()?;
+    let mut command = Command::new(words.first().context("the command is empty")?);
+    command
+        .args(words[1..].iter().map(filled_in))
+        .env(SESSION_VARIABLE, session)
+        .stdin(Stdio::piped())
+        .stdout(printing.try_clone()?)
+        .stderr(printing);
+    fire(Event::UserPromptSubmit)?;
+    fire(Event::PreToolUse)?;
+    let started = without_terminal(&mut command).spawn();
+    drop(command);
+    let Ok(mut agent) = started.inspect_err(|error| println!("the command cannot start: {error}")) else {
+        return fire(Event::StopFailure);
+    };
+    let input = agent.stdin.take().filter(|_| takes_input);
+    thread::spawn(move || input.map(|mut input| input.write_all(prompt.as_bytes())));
+    let has_printed = Arc::new(AtomicBool::new(false));
+    let (noted, mut chunk) = (has_printed.clone(), vec![0; 1 << 16]);
+    let copying = thread::spawn(move || {
+        while let Ok(count @ 1..) = output.read(&mut chunk) {
+            noted.store(true, Ordering::Relaxed);
+            let _ = io::stdout().write_all(&chunk[..count]).and_then(|()| io::stdout().flush());
+        }
+    });
+    let has_a_job = || {
+        let left = carrying(&format!("{SESSION_VARIABLE}={session}"));
+        let servers = Vec::from_iter(left.iter().copied().filter(|pid| is_a_server(*pid)));
+        let is_of_a_server = |pid: &u32| {
+            servers.iter().any(|server| {
+                lineage(*server).any(|above| above == *pid) || lineage(*pid).any(|above| above == *server)
+            })
+        };
+        !left.iter().all(is_of_a_server)
+    };
+    let mut last_sign = Instant::now();
+    let status = loop {
+        if let Some(status) = agent.try_wait()?.filter(|_| !has_a_job()) {
+            break status;
+        }
+        if last_sign.elapsed() > SIGN_OF_LIFE && has_printed.swap(false, Ordering::Relaxed) {
+            // The next call begins before this one ends, so that no write falls between them.
+            [Event::PreToolUse, Event::PostToolUse].into_iter().try_for_each(fire)?;
+            last_sign = Instant::now();
+        }
+        thread::sleep(PAUSE);
+    };
+    fire(Event::PostToolUse)?;
+    // A server that it has left may keep its output open.
+    (0..10).take_while(|_| !copying.is_finished()).for_each(|_| thread::sleep(PAUSE));
+    fire(if status.success() { Event::Stop } else { Event::StopFailure })
+}
