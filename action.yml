@@ -5,8 +5,12 @@ inputs:
     description: The contract's name, with any arguments, as in `bugfix test=r9001`
     default: default
   base:
-    description: The commit that the contract is read from, and that changes are counted from
-    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+    description: The revision that the contract is read from, and that changes are counted from
+    # The event's own base.sha can be older than the merge that is checked out.
+    default: ${{ github.base_ref && format('origin/{0}', github.base_ref) || github.event.merge_group.base_sha }}
+  token:
+    description: A token that may read the pull request's comments
+    default: ${{ github.token }}
   working-directory:
     description: The folder that holds .donewatch
     default: .
@@ -26,7 +30,6 @@ runs:
       env:
         TASK: ${{ inputs.task }}
         BASE: ${{ inputs.base }}
-      run: |
-        [ -n "$BASE" ] || { echo "This is no pull request: give the input 'base'." >&2; exit 2; }
-        read -ra words <<< "$TASK"
-        donewatch verify --base="$BASE" --contract-from="$BASE" --format proof -- "${words[@]}" | tee -a "$GITHUB_STEP_SUMMARY"
+        GH_TOKEN: ${{ inputs.token }}
+        PULL_REQUEST: ${{ github.event.pull_request.number || github.event.merge_group.head_ref }}
+      run: bash "$GITHUB_ACTION_PATH/action.sh"

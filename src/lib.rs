@@ -12,6 +12,7 @@ mod hook;
 mod observe;
 mod platform;
 mod setup;
+mod ship;
 mod storage;
 mod unattended;
 mod verify;

@@ -1,33 +1,112 @@
 //! `donewatch accept`: a person has the last word.
 
-use anyhow::Result;
+use std::io;
+
+use anyhow::{Context, Result, bail, ensure};
 
 use super::exit::Exit;
-use super::{output, session_argument};
+use super::{batch, output, session_argument};
 use crate::alerts::watch::{Sender, ensure_watcher, share_variables};
 use crate::clients::enclosing_client;
-use crate::observe::sessions::SessionReader;
+use crate::core::record::SessionId;
+use crate::observe::sessions::{SessionReader, SessionView};
+use crate::platform::WorkTree;
+use crate::unattended::batch::TaskOfABatch;
+use crate::verify::task::{Acceptance, Acceptances};
+use crate::view::plain;
 
-/// Accept a session's work as it stands, whatever its checks say
+/// Accept a session's work as it stands, and remember what needed a review
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  donewatch accept fix-dates --why 'The old test was wrong'")]
+#[command(
+    after_help = "Example:\n  donewatch accept fix-dates\n  donewatch accept fix-dates --why 'The old test was wrong'\n  donewatch accept --forget 5c1e9a07b3d2"
+)]
 pub struct Args {
-    #[arg(help = session_argument::HELP, add = session_argument::candidates())]
-    session: String,
-    /// Say why. The reason is kept with the task, and goes to its board
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(help = session_argument::HELP, add = session_argument::candidates(), required_unless_present = "forget")]
+    session: Option<String>,
+    /// Say why. The reason is kept with the task, and goes to its board and its proof
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, default_value = "", hide_default_value = true)]
     why: String,
+    /// Forget these findings, or all that were accepted in this repository. `donewatch contracts` lists them
+    #[arg(long, value_name = "ID", num_args = 0.., conflicts_with_all = ["session", "why"])]
+    forget: Option<Vec<String>>,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let reader = SessionReader::locate()?;
-    let id = reader.find(&args.session)?;
+    if let Some(ids) = args.forget {
+        return forget(&Acceptances::of(&reader.store, &WorkTree::current()?), &ids);
+    }
+    require_a_person("accept")?;
+    accept_and_deliver(&reader, reader.find(&args.session.unwrap_or_default())?, &args.why)
+}
+
+pub fn require_a_person(command: &str) -> Result<()> {
+    enclosing_client()
+        .map_or(Ok(()), |client| bail!("only a person accepts work: run `donewatch {command}` outside {client}"))
+}
+
+pub fn accept_and_deliver(reader: &SessionReader, id: SessionId, why: &str) -> Result<Exit> {
     // A watcher that runs may no longer have the session's own.
-    let _ = enclosing_client().is_none().then(|| share_variables(&reader.store, id, Sender::Command));
-    let view = reader.accept(id, &args.why)?;
-    // However long ago it ended, the watcher must now tell the board.
-    reader.store.index().mark_open(view.id)?;
-    ensure_watcher(&reader.store, view.id, Sender::Command)?;
-    output::print(format_args!("Accepted {}: {}", view.id.short(), view.status.name()))?;
+    let _ = share_variables(&reader.store, id, Sender::Command);
+    let settled = accept(reader, id, why)?;
+    output::print(format_args!("Accepted {}: {}", id.short(), settled[0].status.name()))?;
+    deliver(reader, &settled, Some(id))
+}
+
+/// Tells of the sessions other than `told`, and commits those that are tasks of a batch.
+pub fn deliver(reader: &SessionReader, settled: &[SessionView], told: Option<SessionId>) -> Result<Exit> {
+    let mut exit = Exit::SUCCESS;
+    for view in settled {
+        if Some(view.id) != told {
+            output::print(format_args!(
+                "Session {} has nothing left to review: {}",
+                view.id.short(),
+                view.status.name()
+            ))?;
+        }
+        if let Some(task) =
+            TaskOfABatch::of(&reader.store, view.id).context("its work is accepted, and not committed")?
+            && !batch::commit(reader, &task, false)?
+        {
+            exit = Exit::UNMET;
+        }
+    }
+    Ok(exit)
+}
+
+/// Returns the session, and then the others that waited only on the same findings.
+pub fn accept(reader: &SessionReader, id: SessionId, why: &str) -> Result<Vec<SessionView>> {
+    let settled = [vec![reader.accept(id, why)?], reader.apply_acceptances()?].concat();
+    tell_the_watcher(reader, &settled)?;
+    Ok(settled)
+}
+
+/// However long ago they ended, the board must now hear of them.
+pub fn tell_the_watcher(reader: &SessionReader, settled: &[SessionView]) -> io::Result<()> {
+    settled.iter().try_for_each(|view| {
+        reader.store.index().mark_open(view.id)?;
+        ensure_watcher(&reader.store, view.id, Sender::Command)
+    })
+}
+
+fn forget(remembered: &Acceptances, ids: &[String]) -> Result<Exit> {
+    let mut chosen = remembered.all();
+    let is_named = |id: &String, acceptance: &Acceptance| {
+        !id.trim().is_empty() && acceptance.id.starts_with(&id.trim().to_lowercase())
+    };
+    for id in ids {
+        ensure!(
+            chosen.iter().any(|acceptance| is_named(id, acceptance)),
+            "no accepted finding has the id {id}: `donewatch contracts` lists them"
+        );
+    }
+    chosen.retain(|acceptance| ids.is_empty() || ids.iter().any(|id| is_named(id, acceptance)));
+    if chosen.is_empty() {
+        output::print("No acceptance is remembered for this repository.")?;
+    }
+    for acceptance in chosen {
+        remembered.forget(&acceptance)?;
+        output::print(format_args!("Forgot {}: {}", acceptance.id, plain(&acceptance.message)))?;
+    }
     Ok(Exit::SUCCESS)
 }

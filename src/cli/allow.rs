@@ -1,18 +1,28 @@
 //! `donewatch allow`: lets hooks use a repository's contracts as they now stand.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, IsTerminal};
+use std::process::{Command, Stdio};
+
 use anyhow::{Context, Result, bail, ensure};
+use similar::TextDiff;
 
 use super::exit::Exit;
 use super::output;
+use super::session_argument::lenient_reader;
 use crate::clients::enclosing_client;
-use crate::platform::WorkTree;
+use crate::core::state::Reason;
+use crate::platform::{WorkTree, detach, sibling};
 use crate::storage::journal::Store;
-use crate::verify::contract::{ContractFolders, Service, approve, approve_command, load_existing};
+use crate::verify::contract::{
+    ContractFolders, FrozenContract, Service, approve, approve_command, approved_at, last_approved, load_existing,
+};
 use crate::verify::kinds::Contract;
-use crate::verify::task::timeout_mismatch;
+use crate::verify::task::{ContractEdit, TaskFolder, timeout_mismatch};
+use crate::view::checks::styled_diff;
 use crate::view::plain;
 
-/// Approve this repository's contracts, and print what they run
+/// Approve this repository's contracts, after showing what they run and what has changed
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch allow\n  donewatch allow export\n  donewatch allow --command pytest")]
 pub struct Args {
@@ -21,6 +31,9 @@ pub struct Args {
     /// Let a prompt's done:"COMMAND" run any command that starts with these words
     #[arg(long, value_name = "WORDS", conflicts_with = "task")]
     command: Option<String>,
+    /// Approve without asking
+    #[arg(long, short)]
+    yes: bool,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -50,21 +63,86 @@ pub fn run(args: Args) -> Result<Exit> {
     ensure!(!tasks.is_empty(), "there is no contract in .donewatch/: run `donewatch init`{}", own.unwrap_or_default());
     let mut exit = Exit::SUCCESS;
     for task in tasks {
-        if let Err(error) = allow(&tree, &task) {
-            output::complain(&error);
-            exit = Exit::BAD_CALL;
+        match allow(&tree, &task, !args.yes && io::stdin().is_terminal()) {
+            Ok(true) => check_waiting_sessions(&tree, &task)?,
+            Ok(false) => exit = Exit::UNMET,
+            Err(error) => {
+                output::complain(&error);
+                exit = Exit::BAD_CALL;
+            }
         }
     }
     Ok(exit)
 }
 
-pub fn allow(tree: &WorkTree, task: &str) -> Result<()> {
-    let contract: Contract = load_existing(&ContractFolders::of(tree), task)?;
-    let store = Store::locate()?;
-    approve(&store, tree, &contract.frozen.hash())
-        .with_context(|| format!("cannot write in {}", store.root().display()))?;
-    let description = contract.description.as_ref().map(|text| format!(": {}", plain(text)));
-    output::print(format_args!("Approved {task}{}", description.unwrap_or_default()))?;
+/// Returns false where the person says no.
+pub fn allow(tree: &WorkTree, task: &str, asks: bool) -> Result<bool> {
+    let (contract, store): (Contract, _) = (load_existing(&ContractFolders::of(tree), task)?, Store::locate()?);
+    let asks = asks && approved_at(&store, tree, &contract.frozen).is_none();
+    let description = contract.description.as_ref().map(|text| format!(": {}", plain(text))).unwrap_or_default();
+    let record = || {
+        approve(&store, tree, &contract.frozen).with_context(|| format!("cannot write in {}", store.root().display()))
+    };
+    let earlier = last_approved(&store, tree, task).filter(|earlier| earlier.meaning() != contract.frozen.meaning());
+    if !asks {
+        record()?;
+    }
+    output::print(format_args!("{} {task}{description}", if asks { "Contract" } else { "Approved" }))?;
+    if let Some(earlier) = earlier {
+        output::print(format_args!(
+            "  It has changed since you last approved it:\n{}",
+            styled_diff(&diff_of(&earlier, &contract.frozen), "  ").trim_end()
+        ))?;
+    }
+    print_commands(&contract)?;
+    if let Some(mismatch) = timeout_mismatch(&contract, &tree.root) {
+        output::remark(format_args!("warning: {mismatch}"));
+    }
+    let is_wanted = !asks || output::confirm(&format!("Approve {task}?"))?;
+    (asks && is_wanted).then(record).transpose()?;
+    Ok(is_wanted)
+}
+
+fn diff_of(earlier: &FrozenContract, now: &FrozenContract) -> String {
+    let texts = |contract: &FrozenContract| {
+        let contracts = contract.contracts.iter().map(|(task, source)| (format!("{task}.toml"), source.text.clone()));
+        BTreeMap::from_iter(
+            contracts.chain(contract.files.iter().map(|(path, source)| (path.clone(), source.text.clone()))),
+        )
+    };
+    let (earlier, now) = (texts(earlier), texts(now));
+    let of_file = |name: &String| {
+        let [old, new] = [&earlier, &now].map(|texts| texts.get(name).map_or("", String::as_str));
+        TextDiff::from_lines(old, new).unified_diff().header(name, name).to_string()
+    };
+    BTreeSet::from_iter(earlier.keys().chain(now.keys())).into_iter().map(of_file).collect()
+}
+
+/// Starts the checks of each session here that has waited for this approval.
+fn check_waiting_sessions(tree: &WorkTree, task: &str) -> Result<()> {
+    let reader = lenient_reader(drop)?;
+    for view in reader.current()? {
+        let is_edited = || {
+            let bound = view.session.binding().and_then(|binding| TaskFolder::of(&reader.store, view.id).task(binding));
+            bound.is_some_and(|bound| matches!(bound.edit(&reader.store), ContractEdit::Approved(_)))
+        };
+        let is_refused = view.status.reason == Some(Reason::NotApproved)
+            && view.session.binding().is_some_and(|binding| !binding.has_arguments);
+        let is_its = view.task() == Some(task)
+            && view.names.repository.as_ref().is_none_or(|repository| *repository == tree.repository);
+        let folder = view.label.as_ref().and_then(|label| label.folder.clone()).filter(|_| is_refused);
+        if is_its && !view.is_history() && !view.status.is_still_going() && (folder.is_some() || is_edited()) {
+            detach(
+                Command::new(sibling("donewatch")?).args(["check-again", &view.id.to_string()]).args(folder),
+                Stdio::null(),
+            )?;
+            output::print(format_args!("  Session {} waited for it, and is being checked.", view.id.short()))?;
+        }
+    }
+    Ok(())
+}
+
+fn print_commands(contract: &Contract) -> Result<()> {
     let of_a_service = |service: &Service| {
         String::from_iter(service.env.iter().map(|(name, value)| format!("{name}={value} "))) + &service.run.to_string()
     };
@@ -80,9 +158,6 @@ pub fn allow(tree: &WorkTree, task: &str) -> Result<()> {
         };
         let line: String = line.chars().map(spelt).collect();
         output::print(format_args!("  \"{}\" runs: {line}", plain(name)))?;
-    }
-    if let Some(mismatch) = timeout_mismatch(&contract, &tree.root) {
-        output::remark(format_args!("warning: {mismatch}"));
     }
     Ok(())
 }

@@ -11,15 +11,18 @@ use serde_json::json;
 
 use super::exit::Exit;
 use super::output;
-use crate::alerts::board::{Board, check_actor_name, find_home};
+use crate::alerts::board::check_actor_name;
 use crate::alerts::route::tell_of_batch;
 use crate::clients::{Client, chosen_client, client_help, client_named};
 use crate::observe::sessions::{SessionReader, SessionView};
-use crate::platform::Variables;
+use crate::platform::WorkTree;
+use crate::storage::config::StoredPath;
 use crate::unattended::batch::{
-    Batch, BatchProgress, GivenClient, Plan, clean, combine, dry_run, run_tasks, work_off_board,
+    Batch, BatchProgress, GivenClient, Plan, TaskOfABatch, clean, combine, dry_run, open_board, run_tasks,
+    work_off_board,
 };
 use crate::unattended::run::{Cutoff, Progress};
+use crate::verify::task::BatchOrigin;
 use crate::view::plain;
 
 /// Run a list of tasks, each in a worktree, and commit what is complete to its branch
@@ -72,7 +75,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let reader = SessionReader::locate()?;
-    let mut plan = Plan::read(args.file.as_deref(), args.board.as_deref(), &reader.store)?;
+    let origin = BatchOrigin {
+        root: StoredPath(WorkTree::current()?.root),
+        file: args.file.clone().map(StoredPath),
+        board: args.board.clone().zip(args.actor.clone()),
+    };
+    let mut plan = Plan::read(origin, &reader.store)?;
+    // Messages have named the file as it was typed. A later command may run in another folder.
+    plan.origin.file = args.file.as_ref().map(std::path::absolute).transpose()?.map(StoredPath);
     plan.keys.parallel = args.parallel.or(plan.keys.parallel);
     let given = GivenClient {
         agent: chosen_client(args.agent, args.client.as_deref())?,
@@ -98,7 +108,7 @@ fn with_a_client(args: &Args, plan: &Plan, reader: &SessionReader, given: GivenC
     let summary = match args.board.as_ref().zip(args.actor.as_ref()) {
         Some((board, actor)) => {
             check_actor_name(actor)?;
-            work_off_board(&batch, &Board::open(&find_home(&Variables::of_this_process())?, board)?, actor)?
+            work_off_board(&batch, &open_board(board)?, actor)?
         }
         None => run_tasks(&batch, &args.only)?,
     };
@@ -115,6 +125,21 @@ fn with_a_client(args: &Args, plan: &Plan, reader: &SessionReader, given: GivenC
         }
     }
     Ok(summary.complete)
+}
+
+/// Commits one task that is complete, and returns whether that worked.
+pub fn commit(reader: &SessionReader, task: &TaskOfABatch, is_beside_json: bool) -> Result<bool> {
+    let summary = task.commit(reader, &Lines(MultiProgress::new()))?;
+    let words = plain(&match &summary.commit {
+        Some(commit) => format!("Committed {commit:.12} on {}.", summary.branch),
+        None => format!("{} is not committed: {}", summary.branch, summary.next_action),
+    });
+    if is_beside_json {
+        output::remark(words)
+    } else {
+        output::print(words)?
+    }
+    Ok(summary.commit.is_some())
 }
 
 fn without_a_client(args: &Args, plan: &Plan, reader: &SessionReader) -> Result<bool> {

@@ -9,7 +9,7 @@ use crate::alerts::board::{
     Ask, AskId, AskState, Board, Error, NewAsk, NewTask, Result, Task, TaskId, check_actor_name, check_board_name,
     find_home, one_line, printable,
 };
-use crate::platform::Variables;
+use crate::platform::{Variables, WorkTree};
 
 const EXIT_DECLINED: u8 = 2;
 const EXIT_EXPIRED: u8 = 3;
@@ -50,7 +50,7 @@ enum Verb {
     /// Start on a task and become its owner
     #[command(after_help = "Example:\n  donewatch board claim \"$task\" --board team --as dana")]
     Claim {
-        /// Give the task's whole id, which starts with t-
+        /// Give the task's id, or the start of it
         id: String,
     },
     /// Claim the oldest pending task. Those that are offered to you come first
@@ -59,7 +59,7 @@ enum Verb {
     /// Complete a task that you have claimed
     #[command(after_help = "Example:\n  donewatch board done \"$task\" --note \"Tests pass\" --board team --as dana")]
     Done {
-        /// Give the task's whole id, which starts with t-
+        /// Give the task's id, or the start of it
         id: String,
         /// Leave this note on the task
         #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
@@ -73,7 +73,7 @@ enum Verb {
     /// Answer an open ask that is addressed to you
     #[command(after_help = "Example:\n  donewatch board answer \"$ask\" \"Yes, drop it\" --board team --as lead")]
     Answer {
-        /// Give the ask's whole id, which starts with a-
+        /// Give the ask's id, or the start of it
         id: String,
         /// Give your answer
         #[arg(allow_negative_numbers = true)]
@@ -82,7 +82,7 @@ enum Verb {
     /// Turn down an open ask that is addressed to you
     #[command(after_help = "Example:\n  donewatch board decline \"$ask\" \"Not my table\" --board team --as lead")]
     Decline {
-        /// Give the ask's whole id, which starts with a-
+        /// Give the ask's id, or the start of it
         id: String,
         /// Say why you will not answer
         #[arg(allow_negative_numbers = true)]
@@ -143,25 +143,27 @@ impl Args {
             }
             Verb::Claim { id } => {
                 let actor = self.actor()?;
-                self.print_task(&board.claim(&id.parse()?, actor)?, &format!("claimed by {actor}"))?;
+                self.print_task(&board.claim(&board.task_id(id)?, actor)?, &format!("claimed by {actor}"))?;
             }
             Verb::Next => {
-                let (_, task) =
-                    board.claim_next(self.actor()?, |_| true)?.ok_or(Error::Invalid("No task is pending.".into()))?;
+                let here = WorkTree::current()?.repository_names();
+                let (_, task) = board
+                    .claim_next(self.actor()?, |task| here.is_empty() || task.is_for(&here))?
+                    .ok_or(Error::Invalid("No task is pending.".into()))?;
                 self.print_task(&task, &task.subject)?;
             }
             Verb::Done { id, note } => {
                 let actor = self.actor()?;
-                self.print_task(&board.done(&id.parse()?, actor, note.as_deref())?, "completed")?;
+                self.print_task(&board.done(&board.task_id(id)?, actor, note.as_deref())?, "completed")?;
             }
             Verb::Ask(question) => return self.ask(&board, question),
             Verb::Answer { id, answer } => {
                 let actor = self.actor()?;
-                self.print_ask(&board.answer(&id.parse()?, actor, answer)?, "answered")?;
+                self.print_ask(&board.answer(&board.ask_id(id)?, actor, answer)?, "answered")?;
             }
             Verb::Decline { id, reason } => {
                 let actor = self.actor()?;
-                self.print_ask(&board.decline(&id.parse()?, actor, reason)?, "declined")?;
+                self.print_ask(&board.decline(&board.ask_id(id)?, actor, reason)?, "declined")?;
             }
             Verb::Prune { older_than } => {
                 self.actor()?;
@@ -176,7 +178,8 @@ impl Args {
         let timeout = wait.then(|| at_least(0.0, "--timeout", *timeout)).transpose()?;
         let from = self.actor()?;
         let ttl_seconds = at_least(0.001, "--ttl", *ttl)?;
-        let about: Option<TaskId> = about.as_deref().filter(|id| !id.is_empty()).map(str::parse).transpose()?;
+        let about: Option<TaskId> =
+            about.as_deref().filter(|id| !id.is_empty()).map(|id| board.task_id(id)).transpose()?;
         let ask = board.create_ask(NewAsk { from, to, question, about: about.as_ref(), ttl_seconds })?;
         match timeout {
             Some(seconds) => self.wait(board, &ask.id, Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),

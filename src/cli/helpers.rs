@@ -43,6 +43,8 @@ pub enum Helper {
     CheckAgain {
         #[arg(value_parser = |text: &str| text.parse::<SessionId>().map_err(|()| "no session"))]
         id: SessionId,
+        /// Where it works, for one that has no task folder yet
+        folder: Option<PathBuf>,
     },
     /// Runs an agent's command, and fires the hook in its place
     #[command(hide = true)]
@@ -66,7 +68,9 @@ pub fn run(helper: Helper) -> Result<ExitCode> {
         Helper::Confine { log, writable, reach, command } => {
             return Ok(run_confined(&Policy { writable, reach }, &log, &command)?.into());
         }
-        Helper::CheckAgain { id } => drop(Verification::new(&Store::locate()?, id, None, Trigger::Outdated).run()?),
+        Helper::CheckAgain { id, folder } => {
+            drop(Verification::new(&Store::locate()?, id, folder.as_deref(), Trigger::Outdated).run()?)
+        }
         Helper::PlayTurn { session, command } => play_turn(&session, &command)?,
         Helper::Hash { folder } => hash_deferred(&folder)?,
         Helper::FitSchema => serve_schema()?,

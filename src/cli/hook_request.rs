@@ -4,18 +4,22 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{io, process, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
+use super::accept::accept;
 use super::exit::Exit;
 use super::output::print;
 use crate::clients::{Client, DEFAULT_CLIENT, Reply, client_named};
 use crate::core::record::SessionId;
+use crate::core::words::listed_if_any;
 use crate::hook::{HookRequest, RequestInput, RequestKind};
+use crate::observe::sessions::SessionReader;
 use crate::platform::parent_pid;
 use crate::storage::journal::{Flag, JournalReader, Store, log_fault};
 use crate::verify::binding::{bind_at_prompt, bind_at_skill, continue_session};
 use crate::verify::judge::{Trigger, Verification};
-use crate::verify::task::{gate, note_write_times};
+use crate::verify::task::{TaskFolder, gate, note_write_times};
+use crate::view::plain;
 
 /// A tool call waits while the writes are noted.
 const NOTE_LIMIT: Duration = Duration::from_secs(1);
@@ -48,7 +52,7 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
     let hook = parent_pid();
     let is_cancelled = &|| parent_pid() != hook;
     let input = kind.has_input().then(|| serde_json::from_reader(io::stdin().lock())).transpose()?;
-    let RequestInput { named, start } = input.unwrap_or_default();
+    let RequestInput { named, start, why } = input.unwrap_or_default();
     match kind {
         RequestKind::Prompt => {
             reply.notice = bind_at_prompt(store, id, &cwd.unwrap_or_default(), &named, is_cancelled)?;
@@ -59,6 +63,11 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
             let (client_id, source) = start.context("the request names no session")?;
             reply.notice =
                 continue_session(store, id, source, |pid| client.sessions().predecessor(&client_id, source, pid))?;
+        }
+        RequestKind::Accept => {
+            let answer =
+                accept_in_the_client(id, &why).unwrap_or_else(|error| format!("nothing was accepted, since {error:#}"));
+            reply.answer_to_the_prompt = Some(format!("donewatch: {}", plain(&answer)));
         }
         RequestKind::Verify => Verification::new(store, id, cwd.as_deref(), Trigger::Stop).run_until_jobs_end()?,
         RequestKind::NoteWrites => {
@@ -82,4 +91,20 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
         }
     }
     Ok(())
+}
+
+fn accept_in_the_client(id: SessionId, why: &str) -> Result<String> {
+    let reader = SessionReader::locate()?;
+    ensure!(
+        !JournalReader::read(&reader.store, id)?.session.has_wakeups(),
+        "the agent has scheduled prompts, and this may be one of them. Run `donewatch accept {}` in a terminal.",
+        id.short()
+    );
+    let waiting = TaskFolder::of(&reader.store, id).latest_report().unwrap_or_default();
+    accept(&reader, id, why)?;
+    let findings = listed_if_any(waiting.reviews().map(|finding| &finding.message));
+    Ok(format!(
+        "the work is accepted.{}",
+        findings.map(|words| format!(" You will not be asked about this again: {words}")).unwrap_or_default()
+    ))
 }

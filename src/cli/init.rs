@@ -1,7 +1,7 @@
 //! `donewatch init`: writes a recipe as a contract of this project.
 
 use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
@@ -10,8 +10,9 @@ use super::exit::Exit;
 use super::output;
 use crate::clients::enclosing_client;
 use crate::core::record::DEFAULT_TASK;
+use crate::core::words::quoted;
 use crate::platform::WorkTree;
-use crate::setup::recipes::{Recipe, SCHEMA_FILE, contract_schema, package_around};
+use crate::setup::recipes::{Recipe, batch_file, package_around};
 use crate::storage::config::SourceFile;
 use crate::storage::journal::Store;
 use crate::verify::check::RunOptions;
@@ -21,27 +22,61 @@ use crate::view::plain;
 
 /// Write a contract for this project, approve it, and try the tests
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  donewatch init\n  donewatch init data-export")]
+#[command(
+    disable_help_subcommand = true,
+    args_conflicts_with_subcommands = true,
+    after_help = "Example:\n  donewatch init\n  donewatch init data-export\n  donewatch init batch"
+)]
 pub struct Args {
     /// Write this recipe as .donewatch/RECIPE.toml [default: `code`, as default.toml, which checks every turn]
     #[arg(value_enum, ignore_case = true)]
     recipe: Option<Recipe>,
+    #[command(subcommand)]
+    other: Option<Other>,
+}
+
+#[derive(clap::Subcommand)]
+enum Other {
+    /// Write a batch's file to start from, with the setup that this repository needs
+    #[command(after_help = "Example:\n  donewatch init batch")]
+    Batch {
+        /// Write this file, after which the batch is named
+        #[arg(default_value = "night.toml")]
+        file: PathBuf,
+    },
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    match args.other {
+        Some(Other::Batch { file }) => write_batch(&file),
+        None => write_contract(args.recipe),
+    }
+}
+
+fn write_batch(file: &Path) -> Result<Exit> {
+    let (text, name) = (batch_file(&WorkTree::current()?)?, quoted(file));
+    ensure!(!file.exists(), "{name} exists already: edit it, or name another file");
+    fs_err::File::create_new(file)?.write_all(text.as_bytes())?;
+    output::print(format_args!(
+        "Wrote {name}. Put your tasks in it, and then run:\n  donewatch batch {name} --dry-run\n  donewatch batch {name}"
+    ))?;
+    Ok(Exit::SUCCESS)
+}
+
+pub fn write_contract(chosen: Option<Recipe>) -> Result<Exit> {
     let (mut tree, here) = (WorkTree::current()?, std::env::current_dir()?.canonicalize()?);
     tree.root = package_around(&here, &tree.root).map_or(tree.root.clone(), Path::to_owned);
     let folders = ContractFolders::of(&tree);
-    let recipe = args.recipe.unwrap_or(Recipe::Code);
-    let task = args.recipe.map_or(DEFAULT_TASK.into(), |recipe| recipe.to_string());
+    let recipe = chosen.unwrap_or(Recipe::Code);
+    let task = chosen.map_or(DEFAULT_TASK.into(), |recipe| recipe.to_string());
     ensure!(!folders.has(&task), "a contract {task}.toml exists already: edit it, or delete it first");
 
     let (text, lines) = fit(recipe, &tree, &folders)?;
     ensure!(create(&tree.root, &format!("{task}.toml"), &text)?, "a contract {task}.toml exists already");
-    create(&tree.root, SCHEMA_FILE, &contract_schema())?;
+
     let approves = enclosing_client().is_none();
     if approves {
-        allow(&tree, &task)?;
+        allow(&tree, &task, false)?;
     }
     lines.iter().flat_map(|text| text.lines()).try_for_each(|line| output::print(plain(line)))?;
     let steps = [
@@ -54,7 +89,7 @@ pub fn run(args: Args) -> Result<Exit> {
             ),
         }),
         Some(format!("Commit {FOLDER}/, change something, and try it: donewatch verify {task}")),
-        Some(match args.recipe {
+        Some(match chosen {
             Some(_) => format!("Put done:{task} in a prompt."),
             None => "Prompt as usual: each turn that changes a file is checked.".into(),
         }),

@@ -19,9 +19,11 @@ mod man;
 mod next;
 mod nudge;
 mod output;
+mod pr;
 mod proof;
 mod replay;
 mod report;
+mod review;
 mod run;
 mod session_argument;
 mod show;
@@ -40,7 +42,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::CompleteEnv;
 use exit::Exit;
 
-use crate::storage::journal::start_log;
+use crate::alerts::watch::replace_a_killed_watcher;
+use crate::storage::journal::{Store, start_log};
 
 #[derive(Parser)]
 #[command(
@@ -72,6 +75,7 @@ enum Command {
     Report(report::Args),
     Wait(wait::Args),
     Ack(ack::Args),
+    Review(review::Args),
     Accept(accept::Args),
     Init(init::Args),
     Contracts(contracts::Args),
@@ -81,6 +85,7 @@ enum Command {
     Batch(batch::Args),
     Nudge(nudge::Args),
     Proof(proof::Args),
+    Pr(pr::Args),
     Board(board::Args),
     Replay(replay::Args),
     Watch(watch::Args),
@@ -96,6 +101,21 @@ enum Command {
 
 impl Command {
     fn run(self) -> Result<ExitCode> {
+        let is_upkeep = matches!(
+            self,
+            Self::HookRequest(_)
+                | Self::Helper(_)
+                | Self::Watch(_)
+                | Self::Uninstall(_)
+                | Self::Demo(_)
+                | Self::Replay(_)
+                | Self::Completions(_)
+                | Self::Man(_)
+        );
+        if !is_upkeep {
+            // An alert that is due must not wait for the next hook.
+            let _ = Store::locate().and_then(|store| replace_a_killed_watcher(&store));
+        }
         let exit: Exit = match self {
             Self::Install(args) => install::install(args)?,
             Self::Uninstall(args) => install::uninstall(args)?,
@@ -114,6 +134,8 @@ impl Command {
             Self::Run(args) => run::run(args)?,
             Self::Batch(args) => batch::run(args)?,
             Self::Proof(args) => proof::run(args)?,
+            Self::Pr(args) => pr::run(args)?,
+            Self::Review(args) => review::run(args)?,
             Self::Nudge(args) => nudge::run(args)?,
             Self::Helper(helper) => return helpers::run(helper),
             Self::Next(args) => next::run(args)?,

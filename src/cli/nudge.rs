@@ -3,16 +3,19 @@
 use anyhow::Result;
 
 use super::exit::Exit;
-use super::session_argument;
 use super::unattended::Options;
+use super::{batch, session_argument};
 use crate::clients::client_of;
+use crate::core::state::State;
 use crate::observe::sessions::SessionReader;
+use crate::platform::top_of;
 use crate::storage::journal::JournalReader;
-use crate::unattended::run::nudge;
+use crate::unattended::batch::TaskOfABatch;
+use crate::unattended::run::{RunContext, nudge};
 
-/// Resume a failed or ended session once, and check it again
+/// Resume a session that has ended, with your answer or its failures, and check it again
 ///
-/// For an open session, it prints what to type.
+/// A task of a batch is committed once it is complete. For an open session, this prints what to type.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
@@ -20,10 +23,13 @@ Exit codes:
   6 waiting_human, 7 still going
 
 Example:
+  donewatch nudge night/timing 'Use perf_hooks'
   donewatch nudge 3fa9 -- --permission-mode acceptEdits")]
 pub struct Args {
     #[arg(help = session_argument::HELP, add = session_argument::candidates())]
     session: String,
+    /// Tell the agent this, such as the answer to its question
+    answer: Option<String>,
     #[command(flatten)]
     options: Options,
 }
@@ -31,7 +37,21 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let reader = SessionReader::locate()?;
     let id = reader.find(&args.session)?;
-    let (console, client) = args.options.open(None, client_of(&JournalReader::read(&reader.store, id)?.session))?;
-    let outcome = nudge(id, client, console.context())?;
-    console.report(&outcome)
+    let (given, is_json) = (args.options.given_client()?, args.options.json);
+    let task = TaskOfABatch::of(&reader.store, id)?;
+    let usual = client_of(&JournalReader::read(&reader.store, id)?.session);
+    let (console, command) = args.options.open(None, usual)?;
+    let of_the_batch = task.as_ref().map(|task| task.client(&given)).transpose()?;
+    let command = of_the_batch
+        .filter(|(client, _)| client.facts().name == usual.facts().name)
+        .map_or(command, |(_, command)| command);
+    let context = RunContext { checkout: task.as_ref().map(|task| top_of(&task.plan.tree.root)), ..console.context() };
+    let outcome =
+        nudge(id, args.answer.as_deref().map(str::trim).filter(|answer| !answer.is_empty()), command, context)?;
+    let exit = console.report(&outcome)?;
+    let is_delivered = task
+        .filter(|_| outcome.state() == State::Complete)
+        .map(|task| batch::commit(&reader, &task, is_json))
+        .transpose()?;
+    Ok(if is_delivered == Some(false) { Exit::UNMET } else { exit })
 }

@@ -49,3 +49,13 @@ pub fn spinner_among(others: &MultiProgress) -> ProgressBar {
     }
     spinner
 }
+
+/// Asks a question on the terminal. Anything but a yes is a no.
+pub fn confirm(question: &str) -> io::Result<bool> {
+    Ok(matches!(&*ask(&format!("{question} [y/N]"))?.to_lowercase(), "y" | "yes"))
+}
+
+pub fn ask(question: &str) -> io::Result<String> {
+    write!(anstream::stderr(), "{question} ")?;
+    Ok(io::stdin().lines().next().transpose()?.unwrap_or_default().trim().into())
+}

@@ -19,7 +19,8 @@ pub fn lenient_reader(warn: impl FnOnce(String)) -> io::Result<SessionReader> {
     Ok(SessionReader { store: Store::locate()?, leases: settings.leases() })
 }
 
-pub const HELP: &str = "Name the session by its name, its branch, the start of its id, or . for the latest one here";
+pub const HELP: &str =
+    "Name the session by its name, branch, worktree or project, or the start of its id. A dot is the latest one here";
 
 pub fn candidates() -> ArgValueCandidates {
     ArgValueCandidates::new(|| {

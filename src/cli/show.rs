@@ -7,9 +7,9 @@ use super::session_argument::lenient_reader;
 use super::{output, session_argument};
 use crate::observe::replay::export;
 use crate::platform::local_zone;
+use crate::ship::BranchWork;
 use crate::storage::journal::JournalReader;
 use crate::unattended::run::prompt_after;
-use crate::verify::task::{TaskFolder, task_diff};
 use crate::view;
 use crate::view::checks::styled_diff;
 use crate::view::{SessionDetail, Timeline, plain};
@@ -29,7 +29,7 @@ pub struct Args {
     /// Print a replay file that is safe to attach to a bug report
     #[arg(long, conflicts_with = "json")]
     export: bool,
-    /// Print what its task has changed, as a diff
+    /// Print all the work on its branch as a diff, or on the default branch all of its own
     #[arg(long, conflicts_with_all = ["json", "export"])]
     diff: bool,
     /// Print what went wrong, worded for the agent
@@ -45,8 +45,8 @@ pub fn run(args: Args) -> Result<Exit> {
         return Ok(Exit::SUCCESS);
     }
     if args.diff {
-        let diff = task_diff(&TaskFolder::of(&reader.store, id))?;
-        ensure!(!diff.is_empty(), "no file differs from the start of its task");
+        let diff = BranchWork::named(&reader, Some(&id.to_string()))?.diff(&reader)?;
+        ensure!(!diff.is_empty(), "no file differs from the start of its work");
         output::print(styled_diff(&diff, "").trim_end())?;
         return Ok(Exit::SUCCESS);
     }
@@ -64,7 +64,7 @@ pub fn run(args: Args) -> Result<Exit> {
     if args.json {
         output::print_json(&detail.json())?;
     } else {
-        let text = view::detail_text(&detail, local_zone(), view::terminal_width().unwrap_or(WIDTH).min(WIDTH));
+        let text = view::detail_text(&detail, &[], local_zone(), view::terminal_width().unwrap_or(WIDTH).min(WIDTH));
         output::print(format_args!("{}\n\n{}", view::heading(&(&detail.view).into()), text.trim_end()))?;
     }
     Ok(Exit::SUCCESS)

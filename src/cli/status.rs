@@ -1,6 +1,6 @@
 //! `donewatch status`: every session, those that need a person first.
 
-use std::{io, thread};
+use std::io;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -9,7 +9,7 @@ use super::exit::Exit;
 use super::session_argument::lenient_reader;
 use super::{output, session_argument};
 use crate::alerts::watch::Heartbeat;
-use crate::observe::sessions::{Filter, SessionView, ask_host, host_name, sort_by_need};
+use crate::observe::sessions::{Filter, SessionView, ask_hosts, host_name, sort_by_need};
 use crate::platform::now;
 use crate::view;
 use crate::view::{SessionJson, SessionRow, rows_of};
@@ -66,17 +66,12 @@ pub fn run(args: Args) -> Result<Exit> {
     Ok(Exit::SUCCESS)
 }
 
-/// All are asked at once, so that one that is down delays the list only once.
 fn of_hosts(args: &Args) -> Vec<Value> {
-    let filter: Vec<_> = args.filter.arguments().into_iter().chain(args.all.then(|| "--all".into())).collect();
-    let hosts: indexmap::IndexSet<_> = args.hosts.iter().collect();
-    let mut lists = vec![Vec::new(); hosts.len()];
-    thread::scope(|scope| {
-        for (host, list) in hosts.into_iter().zip(&mut lists) {
-            scope.spawn(|| ask_host(host, &filter, None, SessionRow::can_be_read_from, &mut |latest| *list = latest));
-        }
-    });
-    lists.concat()
+    let words = ["status".into(), "--json".into()]
+        .into_iter()
+        .chain(args.filter.arguments())
+        .chain(args.all.then(|| "--all".into()));
+    ask_hosts(&args.hosts, &Vec::from_iter(words), SessionRow::can_be_read_from)
 }
 
 pub fn list(mut views: Vec<SessionView>, elsewhere: Vec<Value>, as_json: bool, if_none: &str) -> io::Result<()> {

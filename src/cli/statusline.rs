@@ -1,6 +1,7 @@
 //! `donewatch statusline`: the verdict, inside the session.
 
 use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anstream::adapter::strip_str;
@@ -12,9 +13,12 @@ use super::session_argument::lenient_reader;
 use crate::clients::Payload;
 use crate::core::record::sha256_hex;
 use crate::observe::sessions::Group;
+use crate::platform::WorkTree;
 use crate::platform::files::{keep_the_newest, read_json, write_json};
 use crate::storage::config::variable;
-use crate::storage::journal::{JournalReader, Store};
+use crate::storage::journal::{Flag, JournalReader, Store};
+use crate::verify::contract::{ContractFolders, approved_at, choose_task, load};
+use crate::verify::kinds::Contract;
 use crate::view::{plain, status_line};
 use crate::work::tree::FileStamp;
 
@@ -78,13 +82,18 @@ fn users_line(line: &str, input: &[u8]) -> Option<String> {
 
 fn own_line(input: &[u8]) -> Result<String> {
     let reader = lenient_reader(drop)?;
-    let id = reader
-        .store
-        .key()?
-        .zip(Payload::parse(input, &["session_id"]).0.session_id())
-        .map(|(key, id)| key.session(&id));
+    let (payload, _) = Payload::parse(input, &["session_id", "cwd"]);
+    let id = reader.store.key()?.zip(payload.session_id()).map(|(key, id)| key.session(&id));
     let (mut own, others): (Vec<_>, Vec<_>) =
         reader.current_states()?.into_iter().partition(|view| Some(view.id) == id);
     let own = own.pop().map(Ok).or_else(|| Some(reader.read(&mut JournalReader::new(id?)))).transpose()?;
-    Ok(status_line(own.as_ref(), others.iter().filter(|view| view.group() == Group::NeedsYou).count()))
+    let is_free =
+        own.as_ref().is_none_or(|view| view.task().is_none() && !reader.store.has_flag(view.id, Flag::NoTask));
+    let coming = payload.cwd().filter(|_| is_free).and_then(|cwd| {
+        let tree = WorkTree::around(Path::new(&*cwd))?;
+        let folders = ContractFolders::of(&tree);
+        let Contract { frozen, .. } = load(&folders, &choose_task(&[], &folders)?.task.task).ok()??;
+        Some((frozen.task.clone(), approved_at(&reader.store, &tree, &frozen).is_some()))
+    });
+    Ok(status_line(own.as_ref(), coming, others.iter().filter(|view| view.group() == Group::NeedsYou).count()))
 }

@@ -11,19 +11,7 @@ use crate::view;
 
 /// Watch the sessions live, those that need a person first
 #[derive(clap::Args)]
-#[command(after_help = "\
-Keys:
-  up, down, j, k  choose a session        t  go to its tmux pane
-  enter           read all about it       a  acknowledge its state
-  /               filter                  d  read its task's diff in the pager
-  q               quit                    f  hand its failure back to the agent
-                                          A  accept its work
-                                          v  run its checks again
-                                          r  show the command to resume it
-
-Example:
-  donewatch top
-  donewatch top --host build1 --host build2")]
+#[command(after_help = format!("Keys:\n{}\n\nExample:\n  donewatch top\n  donewatch top --host build1 --host build2", textwrap::indent(view::KEYS, "  ")))]
 pub struct Args {
     /// Add the sessions of this machine, through ssh. It may be repeated
     #[arg(long = "host", value_name = "NAME", value_parser = host_name)]

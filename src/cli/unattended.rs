@@ -14,6 +14,7 @@ use super::output;
 use crate::clients::{AgentCommand, Client, ClientCommand, chosen_client, client_help, client_named};
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::storage::config::{parse_duration, variable};
+use crate::unattended::batch::GivenClient;
 use crate::unattended::run::{Cutoff, Handover, Progress, RunContext, RunOutcome};
 use crate::view::plain;
 
@@ -31,7 +32,7 @@ pub struct Options {
     agent_command: Option<AgentCommand>,
     /// Print the outcome as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Also write the outcome to this file as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -56,6 +57,11 @@ pub struct Console {
 }
 
 impl Options {
+    pub fn given_client(&self) -> Result<GivenClient> {
+        let agent = chosen_client(self.agent, self.client.as_deref())?;
+        Ok(GivenClient { agent, program: self.client.clone(), arguments: self.client_args.clone() })
+    }
+
     /// The files are opened first: a bad path must not show only once the work is paid for.
     pub fn open(self, name: Option<&str>, usual: &'static dyn Client) -> Result<(Console, ClientCommand)> {
         let agent = chosen_client(self.agent, self.client.as_deref())?.unwrap_or(usual);

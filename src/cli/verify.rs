@@ -15,11 +15,11 @@ use crate::storage::journal::{JournalReader, Store};
 use crate::unattended::run::{ContractChoice, RunContract};
 use crate::verify::check::RunOptions;
 use crate::verify::contract::{ContractFolders, ContractsAtCommit, TaskRef, choose_task, load, load_existing};
-use crate::verify::judge::{Trigger, Verification, judge_work_tree};
+use crate::verify::judge::{Trigger, Verification, judge_work_tree, review_of_contracts};
 use crate::verify::kinds::Contract;
 use crate::verify::task::VerdictReport;
 use crate::view::checks::CheckDetail;
-use crate::view::proof::Proof;
+use crate::view::proof::{Proof, annotations};
 use crate::view::{checks, markdown_text, plain};
 use crate::work::baseline::untracked_outputs;
 
@@ -51,6 +51,12 @@ pub struct Args {
     /// Read the contract from this revision, so that the work cannot weaken it
     #[arg(long, value_name = "REF")]
     contract_from: Option<String>,
+    /// Pass the finding with this id, which needs a review. With ID=NAME, the proof says who accepted it. It may be repeated
+    #[arg(long, value_name = "ID", conflicts_with = "session", value_delimiter = ',')]
+    accept: Vec<String>,
+    /// Also print the findings as annotations for GitHub Actions, to standard error
+    #[arg(long)]
+    annotate: bool,
     /// Print the results in this format
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
@@ -82,10 +88,19 @@ pub fn run(args: Args) -> Result<Exit> {
     };
     spinner.finish_and_clear();
     report.doubt.iter().for_each(|(_, cause)| output::remark(plain(cause)));
+    if args.annotate {
+        annotations(&report).lines().for_each(output::remark);
+    }
     let name = state_name(state, reason);
     let VerdictReport { task, checks: results, .. } = &report;
     match if args.json { Format::Json } else { args.format } {
-        Format::Text => output::print(format_args!("{}{name}", checks::text(results)))?,
+        Format::Text => {
+            let advice = match (reason, &args.session) {
+                (Some(Reason::NeedsReview), None) => "To pass a finding that is meant, add --accept with its id.\n",
+                _ => "",
+            };
+            output::print(format_args!("{}{advice}{name}", checks::text(results)))?
+        }
         Format::Proof => output::print(proof.context("for the proof of a session, run `donewatch proof`")?)?,
         Format::Markdown => output::print(format_args!(
             "### {}: `{name}`\n\n{}",
@@ -118,25 +133,40 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
             .with_context(|| format!("{revision} has no .donewatch/{task}.toml: merge the contract first"))?,
         None => load_existing(&folders, &folders.resolve(&task)?)?,
     };
-    let options = RunOptions { on_check, ..RunOptions::by_hand(store, &arguments) };
-    let report = judge_work_tree(&contract, &tree.root, args.base.as_deref(), options)?;
-    let reason = Reason::from(report.verdict().conclusion());
+    let options = RunOptions {
+        on_check,
+        reviews_contracts: args.contract_from.is_some(),
+        ..RunOptions::by_hand(store, &arguments)
+    };
+    let of_contracts = args
+        .contract_from
+        .as_ref()
+        .map(|revision| review_of_contracts(&tree.root, revision, &contract.frozen))
+        .transpose()?;
+    let mut report = judge_work_tree(&contract, &tree.root, args.base.as_deref(), options)?;
+    report.checks.extend(of_contracts.flatten());
+    let accepted = args.accept.iter().map(|word| word.split_once('=').unwrap_or((word, "")));
+    report.accept_findings(|id| {
+        let (_, name) = accepted.clone().find(|(given, _)| given.trim().eq_ignore_ascii_case(id))?;
+        Some(if name.is_empty() { String::new() } else { format!("by {name}") })
+    });
+    let reason = report.reason();
     let proof = matches!(args.format, Format::Proof).then(|| {
         let git = Git::at(&tree.root);
-        let base =
-            args.base.as_ref().and_then(|base| git.answer(&["merge-base", "--end-of-options", base, "HEAD"]).ok()?);
-        let is_dirty = git.text(&["status", "--porcelain", "--untracked-files=no"]).is_ok_and(|it| !it.is_empty());
-        let (state, commit) = (format!("{}/{reason}", reason.state()), git.commit("HEAD").ok().flatten());
-        let untracked_outputs = untracked_outputs(&tree.root, &contract.watched_files().outputs);
+        let changed = git.text(&["status", "--porcelain", "--untracked-files=no"]).unwrap_or_default();
         Proof {
-            untracked_outputs,
-            state,
-            commit,
-            is_dirty,
-            base,
-            contract: &contract,
-            arguments: &arguments,
-            report: &report,
+            untracked_outputs: untracked_outputs(&tree.root, &contract.watched_files().outputs),
+            state: reason.state(),
+            reason: Some(reason),
+            commit: git.commit("HEAD").ok().flatten(),
+            uncommitted: changed.lines().map(String::from).collect(),
+            base: args
+                .base
+                .as_ref()
+                .and_then(|base| git.answer(&["merge-base", "--end-of-options", base, "HEAD"]).ok()?),
+            contract,
+            arguments: arguments.clone(),
+            report: report.clone(),
         }
         .markdown()
     });

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::{Map, Value, json};
 
 use super::payload::Payload;
-use crate::core::record::{Envelope, Event, Prompt, StartSource, Tool};
+use crate::core::record::{Envelope, Event, Model, Prompt, StartSource, Tool};
 use crate::core::words::SEND_BACK;
 use crate::storage::journal::Key;
 
@@ -56,17 +56,22 @@ pub struct Reply {
     pub send_back: Option<String>,
     /// For the agent, whose tool call then does not run.
     pub refusal: Option<String>,
+    /// For the user, whose prompt then does not reach the model.
+    pub answer_to_the_prompt: Option<String>,
 }
 
 impl Reply {
     /// As Claude Code reads it, and the clients that follow it. None for nothing.
     pub fn in_the_usual_form(self) -> Option<String> {
-        let Self { notice, context, send_back, refusal } = self;
+        let Self { notice, context, send_back, refusal, answer_to_the_prompt } = self;
         let denial = refusal.as_ref().map(|reason| json!({"hookEventName": Event::PreToolUse, "permissionDecision": "deny", "permissionDecisionReason": reason}));
         let specific =
             context.map(|text| json!({"hookEventName": Event::UserPromptSubmit, "additionalContext": text})).or(denial);
-        let blocks =
-            send_back.or(refusal).into_iter().flat_map(|reason| [("decision", "block".into()), ("reason", reason)]);
+        let blocks = send_back
+            .or(refusal)
+            .or(answer_to_the_prompt)
+            .into_iter()
+            .flat_map(|reason| [("decision", "block".into()), ("reason", reason)]);
         let fields = notice
             .map(|text| ("systemMessage", text))
             .into_iter()
@@ -99,7 +104,8 @@ pub fn common_envelope(events: &[(&str, Event, u64)], payload: &Payload, key: &K
     });
     match envelope.event {
         Event::SessionStart => {
-            envelope.source = payload.text("source").map(|it| it.parse().unwrap_or(StartSource::Other))
+            envelope.source = payload.text("source").map(|it| it.parse().unwrap_or(StartSource::Other));
+            envelope.model = payload.text("model").and_then(|name| Model::named(&name));
         }
         Event::UserPromptSubmit => envelope.prompt = payload.prompt().map(|text| Prompt::Text(key.tag(&text))),
         Event::Stop => {

@@ -40,6 +40,11 @@ pub trait Hooks: Sync {
 
     fn leaves_a_shell_running(&self, payload: &Payload) -> bool;
 
+    /// Whether it lists each prompt that its agent has scheduled, and lets a hook keep a prompt from the model.
+    fn can_take_an_acceptance(&self) -> bool {
+        false
+    }
+
     fn caller(&self, payload: &Payload) -> Caller;
 
     fn session_id<'a>(&self, payload: &Payload<'a>) -> Option<Cow<'a, str>> {

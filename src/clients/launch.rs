@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::facts::Facts;
 use crate::core::record::ErrorClass::{self, *};
-use crate::core::record::{Measure, Millis, Tool};
+use crate::core::record::{Measure, Millis, Model, Tool};
 use crate::platform::RUN_VARIABLE;
 use crate::storage::config::variable;
 
@@ -88,6 +88,7 @@ pub struct Conversation {
     pub consumed: BTreeMap<Measure, u64>,
     /// `consumed` has the earlier launches of the session in it.
     pub is_cumulative: bool,
+    pub model: Option<Model>,
     /// From a client that takes no id.
     pub own_id: Option<String>,
     /// By the id of the call.

@@ -135,13 +135,17 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
         );
         return Ok(());
     }
+    let nested = envelope.process.filter(|_| is_unattended && !is_detached);
+    let received = Received { client, store: &store, id, payload, is_of_a_run, nested };
+    if let Some(acceptance) = received.acceptance(&envelope) {
+        return acceptance.send(client).or_fault("cannot start donewatch, which must be beside the hook");
+    }
     // A run has listed its session before the first event.
     let is_first = !store.index().is_listed_open(id) || (is_of_a_run && event == Event::UserPromptSubmit);
     let prepared = if is_first { note_new_session(client, &store, id, payload, &envelope) } else { Ok(()) };
     let event = envelope.event;
     let prepared = target::note(client, &store, &key, id, payload, &mut envelope).and(prepared);
-    let nested = envelope.process.filter(|_| is_unattended && !is_detached);
-    let request = Received { client, store: &store, id, payload, is_of_a_run, nested }.request(&mut envelope);
+    let request = received.request(&mut envelope);
 
     // Before the event, which may call for an alert. A tool call must stay quick, and the next event tells the same.
     let is_of_a_tool =

@@ -27,11 +27,13 @@ pub enum RequestKind {
     Verify,
     /// Note what has changed in a work tree, since another session than this one is about to write there.
     NoteWrites,
+    /// A person has typed `done:accept`.
+    Accept,
 }
 
 impl RequestKind {
     pub fn has_input(self) -> bool {
-        matches!(self, Self::Prompt | Self::Skill | Self::Continue)
+        matches!(self, Self::Prompt | Self::Skill | Self::Continue | Self::Accept)
     }
 }
 
@@ -48,6 +50,8 @@ pub struct RequestInput {
     pub named: Vec<TaskRef>,
     /// The client's id of a session that starts, and how it starts.
     pub start: Option<(String, StartSource)>,
+    /// What followed `done:accept`.
+    pub why: String,
 }
 
 impl HookRequest {

@@ -11,6 +11,8 @@ use crate::storage::journal::{Flag, Store};
 use crate::verify::contract::{ContractFolders, TaskChoice, TaskRef, choose_task, has_approved_a_package, is_known};
 use crate::verify::task::{TaskFolder, note_contracts_below};
 
+const ACCEPT: &str = "accept";
+
 pub struct Received<'a> {
     pub client: &'a dyn Hooks,
     pub store: &'a Store,
@@ -31,8 +33,27 @@ impl Received<'_> {
         }
         let kind = request?;
         let start = self.payload.session_id().filter(|_| kind == RequestKind::Continue).map(String::from);
-        let input = RequestInput { named, start: start.zip(envelope.source) };
+        let input = RequestInput { named, start: start.zip(envelope.source), ..RequestInput::default() };
         Some(HookRequest { kind, id: self.id, cwd: self.cwd(), input })
+    }
+
+    /// For a prompt that begins with `done:accept`. It starts no turn, so the journal does not get it.
+    pub fn acceptance(&self, envelope: &Envelope) -> Option<HookRequest> {
+        let is_of_a_person = !envelope.unattended
+            && envelope.agent.is_none()
+            && !self.is_of_a_run
+            && self.client.can_take_an_acceptance();
+        let prompt = (envelope.event == Event::UserPromptSubmit && is_of_a_person)
+            .then(|| self.client.prompt(self.payload))??;
+        let (word, why) = prompt.trim().split_once(char::is_whitespace).unwrap_or((prompt.trim(), ""));
+
+        let input = RequestInput { why: why.into(), ..RequestInput::default() };
+        (word.eq_ignore_ascii_case("done:accept") && !self.has_a_contract_called_accept())
+            .then(|| HookRequest { input, ..HookRequest::new(RequestKind::Accept, self.id, self.cwd()) })
+    }
+
+    fn has_a_contract_called_accept(&self) -> bool {
+        WorkTree::around(&self.cwd()).is_some_and(|tree| ContractFolders::of(&tree).has(ACCEPT))
     }
 
     /// With no folder, a bound session is still judged where it was bound.
@@ -93,6 +114,8 @@ impl Surroundings for Received<'_> {
             return self.tasks_in_invoked_text(|task, all| all.spelling(&task.task).is_some());
         }
         let mut named = TaskRef::all_in(&self.client.prompt(self.payload).unwrap_or_default());
+        // Where it accepts nothing, it is prose, and must not take the place of the task.
+        named.retain(|task| !task.task.eq_ignore_ascii_case(ACCEPT) || self.has_a_contract_called_accept());
         // What the user types wins, even a slip.
         if named.iter().all(|task| !task.markup.can_bind()) {
             named.extend(self.tasks_in_invoked_text(is_known));

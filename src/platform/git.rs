@@ -9,6 +9,8 @@ use anyhow::{Context, Result, bail};
 
 use super::group::{Ending, Job, Stream, Tail};
 
+pub const USUAL_DEFAULT_BRANCHES: [&str; 4] = ["main", "master", "trunk", "develop"];
+
 const LIMIT: Duration = Duration::from_secs(120);
 
 /// A git hook that calls donewatch sets these, and they would point git at another repository.
@@ -105,6 +107,36 @@ impl Git {
     pub fn answer(&self, arguments: &[&str]) -> Result<Option<String>> {
         let (is_yes, output) = self.ask(arguments, Vec::new())?;
         Ok(is_yes.then(|| String::from_utf8_lossy(&output).trim_end().to_owned()))
+    }
+
+    /// Where a branch is pushed. None in a repository with no remote.
+    pub fn remote_of(&self, branch: &str) -> Result<Option<String>> {
+        let listed = self.text(&["remote"])?;
+        let keys =
+            [format!("branch.{branch}.pushRemote"), "remote.pushDefault".into(), format!("branch.{branch}.remote")];
+        let wishes = keys.iter().filter_map(|key| self.answer(&["config", key]).ok()?).chain(["origin".into()]);
+        Ok(wishes.chain(listed.lines().map(String::from)).find(|name| listed.lines().any(|remote| remote == name)))
+    }
+
+    /// The branch that work is merged into, and its commit. The remote's comes first, since a pull request compares with that.
+    pub fn default_branch(&self) -> Result<Option<(String, String)>> {
+        let listed = self.text(&[
+            "for-each-ref",
+            "--format=%(refname) %(objectname) %(symref)",
+            "refs/heads",
+            "refs/remotes/upstream",
+            "refs/remotes/origin",
+        ])?;
+        let refs = Vec::from_iter(listed.lines().map(|line| Vec::from_iter(line.split(' '))));
+        let places = ["refs/remotes/upstream/", "refs/remotes/origin/", "refs/heads/"];
+        let find = |name: &str| {
+            places.iter().find_map(|place| {
+                Some((*place, refs.iter().find(|fields| fields[0].strip_prefix(place) == Some(name))?))
+            })
+        };
+        let stated = find("HEAD").and_then(|(place, fields)| fields.get(2)?.strip_prefix(place));
+        let mut names = stated.into_iter().chain(USUAL_DEFAULT_BRANCHES);
+        Ok(names.find_map(|name| Some((name.to_owned(), find(name)?.1[1].to_owned()))))
     }
 
     pub fn commit(&self, revision: &str) -> Result<Option<String>> {

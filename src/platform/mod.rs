@@ -31,7 +31,7 @@ pub use confine::{
 };
 pub use desktop::{Desktop, copy_to_clipboard, notification};
 pub use detach::{become_program, detach, in_own_session, on_path, sibling, without_terminal};
-pub use git::Git;
+pub use git::{Git, USUAL_DEFAULT_BRANCHES};
 pub use group::{Ending, Group, Job, Stream, Tail};
 pub use http::Url;
 pub use identity::{carrying, identify, is_alive, lineage, may_have_started_at, parent_pid, started_at, variables_of};

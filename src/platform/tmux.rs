@@ -41,6 +41,15 @@ pub fn end_of_pane(pid: u32, count: usize) -> Option<Vec<String>> {
     Some(lines[lines.len().saturating_sub(count)..].to_vec())
 }
 
+/// Types a line into the pane of the process, and presses Enter if `is_still_safe`. False where there is no such pane.
+pub fn type_into_pane(pid: u32, line: &str, is_still_safe: impl Fn() -> bool) -> bool {
+    // To tmux, a `;` at the end of an argument begins another command.
+    let is_typed = ask_the_pane_of(pid, &["send-keys", "-l", "--", &format!("{line} ")]).is_some();
+    // A client takes an Enter that comes with the text for part of a paste.
+    std::thread::sleep(Duration::from_millis(400));
+    is_typed && is_still_safe() && ask_the_pane_of(pid, &["send-keys", "Enter"]).is_some()
+}
+
 fn ask_the_pane_of(pid: u32, question: &[&str]) -> Option<String> {
     let variables = variables_of(pid)?;
     let (server, pane) = variables.text("TMUX").zip(variables.text("TMUX_PANE"))?;

@@ -1,11 +1,13 @@
 //! Finds the work tree around a folder. That starts no git, because the hook asks at every prompt.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::git::Git;
+use crate::core::record::sha256_hex;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct WorkTree {
@@ -54,6 +56,19 @@ impl WorkTree {
     /// From the top of the work tree to `root`.
     pub fn package(&self) -> &Path {
         self.root.strip_prefix(top_of(&self.root)).unwrap_or(&self.root)
+    }
+
+    /// Hashes of the repository's folder and of its remotes' addresses, however each is spelt. There are none outside git.
+    pub fn repository_names(&self) -> Vec<String> {
+        let Ok(remotes) = Git::at(&self.repository).text(&["remote", "--verbose"]) else { return Vec::new() };
+        let urls = remotes.lines().filter_map(|line| Some(line.split_once('\t')?.1.rsplit_once(" (")?.0));
+        let name = |url: &str| {
+            let place = url.rsplit("://").next().unwrap_or(url);
+            let place = place.split_once('@').filter(|(user, _)| !user.contains('/')).map_or(place, |(_, rest)| rest);
+            let place = place.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
+            sha256_hex(place.replace(':', "/").to_lowercase())[..16].to_owned()
+        };
+        BTreeSet::from_iter(urls.chain([&*self.repository.to_string_lossy()]).map(name)).into_iter().collect()
     }
 
     /// The one that this process runs in.

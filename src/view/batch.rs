@@ -1,16 +1,18 @@
 //! A batch in the morning: each task's state, branch, size, proof, cost and next step.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use serde::Serialize;
 
+use super::detail::closing_message;
 use super::tone::Tone;
 use crate::core::record::SessionId;
 use crate::core::state::{Reason, State};
 use crate::core::words::{counted, state_name};
 use crate::observe::sessions::SessionReader;
 use crate::storage::journal::JournalReader;
-use crate::verify::task::{BatchFolder, BatchRecord, DiffSize, TaskRecord, TaskStage, TaskState};
+use crate::verify::task::{BatchFolder, BatchRecord, DiffSize, TaskFolder, TaskRecord, TaskStage, TaskState};
 
 /// Programs depend on these fields: add, but never rename or remove.
 #[derive(Serialize)]
@@ -21,6 +23,9 @@ pub struct BatchSummary {
     pub cost_usd: Option<f64>,
     pub tokens: Option<u64>,
     pub tasks: Vec<TaskSummary>,
+    /// The pending tasks of a board that were not taken, each with the cause.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub passed_over: BTreeMap<String, String>,
 }
 
 #[derive(Serialize)]
@@ -37,6 +42,8 @@ pub struct TaskSummary {
     pub cost_usd: Option<f64>,
     pub tokens: Option<u64>,
     pub next_action: String,
+    /// What the agent said last.
+    pub closing_message: Option<String>,
     /// The verified outputs that git does not track.
     pub outputs: Vec<String>,
     /// The files of the user's checkout that changed while its commands ran.
@@ -63,12 +70,39 @@ impl BatchSummary {
             cost_usd,
             tokens: tasks.iter().filter_map(|task| task.tokens).reduce(u64::saturating_add),
             tasks,
+            passed_over: BTreeMap::new(),
         })
+    }
+
+    /// A session that a board's worker has resumed in its own folder.
+    pub fn add_resumed(&mut self, reader: &SessionReader, name: &str, id: SessionId) -> io::Result<()> {
+        let view = reader.labelled(&[id])?.remove(0);
+        let task =
+            TaskSummary::of(reader, &self.batch, name, TaskRecord { session: Some(id), ..TaskRecord::default() })?;
+        let (state, next_action) = (
+            TaskState::OfSession(view.status.state),
+            format!("see `donewatch show {}`: its work is in its own folder", id.short()),
+        );
+        self.complete &= view.status.state == State::Complete;
+        self.tasks.push(TaskSummary { state, next_action, branch: view.names.branch.unwrap_or_default(), ..task });
+        Ok(())
+    }
+
+    /// A worker that could take none of the tasks has not done its job.
+    pub fn pass_over(&mut self, tasks: BTreeMap<String, String>) {
+        self.complete &= tasks.is_empty() || !self.tasks.is_empty();
+        self.passed_over = tasks;
     }
 
     /// As in "10 of 12 tasks are complete".
     pub fn count(&self) -> String {
-        let (done, all) = (self.tasks.iter().filter(|task| task.commit.is_some()).count(), self.tasks.len());
+        let (done, all) = (
+            self.tasks.iter().filter(|task| task.state == TaskState::OfSession(State::Complete)).count(),
+            self.tasks.len(),
+        );
+        if all == 0 {
+            return if self.passed_over.is_empty() { "No task is pending" } else { "No task was taken" }.into();
+        }
         format!(
             "{done} of {} {} complete",
             counted(all as u64, "task"),
@@ -91,7 +125,7 @@ impl TaskSummary {
                 (
                     TaskState::OfSession(State::Complete),
                     Some(reason),
-                    format!("merge it; see `donewatch proof {short}`"),
+                    format!("open its pull request with `donewatch pr {branch}`"),
                 )
             }
             (TaskStage::Hindered { obstacle }, _) => (obstacle.state, None, obstacle.advice.clone()),
@@ -101,6 +135,16 @@ impl TaskSummary {
             (_, Some(view)) if view.session.is_supervised() => {
                 (TaskState::OfSession(State::Working), None, "nothing: it is running".into())
             }
+            (_, Some(view)) if view.status.reason == Some(Reason::NeedsReview) => (
+                TaskState::OfSession(view.status.state),
+                view.status.reason,
+                format!("run `donewatch review {branch}`, which also commits it"),
+            ),
+            (_, Some(view)) if view.is_a_run_with_no_result() => (
+                TaskState::OfSession(view.status.state),
+                view.status.reason,
+                format!("it changed nothing: answer with `donewatch nudge {branch} \"ANSWER\"`"),
+            ),
             (_, Some(view)) => {
                 let status = &view.status;
                 let problem = view.standing.problem.as_ref().filter(|_| status.reason == Some(Reason::CheckFailed));
@@ -118,7 +162,12 @@ impl TaskSummary {
             commit: record.delivery().map(|done| done.commit.clone()),
             worktree: record.worktree.as_ref().filter(|top| top.exists()).map(|top| top.to_string_lossy().into_owned()),
             session: record.session,
-            diff: record.delivery().map(|done| done.size),
+            diff: record
+                .delivery()
+                .map(|done| done.size)
+                .or_else(|| Some(TaskFolder::of(&reader.store, record.session?).pieces().last()?.size))
+                .filter(|size| size.files > 0 || record.delivery().is_some()),
+            closing_message: view.as_ref().and_then(|view| closing_message(&reader.store, view)),
             proofs: record.delivery().map(|done| done.proofs.clone()).unwrap_or_default(),
             outputs: record
                 .delivery()

@@ -11,7 +11,7 @@ use super::session_json::Check;
 use super::text::{markdown_text, plain};
 use super::tone::{DIM, Tone};
 use crate::core::record::{CheckOutcome, Doubt};
-use crate::verify::check::Finding;
+use crate::verify::check::{Finding, Severity};
 use crate::verify::task::CheckReport;
 
 /// A terminal shows this many last lines of an output.
@@ -60,7 +60,7 @@ pub fn text(checks: &[CheckReport]) -> String {
             _ => format!("\n{}", expected_and_found(check)),
         }
     };
-    checks.iter().map(|check| [head(check), brief(check), notes(check), tail(check)].concat()).collect()
+    checks.iter().map(|check| [head(check), brief(check), notes(check), tail(check), ids(check)].concat()).collect()
 }
 
 /// With what each one expected. Those that did not pass come first.
@@ -77,6 +77,15 @@ pub fn in_full(checks: &[CheckReport]) -> String {
 /// In JSON a review is an `error`, with `needs_review` set.
 fn word(check: &CheckReport) -> String {
     if check.result.doubt == Some(Doubt::NeedsReview) { "review".into() } else { check.result.result.to_string() }
+}
+
+/// Of the findings that wait for a review.
+fn ids(check: &CheckReport) -> String {
+    let waiting = check
+        .findings
+        .iter()
+        .filter(|finding| finding.severity == Severity::Review && check.result.doubt == Some(Doubt::NeedsReview));
+    waiting.map(|finding| format!("         {DIM}{}{DIM:#} {}\n", finding.id, plain(&finding.message))).collect()
 }
 
 fn notes(check: &CheckReport) -> String {

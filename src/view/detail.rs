@@ -22,6 +22,8 @@ pub struct SessionDetail {
     pub last_hook: Option<(String, Millis)>,
     /// Those of the standing verdict.
     pub checks: Vec<CheckReport>,
+    /// What the agent of a run said last.
+    pub closing_message: Option<String>,
 }
 
 impl SessionDetail {
@@ -36,7 +38,13 @@ impl SessionDetail {
             None => (event.to_string(), *at),
         });
         let checks = view.session.verdict().map(checks).unwrap_or_default();
-        Self { episodes: timeline.episodes(&view), last_hook, checks, view }
+        Self {
+            episodes: timeline.episodes(&view),
+            last_hook,
+            checks,
+            closing_message: closing_message(store, &view),
+            view,
+        }
     }
 
     pub fn range(&self) -> TimeRange<'_> {
@@ -55,6 +63,7 @@ impl SessionDetail {
             rule: explain::rule(&self.view.status),
             evidence: explain::evidence(&self.view, self.last_hook.as_ref()),
             resume: self.view.resume_command(),
+            closing_message: self.closing_message.as_deref(),
             time_ms: range.time_by_state(),
             timeline: range.parts().map(episode).collect(),
         }
@@ -70,6 +79,7 @@ struct Json<'a> {
     rule: &'static str,
     evidence: Vec<String>,
     resume: Option<String>,
+    closing_message: Option<&'a str>,
     time_ms: BTreeMap<State, Millis>,
     timeline: Vec<EpisodeJson>,
 }
@@ -81,4 +91,9 @@ struct EpisodeJson {
     state: State,
     reason: Option<Reason>,
     tool: Option<Tool>,
+}
+
+pub fn closing_message(store: &Store, view: &SessionView) -> Option<String> {
+    let is_current = view.session.supervision.had_the_last_turn && !view.status.is_still_going();
+    is_current.then(|| TaskFolder::of(store, view.id).closing_message())?
 }

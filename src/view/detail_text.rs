@@ -30,7 +30,8 @@ pub fn summary_text(row: &SessionRow, now: Millis) -> String {
     [field("State", [state]), field("Next", [plain(&row.next_action)]), field("Notes", notes)].concat()
 }
 
-pub fn detail_text(detail: &SessionDetail, zone: FixedOffset, width: u16) -> String {
+/// `pane` is the end of its tmux pane.
+pub fn detail_text(detail: &SessionDetail, pane: &[String], zone: FixedOffset, width: u16) -> String {
     let SessionView { status, at, session, .. } = &detail.view;
     let (clock, width) = (Clock { zone, now: at.wall }, usize::from(width).saturating_sub(MARGIN));
     let rule = explain::rule(status).to_owned();
@@ -49,7 +50,14 @@ pub fn detail_text(detail: &SessionDetail, zone: FixedOffset, width: u16) -> Str
         field("After", session.continued_in().map(|id| format!("session {}, which goes on from it", id.short()))),
         field("Resume", detail.view.resume_command().as_deref().map(plain)),
     ];
-    let summary = summary_text(&SessionRow::from(&detail.view), at.wall);
+    let said =
+        detail.closing_message.iter().flat_map(|text| text.lines()).filter(|line| !line.trim().is_empty()).map(plain);
+    let summary = [
+        summary_text(&SessionRow::from(&detail.view), at.wall),
+        field("Said", said),
+        field("Pane", pane.iter().map(|line| plain(line))),
+    ]
+    .concat();
     let blocks = [summary, checks::in_full(&detail.checks), details.concat(), history(detail, clock)];
     blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n")
 }

@@ -1,40 +1,49 @@
 //! The evidence for a piece of work, as Markdown for a pull request. It holds no prompt.
 
+use indexmap::IndexMap;
+
 use super::checks;
 use super::text::{age, markdown_text, plain};
 use crate::core::record::{Millis, TYPED_TASK};
+use crate::core::state::{Reason, State};
+use crate::core::words::state_name;
+use crate::verify::check::{Excerpt, Finding, Severity};
 use crate::verify::contract::Arguments;
 use crate::verify::kinds::Contract;
 use crate::verify::task::VerdictReport;
 
-pub struct Proof<'a> {
-    /// As in `complete/verified`.
-    pub state: String,
+/// GitHub takes 65,536 characters as the body of a pull request.
+const MAX_EXCERPTS: usize = 32 << 10;
+
+pub struct Proof {
+    pub state: State,
+    pub reason: Option<Reason>,
     pub commit: Option<String>,
-    /// The files that were checked are not all in that commit.
-    pub is_dirty: bool,
+    /// The files that were checked, and are not in that commit.
+    pub uncommitted: Vec<String>,
     /// Where the work began.
     pub base: Option<String>,
-    pub contract: &'a Contract,
-    pub arguments: &'a Arguments,
-    pub report: &'a VerdictReport,
+    pub contract: Contract,
+    pub arguments: Arguments,
+    pub report: VerdictReport,
     /// The outputs that git does not track, each with the time since it was written.
     pub untracked_outputs: Vec<(String, Millis)>,
 }
 
-impl Proof<'_> {
+impl Proof {
     pub fn markdown(&self) -> String {
-        let Self { state, contract, report, .. } = self;
-        let dirty = if self.is_dirty { ", with changes that are not committed" } else { "" };
+        let (Self { contract, report, .. }, state) = (self, state_name(self.state, self.reason));
+        let dirty = if !self.uncommitted.is_empty() { ", with changes that are not committed" } else { "" };
         let description =
             contract.description.as_ref().map(|text| format!(": {}", markdown_text(text))).unwrap_or_default();
         let facts = [
             self.commit.as_ref().map(|commit| format!("Commit: {commit}{dirty}")),
             Some(format!("Contract: {} (`{:.12}`){description}", markdown_text(&report.task), contract.frozen.hash())),
-            report
-                .accepted
-                .as_ref()
-                .map(|why| format!("**Accepted by a person, and not verified:** {}", markdown_text(why))),
+            self.base.as_ref().map(|base| format!("Covers all changes since {base:.12}")),
+            report.accepted.as_ref().map(|why| match why.is_empty() {
+                true => "**Accepted by a person, and not verified.**".into(),
+                false => format!("**Accepted by a person, and not verified:** {}", markdown_text(why)),
+            }),
         ];
         let outputs = self
             .untracked_outputs
@@ -46,6 +55,8 @@ impl Proof<'_> {
             list(facts.into_iter().flatten().chain(outputs)),
             if report.checks.is_empty() { "No check has run.\n".into() } else { checks::markdown(&report.checks) },
             if proofs.is_empty() { proofs } else { format!("Tests that fail without this work:\n\n{proofs}") },
+            reviews(report),
+            accepted(report),
             // Indented, and not fenced, so that nothing in it can end the block.
             format!("To repeat it:\n\n    {}", Vec::from_iter(self.verify_line().lines().map(plain)).join("\n    ")),
         ];
@@ -63,10 +74,85 @@ impl Proof<'_> {
             words.extend(self.arguments.iter().map(|(key, value)| format!("{}={value}", key.to_lowercase())));
         }
         words.extend(self.base.iter().flat_map(|base| ["--base".into(), format!("{base:.12}")]));
+        words.extend(self.report.accepted_findings().flat_map(|finding| ["--accept".into(), finding.id.clone()]));
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
     }
 }
 
 fn list(items: impl Iterator<Item = String>) -> String {
     items.map(|item| format!("- {item}\n")).collect()
+}
+
+fn accepted(report: &VerdictReport) -> String {
+    let line = |finding: &Finding| {
+        let words = finding
+            .accepted
+            .as_deref()
+            .filter(|words| !words.is_empty())
+            .map(|words| format!(" ({})", markdown_text(words)));
+        format!("`{}` {}{}", finding.id, markdown_text(&finding.message), words.unwrap_or_default())
+    };
+    let lines = list(report.accepted_findings().map(line));
+    if lines.is_empty() { lines } else { format!("Accepted by a person:\n\n{lines}") }
+}
+
+/// Findings about the same lines share them.
+fn reviews(report: &VerdictReport) -> String {
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    report.reviews().for_each(|finding| {
+        groups.entry(finding.excerpt.as_ref().map(|excerpt| &excerpt.text)).or_default().push(finding)
+    });
+    let mut room = MAX_EXCERPTS;
+    let group = |(text, findings): (Option<&String>, Vec<&Finding>)| {
+        let shown = text.filter(|text| !text.is_empty()).map(|text| {
+            let (part, rest) = text.split_at(text.floor_char_boundary(room));
+            room -= part.len();
+            format!(
+                "\n{}{}",
+                fenced(part),
+                if rest.is_empty() { "" } else { "\nThe rest is in the diff of the pull request.\n" }
+            )
+        });
+        list(findings.iter().map(|finding| format!("`{}` {}", finding.id, markdown_text(&finding.message))))
+            + &shown.unwrap_or_default()
+            + "\n"
+    };
+    let (groups, ids) = (
+        String::from_iter(groups.into_iter().map(group)),
+        Vec::from_iter(report.reviews().map(|finding| &*finding.id)),
+    );
+    let lead = if report.accepted.is_some() { "What the person was asked to review" } else { "These need a review" };
+    if ids.is_empty() {
+        return String::new();
+    }
+    format!(
+        "{lead}:\n\n{groups}To accept them in CI, comment on the pull request with this line, and run the job again:\n\n    /donewatch accept {}\n",
+        ids.join(" ")
+    )
+}
+
+/// The fence is longer than any run of backticks in the text, so nothing can end the block.
+fn fenced(text: &str) -> String {
+    let fence = "`".repeat(text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!(
+        "{fence}diff\n{}{fence}\n",
+        String::from_iter(text.lines().map(|line| plain(&line.replace('\t', "    ")) + "\n"))
+    )
+}
+
+/// The findings that wait or have failed, as GitHub's workflow commands, which mark the lines of a pull request.
+pub fn annotations(report: &VerdictReport) -> String {
+    let escaped = |text: &str| plain(text).replace('%', "%25");
+    let line = |finding: &Finding| {
+        let (level, advice) = match finding.severity {
+            Severity::Note => return None,
+            Severity::Review => ("warning", format!(". To accept it, comment: /donewatch accept {}", finding.id)),
+            Severity::Failure | Severity::Error => ("error", String::new()),
+        };
+        let place = finding.excerpt.as_ref().map(|Excerpt { file, line, .. }| {
+            format!("file={},line={line},", escaped(file).replace(':', "%3A").replace(',', "%2C"))
+        });
+        Some(format!("::{level} {}title=donewatch::{}{advice}\n", place.unwrap_or_default(), escaped(&finding.message)))
+    };
+    report.checks.iter().flat_map(|check| &check.findings).filter_map(line).collect()
 }

@@ -10,16 +10,23 @@ use crate::observe::sessions::{Group, SessionView};
 /// Of what a check has found.
 const MAX_PROBLEM: usize = 100;
 
-pub fn status_line(own: Option<&SessionView>, others_in_need: usize) -> String {
+/// `coming` is the contract that a prompt would get if it named none, and whether that is approved.
+pub fn status_line(own: Option<&SessionView>, coming: Option<(String, bool)>, others_in_need: usize) -> String {
     let verb = if others_in_need == 1 { "other needs" } else { "others need" };
     let others = (others_in_need > 0).then(|| Tone::Asking.paint(format_args!("{others_in_need} {verb} you")));
-    let (verdict, detail) = own.map_or_else(|| (paint(DIM, "no task"), None), verdict);
+    let without_a_task = match coming {
+        Some((task, true)) => format!("task {}", plain(&task)),
+        Some((task, false)) => format!("{} is not approved: run `donewatch allow`", plain(&task)),
+        None => "no task".into(),
+    };
+    let (verdict, detail) = own.and_then(verdict).unwrap_or_else(|| (paint(DIM, without_a_task), None));
     // The client cuts the end off, so the detail comes last.
     let parts = [verdict].into_iter().chain(others).chain(detail.map(|it| paint(DIM, plain(&it))));
     format!("{} {}", paint(DIM, "donewatch:"), Vec::from_iter(parts).join(" · "))
 }
 
-fn verdict(view: &SessionView) -> (String, Option<String>) {
+/// None for a session that has neither a task nor trouble.
+fn verdict(view: &SessionView) -> Option<(String, Option<String>)> {
     let SessionView { status, session, .. } = view;
     let task = view.task().map_or("no task".into(), plain);
     let found = || {
@@ -30,8 +37,8 @@ fn verdict(view: &SessionView) -> (String, Option<String>) {
     let (words, detail) = match (status.state, status.reason, view.last_pass()) {
         (_, _, Some(pass)) => {
             let earlier = plain(pass.task.as_deref().unwrap_or_default());
-            let word = if pass.reason == Reason::Accepted { "accepted" } else { "complete" };
-            return (Tone::Done.paint(format_args!("✓ {earlier} was {word}")), None);
+            let word = if pass.reason == Reason::Accepted { "was accepted" } else { "passed" };
+            return Some((Tone::Done.paint(format_args!("✓ {earlier} {word}, and nothing has changed since")), None));
         }
         (_, Some(Reason::Verifying), _) => (format!("checking {task}…"), view.standing.progress.clone()),
         (_, Some(Reason::Accepted), _) => (format!("✓ {task} accepted"), None),
@@ -42,13 +49,17 @@ fn verdict(view: &SessionView) -> (String, Option<String>) {
             (format!("✗ failed {}", Vec::from_iter(failed).join(", ")), found())
         }
         (_, Some(Reason::NoChanges), _) => ("nothing changed".into(), None),
+        (_, Some(Reason::NeedsReview), _) => {
+            let problem = view.standing.problem.as_ref().map(|problem| problem.chars().take(MAX_PROBLEM).collect());
+            ("? needs a review: type done:accept, or run `donewatch review`".into(), problem)
+        }
         (State::Uncertain | State::Failed | State::Stalled, ..) if Tone::from(status) != Tone::Idle => {
             (format!("? {}", status.name()), Some(status.next_action.clone()))
         }
         // The session shows the rest itself.
-        _ => return (paint(DIM, if view.task().is_some() { format!("task {task}") } else { task }), None),
+        _ => return view.task().map(|_| (paint(DIM, format!("task {task}")), None)),
     };
-    (Tone::from(status).paint(words), detail)
+    Some((Tone::from(status).paint(words), detail))
 }
 
 /// Groups with nobody in them are left out.

@@ -12,12 +12,16 @@ pub fn no_sessions_yet() -> String {
 
 /// A user's text that stays text in Markdown. The joiner keeps `@name` and `#12` from becoming links.
 pub fn markdown_text(text: &str) -> String {
-    let escaped = |c: char| match c {
-        '@' | '#' => format!("\\{c}\u{2060}"),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '$' => format!("\\{c}"),
-        _ => c.to_string(),
+    let text = plain(text);
+    let is_in_a_word =
+        |at: usize| text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric);
+    let escaped = |(at, letter): (usize, char)| match letter {
+        '_' if is_in_a_word(at) => letter.to_string(),
+        '@' | '#' => format!("\\{letter}\u{2060}"),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '$' => format!("\\{letter}"),
+        _ => letter.to_string(),
     };
-    plain(text).chars().map(escaped).collect()
+    text.char_indices().map(escaped).collect()
 }
 
 /// Rounded down to one unit, as in `45s`, `90m`, `5h` or `3d`.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::text::span;
 use super::timeline::Episode;
 use super::tone::{Tone, paint};
@@ -16,6 +18,7 @@ pub struct TimeRange<'a> {
 }
 
 /// What a bar's legend says of one state. All that is ordinary goes by one name.
+#[derive(Serialize, Deserialize)]
 pub struct Share {
     pub tone: Tone,
     pub name: String,

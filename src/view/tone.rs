@@ -1,6 +1,7 @@
 //! What a state means at a glance. Every view takes its colours from here, so that colour means one thing.
 
 use anstyle::{AnsiColor, Style};
+use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use crate::core::state::{Reason, State, Status};
@@ -8,7 +9,7 @@ use crate::core::state::{Reason, State, Status};
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[strum(serialize_all = "snake_case")]
 pub enum Tone {
     Busy,

@@ -5,6 +5,7 @@ mod clients;
 mod layout;
 mod observe;
 mod setup;
+mod ship;
 mod storage;
 mod support;
 mod unattended;

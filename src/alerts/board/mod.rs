@@ -15,7 +15,7 @@ pub use ask::{Ask, AskState, NewAsk};
 pub use error::{Error, Result};
 pub use record::{AskId, TaskId, check_actor_name, check_board_name};
 pub use render::{one_line, printable};
-pub use task::{NewTask, Task, TaskStatus};
+pub use task::{NewTask, Origin, Task, TaskStatus};
 pub use verbs::Board;
 
 pub use crate::clients::find_home;

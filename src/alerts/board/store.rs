@@ -81,7 +81,7 @@ impl BoardFiles {
         self.folder.join(R::FOLDER).join(format!("{id}.json"))
     }
 
-    fn ids<R: BoardRecord>(&self) -> Result<Vec<R::Id>> {
+    pub fn ids<R: BoardRecord>(&self) -> Result<Vec<R::Id>> {
         let mut ids = Vec::new();
         for entry in unless_missing(fs_err::read_dir(self.folder.join(R::FOLDER)))?.into_iter().flatten() {
             let name = entry?.file_name();

@@ -1,7 +1,7 @@
 //! A task: its fields, the rules they obey, and its steps from pending to completed.
 //! No I/O and no clock. Times are Unix milliseconds.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::error::{Refusal, Result, require};
@@ -29,6 +29,16 @@ pub struct Task {
     pub updated_at: f64,
     pub notes: Vec<String>,
     json: Fields,
+}
+
+/// A field of our own, which other programs keep as it is.
+const ORIGIN: &str = "donewatch";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub session: String,
+    /// Hashes of its repository's folder and remotes. Two clones have one in common.
+    pub repository: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -89,6 +99,25 @@ impl Task {
 
     pub fn is_owned_by(&self, actor: &str) -> bool {
         self.owner.as_deref() == Some(actor)
+    }
+
+    /// Only a task that donewatch made for a session has one.
+    pub fn origin(&self) -> Option<Origin> {
+        Origin::deserialize(self.json.get(ORIGIN)?).ok()
+    }
+
+    pub(super) fn described(self, subject: &str, origin: &Origin, now: f64) -> Result<Self> {
+        if self.subject == subject && self.origin().as_ref() == Some(origin) {
+            return Ok(self);
+        }
+        self.updated([("subject", subject.into()), (ORIGIN, serde_json::json!(origin))], now)
+    }
+
+    /// Whether a worker in the repository with these names may take it.
+    pub fn is_for(&self, repository: &[String]) -> bool {
+        self.origin().is_none_or(|origin| {
+            origin.repository.is_empty() || origin.repository.iter().any(|name| repository.contains(name))
+        })
     }
 
     pub(super) fn completed_at(&self) -> Option<f64> {

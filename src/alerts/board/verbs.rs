@@ -12,7 +12,7 @@ use super::ask::{Ask, AskState, NewAsk};
 use super::error::{Error, Refusal, Result};
 use super::record::{AskId, BoardRecord, Id, TaskId, check_actor_name, check_board_name, check_text};
 use super::store::{BoardFiles, not_found};
-use super::task::{NewTask, Task, TaskStatus};
+use super::task::{NewTask, Origin, Task, TaskStatus};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const MILLISECONDS_PER_DAY: f64 = 86_400_000.0;
@@ -176,8 +176,46 @@ impl Board {
     }
 
     /// Creates the task, or gives `false` and leaves alone whatever file has its id.
-    pub fn ensure_task(&self, id: &TaskId, new: NewTask<'_>) -> Result<bool> {
-        self.store.create(&Task::new(id, new, now())?)
+    pub fn ensure_task(&self, id: &TaskId, new: NewTask<'_>, origin: Option<&Origin>) -> Result<bool> {
+        let task = Task::new(id, new, now())?;
+        self.store.create(&match origin {
+            Some(origin) => task.described(new.subject, origin, now())?,
+            None => task,
+        })
+    }
+
+    pub fn describe(&self, id: &TaskId, subject: &str, origin: &Origin) -> Result<Task> {
+        self.store.update(id, |task: Task| task.described(subject, origin, now()))
+    }
+
+    /// The id that is typed, or the only one that starts so.
+    pub fn task_id(&self, typed: &str) -> Result<TaskId> {
+        self.completed_id(typed, || self.store.ids::<Task>())
+    }
+
+    pub fn ask_id(&self, typed: &str) -> Result<AskId> {
+        self.completed_id(typed, || self.store.ids::<Ask>())
+    }
+
+    fn completed_id<const LETTER: char>(
+        &self,
+        typed: &str,
+        all: impl Fn() -> Result<Vec<Id<LETTER>>>,
+    ) -> Result<Id<LETTER>> {
+        typed.parse().or_else(|invalid| {
+            let start = typed.to_lowercase();
+            let start = start.strip_prefix(&format!("{LETTER}-")).unwrap_or(&start);
+            match &Vec::from_iter(
+                all()?.into_iter().filter(|id| !start.is_empty() && id.as_str()[2..].starts_with(start)),
+            )[..]
+            {
+                [] => Err(invalid),
+                [only] => Ok(only.clone()),
+                several => {
+                    Err(Error::Invalid(format!("{} ids start with \"{typed}\": give more of it.", several.len())))
+                }
+            }
+        })
     }
 
     /// Creates the ask, or gives `false` and leaves alone whatever file has its id.
@@ -237,7 +275,7 @@ mod tests {
     fn of_many_creators_one_creates_and_none_fails() {
         let (home, board, id) = empty_board();
         let created = thread::scope(|scope| {
-            let creators = [(); 8].map(|()| scope.spawn(|| board.ensure_task(&id, TASK).unwrap()));
+            let creators = [(); 8].map(|()| scope.spawn(|| board.ensure_task(&id, TASK, None).unwrap()));
             creators.map(|creator| creator.join().unwrap())
         });
         assert_eq!(created.iter().filter(|created| **created).count(), 1);
@@ -247,12 +285,12 @@ mod tests {
     #[test]
     fn repeating_a_task_step_changes_nothing() {
         let (_home, board, id) = empty_board();
-        board.ensure_task(&id, TASK).unwrap();
+        board.ensure_task(&id, TASK, None).unwrap();
         assert_eq!(board.add_note(&id, "stalled").unwrap(), board.add_note(&id, "stalled").unwrap());
         let done = board.ensure_done(&id, "dana", Some("verified")).unwrap();
         assert_eq!((done.status, done.notes.join(" ").as_str()), (TaskStatus::Completed, "stalled verified"));
 
-        assert!(!board.ensure_task(&id, TASK).unwrap());
+        assert!(!board.ensure_task(&id, TASK, None).unwrap());
         board.ensure_done(&id, "dana", Some("verified")).unwrap();
         assert_eq!(board.task(&id).unwrap(), Some(done));
     }
@@ -260,7 +298,7 @@ mod tests {
     #[test]
     fn a_task_in_anothers_hands_is_not_completed() {
         let (_home, board, id) = empty_board();
-        board.ensure_task(&id, TASK).unwrap();
+        board.ensure_task(&id, TASK, None).unwrap();
         board.claim(&id, "sam").unwrap();
         assert!(matches!(board.ensure_done(&id, "dana", None), Err(Error::Refused(Refusal::AlreadyClaimed { .. }))));
     }
@@ -268,7 +306,7 @@ mod tests {
     #[test]
     fn concurrent_notes_are_all_kept() {
         let (_home, board, id) = empty_board();
-        board.ensure_task(&id, TASK).unwrap();
+        board.ensure_task(&id, TASK, None).unwrap();
         thread::scope(|scope| {
             for note in ["a", "b", "c", "d", "e", "f"] {
                 scope.spawn(|| while board.add_note(&id, note).is_err_and(|error| matches!(error, Error::LockBusy)) {});
@@ -302,7 +340,7 @@ mod tests {
 
         fs::remove_dir(&path).unwrap();
         fs::write(&path, "{").unwrap();
-        assert!(!board.ensure_task(&id, TASK).unwrap());
+        assert!(!board.ensure_task(&id, TASK, None).unwrap());
         assert!(matches!(board.task(&id), Err(Error::Malformed(_))));
         assert!(matches!(board.add_note(&id, "x"), Err(Error::Malformed(_))));
         assert_eq!(fs::read(&path).unwrap(), b"{");

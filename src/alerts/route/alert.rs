@@ -7,6 +7,7 @@ use crate::core::state::{Reason, State};
 use crate::core::words::state_name;
 use crate::observe::sessions::SessionView;
 use crate::platform::Variables;
+use crate::view::plain;
 
 /// Programs depend on these fields: add, but never rename or remove.
 #[derive(Debug, Clone, Serialize)]
@@ -117,7 +118,7 @@ impl Alert {
             (_, Some(Reason::Accepted)) => "is done: accepted by a person".into(),
             (_, Some(Reason::DefaultChecks)) => "is done: verified by the default checks".into(),
             (_, Some(Reason::OutcomeUnknown | Reason::NoChanges)) => "ended its turn: unchecked".into(),
-            (_, Some(Reason::NeedsReview)) => "needs a review of its tests".into(),
+            (_, Some(Reason::NeedsReview)) => "needs a review".into(),
             (State::Failed, _) => "failed on an API error".into(),
             (State::Stalled, _) => "has stalled".into(),
             (State::OutcomeMissing, _) => "stopped without its result".into(),
@@ -131,14 +132,14 @@ impl Alert {
 
 impl Message {
     pub fn title(&self) -> String {
-        match (&self.subject, self.others.len()) {
+        plain(&match (&self.subject, self.others.len()) {
             (Subject::Session(_), 0) => format!("{} {}", self.alert.session_name(), self.alert.happening()),
             (Subject::Session(_), others) => format!("{} sessions {}", others + 1, self.alert.happening()),
             (Subject::Batch(BatchAlert { name, tasks, complete }), _) => {
                 format!("The batch {name} has ended, with {complete} of {tasks} complete")
             }
             (Subject::Test, _) => "Test alert from donewatch doctor".into(),
-        }
+        })
     }
 
     pub fn session(&self) -> Option<&SessionView> {
@@ -151,7 +152,7 @@ impl Message {
 
     pub fn body(&self) -> String {
         let Alert { owner, next_action, task, branch, .. } = &self.alert;
-        let about = match &self.others[..] {
+        let about: String = match &self.others[..] {
             [] => [("task", task), ("branch", branch)]
                 .iter()
                 .filter_map(|(what, it)| Some(format!(", {what} {}", it.as_ref()?)))
@@ -161,7 +162,9 @@ impl Message {
                 format!(": {}", subjects.join(", "))
             }
         };
-        format!("{owner}: {next_action}\n{}{about}", self.alert.state_name())
+        [format!("{owner}: {next_action}"), format!("{}{about}", self.alert.state_name())]
+            .map(|line| plain(&line))
+            .join("\n")
     }
 
     /// One line.

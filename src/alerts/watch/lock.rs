@@ -29,6 +29,16 @@ const FOREGROUND_LOCK: &str = "watcher-in-foreground";
 /// Starts a watcher unless there is one. The child inherits the lock, so hooks that race start one between them.
 /// It inherits its mailbox too, in which this process's variables are waiting as those of the session.
 pub fn ensure_watcher(store: &Store, id: SessionId, sender: Sender) -> io::Result<()> {
+    start_watcher(store, Some((id, sender)))
+}
+
+/// One that left because it had nothing to do stays away.
+pub fn replace_a_killed_watcher(store: &Store) -> io::Result<()> {
+    let was_killed = Heartbeat::last(store).is_some_and(|beat| !beat.has_left) && Heartbeat::read(store).is_none();
+    if was_killed { start_watcher(store, None) } else { Ok(()) }
+}
+
+fn start_watcher(store: &Store, session: Option<(SessionId, Sender)>) -> io::Result<()> {
     if variable("DONEWATCH_WATCH").is_some_and(|value| value == "off") {
         debug!("no watcher is started, so no alert is sent: DONEWATCH_WATCH is off");
         return Ok(());
@@ -39,7 +49,7 @@ pub fn ensure_watcher(store: &Store, id: SessionId, sender: Sender) -> io::Resul
     command.envs(session_variables::of_this_process(store).without(is_provider_variable).0);
     // With no mailbox, the variables of each session's client serve.
     let mailbox = Mailbox::open(&mailbox_path(store)).map_or(Stdio::null(), Mailbox::into_stdio);
-    let _ = share_variables(store, id, sender);
+    let _ = session.map(|(id, sender)| share_variables(store, id, sender));
     in_own_session(&mut command).current_dir("/").stdin(lock).stdout(mailbox).stderr(Stdio::null()).spawn().map(drop)
 }
 
@@ -121,15 +131,18 @@ pub struct Heartbeat {
     pub at: Stamp,
     #[serde(default)]
     pub telemetry: Reception,
+    /// It had nothing left to do.
+    #[serde(default)]
+    has_left: bool,
 }
 
 impl Heartbeat {
     pub const PERIOD: Duration = Duration::from_secs(30);
 
-    pub(super) fn write(store: &Store, telemetry: Reception) -> io::Result<()> {
+    pub(super) fn write(store: &Store, telemetry: Reception, has_left: bool) -> io::Result<()> {
         write_json(
             &store.root().join("watcher.json"),
-            &Self { process: identify(std::process::id()), at: now(), telemetry },
+            &Self { process: identify(std::process::id()), at: now(), telemetry, has_left },
         )
     }
 

@@ -9,7 +9,7 @@ mod sessions;
 mod wake;
 mod watcher;
 
-pub use lock::{Heartbeat, WatcherLock, ensure_watcher};
+pub use lock::{Heartbeat, WatcherLock, ensure_watcher, replace_a_killed_watcher};
 pub use retention::sweep;
 pub use session_variables::{Sender, share_variables};
 pub use watcher::watch;

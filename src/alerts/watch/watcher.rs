@@ -96,7 +96,7 @@ impl Watcher<'_> {
             if Instant::now() >= next_beat || (is_tick && reception != self.receiver.reception()) {
                 reception = self.receiver.reception();
                 next_beat = Instant::now() + Heartbeat::PERIOD;
-                let _ = Heartbeat::write(&self.reader.store, reception.clone());
+                let _ = Heartbeat::write(&self.reader.store, reception.clone(), false);
                 sweeper = sweeper.or_else(|| sweep_daily(&self.reader, self.settings.retention()));
             }
             sweeper.take_if(|thread| thread.is_finished());
@@ -199,9 +199,15 @@ impl Watcher<'_> {
     /// A hook that found the lock taken has started nobody, so its event must be found once the lock is free.
     fn finds_work_on_leaving(&mut self, watcher_lock: &WatcherLock) -> Result<bool> {
         self.receiver.close();
+        let beat = |watcher: &Self, has_left| {
+            drop(Heartbeat::write(&watcher.reader.store, watcher.receiver.reception(), has_left))
+        };
+        beat(self, true);
         watcher_lock.release()?;
         self.scan();
-        Ok(self.watched.has_stale() && watcher_lock.retake())
+        let stays = self.watched.has_stale() && watcher_lock.retake();
+        stays.then(|| beat(self, false));
+        Ok(stays)
     }
 
     fn give_way(&mut self, watcher_lock: &WatcherLock) -> Result<()> {

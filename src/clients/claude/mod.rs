@@ -57,6 +57,10 @@ impl Hooks for ClaudeCode {
         normalize::write_scope(payload)
     }
 
+    fn can_take_an_acceptance(&self) -> bool {
+        true
+    }
+
     fn leaves_a_shell_running(&self, payload: &Payload) -> bool {
         normalize::leaves_a_shell_running(payload)
     }

@@ -10,7 +10,9 @@ use super::usage_limit::usage_limit;
 use crate::clients::hooks::WriteScope;
 use crate::clients::payload::{Payload, Text, lenient};
 use crate::clients::servers::is_a_server_line;
-use crate::core::record::{Envelope, ErrorClass, Event, Millis, Notice, Prompt, StartSource, Tag, Tasks, Tool, Wakeup};
+use crate::core::record::{
+    Envelope, ErrorClass, Event, Millis, Model, Notice, Prompt, StartSource, Tag, Tasks, Tool, Wakeup,
+};
 use crate::platform::local_zone;
 use crate::storage::journal::Key;
 
@@ -36,6 +38,7 @@ pub const FIELDS: &[&str] = &[
     "error",
     "notification_type",
     "source",
+    "model",
     "trigger",
     "prompt",
     "stop_hook_active",
@@ -68,7 +71,10 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
                 envelope.teammate = payload.tool_input("to").map(|name| teammate_tag(&name, key));
             }
         }
-        Event::SessionStart => envelope.source = known(payload, "source", StartSource::Other),
+        Event::SessionStart => {
+            envelope.source = known(payload, "source", StartSource::Other);
+            envelope.model = payload.text("model").and_then(|name| Model::named(&name));
+        }
         Event::Notification => envelope.notice = payload.text("notification_type").map(|name| notice(&name)),
         Event::StopFailure => {
             envelope.error = known(payload, "error", ErrorClass::Other);

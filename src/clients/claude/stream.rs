@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::clients::launch::{Conversation, TurnEnd};
 use crate::clients::payload::{Text, lenient};
-use crate::core::record::{Cost, ErrorClass, Measure, Millis, Tool};
+use crate::core::record::{Cost, ErrorClass, Measure, Millis, Model, Tool};
 
 /// As Unix seconds this is thousands of years away, so a larger time is in milliseconds.
 const LEAST_MILLIS: f64 = 1e11;
@@ -20,6 +20,7 @@ struct Message<'a> {
     #[serde(borrow)]
     r#type: Option<&'a RawValue>,
     subtype: Option<&'a RawValue>,
+    model: Option<&'a RawValue>,
     parent_tool_use_id: Option<&'a RawValue>,
     error: Option<&'a RawValue>,
     is_error: Option<&'a RawValue>,
@@ -49,7 +50,9 @@ struct RateLimit<'a> {
 pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
     let message: &Message = &serde_json::from_slice(line).unwrap_or_default();
     match lenient(message.r#type) {
-        Some("system") if lenient(message.subtype) == Some("init") => conversation.turn_end = None,
+        Some("system") if lenient(message.subtype) == Some("init") => {
+            (conversation.turn_end, conversation.model) = (None, lenient(message.model).and_then(Model::named))
+        }
         Some("assistant") if message.parent_tool_use_id.is_none() => {
             conversation.error = lenient(message.error);
             conversation.has_reply |= conversation.error.is_none();

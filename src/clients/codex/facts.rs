@@ -19,6 +19,7 @@ pub const FACTS: Facts = Facts {
         "agent_id",
         "tool_name",
         "source",
+        "model",
         "prompt",
         "stop_hook_active",
         "permission_mode",

@@ -33,6 +33,7 @@ const FACTS: Facts = Facts {
         "agent_id",
         "tool_name",
         "source",
+        "model",
         "prompt",
         "stop_hook_active",
         "permission_mode",

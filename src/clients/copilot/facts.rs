@@ -26,6 +26,7 @@ pub const FACTS: Facts = Facts {
         "parent_agent_id",
         "tool_name",
         "source",
+        "model",
         "prompt",
         "stop_hook_active",
         "permission_mode",

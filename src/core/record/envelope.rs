@@ -7,6 +7,7 @@ use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
 use super::id::Tag;
 use super::is_default;
+use super::model::Model;
 use super::presence::ProcessId;
 use super::stamp::Millis;
 
@@ -38,6 +39,8 @@ pub struct Envelope {
     pub source: Option<StartSource>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub prompt: Option<Prompt>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub model: Option<Model>,
     /// Absent is not zero: the client did not say.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tasks: Option<Tasks>,

@@ -4,6 +4,7 @@
 mod delivery;
 mod envelope;
 mod id;
+mod model;
 mod outcome;
 mod presence;
 mod run;
@@ -13,6 +14,7 @@ mod usage;
 pub use delivery::{Delivery, DeliveryOutcome, SendError, Token};
 pub use envelope::{Envelope, ErrorClass, Event, Notice, Prompt, StartSource, Target, Tasks, Tool, UsageLimit, Wakeup};
 pub use id::{SessionId, Tag, sha256_hex};
+pub use model::Model;
 pub use outcome::{
     Binding, BindingProblem, CheckOutcome, CheckResult, Conclusion, DEFAULT_TASK, Doubt, Policy, TYPED_TASK, Verdict,
     Verifier,

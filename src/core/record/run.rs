@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::envelope::ErrorClass;
 use super::is_default;
+use super::model::Model;
 use super::presence::ProcessId;
 use super::stamp::Millis;
 
@@ -26,6 +27,8 @@ pub struct Run {
     /// Who tells of its outcome, in place of an alert of its own. A run that is found dead has nobody to.
     #[serde(skip_serializing_if = "is_default")]
     pub reporter: Option<Reporter>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub model: Option<Model>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

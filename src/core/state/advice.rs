@@ -74,6 +74,9 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
         }
         Reason::EndedMidTurn => "resume it: the work was cut short".into(),
         Reason::OutcomeUnknown if !session.is_open() => "review the work (unchecked)".into(),
+        Reason::NoChanges if session.supervision.had_the_last_turn => {
+            "it changed nothing: read its last words with `donewatch show`, and answer with `donewatch nudge`".into()
+        }
         Reason::NoChanges if session.verdict().is_some_and(|verdict| !verdict.checks.is_empty()) => {
             "your turn: it changed nothing, so its passing checks prove nothing".into()
         }
@@ -103,7 +106,7 @@ pub(super) fn over_budget(session: &Session) -> String {
 
 fn in_doubt(doubt: Doubt) -> &'static str {
     match doubt {
-        Doubt::NeedsReview => "see in `donewatch show` what needs a review; if it was meant, `donewatch accept`",
+        Doubt::NeedsReview => "run `donewatch review` to accept it or send it back",
         Doubt::Unchecked => "no test covers some of the work: `donewatch show` names the folder, and the line to add",
         Doubt::SharedTree => "another session wrote in this folder: review the work, and give each a worktree",
         Doubt::UnstableTree => "the files kept changing: stop what writes them, then `donewatch verify --session`",

@@ -115,6 +115,10 @@ impl Background {
         let has_come = |wakeup: &Wakeup| wakeup.due.is_none_or(|due| now.wall >= due.saturating_sub(EARLY));
         self.wakeups.iter().any(|wakeup| wakeup.prompt == Some(text) && has_come(wakeup))
     }
+
+    pub fn has_wakeups(&self) -> bool {
+        !self.wakeups.is_empty()
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -108,6 +108,9 @@ fn follow_process(session: &mut Session, envelope: &Envelope) {
         session.client.name.clone_from(&envelope.client);
     }
     session.client.can_ask |= envelope.detached;
+    if envelope.model.is_some() {
+        session.client.model.clone_from(&envelope.model);
+    }
 }
 
 /// A late event revives nothing, but a late tool may have written files.
@@ -119,6 +122,7 @@ fn on_straggler(session: &mut Session, envelope: &Envelope) {
 
 fn on_prompt(session: &mut Session, envelope: &Envelope) {
     session.client.hears_prompts = true;
+    session.supervision.had_the_last_turn = session.is_supervised();
     session.request.prompt_was_typed = match envelope.prompt {
         Some(Prompt::TaskNotification) => false,
         Some(Prompt::Text(text)) => !session.background.is_due(text, session.head.at),

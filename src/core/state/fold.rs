@@ -133,6 +133,7 @@ fn on_acceptance(session: &mut Session) {
 
 fn on_run(session: &mut Session, run: &Run) {
     session.client.name = run.client.clone().or(session.client.name.take());
+    session.client.model = run.model.clone().or(session.client.model.take());
     let supervision = &mut session.supervision;
     supervision.name = run.name.clone().or(supervision.name.take());
     supervision.batch = run.batch.clone().or(supervision.batch.take());

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::status::Reason;
 use crate::core::record::{
-    Envelope, ErrorClass, Event, Halt, Intervention, Presence, ProcessId, Reporter, SessionId, Stamp, Tool, UsageLimit,
+    Envelope, ErrorClass, Event, Halt, Intervention, Model, Presence, ProcessId, Reporter, SessionId, Stamp, Tool,
+    UsageLimit,
 };
 use crate::core::words::times;
 
@@ -21,6 +22,7 @@ pub struct JournalPoint {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ClientProcess {
     pub name: Option<String>,
+    pub model: Option<Model>,
     /// With the boot in which it was seen.
     pub process: Option<(ProcessId, u32)>,
     pub presence: Option<Presence>,
@@ -69,6 +71,8 @@ pub struct Supervision {
     pub(super) name: Option<String>,
     pub(super) batch: Option<String>,
     pub reporter: Option<Reporter>,
+    /// A run had the latest turn, so nobody has read its answer.
+    pub had_the_last_turn: bool,
     /// With the boot in which it ran.
     pub(super) supervisor: Option<(Option<ProcessId>, u32)>,
     pub(super) interventions: Vec<(Intervention, Stamp)>,

@@ -9,7 +9,7 @@ use super::evidence::{Choice, Evidence, Pass};
 use super::meter::Meter;
 use super::parts::{ApiErrors, ClientProcess, ConversationLinks, EventCounts, JournalPoint, Request, Supervision};
 use crate::core::record::{
-    Binding, BindingProblem, Conclusion, Delivery, Doubt, Envelope, ErrorClass, Event, Millis, Policy, Presence,
+    Binding, BindingProblem, Conclusion, Delivery, Doubt, Envelope, ErrorClass, Event, Millis, Model, Policy, Presence,
     ProcessId, SessionId, Stamp, Tasks, UsageLimit, Verdict,
 };
 
@@ -160,6 +160,15 @@ impl Session {
     pub fn silent_shells(&self) -> &[ProcessId] {
         let is_waiting = self.is_open() && self.turn == Turn::Stopped && self.awaits_tasks();
         if is_waiting { &self.background.shells } else { &[] }
+    }
+
+    /// The agent has scheduled a prompt for itself.
+    pub fn has_wakeups(&self) -> bool {
+        self.background.has_wakeups()
+    }
+
+    pub fn model(&self) -> Option<&Model> {
+        self.client.model.as_ref()
     }
 
     pub fn is_unattended(&self) -> bool {

@@ -5,12 +5,14 @@ use anyhow::{Context, Result, bail, ensure};
 use super::SessionReader;
 use super::view::{Group, SessionView};
 use crate::clients::enclosing_client;
-use crate::core::record::{Body, SessionId};
+use crate::core::record::{Activity, Body, SessionId};
+use crate::core::state::Reason;
 use crate::core::words::plain;
 use crate::platform::{is_alive, tmux};
 use crate::storage::config::variable;
 use crate::storage::journal::JournalReader;
 use crate::verify::judge::{Verification, forget_untracked_files_if_finished};
+use crate::verify::task::{Acceptances, TaskFolder};
 
 const MAX_REASON: usize = 2_000;
 
@@ -19,17 +21,23 @@ impl SessionReader {
         if let Some(client) = enclosing_client() {
             bail!("only a person silences an alert: run `donewatch ack` outside {client}");
         }
+        self.mark_as_settled(id)
+    }
+
+    /// Its state no longer needs a person.
+    pub fn mark_as_settled(&self, id: SessionId) -> Result<SessionView> {
         let view = self.read_and_record(&mut JournalReader::new(id))?;
         self.store.append(id, Body::Ack(view.status.episode_token()))?;
         Ok(view)
     }
 
+    /// Accepts the work as it stands, and remembers each finding that waited for a review. The caller has made sure that a person asks.
     pub fn accept(&self, id: SessionId, why: &str) -> Result<SessionView> {
-        if let Some(client) = enclosing_client() {
-            bail!("only a person accepts work: run `donewatch accept` outside {client}");
-        }
         let why = plain(why.trim());
-        ensure!((1..=MAX_REASON).contains(&why.chars().count()), "say why, in 1 to {MAX_REASON} characters");
+        ensure!(
+            why.chars().count() <= MAX_REASON,
+            "the reason is over the limit of {MAX_REASON} characters: shorten it"
+        );
         let mut journal_reader = JournalReader::new(id);
         let SessionView { session, status, .. } = self.read_and_record(&mut journal_reader)?;
         ensure!(
@@ -43,10 +51,48 @@ impl SessionReader {
             status.next_action
         );
         Verification::accept(&self.store, id, &why).context("the work cannot be accepted")?;
+        let folder = TaskFolder::of(&self.store, id);
+        if let Some((task, report)) = folder.latest_task().zip(folder.latest_report()) {
+            let remembered = Acceptances::of(&self.store, &task.tree());
+            report.reviews().try_for_each(|finding| remembered.remember(finding, &why))?;
+        }
         forget_untracked_files_if_finished(&self.store, id)?;
         let view = self.read(&mut journal_reader)?;
         ensure!(view.has_passed(), "the session has gone on meanwhile, and is {}", view.status.name());
         Ok(view)
+    }
+
+    /// Lets each listed session profit from what has been accepted. Returns those that are complete by it.
+    pub fn apply_acceptances(&self) -> Result<Vec<SessionView>> {
+        let mut settled = Vec::new();
+        for SessionView { id, .. } in
+            self.current_states()?.into_iter().filter(|view| view.status.reason == Some(Reason::NeedsReview))
+        {
+            // One whose files are gone must not hold up the others.
+            let _ = Verification::apply_acceptances(&self.store, id);
+            settled.extend(Some(self.read(&mut JournalReader::new(id))?).filter(SessionView::has_passed));
+        }
+        Ok(settled)
+    }
+
+    /// Types a prompt into an open session in tmux. False unless its turn is over and it shows no dialog, which Enter would approve.
+    pub fn type_into(&self, id: SessionId, line: &str) -> bool {
+        let idle_process = || {
+            let session = self.read(&mut JournalReader::new(id)).ok()?.session;
+            let is_idle = session
+                .presence()
+                .and_then(|presence| presence.activity)
+                .is_none_or(|activity| activity == Activity::Idle);
+            let is_free = is_idle
+                && session.is_open()
+                && session.can_be_accepted()
+                && !session.is_unattended()
+                && !session.is_detached();
+            // Another client may share its process with other terminals.
+            session.process().filter(|_| is_free && session.client().is_none())
+        };
+        idle_process()
+            .is_some_and(|(process, _)| tmux::type_into_pane(process.pid, &plain(line), || idle_process().is_some()))
     }
 
     /// Open ones first, and those not yet seen. Among equals, the one that has waited longest.

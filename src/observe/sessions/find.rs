@@ -19,7 +19,7 @@ pub fn as_one_word(name: &str) -> String {
 }
 
 impl SessionReader {
-    /// `text` is a name, a branch, `.`, or the hash or the client's own id, or the start of either.
+    /// `text` is a name, a branch, a worktree, a project, `.`, or the hash or the client's own id, or the start of either.
     pub fn find(&self, text: &str) -> Result<SessionId> {
         let text = text.trim();
         ensure!(!text.is_empty(), "the session's name is empty: `donewatch status` lists the sessions");
@@ -46,7 +46,8 @@ impl SessionReader {
             (None, _) => bail!("no session is called {text:?}: `donewatch status --all` lists them"),
             (Some(&id), 1) => Ok(id),
             (_, count) => {
-                let some: Vec<_> = found.iter().take(MAX_LISTED).map(SessionId::to_string).collect();
+                let views = self.labelled(&Vec::from_iter(found.into_iter().take(MAX_LISTED)))?;
+                let some = Vec::from_iter(views.iter().map(|view| format!("{} ({})", view.id, view.status.name())));
                 bail!("{text:?} fits {count} sessions: give more of it, or one of {}", some.join(", "))
             }
         }
@@ -62,7 +63,7 @@ impl SessionReader {
     }
 }
 
-/// A name comes before a branch, this repository before others, and an open session before the latest that is over.
+/// A name comes before a branch, then a worktree and a project. This repository comes before others, and an open session before the latest that is over.
 fn called(text: &str, views: Vec<SessionView>) -> BTreeSet<SessionId> {
     let here = WorkTree::current().ok().map(|tree| tree.repository);
     let likeness = |name: Option<&str>| {
@@ -73,8 +74,17 @@ fn called(text: &str, views: Vec<SessionView>) -> BTreeSet<SessionId> {
         })
     };
     let fit = |view: &SessionView| {
-        let likeness = (likeness(view.name()), likeness(view.names.branch.as_deref()));
-        let likeness = Some(if likeness.0 > 0 { (likeness.0, 0) } else { likeness }).filter(|it| *it != (0, 0))?;
+        let folder = view.names.top.as_ref().and_then(|top| top.file_name()?.to_str());
+        let is_its_path =
+            text.contains('/') && view.names.top.is_some() && std::fs::canonicalize(text).ok() == view.names.top;
+        let mut likenesses =
+            [view.name(), view.names.branch.as_deref(), folder, view.project().as_deref()].map(likeness);
+        likenesses[2] = likenesses[2].max(is_its_path.into());
+        let likeness = likenesses
+            .into_iter()
+            .zip((0..4).rev())
+            .find(|(likeness, _)| *likeness > 0)
+            .map(|(likeness, rank)| (rank, likeness))?;
         let ended = if view.session.is_live() { i64::MAX } else { view.session.last_active_at().wall };
         Some((likeness, view.names.repository == here, ended))
     };

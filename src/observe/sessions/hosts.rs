@@ -1,8 +1,9 @@
-//! The sessions of other machines, as their own `status --json` gives them.
+//! The sessions of other machines, as their own donewatch lists them in JSON.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use indexmap::IndexSet;
 use serde_json::{Deserializer, Value, json};
 
 use super::view::Group;
@@ -18,19 +19,30 @@ pub fn host_name(text: &str) -> Result<String, &'static str> {
     is_one.then(|| text.to_owned()).ok_or("give a name that ssh knows, such as build1 or me@build1")
 }
 
+/// All are asked at once, so that one that is down delays the answer only once.
+pub fn ask_hosts(hosts: &[String], arguments: &[String], is_an_entry: fn(&Value) -> bool) -> Vec<Value> {
+    let hosts = IndexSet::<_>::from_iter(hosts);
+    let mut lists = vec![Vec::new(); hosts.len()];
+    std::thread::scope(|scope| {
+        for (host, list) in hosts.into_iter().zip(&mut lists) {
+            scope.spawn(|| ask_host(host, arguments, None, is_an_entry, &mut |latest| *list = latest));
+        }
+    });
+    lists.concat()
+}
+
 /// Shows each list to `on_list`, with `host` in each entry. Where the host fails, the last list is one entry that says so.
 pub fn ask_host(
     host: &str,
-    filter: &[String],
+    arguments: &[String],
     every: Option<u32>,
     is_an_entry: fn(&Value) -> bool,
     on_list: &mut dyn FnMut(Vec<Value>),
 ) {
-    let arguments = [&["status".into(), "--json".into()], filter].concat();
     let (heard, mut has_answered) = (Cell::new(Instant::now()), false);
     let (mut unread, mut complaints) = (Vec::new(), Tail::default());
     let is_cancelled = &|| heard.get().elapsed() > SILENCE;
-    let job = Job { is_cancelled, ..Job::new(donewatch_on(host, &arguments, every), Duration::MAX) };
+    let job = Job { is_cancelled, ..Job::new(donewatch_on(host, arguments, every), Duration::MAX) };
     let ran = job.run(&mut |stream, chunk| {
         if stream == Stream::Err {
             return complaints.push(chunk);

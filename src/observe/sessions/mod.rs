@@ -15,7 +15,7 @@ use std::io;
 
 pub use filter::Filter;
 pub use find::as_one_word;
-pub use hosts::{ask_host, host_name};
+pub use hosts::{ask_host, ask_hosts, host_name};
 use indexmap::IndexMap;
 use view::Names;
 pub use view::{Group, SessionView, project_name, sort_by_need};

@@ -118,7 +118,13 @@ impl SessionView {
     }
 
     pub fn needs_a_person(&self) -> bool {
-        State::NEED_A_PERSON.contains(&self.status.alerts_as()) && self.is_worth_an_alert()
+        (State::NEED_A_PERSON.contains(&self.status.alerts_as()) || self.is_a_run_with_no_result())
+            && self.is_worth_an_alert()
+    }
+
+    /// Its agent changed nothing, and has often asked a question that nobody was there to read.
+    pub fn is_a_run_with_no_result(&self) -> bool {
+        self.status.reason == Some(Reason::NoChanges) && self.session.supervision.had_the_last_turn
     }
 
     pub fn is_acknowledged(&self) -> bool {
@@ -249,7 +255,7 @@ impl SessionView {
         let status = &self.status;
         !self.session.is_live()
             && (status.state == State::Complete
-                || status.is_unchecked_turn()
+                || (status.is_unchecked_turn() && (!self.is_a_run_with_no_result() || self.is_acknowledged()))
                 || self.session.moved_to().is_some()
                 || status.reason == Some(Reason::NoPrompt))
     }

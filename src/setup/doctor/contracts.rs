@@ -51,7 +51,7 @@ fn confinement() -> Diagnosis {
 fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, project: &Path, setup: &Setup) -> Vec<Diagnosis> {
     let task = &contract.frozen.task;
     let mut findings = Vec::new();
-    if approved_at(store, tree, &contract.frozen.hash()).is_none() {
+    if approved_at(store, tree, &contract.frozen).is_none() {
         let fix = format!("read it, and run `donewatch allow {task}` outside the agent");
         findings.push(CONTRACT.broken(format!("{task} is not approved as it now stands"), fix));
     }

@@ -1,5 +1,6 @@
 //! The contracts in verifiers/, ready for a project.
 
+mod batch_file;
 mod docs;
 mod start_command;
 mod toolchain;
@@ -7,6 +8,7 @@ mod toolchain;
 use std::path::Path;
 
 use anyhow::Result;
+pub use batch_file::batch_file;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 use toolchain::Toolchain;
@@ -78,9 +80,6 @@ impl Recipe {
         matches!(self, Self::DataExport | Self::Api | Self::SignedArtifact)
     }
 }
-
-/// What each recipe's `#:schema` line names.
-pub const SCHEMA_FILE: &str = "contract.schema.json";
 
 pub fn contract_schema() -> String {
     let mut generator = SchemaSettings::draft07().into_generator();

@@ -1,6 +1,6 @@
 //! A board as the queue of a batch. Its text is another party's, so only what the user has approved is run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
@@ -9,9 +9,14 @@ use super::file::TaskKeys;
 use super::plan::PlannedTask;
 use super::redo::StartingPoint;
 use super::task_run::Batch;
-use crate::alerts::board::{AskId, Board, NewAsk, Task, TaskStatus};
-use crate::storage::journal::Lock;
-use crate::unattended::run::{ContractChoice, RunContract};
+use crate::alerts::board::{AskId, Board, NewAsk, Origin, Task, TaskStatus, find_home};
+use crate::clients::{ClientCommand, client_of};
+use crate::core::record::{Reporter, SessionId};
+use crate::core::state::{Reason, State};
+use crate::observe::sessions::SessionView;
+use crate::platform::{Variables, branch_at};
+use crate::storage::journal::{JournalReader, Lock};
+use crate::unattended::run::{ContractChoice, Handover, RunContext, RunContract, nudge};
 use crate::verify::contract::{ContractFolders, TaskRef, approved_at, is_no_task, meant_by_prompt};
 use crate::verify::task::TaskRecord;
 use crate::view::{BatchSummary, TaskSummary, plain};
@@ -25,6 +30,21 @@ struct Worker<'a> {
     actor: &'a str,
     /// The tasks that this start has taken, by name.
     taken: Mutex<BTreeSet<String>>,
+    /// The sessions that it has resumed where they were, by the names of their tasks.
+    resumed: Mutex<Vec<(String, SessionId)>>,
+    /// The tasks that it cannot take, each with the cause.
+    passed_over: Mutex<BTreeMap<String, String>>,
+    repository: Vec<String>,
+}
+
+enum Job {
+    New(Box<PlannedTask>),
+    /// The failed session that the task was made for.
+    Resume(SessionId),
+}
+
+pub fn open_board(name: &str) -> Result<Board> {
+    Ok(Board::open(&find_home(&Variables::of_this_process())?, name)?)
 }
 
 /// As in `t-2d131eec`.
@@ -34,7 +54,7 @@ fn name_of(task: &Task) -> String {
 
 /// Until no task is left for it.
 pub fn work_off_board(batch: &Batch, board: &Board, actor: &str) -> Result<BatchSummary> {
-    let worker = Worker { batch, board, actor, taken: Mutex::default() };
+    let worker = Worker::new(batch, board, actor);
     batch.record_tasks(|names| names.retain(|name| batch.record_of(name).is_ok_and(|it| it.worktree.is_some())))?;
     batch.in_parallel(usize::MAX, &|| {
         while let Some((task, _lock)) = worker.take()? {
@@ -42,10 +62,111 @@ pub fn work_off_board(batch: &Batch, board: &Board, actor: &str) -> Result<Batch
         }
         Ok(())
     })?;
-    batch.summary(worker.taken.into_inner()?.into_iter().collect())
+    let (mut names, resumed) = (worker.taken.into_inner()?, worker.resumed.into_inner()?);
+    names.retain(|name| resumed.iter().all(|(other, _)| other != name));
+    let mut summary = batch.summary(names.into_iter().collect())?;
+    for (name, id) in resumed {
+        summary.add_resumed(batch.reader, &name, id)?;
+    }
+    summary.pass_over(worker.passed_over.into_inner()?);
+    Ok(summary)
 }
 
-impl Worker<'_> {
+pub(super) fn commit_board_task(batch: &Batch, board: &Board, actor: &str, name: &str) -> Result<TaskSummary> {
+    let (worker, task) = (
+        Worker::new(batch, board, actor),
+        board.task(&board.task_id(name)?)?.context("its task is no longer on the board")?,
+    );
+    worker.run(&task, &worker.plan(&task).context("its task names no contract")??)
+}
+
+impl<'a> Worker<'a> {
+    fn new(batch: &'a Batch, board: &'a Board, actor: &'a str) -> Self {
+        let (taken, resumed, passed_over) = Default::default();
+        Self { batch, board, actor, taken, resumed, passed_over, repository: batch.plan.tree.repository_names() }
+    }
+
+    /// Or why there is none for this worker.
+    fn job(&self, task: &Task) -> Result<Job> {
+        ensure!(task.is_for(&self.repository), "it belongs to another repository");
+        if let Some(origin) = task.origin() {
+            return self.session_to_resume(&origin).map(Job::Resume);
+        }
+        let tell = |error: &anyhow::Error| {
+            // The error's further lines may quote a contract.
+            let cause = format!("{} cannot run it: {}", self.actor, first_line(&format!("{error:#}")));
+            let _ = self.report(task, task.owner.as_deref(), &cause);
+        };
+        Ok(Job::New(Box::new(self.plan(task).context("its subject names no contract with done:")?.inspect_err(tell)?)))
+    }
+
+    fn session_to_resume(&self, origin: &Origin) -> Result<SessionId> {
+        let (reader, id) = (self.batch.reader, origin.session.parse().ok());
+        let id = id
+            .filter(|id| reader.store.journal(*id).exists())
+            .context("its session is another user's, or on another machine: its notes say how to take it up")?;
+        let view = reader.labelled(&[id])?.remove(0);
+        ensure!(!view.session.is_live(), "its session is still open");
+        let is_stuck = matches!(view.status.state, State::OutcomeMissing | State::Failed | State::Stalled)
+            || view.status.reason == Some(Reason::EndedMidTurn);
+        ensure!(
+            is_stuck && view.session.has_usable_contract(),
+            "its session is {}, which a person must decide on",
+            view.status.name()
+        );
+        ensure!(view.label.is_some(), "the client no longer keeps its conversation");
+        let top = view.names.top.filter(|top| top.exists()).context("its folder is gone")?;
+        ensure!(branch_at(&top) == view.names.branch, "{} is on another branch now", top.display());
+        let is_there = |other: &SessionView| other.session.is_live() && other.names.top.as_ref() == Some(&top);
+        ensure!(!reader.current()?.iter().any(is_there), "another session is open in {}", top.display());
+        Ok(id)
+    }
+
+    /// Its work stays in its own folder, and is not committed.
+    fn resume(&self, task: &Task, id: SessionId) -> Result<()> {
+        let (batch, name) = (self.batch, name_of(task));
+        let (its_client, progress) =
+            (client_of(&JournalReader::read(&batch.reader.store, id)?.session), batch.progress.of_task(&name));
+        let (client, command) = batch.plan.client_for(None, &batch.client)?;
+        let facts = its_client.facts();
+        let command = if client.facts().name == facts.name {
+            command
+        } else {
+            ClientCommand::new(facts, facts.name.into(), Vec::new())?
+        };
+        let context = RunContext {
+            reader: batch.reader,
+            client: its_client,
+            cutoff: &batch.cutoff,
+            progress: &*progress,
+            reporter: Some(Reporter::BoardWorker),
+            may_spend: &|_| true,
+            deliver: &|_| Ok(Handover::Done),
+            checkout: None,
+        };
+        self.resumed.lock().expect("a panic ends the program").push((name, id));
+        match nudge(id, None, command, context).map(|outcome| outcome.view.status) {
+            Ok(status) if status.state == State::Complete => {
+                let note = format!("{}: {} resumed session {}", status.name(), self.actor, id.short());
+                Ok(self.board.ensure_done(&task.id, self.actor, Some(&note)).map(drop)?)
+            }
+            Ok(status) => self.report(
+                task,
+                None,
+                &format!(
+                    "{}: {} resumed session {}, and that did not finish it",
+                    status.name(),
+                    self.actor,
+                    id.short()
+                ),
+            ),
+            Err(error) => {
+                progress.tell(&format!("{error:#}"));
+                self.report(task, None, &format!("{} could not resume session {}", self.actor, id.short()))
+            }
+        }
+    }
+
     /// None for a subject that names no task.
     fn plan(&self, task: &Task) -> Option<Result<PlannedTask>> {
         let (tree, store) = (&self.batch.plan.tree, &self.batch.reader.store);
@@ -53,9 +174,9 @@ impl Worker<'_> {
         meant_by_prompt(&named, &folders).filter(|it| !is_no_task(it, &folders))?;
         Some(RunContract::of(&ContractChoice::Unstated, &task.subject, tree, store).and_then(|found| {
             let found = found.context("it names no contract")?;
-            let (name, hash) = (&found.contract.frozen.task, found.contract.frozen.hash());
+            let name = &found.contract.frozen.task;
             ensure!(
-                !found.has_file || approved_at(store, tree, &hash).is_some(),
+                !found.has_file || approved_at(store, tree, &found.contract.frozen).is_some(),
                 "the contract {name} is not approved on this machine"
             );
             let message = Some(format!(
@@ -106,22 +227,29 @@ impl Worker<'_> {
         Ok(None)
     }
 
-    /// One that cannot is left for a worker elsewhere, and its owner is told why.
+    /// One that cannot is left for a worker elsewhere.
     fn can_run(&self, task: &Task) -> bool {
-        let Some(planned) = self.plan(task) else { return false };
-        let tell = |error: &anyhow::Error| {
-            // The error's further lines may quote a contract.
-            let cause = format!("{} cannot run it: {}", self.actor, first_line(&format!("{error:#}")));
-            let _ = self.report(task, task.owner.as_deref(), &cause);
+        let (job, mut passed_over) = (self.job(task), self.passed_over.lock().expect("a panic ends the program"));
+        match &job {
+            Ok(_) => passed_over.remove(&name_of(task)),
+            Err(cause) => passed_over.insert(name_of(task), first_line(&format!("{cause:#}"))),
         };
-        planned.inspect_err(tell).is_ok()
+        job.is_ok()
     }
 
     fn work_on(&self, task: &Task) -> Result<()> {
-        let (Some(Ok(planned)), name) = (self.plan(task), name_of(task)) else { return Ok(()) };
+        match self.job(task) {
+            Ok(Job::New(planned)) => self.run(task, &planned).map(drop),
+            Ok(Job::Resume(id)) => self.resume(task, id),
+            Err(_) => Ok(()),
+        }
+    }
+
+    fn run(&self, task: &Task, planned: &PlannedTask) -> Result<TaskSummary> {
+        let name = name_of(task);
         self.batch.record_tasks(|names| names.extend((!names.contains(&name)).then(|| name.clone())))?;
         let head = self.batch.plan.git().text(&["rev-parse", "HEAD"])?;
-        let summary = self.batch.run_task(&planned, Ok(vec![StartingPoint::today(&head)]))?;
+        let summary = self.batch.run_task(planned, Ok(vec![StartingPoint::today(&head)]))?;
         let TaskSummary { branch, commit, .. } = &summary;
         let state = summary.state_name();
         match commit {
@@ -137,7 +265,7 @@ impl Worker<'_> {
                 self.report(task, self.batch.folder.task(&name)?.owner.as_deref(), &note)?;
             }
         }
-        Ok(())
+        Ok(summary)
     }
 
     /// The same words give no second note or ask.
@@ -145,7 +273,9 @@ impl Worker<'_> {
         if !task.notes.iter().any(|note| note == text) {
             self.board.add_note(&task.id, text)?;
         }
-        if let Some(to) = owner.into_iter().chain([task.created_by.as_str()]).find(|name| *name != self.actor) {
+        if let Some(to) =
+            owner.into_iter().chain([task.created_by.as_str()]).find(|name| ![self.actor, "donewatch"].contains(name))
+        {
             let ask = NewAsk {
                 from: self.actor,
                 to,

@@ -18,16 +18,19 @@ use crate::storage::journal::Store;
 use crate::unattended::run::{ContractChoice, RunContract};
 use crate::verify::contract::{Arguments, FrozenContract, load_existing};
 use crate::verify::kinds::Contract;
-use crate::verify::task::BatchFolder;
+use crate::verify::task::{BatchFolder, BatchOrigin};
+use crate::view::plain;
 use crate::work::baseline::find;
 use crate::work::tree::tracked_files;
 
 const MAX_TASKS: usize = 1_000;
 const MAX_NAME: usize = 100;
+const MAX_SUBJECT: usize = 71;
 /// The branch that `--combine` makes.
 pub const COMBINED: &str = "combined";
 
 /// What the command line says.
+#[derive(Default)]
 pub struct GivenClient {
     pub agent: Option<&'static dyn Client>,
     pub program: Option<PathBuf>,
@@ -36,6 +39,7 @@ pub struct GivenClient {
 
 pub struct Plan {
     pub name: String,
+    pub origin: BatchOrigin,
     /// The user's own checkout.
     pub tree: WorkTree,
     pub keys: BatchFile,
@@ -66,7 +70,7 @@ impl PlannedTask {
     }
 
     pub fn message(&self) -> String {
-        self.keys.message.clone().unwrap_or(self.name().into())
+        self.keys.message.clone().or_else(|| subject_of(&self.prompt)).unwrap_or(self.name().into())
     }
 
     pub fn contract(&self) -> Result<Contract> {
@@ -76,8 +80,9 @@ impl PlannedTask {
 
 impl Plan {
     /// The batch of a board is named after it, and its file holds only settings.
-    pub fn read(path: Option<&Path>, board: Option<&str>, store: &Store) -> Result<Self> {
-        let tree = WorkTree::current()?;
+    pub fn read(origin: BatchOrigin, store: &Store) -> Result<Self> {
+        let tree = WorkTree::around(&origin.root).with_context(|| format!("{} is gone", origin.root.display()))?;
+        let (path, board) = (origin.file.as_deref(), origin.board.as_ref().map(|(board, _)| board.as_str()));
         let top = top_of(&tree.root).to_owned();
         ensure!(top.join(".git").exists(), "a batch makes branches: start it in a git repository");
         Git::at(&top).commit("HEAD")?.context("this repository has no commit to start from: make one")?;
@@ -135,7 +140,7 @@ impl Plan {
             tasks.push(plan_task(task.get_ref(), &beside, &tree, store).context(of_this).map_err(blame)?);
         }
         let tasks = in_order(tasks).with_context(|| source.origin.clone())?;
-        Ok(Self { copied: copied_files(&tree, &keys.copy)?, name, tree, keys, worktrees, tasks })
+        Ok(Self { copied: copied_files(&tree, &keys.copy)?, name, tree, keys, worktrees, tasks, origin })
     }
 
     pub fn folder(&self, store: &Store) -> BatchFolder {
@@ -314,4 +319,13 @@ fn copied_files(tree: &WorkTree, copy: &[Spanned<String>]) -> Result<BTreeSet<Pa
         paths.retain(|path| !tracked.contains(&**path));
     }
     Ok(paths)
+}
+
+/// The first line of a prompt, less the task that it names, and cut at a word to the length that git's tools show.
+fn subject_of(prompt: &str) -> Option<String> {
+    let task = pattern(r#"(?i)(^|\s)done:("[^"]*"|\S+(\s+[\w-]+=\S*)*)"#);
+    let lines = prompt.lines().map(|line| plain(task.replace_all(line, "").trim().trim_start_matches(['#', ' '])));
+    let line = lines.into_iter().find(|line| line.contains(char::is_alphanumeric))?;
+    let parts = textwrap::wrap(&line, MAX_SUBJECT);
+    Some(if parts.len() > 1 { format!("{}…", parts[0]) } else { line.clone() })
 }

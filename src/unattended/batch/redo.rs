@@ -25,7 +25,8 @@ impl StartingPoint {
 
 /// Keyed hashes of its prompt, and of its checks.
 pub fn hashes_of(store: &Store, task: &PlannedTask) -> Result<(String, Option<String>)> {
-    let (key, checks) = (key_or_create(store)?, json!([task.contract.hash(), task.arguments, task.keys.needs_change]));
+    let (key, checks) =
+        (key_or_create(store)?, json!([task.contract.meaning(), task.arguments, task.keys.needs_change]));
     Ok((const_hex::encode(key.digest(&task.prompt)), Some(const_hex::encode(key.digest(&checks.to_string())))))
 }
 

@@ -41,11 +41,13 @@ pub struct Batch<'a> {
     pub cutoff: Cutoff,
     pub(super) folder: BatchFolder,
     pub(super) began: Millis,
-    client: GivenClient,
-    progress: &'a dyn BatchProgress,
+    pub(super) client: GivenClient,
+    pub(super) progress: &'a dyn BatchProgress,
     /// Why no task can get on, in words that an alert may hold.
     pub stopped_by: OnceLock<String>,
     pub has_worked: AtomicBool,
+    /// False where it may only commit what is complete.
+    pub launches: bool,
     _running: Lock,
 }
 
@@ -70,7 +72,19 @@ impl<'a> Batch<'a> {
         let (cutoff, _running) =
             (Cutoff::after(plan.keys.deadline.map(|it| it.0))?, reader.store.locks().share(&folder.lock_name(""))?);
         let (stopped_by, has_worked) = Default::default();
-        Ok(Self { plan, reader, cutoff, folder, began: now().wall, client, progress, stopped_by, has_worked, _running })
+        Ok(Self {
+            plan,
+            reader,
+            cutoff,
+            folder,
+            began: now().wall,
+            client,
+            progress,
+            stopped_by,
+            has_worked,
+            launches: true,
+            _running,
+        })
     }
 
     /// Returns the commit that new tasks start from.
@@ -82,7 +96,14 @@ impl<'a> Batch<'a> {
         );
         change(&mut tasks);
         let (name, repository) = (self.plan.name.clone(), StoredPath(self.plan.tree.repository.clone()));
-        self.folder.save_batch(&BatchRecord { name, repository, base: base.clone(), tasks, started_at: self.began })?;
+        self.folder.save_batch(&BatchRecord {
+            name,
+            repository,
+            base: base.clone(),
+            tasks,
+            started_at: self.began,
+            origin: Some(self.plan.origin.clone()),
+        })?;
         Ok(base)
     }
 
@@ -274,12 +295,13 @@ impl<'a> Batch<'a> {
             let session_now = session_of(store, &identity).ok().flatten();
             let _ = self.folder.save_task(task.name(), &TaskRecord { session: session_now, ..stored.clone() });
             let usage = session.meter.usage();
-            !is_over(
-                task.keys.budget_usd,
-                task.keys.budget_tokens,
-                usage.map(|used| used.cost_usd),
-                usage.map(|used| used.tokens()),
-            ) && !self.is_budget_spent()
+            let (usd, tokens) = (usage.map(|used| used.cost_usd), usage.map(|used| used.tokens()));
+            let is_spent =
+                is_over(task.keys.budget_usd, task.keys.budget_tokens, usd, tokens) || self.is_budget_spent();
+            if is_spent {
+                progress.tell("not resumed: the budget is spent");
+            }
+            self.launches && !is_spent
         };
         let (client, command) = self.plan.client_for(Some(task), &self.client)?;
         let has_it = |other| {

@@ -71,7 +71,7 @@ impl RunContract {
         }
         let chosen = Self::from_folders(tree, store, task)?;
         ensure!(
-            !is_default || approved_at(store, tree, &chosen.contract.frozen.hash()).is_some(),
+            !is_default || approved_at(store, tree, &chosen.contract.frozen).is_some(),
             "the contract \"default\" is not approved: read it, then run `donewatch allow default` or pass --task default"
         );
         Ok(Some(chosen))
@@ -85,7 +85,7 @@ impl RunContract {
         let folders = ContractFolders::of(tree);
         let contract: Contract = load_existing(&folders, &folders.resolve(&task)?)?;
         ensure!(
-            !is_an_unapproved_edit(store, tree, &contract.frozen.hash()),
+            !is_an_unapproved_edit(store, tree, &contract.frozen),
             "the contract \"{0}\" was edited while an agent was at work: revert the edit, or read it and run `donewatch allow {0}`",
             contract.frozen.task
         );

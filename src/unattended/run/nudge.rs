@@ -14,13 +14,14 @@ use crate::observe::sessions::SessionView;
 use crate::verify::judge::Trigger;
 use crate::verify::task::TaskFolder;
 
-pub fn nudge(id: SessionId, command: ClientCommand, context: RunContext) -> Result<RunOutcome> {
+/// With an `answer`, any session that has ended is resumed.
+pub fn nudge(id: SessionId, answer: Option<&str>, command: ClientCommand, context: RunContext) -> Result<RunOutcome> {
     let (reader, store) = (context.reader, &context.reader.store);
     let mut view = reader.standing(id)?;
     if !view.session.is_supervised() && reader.check_again_if_outdated(id, &|| context.cutoff.reached().is_some())? {
         view = reader.standing(id)?;
     }
-    if let Some(advice) = instead_of_resuming(&view) {
+    if let Some(advice) = instead_of_resuming(&view, answer) {
         return Ok(RunOutcome::left_alone(store, view, advice));
     }
     reader.add_labels([&mut view])?;
@@ -50,31 +51,37 @@ pub fn nudge(id: SessionId, command: ClientCommand, context: RunContext) -> Resu
         run.check(Trigger::Outdated)?;
     }
     let view = run.read()?;
-    if view.status.state == State::Complete {
+    if view.status.state == State::Complete && answer.is_none() {
         return run.conclude();
     }
     run.intervene(Intervention::Nudge)?;
-    let prompt = prompt_after(store, &view);
+    let prompt = match answer {
+        Some(answer) if view.status.state == State::OutcomeMissing => {
+            format!("{answer}\n\n{}", prompt_after(store, &view))
+        }
+        Some(answer) => answer.into(),
+        None => prompt_after(store, &view),
+    };
     run.drive(prompt, RecoveryLimits::default())
 }
 
 /// None for a session that has no client and may have work left.
-fn instead_of_resuming(view: &SessionView) -> Option<String> {
+fn instead_of_resuming(view: &SessionView, answer: Option<&str>) -> Option<String> {
     let SessionView { session, status, .. } = view;
     let is_stuck = matches!(status.state, State::Failed | State::OutcomeMissing | State::Stalled);
     let is_unfinished = is_stuck || status.is_unchecked_turn() || status.reason == Some(Reason::EndedMidTurn);
     Some(match (session.is_open(), status.reason) {
         _ if session.is_supervised() => "nothing: its run is still in charge".into(),
-        (false, _) if is_unfinished && session.moved_to().is_none() => return None,
+        (false, _) if (is_unfinished || answer.is_some()) && session.moved_to().is_none() => return None,
         (true, Some(Reason::Background)) => status.next_action.clone(),
         (true, _) if is_stuck && session.is_headless() => {
             let pid = session.process().map(|(process, _)| format!(" (pid {})", process.pid)).unwrap_or_default();
             format!("its client still runs{pid}: end it, then nudge again")
         }
-        (true, _) if is_stuck => {
+        (true, _) if is_stuck || answer.is_some() => {
             let escape = if status.state == State::Stalled { "press Esc and " } else { "" };
             let place = view.attach_command().map_or("it is open in a terminal".into(), |it| format!("run `{it}`"));
-            format!("{place}; there, {escape}type: {}", line_for(view))
+            format!("{place}; there, {escape}type: {}", answer.map_or_else(|| line_for(view), String::from))
         }
         _ => status.next_action.clone(),
     })

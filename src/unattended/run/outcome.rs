@@ -19,7 +19,7 @@ pub struct RunOutcome {
     pub view: SessionView,
     pub(super) report: VerdictReport,
     pub(super) client_id: Option<String>,
-    /// What the agent or the API said last. It is shown, and never stored.
+    /// What the agent or the API said last.
     pub(super) last_words: Option<String>,
     /// Once for each call. A rule that denies a tool fires no hook, so these come from the client's result.
     pub(super) denied: Vec<Tool>,

@@ -13,7 +13,7 @@ use super::pause::RateLimitPause;
 use super::recovery::{RecoveryLimits, line_for};
 use crate::alerts::watch::{Sender, ensure_watcher, share_variables};
 use crate::clients::{Client, DEFAULT_CLIENT, Launch, homes};
-use crate::core::record::{Body, ErrorClass, Halt, Intervention, Record, Reporter, Run, SessionId, Tool};
+use crate::core::record::{Body, ErrorClass, Halt, Intervention, Model, Record, Reporter, Run, SessionId, Tool};
 use crate::core::state::{Reason, Session, State, fold};
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::{MarkedProcesses, SparedDaemons, identify, now};
@@ -61,6 +61,7 @@ pub(super) struct Supervisor<'a> {
     leftovers: MarkedProcesses,
     last_words: Option<String>,
     denials: BTreeMap<String, Tool>,
+    model: Option<Model>,
 }
 
 impl<'a> Supervisor<'a> {
@@ -88,8 +89,18 @@ impl<'a> Supervisor<'a> {
             Body::Run(Run { process: identify(std::process::id()), alive: true, reporter: context.reporter, ..run }),
         )?;
         store.index().mark_open(id)?;
-        let (last_words, denials) = Default::default();
-        Ok(Some(Self { context, launch, journal_reader, pause, is_cut_off: false, leftovers, last_words, denials }))
+        let (last_words, denials, model) = Default::default();
+        Ok(Some(Self {
+            context,
+            launch,
+            journal_reader,
+            pause,
+            is_cut_off: false,
+            leftovers,
+            last_words,
+            denials,
+            model,
+        }))
     }
 
     pub fn store(&self) -> &'a Store {
@@ -118,6 +129,11 @@ impl<'a> Supervisor<'a> {
         while self.await_turn()? {
             let conversation = self.attempt(&prompt)?;
             (self.launch.resumes, self.last_words) = (true, conversation.last_words);
+            if self.journal_reader.session.binding().is_some() {
+                TaskFolder::of(self.store(), self.journal_reader.id)
+                    .save_closing_message(self.last_words.as_deref())?;
+            }
+            self.model = conversation.model.or(self.model.take());
             self.launch.own_id = conversation.own_id.or(self.launch.own_id.take());
             self.denials.extend(conversation.denials);
             // The hook has listed it as ended, and from that list it would drop during a long wait.
@@ -156,11 +172,7 @@ impl<'a> Supervisor<'a> {
     }
 
     pub fn may_launch(&self, view: &SessionView) -> bool {
-        let may = (self.context.may_spend)(&view.session);
-        if !may {
-            self.context.progress.tell("not resumed: the budget is spent");
-        }
-        may
+        (self.context.may_spend)(&view.session)
     }
 
     /// A session that waits to retry stays failed if its turn never comes.
@@ -239,9 +251,18 @@ impl<'a> Supervisor<'a> {
         Ok(judged?.map(|judged| judged.report))
     }
 
+    fn release(&self) -> Body {
+        Body::Run(Run {
+            process: identify(std::process::id()),
+            reporter: self.context.reporter,
+            model: self.model.clone(),
+            ..Run::default()
+        })
+    }
+
     pub fn conclude(mut self) -> Result<RunOutcome> {
         let mut view = self.read()?;
-        fold::apply_record(&mut view.session, &Record::new(view.at, release(self.context)));
+        fold::apply_record(&mut view.session, &Record::new(view.at, self.release()));
         view.advance(view.at, self.context.reader.leases);
         self.context.reader.add_names(&mut view);
         let mut outcome = RunOutcome {
@@ -263,7 +284,7 @@ impl Drop for Supervisor<'_> {
     fn drop(&mut self) {
         let (store, id) = (self.store(), self.journal_reader.id);
         let _ = share_variables(store, id, Sender::Command);
-        let _ = store.append(id, release(self.context)).and_then(|()| store.index().mark_open(id));
+        let _ = store.append(id, self.release()).and_then(|()| store.index().mark_open(id));
         let _ = store.retire(id, now().wall, u64::MAX).and_then(|()| ensure_watcher(store, id, Sender::Command));
         let _ = TaskFolder::of(store, id).latest_task().map(|task| task.note_edited_contracts(store, |_| false));
         let _ = forget_untracked_files_if_finished(store, id);
@@ -274,10 +295,6 @@ impl Drop for Supervisor<'_> {
 pub fn prompt_after(store: &Store, view: &SessionView) -> String {
     let report = report_of(store, view).filter(|_| view.status.state == State::OutcomeMissing);
     report.map_or_else(|| line_for(view), |report| report.feedback())
-}
-
-fn release(context: RunContext) -> Body {
-    Body::Run(Run { process: identify(std::process::id()), reporter: context.reporter, ..Run::default() })
 }
 
 fn record(context: RunContext, id: SessionId, intervention: Intervention) -> Result<()> {

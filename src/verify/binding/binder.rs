@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use tracing::debug;
 
 use super::continuation::take_up;
-use super::start::{baseline_of_new_work, changed_package};
+use super::start::{baseline_of_new_work, changed_package, first_refusal};
 use crate::core::record::{Binding, BindingProblem, Body, DEFAULT_TASK, Millis, SessionId, TYPED_TASK};
 use crate::core::state::Session;
 use crate::platform::WorkTree;
@@ -131,6 +131,20 @@ pub fn bind_at_stop(store: &Store, id: SessionId, session: &Session, cwd: Option
         (Some(binding @ Binding { problem: None, .. }), _) => {
             let Some(task) = TaskFolder::of(store, id).task(binding) else { return Ok(None) };
             Binder::new(store, id, session, task.tree()).follow_approved_edit(binding)
+        }
+        (
+            Some(Binding {
+                problem: Some(BindingProblem::NotApproved), task: Some(task), has_arguments: false, ..
+            }),
+            Some(cwd),
+        ) if session.hears_prompts() => {
+            let tree = WorkTree::around(cwd).context("the session's folder is gone")?;
+            let contract: Option<Contract> = load(&ContractFolders::of(&tree), task).ok().flatten();
+            if contract.is_none_or(|contract| approved_at(store, &tree, &contract.frozen).is_none()) {
+                return Ok(None);
+            }
+            Binder { since: first_refusal(store, id, task)?, ..Binder::new(store, id, session, tree) }
+                .bind_named(&TaskRef::of(task))
         }
         // Under a new key, nothing tells what earlier work has been judged already.
         (Some(Binding { problem: Some(BindingProblem::KeyLost), .. }), _) => Ok(None),
@@ -293,7 +307,7 @@ impl<'a> Binder<'a> {
             return self.freeze(same, &contract).map(|()| None);
         }
         let (problem, complaint) = match load(&folders, &task).and_then(|it| it.context("its file is gone")) {
-            Ok(contract) if approved_at(self.store, &self.tree, &contract.frozen.hash()).is_some() => {
+            Ok(contract) if approved_at(self.store, &self.tree, &contract.frozen).is_some() => {
                 self.begin(&contract, task_ref.arguments.clone(), true)?;
                 return Ok(gate::timeout_mismatch(&contract, &self.tree.root).map(|it| format!("donewatch: {it}")));
             }

@@ -126,3 +126,15 @@ pub(super) fn changed_package(store: &Store, session: &Session, cwd: &Path) -> R
         .map(|folder| WorkTree::around_real(&folder));
     Ok(trees.find(|tree| ContractFolders::of(tree).has(DEFAULT_TASK)))
 }
+
+/// When the work began whose contract has been refused at each prompt since.
+pub(super) fn first_refusal(store: &Store, id: SessionId, task: &str) -> Result<Option<Millis>> {
+    let mut first = None;
+    JournalReader::new(id).refresh_with(store, |line, _| {
+        if let Line::Record(Record { at, body: Body::Binding(binding), .. }) = line {
+            first =
+                first.or(Some(at.wall)).filter(|_| binding.problem.is_some() && binding.task.as_deref() == Some(task));
+        }
+    })?;
+    Ok(first)
+}

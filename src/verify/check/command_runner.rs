@@ -34,6 +34,12 @@ pub struct RunOptions<'a> {
     pub variable_files: &'a [PathBuf],
     /// Where the tasks of a batch keep the results of their tests.
     pub shared_results: Option<&'a Path>,
+    /// The tests that prove the work are looked for even where the contract asks for none.
+    pub seeks_proofs: bool,
+    /// The caller reviews the changes of contracts, so they are work by themselves.
+    pub reviews_contracts: bool,
+    /// The findings that a person has accepted in this repository count as notes.
+    pub recalls_acceptances: bool,
     /// The machine-wide cap. None where a person is waiting for the answer.
     pub slots: Option<u32>,
     pub is_cancelled: &'a dyn Fn() -> bool,
@@ -49,6 +55,9 @@ impl<'a> RunOptions<'a> {
             arguments,
             variable_files: &[],
             shared_results: None,
+            seeks_proofs: false,
+            reviews_contracts: false,
+            recalls_acceptances: true,
             slots: None,
             is_cancelled: &|| false,
             on_check: &|_| (),
@@ -119,7 +128,7 @@ pub(super) struct RunningService {
 pub struct CommandRunner<'a> {
     pub root: &'a Path,
     base: Option<&'a str>,
-    options: RunOptions<'a>,
+    pub options: RunOptions<'a>,
     /// A server that one check starts lives for those below it.
     leftovers: Leftovers,
     pub(super) services: RefCell<Vec<RunningService>>,
@@ -138,10 +147,6 @@ impl<'a> CommandRunner<'a> {
 
     pub fn store(&self) -> &Store {
         self.options.store
-    }
-
-    pub fn shared_results(&self) -> Option<&Path> {
-        self.options.shared_results
     }
 
     /// Of the task, by its key in upper case.

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 
 use super::command_runner::{CommandRunner, CommandSpec};
 use super::judgement::{Doubted, Printed};
-use crate::core::record::Doubt;
+use crate::core::record::{Doubt, sha256_hex};
 use crate::platform::Stream;
 use crate::storage::config::{CommandLine, StoredPath};
 use crate::verify::check::require;
@@ -61,6 +61,15 @@ impl CheckContext<'_> {
         self.baseline.require_known_start()?;
         let changes = self.observation.changes.as_ref().map_err(|error| anyhow!("{error:#}"))?;
         Ok(changes.files.iter().filter(|(path, it)| it.author() != Author::Neighbour && is_wanted(path)).collect())
+    }
+
+    /// Of the changes, less those in prose.
+    pub fn digest_of_the_code(&self) -> String {
+        let is_prose =
+            |path: &Path| path.extension().is_some_and(|ending| ["md", "rst"].iter().any(|prose| ending == *prose));
+        let files =
+            self.observation.files().filter(|(path, change)| !change.clues.is_rewritten_by_checks && !is_prose(path));
+        sha256_hex(serde_json::json!(Vec::from_iter(files.map(|(path, change)| (path, &change.now)))).to_string())
     }
 
     /// Those that are held against the work.

@@ -50,11 +50,23 @@ impl Judgement {
                 "\n\n",
             ),
             diff: join(told.filter_map(|part| part.diff.as_deref()).collect(), ""),
-            findings: parts.iter().flat_map(|part| part.findings.clone()).collect(),
+            findings: parts.iter().flat_map(|part| part.findings_or_one("check", "", "")).collect(),
             notes: parts.iter().flat_map(|part| part.notes.clone()).collect(),
             proofs: parts.iter().flat_map(|part| part.proofs.clone()).collect(),
             ..gravest.clone()
         })
+    }
+
+    /// One that did not pass, and tells no findings apart, has a single one.
+    pub fn findings_or_one(&self, rule: &str, subject: &str, evidence: &str) -> Vec<Finding> {
+        let severity = match self.outcome {
+            _ if !self.findings.is_empty() => return self.findings.clone(),
+            CheckOutcome::Passed | CheckOutcome::Skipped => return Vec::new(),
+            CheckOutcome::Failed => Severity::Failure,
+            CheckOutcome::Error if self.doubt == Some(Doubt::NeedsReview) => Severity::Review,
+            CheckOutcome::Error => Severity::Error,
+        };
+        vec![Finding::new(rule, severity, subject.into(), &format!("{}{evidence}", self.found)).saying(&self.found)]
     }
 
     pub fn passed(found: impl Into<String>) -> Self {
@@ -103,7 +115,8 @@ macro_rules! require {
 }
 pub(crate) use require;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+/// The gravest comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     /// The check fails.
@@ -125,12 +138,44 @@ pub struct Finding {
     pub subject: String,
     /// The test's file, package or target.
     pub place: Option<String>,
+    /// What was found, in a sentence.
+    #[serde(default)]
+    pub message: String,
+    /// The lines that a reviewer should read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<Excerpt>,
+    /// What its test printed when it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// It needed a review, and is a note since a person has accepted it. The text says who, or why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Excerpt {
+    /// From the top of the work tree.
+    pub file: String,
+    pub line: usize,
+    /// A diff, or lines of source.
+    pub text: String,
 }
 
 impl Finding {
     /// Two findings of one rule and subject have the same id only if they have the same `evidence`.
+    /// An acceptance is remembered by the id, so the evidence must hold all that a reviewer decides on.
     pub fn new(rule: &str, severity: Severity, subject: String, evidence: &str) -> Self {
         let id = sha256_hex([rule, &subject, evidence].join("\0"))[..12].to_owned();
-        Self { id, rule: rule.into(), severity, subject, place: None }
+        let (place, message, excerpt, output, accepted) = Default::default();
+        Self { id, rule: rule.into(), severity, subject, place, message, excerpt, output, accepted }
+    }
+
+    pub fn saying(self, message: &str) -> Self {
+        Self { message: message.into(), ..self }
+    }
+
+    /// The same finding, with an id that also changes with `evidence`.
+    pub fn resting_on(self, evidence: &str) -> Self {
+        Self { id: Self::new(&self.id, self.severity, String::new(), evidence).id, ..self }
     }
 }

@@ -20,7 +20,7 @@ pub use formats::{
 };
 pub use frozen_scripts::FrozenScripts;
 pub(crate) use judgement::require;
-pub use judgement::{Doubted, Finding, Judgement, Printed, Severity, Unmet};
+pub use judgement::{Doubted, Excerpt, Finding, Judgement, Printed, Severity, Unmet};
 pub use leftovers::Leftovers;
 pub use secrets::KnownSecrets;
 pub use services::start_service;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 
+use super::model::FrozenContract;
 use crate::core::record::{Millis, sha256_hex};
 use crate::platform::files::{names_in, read_json, replace, write_json};
 use crate::platform::{WorkTree, modified_at};
@@ -13,15 +14,30 @@ pub(super) fn repository_hash(tree: &WorkTree) -> String {
     sha256_hex(tree.repository.as_os_str().as_encoded_bytes())
 }
 
-fn marker(store: &Store, tree: &WorkTree, hash: &str) -> PathBuf {
-    store.root().join("approvals").join(repository_hash(tree)).join(hash)
+/// What a person has decided about one repository.
+pub fn approvals_folder(store: &Store, tree: &WorkTree) -> PathBuf {
+    store.root().join("approvals").join(repository_hash(tree))
 }
 
-pub fn approve(store: &Store, tree: &WorkTree, hash: &str) -> io::Result<()> {
+fn marker(store: &Store, tree: &WorkTree, hash: &str) -> PathBuf {
+    approvals_folder(store, tree).join(hash)
+}
+
+fn last_text_file(store: &Store, tree: &WorkTree, task: &str) -> PathBuf {
+    marker(store, tree, "texts").join(sha256_hex(tree.package().join(task).as_os_str().as_encoded_bytes()))
+}
+
+/// The contract of this name as it was last approved.
+pub fn last_approved(store: &Store, tree: &WorkTree, task: &str) -> Option<FrozenContract> {
+    read_json(&last_text_file(store, tree, task)).ok()
+}
+
+pub fn approve(store: &Store, tree: &WorkTree, contract: &FrozenContract) -> io::Result<()> {
     if tree.package().file_name().is_some() {
         replace(&marker(store, tree, "of-a-package"), b"")?;
     }
-    replace(&marker(store, tree, hash), b"")
+    write_json(&last_text_file(store, tree, &contract.task), contract)?;
+    replace(&marker(store, tree, &contract.meaning()), b"")
 }
 
 /// The hook asks this, so that only such repositories pay for a look at their packages.
@@ -30,8 +46,18 @@ pub fn has_approved_a_package(store: &Store, tree: &WorkTree) -> bool {
 }
 
 /// When it was last approved, in Unix time.
-pub fn approved_at(store: &Store, tree: &WorkTree, hash: &str) -> Option<Millis> {
-    marker(store, tree, hash).metadata().ok().as_ref().map(modified_at)
+pub fn approved_at(store: &Store, tree: &WorkTree, contract: &FrozenContract) -> Option<Millis> {
+    let by_meaning = marker(store, tree, &contract.meaning());
+    let of_format_2 = || {
+        // That format approved the exact text. The link keeps the time of the approval.
+        let by_text = marker(store, tree, &contract.hash());
+        let approval = by_text.metadata().ok()?;
+        if std::fs::hard_link(by_text, &by_meaning).is_ok() && last_approved(store, tree, &contract.task).is_none() {
+            let _ = write_json(&last_text_file(store, tree, &contract.task), contract);
+        }
+        Some(approval)
+    };
+    by_meaning.metadata().ok().or_else(of_format_2).as_ref().map(modified_at)
 }
 
 fn commands_folder(store: &Store, tree: &WorkTree) -> PathBuf {
@@ -52,12 +78,13 @@ fn edit_marker(store: &Store, tree: &WorkTree, hash: &str) -> PathBuf {
     marker(store, tree, "edited").join(hash)
 }
 
-/// Notes that a contract got this text while an agent was at work.
-pub fn note_edit(store: &Store, tree: &WorkTree, hash: &str) -> io::Result<()> {
-    replace(&edit_marker(store, tree, hash), b"")
+/// Notes that a contract got this meaning while an agent was at work.
+pub fn note_edit(store: &Store, tree: &WorkTree, contract: &FrozenContract) -> io::Result<()> {
+    replace(&edit_marker(store, tree, &contract.meaning()), b"")
 }
 
-/// Such a text needs an approval even where the user names its task.
-pub fn is_an_unapproved_edit(store: &Store, tree: &WorkTree, hash: &str) -> bool {
-    edit_marker(store, tree, hash).exists() && approved_at(store, tree, hash).is_none()
+/// Such a contract needs an approval even where the user names its task.
+pub fn is_an_unapproved_edit(store: &Store, tree: &WorkTree, contract: &FrozenContract) -> bool {
+    [contract.meaning(), contract.hash()].iter().any(|hash| edit_marker(store, tree, hash).exists())
+        && approved_at(store, tree, contract).is_none()
 }

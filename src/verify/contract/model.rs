@@ -86,7 +86,14 @@ impl FrozenContract {
         self.contracts.values().any(|source| source.origin == COMMAND_LINE)
     }
 
-    /// Where a file was found does not count, so worktrees share an approval.
+    /// A hash of what it asks for. Comments, spacing, the order of keys and the description do not count.
+    pub fn meaning(&self) -> String {
+        let contracts = self.contracts.iter().map(|(name, source)| (name, meaning_of(&source.text)));
+        let files = self.files.iter().map(|(name, source)| (name, &source.text));
+        sha256_hex(serde_json::json!([self.task, Vec::from_iter(contracts), Vec::from_iter(files)]).to_string())
+    }
+
+    /// Of its exact text. Where a file was found does not count.
     pub fn hash(&self) -> String {
         let texts = |sources: &BTreeMap<String, SourceFile>| -> Vec<[String; 2]> {
             sources.iter().map(|(name, source)| [name.clone(), source.text.clone()]).collect()
@@ -97,3 +104,12 @@ impl FrozenContract {
 
 /// Gives the text of a file, and makes it part of the contract. None if there is no such file.
 pub type ReadFile<'a> = dyn FnMut(&str) -> anyhow::Result<Option<SourceFile>> + 'a;
+
+/// The keys and values of a contract's file. One that is no TOML stands for itself.
+pub fn meaning_of(text: &str) -> serde_json::Value {
+    let Ok(mut keys) = text.parse::<toml::Table>() else { return text.into() };
+    keys.remove("description");
+    let mut meaning = serde_json::json!(keys);
+    meaning.sort_all_objects();
+    meaning
+}

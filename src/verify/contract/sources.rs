@@ -163,3 +163,8 @@ impl ContractSource for ContractsAtCommit {
         self.read(path)?.map_or_else(|| self.read(&format!("{FOLDER}/{path}")), |source| Ok(Some(source)))
     }
 }
+
+/// Whether a path leads through the contracts' folder of the repository, or of a package.
+pub fn is_among_contracts(path: &Path) -> bool {
+    path.iter().any(|part| part == FOLDER)
+}

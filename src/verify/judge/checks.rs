@@ -112,22 +112,25 @@ fn judge(check: &Check<Box<dyn Kind>>, context: &CheckContext) -> Judgement {
     Judgement { outcome: CheckOutcome::Error, doubt: Some(Doubt::SharedTree), found, findings, ..judgement }
 }
 
-/// A check that did not pass, and whose kind tells no findings apart, has one that is named for the kind.
-fn findings_of(check: &Check<Box<dyn Kind>>, judgement: &Judgement) -> Vec<Finding> {
-    let severity = match judgement.outcome {
-        _ if !judgement.findings.is_empty() => return judgement.findings.iter().take(MAX_FINDINGS).cloned().collect(),
-        CheckOutcome::Passed | CheckOutcome::Skipped => return Vec::new(),
-        CheckOutcome::Failed => Severity::Failure,
-        CheckOutcome::Error if judgement.doubt == Some(Doubt::NeedsReview) => Severity::Review,
-        CheckOutcome::Error => Severity::Error,
-    };
-    vec![Finding::new(check.kind, severity, check.name.clone(), &judgement.found)]
+/// Those past the limit count as one.
+fn findings_of(check: &Check<Box<dyn Kind>>, judgement: &Judgement, context: &CheckContext) -> Vec<Finding> {
+    let is_one_review = judgement.findings.is_empty() && judgement.doubt == Some(Doubt::NeedsReview);
+    let evidence = if is_one_review { context.digest_of_the_code() } else { String::new() };
+    let mut findings = judgement.findings_or_one(check.kind, &check.name, &evidence);
+    findings.sort_by_key(|finding| finding.severity);
+    let rest = findings.split_off(MAX_FINDINGS.min(findings.len()));
+    findings.extend(rest.first().map(|gravest| {
+        let ids = String::from_iter(rest.iter().map(|finding| &*finding.id));
+        Finding::new("more_findings", gravest.severity, check.name.clone(), &ids)
+            .saying(&format!("{} more findings", rest.len()))
+    }));
+    findings
 }
 
 fn run_one(check: &Check<Box<dyn Kind>>, context: &CheckContext, skip: Option<&str>, read: &mut Read) -> CheckReport {
     let started = Instant::now();
     let judgement = skip.map_or_else(|| judge(check, context), |why| Judgement::new(CheckOutcome::Skipped, why));
-    let (mut findings, mut files) = (findings_of(check, &judgement), Vec::new());
+    let (mut findings, mut files) = (findings_of(check, &judgement, context), Vec::new());
     for (sha256, path) in context.outputs_read.take().into_iter().filter_map(|it| Some((sha256_of_file(&it).ok()?, it)))
     {
         read.entry(path).or_insert_with(|| sha256.clone());
@@ -140,7 +143,14 @@ fn run_one(check: &Check<Box<dyn Kind>>, context: &CheckContext, skip: Option<&s
     });
     let secrets = context.runner.secrets();
     let without_secrets = |texts: Vec<String>| texts.iter().map(|text| secrets.hide_in(text)).collect();
-    findings.iter_mut().for_each(|finding| finding.subject = secrets.hide_in(&finding.subject));
+    for Finding { subject, message, excerpt, output, .. } in &mut findings {
+        if message.is_empty() {
+            message.clone_from(subject);
+        }
+        let texts =
+            [subject, message].into_iter().chain(output).chain(excerpt.as_mut().map(|excerpt| &mut excerpt.text));
+        texts.for_each(|text| *text = secrets.hide_in(text));
+    }
     let needs = check.spec.needs();
     let is_read_edit_of_a_person =
         |(path, change): (&StoredPath, &Change)| change.author() == Author::Person && needs.may_read(path);

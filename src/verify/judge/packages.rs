@@ -45,7 +45,7 @@ pub fn changed_packages(
     let package = |root: &&Path| {
         let tree = WorkTree::around_real(root);
         let contract = load_existing(&ContractFolders::of(&tree), DEFAULT_TASK).and_then(|contract: Contract| {
-            let is_approved = !needs_approval || approved_at(store, &tree, &contract.frozen.hash()).is_some();
+            let is_approved = !needs_approval || approved_at(store, &tree, &contract.frozen).is_some();
             ensure!(is_approved, "its contract is not approved: read it, and run `donewatch allow` in that folder");
             Ok(contract)
         });

@@ -16,7 +16,7 @@ use super::standing::record_changes_since_the_verdict;
 use super::work::Work;
 use crate::clients::homes;
 use crate::core::record::{Body, Conclusion, Doubt, SessionId, Verdict, Verifier};
-use crate::core::state::Session;
+use crate::core::state::{Reason, Session};
 use crate::platform::files::names_in;
 use crate::platform::{WorkTree, identify, is_alive, modified_at, resolve, top_of};
 use crate::storage::config::{Settings, StoredPath};
@@ -25,7 +25,8 @@ use crate::verify::binding::{UserNotice, bind_at_stop, save_next_baseline};
 use crate::verify::check::{Doubted, RunOptions};
 use crate::verify::kinds::Contract;
 use crate::verify::task::{
-    BoundTask, CheckReport, ContractEdit, FinishedWork, Progress, TaskFolder, VerdictReport, gate, note_names,
+    Acceptances, BoundTask, CheckReport, ContractEdit, FinishedWork, Progress, TaskFolder, VerdictReport, gate,
+    note_names,
 };
 use crate::work::author::Author;
 use crate::work::baseline::{Baseline, Observation};
@@ -207,6 +208,25 @@ impl<'a> Verification<'a> {
         Ok(store.append(id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?)
     }
 
+    /// Settles a review whose findings have been accepted since, if the files are still those that were checked.
+    pub fn apply_acceptances(store: &'a Store, id: SessionId) -> Result<()> {
+        let Some(_lock) = store.locks().try_lock(&session_lock(id))? else { return Ok(()) };
+        let (this, session) =
+            (Self::new(store, id, None, Trigger::Acceptance), &JournalReader::read(store, id)?.session);
+        let stored = session
+            .verdict()
+            .filter(|_| session.is_judgeable())
+            .and_then(|verdict| TaskFolder::of(store, id).report(verdict));
+        let Some(mut report) = stored.filter(|report| !report.lacks_work) else { return Ok(()) };
+        let (seen, waiting) = (this.check(session, &|| false)?, report.reviews().count());
+        Acceptances::of(store, &seen.task.tree()).apply_to(&mut report);
+        if seen.report.tree == report.tree && report.reviews().count() < waiting {
+            let (_, verdict) = this.conclude(session, Evaluation { report, ..seen })?;
+            store.append(id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?;
+        }
+        Ok(())
+    }
+
     /// Overrules a pass, for a fault that the contract's own checks could not see.
     pub fn add_failed_check(store: &'a Store, id: SessionId, check: CheckReport) -> Result<()> {
         let (_lock, folder) = (Self::new(store, id, None, Trigger::Outdated).lock()?, TaskFolder::of(store, id));
@@ -276,7 +296,12 @@ impl<'a> Verification<'a> {
         let is_same = |it: &VerdictReport| it.tree == report.tree && !report.verdict().has_passed();
         let same_files = folder.latest_report().filter(|it| session.is_work_finished() && is_same(it));
         report.accepted = report.accepted.or(same_files.and_then(|it| it.accepted));
+        if report.reason() == Reason::Accepted {
+            report.accepted.get_or_insert_default();
+        }
         note_names(self.store, self.id, session, &task.root);
+        // No verdict rests on it.
+        let _ = folder.note_piece(&task, &seen, &report);
         let verdict = Verdict {
             contract_changed: !matches!(task.edit(self.store), ContractEdit::None),
             sent_back: self.trigger == Trigger::Gate && gate::sends_back(&contract, session, &report),
@@ -289,6 +314,7 @@ impl<'a> Verification<'a> {
                 task: task.clone(),
                 baseline: baseline.clone(),
                 base: changes.base.clone(),
+                report: Some(report.clone()),
             })?;
         }
         if matches!(verdict.conclusion(), Conclusion::Failed | Conclusion::Passed) {
@@ -346,12 +372,11 @@ impl<'a> Verification<'a> {
         let (store, arguments) = (self.store, &task.arguments);
         let options = RunOptions {
             shared_results: task.shared_results.as_deref(),
-            store,
-            arguments,
             variable_files,
             slots,
             is_cancelled,
             on_check,
+            ..RunOptions::by_hand(store, arguments)
         };
         let keep = |baseline: &Baseline| {
             let all = others.iter().cloned().chain([(task.root.clone(), baseline.clone())]).collect();

@@ -13,10 +13,10 @@ use super::packages::changed_packages;
 use super::rules::Evidence;
 use crate::core::record::{DEFAULT_TASK, Doubt};
 use crate::core::words::listed;
-use crate::platform::{TemporaryFolder, now, resolve};
+use crate::platform::{TemporaryFolder, WorkTree, now, resolve};
 use crate::verify::check::{CheckContext, CommandRunner, RunOptions};
 use crate::verify::kinds::Contract;
-use crate::verify::task::VerdictReport;
+use crate::verify::task::{Acceptances, VerdictReport};
 use crate::work::author::Author;
 use crate::work::baseline::{Baseline, CheckedFolder, Observation, Pass, sha256_of_file};
 use crate::work::tree::{CLOCK_TICK, last_change};
@@ -65,6 +65,7 @@ impl Work<'_> {
             if self.authors.is_none() {
                 // No later verdict needs to know what these checks have written.
                 report.checks.extend(conflict);
+                self.recall_acceptances(&mut report);
                 return Ok((report, seen));
             } else if (self.options.is_cancelled)() {
                 self.baseline.by_checks.unfinished.iter_mut().for_each(|pass| pass.cancelled_at = Some(now().wall + 1));
@@ -94,7 +95,9 @@ impl Work<'_> {
         }
         report.doubt_if(seen.changes.as_ref().err(), Doubt::UnreadableTree);
         report.checks.extend(conflict);
-        if report.verdict().has_passed() && !has_work && !self.is_shown_by_a_check(&seen) {
+        self.recall_acceptances(&mut report);
+        report.lacks_work = !has_work && !self.is_shown_by_a_check(&seen);
+        if report.verdict().has_passed() && report.lacks_work {
             let shared = seen.written_by(root, &[Author::Either, Author::Neighbour]);
             let cause = format!("the only changes may be another session's: {}", self.names(&shared));
             report.doubt_if((!shared.is_empty()).then_some(cause), Doubt::SharedTree);
@@ -102,6 +105,12 @@ impl Work<'_> {
         }
         keep(&self.baseline)?;
         Ok((report, seen))
+    }
+
+    fn recall_acceptances(&self, report: &mut VerdictReport) {
+        if self.options.recalls_acceptances {
+            Acceptances::of(self.options.store, &WorkTree::around_real(&self.place.root)).apply_to(report);
+        }
     }
 
     /// For checks that have passed. Work outside the files shows in a service's answer, or in an earlier verdict on the same files.

@@ -8,9 +8,11 @@ use serde::Deserialize;
 
 use super::kind::{Kind, Needs};
 use crate::core::words::listed;
-use crate::storage::config::{Pattern, Patterns};
+use crate::storage::config::{Pattern, Patterns, StoredPath};
 use crate::verify::check::{CheckContext, Judgement, require};
+use crate::verify::contract::is_among_contracts;
 use crate::work::author::Author;
+use crate::work::tree::Change;
 
 /// Each glob matches a file whose content differs from the baseline.
 #[derive(Deserialize, JsonSchema)]
@@ -36,6 +38,11 @@ impl Kind for Changed {
     }
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {
+        let is_of_contracts =
+            |all: Vec<(&StoredPath, &Change)>| !all.is_empty() && all.iter().all(|(path, _)| is_among_contracts(path));
+        if context.runner.options.reviews_contracts && is_of_contracts(context.changes(|_| true)?) {
+            return Ok(Judgement::passed("only contracts changed"));
+        }
         // Any change will do for `**`, also one beside the contract's package.
         let matches = |glob: &Pattern, path: &Path| glob.matches(path) || glob.text == "**";
         let mut changes = context

@@ -100,7 +100,14 @@ impl Kind for Markdown {
             },
         };
         let findings = if self.is_of_the_work() { findings_of_pages(context)? } else { Vec::new() };
-        Ok(Judgement::joined(findings.into_iter().map(judgement).chain([passed.clone()]).collect()).unwrap_or(passed))
+        Ok(Judgement::joined(
+            findings
+                .into_iter()
+                .map(|(finding, words)| judgement((finding.saying(&words), words)))
+                .chain([passed.clone()])
+                .collect(),
+        )
+        .unwrap_or(passed))
     }
 
     fn needs(&self) -> Needs<'_> {

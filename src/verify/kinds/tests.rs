@@ -113,7 +113,7 @@ impl Kind for Tests {
                 changed_tests,
                 known_failures,
                 named,
-                seeks_a_proof: false,
+                seeks_a_proof: context.runner.options.seeks_proofs,
             },
         )
     }

@@ -11,7 +11,7 @@ use crate::core::record::{CheckOutcome, Doubt};
 use crate::core::words::{counted, first_few, pattern};
 use crate::platform::{Unconfinable, relative, resolve, top_of};
 use crate::storage::config::CommandLine;
-use crate::verify::check::{CheckContext, CommandSpec, Finding, Judgement, Printed, Severity};
+use crate::verify::check::{CheckContext, CommandSpec, Excerpt, Finding, Judgement, Printed, Severity};
 use crate::verify::source::language::{language_of, without_new_marks};
 use crate::verify::source::manifest::splice_toml;
 use crate::verify::suite::is_a_test_file;
@@ -205,9 +205,23 @@ impl Linter<'_> {
         let lines = Vec::from_iter(
             found.iter().map(|diagnostic| format!("{}:{}: {}", file(diagnostic), diagnostic.line, diagnostic.message)),
         );
-        let finding = |diagnostic: &Diagnostic| Finding {
-            place: Some(format!("{}:{}", file(diagnostic), diagnostic.line)),
-            ..Finding::new(rule, severity, format!("{}: {}", file(diagnostic), diagnostic.message), "")
+        let finding = |diagnostic: &Diagnostic| {
+            let (path, line) = (self.folder.join(&diagnostic.file), diagnostic.line as usize);
+            let source = (severity == Severity::Review)
+                .then(|| std::fs::read_to_string(&path).ok())
+                .flatten()
+                .unwrap_or_default();
+            let text = source.lines().nth(line.saturating_sub(1)).unwrap_or_default().to_owned();
+            let subject = format!("{}: {}", file(diagnostic), diagnostic.message);
+            let finding =
+                Finding::new(rule, severity, subject.clone(), text.trim()).saying(&format!("{words}: {subject}"));
+            let excerpt =
+                Some(Excerpt { file: relative(top_of(context.root()), &path).display().to_string(), line, text });
+            Finding {
+                place: Some(format!("{}:{line}", file(diagnostic))),
+                excerpt: excerpt.filter(|_| severity == Severity::Review),
+                ..finding
+            }
         };
         let (outcome, doubt) = if severity == Severity::Failure {
             (CheckOutcome::Failed, None)

@@ -130,8 +130,10 @@ pub fn judge_projects(context: &CheckContext, keys: &TestKeys, demands: &Demands
         let is_a_dependent = !chosen.iter().any(|project| {
             reach.has_changed(project) && *project.workspace.as_ref().unwrap_or(&project.folder) == config.root
         });
-        let compared =
-            compare(SuiteRuns::new(context, config), &Demands { seeks_a_proof: configs.len() > 1, ..*demands });
+        let compared = compare(
+            SuiteRuns::new(context, config),
+            &Demands { seeks_a_proof: demands.seeks_a_proof || configs.len() > 1, ..*demands },
+        );
         if joined.add(config, compared, is_a_dependent) == CheckOutcome::Failed {
             break;
         }
@@ -176,8 +178,13 @@ fn unchecked(
     let gone = Vec::from_iter(files.extract_if(.., |file| !file.exists()).map(|file| relative(root, &file)));
     let gone = Vec::from_iter(gone.iter().filter(|path| is_a_test_file(path)).map(|path| path.display().to_string()));
     if !gone.is_empty() {
-        let findings =
-            gone.iter().map(|file| Finding::new("test_changed", Severity::Review, file.clone(), "removed")).collect();
+        let findings = gone
+            .iter()
+            .map(|file| {
+                Finding::new("test_changed", Severity::Review, file.clone(), &context.digest_of_the_code())
+                    .saying(&format!("removed together with its project: {file}"))
+            })
+            .collect();
         let found = format!("changed or removed together with its project: {}", listed(&gone));
         return Ok(Some(Judgement {
             doubt: Some(Doubt::NeedsReview),
@@ -207,7 +214,8 @@ fn unchecked(
     };
     let names = listed(files.iter().map(|file| relative(root, file).display().to_string()));
     let found = format!("no tests cover {names}. Add a `tests` check with {check}, or add {ignore} to this one");
-    let findings = places.into_iter().map(|place| Finding::new("unchecked", Severity::Error, place, "")).collect();
+    let findings =
+        places.into_iter().map(|place| Finding::new("unchecked", Severity::Error, place, "").saying(&found)).collect();
     Ok(Some(Judgement { doubt: Some(Doubt::Unchecked), findings, ..Judgement::new(CheckOutcome::Error, found) }))
 }
 
@@ -305,10 +313,8 @@ fn in_folder(folder: &str, mut judgement: Judgement) -> Judgement {
                     .trim_end_matches(['/', '.'])
                     .to_owned(),
             );
-            *finding = Finding {
-                place,
-                ..Finding::new(&finding.rule, finding.severity, prefix(folder) + &finding.subject, &finding.id)
-            };
+            let (subject, message) = (prefix(folder) + &finding.subject, prefix(folder) + &finding.message);
+            *finding = Finding { place, subject, message, ..finding.clone().resting_on(folder) };
         }
     }
     judgement

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::findings::{Compared, Demands, Findings, ProofStrength};
 use super::proof::Proof;
 use super::results::{TestId, TestOutcome, TestResults, end_alike};
-use super::rules::{Evidence, OLD_FAILURE, OPEN_QUESTION, Rule, TEST_FAILED};
+use super::rules::{Evidence, FAILURE_OF_UNKNOWN_AGE, OLD_FAILURE, OPEN_QUESTION, Rule, TEST_FAILED};
 use super::runs::{ScriptFailure, SuiteRuns};
 use super::untouched::touched_tests;
 use super::variants::Versions;
@@ -27,11 +27,6 @@ const NO_PROOF: Rule = Rule::new(
     "no_proof",
     Severity::Failure,
     "no test fails on the old code and passes on the new: add one that shows the fault, and fix the code",
-);
-const FAILURE_OF_UNKNOWN_AGE: Rule = Rule::new(
-    "failure_of_unknown_age",
-    Severity::Review,
-    "fails now, and what failed at the start was something else, or was refused by the sandbox",
 );
 const NEW_TEST_NEVER_RAN: Rule = Rule::excusable("new_test_never_ran", "is new, and never ran");
 const FEWER_TESTS: Rule = Rule::new("fewer_tests", Severity::Review, "{} tests pass, and {} did at the start. Gone");
@@ -277,8 +272,9 @@ impl Comparison<'_> {
         }
         let then = start.all(|id| start.passes(id) || (start.is_untried(id) && now.passes(id))).len();
         let passed = now.passed().len();
-        if passed + excused < then && !self.findings.has(Severity::Review) {
-            let gone = start.all(|id| start.passes(id) && !now.passes(id));
+        let mut gone = start.all(|id| start.passes(id) && !now.passes(id));
+        let under_review = gone.extract_if(.., |id| self.findings.has_a_review_of(id)).count();
+        if passed + excused + under_review < then {
             self.findings.add(FEWER_TESTS.with(passed).with(then), &gone, now);
         }
         Ok(())

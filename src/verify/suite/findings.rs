@@ -1,24 +1,23 @@
 //! What the comparison of the tests has found, and what that comes to.
 
-use std::path::Path;
+use std::collections::HashMap;
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use similar::TextDiff;
 
 use super::results::{TestId, TestResults};
-use super::rules::{OPEN_QUESTION, Rule};
+use super::rules::{FAILURE_OF_UNKNOWN_AGE, OLD_FAILURE, OPEN_QUESTION, Rule};
 use super::runs::SuiteRuns;
+use super::test_diffs::TestDiffs;
 use super::untouched::changes_bearing_on;
 use crate::core::record::{CheckOutcome, Doubt};
 use crate::core::words::{first_few, listed, listed_if_any};
-use crate::platform::{REPORTS_REFUSALS, Refusal, Refusals, relative};
-use crate::verify::check::{Finding, Judgement, Severity};
+use crate::platform::{REPORTS_REFUSALS, Refusal, Refusals};
+use crate::verify::check::{Excerpt, Finding, Judgement, Severity};
 use crate::verify::reading::Remark;
 
 const MAX_MESSAGES: usize = 5;
-const MAX_DIFF: usize = 32 << 10;
 
 /// What follows when the start's version of a test fails on the new code.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
@@ -130,6 +129,9 @@ pub struct Findings {
     unexcused: Vec<TestId>,
     /// What the tests that are named said when they failed.
     pub messages: Vec<String>,
+    /// For a reviewer: what each test printed, and the lines of each remark.
+    outputs: HashMap<TestId, String>,
+    excerpts: HashMap<TestId, Excerpt>,
     /// Set once a question is left open, to what the sandbox refused in the runs that should have answered it.
     refused: Option<Refusals>,
 }
@@ -173,6 +175,8 @@ impl Findings {
             .filter(|id| rule.severity != Severity::Note && !rule.is_excusable && results.fails(id))
             .take(MAX_MESSAGES);
         self.messages.extend(failed.map(|id| format!("{id}\n{}", results.message(id))));
+        let under_review = tests.iter().filter(|id| rule.severity == Severity::Review && results.fails(id));
+        self.outputs.extend(under_review.map(|id| (id.clone(), results.message(id).to_owned())));
         let tests = tests.iter().map(|id| (id.clone(), results.steady_message(id).join(" "))).collect();
         self.raised.push(Raised { rule, tests });
     }
@@ -186,6 +190,9 @@ impl Findings {
                 Rule { words: words.into(), ..Rule::new(rule, Severity::Review, "") },
                 (TestId::new(&place, ""), evidence),
             );
+            let (file, line) =
+                place.rsplit_once(':').map_or((&*place, 1), |(file, line)| (file, line.parse().unwrap_or(1)));
+            self.excerpts.insert(subject.0.clone(), Excerpt { file: file.into(), line, text: lines.join("\n") });
             match self.raised.iter_mut().find(|raised| raised.rule == rule) {
                 Some(raised) => raised.tests.push(subject),
                 None => self.raised.push(Raised { rule, tests: vec![subject] }),
@@ -203,6 +210,13 @@ impl Findings {
 
     pub fn has(&self, severity: Severity) -> bool {
         self.of(severity).any(|raised| !raised.rule.is_excusable)
+    }
+
+    /// Whether some finding that needs a review is about this test, or about its whole suite.
+    pub fn has_a_review_of(&self, test: &TestId) -> bool {
+        let mut named =
+            self.of(Severity::Review).filter(|raised| !raised.rule.is_excusable).flat_map(|raised| &raised.tests);
+        named.any(|(id, _)| id == test || *id == test.of_its_suite())
     }
 
     /// The tests of the findings that a proof would excuse.
@@ -225,18 +239,40 @@ impl Findings {
     }
 
     /// The gravest come first. An id changes with the test's failure, and with each change that bears on the test.
-    fn as_data(&self, runs: &SuiteRuns, known: [&TestResults; 2]) -> Result<Vec<Finding>> {
+    /// That of a finding about no one test changes with the code.
+    fn as_data(&self, runs: &SuiteRuns, known: [&TestResults; 2], diffs: &TestDiffs) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
         for raised in [Severity::Failure, Severity::Review, Severity::Note].into_iter().flat_map(|one| self.of(one)) {
-            let finding =
-                |subject, evidence: &str| Finding::new(raised.rule.name, raised.rule.severity, subject, evidence);
-            let tests = Vec::from_iter(raised.tests.iter().map(|(id, _)| id.clone()));
-            let changes = changes_bearing_on(runs, &tests, known)?;
-            findings.extend(tests.is_empty().then(|| finding(TestId::default().to_string(), &raised.sentence())));
-            for (id, failure) in &raised.tests {
-                let evidence = format!("{failure} {}", changes.get(id).map_or("", String::as_str));
-                let place = Some(id.suite.clone()).filter(|suite| !suite.is_empty());
-                findings.push(Finding { place, ..finding(id.to_string(), &evidence) });
+            let (Rule { name, severity, words, .. }, is_a_review) =
+                (&raised.rule, raised.rule.severity == Severity::Review);
+            let changes =
+                changes_bearing_on(runs, &Vec::from_iter(raised.tests.iter().map(|(id, _)| id.clone())), known)?;
+            let whole_run = [(TestId::default(), raised.sentence())];
+            for (id, failure) in if raised.tests.is_empty() { &whole_run[..] } else { &raised.tests } {
+                // A test that fails anyway is one finding, whether or not its age is known, and whatever happens to other tests.
+                let fails_anyway = [OLD_FAILURE.name, FAILURE_OF_UNKNOWN_AGE.name].contains(name);
+                let change = changes.get(id).filter(|_| !fails_anyway).map_or("", String::as_str);
+                let has_varying_words = *name == OLD_FAILURE.name && !known[0].fails_like(known[1], id);
+                let evidence = if has_varying_words { String::new() } else { format!("{failure} {change}") };
+                let identified_by = if fails_anyway { OLD_FAILURE.name } else { name };
+                let mut finding = Finding {
+                    rule: name.to_string(),
+                    ..Finding::new(identified_by, *severity, id.to_string(), &evidence)
+                };
+                let is_vague =
+                    raised.tests.is_empty() || *name == OPEN_QUESTION.name || (failure.is_empty() && change.is_empty());
+                if is_a_review && is_vague && *name != OLD_FAILURE.name {
+                    finding = finding.resting_on(&(runs.context.digest_of_the_code()));
+                }
+                finding.place = Some(id.suite.clone()).filter(|suite| !suite.is_empty());
+                finding.message = if raised.tests.is_empty() { words.to_string() } else { format!("{words}: {id}") };
+                if is_a_review {
+                    let is_of_changed_tests = raised.tests.is_empty() || !change.is_empty();
+                    finding.excerpt =
+                        self.excerpts.get(id).cloned().or_else(|| diffs.around(id).filter(|_| is_of_changed_tests));
+                    finding.output = self.outputs.get(id).cloned();
+                }
+                findings.push(finding);
             }
         }
         Ok(findings)
@@ -245,6 +281,8 @@ impl Findings {
     pub fn conclude(mut self, runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Judgement> {
         // Beside a failure, no proof was looked for.
         self.raised.retain(|raised| !raised.rule.is_excusable);
+        let is_a_review = self.has(Severity::Review) && !self.has(Severity::Failure);
+        let diffs = if is_a_review { TestDiffs::of(runs)? } else { TestDiffs::default() };
         let sentences = |severity| Vec::from_iter(self.of(severity).map(Raised::sentence));
         let mut judgement = if self.has(Severity::Failure) {
             Judgement::new(CheckOutcome::Failed, sentences(Severity::Failure).join("; "))
@@ -259,7 +297,9 @@ impl Findings {
             found.extend(self.refused.as_ref().map(|refused| advice(runs, refused)));
             Judgement {
                 doubt: Some(Doubt::NeedsReview),
-                diff: self.diff(runs)?,
+                diff: diffs.whole(&Vec::from_iter(
+                    self.of(Severity::Review).flat_map(|raised| &raised.tests).map(|(id, _)| id),
+                )),
                 ..Judgement::new(CheckOutcome::Error, found)
             }
         } else {
@@ -271,33 +311,8 @@ impl Findings {
                     .join("; "),
             )
         };
-        (judgement.findings, judgement.notes) = (self.as_data(runs, [start, now])?, sentences(Severity::Note));
+        (judgement.findings, judgement.notes) = (self.as_data(runs, [start, now], &diffs)?, sentences(Severity::Note));
         (judgement.tail, judgement.proofs) = (Some(self.messages.join("\n\n")), self.proofs);
         Ok(judgement)
-    }
-
-    /// Of the tests, helpers and settings. Of a file that also holds code, only those parts differ.
-    fn diff(&self, runs: &SuiteRuns) -> Result<Option<String>> {
-        let name = |file: &Path| relative(runs.context.root(), file).display().to_string();
-        let mut files: Vec<_> = runs.versions.old_tests.iter().collect();
-        let under_review =
-            Vec::from_iter(self.of(Severity::Review).flat_map(|raised| &raised.tests).map(|(id, _)| &id.suite));
-        files.sort_by_key(|(file, _)| !under_review.iter().any(|suite| file.ends_with(suite)));
-        let mut diff = String::new();
-        for (file, body) in files {
-            let (old, new) = (body.bytes(&runs.context.place.kept())?, std::fs::read(file).ok());
-            let [old, new] = [old, new].map(|bytes| String::from_utf8(bytes.unwrap_or_default()));
-            let (Ok(old), Ok(new)) = (old, new) else {
-                diff += &format!("{} is no text, and differs\n", name(file));
-                continue;
-            };
-            let lines = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
-            diff += &lines.unified_diff().header(&name(file), &name(file)).to_string();
-            if diff.len() > MAX_DIFF {
-                diff.truncate(diff.floor_char_boundary(MAX_DIFF));
-                return Ok(Some(diff + "\n(cut off here)\n"));
-            }
-        }
-        Ok(Some(diff).filter(|diff| !diff.is_empty()))
     }
 }

@@ -19,6 +19,7 @@ mod runners;
 mod runs;
 mod shipped;
 mod start;
+mod test_diffs;
 mod this_checkout;
 mod uncollected;
 mod untouched;

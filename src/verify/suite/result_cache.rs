@@ -54,7 +54,7 @@ pub fn key(files: &Manifest, version: &Version, suite: &TestConfig) -> String {
 }
 
 fn folder(context: &CheckContext) -> PathBuf {
-    context.runner.shared_results().map_or_else(|| context.place.scratch.join("tests"), Path::to_owned)
+    context.runner.options.shared_results.map_or_else(|| context.place.scratch.join("tests"), Path::to_owned)
 }
 
 pub fn read(context: &CheckContext, key: &str) -> Option<TestResults> {

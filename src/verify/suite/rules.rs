@@ -37,6 +37,11 @@ impl Rule {
 pub const OPEN_QUESTION: Rule =
     Rule::new("open_question", Review, "it is not known {}, since that cannot be tried in a confined copy");
 pub const TEST_FAILED: Rule = Rule::new("test_failed", Failure, "failed");
+pub const FAILURE_OF_UNKNOWN_AGE: Rule = Rule::new(
+    "failure_of_unknown_age",
+    Severity::Review,
+    "fails now, and what failed at the start was something else, or was refused by the sandbox",
+);
 pub const OLD_FAILURE: Rule = Rule::excusable("old_failure", "failed at the start, and still does");
 
 /// What the rules of the table look at.

@@ -18,7 +18,8 @@ pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults, needs_exac
     let _turn = runs
         .context
         .runner
-        .shared_results()
+        .options
+        .shared_results
         .map(|_| runs.context.runner.queue(vec![format!("start-{:.2}", key)]))
         .transpose()?;
     // A test may have failed or been skipped for want of a server that is running now.

@@ -24,6 +24,19 @@ pub struct BatchRecord {
     pub tasks: Vec<String>,
     /// Of its latest start, in Unix time.
     pub started_at: Millis,
+    /// A record of format 2 has none.
+    #[serde(default)]
+    pub origin: Option<BatchOrigin>,
+}
+
+/// How a batch was last started, so that one of its tasks can be finished by itself.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct BatchOrigin {
+    /// Of the user's checkout.
+    pub root: StoredPath,
+    pub file: Option<StoredPath>,
+    /// With the name under which it worked there.
+    pub board: Option<(String, String)>,
 }
 
 impl BatchRecord {

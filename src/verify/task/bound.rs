@@ -54,10 +54,11 @@ impl BoundTask {
     pub fn note_edited_contracts(&self, store: &Store, was_edited: impl Fn(&Path) -> bool) -> io::Result<()> {
         let (tree, folders) = (self.tree(), ContractFolders::of(&self.tree()));
         for Contract { frozen, .. } in folders.tasks().iter().filter_map(|task| load(&folders, task).ok()?) {
-            let is_own_edit = self.has_file && frozen.task == self.frozen.task && frozen.hash() != self.frozen.hash();
+            let is_own_edit =
+                self.has_file && frozen.task == self.frozen.task && frozen.meaning() != self.frozen.meaning();
             let mut sources = frozen.contracts.values().chain(frozen.files.values());
             if is_own_edit || sources.any(|source| was_edited(source.origin.as_ref())) {
-                note_edit(store, &tree, &frozen.hash())?;
+                note_edit(store, &tree, &frozen)?;
             }
         }
         Ok(())
@@ -70,9 +71,9 @@ impl BoundTask {
         }
         let tree = self.tree();
         match load(&ContractFolders::of(&tree), &self.frozen.task) {
-            Ok(Some(now)) if now.frozen.hash() == self.frozen.hash() => ContractEdit::None,
+            Ok(Some(now)) if now.frozen.meaning() == self.frozen.meaning() => ContractEdit::None,
             // An older approval does not count: `git checkout` can bring back a weaker contract.
-            Ok(Some(now)) if approved_at(store, &tree, &now.frozen.hash()) > self.began => {
+            Ok(Some(now)) if approved_at(store, &tree, &now.frozen) > self.began => {
                 ContractEdit::Approved(Box::new(now))
             }
             // A worktree that was removed after the work took its copy along.

@@ -7,18 +7,22 @@ use anyhow::{Context, Result};
 use similar::TextDiff;
 
 use super::folder::TaskFolder;
-use crate::work::tree::Change;
+use crate::work::baseline::CheckedFolder;
+use crate::work::tree::{Change, Changes};
 
 /// Of one file.
 const MAX_BYTES: usize = 4 << 20;
 
 /// With the files as they are now.
-pub fn task_diff(folder: &TaskFolder) -> Result<String> {
+pub fn task_diff(folder: &TaskFolder, is_wanted: impl Fn(&Path) -> bool) -> Result<String> {
     let task = folder.latest_task().context("the session has had no task, so nothing says where its work began")?;
     let (baseline, place) = (folder.baseline(&task).context("the task's baseline is lost")?, folder.place(&task.root));
-    let seen = baseline.observe(&place, &task.contract()?.watched_files());
-    let files = seen.changes?.files.into_iter().filter(|(_, change)| !change.clues.is_rewritten_by_checks);
-    Ok(files.map(|(path, change)| of_file(&path, &change, &place.root, &place.kept())).collect())
+    Ok(diff_of(&baseline.observe(&place, &task.contract()?.watched_files()).changes?, &place, is_wanted))
+}
+
+pub fn diff_of(changes: &Changes, place: &CheckedFolder, is_wanted: impl Fn(&Path) -> bool) -> String {
+    let files = changes.files.iter().filter(|(path, change)| !change.clues.is_rewritten_by_checks && is_wanted(path));
+    files.map(|(path, change)| of_file(path, change, &place.root, &place.kept())).collect()
 }
 
 fn of_file(path: &Path, change: &Change, root: &Path, kept: &Path) -> String {

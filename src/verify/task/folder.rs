@@ -21,6 +21,8 @@ use crate::storage::journal::Store;
 use crate::work::baseline::{Baseline, CheckWrites, CheckedFolder};
 use crate::work::tree::forget_all_but;
 
+const MAX_CLOSING: usize = 4_000;
+
 /// One for each work tree that the session has stopped in.
 pub type Baselines = Vec<(StoredPath, Baseline)>;
 
@@ -31,6 +33,8 @@ pub struct FinishedWork {
     pub baseline: Baseline,
     /// The commit that its verdict compared with.
     pub base: String,
+    #[serde(default)]
+    pub report: Option<VerdictReport>,
 }
 
 pub struct TaskFolder(PathBuf);
@@ -178,6 +182,17 @@ impl TaskFolder {
             let stored = report.verdict();
             (&stored.checks, stored.doubt) == (&verdict.checks, verdict.doubt)
         })
+    }
+
+    /// What the agent of a run said last.
+    pub fn closing_message(&self) -> Option<String> {
+        read_json(&self.file("closing.json")).ok().flatten()
+    }
+
+    /// Of a long one, only the end is kept.
+    pub fn save_closing_message(&self, text: Option<&str>) -> io::Result<()> {
+        let end = text.map(|text| text[text.ceil_char_boundary(text.len().saturating_sub(MAX_CLOSING))..].trim());
+        write_json(&self.file("closing.json"), &end.filter(|text| !text.is_empty()))
     }
 
     pub fn latest_report(&self) -> Option<VerdictReport> {

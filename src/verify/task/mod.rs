@@ -1,5 +1,6 @@
 //! What is stored of a session's task, outside its journal.
 
+mod acceptances;
 mod batch_folder;
 mod bound;
 mod calls;
@@ -7,19 +8,24 @@ mod diff;
 mod folder;
 pub mod gate;
 mod judged;
+mod pieces;
 mod progress;
 mod report;
 pub mod unchecked;
 mod under_way;
 mod write_times;
 
-pub use batch_folder::{BatchFolder, BatchRecord, Delivered, DiffSize, Obstacle, TaskRecord, TaskStage, TaskState};
+pub use acceptances::{Acceptance, Acceptances};
+pub use batch_folder::{
+    BatchFolder, BatchOrigin, BatchRecord, Delivered, DiffSize, Obstacle, TaskRecord, TaskStage, TaskState,
+};
 pub use bound::{BoundTask, ContractEdit, predecessors};
 pub use calls::{ToolCall, ToolCalls};
-pub use diff::task_diff;
+pub use diff::{diff_of, task_diff};
 pub use folder::{FinishedWork, TaskFolder, note_names, stored_names};
 pub use gate::timeout_mismatch;
 pub use judged::{Difference, Look};
+pub use pieces::Piece;
 pub use progress::Progress;
 pub use report::{CheckReport, VerdictReport};
 pub use unchecked::{note_contracts_below, note_unchecked};

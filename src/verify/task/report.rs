@@ -5,7 +5,8 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 
 use crate::core::record::{CheckOutcome, CheckResult, Doubt, Verdict};
-use crate::verify::check::Finding;
+use crate::core::state::Reason;
+use crate::verify::check::{Finding, Severity};
 use crate::verify::kinds::Contract;
 
 /// The client refuses a longer reason than 10,000 characters.
@@ -48,11 +49,14 @@ pub struct VerdictReport {
     /// Digest of the work that was judged.
     pub tree: String,
     pub no_changes: bool,
+    /// Even if its checks passed, the session would have earned nothing.
+    #[serde(default)]
+    pub lacks_work: bool,
     pub checks: Vec<CheckReport>,
     /// With its cause in words, which may name files.
     #[serde(default)]
     pub doubt: Option<(Doubt, String)>,
-    /// Why a person has accepted the work.
+    /// A person has accepted the work, for this reason, which may be empty.
     #[serde(default)]
     pub accepted: Option<String>,
 }
@@ -74,6 +78,15 @@ impl VerdictReport {
         Verdict { tree, checks: self.results(), doubt, accepted, no_changes: self.no_changes, ..Verdict::default() }
     }
 
+    /// Work that passes only since a person has accepted some part of it is not called verified. An old failure is no part of it.
+    pub fn reason(&self) -> Reason {
+        let is_accepted = self.accepted.is_some()
+            || self
+                .accepted_findings()
+                .any(|finding| !["old_failure", "failure_of_unknown_age"].contains(&&*finding.rule));
+        if is_accepted && self.verdict().has_passed() { Reason::Accepted } else { self.verdict().conclusion().into() }
+    }
+
     pub fn results(&self) -> Vec<CheckResult> {
         self.checks.iter().map(|check| check.result.clone()).collect()
     }
@@ -81,7 +94,7 @@ impl VerdictReport {
     /// The cause of a doubt, and what the checks have noted.
     pub fn notes(self) -> Vec<String> {
         if let Some(why) = self.accepted {
-            return vec![format!("accepted: {why}")];
+            return Vec::from_iter((!why.is_empty()).then(|| format!("accepted: {why}")));
         }
         let of_check = |it: CheckReport| it.result.doubt.map(|_| it.found).into_iter().chain(it.notes);
         self.doubt.map(|(_, cause)| cause).into_iter().chain(self.checks.into_iter().flat_map(of_check)).collect()
@@ -94,6 +107,16 @@ impl VerdictReport {
     /// The failed checks that the agent can be asked to mend.
     pub fn for_the_agent(&self) -> impl Iterator<Item = &CheckReport> {
         self.with(CheckOutcome::Failed).filter(|check| !check.is_a_persons)
+    }
+
+    /// The findings that wait for a person.
+    pub fn reviews(&self) -> impl Iterator<Item = &Finding> {
+        let checks = self.checks.iter().filter(|check| check.result.doubt == Some(Doubt::NeedsReview));
+        checks.flat_map(|check| &check.findings).filter(|finding| finding.severity == Severity::Review)
+    }
+
+    pub fn accepted_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.checks.iter().flat_map(|check| &check.findings).filter(|finding| finding.accepted.is_some())
     }
 
     /// The failures, worded for the agent. Each has an equal share of the room, and its output keeps its end.

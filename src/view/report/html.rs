@@ -5,10 +5,8 @@ use chrono::FixedOffset;
 
 use super::PeriodReport;
 use super::sections::{Figure, Section};
-use super::summary::SessionSummary;
-use crate::core::record::{CheckOutcome, dollars};
-use crate::view::explain::rule;
-use crate::view::row::SessionRow;
+use super::summary::{Facts, SessionSummary};
+use crate::core::record::dollars;
 use crate::view::text::{Clock, plain, span};
 use crate::view::tone::Tone;
 
@@ -30,32 +28,20 @@ impl PeriodReport {
 }
 
 impl SessionSummary {
-    fn title(&self) -> String {
-        SessionRow::from(&self.view).title()
-    }
-
     fn what_happened(&self) -> String {
-        let (first, rest) = rule(&self.view.status).split_at(1);
-        format!("{}{rest}.", first.to_uppercase())
-    }
-
-    fn tone(&self) -> Tone {
-        Tone::from(&self.view.status)
+        let mut letters = self.facts.rule.chars();
+        letters.next().map(|first| format!("{}{}.", first.to_uppercase(), letters.as_str())).unwrap_or_default()
     }
 
     fn small_print(&self, clock: &Clock) -> String {
-        let id = Some(self.view.id.short()).filter(|id| *id != self.title());
-        let until = Clock { now: self.from, ..*clock }.minute(self.until);
-        let times = format!("{} to {until}", clock.minute(self.from));
-        [Some(times), self.totals.cost.map(dollars), id].into_iter().flatten().collect::<Vec<_>>().join(" · ")
+        let Facts { from, until, cost, .. } = self.facts;
+        let id = Some(self.row.short_id()).filter(|id| *id != self.row.title());
+        let times =
+            (from > 0).then(|| format!("{} to {}", clock.minute(from), Clock { now: from, ..*clock }.minute(until)));
+        Vec::from_iter([times, cost.map(dollars), id].into_iter().flatten()).join(" · ")
     }
 
     fn legend(&self) -> Vec<(Tone, String)> {
-        self.shares.iter().map(|share| (share.tone, format!("{} {}", share.name, span(share.time)))).collect()
-    }
-
-    fn checks(&self) -> Vec<(CheckOutcome, String)> {
-        let checks = self.view.session.verdict().into_iter().flat_map(|verdict| &verdict.checks);
-        checks.map(|check| (check.result, plain(&check.name))).collect()
+        self.facts.shares.iter().map(|share| (share.tone, format!("{} {}", share.name, span(share.time)))).collect()
     }
 }

@@ -7,18 +7,17 @@ mod sections;
 mod session_totals;
 mod summary;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::{Duration, UNIX_EPOCH};
 use std::{fs, io};
 
 use period_totals::PeriodTotals;
 use serde::Serialize;
-use summary::SessionSummary;
+use serde_json::Value;
+use summary::{Facts, SessionSummary};
 
 use super::batch::BatchSummary;
-use super::session_json::SessionJson;
 use crate::core::record::{Millis, SessionId, Stamp};
-use crate::core::state::State;
 use crate::observe::sessions::{Filter, SessionReader};
 use crate::platform::{WorkTree, now};
 use crate::verify::task::BatchFolder;
@@ -36,17 +35,30 @@ pub struct PeriodReport {
 
 impl PeriodReport {
     /// Of the last `period`, or of all that is stored.
-    pub fn gather(reader: &SessionReader, period: Option<Millis>, filter: &Filter) -> io::Result<Self> {
+    pub fn gather(
+        reader: &SessionReader,
+        period: Option<Millis>,
+        filter: &Filter,
+        elsewhere: Vec<Value>,
+    ) -> io::Result<Self> {
         let until = now().wall;
         let since = period.map_or(0, |period| until.saturating_sub(period).max(0));
         let mut sessions = Vec::new();
         for id in candidates(reader, since)? {
-            sessions.extend(SessionSummary::read(reader, id, since)?);
+            sessions.extend(Facts::read(reader, id, since)?);
         }
-        reader.add_labels(sessions.iter_mut().map(|it| &mut it.view))?;
-        sessions.retain(|it| filter.admits(&it.view));
-        sessions.sort_by_cached_key(|it| (it.view.group(), it.view.rank()));
-        let since = if period.is_some() { since } else { sessions.iter().map(|it| it.from).min().unwrap_or(until) };
+        reader.add_labels(sessions.iter_mut().map(|(view, _)| view))?;
+        sessions.retain(|(view, _)| filter.admits(view));
+        sessions.sort_by_cached_key(|(view, _)| view.rank());
+        let here = sessions.into_iter().map(|(view, facts)| SessionSummary::of(&view, facts));
+        let mut sessions =
+            Vec::from_iter(here.chain(elsewhere.into_iter().filter_map(SessionSummary::of_another_machine)));
+        sessions.sort_by_key(|session| session.row.group);
+        let since = if period.is_some() {
+            since
+        } else {
+            sessions.iter().map(|session| session.facts.from).filter(|from| *from > 0).min().unwrap_or(until)
+        };
         let here = WorkTree::current().ok().map(|tree| tree.repository);
         let stored = filter.batch.as_ref().and_then(|name| BatchFolder::named(&reader.store, name, here.as_deref()));
         let batch_summary = stored.map(|(folder, batch)| BatchSummary::read(reader, &folder, &batch)).transpose()?;
@@ -60,9 +72,14 @@ impl PeriodReport {
         })
     }
 
+    /// What another machine needs of the sessions for its own report.
+    pub fn entries(&self) -> Vec<Value> {
+        self.sessions.iter().map(SessionSummary::for_another_machine).collect()
+    }
+
     pub fn json(&self) -> impl Serialize {
         let [since, until] = [self.since, self.until].map(|wall| Stamp::from_wall(wall).rfc3339());
-        let sessions = self.sessions.iter().map(|it| SummaryJson { entry: (&it.view).into(), time_ms: &it.time });
+        let sessions = self.sessions.iter().map(SessionSummary::json);
         Json { since, until, batch: self.batch_summary.as_ref(), sums: &self.sums, sessions: sessions.collect() }
     }
 }
@@ -76,14 +93,7 @@ struct Json<'a> {
     batch: Option<&'a BatchSummary>,
     #[serde(flatten)]
     sums: &'a PeriodTotals,
-    sessions: Vec<SummaryJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct SummaryJson<'a> {
-    #[serde(flatten)]
-    entry: SessionJson<'a>,
-    time_ms: &'a BTreeMap<State, Millis>,
+    sessions: Vec<Value>,
 }
 
 /// An old journal is not read, unless its session is open: that one may have waited all night.

@@ -4,7 +4,7 @@ use chrono::FixedOffset;
 use textwrap::core::display_width;
 
 use super::PeriodReport;
-use super::sections::{Cell, NO_SESSIONS, Section, batch_section, files_section};
+use super::sections::{Cell, NO_SESSIONS, Section, batch_section, closing_section, files_section, passed_over_section};
 use crate::core::record::dollars;
 use crate::view::batch::BatchSummary;
 use crate::view::text::{markdown_text, plain};
@@ -31,7 +31,7 @@ impl PeriodReport {
     }
 
     fn sections(&self) -> impl Iterator<Item = Section> {
-        self.summaries().into_iter().chain(self.session_list())
+        self.summaries().into_iter().chain(self.session_lists())
     }
 }
 
@@ -39,7 +39,10 @@ impl BatchSummary {
     pub fn text(&self) -> String {
         let cost = self.cost_usd.map(|usd| format!(", for {}", dollars(usd))).unwrap_or_default();
         let table = String::from_iter(
-            [batch_section(self), files_section(self)].iter().flatten().map(|section| text(section) + "\n\n"),
+            [batch_section(self), files_section(self), closing_section(self), passed_over_section(self)]
+                .iter()
+                .flatten()
+                .map(|section| text(section) + "\n\n"),
         );
         format!("{table}{}{cost}.", self.count())
     }

@@ -3,19 +3,23 @@
 use chrono::FixedOffset;
 
 use super::PeriodReport;
+use super::session_totals::PieceOfWork;
 use super::summary::SessionSummary;
 use crate::core::record::dollars;
-use crate::core::state::State;
-use crate::core::words::{counted, first_few};
+use crate::core::state::{Reason, State};
+use crate::core::words::{counted, first_few, state_name};
 use crate::observe::sessions::Group;
+use crate::verify::task::{DiffSize, TaskState};
 use crate::view::batch::{BatchSummary, TaskSummary};
-use crate::view::row::SessionRow;
 use crate::view::text::{Clock, span};
 use crate::view::tone::Tone;
 
 /// Of the checks and the tools, only the worst are listed.
 const WORST: usize = 10;
+/// In bytes. `show` has the rest of a finding or a closing message.
+const MAX_WORDS: usize = 240;
 
+const SAID: &str = "What the agents said last";
 pub const NO_SESSIONS: &str = "No session ran in this period.";
 
 /// A number, and what it counts.
@@ -23,6 +27,8 @@ pub struct Figure {
     pub value: String,
     pub name: &'static str,
     pub tone: Tone,
+    /// The places in the report of the sessions that it counts.
+    pub sessions: Vec<usize>,
 }
 
 pub struct Section {
@@ -34,6 +40,14 @@ pub struct Section {
 pub struct Column {
     pub heading: &'static str,
     pub is_number: bool,
+    /// Some cell holds a sentence.
+    pub is_long: bool,
+}
+
+impl Section {
+    pub fn is_wide(&self) -> bool {
+        self.columns.len() > 4 || self.columns.iter().any(|column| column.is_long)
+    }
 }
 
 /// Its phrases, which a comma separates.
@@ -47,6 +61,20 @@ fn cost(cost: Option<f64>) -> Cell {
     cell(cost.map(dollars).unwrap_or_default())
 }
 
+fn size(diff: Option<DiffSize>) -> Cell {
+    cell(
+        diff.map(|diff| format!("{}, +{} -{}", counted(diff.files, "file"), diff.added, diff.removed))
+            .unwrap_or_default(),
+    )
+}
+
+/// The end of a text, on one line.
+fn last_words(text: &str) -> String {
+    let text = Vec::from_iter(text.split_whitespace()).join(" ");
+    let start = text.ceil_char_boundary(text.len().saturating_sub(MAX_WORDS));
+    format!("{}{}", if start > 0 { "…" } else { "" }, &text[start..])
+}
+
 /// A heading that begins with `#` is that of numbers. Empty columns are left out, and so is an empty section.
 fn section<const N: usize>(
     title: &'static str,
@@ -55,24 +83,27 @@ fn section<const N: usize>(
 ) -> Option<Section> {
     let rows: Vec<_> = rows.collect();
     let kept: Vec<_> = (0..N).filter(|&index| rows.iter().any(|row| !row[index].is_empty())).collect();
-    let column = |it: &'static str| Column { heading: it.trim_start_matches('#'), is_number: it.starts_with('#') };
+    let column = |index: usize| Column {
+        heading: headings[index].trim_start_matches('#'),
+        is_number: headings[index].starts_with('#'),
+        is_long: rows.iter().flat_map(|row| &row[index]).any(|(_, text)| text.len() > 40),
+    };
     (!rows.is_empty()).then(|| Section {
         title,
-        columns: kept.iter().map(|&index| column(headings[index])).collect(),
+        columns: kept.iter().map(|&index| column(index)).collect(),
         rows: rows.iter().map(|row| kept.iter().map(|&index| row[index].clone()).collect()).collect(),
     })
 }
 
 pub(super) fn batch_section(batch: &BatchSummary) -> Option<Section> {
     let row = |task: &TaskSummary| {
-        let size = task.diff.map(|it| format!("{}, +{} -{}", counted(it.files, "file"), it.added, it.removed));
         let branch = if task.session.is_some() || task.commit.is_some() { task.branch.as_str() } else { "" };
         let (state, proofs) = (vec![(task.tone(), task.state_name())], first_few(&task.proofs, 2));
         [
             cell(&task.name),
             state,
             cell(branch),
-            cell(size.unwrap_or_default()),
+            size(task.diff),
             cell(proofs),
             cost(task.cost_usd),
             cell(&task.next_action),
@@ -82,6 +113,24 @@ pub(super) fn batch_section(batch: &BatchSummary) -> Option<Section> {
         "Tasks of the batch",
         ["task", "state", "branch", "diff", "proved by", "#cost", "next"],
         batch.tasks.iter().map(row),
+    )
+}
+
+pub(super) fn passed_over_section(batch: &BatchSummary) -> Option<Section> {
+    section(
+        "Tasks that were passed over",
+        ["task", "why"],
+        batch.passed_over.iter().map(|(task, cause)| [cell(task), cell(cause)]),
+    )
+}
+
+/// Of the tasks that are not complete.
+pub(super) fn closing_section(batch: &BatchSummary) -> Option<Section> {
+    let open = batch.tasks.iter().filter(|task| task.state != TaskState::OfSession(State::Complete));
+    section(
+        SAID,
+        ["task", "said"],
+        open.filter_map(|task| Some([cell(&task.name), cell(last_words(task.closing_message.as_ref()?))])),
     )
 }
 
@@ -101,82 +150,140 @@ impl PeriodReport {
         format!("{batch}{} to {} (UTC{zone})", clock.date(self.since), clock.date(self.until))
     }
 
+    /// The first tells how often an agent said "done" and was not.
     pub(super) fn figures(&self) -> Vec<Figure> {
         let sums = &self.sums;
-        let need_them = self.sessions.iter().filter(|it| it.view.group() == Group::NeedsYou).count();
-        let counted = |count: usize, [one, many]: [&'static str; 2], tone| Figure {
-            value: count.to_string(),
-            name: if count == 1 { one } else { many },
-            tone: if count == 0 { Tone::Idle } else { tone },
+        let figure = |value: String, name, tone, is_counted: &dyn Fn(&SessionSummary) -> bool| {
+            let sessions = Vec::from_iter((0..self.sessions.len()).filter(|place| is_counted(&self.sessions[*place])));
+            Figure { value, name, tone: if sessions.is_empty() { Tone::Idle } else { tone }, sessions }
         };
-        let plain = |value, name| Figure { value, name, tone: Tone::Idle };
+        let of_sessions = |[one, many]: [&'static str; 2], tone, is_counted: fn(&SessionSummary) -> bool| {
+            let count = self.sessions.iter().filter(|session| is_counted(session)).count();
+            figure(count.to_string(), if count == 1 { one } else { many }, tone, &is_counted)
+        };
+        let pieces = || self.sessions.iter().flat_map(|session| &session.facts.work);
+        let of_work = |[one, many]: [&'static str; 2], tone, is_counted: fn(&PieceOfWork) -> bool| {
+            let count = pieces().filter(|piece| is_counted(piece)).count();
+            figure(count.to_string(), if count == 1 { one } else { many }, tone, &|session| {
+                session.facts.work.iter().any(is_counted)
+            })
+        };
+        let false_done = of_work(["said \"done\" too early"; 2], Tone::Missing, |piece| piece.false_done);
+        let lead = [
+            (pieces().count() > 0)
+                .then(|| Figure { value: format!("{} of {}", sums.false_done, pieces().count()), ..false_done }),
+            (sums.false_done > 0).then(|| {
+                of_work(["mended by the gate or a nudge"; 2], Tone::Done, |piece| {
+                    piece.sent_back && piece.is_verified()
+                })
+            }),
+        ];
         let always = [
-            counted(self.sessions.len(), ["session", "sessions"], Tone::Idle),
-            counted(sums.verified, ["verified outcome", "verified outcomes"], Tone::Done),
-            counted(need_them, ["needs you", "need you"], Tone::Asking),
-            plain(span(sums.waited_ms), "waiting for people"),
+            of_sessions(["session", "sessions"], Tone::Idle, |session| session.row.session.is_some()),
+            of_work(["verified outcome", "verified outcomes"], Tone::Done, PieceOfWork::is_verified),
+            of_sessions(["needs you", "need you"], Tone::Asking, |session| session.row.group == Group::NeedsYou),
+            figure(span(sums.waited_ms), "waiting for people", Tone::Idle, &|session| !session.facts.waits.is_empty()),
+        ];
+        let if_any = [
+            of_work(["accepted by a person"; 2], Tone::Idle, |piece| piece.is(Reason::Accepted)),
+            of_work(["failed a check"; 2], Tone::Missing, |piece| piece.state == State::OutcomeMissing),
+            of_sessions(["broke off"; 2], Tone::Wrong, |session| session.row.state == State::Failed),
         ];
         let costs = [(sums.cost_usd, "spent"), (sums.cost_per_verified_usd, "per verified outcome")];
-        let outcomes = |state| sums.tasks.iter().filter_map(|task| task.outcomes.get(&state)).sum::<u32>() as usize;
-        let failed = self.sessions.iter().filter(|it| it.view.status.state == State::Failed).count();
-        let if_any = [
-            counted(sums.accepted, ["accepted by a person"; 2], Tone::Idle),
-            counted(outcomes(State::OutcomeMissing), ["failed a check"; 2], Tone::Missing),
-            counted(failed, ["broke off"; 2], Tone::Wrong),
-        ];
-        let if_any = if_any.into_iter().filter(|figure| figure.value != "0");
-        always
-            .into_iter()
-            .chain(if_any)
-            .chain(costs.into_iter().filter_map(|(it, name)| Some(plain(dollars(it?), name))))
+        let costs = costs.into_iter().filter_map(|(usd, name)| {
+            Some(figure(dollars(usd?), name, Tone::Idle, &|session| session.facts.cost.is_some()))
+        });
+        lead.into_iter()
+            .flatten()
+            .chain(always)
+            .chain(if_any.into_iter().filter(|figure| figure.value != "0"))
+            .chain(costs)
             .collect()
+    }
+
+    fn work_section(&self) -> Option<Section> {
+        let rows = self.sessions.iter().flat_map(|session| {
+            session.facts.work.iter().map(|piece| {
+                let place = [session.row.project(), piece.branch.clone()]
+                    .into_iter()
+                    .flatten()
+                    .reduce(|project, branch| format!("{project} · {branch}"));
+                [
+                    cell(place.unwrap_or_else(|| session.row.short_id())),
+                    cell(&piece.task),
+                    vec![(Tone::of(piece.state, None), state_name(piece.state, piece.reason.as_ref()))],
+                    cell(first_few(&piece.commits, 2)),
+                    size(piece.diff),
+                    cell(
+                        Vec::from_iter([&piece.client].into_iter().chain(&piece.model).map(String::as_str)).join(", "),
+                    ),
+                    cost(piece.cost_usd),
+                ]
+            })
+        });
+        section("Work", ["where", "task", "state", "commits", "diff", "agent", "#cost"], rows)
     }
 
     pub(super) fn summaries(&self) -> Vec<Section> {
         let tasks = self.sums.tasks.iter().map(|task| {
-            let outcomes = task.outcomes.iter().rev().map(|(&it, count)| (Tone::of(it, None), format!("{count} {it}")));
+            let outcomes =
+                task.outcomes.iter().rev().map(|(&state, count)| (Tone::of(state, None), format!("{count} {state}")));
+            let accepted = if task.accepted > 0 { cell(task.accepted) } else { Cell::new() };
+            [cell(&task.task), outcomes.collect(), accepted, cost(task.cost_usd)]
+        });
+        let checks = self.sums.failing_checks.iter().take(WORST).map(|check| {
+            let found = check.found.as_deref().map(|found| &found[..found.floor_char_boundary(MAX_WORDS)]);
             [
-                cell(&task.task),
-                outcomes.collect(),
-                cell(Some(task.accepted).filter(|it| *it > 0).map(|it| it.to_string()).unwrap_or_default()),
-                cost(task.cost_usd),
+                cell(&check.name),
+                cell(&check.task),
+                cell(format!("{} of {}", check.failed, check.runs)),
+                cell(found.unwrap_or_default()),
             ]
         });
-        let checks = self.sums.failing_checks.iter().take(WORST);
-        let checks = checks.map(|it| [cell(&it.name), cell(&it.task), cell(format!("{} of {}", it.failed, it.runs))]);
         let waits = self.sums.waits.iter().take(WORST).map(|wait| {
             [wait.tool.as_ref().map_or_else(|| cell("other"), cell), cell(wait.count), cell(span(wait.waited_ms))]
         });
         let sections = [
             self.batch_summary.as_ref().and_then(batch_section),
             self.batch_summary.as_ref().and_then(files_section),
+            self.work_section(),
             section("Outcomes by task", ["task", "outcomes", "#accepted", "#cost"], tasks),
-            section("Checks that fail most", ["check", "task", "#failed"], checks),
+            section("Checks that fail most", ["check", "task", "#failed", "last found"], checks),
             section("Time lost waiting for people", ["tool", "#waits", "#time"], waits),
         ];
         sections.into_iter().flatten().collect()
     }
 
-    pub(super) fn session_list(&self) -> Option<Section> {
-        let row = |it: &SessionSummary| {
-            let (id, status) = (it.view.id.short(), &it.view.status);
+    pub(super) fn session_lists(&self) -> impl Iterator<Item = Section> {
+        let row = |session: &SessionSummary| {
+            let SessionSummary { row, facts, .. } = session;
             let time = |tone| {
-                let shares = it.shares.iter().filter(|share| share.tone == tone);
+                let shares = facts.shares.iter().filter(|share| share.tone == tone);
                 cell(shares.map(|share| share.time).reduce(i64::saturating_add).map(span).unwrap_or_default())
             };
-            let name = Some(SessionRow::from(&it.view).title()).filter(|title| *title != id).unwrap_or_default();
-            let (state, next) = (vec![(status.into(), status.name())], it.advice().unwrap_or_default());
-            [cell(id), cell(name), state, time(Tone::Busy), time(Tone::Asking), cost(it.totals.cost), cell(next)]
+            let name = Some(row.title()).filter(|title| *title != row.short_id()).unwrap_or_default();
+            let (state, next) = (vec![(row.tone(), row.state_name())], session.advice().unwrap_or_default());
+            [
+                cell(row.short_id()),
+                cell(name),
+                state,
+                time(Tone::Busy),
+                time(Tone::Asking),
+                cost(facts.cost),
+                cell(next),
+            ]
         };
         let headings = ["session", "work", "state", "#worked", "#waited", "#cost", "next"];
-        section("Sessions", headings, self.sessions.iter().map(row))
-    }
-}
-
-impl SessionSummary {
-    /// Only where a person has something to do.
-    pub(super) fn advice(&self) -> Option<&str> {
-        let is_wanted = matches!(self.view.group(), Group::NeedsYou | Group::Uncertain);
-        is_wanted.then_some(&self.view.status.next_action)
+        let said = self.sessions.iter().filter(|session| session.advice().is_some()).filter_map(
+            |SessionSummary { row, facts, .. }| {
+                Some([
+                    cell(row.name.clone().unwrap_or_else(|| row.short_id())),
+                    cell(last_words(facts.closing_message.as_ref()?)),
+                ])
+            },
+        );
+        [section("Sessions", headings, self.sessions.iter().map(row)), section(SAID, ["session", "said"], said)]
+            .into_iter()
+            .flatten()
     }
 }

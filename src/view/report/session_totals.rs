@@ -2,38 +2,62 @@
 
 use std::collections::BTreeMap;
 
-use crate::core::record::{Body, CheckOutcome, Line, Millis, Verdict};
+use serde::{Deserialize, Serialize};
+
+use crate::clients::client_of;
+use crate::core::record::{Body, CheckOutcome, Conclusion, DEFAULT_TASK, Intervention, Line, Millis, Verdict};
 use crate::core::state::{Reason, Session, State};
 use crate::observe::sessions::SessionView;
+use crate::platform::{Git, USUAL_DEFAULT_BRANCHES};
+use crate::verify::task::{DiffSize, Piece, TaskFolder};
 use crate::view::timeline::Episode;
 
 /// Work that was left in any other state is `uncertain`.
 const OUTCOMES: [State; 3] = [State::Complete, State::OutcomeMissing, State::Failed];
 
-/// One piece of work under a contract. A session can do many in turn.
+/// One piece of work under a contract, with the later turns that went on with it.
+/// Programs depend on these fields: add, but never rename or remove.
+#[derive(Serialize, Deserialize)]
 pub struct PieceOfWork {
-    binding: u64,
     pub task: String,
     pub state: State,
-    reason: Option<Reason>,
-    /// When it came to that state, in Unix time.
-    since: Millis,
+    pub reason: Option<String>,
+    pub branch: Option<String>,
+    pub commits: Vec<String>,
+    pub diff: Option<DiffSize>,
+    pub client: String,
+    pub model: Option<String>,
     /// From its start, even if that was before the period.
-    pub cost: Option<f64>,
+    pub cost_usd: Option<f64>,
+    /// The agent stopped at least once while a check failed.
+    pub false_done: bool,
+    /// The gate or a nudge then handed the failure back.
+    pub sent_back: bool,
+    #[serde(skip)]
+    binding: u64,
+    /// When it came to its state, in Unix time.
+    #[serde(skip)]
+    since: Millis,
 }
 
-#[derive(Default, Clone, Copy)]
-pub struct Runs {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct CheckRuns {
+    pub task: String,
+    pub name: String,
     pub failed: u32,
-    pub all: u32,
+    pub runs: u32,
+    /// What it found when it last failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub found: Option<String>,
 }
 
 #[derive(Default)]
 pub struct SessionTotals {
     since: Millis,
-    pub pieces: Vec<PieceOfWork>,
+    /// One for each binding, until `close` joins them.
+    pieces: Vec<PieceOfWork>,
     /// By task and check.
-    pub runs: BTreeMap<(String, String), Runs>,
+    checks: BTreeMap<(String, String), CheckRuns>,
     /// None unless usage arrived.
     pub cost: Option<f64>,
     spent_in_all: f64,
@@ -48,58 +72,146 @@ impl SessionTotals {
         let (Line::Record(record), Some(episode)) = (line, episode) else { return };
         let is_recent = record.at.wall >= self.since;
         let total = session.meter.cost().usd();
-        let spent = Some(total - std::mem::replace(&mut self.spent_in_all, total)).filter(|&it| is_recent && it > 0.0);
+        let spent =
+            Some(total - std::mem::replace(&mut self.spent_in_all, total)).filter(|&spent| is_recent && spent > 0.0);
         add(&mut self.cost, spent);
-        let Some((binding, task)) = session.binding().and_then(|it| Some((it.id, it.task.as_ref()?))) else { return };
-        let (state, reason, since) = (episode.state, episode.reason, record.at.wall);
+
+        let Some((binding, task)) = session.binding().and_then(|binding| Some((binding.id, binding.task.as_ref()?)))
+        else {
+            return;
+        };
         if self.pieces.last().is_none_or(|piece| piece.binding != binding) {
-            self.pieces.push(PieceOfWork { binding, task: task.clone(), state, reason, since, cost: None });
+            let (reason, branch, commits, diff, client, model, cost_usd, false_done, sent_back) = Default::default();
+            let (task, state, since) = (task.clone(), episode.state, record.at.wall);
+            self.pieces.push(PieceOfWork {
+                task,
+                state,
+                reason,
+                branch,
+                commits,
+                diff,
+                client,
+                model,
+                cost_usd,
+                false_done,
+                sent_back,
+                binding,
+                since,
+            });
         }
-        if let Some(piece) = self.pieces.last_mut() {
-            piece.come_to(state, reason, since);
-            piece.cost = session.meter.usage().map(|_| session.meter.task_cost().usd());
-        }
-        if let (Body::Verdict(verdict), true) = (&record.body, is_recent) {
-            self.count(task, verdict);
+        let Some(piece) = self.pieces.last_mut() else { return };
+        piece.come_to(episode.state, episode.reason, record.at.wall);
+        piece.cost_usd = session.meter.usage().map(|_| session.meter.task_cost().usd());
+        match &record.body {
+            Body::Intervention(Intervention::Nudge) => piece.sent_back |= piece.false_done,
+            Body::Verdict(verdict) => {
+                piece.false_done |= verdict.conclusion() == Conclusion::Failed;
+                piece.sent_back |= verdict.sent_back;
+                is_recent.then(|| self.count(task, verdict));
+            }
+            _ => {}
         }
     }
 
     fn count(&mut self, task: &str, verdict: &Verdict) {
         for check in verdict.checks.iter().filter(|check| check.result != CheckOutcome::Skipped && !verdict.accepted) {
-            let runs = self.runs.entry((task.into(), check.name.clone())).or_default();
-            runs.all += 1;
+            let first = || CheckRuns { task: task.into(), name: check.name.clone(), ..CheckRuns::default() };
+            let runs = self.checks.entry((task.into(), check.name.clone())).or_insert_with(first);
+            runs.runs += 1;
             runs.failed += u32::from(check.result == CheckOutcome::Failed);
         }
     }
 
     /// Keeps the pieces that came to their state in the period, and the one that is still unfinished.
-    pub fn close(&mut self, SessionView { session, status, .. }: &SessionView) {
-        let bound = session.binding().map(|binding| binding.id);
-        let mut current = self.pieces.pop_if(|piece| Some(piece.binding) == bound);
-        for left in self.pieces.iter_mut().filter(|piece| !OUTCOMES.contains(&piece.state)) {
-            left.state = State::Uncertain;
-        }
-        self.pieces.retain(|piece| piece.since >= self.since);
+    pub fn close(
+        mut self,
+        SessionView { session, status, .. }: &SessionView,
+        folder: &TaskFolder,
+    ) -> (Vec<PieceOfWork>, Vec<CheckRuns>) {
+        let (bound, stored) = (session.binding().map(|binding| binding.id), folder.pieces());
         // The session that has taken its place tells of that work.
-        current.take_if(|_| session.moved_to().is_some() && status.state != State::Complete);
-        if let Some(piece) = &mut current {
-            piece.come_to(status.state, status.reason, status.since.wall);
+        self.pieces.pop_if(|piece| {
+            Some(piece.binding) == bound && session.moved_to().is_some() && status.state != State::Complete
+        });
+        let mut joined = Vec::<PieceOfWork>::new();
+        for mut piece in self.pieces {
+            if Some(piece.binding) == bound {
+                piece.come_to(status.state, status.reason, status.since.wall);
+                piece.since = if piece.state == State::Complete || piece.is(Reason::NoChanges) {
+                    piece.since
+                } else {
+                    Millis::MAX
+                };
+            } else if !OUTCOMES.contains(&piece.state) {
+                piece.state = State::Uncertain;
+            }
+            let goes_on = piece.task == DEFAULT_TASK && stored.iter().all(|other| other.bindings[0] != piece.binding);
+            match joined.last_mut().filter(|_| goes_on) {
+                Some(earlier) => earlier.take_in(piece),
+                None => joined.push(piece),
+            }
         }
-        self.pieces.extend(current.filter(|piece| piece.since >= self.since || piece.state != State::Complete));
-        // A turn that changed nothing under the default contract was no piece of work.
-        self.pieces.retain(|piece| piece.reason != Some(Reason::NoChanges));
+        joined.retain(|piece| piece.since >= self.since && !piece.is(Reason::NoChanges));
+        let git = folder.latest_task().map(|task| Git::at(&task.repository));
+        for piece in &mut joined {
+            (piece.client, piece.model) =
+                (client_of(session).facts().name.into(), session.model().map(|model| model.name().into()));
+            piece.describe(&stored, git.as_ref());
+        }
+        for runs in self.checks.values_mut() {
+            runs.found = stored.iter().rev().find_map(|piece| piece.failures.get(&runs.name)).cloned();
+        }
+        (joined, self.checks.into_values().collect())
     }
 }
 
 impl PieceOfWork {
-    pub fn is_accepted(&self) -> bool {
-        self.reason == Some(Reason::Accepted)
+    pub fn is(&self, reason: Reason) -> bool {
+        self.reason.as_deref() == Some(reason.as_str())
+    }
+
+    pub fn is_verified(&self) -> bool {
+        self.state == State::Complete && !self.is(Reason::Accepted)
     }
 
     fn come_to(&mut self, state: State, reason: Option<Reason>, since: Millis) {
-        if (self.state, self.reason) != (state, reason) {
-            (self.state, self.reason, self.since) = (state, reason, since);
+        if (self.state, self.reason.as_deref()) != (state, reason.map(|reason| reason.as_str())) {
+            (self.state, self.reason, self.since) = (state, reason.map(|reason| reason.to_string()), since);
         }
+    }
+
+    fn take_in(&mut self, later: Self) {
+        add(&mut self.cost_usd, later.cost_usd);
+        (self.false_done, self.sent_back) = (self.false_done || later.false_done, self.sent_back || later.sent_back);
+        if !later.is(Reason::NoChanges) {
+            // What a person had to accept is still part of it.
+            let keeps_its_reason = self.state == State::Complete && later.is_verified();
+            (self.state, self.since) = (later.state, later.since);
+            self.reason = if keeps_its_reason { self.reason.take() } else { later.reason };
+        }
+    }
+
+    /// A person often commits after the last verdict, so a side branch is asked for its commits now.
+    fn describe(&mut self, stored: &[Piece], git: Option<&Git>) {
+        let Some(place) =
+            stored.iter().position(|piece| (piece.bindings[0]..=piece.bindings[1]).contains(&self.binding))
+        else {
+            return;
+        };
+        let (piece, next) =
+            (&stored[place], stored[place + 1..].iter().find(|later| later.branch == stored[place].branch));
+        (self.branch, self.diff) = (piece.branch.clone(), Some(piece.size).filter(|size| size.files > 0));
+        let Some(git) = git else { return };
+        let side_branch = piece
+            .branch
+            .as_ref()
+            .filter(|name| !USUAL_DEFAULT_BRANCHES.contains(&name.as_str()))
+            .map(|name| format!("refs/heads/{name}"));
+        let tips = next.map(|next| next.base.clone()).into_iter().chain(side_branch).chain([piece.head.clone()]);
+        self.commits = tips
+            .filter(|tip| *tip != piece.base || next.is_some())
+            .find_map(|tip| piece.commits(git, &tip).ok())
+            .unwrap_or_default();
     }
 }
 

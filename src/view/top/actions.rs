@@ -17,7 +17,7 @@ pub enum Verb {
     Accept { why: String },
     Diff,
     CopyFailure,
-    Nudge { client_arguments: Vec<String> },
+    Nudge { answer: String, client_arguments: Vec<String> },
 }
 
 #[derive(Debug, PartialEq)]
@@ -42,7 +42,11 @@ impl Action {
             Verb::Accept { why } => (&["accept"], vec![format!("--why={why}")]),
             Verb::Diff => (&["show", "--diff"], Vec::new()),
             Verb::CopyFailure => (&["show", "--failure"], Vec::new()),
-            Verb::Nudge { client_arguments } => (&["nudge"], [&["--".into()], &client_arguments[..]].concat()),
+            Verb::Nudge { answer, client_arguments } => {
+                // With the space, an answer that begins with a dash is no flag.
+                let answer = (!answer.is_empty()).then(|| format!(" {answer}"));
+                (&["nudge"], answer.into_iter().chain(["--".into()]).chain(client_arguments.clone()).collect())
+            }
         };
         before.iter().map(|word| word.to_string()).chain([self.session.clone()]).chain(after).collect()
     }

@@ -6,7 +6,8 @@ use ratatui::widgets::TableState;
 
 use super::actions::{Action, Verb};
 use crate::core::record::{SessionId, Stamp};
-use crate::core::state::State;
+use crate::core::state::{Reason, State};
+use crate::observe::sessions::{Group, SessionView};
 use crate::view::detail::SessionDetail;
 use crate::view::row::SessionRow;
 
@@ -15,6 +16,8 @@ const PAGE: isize = 10;
 #[derive(Debug, PartialEq)]
 pub enum AppCommand {
     Act(Action),
+    /// `donewatch review` gets the terminal, for this session or for all.
+    Review(Option<String>),
     Quit,
 }
 
@@ -24,10 +27,11 @@ pub enum Mode {
     Filtering,
     /// The user types why the work is accepted.
     Accepting,
-    /// The user types the client's arguments for a nudge.
+    /// The user types an answer for a nudge, and after `--` the client's arguments.
     Nudging,
     /// One session fills the screen, from this line of its detail.
     Reading(u16),
+    Help,
 }
 
 pub struct Entry {
@@ -64,12 +68,14 @@ pub struct App {
     pub zone: FixedOffset,
     pub now: Stamp,
     pub table: TableState,
+    /// The end of one session's tmux pane.
+    pub pane: Option<(SessionId, Vec<String>)>,
 }
 
 impl App {
     pub fn new(zone: FixedOffset, remark: Option<String>) -> Self {
         let (sessions, chosen, filter, typed, now, table) = Default::default();
-        Self { sessions, chosen, filter, typed, mode: Mode::List, remark, zone, now, table }
+        Self { sessions, chosen, filter, typed, mode: Mode::List, remark, zone, now, table, pane: None }
     }
 
     pub fn update(&mut self, listed: &[SessionId], changed: Vec<SessionDetail>) {
@@ -116,6 +122,15 @@ impl App {
         self.visible().get(self.cursor()).copied()
     }
 
+    /// The chosen session and its process, if what it wants may be on its screen.
+    pub fn pane_to_read(&self) -> Option<(SessionId, u32)> {
+        let SessionView { id, session, status, .. } = &self.selected()?.detail.as_ref()?.view;
+        let asks =
+            matches!(status.state, State::WaitingHuman | State::Failed | State::Stalled) || status.is_unchecked_turn();
+        let has_a_terminal = session.is_open() && !session.is_detached() && !session.is_unattended();
+        session.process().filter(|_| asks && has_a_terminal).map(|(process, _)| (*id, process.pid))
+    }
+
     pub fn press(&mut self, key: KeyEvent) -> Option<AppCommand> {
         self.remark = None;
         if key.modifiers.contains(KeyModifiers::CONTROL) {
@@ -125,6 +140,7 @@ impl App {
             return self.type_answer(key.code).map(AppCommand::Act);
         }
         match (self.mode, key.code) {
+            (Mode::Help, _) => self.mode = Mode::List,
             (Mode::Filtering, KeyCode::Char(letter)) => self.filter.push(letter),
             (Mode::Filtering, KeyCode::Backspace) => drop(self.filter.pop()),
             (Mode::Filtering | Mode::Reading(_), KeyCode::Enter) | (Mode::Reading(_), KeyCode::Esc) => {
@@ -132,6 +148,14 @@ impl App {
             }
             (_, KeyCode::Esc) => (self.mode, self.filter, self.chosen) = (Mode::List, String::new(), None),
             (_, KeyCode::Enter) => (self.chosen, self.mode) = (Some(self.selected()?.id()), Mode::Reading(0)),
+            (_, KeyCode::Char('?')) => self.mode = Mode::Help,
+            (_, KeyCode::Char('R')) => {
+                let waits =
+                    |entry: &&Entry| entry.detail.is_some() && entry.row.known_reason() == Some(Reason::NeedsReview);
+                return Some(AppCommand::Review(
+                    self.selected().filter(waits).and_then(|entry| entry.row.session.clone()),
+                ));
+            }
             (_, KeyCode::Char('/')) => self.mode = Mode::Filtering,
             (_, KeyCode::Char('q')) => return Some(AppCommand::Quit),
             (_, KeyCode::Up | KeyCode::Char('k')) => self.step(-1),
@@ -164,8 +188,13 @@ impl App {
             KeyCode::Esc => self.mode = Mode::List,
             KeyCode::Enter => {
                 let verb = match self.mode {
-                    Mode::Nudging => Verb::Nudge { client_arguments: shlex::split(&self.typed)? },
-                    _ => Verb::Accept { why: Some(self.typed.clone()).filter(|why| !why.trim().is_empty())? },
+                    Mode::Nudging => {
+                        let typed = format!(" {}", self.typed);
+                        let (answer, arguments) = typed.split_at(typed.find(" --").unwrap_or(typed.len()));
+                        let client_arguments = shlex::split(arguments.strip_prefix(" -- ").unwrap_or(arguments))?;
+                        Verb::Nudge { answer: answer.trim().into(), client_arguments }
+                    }
+                    _ => Verb::Accept { why: self.typed.clone() },
                 };
                 let (host, session) = self.chosen.clone()?;
                 self.mode = Mode::List;
@@ -191,7 +220,9 @@ impl App {
                 Err("Its turn has not ended, so there is nothing to check".into())
             }
             'v' => Ok(Verb::Verify),
-            'f' if !is_stuck => Err("It has no failure to hand back".into()),
+            'f' if !is_stuck && (row.open || row.group != Group::NeedsYou) => {
+                Err("It has no failure to hand back".into())
+            }
             'f' if row.open => Ok(Verb::CopyFailure),
             'f' | 'A' => {
                 (self.chosen, self.typed) = (Some(id), String::new());

@@ -1,7 +1,7 @@
 //! Follows the sessions, and sends those that have changed. Each line of a journal is read once,
 //! and a session at rest costs one `stat` a round.
 
-use std::sync::mpsc::Sender;
+use std::sync::mpsc::{Sender, SyncSender, sync_channel};
 use std::time::Duration;
 use std::{fs, io, thread};
 
@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::update::Update;
 use crate::core::record::{Millis, SessionId};
 use crate::observe::sessions::{SessionReader, SessionView, ask_host};
-use crate::platform::now;
+use crate::platform::{now, tmux};
 use crate::storage::journal::JournalReader;
 use crate::view::detail::SessionDetail;
 use crate::view::row::{SessionRow, rows_of};
@@ -54,12 +54,39 @@ pub fn start(reader: SessionReader, news: Sender<Update>) {
 pub fn start_for_host(host: String, news: Sender<Update>) {
     thread::spawn(move || {
         loop {
-            ask_host(&host, &[], Some(HOST_SECONDS), SessionRow::can_be_read_from, &mut |list| {
-                drop(news.send(Update::Host(host.clone(), rows_of(&list))))
-            });
+            ask_host(
+                &host,
+                &["status".into(), "--json".into()],
+                Some(HOST_SECONDS),
+                SessionRow::can_be_read_from,
+                &mut |list| drop(news.send(Update::Host(host.clone(), rows_of(&list)))),
+            );
             thread::sleep(RECONNECT);
         }
     });
+}
+
+/// Reads the end of each pane that it is asked for, and sends it if it has changed.
+pub fn start_for_panes(news: Sender<Update>) -> SyncSender<(SessionId, u32)> {
+    let (requests, wanted) = sync_channel(1);
+    thread::spawn(move || {
+        let mut last = None;
+        for (id, pid) in wanted {
+            let screen = tmux::end_of_pane(pid, usize::MAX).unwrap_or_default();
+            let is_a_frame = |letter: char| letter.is_whitespace() || ('\u{2500}'..='\u{259f}').contains(&letter);
+            let lines = screen
+                .iter()
+                .map(|line| line.trim_matches(is_a_frame))
+                .filter(|line| line.contains(char::is_alphanumeric));
+            let pane = Some((id, Vec::from_iter(lines.map(String::from))));
+            if let Some((id, lines)) = pane.clone().filter(|_| pane != last) {
+                let _ = news.send(Update::Pane(id, lines));
+            }
+            last = pane;
+            thread::sleep(ROUND);
+        }
+    });
+    requests
 }
 
 fn complain(news: &Sender<Update>, error: io::Error) {

@@ -18,6 +18,7 @@ use std::time::Duration;
 use anyhow::Result;
 use app::{App, AppCommand};
 use ratatui::crossterm::event::{self, Event};
+pub use screen::KEYS;
 use terminal::Terminal;
 use update::Update;
 
@@ -41,9 +42,10 @@ pub fn top(reader: SessionReader, hosts: Vec<String>, remark: Option<String>) ->
     });
     feed::start(reader, sender.clone());
     hosts.into_iter().for_each(|host| feed::start_for_host(host, sender.clone()));
-    let mut app = App::new(local_zone(), remark);
+    let (mut app, panes) = (App::new(local_zone(), remark), feed::start_for_panes(sender.clone()));
     while terminal.is_there() {
         app.pass_time(now());
+        app.pane_to_read().map(|wanted| panes.try_send(wanted));
         match terminal.show(|area, buffer| screen::draw(&mut app, area, buffer)) {
             Err(_) if !terminal.is_there() => break,
             drawn => drawn?,
@@ -51,12 +53,14 @@ pub fn top(reader: SessionReader, hosts: Vec<String>, remark: Option<String>) ->
         for news in inbox.recv_timeout(TICK).into_iter().chain(inbox.try_iter()) {
             match news {
                 Update::Sessions(listed, changed) => app.update(&listed, changed),
+                Update::Pane(id, lines) => app.pane = Some((id, lines)),
                 Update::Remark(text) => app.remark = Some(text),
                 Update::Host(host, rows) => app.update_host(&host, rows),
                 Update::Page(diff, _keys) => app.remark = terminal.page(&styled_diff(&diff, ""))?,
                 Update::Copy(text) => app.remark = Some(terminal.copy(&text)?),
                 Update::Input(Event::Key(key), keys) => match app.press(key) {
                     Some(AppCommand::Quit) => return Ok(()),
+                    Some(AppCommand::Review(session)) => terminal.review(session)?,
                     Some(AppCommand::Act(action)) => action.start(sender.clone(), keys),
                     None => {}
                 },

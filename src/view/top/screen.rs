@@ -11,6 +11,7 @@ use textwrap::{Options, WordSplitter};
 use super::app::{App, Entry, Mode};
 use super::list::{ListLine, list, list_lines};
 use super::terminal::styled;
+use crate::core::state::Reason;
 use crate::view::detail_text::{MARGIN, detail_text, field, heading, summary_text};
 use crate::view::status_line::tally;
 use crate::view::text::{no_sessions_yet, plain};
@@ -18,7 +19,22 @@ use crate::view::tone::{BOLD, DIM, paint};
 
 /// With less, the list takes all.
 const MIN_DETAIL_HEIGHT: u16 = 6;
+const MAX_PANE_LINES: usize = 20;
 
+pub const KEYS: &str = "\
+up, down, j, k  choose a session
+enter           read all about it
+/               filter the list
+t               go to its tmux pane
+R               review what waits, one finding at a time
+A               accept its work as it stands
+d               read the diff of its work
+f               answer it, or hand its failure back
+v               run its checks again
+a               mark it as seen, which ends its alerts
+r               show the command that resumes it
+?               show these keys
+q               quit";
 const INSET: Margin = Margin::new(2, 0);
 
 pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
@@ -26,6 +42,9 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let [head, body, foot] = Layout::vertical([Length(2), Fill(1), Length(footer.len() as u16)]).areas(area);
     styled(&header(app)).render(head.inner(INSET), buffer);
     Paragraph::new(footer.iter().map(|line| styled(line)).collect::<Vec<_>>()).render(foot.inner(INSET), buffer);
+    if app.mode == Mode::Help {
+        return Paragraph::new(KEYS).render(body.inner(INSET), buffer);
+    }
     let count = u16::try_from(list_lines(&app.visible()).len()).unwrap_or(u16::MAX);
     if count == 0 {
         return styled(&nothing_to_list(app)).render(body.inner(INSET), buffer);
@@ -34,7 +53,9 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     let height = match app.mode {
         Mode::Reading(_) => 0,
         _ if body.height < 2 * MIN_DETAIL_HEIGHT => body.height,
-        _ => count.saturating_add(2).min(body.height - MIN_DETAIL_HEIGHT.max(body.height / 3)),
+        _ => count
+            .saturating_add(2)
+            .min(body.height - MIN_DETAIL_HEIGHT.max(body.height / if app.pane_to_read().is_some() { 2 } else { 3 })),
     };
     let [above, below] = Layout::vertical([Length(height), Fill(1)]).areas(body);
     draw_list(app, above, buffer);
@@ -60,19 +81,24 @@ fn footer(app: &App) -> String {
         let named: Vec<_> = keys.iter().map(|(key, name)| format!("{key} {}", paint(DIM, name))).collect();
         named.join("  ")
     };
-    let of_a_task = [("d", "diff"), ("f", "fix"), ("A", "accept"), ("v", "verify")];
-    let of_a_task =
-        if app.selected().is_some_and(|it| it.row.task.is_some()) { &of_a_task[..] } else { &[("r", "resume")] };
-    let actions = keys(&[&[("t", "go"), ("a", "ack")], of_a_task, &[("q", "quit")]].concat());
+    let of_the_session: &[_] = match app.selected().map(|entry| &entry.row) {
+        Some(row) if row.known_reason() == Some(Reason::NeedsReview) => {
+            &[("R", "review"), ("d", "diff"), ("A", "accept")]
+        }
+        Some(row) if row.task.is_some() => &[("d", "diff"), ("f", "fix"), ("A", "accept")],
+        _ => &[("r", "resume")],
+    };
+    let actions = keys(&[&[("t", "go"), ("a", "ack")], of_the_session, &[("?", "help"), ("q", "quit")]].concat());
     let question =
         |text: &str, verb| format!("{text} {}▏  {}", plain(&app.typed), keys(&[("enter", verb), ("esc", "cancel")]));
     match (&app.remark, app.mode) {
         (Some(remark), _) => plain(remark),
         (_, Mode::Filtering) => format!("/{}▏  {}", plain(&app.filter), keys(&[("enter", "keep"), ("esc", "clear")])),
-        (_, Mode::Accepting) => question("Why do you accept it?", "accept"),
-        (_, Mode::Nudging) => question("Arguments for the client, such as its permission mode:", "resume"),
+        (_, Mode::Accepting) => question("Accept its work? You may say why:", "accept"),
+        (_, Mode::Nudging) => question("Your answer, if any, and then any --flags for the client:", "resume"),
+        (_, Mode::Help) => "Press any key to go back.".into(),
         (_, Mode::Reading(_)) => format!("{}  {actions}", keys(&[("esc", "back")])),
-        (_, Mode::List) => format!("{}  {actions}", keys(&[("↵", "open"), ("/", "find")])),
+        (_, Mode::List) => format!("{}  {actions}", keys(&[("↵", "open")])),
     }
 }
 
@@ -99,7 +125,15 @@ fn draw_detail(app: &mut App, area: Rect, buffer: &mut Buffer) {
     styled(&(heading + &paint(DIM, "─".repeat(area.width.into())))).render(rule, buffer);
     let inside = rest.inner(INSET);
     let text = match detail {
-        Some(detail) => detail_text(detail, app.zone, inside.width),
+        Some(detail) => {
+            let pane = app.pane.as_ref().filter(|(id, _)| app.pane_to_read().is_some_and(|(wanted, _)| wanted == *id));
+            let (lines, width) =
+                (pane.map_or(&[][..], |(_, lines)| lines), usize::from(inside.width).saturating_sub(MARGIN));
+            let lines = Vec::from_iter(lines.iter().flat_map(|line| wrap(line, width, 0)));
+            // The state and the next step stand above it.
+            let room = usize::from(inside.height).saturating_sub(3).min(MAX_PANE_LINES);
+            detail_text(detail, &lines[lines.len().saturating_sub(room)..], app.zone, inside.width)
+        }
         None => summary_text(row, app.now.wall) + &field("Found", row.problem.as_deref().map(plain)),
     };
     let lines: Vec<_> = text.lines().flat_map(|line| wrap(line, inside.width.into(), MARGIN)).collect();

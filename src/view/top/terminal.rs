@@ -19,7 +19,7 @@ use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
 
-use crate::platform::copy_to_clipboard;
+use crate::platform::{copy_to_clipboard, sibling};
 use crate::storage::config::variable;
 
 pub struct Terminal {
@@ -67,10 +67,25 @@ impl Terminal {
             Command::new("/bin/sh").arg("-c").arg(&pager).env("LESS", less).stdin(Stdio::piped()).spawn()?;
         child.stdin.take().map(|mut input| input.write_all(text.as_bytes()));
         let ending = child.wait()?;
+        self.take_back()?;
+        Ok((!ending.success()).then(|| format!("The pager `{}` failed: set PAGER to another", pager.display())))
+    }
+
+    /// Lends the terminal to `donewatch review`.
+    pub fn review(&mut self, session: Option<String>) -> io::Result<()> {
+        restore();
+        Command::new(sibling("donewatch")?).arg("review").args(session).status()?;
+        print!("Press Enter to go back to the list. ");
+        io::stdout().flush()?;
+        io::stdin().read_line(&mut String::new())?;
+        self.take_back()
+    }
+
+    fn take_back(&mut self) -> io::Result<()> {
         enter()?;
         self.terminal = ManuallyDrop::new(DefaultTerminal::new(CrosstermBackend::new(io::stdout()))?);
         self.shown = Buffer::default();
-        Ok((!ending.success()).then(|| format!("The pager `{}` failed: set PAGER to another", pager.display())))
+        Ok(())
     }
 
     /// The terminal itself is asked too, which works over ssh. Returns a remark.

@@ -16,6 +16,7 @@ pub enum Update {
     /// No more is read from the terminal until the sender is dropped, so that a pager gets every key.
     Input(Event, Sender<()>),
     Remark(String),
+    Pane(SessionId, Vec<String>),
     Page(String, Option<Sender<()>>),
     Copy(String),
     Quit,

@@ -51,7 +51,10 @@ fn a_bound_task_is_completed_only_when_verified_and_gets_a_successor_if_that_is_
     client.work_on("mend it");
     end_turn(&client, "good");
     let first = await_board(&sandbox, &["completed"], &[])["tasks"][0].take();
-    assert!(first["subject"].as_str().unwrap().starts_with("export") && first["owner"] == "dana", "{first}");
+    assert!(
+        first["subject"].as_str().unwrap().starts_with("project on main: export") && first["owner"] == "dana",
+        "{first}"
+    );
 
     sandbox.write("out", "spoilt");
     sandbox.donewatch(&["verify", "--session", "a"]).exits(1);

@@ -48,7 +48,8 @@ fn slack_gets_text_in_which_a_mention_stays_text() {
     sandbox.configure(&format!("[[route]]\nsink = 'slack'\nurl = '{}'\nlabels = true\nowner = 'dana'", server.url));
     let (_client, _watcher) = (missing_outcome(&sandbox), sandbox.watch());
     let request = &server.await_requests(1)[0];
-    let (body, escaped) = (request.json(), NASTY.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
+    let (body, escaped) =
+        (request.json(), NASTY.replace('\n', " ").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
     let text = body["text"].as_str().unwrap();
     assert!(text.starts_with("-it's &lt;secret&gt; (") && text.contains(&escaped) && text.contains("dana: "), "{text}");
     assert_eq!((&body["mrkdwn"], request.header("content-type")), (&json!(false), Some("application/json")));
@@ -63,7 +64,7 @@ fn ntfy_gets_plain_text_at_its_topic() {
     assert_eq!(request.head[0], "POST /agents HTTP/1.1");
     let headers = ["title", "priority", "authorization", "markdown"].map(|name| request.header(name));
     assert_eq!(headers, [Some("donewatch: outcome_missing"), Some("high"), Some("Bearer tk_1"), None]);
-    assert!(request.body.contains(NASTY), "{}", request.body);
+    assert!(request.body.contains(&NASTY.replace('\n', " ")), "{}", request.body);
 }
 
 #[test]
@@ -77,7 +78,7 @@ fn with_no_config_a_desktop_is_told_and_its_text_is_no_markup() {
         eventually("the desktop is told", || std::fs::read_to_string(sandbox.root.join("home/notified")).ok());
     let [_, "--", title, body, ""] = notified.split('\0').collect::<Vec<_>>()[..] else { panic!("{notified:?}") };
     assert!(title.starts_with("-it's <secret> ("), "{title}");
-    assert!(body.contains("&lt;!channel&gt; &lt;@U1&gt; *b* \"q\" \\\\n $(id) &amp; é😀\nnext"), "{body}");
+    assert!(body.contains("&lt;!channel&gt; &lt;@U1&gt; *b* \"q\" \\\\n $(id) &amp; é😀 next"), "{body}");
 }
 
 #[test]

@@ -151,6 +151,7 @@ fn a_budget_is_the_tasks_own_and_alerts_once_beside_the_state() {
         assert_eq!(sandbox.await_alerts(count)[count - 1], "waiting_human/permission");
         client.finish_tool();
     }
+    client.open_a_shell();
     sandbox.write("out", "");
     client.stop();
     assert_eq!(client.verdict(), "complete/verified");

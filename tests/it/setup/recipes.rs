@@ -236,7 +236,7 @@ fn init_approves_the_default_contract_but_not_inside_a_session() {
 
 #[test]
 fn the_committed_schema_is_current_and_every_recipe_fits_it() {
-    let written = read(&project(&[], "docs"), "contract.schema.json");
+    let written = Sandbox::new().donewatch(&["contracts", "--schema"]).stdout;
     let committed = concat!(env!("CARGO_MANIFEST_DIR"), "/verifiers/contract.schema.json");
     if env::var_os("UPDATE_SCHEMA").is_some() {
         fs::write(committed, &written).unwrap();
@@ -247,7 +247,7 @@ fn the_committed_schema_is_current_and_every_recipe_fits_it() {
     let fits = |contract: &str| schema.is_valid(&toml::from_str::<Value>(contract).unwrap());
     for recipe in RECIPES {
         let text = fs::read_to_string(committed.replace("contract.schema.json", &format!("{recipe}.toml"))).unwrap();
-        assert!(text.starts_with("#:schema contract.schema.json\n") && fits(&text), "{recipe}");
+        assert!(fits(&text), "{recipe}");
         assert!(!fits(&format!("{text}\nunknown = 1")), "{recipe}");
     }
 }

@@ -3,7 +3,9 @@
 pub mod batches;
 pub mod boards;
 pub mod checking;
+pub mod doubling;
 pub mod exporting;
+pub mod github;
 pub mod journals;
 pub mod recordings;
 pub mod run_double;

@@ -107,7 +107,7 @@ fn work_with_no_contract_is_never_complete() {
 
 #[test]
 fn a_contract_that_the_agent_weakens_passes_nothing() {
-    let weakens = "begin; echo work > out.txt; echo '# less' >> .donewatch/job.toml; finish";
+    let weakens = "begin; echo work > out.txt; echo 'any = true' >> .donewatch/job.toml; finish";
     let sandbox = stage(WRITTEN, &[weakens]);
     sandbox.run_job(&[]).exits(3).says("contract_changed");
     sandbox.run_job(&["--skip-complete"]).exits(2).says("was edited while an agent was at work");

@@ -15,6 +15,7 @@ mod kinds;
 mod large_inputs;
 mod lint;
 mod projects;
+mod review;
 mod reviewing;
 mod running;
 mod services;

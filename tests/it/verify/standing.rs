@@ -59,12 +59,12 @@ fn a_file_that_no_check_reads_leaves_the_verdict_standing() {
 }
 
 #[test]
-fn a_newly_approved_contract_makes_the_verdict_stale_and_wait_runs_it() {
+fn a_newly_approved_contract_is_run_by_itself() {
     let sandbox = project("task", &counted());
     let client = complete(&sandbox);
     sandbox.contract("task", &(counted() + &command("never", "false")));
-    assert_eq!(client.state(), STALE);
-    sandbox.donewatch(&["wait", "s"]).exits(1);
+    assert_ne!(client.state(), VERIFIED);
+    eventually("it is checked again", || (client.state() == MISSING).then_some(()));
 }
 
 #[test]

@@ -297,7 +297,7 @@ fn the_page_keeps_text_as_text_and_loads_nothing() {
     let page =
         sandbox.donewatch(&["report", "--format", "html"]).exits(0).says("&#60;script&#62;").says("&#60;img").stdout;
     for markup in ["<script", "<img", "<link", "url(", "href"] {
-        assert!(!page.contains(markup), "{markup}");
+        assert!(!page.replace("href=\"#", "").contains(markup), "{markup}");
     }
 }
 

@@ -3,6 +3,5 @@
 mod hosts;
 mod looking;
 mod names;
-mod proof;
 mod status_line;
 mod top;

@@ -7,18 +7,20 @@ use serde::Deserialize;
 
 use super::{Audience, SendFailure, Sink};
 use crate::alerts::board;
-use crate::alerts::board::{AskId, AskState, Board, Error, NewAsk, NewTask, Task, TaskId, TaskStatus};
+use crate::alerts::board::{AskId, AskState, Board, Error, NewAsk, NewTask, Origin, Task, TaskId, TaskStatus};
 use crate::alerts::route::alert::{Message, SessionSubject, Subject};
 use crate::core::record::{Binding, SendError};
 use crate::core::state::{Reason, State};
-use crate::observe::sessions::SessionView;
+use crate::core::words::{listed_if_any, plain};
+use crate::observe::sessions::{SessionReader, SessionView};
+use crate::platform::WorkTree;
 
 const ACTOR: &str = "donewatch";
 const ASK_SECONDS: f64 = 30.0 * 86_400.0;
 
 /// How the notes begin with which donewatch completes a task.
-const VERIFIED: &str = "complete/verified";
-const ACCEPTED: &str = "complete/accepted";
+const COMPLETE: &str = "complete/";
+const REOPENED: &str = ", reopened after ";
 const ENDED: &str = "The session ended, unchecked";
 
 #[derive(Deserialize)]
@@ -39,9 +41,11 @@ impl TryFrom<String> for Name {
     }
 }
 
-/// Work under `default` promised nothing in particular, so it counts as unbound.
+/// Work under `default` promised nothing in particular, so it counts as unbound unless it has arguments such as `board=ID`.
 fn named_binding(view: &SessionView) -> Option<&Binding> {
-    view.session.binding().filter(|binding| binding.problem.is_none() && !binding.is_default())
+    view.session
+        .binding()
+        .filter(|binding| binding.problem.is_none() && (!binding.is_default() || binding.has_arguments))
 }
 
 impl Sink for BoardSink {
@@ -51,6 +55,10 @@ impl Sink for BoardSink {
 
     fn target(&self) -> String {
         self.board.0.to_lowercase()
+    }
+
+    fn is_private(&self) -> bool {
+        true
     }
 
     fn check_owner(&self, owner: &str) -> Result<(), String> {
@@ -81,7 +89,7 @@ impl Sink for BoardSink {
 fn leave_completed_task(board: &Board, message: &Message) -> board::Result<()> {
     let (alert, subject) = (&message.alert, message.title());
     let id = TaskId::derived(alert.id.as_bytes());
-    board.ensure_task(&id, NewTask { subject: &subject, created_by: ACTOR, owner: Some(&alert.owner) })?;
+    board.ensure_task(&id, NewTask { subject: &subject, created_by: ACTOR, owner: Some(&alert.owner) }, None)?;
     board.ensure_done(&id, &alert.owner, Some(&alert.next_action)).map(drop)
 }
 
@@ -127,8 +135,50 @@ impl Update<'_> {
 
     fn note(&self) -> String {
         let (alert, SessionSubject { view, why_accepted, .. }) = (&self.message.alert, self.session);
-        let why = why_accepted.as_ref().filter(|_| alert.reason == Some(Reason::Accepted));
-        format!("{}: {}", view.status.name(), why.unwrap_or(&alert.next_action))
+        let why = why_accepted.as_ref().filter(|why| alert.reason == Some(Reason::Accepted) && !why.is_empty());
+        let found = view.standing.problem.as_ref().filter(|_| view.needs_a_person() && alert.project.is_some());
+        let found = found.map(|problem| format!(". Found: {}", plain(problem))).unwrap_or_default();
+        format!("{}: {}{found}", view.status.name(), why.unwrap_or(&alert.next_action))
+    }
+
+    /// As in `shop on money-back: bugfix (3fa9c2d1) failed "tests"`.
+    fn subject(&self) -> String {
+        let (alert, view) = (&self.message.alert, &self.session.view);
+        let place = [alert.project.clone().or(alert.label.clone()), alert.branch.clone()]
+            .into_iter()
+            .flatten()
+            .reduce(|project, branch| format!("{project} on {branch}"));
+        let work = alert.name.as_ref().or(alert.task.as_ref()).map_or("session", String::as_str);
+        let failed =
+            view.session.verdict().into_iter().flat_map(|verdict| verdict.failed()).map(|check| format!("\"{check}\""));
+        let trouble = match listed_if_any(failed) {
+            _ if !view.needs_a_person() || alert.state == State::WaitingHuman => String::new(),
+            Some(checks) => format!(" failed {checks}"),
+            None => format!(" is {}", view.status.name()),
+        };
+        plain(&format!("{}{work} ({}){trouble}", place.map(|place| place + ": ").unwrap_or_default(), view.id.short()))
+    }
+
+    fn origin(&self) -> Origin {
+        let view = &self.session.view;
+        let tree = view
+            .names
+            .repository
+            .as_ref()
+            .map(|repository| WorkTree { root: repository.clone(), repository: repository.clone() });
+        Origin {
+            session: view.id.to_string(),
+            repository: tree.map(|tree| tree.repository_names()).unwrap_or_default(),
+        }
+    }
+
+    fn way_to_take_it_up(&self, task: &Task) -> String {
+        let view = &self.session.view;
+        let command = if view.status.reason == Some(Reason::NeedsReview) { "review" } else { "nudge" };
+        let in_a_prompt = view.task().map(|name| {
+            format!(", or write done:{name} board={:.10} in the prompt of a new session", task.id.as_str())
+        });
+        format!("To take it up, run `donewatch {command} {}`{}.", view.id.short(), in_a_prompt.unwrap_or_default())
     }
 
     fn settle_asks_but(&self, current: Option<&AskId>) -> board::Result<()> {
@@ -147,7 +197,9 @@ impl Update<'_> {
         let first_session = binding.and_then(|binding| binding.began_in).unwrap_or(view.id);
         let seed = format!("{first_session} {:?}", binding.map(|binding| binding.id));
         let mut latest = match tied_task.as_ref().filter(|_| binding.is_some()) {
-            Some(id) => Some(self.board.task(&id.parse()?)?.ok_or(Error::NotFound { kind: "Task", id: id.clone() })?),
+            Some(id) => Some(
+                self.board.task(&self.board.task_id(id)?)?.ok_or(Error::NotFound { kind: "Task", id: id.clone() })?,
+            ),
             None => None,
         };
         for generation in 0_u32.. {
@@ -157,37 +209,55 @@ impl Update<'_> {
                 continue;
             }
             let (closing, is_overturned) = match binding {
-                Some(_) => (VERIFIED, view.needs_a_person() || alert.state == State::Uncertain),
+                Some(_) => (COMPLETE, view.needs_a_person() || alert.state == State::Uncertain),
                 None => (ENDED, view.session.is_open()),
             };
             let is_closed = |task: &Task| {
                 task.status == TaskStatus::Completed
-                    && task.notes.iter().any(|it| it.starts_with(closing) || it.starts_with(ACCEPTED))
+                    && task.notes.iter().any(|it| it.starts_with(closing) || it.starts_with(COMPLETE))
             };
             if !may_create || latest.as_ref().is_some_and(|task| !(is_closed(task) && is_overturned)) {
                 break;
             }
-            let subject = match (alert.task.as_ref().filter(|_| binding.is_some()), &alert.label) {
-                (Some(task), Some(_)) => format!("{task}: {}", alert.session_name()),
-                _ => alert.session_name(),
-            };
-            let subject = latest.map_or(subject.clone(), |earlier| format!("{subject}, reopened after {}", earlier.id));
-            self.board.ensure_task(&id, NewTask { subject: &subject, created_by: ACTOR, owner: Some(&alert.owner) })?;
+            let subject =
+                latest.map_or(self.subject(), |earlier| format!("{}{REOPENED}{}", self.subject(), earlier.id));
+            self.board.ensure_task(
+                &id,
+                NewTask { subject: &subject, created_by: ACTOR, owner: Some(&alert.owner) },
+                Some(&self.origin()),
+            )?;
             return self.board.task(&id);
         }
         Ok(latest)
     }
 
     fn advance(&self, task: &Task, is_bound: bool) -> board::Result<()> {
-        let (alert, tied_task) = (&self.message.alert, &self.session.tied_task);
+        let (alert, SessionSubject { view, tied_task, .. }) = (&self.message.alert, self.session);
+        let (origin, is_tied) =
+            (task.origin(), tied_task.as_ref().is_some_and(|id| self.board.task_id(id).is_ok_and(|id| id == task.id)));
         if task.status == TaskStatus::Completed {
             return Ok(());
         }
-        if (is_bound && alert.reason == Some(Reason::Verified)) || alert.reason == Some(Reason::Accepted) {
+        if (is_bound && alert.state == State::Complete) || alert.reason == Some(Reason::Accepted) {
+            // The first session may be another user's, and then is not in this state folder.
+            let first = origin.and_then(|origin| origin.session.parse().ok()).filter(|id| is_tied && *id != view.id);
+            if let Some((id, reader)) =
+                first.zip(SessionReader::locate().ok()).filter(|(id, reader)| reader.store.journal(*id).exists())
+            {
+                let _ = reader.mark_as_settled(id);
+            }
             return self.complete(task, &self.note());
         }
-        self.board.add_note(&task.id, &self.note())?;
-        if tied_task.as_deref() == Some(task.id.as_str()) {
+        let is_stuck = view.needs_a_person() && alert.state != State::WaitingHuman;
+        if !is_tied && origin.is_some() && is_stuck {
+            let reopened = task.subject.rfind(REOPENED).map_or("", |at| &task.subject[at..]);
+            self.board.describe(&task.id, &(self.subject() + reopened), &self.origin())?;
+        }
+        self.board.add_note(
+            &task.id,
+            &if is_stuck { format!("{}. {}", self.note(), self.way_to_take_it_up(task)) } else { self.note() },
+        )?;
+        if is_tied {
             self.board.claim(&task.id, &alert.owner)?;
         }
         Ok(())

@@ -1,0 +1,55 @@
+//! Holds a change of the contracts for review, where the work is judged by those of an earlier commit.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::core::record::{CheckOutcome, CheckResult, Doubt, sha256_hex};
+use crate::core::words::listed_if_any;
+use crate::platform::{TemporaryFolder, relative, resolve, top_of};
+use crate::storage::config::decode;
+use crate::verify::check::{Excerpt, Finding, Severity};
+use crate::verify::contract::{FrozenContract, is_among_contracts, meaning_of};
+use crate::verify::task::{CheckReport, diff_of};
+use crate::work::baseline::{Baseline, CheckedFolder};
+
+/// A check of its own, or None where no contract has another meaning than at `revision`.
+pub fn review_of_contracts(root: &Path, revision: &str, contract: &FrozenContract) -> Result<Option<CheckReport>> {
+    let scratch = TemporaryFolder::new()?;
+    let place = &CheckedFolder { root: root.into(), scratch: scratch.path.clone() };
+    let (changes, mut findings) = (Baseline::of_revision(place, Some(revision))?.changes(place)?, Vec::new());
+    let is_of_a_contract = |path: &Path| {
+        is_among_contracts(path) || contract.files.keys().any(|name| path == Path::new(name.trim_start_matches("./")))
+    };
+    for (path, change) in changes.files.iter().filter(|(path, _)| is_of_a_contract(path)) {
+        let sides = [
+            change.before.as_ref().map(|file| file.read(&place.kept())).transpose()?,
+            std::fs::read(root.join(path)).ok(),
+        ];
+        let is_toml = path.extension().is_some_and(|ending| ending == "toml");
+        let [old, new] = sides.map(|bytes| {
+            bytes.map(|bytes| if is_toml { meaning_of(&decode(&bytes)) } else { sha256_hex(bytes).into() })
+        });
+        if old != new {
+            let (name, text) = (path.display().to_string(), diff_of(&changes, place, |other| other == &**path));
+            let file = relative(top_of(root), &resolve(root, path)).display().to_string();
+            let finding =
+                Finding::new("contract_changed", Severity::Review, name.clone(), &json!([old, new]).to_string());
+            findings.push(Finding {
+                excerpt: Some(Excerpt { file, line: 1, text }),
+                ..finding.saying(&format!("the work changes {name}"))
+            });
+        }
+    }
+    let result =
+        CheckResult { doubt: Some(Doubt::NeedsReview), ..CheckResult::new("the contracts", CheckOutcome::Error) };
+    Ok(listed_if_any(findings.iter().map(|finding| &finding.subject)).map(|files| CheckReport {
+        kind: "contract".into(),
+        expected: format!("the contracts ask for what they did at {revision}"),
+        found: format!("the work changes {files}"),
+        diff: Some(findings.iter().flat_map(|finding| &finding.excerpt).map(|excerpt| &*excerpt.text).collect()),
+        findings,
+        ..result.into()
+    }))
+}

@@ -1,0 +1,91 @@
+//! The findings that a person has accepted in a repository. Each is remembered by its id, which changes with the finding.
+
+use std::io;
+use std::path::PathBuf;
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use super::report::{CheckReport, VerdictReport};
+use crate::core::record::{CheckOutcome, Doubt, Millis};
+use crate::core::words::listed_if_any;
+use crate::platform::files::{names_in, read_json, remove_all, write_json};
+use crate::platform::{WorkTree, now};
+use crate::storage::journal::Store;
+use crate::verify::check::{Finding, Severity};
+use crate::verify::contract::approvals_folder;
+
+pub struct Acceptances(PathBuf);
+
+#[derive(Serialize, Deserialize)]
+pub struct Acceptance {
+    pub id: String,
+    pub message: String,
+    pub why: String,
+    /// In Unix time.
+    pub at: Millis,
+}
+
+impl Acceptances {
+    pub fn of(store: &Store, tree: &WorkTree) -> Self {
+        Self(approvals_folder(store, tree).join("accepted"))
+    }
+
+    pub fn remember(&self, finding: &Finding, why: &str) -> io::Result<()> {
+        let acceptance =
+            Acceptance { id: finding.id.clone(), message: finding.message.clone(), why: why.into(), at: now().wall };
+        write_json(&self.0.join(&finding.id), &acceptance)
+    }
+
+    /// The oldest first.
+    pub fn all(&self) -> Vec<Acceptance> {
+        let mut all: Vec<Acceptance> =
+            names_in(&self.0).unwrap_or_default().iter().filter_map(|id| read_json(&self.0.join(id)).ok()).collect();
+        all.sort_by_key(|acceptance| acceptance.at);
+        all
+    }
+
+    pub fn forget(&self, acceptance: &Acceptance) -> io::Result<()> {
+        remove_all(&self.0.join(&acceptance.id))
+    }
+
+    pub fn apply_to(&self, report: &mut VerdictReport) {
+        report.accept_findings(|id| read_json(&self.0.join(id)).ok().map(|Acceptance { why, .. }| why));
+    }
+}
+
+impl VerdictReport {
+    /// Turns each review for which `acceptance` has words into a note. A failure stays one.
+    pub fn accept_findings(&mut self, acceptance: impl Fn(&str) -> Option<String>) {
+        for check in self.checks.iter_mut().filter(|check| check.result.doubt == Some(Doubt::NeedsReview)) {
+            let known_notes = check.notes.len();
+            for finding in check.findings.iter_mut().filter(|finding| finding.severity == Severity::Review) {
+                if let Some(words) = acceptance(&finding.id) {
+                    (finding.severity, finding.accepted) = (Severity::Note, Some(words));
+                    check.notes.push(format!("accepted by a person: {}", finding.message));
+                }
+            }
+            if check.notes.len() > known_notes {
+                conclude_again(check);
+            }
+        }
+    }
+}
+
+fn conclude_again(check: &mut CheckReport) {
+    let open = Vec::from_iter(check.findings.iter().filter(|finding| finding.severity != Severity::Note));
+    (check.result.result, check.result.doubt) = match &open[..] {
+        [] => (CheckOutcome::Passed, None),
+        _ if open.iter().any(|finding| finding.severity == Severity::Review) => {
+            (CheckOutcome::Error, Some(Doubt::NeedsReview))
+        }
+        _ => (CheckOutcome::Error, open.iter().all(|finding| finding.rule == "unchecked").then_some(Doubt::Unchecked)),
+    };
+    check.found = listed_if_any(IndexSet::<_>::from_iter(open.iter().map(|finding| &finding.message)))
+        .unwrap_or("nothing but what a person has accepted".into());
+    if open.iter().all(|finding| finding.excerpt.is_none()) {
+        check.diff = None;
+    }
+    check.output = Some(Vec::from_iter(open.iter().filter_map(|finding| finding.output.as_deref())).join("\n\n"))
+        .filter(|output| !output.is_empty());
+}

@@ -1,0 +1,35 @@
+//! One finding as a reviewer reads it. What is to be decided comes last, since a short terminal shows only the end.
+
+use super::checks::styled_diff;
+use super::text::plain;
+use super::tone::{BOLD, DIM, Tone, paint};
+use crate::verify::check::Finding;
+
+const CODE_LINES: usize = 60;
+const OUTPUT_LINES: usize = 12;
+
+/// `code` is the diff of what is no test, and `more` the command that shows all of it.
+pub fn review_text(heading: &str, finding: &Finding, code: &str, more: &str) -> String {
+    let block =
+        |title: &str, text: String| if text.is_empty() { text } else { format!("{}\n{text}\n", paint(BOLD, title)) };
+    let (lines, output) =
+        (Vec::from_iter(code.lines()), Vec::from_iter(finding.output.iter().flat_map(|output| output.trim().lines())));
+    let (shown, rest) = lines.split_at(lines.len().min(CODE_LINES));
+    let cut = if rest.is_empty() {
+        String::new()
+    } else {
+        paint(DIM, format_args!("  {} more lines are in `{more}`.\n", rest.len()))
+    };
+    let failure = output[output.len().saturating_sub(OUTPUT_LINES)..].iter().map(|line| format!("  {}\n", plain(line)));
+    [
+        format!("\n{}\n\n", paint(BOLD, format_args!("── {}", plain(heading)))),
+        block("The change to the code", styled_diff(&shown.join("\n"), "  ") + &cut),
+        block(
+            "The lines to review",
+            finding.excerpt.as_ref().map(|excerpt| styled_diff(&excerpt.text, "  ")).unwrap_or_default(),
+        ),
+        block("The failure", failure.collect()),
+        format!("{} {}", Tone::Doubtful.paint(plain(&finding.message)), paint(DIM, format_args!("({})", finding.id))),
+    ]
+    .concat()
+}

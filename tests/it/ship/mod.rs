@@ -1,0 +1,3 @@
+mod action;
+mod proof;
+mod pull_request;
