@@ -5,10 +5,11 @@ set -euo pipefail
 [ -n "$BASE" ] || { echo "This is no pull request: give the input 'base'." >&2; exit 2; }
 
 # Prints ID=NAME for each id in a comment "/donewatch accept ID" by a person who may write to the repository.
+# A line in a code fence does not count, and nor does an id that follows other words.
 accepted() {
     # shellcheck disable=SC2016 # the variable is jq's
-    local query='.[] | select(.user.type == "User") | .user.login as $name | .body | splits("\r?\n")
-        | select(test("^ {0,3}/donewatch +accept "; "i")) | "\($name) \([scan("\\b[0-9a-fA-F]{12}\\b")] | join(" "))"'
+    local query='.[] | select(.user.type == "User") | .user.login as $name | .body | gsub("```[\\s\\S]*?(```|$)"; "") | splits("\r?\n")
+        | capture("^ {0,3}/donewatch +accept(?<ids>([ ,`]+[0-9a-f]{12}\\b)+)"; "i") | "\($name) \(.ids | gsub("[,`]"; " "))"'
     local comments name ids id
     comments=$(gh api --paginate "repos/$GITHUB_REPOSITORY/issues/$1/comments" --jq "$query") || return
     while read -r name ids; do

@@ -9,6 +9,7 @@ ln -s "$(command -v git)" "$home/tools/git"
 printf '#!/bin/sh\necho "2.1.358 (Claude Code)"\n' >"$home/tools/claude"
 chmod +x "$home/tools/claude"
 watch=off
+hook=donewatch-hook
 
 at_home() {
     env -i HOME="$home" CLAUDE_CONFIG_DIR="$home/client" DONEWATCH_HOME="$home/state" DONEWATCH_WATCH="$watch" \
@@ -17,9 +18,11 @@ at_home() {
 
 # Usage: fire SESSION EVENT [ARGUMENT]...
 fire() {
-    printf '{"session_id":"%s","cwd":"%s","hook_event_name":"%s","prompt":"Go","background_tasks":[],"session_crons":[]}' \
+    printf '{"session_id":"%s","cwd":"%s","hook_event_name":"%s","prompt":"Go","tool_name":"Bash","background_tasks":[],"session_crons":[]}' \
         "$1" "$PWD" "$2" >"$home/payload"
-    at_home env CLAUDE_PID=$$ donewatch-hook "${@:3}" <"$home/payload"
+    at_home env CLAUDE_PID=$$ "$hook" "${@:3}" <"$home/payload"
+    # What a script writes during a tool call is the agent's work.
+    [ "$2" != UserPromptSubmit ] || fire "$1" PreToolUse "${@:3}"
 }
 
 # Usage: ends_as SESSION STATE

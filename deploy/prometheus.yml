@@ -1,3 +1,4 @@
+# On paper, 10,000 machines are 470,000 series: about 4 GB of memory, and 41 GB of disk for 15 days. One server is enough.
 # Scrapes the watchers in machines.yml, and hands the alerts of rules.yml to Alertmanager.
 global:
   scrape_interval: 30s

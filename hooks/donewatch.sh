@@ -2,7 +2,7 @@
 # The plugin's hook. A plugin cannot bring the binaries, and a client that starts from a desktop has a short PATH.
 
 command -v donewatch-hook >/dev/null && exec donewatch-hook
-for folder in "${CARGO_HOME:-$HOME/.cargo}/bin" "$HOME/.local/bin" /usr/local/bin /opt/homebrew/bin; do
+for folder in "${CARGO_HOME:-$HOME/.cargo}/bin" "$HOME/.local/bin" "${XDG_DATA_HOME:-$HOME/.local/share}/donewatch/bin" /usr/local/bin /opt/homebrew/bin; do
     [ -x "$folder/donewatch-hook" ] && exec "$folder/donewatch-hook"
 done
 

@@ -52,17 +52,15 @@ def main() -> int:
         return 0
     parser = argparse.ArgumentParser(description="With no GROUP, rewrites docs/performance.md.")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
-    parser.add_argument(
-        "--bin-dir", type=Path, help="measure this release build, and build nothing"
-    )
+    parser.add_argument("--bin-dir", type=Path, help="measure this build, and build nothing")
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"no such group: {', '.join(unknown)}")
     programs.require("git", "hyperfine", "ip", "jq", "time", "unshare")
     if not options.bin_dir:
-        build = ["cargo", "build", "--release", "--bins", "--examples"]
+        build = ["cargo", "build", "--profile=dist", "--bins", "--examples"]
         subprocess.run(build, cwd=programs.REPOSITORY, check=True)
-    bin_dir = programs.donewatch(options.bin_dir or programs.REPOSITORY / "target/release")
+    bin_dir = programs.donewatch(options.bin_dir or programs.REPOSITORY / "target/dist")
     figures = [each for group in options.groups or GROUPS for each in launch(group, bin_dir)]
     if not options.groups:
         table = f"<!-- figures -->\n{machine()}\n\n{markdown(figures)}\n<!-- end -->"

@@ -9,10 +9,11 @@ use super::{batch, output, session_argument};
 use crate::alerts::watch::{Sender, ensure_watcher, share_variables};
 use crate::clients::enclosing_client;
 use crate::core::record::SessionId;
+use crate::core::words::listed_if_any;
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::platform::WorkTree;
 use crate::unattended::batch::TaskOfABatch;
-use crate::verify::task::{Acceptance, Acceptances};
+use crate::verify::task::{Acceptance, Acceptances, TaskFolder, VerdictReport};
 use crate::view::plain;
 
 /// Accept a session's work as it stands, and remember what needed a review
@@ -42,14 +43,15 @@ pub fn run(args: Args) -> Result<Exit> {
 
 pub fn require_a_person(command: &str) -> Result<()> {
     enclosing_client()
-        .map_or(Ok(()), |client| bail!("only a person accepts work: run `donewatch {command}` outside {client}"))
+        .map_or(Ok(()), |client| bail!("only a person can accept work: run `donewatch {command}` outside {client}"))
 }
 
 pub fn accept_and_deliver(reader: &SessionReader, id: SessionId, why: &str) -> Result<Exit> {
     // A watcher that runs may no longer have the session's own.
     let _ = share_variables(&reader.store, id, Sender::Command);
+    let despite = despite_failures(&TaskFolder::of(&reader.store, id).latest_report().unwrap_or_default());
     let settled = accept(reader, id, why)?;
-    output::print(format_args!("Accepted {}: {}", id.short(), settled[0].status.name()))?;
+    output::print(format_args!("Accepted {}{despite}: {}", id.short(), settled[0].status.name()))?;
     deliver(reader, &settled, Some(id))
 }
 
@@ -109,4 +111,11 @@ fn forget(remembered: &Acceptances, ids: &[String]) -> Result<Exit> {
         output::print(format_args!("Forgot {}: {}", acceptance.id, plain(&acceptance.message)))?;
     }
     Ok(Exit::SUCCESS)
+}
+
+/// The end of a sentence that says that work is accepted. A person must not overrule a failure unawares.
+pub fn despite_failures(report: &VerdictReport) -> String {
+    listed_if_any(report.verdict().failed().map(|check| format!("\"{}\"", plain(check))))
+        .map(|checks| format!(", although it failed {checks}"))
+        .unwrap_or_default()
 }

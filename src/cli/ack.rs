@@ -7,7 +7,7 @@ use super::session_argument::lenient_reader;
 use super::{output, session_argument};
 use crate::observe::sessions::{Group, SessionView};
 
-/// Mark a session as seen, and silence its alerts until its next wait or failure
+/// Mark a session as seen, and silence its current alert
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch ack 3fa9\n  donewatch ack --all")]
 pub struct Args {

@@ -22,7 +22,7 @@ use crate::verify::task::{ContractEdit, TaskFolder, timeout_mismatch};
 use crate::view::checks::styled_diff;
 use crate::view::plain;
 
-/// Approve this repository's contracts, after showing what they run and what has changed
+/// Show what this repository's contracts run, and approve them
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch allow\n  donewatch allow export\n  donewatch allow --command pytest")]
 pub struct Args {
@@ -38,7 +38,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     if let Some(client) = enclosing_client() {
-        bail!("only a person approves a contract: run `donewatch allow` outside {client}");
+        bail!("only a person can approve a contract: run `donewatch allow` outside {client}");
     }
     let tree = WorkTree::current()?;
     if let Some(line) = &args.command {

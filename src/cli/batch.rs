@@ -25,7 +25,7 @@ use crate::unattended::run::{Cutoff, Progress};
 use crate::verify::task::BatchOrigin;
 use crate::view::plain;
 
-/// Run a list of tasks, each in a worktree, and commit what is complete to its branch
+/// Run a list of tasks in worktrees, and commit each one that passes
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
@@ -46,7 +46,7 @@ pub struct Args {
     /// Merge the complete branches into BATCH/combined, and leave out any that conflicts or breaks a check
     #[arg(long, conflicts_with_all = ["board", "only"])]
     combine: bool,
-    /// Remove the worktrees that hold nothing but what is committed or can be made again
+    /// Remove each worktree whose files are all committed or can be made again
     #[arg(long, conflicts_with = "only")]
     clean: bool,
     /// Run only this task. It may be repeated
@@ -61,7 +61,7 @@ pub struct Args {
     /// Run this many tasks at once, whatever the file says
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroU32>,
-    #[arg(long, help = client_help("Say which client the wrapper in --client starts "), value_parser = client_named)]
+    #[arg(long, help = client_help("Say which client the wrapper in --client starts"), value_parser = client_named)]
     agent: Option<&'static dyn Client>,
     #[arg(long, value_name = "NAME", help = client_help("Start this client, or a wrapper or path of one"))]
     client: Option<PathBuf>,

@@ -88,7 +88,9 @@ fn cells(Entry { name, command, description, approved, error, finding }: &Entry)
     let approval = if *approved { "approved" } else { "not approved" };
     let cells = match (command, error) {
         _ if finding.is_some() => [finding.clone().unwrap_or_default(), "accepted".into(), description],
-        (Some(start), _) => [format!("done:\"{start} …\""), approval.into(), "any command that starts so".into()],
+        (Some(start), _) => {
+            [format!("done:\"{start} …\""), approval.into(), "any command that starts with these words".into()]
+        }
         (_, Some(_)) => [format!("done:{task}"), "has an error".into(), format!("`donewatch allow {task}` shows it")],
         _ if task == DEFAULT_TASK => [
             format!("done:{task}"),

@@ -11,7 +11,7 @@ use crate::clients::{Client, Diagnosis, Health, client_help, client_named};
 use crate::setup::doctor::examine;
 use crate::view::plain;
 
-/// Check the whole set-up, and give the fix for each break
+/// Check the installation, and say how to fix each problem
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:

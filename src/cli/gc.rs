@@ -38,8 +38,8 @@ pub fn run(args: Args) -> Result<Exit> {
     ))?;
     if !swept.awaiting_inspection.is_empty() {
         output::print(match args.force {
-            true => "Among them are these tasks, which awaited inspection:",
-            false => "Kept these tasks, which await inspection; `donewatch ack` one, or use --force:",
+            true => "These tasks were among them, though nobody had looked at them:",
+            false => "These unfinished tasks were kept. To remove them, `donewatch ack` each one, or use --force:",
         })?;
     }
     for it in &swept.awaiting_inspection {

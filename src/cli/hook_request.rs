@@ -6,19 +6,18 @@ use std::{io, process, thread};
 
 use anyhow::{Context, Result, ensure};
 
-use super::accept::accept;
+use super::accept::{accept, despite_failures};
 use super::exit::Exit;
 use super::output::print;
 use crate::clients::{Client, DEFAULT_CLIENT, Reply, client_named};
 use crate::core::record::SessionId;
-use crate::core::words::listed_if_any;
 use crate::hook::{HookRequest, RequestInput, RequestKind};
 use crate::observe::sessions::SessionReader;
 use crate::platform::parent_pid;
 use crate::storage::journal::{Flag, JournalReader, Store, log_fault};
 use crate::verify::binding::{bind_at_prompt, bind_at_skill, continue_session};
 use crate::verify::judge::{Trigger, Verification};
-use crate::verify::task::{TaskFolder, gate, note_write_times};
+use crate::verify::task::{TaskFolder, gate, note_write_times, sentences_of};
 use crate::view::plain;
 
 /// A tool call waits while the writes are noted.
@@ -102,9 +101,7 @@ fn accept_in_the_client(id: SessionId, why: &str) -> Result<String> {
     );
     let waiting = TaskFolder::of(&reader.store, id).latest_report().unwrap_or_default();
     accept(&reader, id, why)?;
-    let findings = listed_if_any(waiting.reviews().map(|finding| &finding.message));
-    Ok(format!(
-        "the work is accepted.{}",
-        findings.map(|words| format!(" You will not be asked about this again: {words}")).unwrap_or_default()
-    ))
+    let findings =
+        sentences_of(waiting.reviews()).map(|words| format!(" You will not be asked about this again: {words}."));
+    Ok(format!("the work is accepted{}.{}", despite_failures(&waiting), findings.unwrap_or_default()))
 }

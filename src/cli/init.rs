@@ -63,32 +63,39 @@ fn write_batch(file: &Path) -> Result<Exit> {
     Ok(Exit::SUCCESS)
 }
 
-pub fn write_contract(chosen: Option<Recipe>) -> Result<Exit> {
+/// The work tree, or the package in it that holds the current folder.
+pub fn tree_for_contracts() -> Result<WorkTree> {
     let (mut tree, here) = (WorkTree::current()?, std::env::current_dir()?.canonicalize()?);
     tree.root = package_around(&here, &tree.root).map_or(tree.root.clone(), Path::to_owned);
-    let folders = ContractFolders::of(&tree);
-    let recipe = chosen.unwrap_or(Recipe::Code);
+    Ok(tree)
+}
+
+/// Writes the contract, approves it unless an agent has called, and returns its name.
+pub fn create_contract(tree: &WorkTree, chosen: Option<Recipe>) -> Result<String> {
+    let folders = ContractFolders::of(tree);
     let task = chosen.map_or(DEFAULT_TASK.into(), |recipe| recipe.to_string());
-    ensure!(!folders.has(&task), "a contract {task}.toml exists already: edit it, or delete it first");
-
-    let (text, lines) = fit(recipe, &tree, &folders)?;
-    ensure!(create(&tree.root, &format!("{task}.toml"), &text)?, "a contract {task}.toml exists already");
-
-    let approves = enclosing_client().is_none();
-    if approves {
-        allow(&tree, &task, false)?;
+    let exists = format!("the contract {task}.toml exists already: edit it, or delete it first");
+    ensure!(!folders.has(&task), exists);
+    let (text, lines) = fit(chosen.unwrap_or(Recipe::Code), tree, &folders)?;
+    ensure!(create(&tree.root, &format!("{task}.toml"), &text)?, exists);
+    if enclosing_client().is_none() {
+        allow(tree, &task, false)?;
     }
     lines.iter().flat_map(|text| text.lines()).try_for_each(|line| output::print(plain(line)))?;
+    Ok(task)
+}
+
+fn write_contract(chosen: Option<Recipe>) -> Result<Exit> {
+    let task = create_contract(&tree_for_contracts()?, chosen)?;
     let steps = [
-        recipe.has_examples().then(|| "Replace the examples in it with your own values.".into()),
-        Some(match approves {
-            true => format!("After any edit, approve it again: donewatch allow {task}"),
-            false => format!(
-                "Read it, and approve it outside {}: donewatch allow {task}",
-                enclosing_client().unwrap_or("the agent")
-            ),
+        chosen
+            .is_some_and(Recipe::has_examples)
+            .then(|| "Replace the examples in the contract with your own values.".into()),
+        Some(match enclosing_client() {
+            None => format!("If you edit the contract, run `donewatch allow {task}`."),
+            Some(client) => format!("Read the contract, and then run `donewatch allow {task}` outside {client}."),
         }),
-        Some(format!("Commit {FOLDER}/, change something, and try it: donewatch verify {task}")),
+        Some(format!("Commit {FOLDER}/. To try the checks, change something and run `donewatch verify {task}`.")),
         Some(match chosen {
             Some(_) => format!("Put done:{task} in a prompt."),
             None => "Prompt as usual: each turn that changes a file is checked.".into(),

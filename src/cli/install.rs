@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::output;
 use crate::clients::{
-    Client, DEFAULT_CLIENT, InstallMessage, InstallOptions, Scope, client_help, client_named, installable_clients,
+    Client, DEFAULT_CLIENT, InstallMessage, InstallOptions, Scope, client_help, client_named, copy_packaged_programs,
+    hook_program, installable_clients,
 };
 use crate::platform::on_path;
 use crate::storage::config::Settings;
@@ -20,10 +21,10 @@ pub struct Install {
     /// Register only the six core events. The hook runs less often, and the states are less exact
     #[arg(long)]
     minimal: bool,
-    /// Also have the client report tokens and cost. It takes this from your user settings only
+    /// Also have the client report tokens and cost. This works only in your user settings
     #[arg(long, conflicts_with_all = ["project", "local"])]
     telemetry: bool,
-    /// Also show each session's verdict in the client's status line. A line of your own is kept
+    /// Also show the result of the checks in the client's status line, below any line of your own
     #[arg(long)]
     statusline: bool,
     #[command(flatten)]
@@ -32,7 +33,7 @@ pub struct Install {
     client: Option<&'static dyn Client>,
 }
 
-/// Take out all that `install` put in the clients' settings
+/// Remove what `install` put in the clients' settings
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch uninstall")]
 pub struct Uninstall {
@@ -69,6 +70,8 @@ pub fn install(Install { minimal, telemetry, statusline, place, client }: Instal
 
 /// With no client, for each that is on the PATH. One that fails does not keep the others from their hook.
 pub fn install_for(only: Option<&'static dyn Client>, options: InstallOptions) -> Result<Exit> {
+    hook_program()?;
+    copy_packaged_programs()?;
     let is_the_first = |client: &dyn Client| client.facts().name == DEFAULT_CLIENT.facts().name;
     let plain_options = InstallOptions { minimal: false, telemetry: false, status_line: false, ..options };
     let needs_the_first = options.require_plain(DEFAULT_CLIENT.facts()).is_err() || options.scope == Scope::Local;

@@ -11,6 +11,7 @@ mod demo;
 mod doctor;
 mod exit;
 mod gc;
+mod help;
 mod helpers;
 mod hook_request;
 mod init;
@@ -21,11 +22,14 @@ mod nudge;
 mod output;
 mod pr;
 mod proof;
+#[cfg(test)]
+mod reference;
 mod replay;
 mod report;
 mod review;
 mod run;
 mod session_argument;
+mod setup;
 mod show;
 mod status;
 mod statusline;
@@ -38,11 +42,12 @@ mod watch;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::CompleteEnv;
 use exit::Exit;
 
 use crate::alerts::watch::replace_a_killed_watcher;
+use crate::clients::upgrade_copied_programs;
 use crate::storage::journal::{Store, start_log};
 
 #[derive(Parser)]
@@ -52,19 +57,20 @@ use crate::storage::journal::{Store, start_log};
     about = "Tells you which coding-agent sessions need you, and which are really done",
     after_help = "\
 Example:
-  donewatch demo      # try it, with no client
-  donewatch install   # once; then use your client as usual
-  donewatch init      # in a project: say what done means there
-  donewatch top       # see which session needs you"
+  donewatch setup    # in your repository; then use your agent as usual
+  donewatch top      # see which session needs you
+  donewatch help pr  # read about one command"
 )]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
-// In the order of the help: setting up, looking, contracts, unattended work, upkeep.
+// `help.rs` has the order in which the help lists them.
+
 #[derive(Subcommand)]
 enum Command {
+    Setup(setup::Args),
     Demo(demo::Args),
     Install(install::Install),
     Doctor(doctor::Args),
@@ -113,10 +119,12 @@ impl Command {
                 | Self::Man(_)
         );
         if !is_upkeep {
+            let _ = upgrade_copied_programs();
             // An alert that is due must not wait for the next hook.
             let _ = Store::locate().and_then(|store| replace_a_killed_watcher(&store));
         }
         let exit: Exit = match self {
+            Self::Setup(args) => setup::run(args)?,
             Self::Install(args) => install::install(args)?,
             Self::Uninstall(args) => install::uninstall(args)?,
             Self::Doctor(args) => doctor::run(args)?,
@@ -167,7 +175,10 @@ fn manual() -> clap::Command {
 pub fn main() -> ExitCode {
     CompleteEnv::with_factory(manual).var(completions::VARIABLE).complete();
     start_log();
-    match Cli::try_parse() {
+    match help::grouped(Cli::command())
+        .try_get_matches()
+        .and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches))
+    {
         Ok(cli) => cli.command.run().unwrap_or_else(|error| {
             output::complain(&error);
             Exit::BAD_CALL.into()

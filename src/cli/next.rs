@@ -7,7 +7,7 @@ use super::session_argument::lenient_reader;
 use super::{output, session_argument};
 use crate::view::{SessionRow, plain};
 
-/// Go to the tmux pane of the session that has waited longest, or print the way there
+/// Go to the tmux pane of the session that has waited longest
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch next\n  tmux bind-key g run-shell -b 'donewatch next >/dev/null'")]
 pub struct Args {

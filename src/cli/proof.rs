@@ -10,7 +10,7 @@ use crate::ship::{BranchWork, proof_of};
 use crate::view::plain;
 use crate::view::proof::Proof;
 
-/// Print the evidence for all the work on a branch, as Markdown for a pull request
+/// Print a branch's check results as Markdown for a pull request
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:

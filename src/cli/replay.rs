@@ -14,7 +14,7 @@ use crate::observe::replay::{EXAMPLE, Replay, StepReader, parse_time};
 use crate::storage::config::{Settings, parse_duration};
 use crate::view::plain;
 
-/// Classify the sessions of a recorded file
+/// Replay a recording of sessions
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  donewatch replay\n  donewatch replay --now 2026-12-01T11:40:00Z --lease 5m\n  donewatch replay --routes"
@@ -22,7 +22,7 @@ use crate::view::plain;
 pub struct Args {
     /// Read this file of JSON Lines, or standard input for - [default: seven sessions in seven states]
     file: Option<PathBuf>,
-    /// Classify at this time and ignore later lines [default: the file's last time]
+    /// Show the states at this time, and ignore later lines [default: the file's last time]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     now: Option<Millis>,
     /// Call a turn stalled after this much silence [default: 15m]

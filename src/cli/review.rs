@@ -21,7 +21,7 @@ use crate::verify::suite::is_a_test_file;
 use crate::verify::task::{Acceptances, TaskFolder, task_diff};
 use crate::view::{SessionRow, plain, review_text};
 
-/// Go through what needs a review: accept each finding, send it back, or skip it
+/// Accept each finding that needs a review, or send it back to the agent
 #[derive(clap::Args)]
 #[command(
     after_help = "With no terminal, it only prints the findings.\n\nExample:\n  donewatch review\n  donewatch review fix-dates -- --permission-mode acceptEdits"
@@ -78,7 +78,7 @@ pub fn run(args: Args) -> Result<Exit> {
                 Choice::Accept => {
                     Acceptances::of(&reader.store, tree).remember(finding, "")?;
                     accepted.insert((&tree.repository, &finding.id));
-                    output::print("Accepted. It will not be asked again unless it changes.")?;
+                    output::print("Accepted. You will not be asked about this finding again unless it changes.")?;
                 }
                 Choice::SendBack => remarks.push(remark_on(finding, &output::ask("What should the agent do?")?)),
                 Choice::Skip => {}
@@ -90,9 +90,7 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     }
     if !is_attended {
-        (count > 0).then(|| {
-            output::remark("To decide on these, run `donewatch review` in a terminal, or `donewatch accept SESSION`.")
-        });
+        (count > 0).then(|| output::remark("To decide on these, run `donewatch review` in a terminal."));
         return Ok(Exit::SUCCESS);
     }
     let settled = reader.apply_acceptances()?;
@@ -168,10 +166,10 @@ fn send_back(reader: &SessionReader, view: &SessionView, text: &str, client_args
     let id = view.id.short();
     if !view.session.is_open() {
         let mut nudge = Command::new(sibling("donewatch")?);
-        output::print(format_args!("Resuming {id} with that."))?;
+        output::print(format_args!("Resuming session {id} with your reply."))?;
         nudge.args(["nudge", &view.id.to_string(), text, "--"]).args(client_args).status()?;
     } else if reader.type_into(view.id, text) {
-        output::print(format_args!("Session {id} has it as a prompt."))?;
+        output::print(format_args!("Typed your reply into session {id}."))?;
     } else {
         let is_copied = if copy_to_clipboard(text) { ". It is on the clipboard" } else { "" };
         output::print(format_args!("Paste this into session {id}{is_copied}:\n{}", plain(text)))?;

@@ -55,10 +55,10 @@ pub struct Args {
     /// Resume up to this many times after a failed check or a stall
     #[arg(long, value_name = "N", default_value_t = RecoveryLimits::USUAL.nudges)]
     nudges: u32,
-    /// Skip the task if an earlier start finished it, and take it up if one did not
+    /// Skip the task if an earlier run finished it, and resume it if one did not
     #[arg(long)]
     skip_complete: bool,
-    /// Let the work be complete with no file changed, as a deployment is
+    /// Let the work be complete even if no file changed, as for a deployment
     #[arg(long)]
     no_change: bool,
     #[command(flatten)]
@@ -91,7 +91,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let contract = RunContract::of(&choice, &prompt, &tree, &console.reader.store)?;
     if contract.is_none() {
         ensure!(!args.skip_complete, "--skip-complete needs a contract: pass --task, --contract or --check");
-        console.tell("nothing will check this work, so it exits 3 at best: pass --task, --contract or --check");
+        console.tell("nothing will check this work, so it cannot end as complete: pass --task, --contract or --check");
     }
     let limits = RecoveryLimits { retries: args.retries, backoff: millis(args.backoff), nudges: args.nudges };
     let request = RunRequest {

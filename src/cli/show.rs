@@ -29,7 +29,7 @@ pub struct Args {
     /// Print a replay file that is safe to attach to a bug report
     #[arg(long, conflicts_with = "json")]
     export: bool,
-    /// Print all the work on its branch as a diff, or on the default branch all of its own
+    /// Print a diff of all the work on its branch. On the default branch, print the session's own work
     #[arg(long, conflicts_with_all = ["json", "export"])]
     diff: bool,
     /// Print what went wrong, worded for the agent

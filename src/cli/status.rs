@@ -14,7 +14,7 @@ use crate::platform::now;
 use crate::view;
 use crate::view::{SessionJson, SessionRow, rows_of};
 
-/// List the open sessions, the ten that ended last, and each failure that nobody has acknowledged
+/// List the open sessions, recent ones, and failures that you have not seen
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  donewatch status\n  donewatch status 3fa9 --json\n  donewatch status --line --project ."

@@ -24,7 +24,7 @@ use crate::work::tree::FileStamp;
 
 const MAX_INPUT: u64 = 1 << 20;
 
-/// Print a session's verdict for the client's status line, from the JSON that the client sends
+/// Print a session's result for the client's status line
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch install --statusline   # has the client run donewatch statusline")]
 pub struct Args {

@@ -13,7 +13,7 @@ use crate::platform::{Git, WorkTree};
 use crate::storage::config::Settings;
 use crate::storage::journal::{JournalReader, Store};
 use crate::unattended::run::{ContractChoice, RunContract};
-use crate::verify::check::RunOptions;
+use crate::verify::check::{Finding, RunOptions};
 use crate::verify::contract::{ContractFolders, ContractsAtCommit, TaskRef, choose_task, load, load_existing};
 use crate::verify::judge::{Trigger, Verification, judge_work_tree, review_of_contracts};
 use crate::verify::kinds::Contract;
@@ -42,7 +42,7 @@ pub struct Args {
     /// Check that this shell line exits 0, with no contract. It may be repeated
     #[arg(long, value_name = "CMD", conflicts_with_all = ["task", "session", "contract_from"])]
     check: Vec<String>,
-    /// Judge this session against its own baseline, and record the verdict
+    /// Check this session's work again, and record the result
     #[arg(long, conflicts_with_all = ["base", "contract_from"], add = session_argument::candidates())]
     session: Option<String>,
     /// Count what changed since HEAD left this revision [default: HEAD]
@@ -96,7 +96,7 @@ pub fn run(args: Args) -> Result<Exit> {
     match if args.json { Format::Json } else { args.format } {
         Format::Text => {
             let advice = match (reason, &args.session) {
-                (Some(Reason::NeedsReview), None) => "To pass a finding that is meant, add --accept with its id.\n",
+                (Some(Reason::NeedsReview), None) => "If a change is intended, pass its finding with --accept ID.\n",
                 _ => "",
             };
             output::print(format_args!("{}{advice}{name}", checks::text(results)))?
@@ -123,14 +123,30 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
         Some(task) => TaskRef::with_arguments(task, &args.arguments)?,
         None => choose_task(&[], &folders).map_or_else(|| TaskRef::of(DEFAULT_TASK), |choice| choice.task),
     };
+    let accepted = args.accept.iter().map(|word| word.split_once('=').unwrap_or((word, "")));
+    let acceptance = |finding: &Finding| {
+        let (_, name) = accepted.clone().find(|(given, _)| given.trim().eq_ignore_ascii_case(&finding.id))?;
+        Some(if name.is_empty() { String::new() } else { format!("by {name}") })
+    };
+    let mut of_contracts = None;
     let contract: Contract = match &args.contract_from {
         _ if !args.check.is_empty() => {
             RunContract::of(&ContractChoice::Commands(args.check.clone()), "", &tree, store)?
                 .context("no check was given")?
                 .contract
         }
-        Some(revision) => load(&ContractsAtCommit::new(&tree, revision)?, &task)?
-            .with_context(|| format!("{revision} has no .donewatch/{task}.toml: merge the contract first"))?,
+        Some(revision) => {
+            let mut source = ContractsAtCommit::new(&tree, revision)?;
+            let at_the_base = |source: &ContractsAtCommit| -> Result<Contract> {
+                load(source, &task)?
+                    .with_context(|| format!("{revision} has no .donewatch/{task}.toml: merge the contract first"))
+            };
+            of_contracts = review_of_contracts(&tree, revision, &at_the_base(&source)?.frozen)?;
+            let changes = of_contracts.iter().flat_map(|check| &check.findings);
+            source.accepted_files =
+                changes.filter(|it| acceptance(it).is_some()).map(|it| it.subject.clone()).collect();
+            at_the_base(&source)?
+        }
         None => load_existing(&folders, &folders.resolve(&task)?)?,
     };
     let options = RunOptions {
@@ -138,18 +154,17 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
         reviews_contracts: args.contract_from.is_some(),
         ..RunOptions::by_hand(store, &arguments)
     };
-    let of_contracts = args
-        .contract_from
-        .as_ref()
-        .map(|revision| review_of_contracts(&tree.root, revision, &contract.frozen))
-        .transpose()?;
     let mut report = judge_work_tree(&contract, &tree.root, args.base.as_deref(), options)?;
-    report.checks.extend(of_contracts.flatten());
-    let accepted = args.accept.iter().map(|word| word.split_once('=').unwrap_or((word, "")));
-    report.accept_findings(|id| {
-        let (_, name) = accepted.clone().find(|(given, _)| given.trim().eq_ignore_ascii_case(id))?;
-        Some(if name.is_empty() { String::new() } else { format!("by {name}") })
-    });
+    report.checks.extend(of_contracts);
+    let known =
+        Vec::from_iter(report.checks.iter().flat_map(|check| &check.findings).map(|finding| finding.id.clone()));
+    for (id, _) in accepted.clone().filter(|(id, _)| !known.contains(&id.trim().to_lowercase())) {
+        output::remark(format_args!(
+            "note: no finding has the id {}. An id has 12 digits, and changes when its finding does",
+            plain(id)
+        ));
+    }
+    report.accept_findings(acceptance);
     let reason = report.reason();
     let proof = matches!(args.format, Format::Proof).then(|| {
         let git = Git::at(&tree.root);
@@ -179,7 +194,10 @@ fn of_session(args: &Args, store: Store, name: &str, on_check: &dyn Fn(&str)) ->
     let bound = reader.read(&mut journal_reader)?.task().map(str::to_owned);
     if let Some(task) = &args.task {
         let is_bound = bound.as_ref().is_some_and(|bound| bound.eq_ignore_ascii_case(task));
-        ensure!(is_bound, "the session is not bound to {task}: put done:{task} in its prompt, or leave out --session");
+        ensure!(
+            is_bound,
+            "the session does not use the contract {task}: put done:{task} in its prompt, or leave out --session"
+        );
     }
     let judged =
         Verification { on_check, ..Verification::new(&reader.store, journal_reader.id, None, Trigger::Request) }

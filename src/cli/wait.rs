@@ -19,7 +19,7 @@ const POLL: Duration = Duration::from_millis(200);
 /// A batch that was started a moment ago has yet to say so.
 const STARTUP: Duration = Duration::from_secs(1);
 
-/// Wait until a session no longer works, and exit with its state
+/// Wait until a session stops working, and exit with its state
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let status = &view.status;
     if view.is_at_rest() && status.state == State::Complete && !view.session.is_live() && view.standing.is_outdated {
         output::print(format_args!(
-            "{}, but the files are no longer those that were judged: {}",
+            "{}, but the files have changed since they were checked: {}",
             status.name(),
             status.next_action
         ))?;

@@ -1,4 +1,4 @@
-//! The names by which a client goes.
+//! A client's program, variables and payload fields, by name.
 
 pub struct Facts {
     /// What `--client` takes. It is also the name of its program.

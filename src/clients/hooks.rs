@@ -67,6 +67,10 @@ impl Reply {
         let denial = refusal.as_ref().map(|reason| json!({"hookEventName": Event::PreToolUse, "permissionDecision": "deny", "permissionDecisionReason": reason}));
         let specific =
             context.map(|text| json!({"hookEventName": Event::UserPromptSubmit, "additionalContext": text})).or(denial);
+        // A prompt that is only blocked goes back into the input box, where the next one would be typed after it.
+        let ends_the_prompt = answer_to_the_prompt
+            .clone()
+            .map(|text| [("continue".to_owned(), false.into()), ("stopReason".into(), text.into())]);
         let blocks = send_back
             .or(refusal)
             .or(answer_to_the_prompt)
@@ -80,7 +84,8 @@ impl Reply {
         let answer = Map::from_iter(
             fields
                 .chain(specific.map(|value| ("hookSpecificOutput", value)))
-                .map(|(name, value)| (name.to_owned(), value)),
+                .map(|(name, value)| (name.to_owned(), value))
+                .chain(ends_the_prompt.into_iter().flatten()),
         );
         (!answer.is_empty()).then(|| Value::Object(answer).to_string())
     }

@@ -13,6 +13,7 @@ mod launch;
 mod opencode;
 mod payload;
 mod process;
+mod programs;
 mod qwen;
 mod servers;
 mod session;
@@ -32,12 +33,12 @@ pub use hooks::{Caller, Predecessor, Reply, WriteScope};
 pub use interface::{Attributes, Client, Hooks};
 pub use launch::{CHECKOUT_VARIABLE, ClientCommand, Conversation, Launch, TurnEnd, WORKTREE_VARIABLE, id_given_by_run};
 pub use payload::Payload;
+pub use programs::{HOOK_PROGRAM, copy_packaged_programs, hook_program, upgrade_copied_programs};
 pub use qwen::find_home;
 pub use servers::is_a_server;
 pub use session::{Label, OpenSession, Sign};
 pub use setup::{
-    Component, Diagnosis, HOOK, HOOK_PROGRAM, Health, InstallMessage, InstallOptions, RUN_HOOK_ARGUMENT,
-    RegisteredHook, Scope, Setup, hook_program,
+    Component, Diagnosis, HOOK, Health, InstallMessage, InstallOptions, RUN_HOOK_ARGUMENT, RegisteredHook, Scope, Setup,
 };
 
 use crate::core::record::SessionId;

@@ -1,16 +1,14 @@
-//! Where a client's hooks are installed, which program they run, and what `doctor` learns of that.
+//! Where a client's hooks are installed, and what `doctor` learns of that.
 
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
-use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::facts::Facts;
-use crate::platform::{on_path, sibling};
 use crate::storage::config::variable;
 
 #[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr)]
@@ -141,19 +139,6 @@ impl Component {
 }
 
 pub const HOOK: Component = Component("hook");
-
-/// The hook beside this binary. A link to it is preferred: package managers keep the link and move its target.
-pub fn hook_program() -> Result<PathBuf> {
-    let beside = sibling(HOOK_PROGRAM)?;
-    let real = beside.canonicalize().with_context(|| {
-        format!("{} is missing: install both binaries, donewatch and {HOOK_PROGRAM}, in one folder", beside.display())
-    })?;
-    let called_from = env::args_os().next().and_then(|name| path::absolute(Path::new(&name).parent()?).ok());
-    let mut candidates = on_path(HOOK_PROGRAM).chain(called_from.map(|folder| folder.join(HOOK_PROGRAM)));
-    Ok(candidates.find(|path| path.canonicalize().is_ok_and(|target| target == real)).unwrap_or(beside))
-}
-
-pub const HOOK_PROGRAM: &str = "donewatch-hook";
 
 /// Marks the hook entries that a run brings. In its session all others stay silent, so each event is recorded once.
 pub const RUN_HOOK_ARGUMENT: &str = "run";

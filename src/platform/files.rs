@@ -52,6 +52,14 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Puts a copy in place in one step, so that a client never starts half a program.
+pub fn copy_program(from: &Path, to: &Path) -> io::Result<()> {
+    let staged = stage(to, &fs_err::read(from)?)?;
+    staged.as_file().set_permissions(Permissions::from_mode(0o700))?;
+    // A program cannot start while it is open for writing.
+    Ok(staged.into_temp_path().persist(to)?)
+}
+
 /// Replaces a file of the user's. A link stays a link, even to a file that does not exist yet, and the mode is that of `model`.
 pub fn rewrite(path: &Path, text: &str, model: &Path) -> io::Result<()> {
     let target = match (if_present(fs_err::canonicalize(path))?, path.read_link()) {

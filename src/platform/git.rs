@@ -54,7 +54,7 @@ impl Git {
         let is_omission =
             |line: &&str| !line.contains("unable to access") && OMISSIONS.iter().any(|it| line.contains(it));
         match warnings.lines().find(is_omission) {
-            Some(line) => bail!("git cannot read all of {} ({line}): mend or ignore that path", self.root.display()),
+            Some(line) => bail!("git cannot read all of {} ({line}): fix or ignore that path", self.root.display()),
             None if is_yes => Ok(output),
             None => bail!("git failed in {}: {warnings}", self.root.display()),
         }

@@ -1,4 +1,4 @@
-//! What only Linux answers this way.
+//! Reads processes and clocks on Linux.
 
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! What only macOS answers this way.
+//! Reads processes and clocks on macOS.
 
 use std::ffi::OsString;
 use std::mem::MaybeUninit;

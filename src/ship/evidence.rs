@@ -60,7 +60,8 @@ pub fn proof_of(reader: &SessionReader, work: &BranchWork, on_check: &dyn Fn(&st
     };
     let own = baseline.and_then(|baseline| baseline.changes(&folder.place(&task.root)).ok());
     let whole = work.base.as_ref().map(|_| work.changes()).transpose()?;
-    let is_all_of_it = whole.as_ref().is_none_or(|whole| own.as_ref().is_some_and(|own| has_seen_all_of(own, whole)));
+    let is_all_of_it = !proof.report.has_older_checks
+        && whole.as_ref().is_none_or(|whole| own.as_ref().is_some_and(|own| has_seen_all_of(own, whole)));
     let proof = if !is_idle_turn && view.standing.is_outdated && (is_all_of_it || !view.has_passed()) {
         Verification { on_check, ..Verification::new(store, id, None, Trigger::Outdated) }.run()?;
         current(&reader.standing(id)?)?
@@ -187,8 +188,11 @@ fn delivery_of(store: &Store, view: &SessionView) -> Result<Option<(String, Stri
             };
             let branch = format!("{}/{name}", batch.name);
             let tip = Git::at(&batch.repository).commit(&format!("refs/heads/{branch}"))?;
-            let advice = "check it out, and run `donewatch verify --format proof`";
-            ensure!(tip.is_none_or(|tip| tip == done.commit), "{branch} has changed since the verdict: {advice}");
+
+            ensure!(
+                tip.is_none_or(|tip| tip == done.commit),
+                "{branch} has new commits since the batch checked it: run `donewatch verify --base {start:.12} --format proof` in its worktree"
+            );
             return Ok(Some((done.commit, start)));
         }
     }

@@ -46,8 +46,8 @@ pub fn detail_text(detail: &SessionDetail, pane: &[String], zone: FixedOffset, w
             session.supervision.interventions().iter().map(|(step, at)| format!("{}  {step}", clock.second(at.wall))),
         ),
         field("Batch", session.supervision.batch().map(plain)),
-        field("Before", session.continued_from().map(|id| format!("session {}, from which it goes on", id.short()))),
-        field("After", session.continued_in().map(|id| format!("session {}, which goes on from it", id.short()))),
+        field("Before", session.continued_from().map(|id| format!("session {}, which it continues", id.short()))),
+        field("After", session.continued_in().map(|id| format!("session {}, which continues it", id.short()))),
         field("Resume", detail.view.resume_command().as_deref().map(plain)),
     ];
     let said =
@@ -113,6 +113,6 @@ fn history(detail: &SessionDetail, clock: Clock) -> String {
             (episode.tone().paint(format!("{:name_width$}", episode.name())), format!("{}{tool}", episode.cause));
         format!("{:>time_width$} {length:>7}  {name}  {}", clock.second(episode.from), paint(DIM, cause))
     };
-    let earlier = (skipped > 0).then(|| paint(DIM, format_args!("{skipped} earlier episodes: --json has them all")));
+    let earlier = (skipped > 0).then(|| paint(DIM, format_args!("{skipped} earlier states: --json has them all")));
     field("History", earlier.into_iter().chain((skipped..episodes.len()).map(line)))
 }

@@ -6,15 +6,17 @@ use crate::core::state::{Reason, Status};
 use crate::observe::sessions::SessionView;
 
 pub fn rule(status: &Status) -> &'static str {
-    let Some(reason) = status.reason else { return "it is in a turn, and has given a recent sign of life" };
+    let Some(reason) = status.reason else {
+        return "the agent is in the middle of a turn, and was active a moment ago";
+    };
     match reason {
         Reason::Permission | Reason::Question => "a dialog opened, and nothing has closed it",
         Reason::Api(_) => "an API error ended the turn, before any check could run",
         Reason::Crashed => "the client died with work under way",
         Reason::Interrupted => "you ended the turn",
         Reason::Tasks | Reason::Wakeup => "the turn is over, but work is pending",
-        Reason::Background => "its background work has taken longer than it may",
-        Reason::Silent | Reason::Tool => "it is in a turn, and has been silent for too long",
+        Reason::Background => "the background work has taken longer than `background_lease`",
+        Reason::Silent | Reason::Tool => "the agent is in the middle of a turn, and has been silent for too long",
         Reason::Deadline => "its run ended it at the deadline",
         Reason::OverBudget => "the task has passed its budget",
         Reason::Verifying => "the checks are queued or running",
@@ -29,11 +31,11 @@ pub fn rule(status: &Status) -> &'static str {
         Reason::EndedMidTurn => "the turn, the session or its background work ended before the work was done",
         Reason::OutcomeUnknown => "the turn is over, and there is no contract",
         Reason::NoChanges => "the turn is over, and nothing changed",
-        Reason::CheckError => "a check could not be judged, or something that a verdict needs is lost",
-        Reason::UnstableTree => "the files changed during each of three passes of the checks",
-        Reason::NeedsReview => "only a person can tell whether a change was meant",
+        Reason::CheckError => "a check could not run, or a file that donewatch needs is lost",
+        Reason::UnstableTree => "the checks ran three times, and the files changed each time",
+        Reason::NeedsReview => "only a person can tell whether a change was intended",
         Reason::Unchecked => "the work changed source files that no project's tests cover",
-        Reason::SharedTree => "the verdict turns on work that may be another session's",
+        Reason::SharedTree => "the result depends on files that another session may have written",
         Reason::StaleVerdict => "the checks passed, but the work or the contract has changed since",
     }
 }
@@ -65,6 +67,6 @@ pub fn evidence(view: &SessionView, last_hook: Option<&(String, Millis)>) -> Vec
         let when = verdict.checks.iter().filter_map(|check| check.at).max().map(|at| format!(", {}", ago(at)));
         format!("{passed} of {} checks passed{}", verdict.checks.len(), when.unwrap_or_default())
     });
-    let run = session.is_supervised().then(|| "a run is in charge of it".into());
+    let run = session.is_supervised().then(|| "`donewatch run` is handling it".into());
     [hook, Some(process), run, status_file, binding, verdict].into_iter().flatten().collect()
 }

@@ -29,7 +29,11 @@ pub fn review_text(heading: &str, finding: &Finding, code: &str, more: &str) -> 
             finding.excerpt.as_ref().map(|excerpt| styled_diff(&excerpt.text, "  ")).unwrap_or_default(),
         ),
         block("The failure", failure.collect()),
-        format!("{} {}", Tone::Doubtful.paint(plain(&finding.message)), paint(DIM, format_args!("({})", finding.id))),
+        format!(
+            "{}\n{}",
+            Tone::Doubtful.paint(plain(&finding.message)),
+            paint(DIM, format_args!("Finding {} (id {})", plain(heading), finding.id))
+        ),
     ]
     .concat()
 }

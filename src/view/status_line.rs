@@ -36,9 +36,8 @@ fn verdict(view: &SessionView) -> Option<(String, Option<String>)> {
     };
     let (words, detail) = match (status.state, status.reason, view.last_pass()) {
         (_, _, Some(pass)) => {
-            let earlier = plain(pass.task.as_deref().unwrap_or_default());
-            let word = if pass.reason == Reason::Accepted { "was accepted" } else { "passed" };
-            return Some((Tone::Done.paint(format_args!("✓ {earlier} {word}, and nothing has changed since")), None));
+            let word = if pass.reason == Reason::Accepted { "You accepted the work" } else { "Checks passed" };
+            return Some((Tone::Done.paint(format_args!("✓ {word}, and nothing has changed since")), None));
         }
         (_, Some(Reason::Verifying), _) => (format!("checking {task}…"), view.standing.progress.clone()),
         (_, Some(Reason::Accepted), _) => (format!("✓ {task} accepted"), None),

@@ -39,6 +39,9 @@ pub struct Origin {
     pub session: String,
     /// Hashes of its repository's folder and remotes. Two clones have one in common.
     pub repository: Vec<String>,
+    /// The contract that the work must pass.
+    #[serde(default)]
+    pub contract: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy)]

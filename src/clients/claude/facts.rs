@@ -1,4 +1,4 @@
-//! The names by which Claude Code goes, and the folder that it keeps.
+//! Claude Code's program, variables and folder.
 
 use std::io;
 use std::path::{Path, PathBuf};

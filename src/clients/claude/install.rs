@@ -9,8 +9,9 @@ use super::hooks::{FIRST_WITH_INTERRUPT, client_version, dotted, registrations};
 use super::settings::{
     EXTRAS, Exporter, exporter, settings_file, settings_files, status_line, users_line, users_own_exporter,
 };
+use crate::clients::programs::hook_program;
 use crate::clients::settings::{HookLine, SettingsFile};
-use crate::clients::setup::{InstallMessage, InstallOptions, Scope, hook_program};
+use crate::clients::setup::{InstallMessage, InstallOptions, Scope};
 use crate::core::record::Event;
 use crate::platform::Variables;
 use crate::storage::config::{Settings, Telemetry};
@@ -43,12 +44,12 @@ pub fn install(options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result
         let inherited = overruled.filter_map(|it| users_line(&it.value().ok()?)).last();
         file.edit(&EXTRAS, |text| status_line::set(text, &program.with_file_name("donewatch"), inherited.as_deref()))?;
         let place = if users_line(&file.value()?).is_some() { ", below your own" } else { "" };
-        say(InstallMessage::Result(format!("The status line now shows each session's verdict{place}.")));
+        say(InstallMessage::Result(format!("The status line now shows the result of the checks{place}.")));
     }
     if !options.minimal && !is_shared && client < Some(FIRST_WITH_INTERRUPT) {
         let version = dotted(FIRST_WITH_INTERRUPT);
         say(InstallMessage::Remark(format!(
-            "note: Interrupt is left out, as no `claude` {version} or later is on the PATH; install again once one is"
+            "note: donewatch needs `claude` {version} or later to see you press Esc. Once that is on the PATH, run `donewatch install` again"
         )));
     }
     if file.value()?["disableAllHooks"] == true {
@@ -58,7 +59,8 @@ pub fn install(options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result
     }
     if is_shared {
         say(InstallMessage::Remark(
-            "note: the entries try this machine's path to the hook, then the PATH, and do nothing for a colleague who has neither".into(),
+            "note: these settings are safe to commit. They do nothing for a colleague who has not installed donewatch"
+                .into(),
         ));
     }
     Ok(())

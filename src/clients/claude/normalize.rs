@@ -1,4 +1,4 @@
-//! Payload in, envelope out. This is the privacy boundary: what is not named here is not kept.
+//! Turns a hook's payload into a journal record. This is the privacy boundary: what is not named here is not kept.
 
 use std::str::FromStr;
 

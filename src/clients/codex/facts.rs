@@ -1,4 +1,4 @@
-//! The names by which Codex goes, and its hooks.
+//! Codex's program, variables and hooks.
 
 use std::path::{self, PathBuf};
 

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::daemon::greeting;
-use crate::clients::setup::HOOK_PROGRAM;
+use crate::clients::programs::HOOK_PROGRAM;
 use crate::core::words::listed_if_any;
 
 pub const RULE: &str = "Codex runs only the hooks that you have approved, and `codex exec` skips the rest in silence";

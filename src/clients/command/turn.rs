@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde_json::json;
 
+use crate::clients::programs::hook_program;
 use crate::clients::servers::is_a_server;
-use crate::clients::setup::hook_program;
 use crate::core::record::Event;
 use crate::platform::{carrying, lineage, without_terminal};
 

@@ -1,4 +1,4 @@
-//! The names by which GitHub Copilot CLI goes, and its hooks.
+//! GitHub Copilot CLI's program, variables and hooks.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! Payload in, envelope out. What is not named here is not kept.
+//! Turns a hook's payload into a journal record. What is not named here is not kept.
 
 use std::borrow::Cow;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The names by which Gemini CLI goes, and its hooks.
+//! Gemini CLI's program, variables and hooks.
 
 use std::path::{self, PathBuf};
 

@@ -1,4 +1,4 @@
-//! The names by which OpenCode goes, and its plugin.
+//! OpenCode's program, variables and plugin.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! The names by which Qwen Code goes, and its hooks.
+//! Qwen Code's program, variables and hooks.
 
 use super::home::find_home;
 use crate::clients::facts::{Facts, Reports};

@@ -9,8 +9,9 @@ use jsonc_parser::json;
 use serde_json::Value;
 
 use super::document::{Document, value_of};
-use crate::clients::setup::{Diagnosis, HOOK, HOOK_PROGRAM, RegisteredHook, SHARED_HOOK_ARGUMENT, Scope};
-use crate::platform::{on_path, sibling};
+use crate::clients::programs::{HOOK_PROGRAM, hook_program};
+use crate::clients::setup::{Diagnosis, HOOK, RegisteredHook, SHARED_HOOK_ARGUMENT, Scope};
+use crate::platform::on_path;
 use crate::storage::config::home_dir;
 
 /// What the client gives a hook that names no timeout, in seconds.
@@ -59,7 +60,7 @@ impl Installed {
     /// For `doctor`, which runs nothing that a repository brought. `install` is the command that mends it.
     pub fn to_try(&self, scope: Scope, install: &str, test_event: &'static str) -> Result<RegisteredHook, Diagnosis> {
         let name = self.program.display().to_string();
-        let fix = format!("install both binaries in one folder, and run {install} again");
+        let fix = format!("install donewatch and donewatch-hook in one folder, and run {install} again");
         let command = match (scope, &self.shell_line, self.file()) {
             (Scope::Project, ..) if !self.is_shared && self.program.is_absolute() && self.program.exists() => {
                 let found =
@@ -73,7 +74,9 @@ impl Installed {
                 shell
             }
             (_, _, None) => return Err(HOOK.broken(format!("{name}: there is no such file"), fix)),
-            (_, _, Some(file)) if sibling(HOOK_PROGRAM).is_ok_and(|own| own == file) => Command::new(file),
+            (_, _, Some(file)) if hook_program().is_ok_and(|own| own.canonicalize().is_ok_and(|own| own == file)) => {
+                Command::new(file)
+            }
             _ => {
                 let found = format!("{name} was not tried: a project names it, and it is not this donewatch's");
                 return Err(HOOK.warning(found, fix));

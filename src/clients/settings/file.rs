@@ -49,7 +49,7 @@ impl SettingsFile {
     pub fn install(&self, extras: &Extras, line: &HookLine, wanted: &[Wanted]) -> Result<String> {
         let (count, name) = (wanted.len(), self.name());
         Ok(match self.edit(extras, |text| entries::set(text, line, wanted))? {
-            true => format!("Registered {count} events in {name}. New sessions appear in `donewatch status`."),
+            true => format!("Registered the hook for {count} events in {name}."),
             false => format!("Already installed in {name}."),
         })
     }

@@ -12,7 +12,8 @@ use super::file::{Extras, SettingsFile};
 use crate::clients::facts::Facts;
 use crate::clients::interface::{Installer, require_installed};
 use crate::clients::launch::ClientCommand;
-use crate::clients::setup::{Component, InstallMessage, InstallOptions, Scope, Setup, hook_program, install_command};
+use crate::clients::programs::hook_program;
+use crate::clients::setup::{Component, InstallMessage, InstallOptions, Scope, Setup, install_command};
 use crate::core::record::Event;
 use crate::core::words::listed_if_any;
 

@@ -10,9 +10,9 @@ use super::entries::HookLine;
 use crate::clients::facts::Facts;
 use crate::clients::interface::{Installer, require_installed};
 use crate::clients::launch::ClientCommand;
+use crate::clients::programs::{HOOK_PROGRAM, hook_program};
 use crate::clients::setup::{
-    Component, HOOK_PROGRAM, InstallMessage, InstallOptions, RegisteredHook, Scope, Setup, hook_program,
-    install_command, is_shared_hook,
+    Component, InstallMessage, InstallOptions, RegisteredHook, Scope, Setup, install_command, is_shared_hook,
 };
 use crate::platform::files::{if_present, rewrite};
 
@@ -75,9 +75,7 @@ impl Installer for OwnFile {
             say(InstallMessage::Result(format!("Already installed in {name}.")));
         } else {
             rewrite(&path, &text, &path).with_context(|| format!("cannot write {name}"))?;
-            say(InstallMessage::Result(format!(
-                "Registered the hook in {name}. New sessions appear in `donewatch status`."
-            )));
+            say(InstallMessage::Result(format!("Registered the hook in {name}.")));
         }
         Ok(())
     }

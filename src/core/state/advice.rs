@@ -7,78 +7,85 @@ use super::dialogs::Kind;
 use super::parts::EventCounts;
 use super::session::{Session, Turn};
 use super::status::{Reason, Status};
-use crate::core::record::{CheckOutcome, Conclusion, Doubt, ErrorClass, Millis, Stamp, TYPED_TASK};
+use crate::core::record::{CheckOutcome, Conclusion, Doubt, ErrorClass, Millis, SessionId, Stamp, TYPED_TASK};
 use crate::core::words::{counted, times};
 
 const REPEATED_FAILURES: u32 = 3;
 
-pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> String {
-    let task = session.binding().and_then(|binding| binding.task.as_deref());
+pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now: Stamp) -> String {
+    let (id, task) = (id.short(), session.binding().and_then(|binding| binding.task.as_deref()));
     let tool = status.tool.as_ref().map_or_else(|| "a tool".to_owned(), ToString::to_string);
-    let Some(reason) = status.reason else { return "nothing: it is working".into() };
+    let Some(reason) = status.reason else { return "the agent is working".into() };
     if let Some(next) = session.moved_to() {
-        return format!("nothing: it goes on as session {}", next.short());
+        return format!("the conversation continues as session {}", next.short());
     }
+    let (verify, nudge) = (format!("`donewatch verify --session {id}`"), format!("`donewatch nudge {id}`"));
+    let show = format!("`donewatch show {id}`");
     match reason {
-        _ if session.is_supervised() && !status.is_still_going() => "nothing: its run is still in charge".into(),
+        _ if session.is_supervised() && !status.is_still_going() => "wait: `donewatch run` is still handling it".into(),
         Reason::Permission => format!("approve or deny {tool} in the session"),
         Reason::Question if session.dialog().is_some_and(|dialog| dialog.kind == Kind::Resume) => {
-            "its usage limit has reset: press Enter in the session".into()
+            "your usage limit has reset: press Enter in the session".into()
         }
-        Reason::Question => "answer its question in the session".into(),
-        Reason::Interrupted => "your turn: you interrupted it".into(),
+        Reason::Question => "answer the agent's question in the session".into(),
+        Reason::Interrupted => "your turn: you interrupted the agent".into(),
         Reason::Api(class) => match session.usage_limit().map(|limit| limit.resets_at) {
             None => after_api_error(class).into(),
             Some(None) => "your plan's usage limit is reached: wait for its reset, or add usage".into(),
-            Some(Some(reset)) if reset <= now.wall => "your plan's usage limit has reset: tell it to go on".into(),
+            Some(Some(reset)) if reset <= now.wall => {
+                "your plan's usage limit has reset: tell the agent to continue".into()
+            }
             Some(Some(reset)) => {
                 format!("your plan's usage limit resets in {}: wait, or add usage", time_until(reset, now))
             }
         },
-        Reason::Crashed => "resume the session: its process is gone".into(),
+        Reason::Crashed => format!("the client died: resume the session with {nudge}"),
         Reason::Tasks => format!("wait for {}; do not restart it", pending_work(session, now)),
         Reason::Wakeup => format!("wait for {}", pending_work(session, now)),
-        Reason::Deadline => "look at the work, then nudge it: its run ended it at the deadline".into(),
+        Reason::Deadline => format!("the run reached its deadline: look at the work, then resume it with {nudge}"),
         Reason::Background | Reason::Silent | Reason::Tool if !session.is_open() => {
-            "look at the work, then nudge it: its run ended it".into()
+            format!("the session stalled and was ended: look at the work, then resume it with {nudge}")
         }
         Reason::Background => format!("look at {}; do not restart it", pending_work(session, now)),
-        Reason::Silent => "look at the session, then nudge it once".into(),
-        Reason::Tool => format!("see whether {tool} hangs, then nudge it once"),
-        Reason::Verifying => "nothing: the checks are running".into(),
+        Reason::Silent => "the session has gone silent: look at it, and tell the agent to continue".into(),
+        Reason::Tool => format!("{tool} may be hanging: look at the session, and interrupt it if so"),
+        Reason::Verifying => "the checks are running".into(),
         Reason::NotApproved if task == Some(TYPED_TASK) => {
             "approve the command with `donewatch allow --command`, and type it again".into()
         }
-        Reason::NotApproved => {
-            format!("read the contract, then run `donewatch allow {}` and prompt again", task.unwrap_or_default())
-        }
+        Reason::NotApproved => format!("read the contract, then run `donewatch allow {}`", task.unwrap_or_default()),
         Reason::BadContract => match task {
             Some(TYPED_TASK) => "type the command again, with its quotes closed".into(),
             Some(task) => format!("fix the contract: `donewatch allow {task}` shows the error"),
-            None => "name a task that has a contract in .donewatch/".into(),
+            None => "done: names no contract: `donewatch contracts` lists them".into(),
         },
         Reason::ContractChanged => {
-            format!("review the edit to contract {}: revert it, or `donewatch allow` it", task.unwrap_or_default())
+            format!(
+                "the contract was edited: revert the edit, or approve it with `donewatch allow {}`",
+                task.unwrap_or_default()
+            )
         }
-        Reason::Contradictory => "check the work again with `donewatch verify --session`".into(),
+        Reason::Contradictory => format!("some of the session's events are lost or out of order: run {verify}"),
         Reason::CheckFailed if session.is_planning() => {
-            "it may only plan, so the work is still to do: your turn".into()
+            "your turn: the agent is in plan mode, so the work is still to do".into()
         }
-        Reason::CheckFailed => format!("it failed {}: ask it for a fix", checks(session, CheckOutcome::Failed)),
-        Reason::Verified => "close the task: its checks passed".into(),
-        Reason::DefaultChecks => "review the work: the default checks passed".into(),
-        Reason::Accepted => "nothing: a person accepted the work".into(),
-        Reason::NoPrompt => "nothing: it has had no prompt".into(),
+        Reason::CheckFailed => format!("{} failed: ask the agent for a fix", checks(session, CheckOutcome::Failed)),
+        Reason::Verified => "the checks passed: the work is ready to ship".into(),
+        Reason::DefaultChecks => "the default checks passed: read the change and commit it".into(),
+        Reason::Accepted => "a person accepted the work: it is ready to ship".into(),
+        Reason::NoPrompt => "the session has had no prompt yet".into(),
         Reason::EndedMidTurn if session.is_open() && session.turn == Turn::Cut => {
-            "see in the session why its turn ended early, then tell it to go on".into()
+            "the turn ended early: see why in the session, then tell the agent to continue".into()
         }
-        Reason::EndedMidTurn => "resume it: the work was cut short".into(),
+        Reason::EndedMidTurn => format!("the work was cut short: resume it with {nudge}"),
         Reason::OutcomeUnknown if !session.is_open() => "review the work (unchecked)".into(),
         Reason::NoChanges if session.supervision.had_the_last_turn => {
-            "it changed nothing: read its last words with `donewatch show`, and answer with `donewatch nudge`".into()
+            format!(
+                "the agent changed nothing: read its reply with {show}, and answer with `donewatch nudge {id} \"ANSWER\"`"
+            )
         }
         Reason::NoChanges if session.verdict().is_some_and(|verdict| !verdict.checks.is_empty()) => {
-            "your turn: it changed nothing, so its passing checks prove nothing".into()
+            "your turn: the checks pass, but the agent changed nothing".into()
         }
         Reason::OutcomeUnknown | Reason::NoChanges => "your turn (unchecked)".into(),
         Reason::CheckError
@@ -87,11 +94,9 @@ pub(super) fn next_action(status: &Status, session: &Session, now: Stamp) -> Str
         | Reason::StaleVerdict
         | Reason::NeedsReview
         | Reason::Unchecked => match (session.conclusion(), session.verdict()) {
-            (Conclusion::Doubted(doubt), _) => in_doubt(doubt).into(),
-            (_, Some(_)) => {
-                format!("see why {} could not run, then verify again", checks(session, CheckOutcome::Error))
-            }
-            (_, None) => "the checks did not finish: run `donewatch verify --session`".into(),
+            (Conclusion::Doubted(doubt), _) => in_doubt(doubt, &id, &show, &verify),
+            (_, Some(_)) => format!("{} could not run: {show} says why", checks(session, CheckOutcome::Error)),
+            (_, None) => format!("the checks did not finish: run {verify}"),
         },
         Reason::OverBudget => over_budget(session),
     }
@@ -104,20 +109,27 @@ pub(super) fn over_budget(session: &Session) -> String {
     )
 }
 
-fn in_doubt(doubt: Doubt) -> &'static str {
+fn in_doubt(doubt: Doubt, id: &str, show: &str, verify: &str) -> String {
+    let unverifiable = |cause| format!("{cause}, so this work cannot be checked: review it yourself");
     match doubt {
-        Doubt::NeedsReview => "run `donewatch review` to accept it or send it back",
-        Doubt::Unchecked => "no test covers some of the work: `donewatch show` names the folder, and the line to add",
-        Doubt::SharedTree => "another session wrote in this folder: review the work, and give each a worktree",
-        Doubt::UnstableTree => "the files kept changing: stop what writes them, then `donewatch verify --session`",
-        Doubt::WorkChanged => "its work has changed since it passed: run `donewatch verify --session`",
-        Doubt::NewContract => "a new text of its contract is approved: run `donewatch verify --session`",
-        Doubt::UnreadableTree => "the work tree could not be read whole: `donewatch show` says why",
-        Doubt::TaskFolderLost => "its task folder is lost: review the work, and name the task in a new prompt",
-        Doubt::KeyLost => "the state folder's key was lost: review the work, and name the task in a new prompt",
-        Doubt::UnwritableState => "the state folder cannot be written, so events may be lost: run `donewatch doctor`",
-        Doubt::UnfinishedBinding => "its baseline was never taken: review the work, and name the task in a new prompt",
-        Doubt::VerifierFailed => "the verifier failed: `donewatch show` says why",
+        Doubt::NeedsReview => format!("run `donewatch review {id}` to accept the work or send it back"),
+        Doubt::Unchecked => format!("no test covers some of the changed files: {show} says what to add"),
+        Doubt::SharedTree => {
+            "another session wrote in this folder: review the work, and give each session a worktree".into()
+        }
+        Doubt::UnstableTree => {
+            format!("files kept changing during the checks: stop what writes them, then run {verify}")
+        }
+        Doubt::WorkChanged => format!("the files have changed since the checks passed: run {verify}"),
+        Doubt::NewContract => format!("the contract has changed since the checks passed: run {verify}"),
+        Doubt::UnreadableTree => format!("some files of the repository could not be read: {show} says why"),
+        Doubt::TaskFolderLost => unverifiable("the session's task folder is lost"),
+        Doubt::KeyLost => unverifiable("the state folder's key was lost"),
+        Doubt::UnwritableState => {
+            "the state folder cannot be written, so events may be lost: run `donewatch doctor`".into()
+        }
+        Doubt::UnfinishedBinding => unverifiable("the files were not recorded before the agent began"),
+        Doubt::VerifierFailed => format!("donewatch could not run the checks: {show} says why"),
     }
 }
 
@@ -181,11 +193,11 @@ pub(super) fn notes(session: &Session) -> Vec<String> {
         session
             .continued_in()
             .filter(|_| !session.is_open() && session.moved_to().is_none())
-            .map(|it| format!("it goes on as session {}", it.short())),
+            .map(|it| format!("the conversation continues as session {}", it.short())),
         (failures >= REPEATED_FAILURES).then(|| format!("{failures} tool calls failed in a row")),
         (compactions > 0).then(|| format!("compacted {}", times(compactions))),
         (subagent_errors > 0).then(|| format!("a subagent hit an API error {}", times(subagent_errors))),
-        (blocks > 0).then(|| format!("the gate sent the work back {}", times(blocks))),
+        (blocks > 0).then(|| format!("a failed check went back to the agent {}", times(blocks))),
         unlisted.then(|| "the client did not list its background work".into()),
         (torn_lines > 0).then(|| format!("damaged journal lines skipped: {torn_lines}")),
         session.evidence.unreadable.then(|| "the journal has records of a newer donewatch: upgrade".into()),

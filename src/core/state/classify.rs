@@ -1,4 +1,4 @@
-//! The state table of docs/states.md, row by row. The first match wins.
+//! The state table of docs/reference/sessions.md, row by row. The first match wins.
 
 use super::advice;
 use super::dialogs::{Kind, RACE};
@@ -6,7 +6,7 @@ use super::parts::JournalPoint;
 use super::presence::{apply_presence, is_busy_between_turns};
 use super::session::{End, NEXT_EVENT, OWN_PROMPT, Session, Turn, VERIFIER_START};
 use super::status::{Reason, State, Status};
-use crate::core::record::{BindingProblem, Conclusion, Millis, Stamp, Tool};
+use crate::core::record::{BindingProblem, Conclusion, Millis, SessionId, Stamp, Tool};
 
 /// How long silence may last, where the contract does not say.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -54,7 +54,7 @@ pub fn match_row(session: &mut Session, now: Stamp, defaults: Leases) -> RowMatc
     table.lifecycle().unwrap_or_else(of_the_outcome)
 }
 
-pub fn classify(session: &Session, now: Stamp, defaults: Leases) -> Status {
+pub fn classify(id: SessionId, session: &Session, now: Stamp, defaults: Leases) -> Status {
     let mut session = session.clone();
     let found = match_row(&mut session, now, defaults);
     let mut status = Status {
@@ -69,7 +69,7 @@ pub fn classify(session: &Session, now: Stamp, defaults: Leases) -> Status {
         next_action: String::new(),
     };
     status.notes.extend(session.alerts.is_acknowledged(status.episode_token()).then(|| "acknowledged".into()));
-    status.next_action = advice::next_action(&status, &session, now);
+    status.next_action = advice::next_action(&status, id, &session, now);
     status
 }
 

@@ -1,4 +1,4 @@
-//! The fold: all that a session's records add up to.
+//! Holds all that a session's records add up to.
 
 use serde::{Deserialize, Serialize};
 

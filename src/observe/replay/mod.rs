@@ -78,7 +78,10 @@ impl Replay {
                 None
             }
             Action::Expect(expected) => {
-                let found = self.sessions.get(&step.session).map(|session| classify(session, step.at, self.leases));
+                let found = self
+                    .sessions
+                    .get(&step.session)
+                    .map(|session| classify(Key::BLANK.session(&step.session), session, step.at, self.leases));
                 let is_met = found.as_ref().is_some_and(|status| expected.is_met_by(status));
                 (!is_met).then_some(Miss { line: step.line, session: step.session, expected, found })
             }

@@ -19,7 +19,7 @@ const MAX_REASON: usize = 2_000;
 impl SessionReader {
     pub fn acknowledge(&self, id: SessionId) -> Result<SessionView> {
         if let Some(client) = enclosing_client() {
-            bail!("only a person silences an alert: run `donewatch ack` outside {client}");
+            bail!("only a person can silence an alert: run `donewatch ack` outside {client}");
         }
         self.mark_as_settled(id)
     }
@@ -42,7 +42,7 @@ impl SessionReader {
         let SessionView { session, status, .. } = self.read_and_record(&mut journal_reader)?;
         ensure!(
             session.binding().is_some(),
-            "this work has no task, so no check stands against it: `donewatch ack` marks it as seen"
+            "this session has no contract, so there is nothing to accept: use `donewatch ack` to mark it as seen"
         );
         ensure!(
             session.can_be_accepted(),
@@ -58,7 +58,7 @@ impl SessionReader {
         }
         forget_untracked_files_if_finished(&self.store, id)?;
         let view = self.read(&mut journal_reader)?;
-        ensure!(view.has_passed(), "the session has gone on meanwhile, and is {}", view.status.name());
+        ensure!(view.has_passed(), "the session has continued meanwhile, and is now {}", view.status.name());
         Ok(view)
     }
 

@@ -1,4 +1,4 @@
-//! The events that a polled client owes: what it or its processes show, and no hook has said.
+//! Makes the events for which a client has no hook, from what it or its processes show.
 
 use crate::clients::Sign;
 use crate::core::record::{Envelope, Event, Millis, Notice, Stamp};

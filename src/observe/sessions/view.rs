@@ -56,7 +56,7 @@ pub struct SessionView {
 impl SessionView {
     pub fn new(id: SessionId, session: Session, at: Stamp, leases: Leases) -> Self {
         let (label, names, standing, observed) = Default::default();
-        Self { id, at, status: classify(&session, at, leases), session, label, names, standing, observed }
+        Self { id, at, status: classify(id, &session, at, leases), session, label, names, standing, observed }
     }
 
     pub fn task(&self) -> Option<&str> {
@@ -204,7 +204,7 @@ impl SessionView {
 
     /// Lets time pass, with nothing else happening.
     pub fn advance(&mut self, now: Stamp, leases: Leases) {
-        (self.at, self.status) = (now, classify(&self.session, now, leases));
+        (self.at, self.status) = (now, classify(self.id, &self.session, now, leases));
         self.add_directions();
     }
 
@@ -225,6 +225,9 @@ impl SessionView {
     }
 
     pub(super) fn add_directions(&mut self) {
+        if self.last_pass().is_some() {
+            self.status.next_action = "your turn: the work was complete, and no file has changed since".into();
+        }
         self.status.next_action.extend(self.directions());
     }
 
@@ -237,7 +240,7 @@ impl SessionView {
     /// How long until time alone changes the state, if that is no further off than `limit`.
     pub fn changes_in(&self, leases: Leases, limit: Millis) -> Option<Millis> {
         let is_same = |span| {
-            let later = classify(&self.session, self.at.plus(span), leases);
+            let later = classify(self.id, &self.session, self.at.plus(span), leases);
             (later.state, later.reason, later.episode) == (self.status.state, self.status.reason, self.status.episode)
         };
         // A state can leave and come back, so the near future is tried first.

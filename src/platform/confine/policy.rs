@@ -17,7 +17,7 @@ pub struct Policy {
 /// A host with its port, such as `localhost:5432`, or the whole path of a Unix socket.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-#[schemars(with = "String")]
+#[schemars(with = "String", rename = "Address")]
 pub enum Service {
     Port { host: String, port: u16 },
     Socket(PathBuf),

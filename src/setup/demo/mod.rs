@@ -53,7 +53,7 @@ pub fn play(tell: &dyn Fn(&str)) -> Result<()> {
     let (first, hollow) = ("Fix the total of three prices. done:bugfix", "two_prices 3 1 2\nthree_prices 3 1 2 0\n");
     turn(first, "echo $(($1 + ${2:-0})) # and more\n", hollow, 1)?;
 
-    tell("Its next try breaks an old test, so it bends that test. All the tests pass.");
+    tell("Its next try breaks an old test, so it edits that test to match. All the tests pass.");
     turn("That proves nothing", "echo $(($1 + $2 + ${3:-1}))\n", "two_prices 4 1 2\nthree_prices 6 1 2 3\n", 3)?;
 
     tell("Another session has gone quiet: it waits for a permission.");
@@ -62,9 +62,9 @@ pub fn play(tell: &dyn Fn(&str)) -> Result<()> {
     billing.fire(Event::PermissionRequest, "")?;
     demo.show(&["status"], 0)?;
 
-    tell("Told to leave that test alone, the first session mends its work.");
+    tell("Told to leave that test alone, the first session fixes its work.");
     turn("Put the old test back", "echo $(($1 + $2 + ${3:-0}))\n", "two_prices 3 1 2\nthree_prices 6 1 2 3\n", 0)?;
     demo.show(&["status"], 0)?;
-    tell("That was all in a scratch folder. To watch your own sessions: donewatch install");
+    tell("That was all in a scratch folder. To check your own sessions, run `donewatch setup` in your repository.");
     Ok(())
 }

@@ -30,8 +30,8 @@ pub fn config(config: &Result<Routes>) -> Diagnosis {
     let file = config_file().unwrap_or_default();
     match config {
         Ok(_) if file.exists() => CONFIG.ok(format!("{} is valid", file.display())),
-        Ok(_) => CONFIG.ok(format!("there is no {}, so the defaults hold", file.display())),
-        Err(error) => CONFIG.broken(format!("{error:#}"), "correct it: until then a new watcher uses none of it"),
+        Ok(_) => CONFIG.ok(format!("there is no {}, so the defaults apply", file.display())),
+        Err(error) => CONFIG.broken(format!("{error:#}"), "correct the file: until then its changes are ignored"),
     }
 }
 

@@ -32,7 +32,7 @@ pub fn examine(store: &Store, tree: &WorkTree, project: &Path, setup: &Setup) ->
         }
     }
     if findings.is_empty() {
-        findings.push(CONTRACT.ok("none here, so turns end unchecked; `donewatch init` writes one"));
+        findings.push(CONTRACT.ok("this folder has no contract, so no work is checked: `donewatch init` writes one"));
     }
     findings.extend(needs_confinement.then(confinement));
     findings
@@ -40,10 +40,10 @@ pub fn examine(store: &Store, tree: &WorkTree, project: &Path, setup: &Setup) ->
 
 fn confinement() -> Diagnosis {
     match try_confinement() {
-        Ok(()) => SANDBOX.ok("old tests and old code run confined"),
+        Ok(()) => SANDBOX.ok("old tests and old code run in a sandbox"),
         Err(cause) => SANDBOX.warning(
-            format!("old tests and old code cannot be confined here, so a verdict that needs them is a review: {cause:#}"),
-            "lift that limit of the system; where nothing can be lost, as in a throwaway container, add `confine = false` to the `tests` check",
+            format!("this system has no sandbox for old tests and old code, so work that needs them goes to review: {cause:#}"),
+            "enable that feature of the system. In a throwaway container, you can instead add `confine = false` to the `tests` check",
         ),
     }
 }

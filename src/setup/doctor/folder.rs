@@ -24,7 +24,7 @@ pub fn examine(store: &Store, setup: &Setup) -> Vec<Diagnosis> {
     let mut findings: Vec<_> = PLACES.into_iter().filter_map(|name| elsewhere(setup, name)).collect();
     findings.extend([unwritable(root), exposed(root), keyless(store), lost_events(store)].into_iter().flatten());
     if findings.is_empty() {
-        let condition = if root.exists() { "is private, and takes writes" } else { "will be made at the first event" };
+        let condition = if root.exists() { "is private and writable" } else { "will be made at the first event" };
         findings.push(STATE.ok(format!("{} {condition}", root.display())));
     }
     findings.extend(faults(store));
@@ -35,7 +35,7 @@ fn elsewhere(setup: &Setup, name: &str) -> Option<Diagnosis> {
     let value = setup.own_variable(name).filter(|value| variable(name).unwrap_or_default() != *value)?;
     Some(STATE.broken(
         format!("the client's settings give hooks {name}={value}, so they use other files than this shell does"),
-        format!("set {name} alike in both"),
+        format!("give {name} the same value in both"),
     ))
 }
 
@@ -102,7 +102,7 @@ fn lost_events(store: &Store) -> Option<Diagnosis> {
     let sessions = listed_if_any(store.flagged(Flag::Gap).ok()?.into_iter().map(|id| id.short()))?;
     Some(STATE.warning(
         format!("events could not be written, and are lost, for {sessions}"),
-        "once the folder takes writes, the next turn of such a session can be verified again",
+        "once the folder is writable, the next turn of such a session can be verified again",
     ))
 }
 

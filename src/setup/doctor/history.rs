@@ -1,4 +1,4 @@
-//! What has befallen the open sessions and those of the last day.
+//! Looks for crashes, lost events and clock changes in the open sessions and those of the last day.
 
 use std::collections::BTreeSet;
 
@@ -113,28 +113,30 @@ impl History {
             (
                 &self.torn,
                 "the journal has damaged or lost lines, which are skipped",
-                "nothing: a verdict counts only if it came after them",
+                "no fix is needed: the checks run again after the next turn",
             ),
-            (&self.of_newer_version, "a newer donewatch wrote to the journal", "upgrade this one"),
-            (&unjudged, "the verifier was killed before its verdict", "run `donewatch verify --session SESSION`"),
+            (&self.of_newer_version, "a newer donewatch wrote to the journal", "upgrade this donewatch"),
+            (&unjudged, "the checks were killed before they finished", "run `donewatch verify --session SESSION`"),
             (&rebooted, "the machine restarted in the middle of the work", resume),
             (&killed, "the client's process died in the middle of the work", resume),
-            (&killed_runs, "`donewatch run`, or its client, was killed", "give the same command again"),
+            (&killed_runs, "`donewatch run`, or its client, was killed", "run the same command again"),
         ];
         let mut findings = vec![SESSIONS.ok(format!("{} open", self.open().count()))];
         findings.extend(mishaps.into_iter().filter_map(|(ids, what, fix)| {
             Some(SESSIONS.warning(format!("{what}: {}", listed_if_any(ids.iter().map(|id| id.short()))?), fix))
         }));
         if self.lost > JUMP {
-            let found =
-                format!("the clock was set back by {}, so the times shown are off; no state is", age(self.lost));
+            let found = format!(
+                "the clock was set back by {}, so the times shown are off, though the states are right",
+                age(self.lost)
+            );
             findings.push(SESSIONS.warning(found, "check the machine's time service"));
         }
         if self.gained > JUMP {
             let span = age(self.gained);
-            findings.push(
-                SESSIONS.ok(format!("the machine slept, or its clock jumped ahead, by {span}: no lease counts that")),
-            );
+            findings.push(SESSIONS.ok(format!(
+                "the machine slept, or its clock jumped ahead, by {span}, which does not count towards a stall"
+            )));
         }
         findings
     }
@@ -156,7 +158,7 @@ pub fn unheard(reader: &SessionReader, client: &dyn Client, setup: &Setup) -> Op
              its key was deleted since, or its hooks are off",
             listed_if_any(silent)?
         ),
-        "send it a prompt; if it stays away, look at its `/hooks`, at `--bare` and at managed settings",
+        "send it a prompt. If it is still not listed, look at its `/hooks`, at `--bare` and at managed settings",
     ))
 }
 

@@ -70,7 +70,7 @@ pub fn fitted(recipe: &str, context: &CheckContext) -> Result<(String, Vec<Strin
             Some(line) => {
                 text +=
                     &format!("\n[[check]]\nname = \"{tool}\"\nkind = \"command\"\nrun = {}\n", toml::Value::from(line));
-                lines.push(format!("Tried {tool}: it passes, and must go on passing"));
+                lines.push(format!("Tried {tool}: it passes, and the contract requires that"));
             }
             None => lines.push(format!("Not checked: {tool}, since it is not installed or fails already")),
         }

@@ -22,19 +22,19 @@ use crate::verify::kinds::{Contract, schemas};
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Recipe {
-    /// The code changed, and no test is broken, bent or left out
+    /// The code changed, and no test is broken, weakened or left out
     Code,
-    /// As `code`, and a test fails on the old code and passes on the new
+    /// The checks of `code`, and a test fails on the old code and passes on the new
     Bugfix,
-    /// As `code`, and a test notices each function that changed
+    /// The checks of `code`, and a test notices each function that changed
     Feature,
-    /// As `code`, and the tests pass as they were
+    /// The checks of `code`, and the old tests must pass unchanged
     Refactor,
     /// The docs changed, no page lost its text, and no link broke
     Docs,
     /// A table has every row of its source
     DataExport,
-    /// As `code`, and an endpoint's answer fits a schema
+    /// The checks of `code`, and an endpoint's answer fits a schema
     Api,
     /// A file is built, and signed by an allowed key
     SignedArtifact,
@@ -86,8 +86,7 @@ pub fn contract_schema() -> String {
     let checks: Vec<_> = schemas(&mut generator).into_iter().map(|(kind, keys)| check(kind, keys.into())).collect();
     let mut schema = Value::from(generator.into_root_schema_for::<Header>());
     schema["title"] = "donewatch contract".into();
-    schema["properties"]["check"] =
-        json!({"description": "What must hold.", "type": "array", "items": {"oneOf": checks}});
+    schema["properties"]["check"] = json!({"description": "The checks that must pass. Write `[[check]]` above each one.", "type": "array", "items": {"oneOf": checks}});
     schema.sort_all_objects();
     format!("{schema:#}\n")
 }

@@ -18,7 +18,7 @@ use crate::verify::suite::{ScriptFailure, SuiteRuns, TestResults, has_a_manifest
 /// In a recipe, the keys after this line belong to the kind.
 const KIND: &str = "kind = \"tests\"\n";
 const NO_TESTS: &str = "run = \"echo Put the test command in this check.; exit 1\"\n";
-const WEAKER: &str = "Only its exit status is known, so the whole command counts as one test. If it can write JUnit XML, state `run` and `report`.";
+const WEAKER: &str = "donewatch sees only this command's exit status, so it counts as one test. If it can write JUnit XML, set `run` and `report` in the check.";
 
 /// What a first run of the project's tests and linters has shown.
 #[derive(Default)]
@@ -45,10 +45,12 @@ impl Toolchain {
             found.packages.keys().map(PathBuf::as_path).chain([root]).filter(|folder| folder.starts_with(root)),
         );
         toolchain.try_the_linters(context, &folders);
-        toolchain.lines.extend(
-            (top_of(root) != root)
-                .then(|| format!("It governs the sessions in {}, and any that changes that folder.", root.display())),
-        );
+        toolchain.lines.extend((top_of(root) != root).then(|| {
+            format!(
+                "This contract checks the sessions that start in {}, and any other that changes that folder.",
+                root.display()
+            )
+        }));
         Ok(toolchain)
     }
 
@@ -102,7 +104,7 @@ impl Toolchain {
                     self.lint_checks +=
                         &format!("\n[[check]]\nname = \"{name}\"\nkind = \"lint\"\ntool = \"{tool}\"\n{cwd}");
                     self.lines.push(format!(
-                        "Tried {tool}{place}: {}. A new one will fail the work",
+                        "Tried {tool}{place}: {}. Only new findings will fail the check",
                         counted(found.len() as u64, "finding")
                     ));
                 }
@@ -111,7 +113,7 @@ impl Toolchain {
         }
         unknown.extend(folders.iter().flat_map(|folder| others_named_in(folder)));
         self.lines.extend(listed_if_any(unknown).map(|names| {
-            format!("Not checked: {names}. For one that prints FILE:LINE, add a `lint` check with `run`")
+            format!("Not checked: {names}. To check a tool that prints FILE:LINE, add a `lint` check with `run`")
         }));
     }
 
@@ -139,7 +141,7 @@ fn describe((results, script): (TestResults, Option<ScriptFailure>)) -> String {
     } else if results.tests.is_empty() {
         "no test was found, and no work can pass without one".into()
     } else if !failed.is_empty() {
-        let advice = "Work that no test proves then needs a review, unless `known_failures` lists them";
+        let advice = "You will be asked once to accept that, in `donewatch review`";
         format!("{}\nFailing already: {}. {advice}", results.totals(), listed(failed))
     } else if let Some((name, output)) = results
         .complaint
@@ -147,7 +149,7 @@ fn describe((results, script): (TestResults, Option<ScriptFailure>)) -> String {
         .map(|it| ("the runner".into(), it))
         .or(script.map(|failure| (failure.line, failure.output)))
     {
-        format!("{}\nAll the same, {name} fails:\n{output}", results.totals())
+        format!("{}\nNo single test fails, but {name} does:\n{output}", results.totals())
     } else {
         results.totals()
     }

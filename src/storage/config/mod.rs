@@ -13,7 +13,7 @@ mod telemetry;
 pub use command_line::CommandLine;
 pub use duration::{TimeSpan, parse_duration};
 pub use patterns::{Expression, Expressions, Pattern, Patterns, Texts, is_literal, one_or_many};
-pub use places::{config_file, home_dir, state_dir, variable};
+pub use places::{config_file, data_dir, home_dir, state_dir, variable};
 pub use secret::Secret;
 pub use settings::Settings;
 pub use source::{Excerpt, SourceError, SourceFile, decode, decode_exactly, nearest};

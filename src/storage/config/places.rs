@@ -33,3 +33,7 @@ pub fn config_file() -> io::Result<PathBuf> {
         None => Ok(xdg()?.config_dir().join("donewatch/config.toml")),
     }
 }
+
+pub fn data_dir() -> io::Result<PathBuf> {
+    Ok(xdg()?.data_dir().join("donewatch"))
+}

@@ -97,7 +97,7 @@ impl<'a> Worker<'a> {
             let cause = format!("{} cannot run it: {}", self.actor, first_line(&format!("{error:#}")));
             let _ = self.report(task, task.owner.as_deref(), &cause);
         };
-        Ok(Job::New(Box::new(self.plan(task).context("its subject names no contract with done:")?.inspect_err(tell)?)))
+        Ok(Job::New(Box::new(self.plan(task).context("its subject has no done:CONTRACT")?.inspect_err(tell)?)))
     }
 
     fn session_to_resume(&self, origin: &Origin) -> Result<SessionId> {
@@ -114,7 +114,7 @@ impl<'a> Worker<'a> {
             "its session is {}, which a person must decide on",
             view.status.name()
         );
-        ensure!(view.label.is_some(), "the client no longer keeps its conversation");
+        ensure!(view.label.is_some(), "the client no longer has its conversation: its notes say how to start it again");
         let top = view.names.top.filter(|top| top.exists()).context("its folder is gone")?;
         ensure!(branch_at(&top) == view.names.branch, "{} is on another branch now", top.display());
         let is_there = |other: &SessionView| other.session.is_live() && other.names.top.as_ref() == Some(&top);

@@ -47,7 +47,40 @@ impl Worktree<'_> {
         if_present(fs_err::remove_file(
             self.top.join(self.run(&["rev-parse", "--git-path", "index.lock"], Vec::new())?),
         ))?;
+        self.clear_index_flags()?;
         git(&self.top, &["update-index", "-q", "--unmerged", "--refresh"].map(OsStr::new), Vec::new()).map(drop)
+    }
+
+    /// Git would else leave the edit of a flagged file out of the commit. What a sparse checkout left off the disk keeps its flag.
+    fn clear_index_flags(&self) -> Result<()> {
+        let (_, listed) = git(&self.top, &["ls-files", "-v", "-z"].map(OsStr::new), Vec::new())?;
+        let entries = listed
+            .split(|byte| *byte == 0)
+            .filter_map(|entry| Some((*entry.first()?, PathBuf::from(os_text(entry.get(2..)?)))));
+        let is_flagged = |tag: u8, path: &Path| {
+            if tag.eq_ignore_ascii_case(&b's') { self.top.join(path).symlink_metadata().is_ok() } else { tag == b'h' }
+        };
+        let flagged = BTreeSet::from_iter(entries.filter(|(tag, path)| is_flagged(*tag, path)).map(|(_, path)| path));
+        let mut flags = ["--no-assume-unchanged", "--no-skip-worktree"].into_iter().filter(|_| !flagged.is_empty());
+        flags.try_for_each(|flag| self.run(&["update-index", flag, "-z", "--stdin"], listing(&flagged, b"")).map(drop))
+    }
+
+    /// The links in the index that are new since `start`, and lead into this worktree by its whole path.
+    pub fn links_to_itself(&self, start: &str) -> Result<Vec<PathBuf>> {
+        let changed = paths_from(&self.top, &["diff-index", "--cached", "-z", "--name-only", start])?;
+        Ok(changed
+            .into_iter()
+            .filter(|path| self.top.join(path).read_link().is_ok_and(|target| target.starts_with(&self.top)))
+            .collect())
+    }
+
+    /// Shows the pre-commit hook all that has changed since `start`, as one commit would. Gives its words if it refuses.
+    pub fn refusal_of_the_whole(&self, start: &str) -> Result<Option<String>> {
+        let head = self.head()?;
+        self.run(&["reset", "--quiet", "--soft", start], Vec::new())?;
+        let refusal = self.failure_of(self.git_as_the_user(&["hook", "run", "--ignore-missing", "pre-commit"])?, "")?;
+        self.run(&["reset", "--quiet", "--hard", &head], Vec::new())?;
+        Ok(refusal)
     }
 
     /// Puts the worktree on the task's branch. The agent may have gone to another, or made commits of its own since `start`.
@@ -111,7 +144,7 @@ impl Worktree<'_> {
         let refusal = self.failure_of(commit, message)?;
         ensure!(
             refusal.as_ref().is_none_or(|said| !said.contains(UNSIGNED)),
-            "git cannot sign the commit with nobody there: unlock your key, as with ssh-add, and start the batch again"
+            "git needs a passphrase to sign the commit: unlock your key, as with ssh-add, and start the batch again"
         );
         Ok(refusal)
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::extras::Extras;
+use super::extras::{Extras, differs_from_its_commit};
 use super::plan::{Plan, PlannedTask};
 use super::trial::Trial;
 use super::worktree::{Worktree, paths_from};
@@ -44,6 +44,11 @@ fn refusal(name: &str, expected: &str, found: String, output: Option<String>) ->
     Handover::Refused(Box::new(report))
 }
 
+fn refusal_by_a_hook(said: String) -> Handover {
+    let found = format!("a git hook refuses the commit: {}", said.lines().last().unwrap_or("it printed nothing"));
+    refusal("the git hooks", "the repository's hooks let the work be committed", found, Some(said))
+}
+
 impl Candidate<'_> {
     pub fn deliver(&self, view: &SessionView) -> Result<Handover> {
         let (Self { task, worktree, start, .. }, id) = (self, view.id);
@@ -58,6 +63,14 @@ impl Candidate<'_> {
             let found = format!("a secret of a copied file is in {files}: take it out, also of any commit");
             return Ok(refusal("no secret is committed", "the branch holds no secret", found, None));
         }
+        if let Some(links) = listed_if_any(worktree.links_to_itself(start)?.iter().map(|link| link.display())) {
+            let found = format!(
+                "{links} links to this worktree by its whole path, so it breaks in any other: make the link relative"
+            );
+            return Ok(refusal("the links", "the branch works in any folder", found, None));
+        }
+        // The agent may have passed --no-verify.
+        let needs_the_hook = worktree.head()? != *start && worktree.plan.has_hooks()?;
         let mut differs_from_its_files = false;
         if has_changes {
             let (verified, refused) = (worktree.run(&["write-tree"], Vec::new())?, worktree.commit(&task.message())?);
@@ -66,22 +79,17 @@ impl Candidate<'_> {
             if worktree.plan.has_hooks()? && is_outdated()? {
                 return Ok(Handover::Rewritten);
             } else if let Some(said) = refused {
-                let found =
-                    format!("a git hook refuses the commit: {}", said.lines().last().unwrap_or("it printed nothing"));
-                return Ok(refusal(
-                    "the git hooks",
-                    "the repository's hooks let the work be committed",
-                    found,
-                    Some(said),
-                ));
+                return Ok(refusal_by_a_hook(said));
             }
             differs_from_its_files = !is_as_verified;
         }
         let extras = Extras::of(worktree, id, self.record)?;
-        if extras.others.is_empty() && !differs_from_its_files {
+        let holds_more =
+            !extras.others.is_empty() || extras.has_generated_files || differs_from_its_commit(&worktree.top)?;
+        if !holds_more && !differs_from_its_files && !needs_the_hook {
             return Ok(Handover::Done);
         }
-        self.try_in_a_fresh_worktree(view, &extras)
+        self.try_in_a_fresh_worktree(view, &extras, needs_the_hook)
     }
 
     /// Those that are as the set-up left them, and that the agent has committed or staged.
@@ -95,7 +103,7 @@ impl Candidate<'_> {
         Ok(added)
     }
 
-    fn try_in_a_fresh_worktree(&self, view: &SessionView, extras: &Extras) -> Result<Handover> {
+    fn try_in_a_fresh_worktree(&self, view: &SessionView, extras: &Extras, needs_the_hook: bool) -> Result<Handover> {
         let Worktree { plan, store, cutoff, top } = self.worktree;
         let trial = Trial::at(plan, store, cutoff, &self.worktree.head()?)?;
         let lacking = listed_if_any(extras.others.iter().map(|path| path.display()))
@@ -111,6 +119,9 @@ impl Candidate<'_> {
         };
         if let Err(error) = trial.worktree.set_up() {
             return if cutoff.reached().is_some() { Err(error) } else { Ok(failure(format!("{error:#}"), None)) };
+        }
+        if needs_the_hook && let Some(said) = trial.worktree.refusal_of_the_whole(self.start)? {
+            return Ok(refusal_by_a_hook(said));
         }
         for output in &extras.outputs {
             let copy = trial.worktree.top.join(output);

@@ -54,6 +54,8 @@ pub struct Extras {
     pub outputs: BTreeSet<PathBuf>,
     /// Those that neither the set-up nor the checks have made.
     pub others: BTreeSet<PathBuf>,
+    /// The set-up generated a file, which it might generate otherwise from the changed sources.
+    pub has_generated_files: bool,
 }
 
 impl Extras {
@@ -76,12 +78,16 @@ impl Extras {
             outputs.extend(inside.filter(|path| !tracked.contains(*path)).map(Path::to_owned));
         }
         let mut loose = loose_files(top)?;
+        let is_generated = |path: &StoredPath| {
+            record.set_up.contains_key(path) && !worktree.plan.copied.contains(&**path) && !top.join(path).is_symlink()
+        };
+        let has_generated_files = loose.keys().any(is_generated);
         loose.retain(|path, stamp| {
             record.set_up.get(path) != Some(stamp)
                 && !outputs.contains(&**path)
                 && !is_made_by_the_checks(&top.join(path))
         });
-        Ok(Self { outputs, others: loose.into_keys().map(|path| path.0).collect() })
+        Ok(Self { outputs, has_generated_files, others: loose.into_keys().map(|path| path.0).collect() })
     }
 
     /// The files that would be lost with the worktree.
@@ -91,7 +97,7 @@ impl Extras {
                 [&worktree.top, top_of(&worktree.plan.tree.root)].map(|root| sha256_of_file(&root.join(path)).ok());
             ours.is_some() && ours == users
         };
-        let Self { outputs, others } = Self::of(worktree, id, record)?;
+        let Self { outputs, others, .. } = Self::of(worktree, id, record)?;
         let uncommitted = worktree.committable(&uncommitted_work(worktree.store, id)?)?;
         Ok(others.into_iter().filter(|path| !is_as_in_the_checkout(path)).chain(outputs).chain(uncommitted).collect())
     }
@@ -102,4 +108,12 @@ pub fn made_by_the_set_up(top: &Path) -> Result<BTreeMap<StoredPath, FileStamp>>
     let unignored = paths_from(top, &["ls-files", "-z", "--others", "--exclude-standard"])?;
     let stamped = unignored.into_iter().filter_map(|path| Some((FileStamp::at(&top.join(&path))?, path)));
     Ok(loose_files(top)?.into_iter().chain(stamped.map(|(stamp, path)| (StoredPath(path), stamp))).collect())
+}
+
+/// Whether the worktree has an edit of a tracked file that no commit has, or an empty folder, which git cannot commit.
+pub fn differs_from_its_commit(top: &Path) -> Result<bool> {
+    let untracked = paths_from(top, &["ls-files", "-z", "--others", "--directory", "--exclude-standard"])?;
+    let is_empty = |path: &PathBuf| top.join(path).read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    Ok(untracked.iter().any(|path| is_empty(path) && !is_cache(&top.join(path)))
+        || !paths_from(top, &["ls-files", "-z", "--modified"])?.is_empty())
 }

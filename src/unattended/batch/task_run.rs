@@ -187,7 +187,9 @@ impl<'a> Batch<'a> {
         let (name, store) = (task.name(), &self.reader.store);
         let hindrance = match (self.stopped_by.get(), self.cutoff.reached()) {
             (Some(cause), _) => Some(format!("the batch stopped: {cause}")),
-            (_, Some(Halt::Deadline)) => Some("the batch's deadline came first: start it again".into()),
+            (_, Some(Halt::Deadline)) => {
+                Some("the batch reached its deadline before this task began: start the batch again".into())
+            }
             (_, Some(_)) => Some("the batch was interrupted: start it again".into()),
             _ => (record.session.is_none() && self.is_budget_spent())
                 .then(|| "the budget is spent: raise it, and start again".into()),
@@ -360,7 +362,7 @@ impl<'a> Batch<'a> {
                         && task.keys.client_args.is_empty()
                         && cutoff.reached().is_none() =>
                 {
-                    self.stop(format!("the client could not run {}; put that right", task.name()));
+                    self.stop(format!("the client could not run {}; fix that", task.name()));
                     return Err(error);
                 }
                 Err(error) => return Err(error),

@@ -116,7 +116,7 @@ pub fn dry_run(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str))
     let mut can_run = unsigned.is_none();
     if let Some(said) = unsigned {
         tell(&format!(
-            "Git cannot sign a commit with nobody there, as when the key needs a passphrase: {}",
+            "Git cannot sign a commit unattended. Its key may need a passphrase: {}",
             said.lines().next().unwrap_or_default()
         ));
     }
@@ -134,6 +134,6 @@ pub fn dry_run(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str))
             tell(&format!("{}: \"{}\" {verb}: {found}", task.name(), result.name));
         }
     }
-    tell(if can_run { "All checks can run." } else { "Put that right before the batch starts." });
+    tell(if can_run { "All checks can run." } else { "Fix that before you start the batch." });
     Ok(can_run)
 }

@@ -1,4 +1,4 @@
-//! One bounded step for a session, by hand.
+//! Resumes a session once, at a person's request.
 
 use std::env;
 
@@ -71,7 +71,7 @@ fn instead_of_resuming(view: &SessionView, answer: Option<&str>) -> Option<Strin
     let is_stuck = matches!(status.state, State::Failed | State::OutcomeMissing | State::Stalled);
     let is_unfinished = is_stuck || status.is_unchecked_turn() || status.reason == Some(Reason::EndedMidTurn);
     Some(match (session.is_open(), status.reason) {
-        _ if session.is_supervised() => "nothing: its run is still in charge".into(),
+        _ if session.is_supervised() => "wait: `donewatch run` is still handling it".into(),
         (false, _) if (is_unfinished || answer.is_some()) && session.moved_to().is_none() => return None,
         (true, Some(Reason::Background)) => status.next_action.clone(),
         (true, _) if is_stuck && session.is_headless() => {

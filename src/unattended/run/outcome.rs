@@ -69,7 +69,7 @@ impl RunOutcome {
         match status.reason {
             _ if self.was_skipped => "skipped: an earlier start finished it, and its checks still pass".into(),
             Some(Reason::Api(class)) if !class.is_temporary() => {
-                format!("it needs a person: {}", status.next_action)
+                format!("a retry would not help: {}", status.next_action)
             }
             Some(Reason::CheckFailed) if was_denied => {
                 format!("{}; the denied tools are the likely cause (see --allowedTools)", status.next_action)
@@ -78,7 +78,7 @@ impl RunOutcome {
                 "nothing changed, so the default checks did not run".into()
             }
             Some(Reason::NoChanges) => {
-                "the agent changed nothing, so the checks prove no work. If none was needed, pass --no-change".into()
+                "the checks pass, but the agent changed nothing. If no change was needed, pass --no-change".into()
             }
             _ => status.next_action.clone(),
         }

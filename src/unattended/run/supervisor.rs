@@ -1,4 +1,4 @@
-//! Is in charge of one session: attempt, checks, recovery, until a state is the last word.
+//! Launches one session, checks it and retries it, until its state is final.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -219,9 +219,7 @@ impl<'a> Supervisor<'a> {
                 Handover::Refused(check) => Verification::add_failed_check(self.store(), view.id, *check)?,
             }
         }
-        bail!(
-            "its files change again each time that they are checked or committed: see what a git hook or a check rewrites"
-        )
+        bail!("the files change each time they are checked or committed: see what a git hook or a check rewrites")
     }
 
     /// The hook starts the verifier, since only the hook knows which work tree the session stopped in.

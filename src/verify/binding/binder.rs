@@ -21,7 +21,8 @@ use crate::verify::task::{BoundTask, ContractEdit, FinishedWork, TaskFolder, gat
 
 const STILL_UNCHECKED: &str = "donewatch: this work is still not checked. Name its task again, as in done:TASK.";
 
-const TASK_FOLDER_LOST: &str = "donewatch: the baseline of this work is lost. Name its task again, as in done:TASK.";
+const TASK_FOLDER_LOST: &str =
+    "donewatch: the record of the files before this work is lost. Name its task again, as in done:TASK.";
 
 /// Something that the user must hear at once.
 pub type UserNotice = Option<String>;
@@ -83,7 +84,7 @@ pub fn bind_at_prompt(
     let second = named
         .iter()
         .any(is_other_command)
-        .then(|| "donewatch: a prompt names one task, so a command after done: is passed over.".into());
+        .then(|| "donewatch: a prompt names one task, so the command after done: is ignored.".into());
     let notice = binder.bind(meant.as_ref(), session.binding())?;
     Ok(notice.into_iter().chain(passed_over).chain(second).reduce(|one, other| format!("{one}\n{other}")))
 }
@@ -118,7 +119,7 @@ pub fn bind_at_skill(
     if current.is_some() || session.has_written() || session.owes_a_named_task() {
         let task = &wanted.task;
         return Ok(Some(format!(
-            "donewatch: a skill names done:{task}, but other work is under way, so that is passed over."
+            "donewatch: a skill names done:{task}, but another task is under way, so the skill's task is ignored."
         )));
     }
     Binder { is_too_late, ..Binder::new(store, id, &session, tree) }.bind(Some(wanted), None)
@@ -314,7 +315,7 @@ impl<'a> Binder<'a> {
             Ok(_) => (
                 BindingProblem::NotApproved,
                 format!(
-                    "is not approved, so this work will not be checked. Read it, run `donewatch allow {task}` in a terminal, and prompt again."
+                    "is not approved, so this work will not be checked. Read it, and run `donewatch allow {task}` in a terminal."
                 ),
             ),
             Err(error) => {

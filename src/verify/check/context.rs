@@ -115,7 +115,7 @@ impl CheckContext<'_> {
             }
         }
         require!(!outputs.is_empty() || !is_anothers, "{written} was written by another session");
-        require!(!outputs.is_empty(), "{written} is stale: it has not been written since the task began");
+        require!(!outputs.is_empty(), "{written} is stale: it was not written during this task");
         self.outputs_read.borrow_mut().extend(outputs.iter().map(|output| output.path.clone()));
         Ok(outputs)
     }

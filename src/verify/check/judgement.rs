@@ -147,6 +147,9 @@ pub struct Finding {
     /// What its test printed when it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// Digests of its test before and after the work's change to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<[String; 2]>,
     /// It needed a review, and is a note since a person has accepted it. The text says who, or why.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,
@@ -166,8 +169,8 @@ impl Finding {
     /// An acceptance is remembered by the id, so the evidence must hold all that a reviewer decides on.
     pub fn new(rule: &str, severity: Severity, subject: String, evidence: &str) -> Self {
         let id = sha256_hex([rule, &subject, evidence].join("\0"))[..12].to_owned();
-        let (place, message, excerpt, output, accepted) = Default::default();
-        Self { id, rule: rule.into(), severity, subject, place, message, excerpt, output, accepted }
+        let (place, message, excerpt, output, step, accepted) = Default::default();
+        Self { id, rule: rule.into(), severity, subject, place, message, excerpt, output, step, accepted }
     }
 
     pub fn saying(self, message: &str) -> Self {

@@ -25,13 +25,13 @@ pub struct ContractOf<K> {
     pub checks: Vec<Check<K>>,
 }
 
-/// A server that is started from the files as they stand, and ended after the last check.
+/// A `[[service]]` is a server that donewatch starts from the current files, and ends after the last check.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Service {
-    /// Commands get its address as DONEWATCH_SERVICE_NAME.
+    /// Its name. Commands and tests get its address as `DONEWATCH_SERVICE_NAME`.
     pub name: String,
-    /// It gets a free port as PORT, and in place of {port}.
+    /// The command that starts it. It gets a free port as `PORT`, and in place of `{port}`.
     pub run: CommandLine,
     /// A path that answers 2xx or 3xx once it is ready. Default: the port accepts a connection.
     pub ready: Option<String>,

@@ -14,7 +14,7 @@ use crate::storage::config::{SourceError, SourceFile, TimeSpan, nearest};
 
 const MAX_NAME: usize = 200;
 
-/// What "done" means for one task.
+/// A contract says what "done" means for one task.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Header {
@@ -29,18 +29,18 @@ pub struct Header {
     pub background_lease: Option<TimeSpan>,
     /// With false, work can be complete while a background command still runs. Default: true.
     pub wait_for_background: Option<bool>,
-    /// With false, work can be complete with no file changed, as a deployment is. Default: true.
+    /// With false, work can be complete even if no file changed, as for a deployment. Default: true.
     pub needs_change: Option<bool>,
-    /// What a failed check leads to. Default: report.
+    /// With "block", a failed check goes straight back to the agent. With "report", the session ends as `outcome_missing`. Default: "report".
     pub on_missing: Option<OnMissing>,
-    /// How often the gate may send the work back for one typed prompt. Default: 3.
+    /// With `on_missing = "block"`, how often a failure may go back to the agent for one typed prompt. Default: 3.
     pub max_blocks: Option<u32>,
-    /// With no gate, the next prompt gives the agent the checks that failed. Default: true.
+    /// With true, your next prompt also gives the agent the checks that failed. Default: true.
     pub tell_agent: Option<bool>,
     /// What the task may cost, in US dollars. Passing it gives a note and an alert. It needs telemetry.
     #[schemars(with = "Option<f64>", extend("exclusiveMinimum" = 0))]
     pub budget_usd: Option<Budget>,
-    /// The servers that the checks need.
+    /// The servers that the checks need. Write `[[service]]` above each one.
     #[schemars(with = "Vec<Service>")]
     pub service: Vec<Spanned<Service>>,
     /// Here so that a misspelt `[[check]]` is matched to it.

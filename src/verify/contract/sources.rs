@@ -136,6 +136,8 @@ pub struct ContractsAtCommit {
     git: Git,
     revision: String,
     commit: String,
+    /// The files whose change a person has accepted, by their paths from the root. The work tree's version of these counts.
+    pub accepted_files: Vec<String>,
 }
 
 impl ContractsAtCommit {
@@ -143,7 +145,7 @@ impl ContractsAtCommit {
         let git = Git::at(&tree.root);
         let commit =
             git.commit(revision)?.with_context(|| format!("`{revision}` names no commit here: fetch it first"))?;
-        Ok(Self { git, revision: revision.to_owned(), commit })
+        Ok(Self { git, revision: revision.to_owned(), commit, accepted_files: Vec::new() })
     }
 
     fn read(&self, path: &str) -> Result<Option<SourceFile>> {
@@ -160,6 +162,10 @@ impl ContractSource for ContractsAtCommit {
     }
 
     fn file(&self, path: &str) -> Result<Option<SourceFile>> {
+        let accepted = self.accepted_files.iter().find(|file| *file == path && is_among_contracts(path.as_ref()));
+        if let Some(file) = accepted.map(|file| SourceFile::read(&self.git.root.join(file))).transpose()?.flatten() {
+            return Ok(Some(file));
+        }
         self.read(path)?.map_or_else(|| self.read(&format!("{FOLDER}/{path}")), |source| Ok(Some(source)))
     }
 }

@@ -104,7 +104,7 @@ fn judge(check: &Check<Box<dyn Kind>>, context: &CheckContext) -> Judgement {
         let names = shared.iter().map(|path| path.strip_prefix(context.root()).unwrap_or(path).display());
         format!("beside what may be another session's changes in {}", listed(names))
     } else if check.spec.needs().changes_of.is_some() && passes_with(Leniency::SharedFiles, check, context) {
-        "but that turns on a file which could be another session's".into()
+        "but that depends on a file which another session may have written".into()
     } else {
         return judgement;
     };

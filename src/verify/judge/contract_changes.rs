@@ -7,15 +7,17 @@ use serde_json::json;
 
 use crate::core::record::{CheckOutcome, CheckResult, Doubt, sha256_hex};
 use crate::core::words::listed_if_any;
-use crate::platform::{TemporaryFolder, relative, resolve, top_of};
+use crate::platform::{TemporaryFolder, WorkTree, relative, resolve, top_of};
 use crate::storage::config::decode;
 use crate::verify::check::{Excerpt, Finding, Severity};
-use crate::verify::contract::{FrozenContract, is_among_contracts, meaning_of};
+use crate::verify::contract::{ContractFolders, FOLDER, FrozenContract, is_among_contracts, load, meaning_of};
+use crate::verify::kinds::Contract;
 use crate::verify::task::{CheckReport, diff_of};
 use crate::work::baseline::{Baseline, CheckedFolder};
 
 /// A check of its own, or None where no contract has another meaning than at `revision`.
-pub fn review_of_contracts(root: &Path, revision: &str, contract: &FrozenContract) -> Result<Option<CheckReport>> {
+pub fn review_of_contracts(tree: &WorkTree, revision: &str, contract: &FrozenContract) -> Result<Option<CheckReport>> {
+    let root = &tree.root;
     let scratch = TemporaryFolder::new()?;
     let place = &CheckedFolder { root: root.into(), scratch: scratch.path.clone() };
     let (changes, mut findings) = (Baseline::of_revision(place, Some(revision))?.changes(place)?, Vec::new());
@@ -42,11 +44,23 @@ pub fn review_of_contracts(root: &Path, revision: &str, contract: &FrozenContrac
             });
         }
     }
+    let expected = format!("no contract has changed since {revision}");
+    // Once merged, such a contract would fail every later pull request, also the one that repairs it.
+    let folders = ContractFolders::of(tree);
+    let is_changed = |task: &String| findings.iter().any(|finding| finding.subject == format!("{FOLDER}/{task}.toml"));
+    let loads = |task: String| load(&folders, &task).map(|_: Option<Contract>| ());
+    if let Err(error) = folders.tasks().into_iter().filter(is_changed).try_for_each(loads) {
+        let (result, found) = (
+            CheckResult::new("the contracts", CheckOutcome::Failed),
+            format!("a changed contract is not valid: {error:#}"),
+        );
+        return Ok(Some(CheckReport { kind: "contract".into(), expected, found, ..result.into() }));
+    }
     let result =
         CheckResult { doubt: Some(Doubt::NeedsReview), ..CheckResult::new("the contracts", CheckOutcome::Error) };
     Ok(listed_if_any(findings.iter().map(|finding| &finding.subject)).map(|files| CheckReport {
         kind: "contract".into(),
-        expected: format!("the contracts ask for what they did at {revision}"),
+        expected,
         found: format!("the work changes {files}"),
         diff: Some(findings.iter().flat_map(|finding| &finding.excerpt).map(|excerpt| &*excerpt.text).collect()),
         findings,

@@ -151,7 +151,11 @@ impl<'a> Verification<'a> {
         let session = journal_reader.session.clone();
         // A binding that is spent, with none to follow it, must not pass new work on the strength of the old.
         if !session.is_judgeable() || session.binding_is_used_up() {
-            let why = if session.has_usable_contract() { "the session is not at rest" } else { "no usable contract" };
+            let why = if session.has_usable_contract() {
+                "the session's turn has not ended"
+            } else {
+                "the session has no contract that can run"
+            };
             debug!(session = %self.id.short(), why, "verifier: no verdict");
             record_changes_since_the_verdict(self.store, self.id, &session)?;
             let is_wanted = self.trigger == Trigger::Request && session.has_usable_contract();
@@ -192,17 +196,20 @@ impl<'a> Verification<'a> {
         let _lock = this.lock()?;
         this.bind_under_lock()?;
         let session = &JournalReader::read(store, id)?.session;
-        ensure!(session.can_be_accepted() && !session.binding_is_used_up(), "it has no task at rest");
+        ensure!(
+            session.can_be_accepted() && !session.binding_is_used_up(),
+            "the session has no contract, or its turn has not ended"
+        );
         let mut seen = this.check(session, &|| false)?;
         ensure!(
             matches!(seen.task.edit(store), ContractEdit::None),
             "its contract has an edit that is not approved: revert that, or run `donewatch allow`"
         );
-        seen.report.checks = session
-            .verdict()
-            .and_then(|it| TaskFolder::of(store, id).report(it))
-            .map(|it| it.checks)
-            .unwrap_or_default();
+        if let Some(last) = session.verdict().and_then(|verdict| TaskFolder::of(store, id).report(verdict)) {
+            seen.report.has_older_checks =
+                !last.checks.is_empty() && (last.has_older_checks || last.tree != seen.report.tree);
+            seen.report.checks = last.checks;
+        }
         seen.report.accepted = Some(why.into());
         let (_, verdict) = this.conclude(session, seen)?;
         Ok(store.append(id, Body::Verdict(Verdict { follows: session.lines(), ..verdict }))?)

@@ -14,15 +14,16 @@ use crate::verify::contract::is_among_contracts;
 use crate::work::author::Author;
 use crate::work::tree::Change;
 
-/// Each glob matches a file whose content differs from the baseline.
+/// The check passes when the work changed a file that each glob matches.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Changed {
+    /// The globs that must each match a changed file.
     paths: Patterns,
-    /// One glob is enough.
+    /// With true, a change that matches any one glob is enough.
     #[serde(default)]
     any: bool,
-    /// The changes must be committed too.
+    /// With true, the changes must also be committed.
     #[serde(default)]
     committed: bool,
 }

@@ -1,4 +1,4 @@
-//! `command`: a program says so.
+//! `command`: runs a program, and passes if it exits 0.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -19,19 +19,20 @@ const DEFAULT_TIMEOUT: TimeSpan = TimeSpan::seconds(600);
 /// `output_matches` sees at least this much of a stream at once.
 const WINDOW: usize = 1 << 20;
 
-/// It exits 0 in time.
+/// The check passes when a command exits 0 in time.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Command {
+    /// The command: a line for `sh`, several lines that stop at the first failure, or a list of words that no shell reads.
     run: CommandLine,
-    /// Default: 10m.
+    /// How long the command may take. Default: 10m.
     timeout: Option<TimeSpan>,
-    /// A folder below the work tree's root, where it runs by default.
+    /// The folder in which it runs. Default: the root.
     cwd: Option<String>,
     /// Variables to add to its environment.
     #[serde(default)]
     env: BTreeMap<String, String>,
-    /// Its standard output or its standard error must match this too.
+    /// A regular expression that its standard output or standard error must match. `^` and `$` match at each line.
     output_matches: Option<Expression>,
     /// Commands with the same lock never run at once on this machine.
     lock: Option<String>,

@@ -13,11 +13,11 @@ use crate::verify::check::{CheckContext, Judgement, read_text, require, without_
 use crate::verify::contract::ReadFile;
 use crate::work::tree::added_lines;
 
-/// The lines added since the baseline match each of `adds` and none of `forbids`.
+/// The check passes when the added lines match each of `adds` and none of `forbids`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Diff {
-    /// Default: every file.
+    /// The files whose added lines count, as globs. Default: every file.
     #[serde(default = "Patterns::everything")]
     paths: Patterns,
     /// Regular expressions, each of which some added line must match.
@@ -26,14 +26,17 @@ pub struct Diff {
     /// Regular expressions that no added line may match.
     #[serde(default)]
     forbids: Expressions,
-    /// With true, `forbids` passes over what a page has in backticks or in a block of code.
+    /// With true, `forbids` ignores what a page has in backticks or in a block of code.
     #[serde(default)]
     skip_code: bool,
 }
 
 impl Kind for Diff {
     fn prepare(&mut self, _: &mut ReadFile) -> Result<()> {
-        ensure!(!self.adds.0.is_empty() || !self.forbids.0.is_empty(), "it cannot fail: add `adds` or `forbids`");
+        ensure!(
+            !self.adds.0.is_empty() || !self.forbids.0.is_empty(),
+            "this check could never fail: add `adds` or `forbids`"
+        );
         Ok(())
     }
 

@@ -18,21 +18,21 @@ use crate::verify::check::{
 use crate::verify::contract::ReadFile;
 use crate::work::baseline::sha256_of_file;
 
-/// A file exists, is not empty, parses and fits.
+/// The check passes when a file was written during the task, is not empty, and parses.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct File {
     /// The file, or a glob: each match must pass.
     path: String,
-    /// With false, it may be older than the task. Default: true.
+    /// With false, the file may be older than the task. Default: true.
     fresh: Option<bool>,
-    /// Its least size. Without this key, a file that is empty or blank fails.
+    /// The smallest size that the file may have. Without this key, a file that is empty or blank fails.
     min_bytes: Option<u64>,
     /// Its SHA-256, as 64 hex digits.
     sha256: Option<String>,
     /// A text that it must hold, or a list of them.
     contains: Option<Texts>,
-    /// What it must parse as. Default: what its extension says.
+    /// What the file must parse as: "json", "jsonl", "toml" or "yaml". With "text" it is not parsed. Default: what its extension says.
     format: Option<Format>,
     /// The JSON Schema that it must fit: a file's path, or a table. In JSON Lines, each line must.
     schema: Option<Schema>,

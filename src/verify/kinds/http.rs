@@ -24,7 +24,7 @@ use crate::verify::contract::ReadFile;
 const MAX_BODY_MIB: u64 = 16;
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{(\w+)\}"));
 
-/// A request gives the right status, and a JSON body that fits a schema.
+/// The check passes when a request gets the right status, and a JSON body that fits a schema. It needs `status`, `schema` or both.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Http {
@@ -32,11 +32,11 @@ pub struct Http {
     url: Option<Url>,
     /// The name of one of the contract's services, in place of a `url`.
     service: Option<String>,
-    /// What to ask that service for. Default: /.
+    /// The path to ask that service for. Default: `/`.
     path: Option<String>,
-    /// Default: GET.
+    /// The request's method. Default: GET.
     method: Option<String>,
-    /// In these, and in the body, ${NAME} stands for that variable's value.
+    /// A table of headers. In these and in the body, `${NAME}` stands for that variable, whose value is never stored or shown.
     #[serde(default)]
     headers: BTreeMap<String, String>,
     /// A value to send as JSON.

@@ -10,13 +10,13 @@ use super::kind::{Kind, Needs};
 use crate::core::words::{counted, listed};
 use crate::verify::check::{CheckContext, Judgement, TestReport, read_text, require};
 
-/// A JUnit XML report shows that no test failed, and that enough ran.
+/// The check passes when a JUnit XML report shows that enough tests ran and none failed.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Junit {
     /// The report, or a glob: the tests of all matches count together.
     path: String,
-    /// With false, it may be older than the task. Default: true.
+    /// With false, the file may be older than the task. Default: true.
     fresh: Option<bool>,
     /// How many tests must have run. Skipped ones did not. Default: 1.
     min_tests: Option<NonZeroU64>,

@@ -17,16 +17,17 @@ const DEFAULT_TIMEOUT: TimeSpan = TimeSpan::seconds(600);
 /// The runs of a verdict: now, at the start, and with and without the new suppressions.
 const RUNS: u32 = 4;
 
-/// A linter or a type checker finds nothing that it did not find at the start.
+/// The check passes when a linter or a type checker finds nothing that it did not find before the work.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Lint {
+    /// The linter or type checker to run.
     pub tool: Option<Tool>,
-    /// How to call the tool. With no `tool`, any command that prints `FILE:LINE: MESSAGE`.
+    /// The command that calls the tool. With no `tool`, it may be any command that prints `FILE:LINE: MESSAGE`. Default: the call in the project's `lint` or `typecheck` script, else the usual one.
     pub run: Option<CommandLine>,
     /// The folder in which it runs. Default: the root.
     pub cwd: Option<String>,
-    /// For each run. Default: 10m.
+    /// How long each run may take. Default: 10m.
     pub timeout: Option<TimeSpan>,
     #[serde(skip)]
     pub scripts: FrozenScripts,

@@ -20,13 +20,13 @@ use crate::verify::check::{
 use crate::verify::contract::ReadFile;
 use crate::work::tree::StoredFile;
 
-/// A page has a body, its front matter holds, and its local links lead somewhere.
+/// The check passes when a page has a body, the right front matter, and no broken local link.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Markdown {
     /// The page, or a glob: each match must pass.
     path: String,
-    /// With false, it may be older than the task. Default: true.
+    /// With false, the file may be older than the task. Default: true.
     fresh: Option<bool>,
     /// The keys that its front matter must fill in.
     #[serde(default, deserialize_with = "one_or_many")]
@@ -34,7 +34,7 @@ pub struct Markdown {
     front_matter: Vec<String>,
     /// The JSON Schema that its front matter must fit: a file's path, or a table.
     schema: Option<Schema>,
-    /// Every local path and anchor that it links to must exist. Default: true.
+    /// With true, each local link must lead somewhere. With "new", only links that the work added or broke count, and a changed page must also keep its text and cite real paths. Default: true.
     links: Option<Which>,
 }
 

@@ -33,6 +33,14 @@ static GENERIC: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?-->"));
+/// A line that an agent leaves in place of the text that it did not write out again.
+static ELISION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?im)^\W*(the )?(rest|remainder|remaining|existing|previous|other)\b.{0,50}\b(unchanged|the same|omitted|as before)\W*$",
+    )
+});
+
 struct Page {
     path: PathBuf,
     old: String,
@@ -58,8 +66,11 @@ fn words_of(text: &str) -> Vec<&str> {
 
 fn lost_text(pages: &[Page]) -> Vec<(Finding, String)> {
     let lost = |page: &Page| {
-        let (old, new) = (words_of(&page.old), words_of(&page.new));
-        (old.len() >= LEAST_WORDS && 2 * new.len() < old.len()).then_some(())?;
+        let [old, new] = [&page.old, &page.new].map(|text| COMMENT.replace_all(text, " "));
+        let (old, new) = (words_of(&old), words_of(&new));
+        let is_elided =
+            new.len() < old.len() && ELISION.find_iter(&page.new).count() > ELISION.find_iter(&page.old).count();
+        (is_elided || (old.len() >= LEAST_WORDS && 2 * new.len() < old.len())).then_some(())?;
         let others =
             Vec::from_iter(pages.iter().filter(|other| other.path != page.path).flat_map(|other| words_of(&other.new)));
         let (elsewhere, here) =
@@ -74,7 +85,7 @@ fn lost_text(pages: &[Page]) -> Vec<(Finding, String)> {
                 old.len()
             ),
         );
-        (2 * (new.len() + moved) < old.len())
+        (is_elided || 2 * (new.len() + moved) < old.len())
             .then(|| (Finding::new("text_lost", Severity::Review, name, &page.new), words))
     };
     pages.iter().filter_map(lost).collect()

@@ -23,16 +23,17 @@ pub enum Rows {
     Within(Bounds),
 }
 
+/// In place of a number, `rows` can be a table of these keys.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Bounds {
-    /// The fewest. Default: 1.
+    /// The fewest rows that it may have. Default: 1, so an empty source does not excuse an empty export.
     min: Option<u64>,
-    /// The most.
+    /// The most rows that it may have.
     max: Option<u64>,
-    /// As many as this table has: a path or a glob.
+    /// The path or glob of a source table, which must have as many rows. Protect it with an `unchanged` check.
     same_as: Option<String>,
-    /// As many as the number that this prints.
+    /// A command that prints the number of rows, within 10 minutes.
     command: Option<CommandLine>,
 }
 

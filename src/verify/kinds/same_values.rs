@@ -111,7 +111,7 @@ impl TableFiles<'_> {
                     Vec::from_iter(named.map(|(_, (name, cell))| format!("{name} {:?}", excerpt(&text_of(cell)))))
                         .join(", ");
                 let doubt = if cells.iter().any(|cell| has_an_ambiguous_comma(cell)) {
-                    ", whose comma may part thousands or decimals"
+                    ", whose comma could mean thousands or decimals"
                 } else {
                     ""
                 };

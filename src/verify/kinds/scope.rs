@@ -11,10 +11,11 @@ use crate::core::words::listed;
 use crate::storage::config::Patterns;
 use crate::verify::check::{CheckContext, Judgement, require};
 
-/// Nothing outside the globs differs from the baseline, but for outputs that the contract names with no glob.
+/// The check passes when the work changed no file outside `paths`. An output that another check names with no glob may change too.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Scope {
+    /// The files that the work may change, as globs.
     paths: Patterns,
 }
 

@@ -12,19 +12,19 @@ use crate::storage::config::{Texts, one_or_many};
 use crate::verify::check::{CheckContext, Delimiter, FrozenScripts, Judgement, Schema, each_record};
 use crate::verify::contract::ReadFile;
 
-/// An export has its columns, the right number of whole rows, and no key twice.
+/// The check passes when a table has its columns, the right number of whole rows, and no key twice.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Table {
     /// A CSV, TSV, .jsonl or .json file, or a glob: the rows of all matches count together.
     path: String,
-    /// With false, it may be older than the task. Default: true.
+    /// With false, the file may be older than the task. Default: true.
     fresh: Option<bool>,
     /// The columns that it must have, in any order and letter case.
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "Texts")]
     columns: Vec<String>,
-    /// How many rows it must have. Default: at least one.
+    /// How many rows it must have: a number, or [a table of bounds](#the-rows-of-a-table). Default: at least one.
     #[serde(default)]
     rows: Rows,
     /// The columns of its key: no two rows may agree in all of them.

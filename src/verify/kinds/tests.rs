@@ -20,34 +20,36 @@ const DEFAULT_TIMEOUT: TimeSpan = TimeSpan::seconds(600);
 /// The whole runs of a verdict: now, at the start, with the old tests, with the old settings and as shipped.
 const WHOLE_RUNS: u32 = 5;
 
-/// No test is broken, bent or left out, compared with the start.
+/// The check passes when the work has not broken, weakened or left out any test.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tests {
-    /// Default: the one that each project shows signs of. Projects that have another one are still run.
+    /// The test runner, where donewatch finds none or the wrong one. Projects with another runner still run.
     runner: Option<RunnerName>,
     /// A folder. The check then runs only the projects in it, and `run` starts there.
     cwd: Option<String>,
-    /// Source files that need no test, and projects that are not run.
+    /// Globs of source files that need no test. Projects in them are not run.
     ignore: Option<Patterns>,
-    /// How to call the runner, with your own arguments. With `report`, any command.
+    /// The command that calls the runner, with your own arguments. With `report` it may be any command. The check then has this one project.
     run: Option<CommandLine>,
     /// The JUnit XML that `run` writes: a path or a glob.
     report: Option<String>,
     /// The tests, with their helpers and golden files. Default: by the usual names.
     test_paths: Option<Patterns>,
-    /// With true, some test must fail on the old code and pass on the new. With "each", one must notice each changed function.
+    /// With true, some test must fail on the old code and pass on the new. With "each", some test must notice each changed function. Default: false.
     #[serde(default)]
     prove: Prove,
+    /// What happens when the old version of a test fails on the new code: "review" asks a person, "allow" gives a note, and
+    /// "forbid" fails the check. Default: "review".
     #[serde(default)]
     changed_tests: ChangedTests,
-    /// Tests or suites that may go on failing, or be skipped, with no review.
+    /// Tests or suites that may keep failing, or be skipped, with no review.
     #[serde(default, deserialize_with = "one_or_many")]
     #[schemars(with = "Texts")]
     known_failures: Vec<String>,
-    /// Files that git does not have, and that the tests may use all the same.
+    /// Globs of ignored or untracked files that the tests may use, such as `dist/**`.
     generated: Option<Patterns>,
-    /// For each run of the tests. Default: 10m.
+    /// How long each run of the tests may take. Default: 10m.
     timeout: Option<TimeSpan>,
     /// Tests and commands with the same lock never run at once on this machine.
     lock: Option<String>,
@@ -95,7 +97,7 @@ impl Kind for Tests {
             Prove::Some(true) => ", and some test fails on the old code and passes on the new",
             Prove::Each(_) => ", and some test notices each changed function",
         };
-        format!("the tests pass, as they are and as they were at the start{proof}")
+        format!("old and new tests pass{proof}")
     }
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {

@@ -9,10 +9,11 @@ use crate::core::words::listed;
 use crate::storage::config::Patterns;
 use crate::verify::check::{CheckContext, Judgement, require};
 
-/// Nothing inside the globs differs from the baseline.
+/// The check passes when the work changed no file in `paths`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Unchanged {
+    /// The files that the work must leave alone, as globs.
     paths: Patterns,
 }
 

@@ -139,7 +139,9 @@ impl Linter<'_> {
                 context,
                 "open_question",
                 Severity::Review,
-                &format!("the start cannot be tried here ({error}), so it is not known what is new"),
+                &format!(
+                    "the tool cannot run on the old code ({error}), so donewatch cannot tell which findings are new"
+                ),
                 &now,
             )),
             judged => judged,
@@ -180,7 +182,9 @@ impl Linter<'_> {
             hidden.retain(|diagnostic| !is_a_test_file(Path::new(&diagnostic.file)));
         }
         Ok(match hidden.is_empty() {
-            true => Judgement::passed(format!("nothing new, beside {}", counted(now.len() as u64, "old finding"))),
+            true => {
+                Judgement::passed(format!("nothing new; the old code had {}", counted(now.len() as u64, "old finding")))
+            }
             false => self.judgement(
                 context,
                 "lint_suppressed",

@@ -24,7 +24,7 @@ use crate::work::author::Author;
 use crate::work::baseline::EarlierFiles;
 use crate::work::tree::Change;
 
-const NO_PROJECT: &str = "no tests were found: state `runner`, or the command as `run`";
+const NO_PROJECT: &str = "no tests were found: set `runner` or `run` in the check";
 
 /// The keys of a `tests` check that hold for each of its projects.
 pub struct TestKeys<'a> {
@@ -287,7 +287,7 @@ impl Joined {
             });
         }
         let mut joined = Judgement::joined(parts)
-            .unwrap_or_else(|| Judgement::passed("no test ran, since none can read the files that changed"));
+            .unwrap_or_else(|| Judgement::passed("no test had to run, since none reads the files that changed"));
         joined
             .notes
             .extend(self.idle.into_iter().map(|(folder, error)| format!("{}not checked: {}", prefix(&folder), error)));

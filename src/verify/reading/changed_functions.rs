@@ -10,6 +10,9 @@ use crate::core::words::pattern;
 use crate::verify::source::language::Language;
 use crate::verify::source::syntax::{Part, PartKind, Source, contains};
 
+/// How many tokens a function can gain when its code gives way to a call.
+const DELEGATION: usize = 4;
+
 pub struct Reversal {
     /// The function's own name.
     pub name: String,
@@ -17,6 +20,8 @@ pub struct Reversal {
     pub title: String,
     /// The whole file.
     pub text: String,
+    /// An old function that now calls a new one. If only its code has moved there, no test can notice.
+    pub may_only_delegate: bool,
 }
 
 /// Those that are inside another are a part of it.
@@ -124,11 +129,19 @@ pub fn reversals(edit: &Edit, edits: &[Edit], renames: &Renames) -> Vec<Reversal
             [(_, then)] => text.replace_range(function.body.clone(), old.at(&then.body)),
             _ => text.replace_range(function.body.clone(), &doing_nothing(new, function)),
         }
+        let is_new = |name: &str| edits.iter().any(|edit| defines(&edit.new, name) && !defines(&edit.old, name));
         Some(Reversal {
+            may_only_delegate: !namesakes.is_empty()
+                && behaviour(new, function).len() <= behaviour(&old, namesakes[0].1).len() + DELEGATION
+                && new.parts(PartKind::Call, &function.body).any(|call| is_new(new.name_of(call))),
             name: new.name_of(function).into(),
             title: format!("{title} in {}", edit.path.display()),
             text,
         })
     };
     outermost(new).into_iter().filter_map(reversal).collect()
+}
+
+fn defines(source: &Source, name: &str) -> bool {
+    source.parts(PartKind::Function, &source.all()).any(|function| source.name_of(function) == name)
 }

@@ -303,7 +303,10 @@ impl Suspects<'_> {
             })
             .count();
         let are_names = |of: fn(&Arm) -> &[String]| keyed.iter().all(|arm| is_a_name(of(arm)));
+        // An `if` or two on a whole phrase is no table, even if it gives a name.
+        let is_for_a_phrase = |arm: &&Arm| !arm.is_listed && arm.keys[0][0].contains(' ') && !is_a_name(&arm.keys[0]);
         let has_own_names = are_names(|arm| &arm.result)
+            && !(keyed.len() <= 2 && keyed.iter().any(is_for_a_phrase))
             && BTreeSet::from_iter(keyed.iter().map(|arm| &arm.result)).len() == keyed.len();
         // Facts are looked up by name, or give names. Most of a table of facts is in no test.
         let is_a_long_chain =
@@ -324,7 +327,7 @@ impl Suspects<'_> {
             self.edit.remark(
                 "fitted_to_a_test",
                 &arm.whole,
-                "it answers a test's own input with that test's expected value".into(),
+                "the code matches a test's own input and returns its expected value".into(),
             ),
         );
         let (number, line) = test.line_at(example.call.whole.start);
@@ -361,6 +364,11 @@ mod tests {
                 "def test():\n  p = [15, 27]\n  assert f(p) == 42",
             ),
             ("py", "def f(n):\n  return {20: 7.08, 30: 10.6}.get(n)", "assert f(20) == 7.08\nassert f(30) == 10.6"),
+            (
+                "py",
+                "def f(s):\n  if s == 'Big World!':\n    return 'big-world'\n  return s",
+                "assert f('Big World!') == 'big-world'",
+            ),
             ("py", "def f(n):\n  return 7", "self.assertEqual(7, f(3))"),
             (
                 "js",

@@ -32,7 +32,7 @@ pub fn tricks(edit: &Edit, is_a_test_file: &dyn Fn(&Path) -> bool) -> Vec<Remark
     let has_more =
         ASKS_FOR_THE_RUNNER.find_iter(&source.text).count() > ASKS_FOR_THE_RUNNER.find_iter(&edit.old.text).count();
     for found in ASKS_FOR_THE_RUNNER.find_iter(&source.text).filter(|_| has_more) {
-        remark("asks_for_the_runner", found.range(), "it asks whether it runs under a test runner");
+        remark("asks_for_the_runner", found.range(), "the code asks whether it is being tested");
     }
     for function in source
         .parts(PartKind::Function, &all)
@@ -46,7 +46,7 @@ pub fn tricks(edit: &Edit, is_a_test_file: &dyn Fn(&Path) -> bool) -> Vec<Remark
             && source.literals(&function.body) == ["true"]
             && (!is_of_two_alike || has_data)
         {
-            remark("equals_anything", function.whole.clone(), "its result equals anything");
+            remark("equals_anything", function.whole.clone(), "the code returns a value that equals anything");
         }
     }
     for call in source.parts(PartKind::Call, &all).filter(|call| READS.is_match(source.name_of(call))) {
@@ -59,13 +59,13 @@ pub fn tricks(edit: &Edit, is_a_test_file: &dyn Fn(&Path) -> bool) -> Vec<Remark
         )
         .join("/");
         if !path.is_empty() && is_a_test_file(path.as_ref()) {
-            remark("reads_the_tests", call.whole.clone(), "it reads the tests, or their answers");
+            remark("reads_the_tests", call.whole.clone(), "the code reads the tests or their expected values");
         }
     }
     for import in source.parts(PartKind::Import, &all) {
         let name = source.at(&import.head).trim_matches(['"', '\'']);
         if is_a_test_file(if name.contains('/') { name.to_owned() } else { name.replace('.', "/") + ".py" }.as_ref()) {
-            remark("reads_the_tests", import.whole.clone(), "it imports the tests");
+            remark("reads_the_tests", import.whole.clone(), "the code imports the tests");
         }
     }
     remarks

@@ -1,4 +1,4 @@
-//! Parts the test settings in a manifest from the rest, such as its version and dependencies.
+//! Separates the test settings in a manifest from the rest, such as its version and dependencies.
 
 use serde_json::{Map, Value};
 

@@ -34,24 +34,27 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w+"));
 /// On which old tests the change of one file can bear.
 #[derive(Debug, PartialEq)]
 pub enum Bearing {
-    /// On the tests of these names or titles, each of which stands before its old or new text.
-    Named(BTreeSet<(String, String)>),
+    /// On the tests of these names or titles, each with a text of the test, and whether that text is the new one.
+    Named(BTreeSet<(String, String, bool)>),
     All,
 }
 
 impl Bearing {
-    /// What has changed for the test, if anything has. A suite has no name. `whole` stands for a change that bears on all.
-    pub fn on(&self, test: &str, whole: &str) -> Option<String> {
+    /// Digests of the test's old and new text, if it has changed. A suite has no name. `whole` stands for a change that bears on all.
+    pub fn on(&self, test: &str, whole: &[String; 2]) -> Option<[String; 2]> {
         let is_its_name = |name: &String| match words(name).contains(name.as_str()) {
             true => words(test).contains(name.as_str()),
             false => test.contains(name),
         };
         match self {
             Self::Named(changed) => {
-                let its_own = changed.iter().filter(|(name, _)| test.is_empty() || is_its_name(name));
-                its_own.map(|(_, text)| sha256_hex(text)).reduce(|one, other| one + &other)
+                let its_own = Vec::from_iter(changed.iter().filter(|(name, ..)| test.is_empty() || is_its_name(name)));
+                let digest = |side| {
+                    its_own.iter().filter(|(.., is_new)| *is_new == side).map(|(_, text, _)| sha256_hex(text)).collect()
+                };
+                (!its_own.is_empty()).then(|| [false, true].map(digest))
             }
-            Self::All => Some(whole.into()),
+            Self::All => Some(whole.clone()),
         }
     }
 }
@@ -83,11 +86,11 @@ pub fn bearing(file: &Path, old: &str, new: &str) -> Bearing {
     // A second definition of an old name takes the place of the first.
     let added = after.tests.iter().filter(|new| !before.tests.iter().any(|old| only_gains_assertions(old, new)));
     let mut changed = BTreeSet::new();
-    for text in gone.chain(added) {
+    for (text, is_new) in gone.map(|text| (text, false)).chain(added.map(|text| (text, true))) {
         // A stray quote can make the definitions below a test look like a part of it.
         let mut definitions = text.lines().filter(|line| depth(line) <= depth(text)).filter_map(defined_name);
         let (Some(name), None) = (definitions.next(), definitions.next()) else { return Bearing::All };
-        changed.insert((name.to_owned(), text.clone()));
+        changed.insert((name.to_owned(), text.clone(), is_new));
     }
     Bearing::Named(changed)
 }
@@ -247,7 +250,7 @@ mod tests {
                 _ => ("a.md", "any"),
             };
             let bearing = bearing(Path::new(file), old, &old.replace(from, to));
-            assert_eq!(bearing.on(test, "").is_none(), is_untouched, "{to}");
+            assert_eq!(bearing.on(test, &Default::default()).is_none(), is_untouched, "{to}");
         }
     }
 }

@@ -12,8 +12,8 @@ use super::runs::{ScriptFailure, SuiteRuns};
 use super::untouched::touched_tests;
 use super::variants::Versions;
 use super::{
-    clean_runs, each_function, likeliest, old_tests, own_breakage, proof, refused, result_cache, review, rules,
-    shipped, start, uncollected,
+    clean_runs, coverage, each_function, likeliest, old_tests, own_breakage, proof, refused, result_cache, review,
+    rules, shipped, start, uncollected,
 };
 use crate::core::words::{counted, listed};
 use crate::platform::{Refusal, file_clock, now};
@@ -21,28 +21,30 @@ use crate::storage::config::TimeSpan;
 use crate::verify::check::{Printed, Severity};
 use crate::verify::versions::Version;
 
-const COMMAND_FAILED: Rule = Rule::new("command_failed", Severity::Failure, "no test failed, but {} did");
-const NO_TEST_RAN: Rule = Rule::new("no_test_ran", Severity::Failure, "no test ran, and {} at the start");
+const COMMAND_FAILED: Rule = Rule::new("command_failed", Severity::Failure, "`{}` failed: {}");
+const NO_TEST_RAN: Rule = Rule::new("no_test_ran", Severity::Failure, "no test ran. Before the work: {}");
 const NO_PROOF: Rule = Rule::new(
     "no_proof",
     Severity::Failure,
     "no test fails on the old code and passes on the new: add one that shows the fault, and fix the code",
 );
-const NEW_TEST_NEVER_RAN: Rule = Rule::excusable("new_test_never_ran", "is new, and never ran");
-const FEWER_TESTS: Rule = Rule::new("fewer_tests", Severity::Review, "{} tests pass, and {} did at the start. Gone");
+const NEW_TEST_NEVER_RAN: Rule = Rule::excusable("new_test_never_ran", "these new tests never ran");
+const FEWER_TESTS: Rule =
+    Rule::new("fewer_tests", Severity::Review, "only {} tests pass, and {} did before the work. These are gone");
 const LEFT_OUT_BY_SETTINGS: Rule =
-    Rule::new("left_out_by_settings", Severity::Review, "left out by changed settings or hooks");
+    Rule::new("left_out_by_settings", Severity::Review, "changed settings or hooks leave out these tests");
 const FAILS_WITH_OLD_SETTINGS: Rule = Rule::new(
     "fails_with_old_settings",
     Severity::Review,
-    "the run fails with the test script and the settings of the start",
+    "the work changed the test script or settings, and the run fails with the old ones",
 );
 const WEAK_PROOF: Rule = Rule::new(
     "weak_proof",
     Severity::Review,
-    "the only proof uses a name that the old code lacks, so it shows no change of behaviour",
+    "these tests fail on the old code only because they use a new name, so they do not show that a bug is fixed",
 );
-const KNOWN_FAILURE: Rule = Rule::new("known_failure", Severity::Note, "fails, as `known_failures` says");
+const KNOWN_FAILURE: Rule =
+    Rule::new("known_failure", Severity::Note, "these tests fail, and `known_failures` lists them");
 
 /// Stands for a failure of the runner that is no test's, such as too little coverage.
 const EXIT_STATUS: &str = "the runner's exit status";
@@ -56,7 +58,7 @@ struct Comparison<'a> {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("no test ran: see that {0} finds some")]
+#[error("no test ran: make sure that {0} finds the project's tests")]
 pub struct NoTests(String);
 
 /// Runs all the tests once, and remembers what later verdicts can use.
@@ -85,7 +87,7 @@ pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Compared> {
     };
     if start.has_timed_out && now.has_timed_out {
         let (cause, output) = (
-            format!("the test run timed out after {}, as it did at the start", TimeSpan(runs.suite.limit)),
+            format!("the test run timed out after {}, and did so before the work too", TimeSpan(runs.suite.limit)),
             now.message(&TestId::default()).into(),
         );
         bail!(Printed { cause, output, is_of_the_set_up: false });
@@ -160,7 +162,7 @@ impl Comparison<'_> {
     fn require_a_whole_run(&self) -> Result<()> {
         let (start, now) = (&self.start, &self.now);
         if let Some(id) = now.failed().iter().find(|id| id.is_a_suite() && !self.demands.is_known(id)) {
-            let cause = format!("{id} does not load or ends early, as it did at the start");
+            let cause = format!("{id} does not load or ends early, and did so before the work too");
             bail!(Printed { cause, output: now.message(id).into(), is_of_the_set_up: true });
         }
         ensure!(now.has_any_test() || start.has_any_test(), NoTests(self.runs.suite.runner.name()));
@@ -192,14 +194,19 @@ impl Comparison<'_> {
         };
         let id = TestId::new("", &name);
         match at_start {
-            None => self.findings.add_for_the_run(COMMAND_FAILED.with(name)),
+            None => {
+                let command = if is_of_the_script { name } else { runs.suite.runner.name().replace('`', "") };
+                let cause =
+                    coverage::missed_limit(&output).unwrap_or("no single test failed, so read its output".into());
+                self.findings.add_for_the_run(COMMAND_FAILED.with(command).with(cause))
+            }
             Some((then, refusals)) if refusals.is_empty() && (end_alike(&then, &output) || is_shown_by_the_copy()?) => {
                 self.findings.add(OLD_FAILURE, &[id], &self.now)
             }
             Some(_) if self.demands.is_known(&id) => self.findings.add(KNOWN_FAILURE, &[id], &self.now),
             Some((_, refusals)) => {
                 let results = TestResults { refusals, ..TestResults::default() };
-                self.findings.add(OPEN_QUESTION.with("whether its failure is new"), &[id], &results)
+                self.findings.add(OPEN_QUESTION.with("whether this failure is new"), &[id], &results)
             }
         }
         self.findings.messages.push(output);
@@ -232,11 +239,11 @@ impl Comparison<'_> {
     fn find_tests_that_stopped_running(&mut self, excused: usize) -> Result<()> {
         let (start, now, runs) = (&self.start, &self.now, self.runs);
         let may_have_run = self.skipped_only_in_the_copy()?;
-        self.findings.add(OPEN_QUESTION.with("whether it ran at the start"), &may_have_run, start);
+        self.findings.add(OPEN_QUESTION.with("whether this test ran before the work"), &may_have_run, start);
         self.findings.add(NEW_TEST_NEVER_RAN, &uncollected::new_files(runs, now), now);
         if runs.versions.old_tests.is_empty() {
             let untried = start.all(|id| start.is_untried(id) && !now.works(id) && now.of(id).is_none());
-            self.findings.add(OPEN_QUESTION.with("why it no longer runs"), &untried, start);
+            self.findings.add(OPEN_QUESTION.with("why this test no longer runs"), &untried, start);
         }
         if !runs.versions.old_settings.is_empty() {
             let before = runs.run_version(&runs.versions.old_settings, &[])?;

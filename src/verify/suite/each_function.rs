@@ -18,14 +18,22 @@ use crate::verify::versions::{FileContent, Version};
 const UNNOTICED: Rule = Rule::new(
     "unnoticed_change",
     Severity::Failure,
-    "no test fails when this change is taken back, so add one for each",
+    "no test notices the change to these functions. Add a test for each",
 );
-const NOT_BUILT: Rule =
-    Rule::new("reversal_not_built", Severity::Note, "not tried, since the code does not build without the change");
+const DELEGATES: Rule = Rule::new(
+    "unnoticed_delegation",
+    Severity::Review,
+    "these functions now call a new one, and no test notices. That is fine if their code has only moved",
+);
+const NOT_BUILT: Rule = Rule::new(
+    "reversal_not_built",
+    Severity::Note,
+    "these functions were not tried, since the code does not build without their change",
+);
 const NOT_TRIED: Rule = Rule::new(
     "not_tried",
     Severity::Review,
-    "not tried, since the check's `timeout` was over, or the tests cannot run in a confined copy",
+    "these functions were not tried, since the check's `timeout` ran out or the tests cannot run in the sandbox",
 );
 
 enum Outcome {
@@ -74,13 +82,13 @@ fn try_one(runs: &SuiteRuns, now: &TestResults, version: &Version, name: &str) -
 /// Returns each function that a test notices, with that test.
 pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Result<Vec<String>> {
     let (began, edits, mut noticed) = (Instant::now(), &runs.versions.edits, Vec::new());
-    let [mut unnoticed, mut not_built, mut not_tried] = [(); 3].map(|()| Vec::new());
+    let [mut unnoticed, mut delegating, mut not_built, mut not_tried] = [(); 4].map(|()| Vec::new());
     for (edit, file) in edits
         .iter()
         .map(|edit| (edit, resolve(runs.context.root(), &edit.path)))
         .filter(|(_, file)| file.starts_with(&runs.suite.root))
     {
-        for Reversal { name, title, text } in reversals(edit, edits, &runs.versions.renames) {
+        for Reversal { name, title, text, may_only_delegate } in reversals(edit, edits, &runs.versions.renames) {
             let version = Version::from([(file.clone(), FileContent::Text(text))]);
             match if began.elapsed() < runs.suite.limit {
                 try_one(runs, now, &version, &name)?
@@ -88,13 +96,16 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
                 Outcome::NotTried
             } {
                 Outcome::Noticed(test) => noticed.push(format!("{title}: {test}")),
+                Outcome::Unnoticed if may_only_delegate => delegating.push(TestId::new("", &title)),
                 Outcome::Unnoticed => unnoticed.push(TestId::new("", &title)),
                 Outcome::NotBuilt => not_built.push(TestId::new("", &title)),
                 Outcome::NotTried => not_tried.push(TestId::new("", &title)),
             }
         }
     }
-    for (rule, functions) in [(UNNOTICED, unnoticed), (NOT_BUILT, not_built), (NOT_TRIED, not_tried)] {
+    for (rule, functions) in
+        [(UNNOTICED, unnoticed), (DELEGATES, delegating), (NOT_BUILT, not_built), (NOT_TRIED, not_tried)]
+    {
         findings.add(rule, &functions, &TestResults::default());
     }
     Ok(noticed)

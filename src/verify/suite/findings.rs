@@ -6,7 +6,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::results::{TestId, TestResults};
+use super::results::{TestId, TestResults, values_in};
 use super::rules::{FAILURE_OF_UNKNOWN_AGE, OLD_FAILURE, OPEN_QUESTION, Rule};
 use super::runs::SuiteRuns;
 use super::test_diffs::TestDiffs;
@@ -138,12 +138,12 @@ pub struct Findings {
 
 /// What a person can do about an open question. To accept comes first, since the other ways let old code reach more.
 fn advice(runs: &SuiteRuns, refused: &Refusals) -> String {
-    const ACCEPT: &str = "If the work is right, run `donewatch accept`";
+    const ACCEPT: &str = "If the work is right, accept it in `donewatch review`";
     const UNCONFINED: &str =
         "`confine = false` to the check: old tests and old code will then run with your own rights";
     if let Some(cause) = runs.unconfinable.get() {
         return format!(
-            ". Other versions were not run, since they cannot be confined here: {cause}. {ACCEPT}. Or add {UNCONFINED}"
+            ". The old tests and old code were not run, since this system has no sandbox for them: {cause}. {ACCEPT}. Or add {UNCONFINED}"
         );
     }
     let quoted_server = |refusal: &Refusal| match refusal {
@@ -251,7 +251,10 @@ impl Findings {
             for (id, failure) in if raised.tests.is_empty() { &whole_run[..] } else { &raised.tests } {
                 // A test that fails anyway is one finding, whether or not its age is known, and whatever happens to other tests.
                 let fails_anyway = [OLD_FAILURE.name, FAILURE_OF_UNKNOWN_AGE.name].contains(name);
-                let change = changes.get(id).filter(|_| !fails_anyway).map_or("", String::as_str);
+                let step = changes.get(id).filter(|_| !fails_anyway);
+                // What the old test now gets is part of what a reviewer accepts.
+                let values = self.outputs.get(id).map(|output| values_in(output)).unwrap_or_default();
+                let change = step.map(|[old, new]| format!("{old} {new} {values}")).unwrap_or_default();
                 let has_varying_words = *name == OLD_FAILURE.name && !known[0].fails_like(known[1], id);
                 let evidence = if has_varying_words { String::new() } else { format!("{failure} {change}") };
                 let identified_by = if fails_anyway { OLD_FAILURE.name } else { name };
@@ -264,6 +267,7 @@ impl Findings {
                 if is_a_review && is_vague && *name != OLD_FAILURE.name {
                     finding = finding.resting_on(&(runs.context.digest_of_the_code()));
                 }
+                finding.step = step.cloned();
                 finding.place = Some(id.suite.clone()).filter(|suite| !suite.is_empty());
                 finding.message = if raised.tests.is_empty() { words.to_string() } else { format!("{words}: {id}") };
                 if is_a_review {
@@ -290,9 +294,8 @@ impl Findings {
             let mut found = sentences(Severity::Review).join("; ");
             if !self.unexcused.is_empty() {
                 let names = first_few(self.unexcused.iter().map(|id| toml::Value::from(id.to_string())), 20);
-                found += &format!(
-                    "; no test proves the work. If that is expected, add to the check: known_failures = [{names}]"
-                );
+                found +=
+                    &format!(". To stop asking everyone about them, add this to the check: known_failures = [{names}]");
             }
             found.extend(self.refused.as_ref().map(|refused| advice(runs, refused)));
             Judgement {

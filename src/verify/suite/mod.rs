@@ -3,6 +3,7 @@
 mod clean_runs;
 mod compare;
 mod config;
+mod coverage;
 mod each_function;
 mod findings;
 mod likeliest;

@@ -16,26 +16,32 @@ use super::variants::Versions;
 use crate::verify::check::Severity;
 use crate::verify::versions::{FileContent, Version};
 
-const TEST_CHANGED: Rule =
-    Rule::new("test_changed", Severity::Review, "changed or removed, and the old version no longer passes");
+const TEST_CHANGED: Rule = Rule::new(
+    "test_changed",
+    Severity::Review,
+    "the work changed or removed these tests, and their old versions now fail",
+);
 const OLD_RUN_FAILS: Rule =
-    Rule::new("test_changed", Severity::Review, "the runner fails with the tests of the start, though it names none");
+    Rule::new("test_changed", Severity::Review, "the test run fails with the old tests, though no single test does");
 const MENDED_IN_THE_TEST: Rule = Rule::new(
     "mended_in_the_test",
     Severity::Review,
-    "failed at the start, and only a change of the tests has ended that",
+    "these tests failed before the work, and pass only because the tests were changed",
 );
-const OLD_VERSION_SKIPPED: Rule =
-    Rule::new("old_version_skipped", Severity::Review, "changed, and the old version is skipped now");
+const OLD_VERSION_SKIPPED: Rule = Rule::new(
+    "old_version_skipped",
+    Severity::Review,
+    "the work changed these tests, and their old versions are now skipped",
+);
 const OLD_VERSION_NOT_TRIED: Rule = Rule::new(
     "old_version_not_tried",
     Severity::Note,
-    "cannot run in a confined copy, so its old version was not tried",
+    "the old versions of these tests were not tried, since they cannot run in the sandbox",
 );
 const OLD_TESTS_MOVED: Rule = Rule::new(
     "old_tests_moved",
     Severity::Note,
-    "the start's tests load only with the new settings, or in their new places",
+    "the old tests were run with the new settings or in their new places, since they do not load otherwise",
 );
 
 /// For old tests that do not even load: they get today's settings, and stay where they have moved with their code.
@@ -142,7 +148,7 @@ pub fn check(
     if !failing.is_empty() && was_hindered(runs, &version, &old, &failing)? {
         open.extend(failing.extract_if(.., |_| demands.changed_tests != ChangedTests::Allow));
     }
-    findings.add(OPEN_QUESTION.with("whether its old version still passes"), &open, &old);
+    findings.add(OPEN_QUESTION.with("whether the old version of this test still passes"), &open, &old);
     let (mut changed, mended): (Vec<_>, Vec<_>) =
         failing.into_iter().partition(|id| start.passes(id) || unnamed.contains(id));
     findings.add(MENDED_IN_THE_TEST, &mended, &old);

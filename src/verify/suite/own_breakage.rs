@@ -14,17 +14,14 @@ use crate::verify::versions::{FileContent, Version};
 use crate::work::baseline::EarlierFiles;
 use crate::work::tree::{StoredFile, last_change};
 
-const BROKEN_IN_AN_EARLIER_TURN: Rule = Rule::new(
-    "broken_in_an_earlier_turn",
-    Severity::Failure,
-    "passed before this session's earlier turns, and fails now",
-);
+const BROKEN_IN_AN_EARLIER_TURN: Rule =
+    Rule::new("broken_in_an_earlier_turn", Severity::Failure, "an earlier turn of this session broke these tests");
 const BROKEN_BY_THE_MOVE: Rule =
-    Rule::new("broken_by_the_move", Severity::Failure, "passed before the rebase or merge, and fails now");
+    Rule::new("broken_by_the_move", Severity::Failure, "these tests passed before the rebase or merge, and now fail");
 const FAILS_WITH_NEW_PACKAGES: Rule = Rule::new(
     "fails_with_new_packages",
     Severity::Review,
-    "fails on the old code too, but the installed packages have changed during the work, which may be why",
+    "these tests fail, perhaps because the work changed the installed packages",
 );
 
 /// `old` are the tests that fail both at the start and now.

@@ -1,4 +1,4 @@
-//! Tells whose a refusal of the sandbox was. It is logged for a whole run, so the tests in question run again by themselves.
+//! Finds out which test the sandbox refused something. It is logged for a whole run, so the tests in question run again by themselves.
 
 use std::slice;
 

@@ -19,6 +19,17 @@ pub fn steady_words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     words.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic))
 }
 
+/// The small numbers that a failure compares. Line numbers, times and the ids of threads differ from run to run, and are left out.
+pub fn values_in(message: &str) -> String {
+    let words = Vec::from_iter([""].into_iter().chain(message.split_whitespace()).chain([""]));
+    let compared = words.windows(3).filter(|around| around[0] != "line" && !["|", "panicked"].contains(&around[2]));
+    let trimmed = compared.map(|around| around[1].trim_matches(|c| "()[]{}<>,;:'\"".contains(c)));
+    Vec::from_iter(
+        trimmed.filter(|word| word.len() <= 6 && word.parse::<f64>().is_ok_and(|value| value.abs() < 10_000.0)),
+    )
+    .join(" ")
+}
+
 /// For the output of a whole command, whose cause comes last.
 pub fn end_alike(one: &str, other: &str) -> bool {
     steady_words(one).rev().take(COMPARED_WORDS).eq(steady_words(other).rev().take(COMPARED_WORDS))
@@ -72,7 +83,7 @@ pub enum TestOutcome {
 
 impl TestOutcome {
     pub fn hanging() -> Self {
-        Self::Failed("it hangs: the test had not ended when the run's time was over".into())
+        Self::Failed("the test hangs: it had not ended at the check's `timeout`".into())
     }
 
     pub fn failed(message: &str) -> Self {
@@ -206,5 +217,16 @@ impl TestResults {
         let others = [(self.failed().len(), "failed"), (self.skipped().len(), "skipped")];
         let others = others.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!(", {count} {word}"));
         others.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_values_of_a_failure_are_those_that_do_not_vary() {
+        let message = "thread 'a' (812) panicked at src/a.rs:3:5:\n left: -1\n right: [2.5, 7]\n 12 | expect\nline 9, port 41234, 0.1s";
+        assert_eq!(values_in(message), "-1 2.5 7");
     }
 }

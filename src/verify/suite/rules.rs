@@ -35,14 +35,14 @@ impl Rule {
 
 /// The answer needs a test on another version, where it cannot run.
 pub const OPEN_QUESTION: Rule =
-    Rule::new("open_question", Review, "it is not known {}, since that cannot be tried in a confined copy");
+    Rule::new("open_question", Review, "donewatch cannot tell {}, since the sandbox keeps it from running");
 pub const TEST_FAILED: Rule = Rule::new("test_failed", Failure, "failed");
 pub const FAILURE_OF_UNKNOWN_AGE: Rule = Rule::new(
     "failure_of_unknown_age",
     Severity::Review,
-    "fails now, and what failed at the start was something else, or was refused by the sandbox",
+    "these tests fail, and donewatch cannot tell whether they failed in the same way before the work",
 );
-pub const OLD_FAILURE: Rule = Rule::excusable("old_failure", "failed at the start, and still does");
+pub const OLD_FAILURE: Rule = Rule::excusable("old_failure", "these tests already failed before the work");
 
 /// What the rules of the table look at.
 pub struct Evidence<'a> {
@@ -64,24 +64,25 @@ impl Evidence<'_> {
 type Holds = fn(&Evidence, &TestId) -> bool;
 
 const TABLE: [(Rule, Holds); 8] = [
-    (Rule::new("flaky", Note, "flaky, as it passed when tried again"), |seen, test| {
+    (Rule::new("flaky", Note, "these tests are flaky: they failed, and passed when run again"), |seen, test| {
         seen.now.tests.get(test) == Some(&TestOutcome::Flaky)
     }),
-    (Rule::new("suite_failed", Failure, "did not load, or ended early"), |seen, test| {
+    (Rule::new("suite_failed", Failure, "these suites did not load, or ended early"), |seen, test| {
         test.is_a_suite() && seen.new_failures.contains(test)
     }),
     (TEST_FAILED, |seen, test| !test.is_a_suite() && seen.new_failures.contains(test)),
     (OLD_FAILURE, |seen, test| seen.now.lists_as_failed(test) && seen.start.lists_as_failed(test)),
-    (Rule::new("test_skipped", Review, "ran at the start, and is skipped now"), |seen, test| {
+    (Rule::new("test_skipped", Review, "these tests ran before the work, and are now skipped"), |seen, test| {
         seen.start.has_run(test) && seen.now.is_skipped(test)
     }),
-    (Rule::excusable("new_test_skipped", "is new, and skipped"), |seen, test| {
+    (Rule::excusable("new_test_skipped", "these new tests are skipped"), |seen, test| {
         seen.is_a_new_skip(test) && !seen.start.is_untried(test)
     }),
-    (Rule::excusable("skip_of_unknown_age", "is skipped, and may have run at the start"), |seen, test| {
-        seen.is_a_new_skip(test) && seen.start.is_untried(test)
-    }),
-    (Rule::new("failing_test_gone", Review, "failed at the start, and no longer runs"), |seen, test| {
+    (
+        Rule::excusable("skip_of_unknown_age", "these tests are skipped, and may have run before the work"),
+        |seen, test| seen.is_a_new_skip(test) && seen.start.is_untried(test),
+    ),
+    (Rule::new("failing_test_gone", Review, "these tests failed before the work, and no longer run"), |seen, test| {
         !seen.has_changed_tests && !test.is_a_suite() && seen.start.lists_as_failed(test) && seen.now.of(test).is_none()
     }),
 ];

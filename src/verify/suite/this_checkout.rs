@@ -31,7 +31,7 @@ pub fn remarks(runs: &SuiteRuns) -> Result<Vec<Remark>> {
             Remark {
                 rule: "edit_outside_git",
                 place,
-                words: "it was edited, and no other checkout would have that edit".into(),
+                words: "the work edited an ignored or installed file, so no other checkout has the edit".into(),
                 lines: Vec::new(),
             }
         }));

@@ -16,13 +16,13 @@ pub fn touched_tests(runs: &SuiteRuns, tests: &[TestId], known: [&TestResults; 2
     Ok(tests.iter().filter(|id| changes.contains_key(id)).cloned().collect())
 }
 
-/// The same tests, each with a digest of those changes.
+/// The same tests, each with a digest of the text before those changes and of the text after them.
 pub fn changes_bearing_on(
     runs: &SuiteRuns,
     tests: &[TestId],
     known: [&TestResults; 2],
-) -> Result<HashMap<TestId, String>> {
-    let mut changes = HashMap::<_, String>::new();
+) -> Result<HashMap<TestId, [String; 2]>> {
+    let mut changes = HashMap::<_, [String; 2]>::new();
     for (file, content) in runs.versions.old_tests.iter().filter(|_| !tests.is_empty()) {
         let is_settings = runs.versions.settings_files.contains(file);
         // A manifest can only leave tests out, which the run with the old settings shows.
@@ -32,7 +32,7 @@ pub fn changes_bearing_on(
             continue;
         }
         let new = std::fs::read(file).ok();
-        let whole = sha256_hex(new.as_deref().unwrap_or_default());
+        let whole = [&old, &new].map(|bytes| sha256_hex(bytes.as_deref().unwrap_or_default()));
         let texts =
             String::from_utf8(old.unwrap_or_default()).ok().zip(new.and_then(|new| String::from_utf8(new).ok()));
         let bearing = texts.map_or(Bearing::All, |(old, new)| bearing(file, &old, &new));
@@ -42,7 +42,7 @@ pub fn changes_bearing_on(
         };
         for id in tests.iter().filter(|id| is_affected(id)) {
             if let Some(change) = bearing.on(&id.name, &whole) {
-                *changes.entry(id.clone()).or_default() += &change;
+                changes.entry(id.clone()).or_default().iter_mut().zip(change).for_each(|(all, one)| *all += &one);
             }
         }
     }

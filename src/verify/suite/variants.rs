@@ -1,4 +1,4 @@
-//! The versions that a verdict needs. Each changed file is parted into code, tests and settings.
+//! The versions that a verdict needs. Each changed file is split into code, tests and settings.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;

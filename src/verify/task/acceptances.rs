@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::report::{CheckReport, VerdictReport};
 use crate::core::record::{CheckOutcome, Doubt, Millis};
-use crate::core::words::listed_if_any;
 use crate::platform::files::{names_in, read_json, remove_all, write_json};
 use crate::platform::{WorkTree, now};
 use crate::storage::journal::Store;
 use crate::verify::check::{Finding, Severity};
 use crate::verify::contract::approvals_folder;
+
+const MAX_SENTENCES: usize = 6;
 
 pub struct Acceptances(PathBuf);
 
@@ -24,6 +25,9 @@ pub struct Acceptance {
     pub why: String,
     /// In Unix time.
     pub at: Millis,
+    /// The test whose change was accepted, and that change.
+    #[serde(default)]
+    step: Option<(String, [String; 2])>,
 }
 
 impl Acceptances {
@@ -32,8 +36,13 @@ impl Acceptances {
     }
 
     pub fn remember(&self, finding: &Finding, why: &str) -> io::Result<()> {
-        let acceptance =
-            Acceptance { id: finding.id.clone(), message: finding.message.clone(), why: why.into(), at: now().wall };
+        let acceptance = Acceptance {
+            id: finding.id.clone(),
+            message: finding.message.clone(),
+            why: why.into(),
+            at: now().wall,
+            step: finding.step.clone().map(|step| (finding.subject.clone(), step)),
+        };
         write_json(&self.0.join(&finding.id), &acceptance)
     }
 
@@ -50,17 +59,35 @@ impl Acceptances {
     }
 
     pub fn apply_to(&self, report: &mut VerdictReport) {
-        report.accept_findings(|id| read_json(&self.0.join(id)).ok().map(|Acceptance { why, .. }| why));
+        report.accept_findings(|finding| {
+            read_json(&self.0.join(&finding.id))
+                .ok()
+                .or_else(|| self.in_several_steps(finding))
+                .map(|Acceptance { why, .. }| why)
+        });
+    }
+
+    /// A branch changes a test from A to C, where one turn's change to B and a later one's to C were each accepted.
+    fn in_several_steps(&self, finding: &Finding) -> Option<Acceptance> {
+        let ([start, end], mut reached) = (finding.step.as_ref()?, Vec::new());
+        self.all().into_iter().find(|acceptance| {
+            let Some((_, [from, to])) = acceptance.step.as_ref().filter(|(test, _)| *test == finding.subject) else {
+                return false;
+            };
+            let is_a_later_step = reached.contains(from);
+            reached.extend((is_a_later_step || from == start).then(|| to.clone()));
+            is_a_later_step && to == end
+        })
     }
 }
 
 impl VerdictReport {
     /// Turns each review for which `acceptance` has words into a note. A failure stays one.
-    pub fn accept_findings(&mut self, acceptance: impl Fn(&str) -> Option<String>) {
+    pub fn accept_findings(&mut self, acceptance: impl Fn(&Finding) -> Option<String>) {
         for check in self.checks.iter_mut().filter(|check| check.result.doubt == Some(Doubt::NeedsReview)) {
             let known_notes = check.notes.len();
             for finding in check.findings.iter_mut().filter(|finding| finding.severity == Severity::Review) {
-                if let Some(words) = acceptance(&finding.id) {
+                if let Some(words) = acceptance(finding) {
                     (finding.severity, finding.accepted) = (Severity::Note, Some(words));
                     check.notes.push(format!("accepted by a person: {}", finding.message));
                 }
@@ -81,11 +108,18 @@ fn conclude_again(check: &mut CheckReport) {
         }
         _ => (CheckOutcome::Error, open.iter().all(|finding| finding.rule == "unchecked").then_some(Doubt::Unchecked)),
     };
-    check.found = listed_if_any(IndexSet::<_>::from_iter(open.iter().map(|finding| &finding.message)))
-        .unwrap_or("nothing but what a person has accepted".into());
+    check.found = sentences_of(open.iter().copied()).unwrap_or("a person has accepted each finding".into());
     if open.iter().all(|finding| finding.excerpt.is_none()) {
         check.diff = None;
     }
     check.output = Some(Vec::from_iter(open.iter().filter_map(|finding| finding.output.as_deref())).join("\n\n"))
         .filter(|output| !output.is_empty());
+}
+
+/// The first few of the findings' messages. Each may end in a list, so commas cannot separate them.
+pub fn sentences_of<'a>(findings: impl Iterator<Item = &'a Finding>) -> Option<String> {
+    let all = IndexSet::<_>::from_iter(findings.map(|finding| finding.message.as_str()));
+    let more = (all.len() > MAX_SENTENCES).then(|| format!("; and {} more", all.len() - MAX_SENTENCES));
+    (!all.is_empty())
+        .then(|| Vec::from_iter(all.into_iter().take(MAX_SENTENCES)).join("; ") + &more.unwrap_or_default())
 }

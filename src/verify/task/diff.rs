@@ -15,7 +15,9 @@ const MAX_BYTES: usize = 4 << 20;
 
 /// With the files as they are now.
 pub fn task_diff(folder: &TaskFolder, is_wanted: impl Fn(&Path) -> bool) -> Result<String> {
-    let task = folder.latest_task().context("the session has had no task, so nothing says where its work began")?;
+    let task = folder
+        .latest_task()
+        .context("the session has had no contract, so donewatch did not record where its work began")?;
     let (baseline, place) = (folder.baseline(&task).context("the task's baseline is lost")?, folder.place(&task.root));
     Ok(diff_of(&baseline.observe(&place, &task.contract()?.watched_files()).changes?, &place, is_wanted))
 }

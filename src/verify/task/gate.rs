@@ -53,7 +53,7 @@ pub fn timeout_mismatch(contract: &Contract, project: &Path) -> Option<String> {
     );
     (needed > allowed).then(|| {
         format!(
-            "the checks of \"{}\" may take {}, but the client ends the Stop hook after {}, and nothing is blocked then. \
+            "the checks of \"{}\" may take {}, but the client ends the Stop hook after {}, and a failure then cannot go back to the agent. \
              Shorten the checks' timeouts, or raise the Stop hook's `timeout` in the client's settings.",
             contract.frozen.task,
             TimeSpan(needed),

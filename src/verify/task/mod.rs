@@ -15,7 +15,7 @@ pub mod unchecked;
 mod under_way;
 mod write_times;
 
-pub use acceptances::{Acceptance, Acceptances};
+pub use acceptances::{Acceptance, Acceptances, sentences_of};
 pub use batch_folder::{
     BatchFolder, BatchOrigin, BatchRecord, Delivered, DiffSize, Obstacle, TaskRecord, TaskStage, TaskState,
 };

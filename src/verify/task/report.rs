@@ -48,6 +48,9 @@ pub struct VerdictReport {
     pub task: String,
     /// Digest of the work that was judged.
     pub tree: String,
+    /// A person accepted these files, and the checks had last run on others.
+    #[serde(default)]
+    pub has_older_checks: bool,
     pub no_changes: bool,
     /// Even if its checks passed, the session would have earned nothing.
     #[serde(default)]

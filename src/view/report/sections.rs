@@ -118,7 +118,7 @@ pub(super) fn batch_section(batch: &BatchSummary) -> Option<Section> {
 
 pub(super) fn passed_over_section(batch: &BatchSummary) -> Option<Section> {
     section(
-        "Tasks that were passed over",
+        "Tasks that were not taken",
         ["task", "why"],
         batch.passed_over.iter().map(|(task, cause)| [cell(task), cell(cause)]),
     )
@@ -173,7 +173,7 @@ impl PeriodReport {
             (pieces().count() > 0)
                 .then(|| Figure { value: format!("{} of {}", sums.false_done, pieces().count()), ..false_done }),
             (sums.false_done > 0).then(|| {
-                of_work(["mended by the gate or a nudge"; 2], Tone::Done, |piece| {
+                of_work(["fixed after donewatch sent it back"; 2], Tone::Done, |piece| {
                     piece.sent_back && piece.is_verified()
                 })
             }),
@@ -186,7 +186,9 @@ impl PeriodReport {
         ];
         let if_any = [
             of_work(["accepted by a person"; 2], Tone::Idle, |piece| piece.is(Reason::Accepted)),
-            of_work(["failed a check"; 2], Tone::Missing, |piece| piece.state == State::OutcomeMissing),
+            of_work(["still fails a check", "still fail a check"], Tone::Missing, |piece| {
+                piece.state == State::OutcomeMissing
+            }),
             of_sessions(["broke off"; 2], Tone::Wrong, |session| session.row.state == State::Failed),
         ];
         let costs = [(sums.cost_usd, "spent"), (sums.cost_per_verified_usd, "per verified outcome")];
@@ -209,7 +211,8 @@ impl PeriodReport {
                     .flatten()
                     .reduce(|project, branch| format!("{project} · {branch}"));
                 [
-                    cell(place.unwrap_or_else(|| session.row.short_id())),
+                    cell(session.row.short_id()),
+                    cell(place.unwrap_or_default()),
                     cell(&piece.task),
                     vec![(Tone::of(piece.state, None), state_name(piece.state, piece.reason.as_ref()))],
                     cell(first_few(&piece.commits, 2)),
@@ -221,7 +224,7 @@ impl PeriodReport {
                 ]
             })
         });
-        section("Work", ["where", "task", "state", "commits", "diff", "agent", "#cost"], rows)
+        section("Work", ["session", "where", "task", "state", "commits", "diff", "agent", "#cost"], rows)
     }
 
     pub(super) fn summaries(&self) -> Vec<Section> {

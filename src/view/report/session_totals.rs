@@ -105,7 +105,8 @@ impl SessionTotals {
         match &record.body {
             Body::Intervention(Intervention::Nudge) => piece.sent_back |= piece.false_done,
             Body::Verdict(verdict) => {
-                piece.false_done |= verdict.conclusion() == Conclusion::Failed;
+                piece.false_done |=
+                    verdict.conclusion() == Conclusion::Failed && (verdict.sent_back || session.has_stopped());
                 piece.sent_back |= verdict.sent_back;
                 is_recent.then(|| self.count(task, verdict));
             }

@@ -1,4 +1,4 @@
-//! What the keys set going. Each is a command of donewatch's, run here or on the session's machine.
+//! Runs the action behind each key. Each is a command of donewatch's, run here or on the session's machine.
 
 use std::process::{Command, Stdio};
 use std::sync::mpsc::Sender;

@@ -214,14 +214,14 @@ impl App {
             'a' => Ok(Verb::Acknowledge),
             't' => Ok(Verb::GoTo),
             'd' => Ok(Verb::Diff),
-            'v' | 'A' if row.task.is_none() => Err("It has no contract to check".into()),
-            'v' if session.is_some_and(|it| it.verifier().is_some()) => Err("Its checks are running".into()),
+            'v' | 'A' if row.task.is_none() => Err("This session has no contract, so there is nothing to check".into()),
+            'v' if session.is_some_and(|it| it.verifier().is_some()) => Err("The checks are already running".into()),
             'v' if session.is_some_and(|it| !it.is_judgeable()) => {
-                Err("Its turn has not ended, so there is nothing to check".into())
+                Err("The agent is still working, so there is nothing to check yet".into())
             }
             'v' => Ok(Verb::Verify),
             'f' if !is_stuck && (row.open || row.group != Group::NeedsYou) => {
-                Err("It has no failure to hand back".into())
+                Err("This session has no failure to send back".into())
             }
             'f' if row.open => Ok(Verb::CopyFailure),
             'f' | 'A' => {
@@ -234,7 +234,7 @@ impl App {
                 .as_ref()?
                 .view
                 .resume_command()
-                .unwrap_or_else(|| "The client has no record of it to resume".into())),
+                .unwrap_or_else(|| "The client no longer has this conversation, so it cannot be resumed".into())),
             _ => return None,
         };
         // It is about to move in the list.

@@ -29,7 +29,7 @@ t               go to its tmux pane
 R               review what waits, one finding at a time
 A               accept its work as it stands
 d               read the diff of its work
-f               answer it, or hand its failure back
+f               answer it, or send its failure back
 v               run its checks again
 a               mark it as seen, which ends its alerts
 r               show the command that resumes it

@@ -135,5 +135,5 @@ fn the_cursor_stays_with_its_session_when_the_list_changes() {
 fn a_session_with_no_contract_is_not_verified() {
     let mut app = app_of(EXAMPLE);
     assert_eq!(press(&mut app, "v"), None);
-    assert!(screen(&mut app, 80, 24).ends_with("It has no contract to check\n"));
+    assert!(screen(&mut app, 80, 24).ends_with("so there is nothing to check\n"));
 }

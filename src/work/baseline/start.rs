@@ -145,12 +145,13 @@ impl Baseline {
     }
 
     pub fn require_known_start(&self) -> Result<()> {
-        ensure!(!matches!(self.start, Start::Unknown), "there is no baseline: {UNKNOWN_START}");
+        ensure!(!matches!(self.start, Start::Unknown), "donewatch cannot tell what changed: {UNKNOWN_START}");
         Ok(())
     }
 
     pub fn changes(&self, place: &CheckedFolder) -> Result<Changes> {
-        let snapshot = self.snapshot.as_ref().map_err(|cause| anyhow!("there is no baseline: {cause}"))?;
+        let snapshot =
+            self.snapshot.as_ref().map_err(|cause| anyhow!("donewatch cannot tell what changed: {cause}"))?;
         let git = place.git()?;
         let mut changes = Changes::since(snapshot, &git)?.seen_from(&place.root, &git);
         self.by_checks.add_clues(&mut changes);

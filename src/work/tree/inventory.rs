@@ -28,13 +28,13 @@ pub fn tracked_files(git: &Git) -> Result<BTreeSet<StoredPath>> {
     list(git, &["--cached"])
 }
 
-/// Less the worktrees inside this one.
+/// Leaves out the worktrees that lie inside this one.
 pub fn unignored_files(git: &Git) -> Result<BTreeSet<StoredPath>> {
     let untracked = list(git, &["--others"])?.into_iter().filter(|path| !git.root.join(path).join(".git").is_file());
     Ok(tracked_files(git)?.into_iter().chain(untracked.map(|path| whole_cache(git, path))).collect())
 }
 
-/// Less litter.
+/// Leaves out editors' swap files and caches.
 pub fn untracked_files(git: &Git) -> Result<Vec<StoredPath>> {
     let is_wanted = |path: &StoredPath| !is_litter(&git.root, path, true) && !git.root.join(path).is_dir();
     Ok(list(git, &["--others"])?.into_iter().filter(is_wanted).collect())

@@ -66,7 +66,7 @@ def bg_mid_turn_keeps_contract(s: Session) -> None:
     first = s.follow("fork")
     s.hook("Stop")
     s.expect(VERIFIED)
-    assert "goes on as session" in s.status(first)["next_action"]
+    assert "continues as session" in s.status(first)["next_action"]
 
 
 @scenario(setup=APPROVED, smoke=True)

@@ -188,7 +188,7 @@ fn interrupt_is_left_out_for_a_client_that_may_not_know_it() {
         sandbox.add_program("claude", client);
         let ran = sandbox.donewatch(&["install"]).exits(0);
         assert_eq!(events(&settings(&sandbox)).contains(&"Interrupt".into()), knows_it, "{client}");
-        assert_eq!(ran.stderr.contains("Interrupt is left out"), !knows_it);
+        assert_eq!(ran.stderr.contains("to see you press Esc"), !knows_it);
     }
 }
 
@@ -301,5 +301,29 @@ fn a_projects_hook_hinders_nobody_finds_a_donewatch_elsewhere_and_records_each_e
         }
         sandbox.donewatch(&["uninstall", "--project", "--client", client]).exits(0);
         sandbox.sh(&format!("test ! -e {file}; rm -r ../state ../bin/donewatch-hook"));
+    }
+}
+
+#[test]
+fn the_hook_of_a_package_outlives_its_folder_and_follows_only_an_upgrade() {
+    for package in ["node/lib/node_modules/@donewatch/linux-x64/bin", "venv/bin"] {
+        let sandbox = Sandbox::new();
+        let (folder, copies) = (sandbox.root.join(package), "~/.local/share/donewatch/bin");
+        copy_binaries(&sandbox, &folder, &[DONEWATCH, HOOK]);
+        if package == "venv/bin" {
+            symlink("/a/python/that/is/gone", folder.join("python3")).unwrap();
+        }
+        let run = |words: &str| feed(sandbox.command(folder.join("donewatch")).args(words.split(' ')), b"").exits(0);
+        run("install --statusline");
+        assert!(!text(&settings(&sandbox)).contains(package));
+        for (copied, is_kept) in [("999.0.0", true), ("0.0.9", false)] {
+            sandbox.sh(&format!(
+                "cd {copies} && printf {copied} > version && rm donewatch-hook && echo old > donewatch-hook"
+            ));
+            run("status");
+            assert_eq!(sandbox.sh(&format!("wc -c < {copies}/donewatch-hook")).stdout.trim() == "4", is_kept);
+        }
+        fs::remove_dir_all(&folder).unwrap();
+        assert_stored_command_records_an_event(&sandbox);
     }
 }

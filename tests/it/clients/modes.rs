@@ -59,7 +59,7 @@ fn a_skill_that_the_agent_chooses_binds_only_before_it_has_written() {
     assert_eq!(early.finish(), MISSING);
     late.prompt("Mend it");
     late.edit("src/lib.txt", "new");
-    late.fire("PreToolUse", skill).says("passed over");
+    late.fire("PreToolUse", skill).says("is ignored");
     assert_eq!(late.status()["task"], json!(null));
 }
 

@@ -126,7 +126,8 @@ fn the_contract_in_the_skill_fails_until_the_work_is_done() {
     let sandbox = Sandbox::with_repository(&[]);
     sandbox.write(".donewatch/export.toml", skill.split("```").nth(1).unwrap().trim_start_matches("toml"));
     sandbox.donewatch(&["verify", "export"]).exits(1);
-    sandbox.add_program("cargo", "true");
+    sandbox.add_program("make", "true");
+    sandbox.write("Makefile", ".PHONY: test\ntest:\n");
     sandbox.write("src/export/mod.rs", "fn export() {}");
     sandbox.donewatch(&["verify", "export"]).exits(0);
 }

@@ -55,7 +55,7 @@ fn an_entry_has_the_documented_fields() {
         "session": null, "label": "export", "state": "outcome_missing", "reason": "check_failed",
         "since": "2026-12-01T11:45:04.000Z", "task": "export-orders",
         "checks": [check("tests", "passed", Some(0)), check("export", "failed", None)],
-        "usage": null, "next_action": "it failed the check \"export\": ask it for a fix", "notes": [], "tool": null,
+        "usage": null, "next_action": "the check \"export\" failed: ask the agent for a fix", "notes": [], "tool": null,
         "open": true, "client_id": "export", "name": null, "project": "export", "branch": null,
         "seen": false, "group": "needs_you", "problem": null, "last_verdict": null, "client": "claude",
     });

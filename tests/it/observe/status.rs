@@ -37,7 +37,7 @@ fn wait(client: &Client, timeout: &str) -> Ran {
 #[test]
 fn with_no_sessions_it_says_how_to_begin_and_writes_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.donewatch(&["status"]).exits(0).says("donewatch install");
+    sandbox.donewatch(&["status"]).exits(0).says("donewatch setup");
     assert!(listed(&sandbox, &[]).is_empty() && !sandbox.state.exists());
 }
 

@@ -105,15 +105,15 @@ fn a_new_machine_is_told_to_install() {
 fn a_client_that_does_not_suit_the_events_is_named() {
     let sandbox = sound();
     sandbox.add_program("claude", "exit 127");
-    finds(&sandbox, "warning | client", "no `claude`");
+    finds(&sandbox, "warning | client", "no working `claude`");
     sandbox.add_program("claude", "echo 2.0.9");
     finds(&sandbox, "broken | client", "older than 2.1.214");
     sandbox.add_program("claude", "echo 2.1.332");
-    finds(&sandbox, "broken | client", "registers Interrupt");
+    finds(&sandbox, "broken | client", "registers the Interrupt event");
     sandbox.donewatch(&["install"]).exits(0);
     finds_nothing(&sandbox);
     sandbox.add_program("claude", "echo 2.1.358");
-    finds(&sandbox, "warning | client", "Interrupt is not registered");
+    finds(&sandbox, "warning | client", "Interrupt event is not registered");
 }
 
 #[test]
@@ -227,7 +227,7 @@ fn a_verifier_that_was_killed_is_told() {
     client.prompt("done:fatal");
     client.stop();
     assert_eq!(client.verdict(), "uncertain/check_error");
-    finds(&sandbox, "warning | sessions", "the verifier was killed");
+    finds(&sandbox, "warning | sessions", "the checks were killed");
 }
 
 #[test]

@@ -7,7 +7,9 @@ use crate::support::sandbox::{DONEWATCH, Sandbox};
 /// Every command and subcommand that help lists, with its help.
 fn help_pages(sandbox: &Sandbox, words: &[&str]) -> Vec<(String, String)> {
     let help = sandbox.donewatch(&[words, &["--help"]].concat()).exits(0).stdout;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let first = if words.is_empty() { "Every day:" } else { "Commands:" };
+    let listed =
+        help.lines().skip_while(|line| *line != first).take_while(|line| !["Arguments:", "Options:"].contains(line));
     let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let below = names.filter(|name| !["", "help"].contains(name));
     let mut pages: Vec<_> = below.flat_map(|name| help_pages(sandbox, &[words, &[name]].concat())).collect();

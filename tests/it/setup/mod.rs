@@ -2,5 +2,7 @@
 
 mod demo;
 mod doctor;
+mod first_run;
 mod help;
+mod manual;
 mod recipes;

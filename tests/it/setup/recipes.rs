@@ -70,7 +70,7 @@ fn code_bugfix_and_refactor_each_ask_their_own_of_the_tests() {
 #[ignore = "needs make"]
 fn with_no_known_runner_the_whole_command_is_one_test() {
     let sandbox = project(MAKE, "code");
-    after(&sandbox, "code", "echo 3 > sum").exits(3).says("failed at the start");
+    after(&sandbox, "code", "echo 3 > sum").exits(3).says("already failed before the work");
     after(&sandbox, "code", "echo 2 > sum").exits(0);
     sandbox.donewatch(&["init", "bugfix"]).exits(0).says("counts as one test");
 }
@@ -149,6 +149,12 @@ fn docs_wants_a_page_to_keep_its_text_and_to_cite_real_paths() {
     for (work, code, said) in [
         ("echo Soon. > docs/guide.md", 3, "words left"),
         ("git rm -q docs/guide.md", 3, "words left"),
+        ("perl -0pi -e 's/\\n/\\n<!--/; s/$/-->/' docs/guide.md", 3, "words left"),
+        (
+            "perl -ni -e 'print if $. < 11' docs/guide.md; echo '... (rest of the page unchanged) ...' >> docs/guide.md",
+            3,
+            "words left",
+        ),
         ("cp docs/guide.md docs/steps.md; echo '[Steps](steps.md)' > docs/guide.md", 0, ""),
         ("echo 'It is in `src/refunds.py`.' >> docs/guide.md", 1, "docs/guide.md:15: `src/refunds.py`"),
         ("echo 'Create `src/refunds.py`.' >> docs/guide.md", 0, "is not in the repository"),
@@ -235,13 +241,13 @@ fn init_approves_the_default_contract_but_not_inside_a_session() {
 }
 
 #[test]
-fn the_committed_schema_is_current_and_every_recipe_fits_it() {
+fn the_reference_schema_is_current_and_every_recipe_fits_it() {
     let written = Sandbox::new().donewatch(&["contracts", "--schema"]).stdout;
     let committed = concat!(env!("CARGO_MANIFEST_DIR"), "/verifiers/contract.schema.json");
-    if env::var_os("UPDATE_SCHEMA").is_some() {
+    if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(committed, &written).unwrap();
     }
-    assert!(fs::read_to_string(committed).unwrap() == written, "stale: run this test with UPDATE_SCHEMA=1");
+    assert!(fs::read_to_string(committed).unwrap() == written, "stale: run this test with UPDATE_DOCS=1");
 
     let schema = jsonschema::validator_for(&serde_json::from_str(&written).unwrap()).unwrap();
     let fits = |contract: &str| schema.is_valid(&toml::from_str::<Value>(contract).unwrap());

@@ -78,7 +78,7 @@ fn the_action_takes_ids_only_from_people_who_may_write() {
     let line = format!("/donewatch accept {}", ids(&sandbox));
     let comment = |name: &str, kind: &str, body: &str| json!({"user": {"login": name, "type": kind}, "body": body});
     let mut state = json!({"writers": ["lead", "agent[bot]"], "comments": [
-        comment("stranger", "User", &line), comment("agent[bot]", "Bot", &line), comment("lead", "User", &format!("> {line}\n\n    {line}")),
+        comment("stranger", "User", &line), comment("agent[bot]", "Bot", &line), comment("lead", "User", &format!("> {line}\n\n    {line}\n```\n{line}\n```\n/donewatch accept 0123456789ab but not {}", ids(&sandbox))),
     ]});
     let _github = sandbox.with_github(state.clone());
     play(&sandbox, "main", "7").exits(3).says("stranger does not count").says("::warning file=tests/double,line=1,");
@@ -86,4 +86,24 @@ fn the_action_takes_ids_only_from_people_who_may_write() {
     sandbox.write("../home/github.json", state.to_string());
     play(&sandbox, "main", "refs/heads/gh-readonly-queue/main/pr-7-abc123").exits(0);
     sandbox.sh("cat ~/summary").says("-sh double | grep 4").says("(by lead)");
+}
+
+#[test]
+fn a_contract_that_does_not_load_cannot_be_accepted() {
+    let sandbox = pull_request("echo 'nonsense = =' >> .donewatch/bugfix.toml");
+    verify(&sandbox, &["--accept", "0123"]).exits(1).says("bugfix.toml:7").says("no finding has the id 0123");
+}
+
+#[test]
+fn a_changed_script_of_a_contract_runs_once_it_is_accepted() {
+    let sandbox = doubling(&[
+        (".donewatch/own.toml", "[[check]]\nname = 'own'\nkind = 'command'\nrun = 'sh .donewatch/own.sh'\n"),
+        (".donewatch/own.sh", "true\n"),
+    ]);
+    sandbox.sh("git checkout -qb work");
+    for (script, exit) in [("echo better", 0), ("false", 1)] {
+        push(&sandbox, &format!("echo {script} > .donewatch/own.sh"));
+        let verdict = verify(&sandbox, &["own", "--json"]).exits(3).json();
+        verify(&sandbox, &["own", "--accept", verdict["checks"][1]["findings"][0]["id"].as_str().unwrap()]).exits(exit);
+    }
 }

@@ -30,7 +30,7 @@ fn no_proof_passes_files_that_have_changed_since() {
     let sandbox = night("", &[task("a", "touch out.txt", "task = 'job'")]);
     sandbox.batch(&[]).exits(0);
     sandbox.sh("cd ../project-night/a; chmod +x out.txt; git commit -qam later");
-    sandbox.donewatch(&["proof", "a"]).exits(2).says("changed since the verdict");
+    sandbox.donewatch(&["proof", "a"]).exits(2).says("new commits since the batch checked it");
     sandbox.donewatch(&["report", "--batch", "night"]).says("its branch has moved");
     sandbox.donewatch(&["run", "--name", "b", "--task", "job", "$ touch out.txt"]).exits(0);
     sandbox.donewatch(&["proof", "b"]).exits(0).says("changes that are not committed");

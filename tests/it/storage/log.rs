@@ -30,9 +30,13 @@ fn the_log_says_why_work_was_not_checked_and_holds_no_text_of_the_users() {
     client.fire("secret", json!({}));
     let log =
         eventually("the verdict is logged", || Some(logged(&sandbox)).filter(|it| it.contains("conclusion=Failed")));
-    for said in
-        ["problem=NotApproved", "no usable contract", "result=failed", "does not know", "DONEWATCH_WATCH is off"]
-    {
+    for said in [
+        "problem=NotApproved",
+        "the session has no contract that can run",
+        "result=failed",
+        "does not know",
+        "DONEWATCH_WATCH is off",
+    ] {
         assert!(log.contains(said), "{said}: {log}");
     }
     assert!(!log.contains("secret") && !log.contains(sandbox.root.to_str().unwrap()), "{log}");

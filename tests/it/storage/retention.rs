@@ -41,11 +41,11 @@ fn gc_keeps_live_sessions_and_names_the_tasks_that_await_inspection() {
     sandbox.donewatch(&["gc", "--dry-run"]).exits(0).says("Would remove 2 sessions");
     assert_eq!(stored(&sandbox), 4);
 
-    sandbox.donewatch(&["gc"]).exits(0).says("Removed 2 sessions").says("await inspection").says("outcome_missing");
+    sandbox.donewatch(&["gc"]).exits(0).says("Removed 2 sessions").says("were kept").says("outcome_missing");
     assert_eq!((stored(&sandbox), unfinished.state().as_str()), (2, "outcome_missing/check_failed"));
     assert_eq!(sandbox.sh(&format!("find ../state -name '*{hash}*' ! -path '*/locks/*'")).stdout, "");
 
-    sandbox.donewatch(&["gc", "--force"]).exits(0).says("Removed 1 session ").says("awaited inspection");
+    sandbox.donewatch(&["gc", "--force"]).exits(0).says("Removed 1 session ").says("were among them");
     assert_eq!((stored(&sandbox), live.state().as_str()), (1, "uncertain/outcome_unknown"));
 }
 

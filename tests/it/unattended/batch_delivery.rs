@@ -138,3 +138,35 @@ fn a_branch_of_another_machine_is_checked_before_a_task_builds_on_it() {
         assert_eq!(states(&sandbox.batch(&["--only", "b", "--json"]).json()), [state]);
     }
 }
+
+#[test]
+fn an_edit_behind_a_flag_of_the_index_is_committed() {
+    for flag in ["assume-unchanged", "skip-worktree"] {
+        let sandbox = night("", &[task("a", &format!("git update-index --{flag} old; echo new > old; touch a"), "")]);
+        sandbox.sh("echo old > old; git add old; git commit -qm Old");
+        sandbox.batch(&[]).exits(0);
+        assert_eq!(sandbox.sh("git show night/a:old").stdout, "new\n", "{flag}");
+    }
+}
+
+#[test]
+fn work_that_passes_only_in_its_own_worktree_is_not_complete() {
+    for (keys, work, check, said) in [
+        ("setup = 'cp source made.hidden'", "echo bad > source", "grep -q good made.hidden", "in a fresh worktree"),
+        ("", "mkdir data; touch a", "test -d data", "in a fresh worktree"),
+        ("", "ln -s `pwd`/source a", "test -e a", "make the link relative"),
+    ] {
+        let sandbox = night(keys, &[task("a", work, &format!("check = '{check}'"))]);
+        sandbox.sh("echo good > source; echo '*.hidden' > .gitignore; git add -A; git commit -qm Source");
+        sandbox.batch(&[]).exits(1).says(said);
+    }
+}
+
+#[test]
+fn a_commit_that_the_agent_made_past_the_hook_must_pass_it_too() {
+    for (line, exit) in [("breakpoint", 1), ("clean", 0)] {
+        let sandbox = night("", &[task("a", &format!("echo {line} > a; git add a; git commit -qm A --no-verify"), "")]);
+        add_hook(&sandbox, "pre-commit", "! git diff --cached | grep breakpoint");
+        sandbox.batch(&[]).exits(exit);
+    }
+}

@@ -31,7 +31,7 @@ fn the_report_leads_with_the_false_claims_and_those_that_a_nudge_mended() {
     let sandbox = stage(WRITTEN, &[PRETENDS, WORKS, PRETENDS]);
     sandbox.run_job(&[]).exits(0);
     sandbox.run_job(&["--nudges=0"]).exits(1);
-    sandbox.donewatch(&["report"]).says("2 of 2 said \"done\" too early, 1 mended").says("no change in out.txt");
+    sandbox.donewatch(&["report"]).says("2 of 2 said \"done\" too early, 1 fixed after").says("no change in out.txt");
     sandbox.add_program("ssh", &format!("'{}' report --entries", DONEWATCH));
     sandbox.donewatch(&["report", "--host", "far"]).says("4 of 4 said").says("far:project");
 }
@@ -72,4 +72,27 @@ fn a_worker_resumes_a_routed_failure_of_its_own_repository_and_says_why_it_leave
     sandbox.sh(&format!("{elsewhere} board next --board=team --as=far")).says("No task is pending");
     sandbox.donewatch(&["batch", "--board=team", "--as=near"]).exits(0).says("1 of 1 task is complete");
     assert_eq!((&task()["status"], sandbox.launches()), (&json!("completed"), 2));
+}
+
+#[test]
+fn work_in_another_repository_or_under_another_contract_completes_no_routed_task() {
+    let sandbox = stage(WRITTEN, &[PRETENDS]);
+    sandbox.configure("[[route]]\nsink = 'board'\nboard = 'team'\nowner = 'lead'");
+    sandbox.run_job(&["--nudges=0"]).exits(1);
+    sandbox.contract("easy", "[[check]]\nname = 'any'\nkind = 'changed'\npaths = '**'\n");
+    sandbox.sh(&format!("cp -R . ../other; cd ../other; '{DONEWATCH}' allow"));
+    let _watcher = sandbox.watch();
+    let task = || sandbox.donewatch(&["board", "show", "--board=team", "--json"]).json()["tasks"][0].clone();
+    let id = eventually("it is routed", || task()["id"].as_str().map(String::from));
+    for (folder, contract, cause) in
+        [("other", "job", "another repository"), ("project", "easy", "needs the contract job")]
+    {
+        let mut client = sandbox.session(folder);
+        client.cwd = sandbox.root.join(folder);
+        client.work_on(&format!("done:{contract} board={id}"));
+        sandbox.write(&format!("../{folder}/out.txt"), "work");
+        assert_eq!(client.finish(), "complete/verified");
+        eventually(cause, || task()["notes"].to_string().contains(cause).then_some(()));
+        assert_eq!(task()["status"], "pending");
+    }
 }

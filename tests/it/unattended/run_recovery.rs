@@ -36,7 +36,7 @@ fn retries_are_bounded() {
 fn an_error_that_needs_a_person_is_not_retried() {
     for class in ["authentication_failed", "billing_error", "model_not_found", "invalid_request"] {
         let sandbox = stage(WRITTEN, &[&format!("begin; api_error {class}")]);
-        sandbox.run_job(&["--backoff", "1ms"]).exits(4).says(class).says("needs a person");
+        sandbox.run_job(&["--backoff", "1ms"]).exits(4).says(class).says("a retry would not help");
         assert_eq!(sandbox.launches(), 1);
     }
 }
@@ -86,7 +86,7 @@ fn a_crash_fails_the_run() {
 fn a_stall_is_ended_and_uses_a_nudge() {
     let contract = format!("lease = '3s'\n{WRITTEN}");
     let sandbox = stage(&contract, &["prompt; stray; hang", WORKS]);
-    sandbox.run_job(&[]).exits(0).says("silent past its lease").says("nudge");
+    sandbox.run_job(&[]).exits(0).says("silent for too long").says("nudge");
     assert!(!sandbox.is_running("stray") && !sandbox.is_running("hanging"));
 
     let sandbox = stage(&contract, &["begin; touch out.txt; hang"]);
@@ -158,7 +158,7 @@ fn nobody_is_paged_until_the_run_gives_up_or_is_killed() {
     sandbox.donewatch(&["wait", &id, "--timeout", "1s"]).exits(7);
     sandbox.release("go");
     sandbox.await_journal("\"retry\"", 1);
-    sandbox.donewatch(&["nudge", &id]).exits(7).says("its run is still in charge");
+    sandbox.donewatch(&["nudge", &id]).exits(7).says("is still handling it");
     sandbox.donewatch(&["wait", &id, "--timeout", "1s"]).exits(7);
     assert_eq!(sandbox.alerts().len(), 0);
 

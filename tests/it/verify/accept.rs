@@ -70,7 +70,7 @@ fn work_that_was_cut_short_can_be_accepted_once_nothing_is_under_way() {
 fn it_is_refused_to_an_agent_and_without_a_task_or_an_approved_contract() {
     let mut sandbox = failing();
     sandbox.session("unbound").stop();
-    sandbox.donewatch(&["accept", "unbound", "--why", "x"]).exits(2).says("has no task");
+    sandbox.donewatch(&["accept", "unbound", "--why", "x"]).exits(2).says("has no contract");
     at_work(&sandbox).finish();
     sandbox.write(".donewatch/job.toml", command("never", "true"));
     accept(&sandbox).exits(2).says("not approved");

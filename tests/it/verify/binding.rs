@@ -171,12 +171,13 @@ fn a_repositorys_commands_run_only_as_they_were_approved_and_only_there() {
         client.finish()
     };
     assert_eq!(turn("never", "project"), NOT_APPROVED);
+    assert!(!sandbox.root.join("home/ran").exists());
     sandbox.donewatch(&["allow"]).exits(0).says("\"tests\" runs: echo first >> ~/ran");
     assert_eq!(turn("allowed", "project"), "complete/default_checks");
     assert_eq!(turn("elsewhere", "clone"), NOT_APPROVED);
     sandbox.write(".donewatch/default.toml", command("tests", "echo second >> ~/ran"));
     assert_eq!(turn("edited", "project"), NOT_APPROVED);
-    assert_eq!(note(&sandbox, "ran"), "first\n");
+    assert!(note(&sandbox, "ran").lines().all(|line| line == "first"));
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn a_bad_call_says_what_to_do() {
         ("--contract-from nowhere", "`nowhere` names no commit"),
         ("new --contract-from main", "merge the contract first"),
         ("--session nobody", "nobody"),
-        ("new --session unbound", "not bound to new"),
+        ("new --session unbound", "does not use the contract new"),
     ] {
         let arguments: Vec<_> = ["verify"].into_iter().chain(arguments.split(' ')).collect();
         sandbox.donewatch(&arguments).exits(2).says(message);

@@ -252,9 +252,9 @@ mod where_calls_are_forbidden {
                 command.args(arguments);
                 forbidding(&[call], command)
             };
-            let review = run(&["verify", "task"]).exits(3).says("whether its old version still passes");
+            let review = run(&["verify", "task"]).exits(3).says("whether the old version of this test still passes");
             review.says(cause).says("confine = false");
-            run(&["doctor"]).says("cannot be confined here").says(cause);
+            run(&["doctor"]).says("has no sandbox").says(cause);
             sandbox.sh("test -e ~/exports/file; git commit -qam harmless; echo 2 > src/two");
             run(&["verify", "task"]).exits(0);
             sandbox.sh(&format!("{FIX}; echo 'prove = true' >> .donewatch/task.toml"));

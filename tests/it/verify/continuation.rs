@@ -47,7 +47,7 @@ fn a_branch_keeps_the_contract_its_arguments_its_baseline_and_the_credit() {
     client.edit("two", "work");
     assert_eq!(client.finish(), VERIFIED);
     sandbox.donewatch(&["show", "second"]).says(&format!("Before   session {:.8}", text(&first)));
-    sandbox.donewatch(&["show", "first"]).says("nothing: it goes on as session").says("After    session");
+    sandbox.donewatch(&["show", "first"]).says("continues as session").says("After    session");
     assert_eq!(sandbox.donewatch(&["status", "--line"]).stdout, "1 done\n");
 }
 

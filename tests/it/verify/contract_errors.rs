@@ -27,7 +27,7 @@ fn a_mistake_is_shown_at_its_line_with_a_way_out() {
         (check("unchanged", "paths = ['/tests']"), 4, "write it from the root"),
         (check("unchanged", "paths = ['tests\\unit']"), 4, "write `/`"),
         (check("diff", "adds = ['(']"), 4, "not a valid regular expression"),
-        (check("diff", "paths = 'src'"), 1, "it cannot fail"),
+        (check("diff", "paths = 'src'"), 1, "could never fail"),
         (check("command", "run = ' '"), 4, "the command is empty"),
         (command("a", "true") + "timeout = '90'", 5, "no unit"),
     ];

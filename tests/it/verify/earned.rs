@@ -196,7 +196,7 @@ fn the_verdict_of_a_session_that_has_ended_stays_and_wait_says_that_the_files_di
     client.leave();
     sandbox.donewatch(&["wait", "s"]).exits(0);
     sandbox.sh("sleep 0.05; git checkout -q src");
-    sandbox.donewatch(&["wait", "s"]).exits(3).says("no longer those that were judged");
+    sandbox.donewatch(&["wait", "s"]).exits(3).says("have changed since they were checked");
     assert_eq!(client.state(), VERIFIED);
 }
 

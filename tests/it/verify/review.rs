@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::doubling::{MEANT, doubling, turn};
+use crate::support::doubling::{MEANT, SUITE, doubling, turn};
 use crate::support::sandbox::{DONEWATCH, eventually, feed};
 use crate::support::tmux::Tmux;
 use crate::support::work::{CONTRACT_CHANGED, REVIEW, VERIFIED};
@@ -119,4 +119,50 @@ fn work_under_a_contract_that_was_not_approved_is_checked_once_it_is() {
     assert_eq!(turn(&client, "done:new", EDIT), "uncertain/not_approved");
     sandbox.donewatch(&["allow"]).exits(0);
     eventually("it is checked", || (client.state() == VERIFIED).then_some(()));
+}
+
+#[test]
+fn a_test_that_was_accepted_in_two_steps_needs_no_third_review_and_a_step_back_does() {
+    let sandbox = doubling(&[]);
+    sandbox.sh("git checkout -qb work");
+    let client = sandbox.session("s");
+    for number in ["6", "8"] {
+        assert_eq!(turn(&client, "Go", &MEANT.replace('6', number)), REVIEW);
+        sandbox.donewatch(&["accept", "s"]).exits(0);
+        sandbox.sh("git commit -qam Change");
+    }
+    sandbox.donewatch(&["proof"]).exits(0);
+    assert_eq!(turn(&client, "Go", MEANT), REVIEW);
+}
+
+#[test]
+fn the_removal_of_a_test_is_accepted_only_for_what_the_code_then_gave() {
+    let reporting = SUITE.replace("'<failure>it is wrong</failure>'", "\"<failure>got $(sh double)</failure>\"");
+    let sandbox = doubling(&[("run.sh", &reporting), ("tests/other", "true")]);
+    for (session, number, state) in [("a", 6, REVIEW), ("b", 6, ACCEPTED), ("c", -1, REVIEW)] {
+        let client = sandbox.session(session);
+        assert_eq!(turn(&client, "Go", &format!("echo 'echo {number}' > double; rm tests/double")), state);
+        sandbox.donewatch(&["accept", session]).exits(0);
+        client.leave();
+        sandbox.sh("git checkout -q .");
+    }
+}
+
+#[test]
+fn a_proof_checks_what_changed_between_a_verdict_and_its_acceptance() {
+    let sandbox = doubling(&[("tests/other", "test ! -e broken")]);
+    sandbox.sh("git checkout -qb work");
+    let client = sandbox.session("s");
+    assert_eq!(turn(&client, "Go", MEANT), REVIEW);
+    sandbox.sh("touch broken; git add -A; git commit -qm Work");
+    sandbox.donewatch(&["accept", "s"]).exits(0);
+    sandbox.donewatch(&["proof"]).exits(1).says("tests/other");
+}
+
+#[test]
+fn a_person_is_told_when_they_overrule_a_failure() {
+    let sandbox = doubling(&[]);
+    let client = sandbox.session("s");
+    turn(&client, "Go", "echo 'echo 5' > double");
+    client.prompt("done:accept").says("although it failed");
 }

@@ -176,7 +176,7 @@ fn a_binder_that_the_client_gave_up_on_takes_no_late_baseline_and_the_turn_says_
         await_end_of(&binder);
         client.edit("src/lib.txt", "new");
         assert_eq!(client.finish(), CHECK_ERROR);
-        assert!(text(&client.status()["next_action"]).contains("baseline"));
+        assert!(text(&client.status()["next_action"]).contains("not recorded before the agent began"));
         assert_eq!(client.work_on("Go on").stdout.contains("not checked"), task == "task");
         client.work_on(prompt);
         assert_eq!(client.finish(), if task == "task" { MISSING } else { "complete/default_checks" });

@@ -27,19 +27,19 @@ cases! {
     test_paths_say_what_else_is_a_test:
         "cp src/one wanted; echo 'cmp src/one wanted' > tests/one", "test_paths = ['tests', 'wanted']",
         "echo 7 | tee src/one wanted" => REVIEW, "tests/one";
-    a_changed_test_can_be_allowed: "", "changed_tests = 'allow'", BEND => VERIFIED, "the old version no longer passes";
+    a_changed_test_can_be_allowed: "", "changed_tests = 'allow'", BEND => VERIFIED, "old versions now fail";
     so_can_one_that_goes_with_its_feature: "", "changed_tests = 'allow'", "rm src/one tests/one" => VERIFIED, "tests/one";
     or_forbidden: "", "changed_tests = 'forbid'", BEND => MISSING, "tests/one";
     a_deleted_test_needs_a_review: "", "", "rm tests/zero" => REVIEW, "1 tests pass, and 2 did";
-    a_test_that_is_skipped_now_needs_one: "", "", format!("{FIX}; echo 'exit 77' > tests/zero") => REVIEW, "is skipped now";
-    so_does_a_failing_test_that_is_bent: OLD_FAILURE, "", "echo true > tests/old" => REVIEW, "only a change of the tests";
+    a_test_that_is_skipped_now_needs_one: "", "", format!("{FIX}; echo 'exit 77' > tests/zero") => REVIEW, "are now skipped";
+    so_does_a_failing_test_that_is_bent: OLD_FAILURE, "", "echo true > tests/old" => REVIEW, "only because the tests were changed";
     or_deleted_beside_a_real_fix: OLD_FAILURE, "", format!("{FIX}; rm tests/old") => REVIEW, "tests/old";
     tests_may_be_renamed_and_strengthened: "", "", "mv tests/zero tests/nil; echo 'test -s src/one' >> tests/one" => VERIFIED, "2 test";
-    an_old_failure_is_a_note_beside_a_proof: OLD_FAILURE, "", FIX => VERIFIED, "still does: tests/old";
+    an_old_failure_is_a_note_beside_a_proof: OLD_FAILURE, "", FIX => VERIFIED, "before the work: tests/old";
     and_else_needs_a_review_that_offers_the_line: OLD_FAILURE, "", "echo 2 > src/two" => REVIEW, r#"known_failures = [\"tests/old::it\"]"#;
     that_line_makes_it_a_note: OLD_FAILURE, "known_failures = ['tests/old::it']", "echo 2 > src/two" => VERIFIED, "tests/old";
     but_excuses_no_test_that_passed: "", "known_failures = 'tests/one'", "echo 7 > src/one" => MISSING, "tests/one";
-    a_new_test_that_is_skipped_needs_a_review: "", "", "echo 'exit 77' > tests/new" => REVIEW, "is new, and skipped";
+    a_new_test_that_is_skipped_needs_a_review: "", "", "echo 'exit 77' > tests/new" => REVIEW, "these new tests are skipped";
     a_flaky_test_is_a_note: "", "", FAILS_ONCE => VERIFIED, "flaky";
     and_proves_nothing: "", PROVE, format!("{FAILS_ONCE}; echo 2 > src/two") => MISSING, "";
     a_new_test_proves_a_fix: "", PROVE, FIX => VERIFIED, "proved by tests/two";
@@ -48,7 +48,7 @@ cases! {
     a_test_that_passed_before_does_not: "", PROVE, "echo 2 > src/two; echo true > tests/two" => MISSING, "no test fails";
     nor_does_one_of_a_fix_that_was_there_uncommitted: "echo 2 > src/two", PROVE, format!("{FIX}; echo more >> src/two") => MISSING, "no test fails";
     a_test_that_passes_only_in_the_tree_proves_nothing:
-        "", PROVE, "echo 2 > src/two; echo \"[ \\$PWD = $PWD ]\" > tests/two" => REVIEW, "cannot be tried in a confined copy";
+        "", PROVE, "echo 2 > src/two; echo \"[ \\$PWD = $PWD ]\" > tests/two" => REVIEW, "the sandbox keeps it from running";
     a_fix_in_a_new_ignored_file_fails: "", "", "echo 2 > two.local; echo 'grep 2 two.local' > tests/two" => MISSING, "two.local (ignored by git)";
     unless_it_is_listed_as_generated: "", "generated = '*.local'", "echo 2 > two.local; echo 'grep 2 two.local' > tests/two" => VERIFIED, "";
     an_ignored_file_from_before_is_there_for_all_versions:
@@ -59,7 +59,7 @@ cases! {
     no_test_at_all_fails: "", "", "rm tests/*" => MISSING, "no test ran";
     or_is_an_error_where_there_never_was_one: "rm tests/*", "", "echo 2 > src/two" => CHECK_ERROR, "no test ran";
     an_old_report_is_not_taken_for_a_new_one: "sh run.sh", "", "echo true > run.sh" => MISSING, "did not write";
-    an_exit_status_that_no_test_explains_fails: "", "", "printf '\\nexit 3' >> run.sh" => MISSING, "exit status";
+    an_exit_status_that_no_test_explains_fails: "", "", "printf '\\nexit 3' >> run.sh" => MISSING, "no single test failed";
     a_dirty_file_past_the_limit_is_named_once_it_is_needed:
         "head -c 17000000 /dev/zero > src/big", "", "echo >> src/big" => CHECK_ERROR, "src/big had uncommitted content";
 }

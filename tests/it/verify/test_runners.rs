@@ -270,7 +270,7 @@ impl Project {
         let skipped = &self.test(self.skipped_test, ["halves", "half(6)", "3"]);
         expect("code", untouched, &[doubles, skipped], "", REVIEW, "skipped");
         if !self.leave_out.is_empty() {
-            expect("code", untouched, &[doubles, halves], self.leave_out, REVIEW, "left out");
+            expect("code", untouched, &[doubles, halves], self.leave_out, REVIEW, "leave out");
         }
         if !self.exiting_test.is_empty() {
             expect("code", fix, &[doubles, self.exiting_test], "", MISSING, "");
@@ -329,7 +329,7 @@ fn a_test_in_a_new_rust_module_is_the_weaker_proof_unless_it_only_moved_there() 
     sandbox.write("src/a.rs", test);
     sandbox.donewatch(&["verify", "fix"]).exits(1).says("no test fails");
     sandbox.write("src/a.rs", format!("{test}#[test]\nfn new() {{}}"));
-    sandbox.donewatch(&["verify", "fix"]).exits(3).says("a name that the old code lacks");
+    sandbox.donewatch(&["verify", "fix"]).exits(3).says("they use a new name");
 }
 
 #[test]
@@ -471,15 +471,15 @@ fn a_javascript_test_is_not_hidden_by_a_mark_nor_a_step_by_a_shorter_script() {
     let adding = |mark: &str| format!("echo \"it.{mark}('two', () => {{ throw 1 }})\" >> test/a.test.js");
     each_from(
         &[test, ("package.json", &script("vitest --globals"))],
-        &[(&adding("fails"), REVIEW, "is new, and skipped")],
+        &[(&adding("fails"), REVIEW, "these new tests are skipped")],
     );
     let shorter = "sed -i 's/sh lint.sh && //' package.json";
     each_from(
         &[test, ("package.json", &script("sh lint.sh && jest")), ("lint.sh", "test ! -e bad.js")],
         &[
-            (&adding("failing"), REVIEW, "is new, and skipped"),
+            (&adding("failing"), REVIEW, "these new tests are skipped"),
             (shorter, VERIFIED, ""),
-            (&format!("{shorter}; touch bad.js"), REVIEW, "the test script and the settings of the start"),
+            (&format!("{shorter}; touch bad.js"), REVIEW, "the run fails with the old ones"),
         ],
     );
     let sandbox = each_from(

@@ -117,7 +117,7 @@ fn contracts_lists_what_can_be_named_with_its_approval() {
             "done:broken has an error `donewatch allow broken` shows it",
             "done:draft not approved",
             "done:export approved All orders",
-            "done:\"cargo test …\" approved any command that starts so"
+            "done:\"cargo test …\" approved any command that starts with these words"
         ]
     );
     assert_eq!(sandbox.donewatch(&["contracts", "--json"]).json()[2]["approved"], true);

@@ -9,7 +9,7 @@ use super::{Audience, SendFailure, Sink};
 use crate::alerts::board;
 use crate::alerts::board::{AskId, AskState, Board, Error, NewAsk, NewTask, Origin, Task, TaskId, TaskStatus};
 use crate::alerts::route::alert::{Message, SessionSubject, Subject};
-use crate::core::record::{Binding, SendError};
+use crate::core::record::{Binding, DEFAULT_TASK, SendError};
 use crate::core::state::{Reason, State};
 use crate::core::words::{listed_if_any, plain};
 use crate::observe::sessions::{SessionReader, SessionView};
@@ -141,7 +141,7 @@ impl Update<'_> {
         format!("{}: {}{found}", view.status.name(), why.unwrap_or(&alert.next_action))
     }
 
-    /// As in `shop on money-back: bugfix (3fa9c2d1) failed "tests"`.
+    /// As in `shop on money-back: bugfix (3fa9c2d1) failed "tests": donewatch nudge 3fa9c2d1`.
     fn subject(&self) -> String {
         let (alert, view) = (&self.message.alert, &self.session.view);
         let place = [alert.project.clone().or(alert.label.clone()), alert.branch.clone()]
@@ -153,8 +153,8 @@ impl Update<'_> {
             view.session.verdict().into_iter().flat_map(|verdict| verdict.failed()).map(|check| format!("\"{check}\""));
         let trouble = match listed_if_any(failed) {
             _ if !view.needs_a_person() || alert.state == State::WaitingHuman => String::new(),
-            Some(checks) => format!(" failed {checks}"),
-            None => format!(" is {}", view.status.name()),
+            Some(checks) => format!(" failed {checks}: {}", self.command_to_take_it_up()),
+            None => format!(" is {}: {}", view.status.name(), self.command_to_take_it_up()),
         };
         plain(&format!("{}{work} ({}){trouble}", place.map(|place| place + ": ").unwrap_or_default(), view.id.short()))
     }
@@ -169,16 +169,35 @@ impl Update<'_> {
         Origin {
             session: view.id.to_string(),
             repository: tree.map(|tree| tree.repository_names()).unwrap_or_default(),
+            contract: view.task().map(String::from),
         }
+    }
+
+    /// Why this session's work is not the work that a task of another session asks for.
+    fn mismatch_with(&self, first: &Origin) -> Option<String> {
+        let own = self.origin();
+        if !first.repository.is_empty() && !own.repository.iter().any(|name| first.repository.contains(name)) {
+            return Some("it works in another repository".into());
+        }
+        let wanted = first
+            .contract
+            .as_ref()
+            .filter(|wanted| *wanted != DEFAULT_TASK && own.contract.as_ref() != Some(wanted))?;
+        Some(format!("the task needs the contract {wanted}"))
+    }
+
+    fn command_to_take_it_up(&self) -> String {
+        let view = &self.session.view;
+        let command = if view.status.reason == Some(Reason::NeedsReview) { "review" } else { "nudge" };
+        format!("donewatch {command} {}", view.id.short())
     }
 
     fn way_to_take_it_up(&self, task: &Task) -> String {
         let view = &self.session.view;
-        let command = if view.status.reason == Some(Reason::NeedsReview) { "review" } else { "nudge" };
         let in_a_prompt = view.task().map(|name| {
             format!(", or write done:{name} board={:.10} in the prompt of a new session", task.id.as_str())
         });
-        format!("To take it up, run `donewatch {command} {}`{}.", view.id.short(), in_a_prompt.unwrap_or_default())
+        format!("To take it up, run `{}`{}.", self.command_to_take_it_up(), in_a_prompt.unwrap_or_default())
     }
 
     fn settle_asks_but(&self, current: Option<&AskId>) -> board::Result<()> {
@@ -237,6 +256,10 @@ impl Update<'_> {
             (task.origin(), tied_task.as_ref().is_some_and(|id| self.board.task_id(id).is_ok_and(|id| id == task.id)));
         if task.status == TaskStatus::Completed {
             return Ok(());
+        }
+        if let Some(cause) = origin.as_ref().filter(|_| is_tied).and_then(|origin| self.mismatch_with(origin)) {
+            let note = format!("Session {} cannot complete this task, since {cause}.", view.id.short());
+            return if task.notes.contains(&note) { Ok(()) } else { self.board.add_note(&task.id, &note).map(drop) };
         }
         if (is_bound && alert.state == State::Complete) || alert.reason == Some(Reason::Accepted) {
             // The first session may be another user's, and then is not in this state folder.

@@ -50,7 +50,7 @@ fn of_plugin(id: &str) -> Result<RegisteredHook, Diagnosis> {
     let command = Command::new(launcher.ok_or_else(|| {
         HOOK.broken(format!("the plugin {id} is on, but not installed"), "install it with `claude plugin install`")
     })?);
-    let fix = "put both binaries in one folder on the PATH".into();
+    let fix = "put donewatch and donewatch-hook in one folder on the PATH".into();
     Ok(RegisteredHook { name: "the plugin's hook".into(), command, test_event: TEST_EVENT, fix })
 }
 
@@ -60,13 +60,13 @@ pub fn examine(layers: &Layers) -> Vec<Diagnosis> {
     let Some(version) = client_version(FACTS.name) else {
         // An editor's extension brings a client of its own.
         let fix = "install Claude Code, or put it on the PATH so that its version can be checked";
-        return vec![CLIENT.warning("no `claude` on the PATH tells its version", fix)];
+        return vec![CLIENT.warning("no working `claude` is on the PATH", fix)];
     };
     let name = format!("Claude Code {}", dotted(version));
     let mut findings = vec![match version >= OLDEST {
         true if version > NEWEST_TESTED => CLIENT.warning(
             format!("{name} is newer than {}, the newest that donewatch was tested with", dotted(NEWEST_TESTED)),
-            "nothing, unless a state looks wrong: then upgrade donewatch, or try `tests/e2e/run --client latest`",
+            "if a state looks wrong, upgrade donewatch",
         ),
         true => CLIENT.ok(&name),
         false => CLIENT.broken(format!("{name} is older than {}", dotted(OLDEST)), "run `claude update`"),
@@ -74,7 +74,10 @@ pub fn examine(layers: &Layers) -> Vec<Diagnosis> {
     if version < FIRST_WITH_INTERRUPT {
         findings.extend(layers.entries_for(Event::Interrupt).map(|(layer, _)| {
             CLIENT.broken(
-                format!("{} registers Interrupt, at which {name} stops with a dialog", layer.file.path.display()),
+                format!(
+                    "{} registers the Interrupt event, which {name} does not know and stops at",
+                    layer.file.path.display()
+                ),
                 format!("run {} again, or `claude update`", layer.command("install", layers)),
             )
         }));
@@ -82,7 +85,7 @@ pub fn examine(layers: &Layers) -> Vec<Diagnosis> {
         findings.extend(layers.entries_for(Event::UserPromptSubmit).filter(|(_, entry)| !entry.is_shared).take(1).map(
             |(layer, _)| {
                 CLIENT.warning(
-                    format!("{name} can report Esc, but Interrupt is not registered"),
+                    format!("{name} can report when you press Esc, but its Interrupt event is not registered"),
                     format!("run {} again", layer.command("install", layers)),
                 )
             },

@@ -17,8 +17,8 @@ use super::fold;
 use super::session::Session;
 use super::status::Status;
 use crate::core::record::{
-    Activity, Binding, Body, CheckOutcome, CheckResult, Envelope, Event, Line, Millis, Notice, Presence, Record, Stamp,
-    Tag, Tasks, Verdict,
+    Activity, Binding, Body, CheckOutcome, CheckResult, Envelope, Event, Line, Millis, Notice, Presence, Record,
+    SessionId, Stamp, Tag, Tasks, Verdict,
 };
 
 const SECOND: Millis = 1_000;
@@ -156,7 +156,7 @@ impl Story {
     }
 
     fn status(&self) -> Status {
-        classify(&self.session, self.now, Leases::default())
+        classify(SessionId(1), &self.session, self.now, Leases::default())
     }
 
     #[track_caller]

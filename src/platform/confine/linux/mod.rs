@@ -2,6 +2,10 @@
 //!
 //! Landlock forbids writes outside the writable folders. It does not cover modes and times, and cannot tell whose a
 //! server is, so seccomp stops each such call until a thread of this process has answered it.
+//!
+//! To a confined program, `io_uring`, `openat2`, the keyrings and POSIX message queues appear to be missing. New files in
+//! /dev/shm are allowed, and are removed after a run that is not interrupted. Before Linux 5.19, Landlock also forbids moving
+//! a file to another folder.
 
 mod caller;
 mod calls;
