@@ -38,7 +38,7 @@ fn shop() -> Sandbox {
         ("tests/total.rs", "#[test]\nfn two_prices() {\n    assert_eq!(shop::total(&[1, 2]), 3);\n}\n"),
     ]);
     with_toolchains(&mut sandbox);
-    sandbox.sh("git clone -q --bare . ../remote.git; git remote add origin ../remote.git; git fetch -q");
+    sandbox.sh("git clone -q --bare . ../remote.git; git remote add origin $PWD/../remote.git; git fetch -q");
     sandbox.add_program("donewatch", &format!("exec {DONEWATCH} \"$@\""));
     sandbox.add_program("gh", r#"[ "$2" = list ] && echo '[]' || cat > /dev/null"#);
     let client = include_str!("../support/run_double.sh");

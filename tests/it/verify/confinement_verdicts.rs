@@ -18,7 +18,7 @@ cases! {
     known_failures_excuses_it: SAYS_WHY, "known_failures = 'tests/one'", BREAK => VERIFIED, "tests/one";
     to_bend_it_leaves_a_question_open: WRITES_OUTSIDE, "", BEND => REVIEW, "The sandbox refused a change of";
     and_so_does_a_changed_helper: format!("{WRITES_OUTSIDE}; mkdir tests/lib; echo a > tests/lib/a"), "", "echo b > tests/lib/a" => REVIEW, "keeps it from running: tests/one";
-    unless_changed_tests_are_allowed: WRITES_OUTSIDE, "changed_tests = 'allow'", BEND => VERIFIED, "was not tried";
+    unless_changed_tests_are_allowed: WRITES_OUTSIDE, "changed_tests = 'allow'", BEND => VERIFIED, "were not tried";
     an_open_question_is_never_a_failure: WRITES_OUTSIDE, "changed_tests = 'forbid'", "echo true > tests/one" => REVIEW, "cannot tell";
     to_delete_it_is_a_review: WRITES_OUTSIDE, "", format!("{FIX}; rm tests/one") => REVIEW, "tests/one";
     it_does_not_hide_another_that_is_deleted: WRITES_OUTSIDE, "", "rm tests/zero" => REVIEW, "1 tests pass, and 2 did";
