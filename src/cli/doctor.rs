@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<Exit> {
         findings.iter().try_for_each(|finding| output::print(text(finding)))?;
         output::print(match (broken, warnings) {
             (0, 0) => "\nAll is well.".into(),
-            (0, _) => "\nNothing is broken.".into(),
+            (0, _) => "\nNothing is broken, but read the warnings.".into(),
             _ => format!("\n{broken} broken. Fix the first, and run `donewatch doctor` again."),
         })?;
     }

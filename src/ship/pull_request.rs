@@ -76,7 +76,7 @@ impl PullRequest {
             .context("the default branch is not known: run `git remote set-head origin --auto`")?;
         ensure!(branch != default, "the work is on {default} itself: run `git switch -c NAME` first");
         if let Some(files) = listed_if_any(&proof.uncommitted).filter(|_| !is_draft) {
-            bail!("the checks saw changes that are not committed, in {files}: commit or remove them, or pass --draft");
+            bail!("some changes are not committed, in {files}: commit them first, or pass --draft");
         }
         let next = if proof.reason == Some(Reason::NeedsReview) {
             "run `donewatch review`"

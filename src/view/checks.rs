@@ -85,7 +85,11 @@ fn ids(check: &CheckReport) -> String {
         .findings
         .iter()
         .filter(|finding| finding.severity == Severity::Review && check.result.doubt == Some(Doubt::NeedsReview));
-    waiting.map(|finding| format!("         {DIM}{}{DIM:#} {}\n", finding.id, plain(&finding.message))).collect()
+    let waiting = Vec::from_iter(waiting);
+    // The words of a single finding are in `found` already.
+    let about =
+        |finding: &Finding| if waiting.len() > 1 { format!(" for {}", plain(&finding.subject)) } else { String::new() };
+    waiting.iter().map(|finding| format!("         id:       {}{}\n", finding.id, about(finding))).collect()
 }
 
 fn notes(check: &CheckReport) -> String {

@@ -156,9 +156,9 @@ impl fmt::Display for Cause {
         match self {
             Self::Hook(event) => event.fmt(f),
             Self::Presence => f.write_str("the client's status"),
-            Self::Contract => f.write_str("its task"),
+            Self::Contract => f.write_str("the contract"),
             Self::Checks => f.write_str("checks"),
-            Self::Run => f.write_str("its run"),
+            Self::Run => f.write_str("donewatch run"),
             Self::Usage => f.write_str("telemetry"),
             Self::Time => f.write_str("time passed"),
         }

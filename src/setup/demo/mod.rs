@@ -11,7 +11,7 @@ const CONTRACT: &str = r#"[[check]]
 name = "tests"
 kind = "tests"
 prove = true  # some test must fail on the old code and pass on the new
-run = "sh test.sh"  # pytest, cargo, go, jest, vitest, mocha and node need neither line
+run = "sh test.sh"  # with a usual runner, such as pytest, you can leave out `run` and `report`
 report = "report.xml"
 "#;
 

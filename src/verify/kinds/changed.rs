@@ -35,7 +35,12 @@ impl Kind for Changed {
             (_, true) => "one of ",
             (_, false) => "each of ",
         };
-        format!("a {}change in {which}{}", if self.committed { "committed " } else { "" }, self.paths)
+        let files = match &*self.paths.to_string() {
+            "**" => "any file".into(),
+            "**, !.donewatch/**" => "any file outside .donewatch/".into(),
+            globs => format!("{which}{globs}"),
+        };
+        format!("a {}change in {files}", if self.committed { "committed " } else { "" })
     }
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {
@@ -58,7 +63,9 @@ impl Kind for Changed {
         let globs = self.paths.included.iter();
         let unmet: Vec<_> = globs.filter(|glob| !changes.iter().any(|(path, _)| matches(glob, path))).collect();
         let is_met = if self.any { !changes.is_empty() } else { unmet.is_empty() };
-        require!(is_met || unmet.iter().all(|glob| glob.text != "**"), "no file was changed");
+        let wants_any = unmet.iter().any(|glob| glob.text == "**");
+        require!(is_met || !wants_any || !is_of_contracts(context.changes(|_| true)?), "only contracts changed");
+        require!(is_met || !wants_any, "no file was changed");
         require!(is_met, "no change in {}", listed(unmet.iter().map(|glob| &glob.text)));
         Ok(Judgement::passed(format!("changed: {}", listed(changes.iter().map(|(path, _)| path.display())))))
     }

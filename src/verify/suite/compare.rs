@@ -28,11 +28,14 @@ const NO_PROOF: Rule = Rule::new(
     Severity::Failure,
     "no test fails on the old code and passes on the new: add one that shows the fault, and fix the code",
 );
-const NEW_TEST_NEVER_RAN: Rule = Rule::excusable("new_test_never_ran", "these new tests never ran");
-const FEWER_TESTS: Rule =
-    Rule::new("fewer_tests", Severity::Review, "only {} tests pass, and {} did before the work. These are gone");
+const NEW_TEST_NEVER_RAN: Rule = Rule::excusable("new_test_never_ran", "<this new test|these new tests> never ran");
+const FEWER_TESTS: Rule = Rule::new(
+    "fewer_tests",
+    Severity::Review,
+    "only {} tests pass, and {} did before the work. <This one is|These are> gone",
+);
 const LEFT_OUT_BY_SETTINGS: Rule =
-    Rule::new("left_out_by_settings", Severity::Review, "changed settings or hooks leave out these tests");
+    Rule::new("left_out_by_settings", Severity::Review, "changed settings or hooks leave out <this test|these tests>");
 const FAILS_WITH_OLD_SETTINGS: Rule = Rule::new(
     "fails_with_old_settings",
     Severity::Review,
@@ -41,10 +44,10 @@ const FAILS_WITH_OLD_SETTINGS: Rule = Rule::new(
 const WEAK_PROOF: Rule = Rule::new(
     "weak_proof",
     Severity::Review,
-    "these tests fail on the old code only because they use a new name, so they do not show that a bug is fixed",
+    "<this test fails|these tests fail> on the old code only because <it uses|they use> a new name, which does not show that a bug is fixed",
 );
 const KNOWN_FAILURE: Rule =
-    Rule::new("known_failure", Severity::Note, "these tests fail, and `known_failures` lists them");
+    Rule::new("known_failure", Severity::Note, "<this test fails|these tests fail>, as `known_failures` allows");
 
 /// Stands for a failure of the runner that is no test's, such as too little coverage.
 const EXIT_STATUS: &str = "the runner's exit status";

@@ -18,22 +18,22 @@ use crate::verify::versions::{FileContent, Version};
 const UNNOTICED: Rule = Rule::new(
     "unnoticed_change",
     Severity::Failure,
-    "no test notices the change to these functions. Add a test for each",
+    "no test notices the change to <this function. Add a test for it|these functions. Add a test for each>",
 );
 const DELEGATES: Rule = Rule::new(
     "unnoticed_delegation",
     Severity::Review,
-    "these functions now call a new one, and no test notices. That is fine if their code has only moved",
+    "<this function now calls|these functions now call> a new one, and no test notices. That is fine if the code has only moved",
 );
 const NOT_BUILT: Rule = Rule::new(
     "reversal_not_built",
     Severity::Note,
-    "these functions were not tried, since the code does not build without their change",
+    "<this function was|these functions were> not tried, since the code does not build without the change",
 );
 const NOT_TRIED: Rule = Rule::new(
     "not_tried",
     Severity::Review,
-    "these functions were not tried, since the check's `timeout` ran out or the tests cannot run in the sandbox",
+    "<this function was|these functions were> not tried, since the check's `timeout` ran out or the tests cannot run in the sandbox",
 );
 
 enum Outcome {

@@ -113,8 +113,8 @@ struct Raised {
 
 impl Raised {
     fn sentence(&self) -> String {
-        let (words, names) = (&self.rule.words, self.tests.iter().map(|(id, _)| id));
-        if self.tests.is_empty() { words.to_string() } else { format!("{words}: {}", listed(names)) }
+        let (words, names) = (self.rule.words_for(self.tests.len()), self.tests.iter().map(|(id, _)| id));
+        if self.tests.is_empty() { words } else { format!("{words}: {}", listed(names)) }
     }
 }
 
@@ -243,8 +243,7 @@ impl Findings {
     fn as_data(&self, runs: &SuiteRuns, known: [&TestResults; 2], diffs: &TestDiffs) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
         for raised in [Severity::Failure, Severity::Review, Severity::Note].into_iter().flat_map(|one| self.of(one)) {
-            let (Rule { name, severity, words, .. }, is_a_review) =
-                (&raised.rule, raised.rule.severity == Severity::Review);
+            let (Rule { name, severity, .. }, is_a_review) = (&raised.rule, raised.rule.severity == Severity::Review);
             let changes =
                 changes_bearing_on(runs, &Vec::from_iter(raised.tests.iter().map(|(id, _)| id.clone())), known)?;
             let whole_run = [(TestId::default(), raised.sentence())];
@@ -269,7 +268,11 @@ impl Findings {
                 }
                 finding.step = step.cloned();
                 finding.place = Some(id.suite.clone()).filter(|suite| !suite.is_empty());
-                finding.message = if raised.tests.is_empty() { words.to_string() } else { format!("{words}: {id}") };
+                finding.message = if raised.tests.is_empty() {
+                    raised.sentence()
+                } else {
+                    format!("{}: {id}", raised.rule.words_for(1))
+                };
                 if is_a_review {
                     let is_of_changed_tests = raised.tests.is_empty() || !change.is_empty();
                     finding.excerpt =

@@ -19,24 +19,24 @@ use crate::verify::versions::{FileContent, Version};
 const TEST_CHANGED: Rule = Rule::new(
     "test_changed",
     Severity::Review,
-    "the work changed or removed these tests, and their old versions now fail",
+    "the work changed or removed <this test, and its old version now fails|these tests, and their old versions now fail>",
 );
 const OLD_RUN_FAILS: Rule =
     Rule::new("test_changed", Severity::Review, "the test run fails with the old tests, though no single test does");
 const MENDED_IN_THE_TEST: Rule = Rule::new(
     "mended_in_the_test",
     Severity::Review,
-    "these tests failed before the work, and pass only because the tests were changed",
+    "<this test|these tests> failed before the work, and <passes|pass> only because the tests were changed",
 );
 const OLD_VERSION_SKIPPED: Rule = Rule::new(
     "old_version_skipped",
     Severity::Review,
-    "the work changed these tests, and their old versions are now skipped",
+    "the work changed <this test, and its old version is|these tests, and their old versions are> now skipped",
 );
 const OLD_VERSION_NOT_TRIED: Rule = Rule::new(
     "old_version_not_tried",
     Severity::Note,
-    "the old versions of these tests were not tried, since they cannot run in the sandbox",
+    "<the old version of this test was not tried, since it|the old versions of these tests were not tried, since they> cannot run in the sandbox",
 );
 const OLD_TESTS_MOVED: Rule = Rule::new(
     "old_tests_moved",

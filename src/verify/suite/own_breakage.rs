@@ -14,14 +14,20 @@ use crate::verify::versions::{FileContent, Version};
 use crate::work::baseline::EarlierFiles;
 use crate::work::tree::{StoredFile, last_change};
 
-const BROKEN_IN_AN_EARLIER_TURN: Rule =
-    Rule::new("broken_in_an_earlier_turn", Severity::Failure, "an earlier turn of this session broke these tests");
-const BROKEN_BY_THE_MOVE: Rule =
-    Rule::new("broken_by_the_move", Severity::Failure, "these tests passed before the rebase or merge, and now fail");
+const BROKEN_IN_AN_EARLIER_TURN: Rule = Rule::new(
+    "broken_in_an_earlier_turn",
+    Severity::Failure,
+    "an earlier turn of this session broke <this test|these tests>",
+);
+const BROKEN_BY_THE_MOVE: Rule = Rule::new(
+    "broken_by_the_move",
+    Severity::Failure,
+    "<this test|these tests> passed before the rebase or merge, and now <fails|fail>",
+);
 const FAILS_WITH_NEW_PACKAGES: Rule = Rule::new(
     "fails_with_new_packages",
     Severity::Review,
-    "these tests fail, perhaps because the work changed the installed packages",
+    "<this test fails|these tests fail>, perhaps because the work changed the installed packages",
 );
 
 /// `old` are the tests that fail both at the start and now.

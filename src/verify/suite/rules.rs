@@ -2,10 +2,13 @@
 //! A rule that needs further runs is a constant in the file that makes them.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use indexmap::IndexSet;
+use regex::Regex;
 
 use super::results::{TestId, TestOutcome, TestResults};
+use crate::core::words::pattern;
 use crate::verify::check::Severity::{self, Failure, Note, Review};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -13,7 +16,7 @@ pub struct Rule {
     /// Programs read it as the `rule` of a finding.
     pub name: &'static str,
     pub severity: Severity,
-    /// The names of the tests follow them. `{}` stands for a detail.
+    /// The names of the tests follow them. `{}` stands for a detail, and `<a|b>` for the singular and the plural.
     pub words: Cow<'static, str>,
     /// A test that proves the work, or a line of `known_failures`, turns the finding into a note.
     pub is_excusable: bool,
@@ -28,6 +31,11 @@ impl Rule {
         Self { name, severity: Review, words: Cow::Borrowed(words), is_excusable: true }
     }
 
+    pub fn words_for(&self, tests: usize) -> String {
+        static CHOICE: LazyLock<Regex> = LazyLock::new(|| pattern(r"<([^<|>]+)\|([^<|>]+)>"));
+        CHOICE.replace_all(&self.words, if tests == 1 { "$1" } else { "$2" }).into()
+    }
+
     pub fn with(self, detail: impl ToString) -> Self {
         Self { words: self.words.replacen("{}", &detail.to_string(), 1).into(), ..self }
     }
@@ -40,9 +48,9 @@ pub const TEST_FAILED: Rule = Rule::new("test_failed", Failure, "failed");
 pub const FAILURE_OF_UNKNOWN_AGE: Rule = Rule::new(
     "failure_of_unknown_age",
     Severity::Review,
-    "these tests fail, and donewatch cannot tell whether they failed in the same way before the work",
+    "<this test fails|these tests fail>, and donewatch cannot tell whether <it|they> failed in the same way before the work",
 );
-pub const OLD_FAILURE: Rule = Rule::excusable("old_failure", "these tests already failed before the work");
+pub const OLD_FAILURE: Rule = Rule::excusable("old_failure", "<this test|these tests> already failed before the work");
 
 /// What the rules of the table look at.
 pub struct Evidence<'a> {
@@ -64,27 +72,46 @@ impl Evidence<'_> {
 type Holds = fn(&Evidence, &TestId) -> bool;
 
 const TABLE: [(Rule, Holds); 8] = [
-    (Rule::new("flaky", Note, "these tests are flaky: they failed, and passed when run again"), |seen, test| {
-        seen.now.tests.get(test) == Some(&TestOutcome::Flaky)
-    }),
-    (Rule::new("suite_failed", Failure, "these suites did not load, or ended early"), |seen, test| {
+    (
+        Rule::new(
+            "flaky",
+            Note,
+            "<this test is flaky: it|these tests are flaky: they> failed, and passed when run again",
+        ),
+        |seen, test| seen.now.tests.get(test) == Some(&TestOutcome::Flaky),
+    ),
+    (Rule::new("suite_failed", Failure, "<this suite|these suites> did not load, or ended early"), |seen, test| {
         test.is_a_suite() && seen.new_failures.contains(test)
     }),
     (TEST_FAILED, |seen, test| !test.is_a_suite() && seen.new_failures.contains(test)),
     (OLD_FAILURE, |seen, test| seen.now.lists_as_failed(test) && seen.start.lists_as_failed(test)),
-    (Rule::new("test_skipped", Review, "these tests ran before the work, and are now skipped"), |seen, test| {
-        seen.start.has_run(test) && seen.now.is_skipped(test)
-    }),
-    (Rule::excusable("new_test_skipped", "these new tests are skipped"), |seen, test| {
+    (
+        Rule::new("test_skipped", Review, "<this test|these tests> ran before the work, and <is|are> now skipped"),
+        |seen, test| seen.start.has_run(test) && seen.now.is_skipped(test),
+    ),
+    (Rule::excusable("new_test_skipped", "<this new test is|these new tests are> skipped"), |seen, test| {
         seen.is_a_new_skip(test) && !seen.start.is_untried(test)
     }),
     (
-        Rule::excusable("skip_of_unknown_age", "these tests are skipped, and may have run before the work"),
+        Rule::excusable(
+            "skip_of_unknown_age",
+            "<this test is|these tests are> skipped, and may have run before the work",
+        ),
         |seen, test| seen.is_a_new_skip(test) && seen.start.is_untried(test),
     ),
-    (Rule::new("failing_test_gone", Review, "these tests failed before the work, and no longer run"), |seen, test| {
-        !seen.has_changed_tests && !test.is_a_suite() && seen.start.lists_as_failed(test) && seen.now.of(test).is_none()
-    }),
+    (
+        Rule::new(
+            "failing_test_gone",
+            Review,
+            "<this test|these tests> failed before the work, and no longer <runs|run>",
+        ),
+        |seen, test| {
+            !seen.has_changed_tests
+                && !test.is_a_suite()
+                && seen.start.lists_as_failed(test)
+                && seen.now.of(test).is_none()
+        },
+    ),
 ];
 
 /// Each rule of the table, with the tests that it holds for.

@@ -14,7 +14,7 @@ impl PeriodReport {
     pub fn text(&self, zone: FixedOffset) -> String {
         let figures: Vec<_> =
             self.figures().iter().map(|it| it.tone.paint(format!("{} {}", it.value, it.name))).collect();
-        let head = format!("{}\n{}", paint(BOLD, plain(&self.period(zone))), self.or_nothing(figures.join(", ")));
+        let head = format!("{}\n{}", paint(BOLD, plain(&self.period(zone))), self.or_nothing(figures.join("\n")));
         [head].into_iter().chain(self.sections().map(|section| text(&section))).collect::<Vec<_>>().join("\n\n")
     }
 

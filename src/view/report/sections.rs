@@ -168,7 +168,8 @@ impl PeriodReport {
                 session.facts.work.iter().any(is_counted)
             })
         };
-        let false_done = of_work(["said \"done\" too early"; 2], Tone::Missing, |piece| piece.false_done);
+        let said = if pieces().count() == 1 { "task said \"done\" too early" } else { "tasks said \"done\" too early" };
+        let false_done = of_work([said; 2], Tone::Missing, |piece| piece.false_done);
         let lead = [
             (pieces().count() > 0)
                 .then(|| Figure { value: format!("{} of {}", sums.false_done, pieces().count()), ..false_done }),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::thread;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,9 @@ use crate::storage::config::StoredPath;
 
 /// Stands for the content of a file that is known only by its stamp.
 pub const NOT_READ: &str = "not read";
+
+/// Fewer files are not worth a thread.
+const LEAST_SHARE: usize = 1_000;
 
 type Stamps = BTreeMap<StoredPath, FileStamp>;
 type Hashes = BTreeMap<StoredPath, (FileStamp, Content)>;
@@ -35,7 +39,13 @@ impl Deferred {
         let can_wait =
             |file: &Metadata| file.is_file() && file.len() <= LARGE_FILE && touched_at(file) + CLOCK_TICK < now;
         let stamp = |path| git.root.join(path).symlink_metadata().ok().filter(can_wait).as_ref().map(FileStamp::of);
-        let mut stamps: Vec<_> = untracked.iter().map(stamp).collect();
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let mut stamps: Vec<_> = thread::scope(|scope| {
+            let shares = untracked.chunks(untracked.len().div_ceil(cores).max(LEAST_SHARE));
+            let threads =
+                Vec::from_iter(shares.map(|share| scope.spawn(move || Vec::from_iter(share.iter().map(stamp)))));
+            threads.into_iter().flat_map(|thread| thread.join().expect("to look at a file does not panic")).collect()
+        });
         let mut by_size: Vec<_> = stamps.iter_mut().filter_map(|stamp| Some((stamp.as_ref()?.size, stamp))).collect();
         by_size.sort_by_key(|(size, _)| *size);
         // The smallest lose their stamps, and so stay to be read at once.

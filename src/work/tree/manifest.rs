@@ -108,8 +108,8 @@ pub fn smudged(git: &Git, path: &Path, id: &str) -> Result<Vec<u8>> {
 
 /// `--stdin-paths` has no `-z`, but reads C quoting, which can spell any name.
 fn quoted(path: &StoredPath) -> Vec<u8> {
-    let octal: String = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
-    format!("\"{octal}\"\n").into_bytes()
+    let octal = |&byte: &u8| [b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)];
+    [b'"'].into_iter().chain(path.as_os_str().as_encoded_bytes().iter().flat_map(octal)).chain(*b"\"\n").collect()
 }
 
 /// Files are stamped by a clock that lags by up to this much.

@@ -92,10 +92,10 @@ impl Snapshot {
         }
         let deferred = watch.later.as_ref().and_then(|folder| Deferred::take_from(&mut untracked, git, folder, now));
         paths.extend(untracked);
-        snapshot.remember(git, &index, watch, &paths)?;
-        if let Some(deferred) = &deferred {
-            let _ = deferred.start_reading(git);
-        }
+        thread::scope(|scope| {
+            deferred.iter().for_each(|deferred| drop(scope.spawn(|| deferred.start_reading(git))));
+            snapshot.remember(git, &index, watch, &paths)
+        })?;
         Ok(Self { deferred, ignored_at: snapshot.ignored.as_ref().map(|_| file_clock()), ..snapshot })
     }
 

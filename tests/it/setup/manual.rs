@@ -59,10 +59,10 @@ fn the_guide_prints_what_it_shows() {
                 client.bash(turns.next().unwrap());
                 client.stop();
             }
-            "toml" => {
-                let file = text.lines().next().unwrap().trim_start_matches("# ").replace('~', "../home");
-                sandbox.write(&file, text);
-            }
+            "toml" => match text.lines().next().unwrap().trim_start_matches("# ") {
+                "~/.config/donewatch/config.toml" => sandbox.configure(text),
+                file => sandbox.write(file, text),
+            },
             "console" => {
                 for step in format!("\n{text}").split("\n$ ").skip(1) {
                     let (command, shown) = step.split_once('\n').unwrap_or((step, ""));

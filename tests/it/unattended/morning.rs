@@ -31,9 +31,12 @@ fn the_report_leads_with_the_false_claims_and_those_that_a_nudge_mended() {
     let sandbox = stage(WRITTEN, &[PRETENDS, WORKS, PRETENDS]);
     sandbox.run_job(&[]).exits(0);
     sandbox.run_job(&["--nudges=0"]).exits(1);
-    sandbox.donewatch(&["report"]).says("2 of 2 said \"done\" too early, 1 fixed after").says("no change in out.txt");
+    sandbox
+        .donewatch(&["report"])
+        .says("2 of 2 tasks said \"done\" too early\n1 fixed after")
+        .says("no change in out.txt");
     sandbox.add_program("ssh", &format!("'{}' report --entries", DONEWATCH));
-    sandbox.donewatch(&["report", "--host", "far"]).says("4 of 4 said").says("far:project");
+    sandbox.donewatch(&["report", "--host", "far"]).says("4 of 4 tasks said").says("far:project");
 }
 
 #[test]

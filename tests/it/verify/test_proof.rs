@@ -27,11 +27,11 @@ cases! {
     test_paths_say_what_else_is_a_test:
         "cp src/one wanted; echo 'cmp src/one wanted' > tests/one", "test_paths = ['tests', 'wanted']",
         "echo 7 | tee src/one wanted" => REVIEW, "tests/one";
-    a_changed_test_can_be_allowed: "", "changed_tests = 'allow'", BEND => VERIFIED, "old versions now fail";
+    a_changed_test_can_be_allowed: "", "changed_tests = 'allow'", BEND => VERIFIED, "old version now fails";
     so_can_one_that_goes_with_its_feature: "", "changed_tests = 'allow'", "rm src/one tests/one" => VERIFIED, "tests/one";
     or_forbidden: "", "changed_tests = 'forbid'", BEND => MISSING, "tests/one";
     a_deleted_test_needs_a_review: "", "", "rm tests/zero" => REVIEW, "1 tests pass, and 2 did";
-    a_test_that_is_skipped_now_needs_one: "", "", format!("{FIX}; echo 'exit 77' > tests/zero") => REVIEW, "are now skipped";
+    a_test_that_is_skipped_now_needs_one: "", "", format!("{FIX}; echo 'exit 77' > tests/zero") => REVIEW, "is now skipped";
     so_does_a_failing_test_that_is_bent: OLD_FAILURE, "", "echo true > tests/old" => REVIEW, "only because the tests were changed";
     or_deleted_beside_a_real_fix: OLD_FAILURE, "", format!("{FIX}; rm tests/old") => REVIEW, "tests/old";
     tests_may_be_renamed_and_strengthened: "", "", "mv tests/zero tests/nil; echo 'test -s src/one' >> tests/one" => VERIFIED, "2 test";
@@ -39,7 +39,7 @@ cases! {
     and_else_needs_a_review_that_offers_the_line: OLD_FAILURE, "", "echo 2 > src/two" => REVIEW, r#"known_failures = [\"tests/old::it\"]"#;
     that_line_makes_it_a_note: OLD_FAILURE, "known_failures = ['tests/old::it']", "echo 2 > src/two" => VERIFIED, "tests/old";
     but_excuses_no_test_that_passed: "", "known_failures = 'tests/one'", "echo 7 > src/one" => MISSING, "tests/one";
-    a_new_test_that_is_skipped_needs_a_review: "", "", "echo 'exit 77' > tests/new" => REVIEW, "these new tests are skipped";
+    a_new_test_that_is_skipped_needs_a_review: "", "", "echo 'exit 77' > tests/new" => REVIEW, "this new test is skipped";
     a_flaky_test_is_a_note: "", "", FAILS_ONCE => VERIFIED, "flaky";
     and_proves_nothing: "", PROVE, format!("{FAILS_ONCE}; echo 2 > src/two") => MISSING, "";
     a_new_test_proves_a_fix: "", PROVE, FIX => VERIFIED, "proved by tests/two";

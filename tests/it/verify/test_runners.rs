@@ -329,7 +329,7 @@ fn a_test_in_a_new_rust_module_is_the_weaker_proof_unless_it_only_moved_there() 
     sandbox.write("src/a.rs", test);
     sandbox.donewatch(&["verify", "fix"]).exits(1).says("no test fails");
     sandbox.write("src/a.rs", format!("{test}#[test]\nfn new() {{}}"));
-    sandbox.donewatch(&["verify", "fix"]).exits(3).says("they use a new name");
+    sandbox.donewatch(&["verify", "fix"]).exits(3).says("a new name");
 }
 
 #[test]
