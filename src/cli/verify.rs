@@ -96,7 +96,9 @@ pub fn run(args: Args) -> Result<Exit> {
     match if args.json { Format::Json } else { args.format } {
         Format::Text => {
             let advice = match (reason, &args.session) {
-                (Some(Reason::NeedsReview), None) => "If a change is intended, pass its finding with --accept ID.\n",
+                (Some(Reason::NeedsReview), None) => {
+                    "If the change is intended, run `donewatch verify` again with --accept and the id above.\n"
+                }
                 _ => "",
             };
             output::print(format_args!("{}{advice}{name}", checks::text(results)))?

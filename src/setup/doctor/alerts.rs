@@ -65,8 +65,11 @@ pub fn watcher(store: &Store, history: &History, setup: &Setup) -> Diagnosis {
 pub fn routes(config: &Routes, history: &History, setup: &Setup, test: Option<Ask>) -> Vec<Diagnosis> {
     let mut routes = config.in_force(has_desktop());
     if routes.is_empty() {
-        let found =
-            if config.written.is_some() { "the list of routes is empty" } else { "there is no desktop and no route" };
+        let found = if config.written.is_some() {
+            "the list of routes is empty"
+        } else {
+            "this machine can show no notifications, and config.toml has no route"
+        };
         return vec![ROUTE.warning(format!("{found}, so nobody is alerted"), "add a `[[route]]` to config.toml")];
     }
     let written = config.written.as_ref().map_or(0, Vec::len);

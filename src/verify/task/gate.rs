@@ -53,9 +53,9 @@ pub fn timeout_mismatch(contract: &Contract, project: &Path) -> Option<String> {
     );
     (needed > allowed).then(|| {
         format!(
-            "the checks of \"{}\" may take {}, but the client ends the Stop hook after {}, and a failure then cannot go back to the agent. \
-             Shorten the checks' timeouts, or raise the Stop hook's `timeout` in the client's settings.",
-            contract.frozen.task,
+            "with on_missing = \"block\", the client waits only {2} for the checks of \"{0}\". They may take {1}, since a `tests` check can run \
+             the tests five times. Lower their `timeout`, or raise that of the Stop hook in the client's settings.",
+contract.frozen.task,
             TimeSpan(needed),
             TimeSpan(allowed)
         )

@@ -168,7 +168,7 @@ impl PeriodReport {
                 session.facts.work.iter().any(is_counted)
             })
         };
-        let said = if pieces().count() == 1 { "task said \"done\" too early" } else { "tasks said \"done\" too early" };
+        let said = if pieces().count() == 1 { "task had a false \"done\"" } else { "tasks had a false \"done\"" };
         let false_done = of_work([said; 2], Tone::Missing, |piece| piece.false_done);
         let lead = [
             (pieces().count() > 0)

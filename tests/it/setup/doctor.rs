@@ -95,7 +95,7 @@ fn a_minimal_install_a_repeated_one_and_the_plugin_are_all_sound() {
 fn a_new_machine_is_told_to_install() {
     let sandbox = Sandbox::new();
     finds(&sandbox, "broken | events", "run `donewatch install`");
-    finds(&sandbox, "warning | route", "no desktop and no route");
+    finds(&sandbox, "warning | route", "no notifications");
     sandbox.donewatch(&["install"]).exits(0);
     sandbox.donewatch(&["doctor"]).exits(0);
     assert!(!sandbox.state.exists());
@@ -258,7 +258,7 @@ fn a_contract_that_cannot_do_its_job_is_named() {
     sandbox.contract("export", &format!("{CHECK}run = 'CI=1 no-such-tool --all'"));
     finds(&sandbox, "broken | contract", "PATH: no-such-tool");
     sandbox.contract("export", &format!("on_missing = 'block'\n{CHECK}run = 'true'\ntimeout = '2h'"));
-    finds(&sandbox, "broken | contract", "ends the Stop hook after 1h");
+    finds(&sandbox, "broken | contract", "the client waits only 1h");
 }
 
 #[test]

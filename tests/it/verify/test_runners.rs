@@ -436,7 +436,7 @@ fn go_tests_may_move_with_their_code_and_run_in_each_module_of_a_workspace() {
         ],
         &[
             ("sed -i s/1/7/ api/a.go", MISSING, "api: failed: .::TestOne"),
-            ("sed -i s/1/7/ api/*.go", REVIEW, "passes: .::TestOne"),
+            ("sed -i s/1/7/ api/*.go", REVIEW, "now fails: .::TestOne"),
             (moved, VERIFIED, "1 test"),
             (&format!("{moved}; sed -i s/1/7/ b/*"), REVIEW, "TestOne"),
         ],
