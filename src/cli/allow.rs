@@ -90,7 +90,7 @@ pub fn allow(tree: &WorkTree, task: &str, asks: bool) -> Result<bool> {
     output::print(format_args!("{} {task}{description}", if asks { "Contract" } else { "Approved" }))?;
     if let Some(earlier) = earlier {
         output::print(format_args!(
-            "  It has changed since you last approved it:\n{}",
+            "  These are the changes from the version that you approved before:\n{}",
             styled_diff(&diff_of(&earlier, &contract.frozen), "  ").trim_end()
         ))?;
     }

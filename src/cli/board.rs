@@ -15,7 +15,7 @@ const EXIT_DECLINED: u8 = 2;
 const EXIT_EXPIRED: u8 = 3;
 const EXIT_STILL_OPEN: u8 = 4;
 
-/// Share tasks and questions with people, scripts and Qwen Code
+/// Keep a to-do list that people and agents on this machine share
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch board show --board team")]
 pub struct Args {

@@ -67,6 +67,9 @@ pub fn run(args: Args) -> Result<Exit> {
             exit = Exit::UNMET;
         }
     }
+    if args.file.is_none() && !args.json {
+        output::remark("These are sample sessions. To replay a recording of your own, name its file.");
+    }
     let views = replay.finish();
     if let Some(route) = board {
         for view in views.iter().filter(|view| route.concerns(view)) {

@@ -110,7 +110,11 @@ fn waiting(reader: &SessionReader, name: Option<&str>) -> Result<Vec<Waiting>> {
         let (tree, mut report) = (folder.latest_task()?.tree(), folder.report(view.session.verdict()?)?);
         Acceptances::of(&reader.store, &tree).apply_to(&mut report);
         Some(Waiting {
-            title: SessionRow::from(&view).title(),
+            title: format!(
+                "session {}{}",
+                view.id.short(),
+                view.names.branch.as_ref().map(|branch| format!(", on the branch {branch}")).unwrap_or_default()
+            ),
             session: Some(view),
             tree,
             findings: report.reviews().cloned().collect(),

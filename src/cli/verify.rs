@@ -97,7 +97,7 @@ pub fn run(args: Args) -> Result<Exit> {
         Format::Text => {
             let advice = match (reason, &args.session) {
                 (Some(Reason::NeedsReview), None) => {
-                    "If the change is intended, run `donewatch verify` again with --accept and the id above.\n"
+                    "If the change is intended, run `donewatch verify` again with `--accept ID` for each id above.\n"
                 }
                 _ => "",
             };

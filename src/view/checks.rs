@@ -76,7 +76,11 @@ pub fn in_full(checks: &[CheckReport]) -> String {
 
 /// In JSON a review is an `error`, with `needs_review` set.
 fn word(check: &CheckReport) -> String {
-    if check.result.doubt == Some(Doubt::NeedsReview) { "review".into() } else { check.result.result.to_string() }
+    match check.result.doubt {
+        Some(Doubt::NeedsReview) if check.is_overruled => "accepted".into(),
+        Some(Doubt::NeedsReview) => "review".into(),
+        _ => check.result.result.to_string(),
+    }
 }
 
 /// Of the findings that wait for a review.
@@ -88,7 +92,7 @@ fn ids(check: &CheckReport) -> String {
     let waiting = Vec::from_iter(waiting);
     // The words of a single finding are in `found` already.
     let about =
-        |finding: &Finding| if waiting.len() > 1 { format!(" for {}", plain(&finding.subject)) } else { String::new() };
+        |finding: &Finding| if waiting.len() > 1 { format!(" ({})", plain(&finding.message)) } else { String::new() };
     waiting.iter().map(|finding| format!("         id:       {}{}\n", finding.id, about(finding))).collect()
 }
 

@@ -10,6 +10,7 @@ use super::time_range::bar_text;
 use super::tone::{BOLD, DIM, paint};
 use super::{checks, explain};
 use crate::core::record::{Millis, Stamp, Usage, dollars};
+use crate::core::state::Reason;
 use crate::observe::sessions::SessionView;
 
 /// The bar and the totals cover the rest.
@@ -114,5 +115,7 @@ fn history(detail: &SessionDetail, clock: Clock) -> String {
         format!("{:>time_width$} {length:>7}  {name}  {}", clock.second(episode.from), paint(DIM, cause))
     };
     let earlier = (skipped > 0).then(|| paint(DIM, format_args!("{skipped} earlier states: --json has them all")));
-    field("History", earlier.into_iter().chain((skipped..episodes.len()).map(line)))
+    // The moment before the first prompt would read as if that prompt had been lost.
+    let is_telling = |index: &usize| episodes[*index].reason != Some(Reason::NoPrompt) || index + 1 == episodes.len();
+    field("History", earlier.into_iter().chain((skipped..episodes.len()).filter(is_telling).map(line)))
 }

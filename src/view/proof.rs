@@ -126,7 +126,7 @@ fn reviews(report: &VerdictReport) -> String {
         return String::new();
     }
     format!(
-        "{lead}:\n\n{groups}CI does not see what was accepted on your machine. To accept these there, comment on the pull request with this line, and run the job again:\n\n    /donewatch accept {}\n",
+        "{lead}:\n\n{groups}If donewatch also runs in CI, it needs an acceptance there. Post this comment on the pull request, and run the job again:\n\n    /donewatch accept {}\n",
         ids.join(" ")
     )
 }

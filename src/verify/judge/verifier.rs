@@ -208,7 +208,8 @@ impl<'a> Verification<'a> {
         if let Some(last) = session.verdict().and_then(|verdict| TaskFolder::of(store, id).report(verdict)) {
             seen.report.has_older_checks =
                 !last.checks.is_empty() && (last.has_older_checks || last.tree != seen.report.tree);
-            seen.report.checks = last.checks;
+            seen.report.checks =
+                last.checks.into_iter().map(|check| CheckReport { is_overruled: true, ..check }).collect();
         }
         seen.report.accepted = Some(why.into());
         let (_, verdict) = this.conclude(session, seen)?;

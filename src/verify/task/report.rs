@@ -34,12 +34,16 @@ pub struct CheckReport {
     /// It failed beside a person's edit and no work of the session's, so the agent is not asked to mend it.
     #[serde(default)]
     pub is_a_persons: bool,
+    /// A person has accepted the whole work, whatever this check says.
+    #[serde(default)]
+    pub is_overruled: bool,
 }
 
 impl From<CheckResult> for CheckReport {
     fn from(result: CheckResult) -> Self {
-        let (kind, expected, found, findings, output, notes, diff, proofs, is_a_persons) = Default::default();
-        Self { result, kind, expected, found, findings, output, notes, diff, proofs, is_a_persons }
+        let (kind, expected, found, findings, output, notes, diff, proofs, is_a_persons, is_overruled) =
+            Default::default();
+        Self { result, kind, expected, found, findings, output, notes, diff, proofs, is_a_persons, is_overruled }
     }
 }
 

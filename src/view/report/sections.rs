@@ -181,18 +181,18 @@ impl PeriodReport {
         ];
         let always = [
             of_sessions(["session", "sessions"], Tone::Idle, |session| session.row.session.is_some()),
-            of_work(["verified outcome", "verified outcomes"], Tone::Done, PieceOfWork::is_verified),
             of_sessions(["needs you", "need you"], Tone::Asking, |session| session.row.group == Group::NeedsYou),
             figure(span(sums.waited_ms), "waiting for people", Tone::Idle, &|session| !session.facts.waits.is_empty()),
         ];
         let if_any = [
+            of_work(["passed all checks"; 2], Tone::Done, PieceOfWork::is_verified),
             of_work(["accepted by a person"; 2], Tone::Idle, |piece| piece.is(Reason::Accepted)),
             of_work(["still fails a check", "still fail a check"], Tone::Missing, |piece| {
                 piece.state == State::OutcomeMissing
             }),
             of_sessions(["broke off"; 2], Tone::Wrong, |session| session.row.state == State::Failed),
         ];
-        let costs = [(sums.cost_usd, "spent"), (sums.cost_per_verified_usd, "per verified outcome")];
+        let costs = [(sums.cost_usd, "spent"), (sums.cost_per_verified_usd, "per task that passed")];
         let costs = costs.into_iter().filter_map(|(usd, name)| {
             Some(figure(dollars(usd?), name, Tone::Idle, &|session| session.facts.cost.is_some()))
         });
@@ -225,7 +225,7 @@ impl PeriodReport {
                 ]
             })
         });
-        section("Work", ["session", "where", "task", "state", "commits", "diff", "agent", "#cost"], rows)
+        section("Work", ["session", "where", "contract", "state", "commits", "diff", "agent", "#cost"], rows)
     }
 
     pub(super) fn summaries(&self) -> Vec<Section> {
@@ -251,8 +251,8 @@ impl PeriodReport {
             self.batch_summary.as_ref().and_then(batch_section),
             self.batch_summary.as_ref().and_then(files_section),
             self.work_section(),
-            section("Outcomes by task", ["task", "outcomes", "#accepted", "#cost"], tasks),
-            section("Checks that fail most", ["check", "task", "#failed", "last found"], checks),
+            section("Outcomes by contract", ["contract", "outcomes", "#accepted", "#cost"], tasks),
+            section("Checks that fail most", ["check", "contract", "#failed", "last found"], checks),
             section("Time lost waiting for people", ["tool", "#waits", "#time"], waits),
         ];
         sections.into_iter().flatten().collect()

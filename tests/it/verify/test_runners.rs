@@ -471,13 +471,13 @@ fn a_javascript_test_is_not_hidden_by_a_mark_nor_a_step_by_a_shorter_script() {
     let adding = |mark: &str| format!("echo \"it.{mark}('two', () => {{ throw 1 }})\" >> test/a.test.js");
     each_from(
         &[test, ("package.json", &script("vitest --globals"))],
-        &[(&adding("fails"), REVIEW, "these new tests are skipped")],
+        &[(&adding("fails"), REVIEW, "this new test is skipped")],
     );
     let shorter = "sed -i 's/sh lint.sh && //' package.json";
     each_from(
         &[test, ("package.json", &script("sh lint.sh && jest")), ("lint.sh", "test ! -e bad.js")],
         &[
-            (&adding("failing"), REVIEW, "these new tests are skipped"),
+            (&adding("failing"), REVIEW, "this new test is skipped"),
             (shorter, VERIFIED, ""),
             (&format!("{shorter}; touch bad.js"), REVIEW, "the run fails with the old ones"),
         ],
