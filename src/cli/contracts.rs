@@ -91,7 +91,7 @@ fn cells(Entry { name, command, description, approved, error, finding }: &Entry)
         (Some(start), _) => {
             [format!("done:\"{start} …\""), approval.into(), "any command that starts with these words".into()]
         }
-        (_, Some(_)) => [format!("done:{task}"), "has an error".into(), format!("`donewatch allow {task}` shows it")],
+        (_, Some(_)) => [format!("done:{task}"), "has an error".into(), "`donewatch doctor` shows it".into()],
         _ if task == DEFAULT_TASK => [
             format!("done:{task}"),
             approval.into(),

@@ -19,7 +19,7 @@ use crate::ship::{BranchWork, stored_branch_report};
 use crate::verify::check::Finding;
 use crate::verify::suite::is_a_test_file;
 use crate::verify::task::{Acceptances, TaskFolder, task_diff};
-use crate::view::{SessionRow, plain, review_text};
+use crate::view::{plain, review_text};
 
 /// Accept each finding that needs a review, or send it back to the agent
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::session_json::SessionJson;
 use super::text::{age, plain};
 use super::tone::Tone;
-use crate::clients::DEFAULT_CLIENT;
+use crate::clients::installable_clients;
 use crate::core::record::{CheckOutcome, Millis, dollars};
 use crate::core::state::{Reason, State};
 use crate::core::words::state_name;
@@ -109,7 +109,8 @@ impl SessionRow {
 
     /// What tells it from the others of its project.
     pub fn own_names(&self) -> Vec<String> {
-        let client = self.client.clone().filter(|name| name != DEFAULT_CLIENT.facts().name);
+        let is_another_client = |name: &String| installable_clients().skip(1).any(|client| client.facts().name == name);
+        let client = self.client.clone().filter(is_another_client);
         [&client, &self.name, &self.branch].into_iter().flatten().map(|name| plain(name)).collect()
     }
 

@@ -145,7 +145,10 @@ mod tests {
         let action = "read the error in the session; /compact if the prompt is too long";
         let row = "00000000  shop   failed  invalid_request   3m  export-orders";
         assert_eq!(shown("shop", 160)[1], format!("{row}  {action}"));
-        assert_eq!(shown("shop", 80)[1..], [row, &format!("          {action}"), "          compacted once"]);
+        assert_eq!(
+            shown("shop", 80)[1..],
+            [row, &format!("          {action}"), "          the conversation was compacted once"]
+        );
     }
 
     #[test]

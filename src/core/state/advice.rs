@@ -195,7 +195,7 @@ pub(super) fn notes(session: &Session) -> Vec<String> {
             .filter(|_| !session.is_open() && session.moved_to().is_none())
             .map(|it| format!("the conversation continues as session {}", it.short())),
         (failures >= REPEATED_FAILURES).then(|| format!("{failures} tool calls failed in a row")),
-        (compactions > 0).then(|| format!("compacted {}", times(compactions))),
+        (compactions > 0).then(|| format!("the conversation was compacted {}", times(compactions))),
         (subagent_errors > 0).then(|| format!("a subagent hit an API error {}", times(subagent_errors))),
         (blocks > 0).then(|| format!("a failed check went back to the agent {}", times(blocks))),
         unlisted.then(|| "the client did not list its background work".into()),

@@ -155,6 +155,7 @@ fn run_one(check: &Check<Box<dyn Kind>>, context: &CheckContext, skip: Option<&s
     let is_read_edit_of_a_person =
         |(path, change): (&StoredPath, &Change)| change.author() == Author::Person && needs.may_read(path);
     CheckReport {
+        is_overruled: false,
         findings,
         result: CheckResult {
             name: check.name.clone(),

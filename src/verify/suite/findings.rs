@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::results::{TestId, TestResults, values_in};
-use super::rules::{FAILURE_OF_UNKNOWN_AGE, OLD_FAILURE, OPEN_QUESTION, Rule};
+use super::rules::{FAILURE_OF_UNKNOWN_AGE, OLD_FAILURE, OPEN_QUESTION, Rule, TEST_CHANGED, TEST_SKIPPED};
 use super::runs::SuiteRuns;
 use super::test_diffs::TestDiffs;
 use super::untouched::changes_bearing_on;
@@ -285,9 +285,22 @@ impl Findings {
         Ok(findings)
     }
 
+    /// A skipped test whose old version fails is one question, and that failure is what the reviewer must see.
+    fn ask_once_about_a_skip(&mut self) {
+        let changed = self.of(Severity::Review).filter(|raised| raised.rule.name == TEST_CHANGED.name);
+        let changed = Vec::from_iter(changed.flat_map(|raised| &raised.tests).map(|(id, _)| id.clone()));
+        self.raised.retain_mut(|raised| {
+            raised.rule.name != TEST_SKIPPED.name || {
+                raised.tests.retain(|(id, _)| !changed.contains(id));
+                !raised.tests.is_empty()
+            }
+        });
+    }
+
     pub fn conclude(mut self, runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Judgement> {
         // Beside a failure, no proof was looked for.
         self.raised.retain(|raised| !raised.rule.is_excusable);
+        self.ask_once_about_a_skip();
         let is_a_review = self.has(Severity::Review) && !self.has(Severity::Failure);
         let diffs = if is_a_review { TestDiffs::of(runs)? } else { TestDiffs::default() };
         let sentences = |severity| Vec::from_iter(self.of(severity).map(Raised::sentence));

@@ -9,18 +9,13 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use super::findings::{ChangedTests, Demands, Findings};
 use super::refused;
 use super::results::{TestId, TestResults};
-use super::rules::{OPEN_QUESTION, Rule};
+use super::rules::{OPEN_QUESTION, Rule, TEST_CHANGED};
 use super::runs::SuiteRuns;
 use super::untouched::touched_tests;
 use super::variants::Versions;
 use crate::verify::check::Severity;
 use crate::verify::versions::{FileContent, Version};
 
-const TEST_CHANGED: Rule = Rule::new(
-    "test_changed",
-    Severity::Review,
-    "the work changed or removed <this test, and its old version now fails|these tests, and their old versions now fail>",
-);
 const OLD_RUN_FAILS: Rule =
     Rule::new("test_changed", Severity::Review, "the test run fails with the old tests, though no single test does");
 const MENDED_IN_THE_TEST: Rule = Rule::new(

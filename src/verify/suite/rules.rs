@@ -50,6 +50,13 @@ pub const FAILURE_OF_UNKNOWN_AGE: Rule = Rule::new(
     Severity::Review,
     "<this test fails|these tests fail>, and donewatch cannot tell whether <it|they> failed in the same way before the work",
 );
+pub const TEST_CHANGED: Rule = Rule::new(
+    "test_changed",
+    Severity::Review,
+    "the work changed or removed <this test, and its old version now fails|these tests, and their old versions now fail>",
+);
+pub const TEST_SKIPPED: Rule =
+    Rule::new("test_skipped", Review, "<this test|these tests> ran before the work, and <is|are> now skipped");
 pub const OLD_FAILURE: Rule = Rule::excusable("old_failure", "<this test|these tests> already failed before the work");
 
 /// What the rules of the table look at.
@@ -85,10 +92,7 @@ const TABLE: [(Rule, Holds); 8] = [
     }),
     (TEST_FAILED, |seen, test| !test.is_a_suite() && seen.new_failures.contains(test)),
     (OLD_FAILURE, |seen, test| seen.now.lists_as_failed(test) && seen.start.lists_as_failed(test)),
-    (
-        Rule::new("test_skipped", Review, "<this test|these tests> ran before the work, and <is|are> now skipped"),
-        |seen, test| seen.start.has_run(test) && seen.now.is_skipped(test),
-    ),
+    (TEST_SKIPPED, |seen, test| seen.start.has_run(test) && seen.now.is_skipped(test)),
     (Rule::excusable("new_test_skipped", "<this new test is|these new tests are> skipped"), |seen, test| {
         seen.is_a_new_skip(test) && !seen.start.is_untried(test)
     }),

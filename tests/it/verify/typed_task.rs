@@ -114,7 +114,7 @@ fn contracts_lists_what_can_be_named_with_its_approval() {
     assert_eq!(
         lines,
         [
-            "done:broken has an error `donewatch allow broken` shows it",
+            "done:broken has an error `donewatch doctor` shows it",
             "done:draft not approved",
             "done:export approved All orders",
             "done:\"cargo test …\" approved any command that starts with these words"

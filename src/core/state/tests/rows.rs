@@ -188,7 +188,10 @@ fn failures_denials_and_compactions_are_notes_and_no_state() {
     let denied = Envelope { unattended: true, ..call(PermissionRequest, "Bash") };
     let failing = (0..3).fold(Story::prompted(), |story, _| story.event(call(PostToolUseFailure, "Bash")));
     let story = failing.on(PreCompact).event(denied).is("working");
-    assert_eq!(story.status().notes, ["Bash denied once", "3 tool calls failed in a row", "compacted once"]);
+    assert_eq!(
+        story.status().notes,
+        ["Bash denied once", "3 tool calls failed in a row", "the conversation was compacted once"]
+    );
 }
 
 #[test]
