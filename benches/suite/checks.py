@@ -93,7 +93,7 @@ def long_journal(s: Session) -> Iterator[Figure]:
     }
     times = defaultdict(list)
     for turn, session, (work, action) in product(range(15), sessions, actions.items()):
-        session.write("work/turn", f"{turn} {session.name} {work}")
+        session.write(f"work/{session.name}", f"{turn} {session.name} {work}")
         times[work, session.name].append(seconds(partial(action, session)))
         if work == "a Stop with a gate":
             assert s.status(session.name)["state"] == "complete", "no gate ran"

@@ -9,7 +9,7 @@ from suite.events import StandIn, stop_fields
 from suite.measure import Figure, ratio, seconds
 
 PACKAGES = 20
-CONTRACT = 'on_missing = "block"\n[[check]]\nname = "tests"\nkind = "tests"\n'
+CONTRACT = 'on_missing = "block"\nmax_blocks = 0\n[[check]]\nname = "tests"\nkind = "tests"\n'
 CODE = "def rate():\n    return {}\n"
 TEST = """import time
 
@@ -80,3 +80,5 @@ def measure(s: Session) -> Iterator[Figure]:
         s.box.write(f"each/test_fee{number}.py", FEE_TEST.format(number) + more)
     ours = seconds(lambda: s.run("donewatch verify each", timeout=900))
     yield ratio('`prove = "each"` on ten functions', ours, plain, "a one-minute suite", 3)
+    ours = seconds(lambda: s.run("donewatch verify each", timeout=900))
+    yield ratio("the same, where the start's results are known", ours, plain, "that suite", 3)

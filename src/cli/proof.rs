@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::exit::Exit;
 use super::{output, session_argument};
-use crate::core::state::Reason;
+use crate::core::state::{Reason, State};
 use crate::observe::sessions::SessionReader;
 use crate::ship::{BranchWork, proof_of};
 use crate::view::plain;
@@ -29,6 +29,13 @@ pub fn run(args: Args) -> Result<Exit> {
     let reader = SessionReader::locate()?;
     let proof = with_progress(&reader, &BranchWork::named(&reader, args.session.as_deref())?)?;
     output::print(proof.markdown())?;
+    if proof.base.is_some()
+        && proof.base == proof.commit
+        && proof.uncommitted.is_empty()
+        && proof.state != State::Complete
+    {
+        output::remark("This branch has no work of its own yet, so there is nothing to prove.");
+    }
     if proof.reason == Some(Reason::NeedsReview) {
         output::remark("To go through what needs a review, run `donewatch review`.");
     }

@@ -61,11 +61,13 @@ pub fn evidence(view: &SessionView, last_hook: Option<&(String, Millis)>) -> Vec
         };
         Some(format!("its status file says that it is {says}, since {}", ago(presence.since.wall)))
     });
-    let binding = view.task().map(|task| plain(&format!("its task is {task}")));
+    let binding = view.task().map(|task| plain(&format!("its contract is {task}")));
     let verdict = session.verdict().filter(|verdict| !verdict.checks.is_empty()).map(|verdict| {
         let passed = verdict.checks.iter().filter(|check| check.result == CheckOutcome::Passed).count();
         let when = verdict.checks.iter().filter_map(|check| check.at).max().map(|at| format!(", {}", ago(at)));
-        format!("{passed} of {} checks passed{}", verdict.checks.len(), when.unwrap_or_default())
+        let rest =
+            if verdict.accepted && passed < verdict.checks.len() { ", and a person accepted the rest" } else { "" };
+        format!("{passed} of {} checks passed{}{rest}", verdict.checks.len(), when.unwrap_or_default())
     });
     let run = session.is_supervised().then(|| "`donewatch run` is handling it".into());
     [hook, Some(process), run, status_file, binding, verdict].into_iter().flatten().collect()

@@ -294,8 +294,11 @@ impl Comparison<'_> {
         let (demands, findings) = (self.demands, &mut self.findings);
         let has_the_named_test =
             demands.named.is_some_and(|name| self.now.passed().iter().any(|id| id.to_string().contains(name)));
-        let noticed =
-            if demands.prove_each { each_function::check(self.runs, &self.now, findings)? } else { Vec::new() };
+        let noticed = if demands.prove_each {
+            each_function::check(self.runs, [&self.start, &self.now], findings)?
+        } else {
+            Vec::new()
+        };
         findings.is_proved_elsewhere = !noticed.is_empty();
         let mut beside_a_proof = findings.clone();
         beside_a_proof.is_proved_elsewhere = true;

@@ -43,8 +43,8 @@ enum Outcome {
     NotTried,
 }
 
-/// The tests that name the function, and then the suites that do.
-fn likeliest(runs: &SuiteRuns, now: &TestResults, name: &str) -> [Vec<TestId>; 2] {
+/// The new tests that name the function, then the old ones that do, and then their suites.
+fn likeliest(runs: &SuiteRuns, [start, now]: [&TestResults; 2], name: &str) -> [Vec<TestId>; 3] {
     let files = runs.suite.files_with("-Fw", &[name]);
     let sources = Vec::from_iter(files.iter().take(20).filter_map(|file| Source::read(&runs.suite.root.join(file))));
     let callers = Vec::from_iter(sources.iter().flat_map(|source| {
@@ -55,12 +55,15 @@ fn likeliest(runs: &SuiteRuns, now: &TestResults, name: &str) -> [Vec<TestId>; 2
     );
     let is_there = |id: &TestId| suites.is_empty() || suites.contains(&id.of_its_suite());
     let tests = now.all(|id| now.passes(id) && is_there(id) && callers.iter().any(|caller| id.name.contains(caller)));
-    [tests.into_iter().take(20).collect(), suites]
+    let (mut new, old): (Vec<_>, Vec<_>) = tests.into_iter().partition(|id| !start.tests.contains_key(id));
+    new.truncate(20);
+    [new, old.into_iter().take(20).collect(), suites]
 }
 
-fn try_one(runs: &SuiteRuns, now: &TestResults, version: &Version, name: &str) -> Result<Outcome> {
-    let narrow =
-        likeliest(runs, now, name).into_iter().filter(|tests| !tests.is_empty() && runs.suite.runner.can_narrow());
+fn try_one(runs: &SuiteRuns, [start, now]: [&TestResults; 2], version: &Version, name: &str) -> Result<Outcome> {
+    let narrow = likeliest(runs, [start, now], name)
+        .into_iter()
+        .filter(|tests| !tests.is_empty() && runs.suite.runner.can_narrow());
     for tests in narrow.chain([Vec::new()]) {
         let results = runs.run_version(version, &tests)?;
         let mut failing = results.all(|id| {
@@ -80,7 +83,7 @@ fn try_one(runs: &SuiteRuns, now: &TestResults, version: &Version, name: &str) -
 }
 
 /// Returns each function that a test notices, with that test.
-pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Result<Vec<String>> {
+pub fn check(runs: &SuiteRuns, known: [&TestResults; 2], findings: &mut Findings) -> Result<Vec<String>> {
     let (began, edits, mut noticed) = (Instant::now(), &runs.versions.edits, Vec::new());
     let [mut unnoticed, mut delegating, mut not_built, mut not_tried] = [(); 4].map(|()| Vec::new());
     for (edit, file) in edits
@@ -91,7 +94,7 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
         for Reversal { name, title, text, may_only_delegate } in reversals(edit, edits, &runs.versions.renames) {
             let version = Version::from([(file.clone(), FileContent::Text(text))]);
             match if began.elapsed() < runs.suite.limit {
-                try_one(runs, now, &version, &name)?
+                try_one(runs, known, &version, &name)?
             } else {
                 Outcome::NotTried
             } {

@@ -168,11 +168,12 @@ impl PeriodReport {
                 session.facts.work.iter().any(is_counted)
             })
         };
-        let said = if pieces().count() == 1 { "task had a false \"done\"" } else { "tasks had a false \"done\"" };
-        let false_done = of_work([said; 2], Tone::Missing, |piece| piece.false_done);
+        let false_done = of_work(["stopped while a check still failed"; 2], Tone::Missing, |piece| piece.false_done);
         let lead = [
-            (pieces().count() > 0)
-                .then(|| Figure { value: format!("{} of {}", sums.false_done, pieces().count()), ..false_done }),
+            (pieces().count() > 0).then(|| Figure {
+                value: format!("{} of {}", sums.false_done, counted(pieces().count() as u64, "task")),
+                ..false_done
+            }),
             (sums.false_done > 0).then(|| {
                 of_work(["fixed after donewatch sent it back"; 2], Tone::Done, |piece| {
                     piece.sent_back && piece.is_verified()
