@@ -1,6 +1,6 @@
 //! `donewatch proof`: the evidence for a branch's work, for a pull request.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::exit::Exit;
 use super::{output, session_argument};
@@ -28,14 +28,13 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let reader = SessionReader::locate()?;
     let proof = with_progress(&reader, &BranchWork::named(&reader, args.session.as_deref())?)?;
+    let has_no_work = proof.base.is_some() && proof.base == proof.commit && proof.uncommitted.is_empty();
+    ensure!(
+        !has_no_work || proof.state != State::OutcomeMissing || args.session.is_some(),
+        "this branch has no work of its own yet, so there is nothing to prove"
+    );
     output::print(proof.markdown())?;
-    if proof.base.is_some()
-        && proof.base == proof.commit
-        && proof.uncommitted.is_empty()
-        && proof.state != State::Complete
-    {
-        output::remark("This branch has no work of its own yet, so there is nothing to prove.");
-    }
+
     if proof.reason == Some(Reason::NeedsReview) {
         output::remark("To go through what needs a review, run `donewatch review`.");
     }

@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<Exit> {
                 continue;
             }
             output::print(review_text(
-                &format!("{number} of {count}: {title}"),
+                &format!("{number} of {count}, in {title}"),
                 finding,
                 &std::mem::take(&mut code),
                 &more,

@@ -41,8 +41,11 @@ impl Proof {
             Some(format!("Contract: {} (`{:.12}`){description}", markdown_text(&report.task), contract.frozen.hash())),
             self.base.as_ref().map(|base| format!("Covers all changes since {base:.12}")),
             report.accepted.as_ref().map(|why| match why.is_empty() {
-                true => "**Accepted by a person, and not verified.**".into(),
-                false => format!("**Accepted by a person, and not verified:** {}", markdown_text(why)),
+                true => "**A person accepted this work, so it did not have to pass every check.**".into(),
+                false => format!(
+                    "**A person accepted this work, so it did not have to pass every check:** {}",
+                    markdown_text(why)
+                ),
             }),
         ];
         let outputs = self

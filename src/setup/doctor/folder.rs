@@ -73,7 +73,8 @@ fn exposed(root: &Path) -> Option<Diagnosis> {
     let open: Vec<_> = contents(root).filter(|entry| mode_of(entry.path()) & 0o077 != 0).collect();
     let names =
         listed_if_any(open.iter().map(|entry| format!("{} ({:o})", entry.path().display(), mode_of(entry.path()))))?;
-    let (found, fix) = (format!("open to other users: {names}"), format!("run `chmod -R go= {}`", quoted(root)));
+    let (found, fix) =
+        (format!("other users can open donewatch's files: {names}"), format!("run `chmod -R go= {}`", quoted(root)));
     // A folder that the user made gives nothing away while all that is in it is private.
     let is_harmless = open.iter().all(|entry| entry.depth() == 0) && mode_of(root) & 0o022 == 0;
     Some(if is_harmless { STATE.warning(found, fix) } else { STATE.broken(found, fix) })

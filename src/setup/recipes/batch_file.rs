@@ -38,7 +38,7 @@ prompt = "Say here what to do. The first line is also the commit's message."
 # [[task]]
 # name = "second"
 # prompt = "This one starts from the branch of the first."
-# after = "first"
+# after = ["first"]
 "#;
 
 pub fn batch_file(tree: &WorkTree) -> Result<String> {
@@ -77,7 +77,7 @@ pub fn batch_file(tree: &WorkTree) -> Result<String> {
     };
     let has_secrets = tree.root.join(".env").is_file() && !tracked.contains(&Path::new(".env"));
     let check = if ContractFolders::of(tree).has(DEFAULT_TASK) {
-        "# task = \"bugfix\"  # a contract other than the default\n"
+        "# task = \"bugfix\"  # to check this task with .donewatch/bugfix.toml\n"
     } else {
         "check = \"make test\"  # or run `donewatch init`, and take this line out\n"
     };

@@ -168,9 +168,15 @@ impl PeriodReport {
                 session.facts.work.iter().any(is_counted)
             })
         };
-        let false_done = of_work(["stopped while a check still failed"; 2], Tone::Missing, |piece| piece.false_done);
+        let false_done = of_work(["had a false \"done\""; 2], Tone::Missing, |piece| piece.false_done);
+        let all_claims_held = Figure {
+            value: "No".into(),
+            name: "false \"done\" was caught",
+            ..of_work([""; 2], Tone::Done, |piece| piece.false_done)
+        };
         let lead = [
-            (pieces().count() > 0).then(|| Figure {
+            (pieces().count() > 0 && sums.false_done == 0).then_some(all_claims_held),
+            (sums.false_done > 0).then(|| Figure {
                 value: format!("{} of {}", sums.false_done, counted(pieces().count() as u64, "task")),
                 ..false_done
             }),
