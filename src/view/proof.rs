@@ -41,11 +41,8 @@ impl Proof {
             Some(format!("Contract: {} (`{:.12}`){description}", markdown_text(&report.task), contract.frozen.hash())),
             self.base.as_ref().map(|base| format!("Covers all changes since {base:.12}")),
             report.accepted.as_ref().map(|why| match why.is_empty() {
-                true => "**A person accepted this work, so it did not have to pass every check.**".into(),
-                false => format!(
-                    "**A person accepted this work, so it did not have to pass every check:** {}",
-                    markdown_text(why)
-                ),
+                true => "**A person accepted this work. The table shows what the checks found.**".into(),
+                false => format!("**A person accepted this work, with this reason:** {}", markdown_text(why)),
             }),
         ];
         let outputs = self
@@ -61,7 +58,10 @@ impl Proof {
             reviews(report),
             accepted(report),
             // Indented, and not fenced, so that nothing in it can end the block.
-            format!("To repeat it:\n\n    {}", Vec::from_iter(self.verify_line().lines().map(plain)).join("\n    ")),
+            format!(
+                "To run these checks again:\n\n    {}",
+                Vec::from_iter(self.verify_line().lines().map(plain)).join("\n    ")
+            ),
         ];
         Vec::from_iter(blocks.into_iter().filter(|block| !block.is_empty())).join("\n")
     }

@@ -68,7 +68,7 @@ fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, project: &Pa
         ),
     );
     findings.extend(timeout_mismatch(contract, project).map(|mismatch| {
-        let (found, fix) = mismatch.split_once(". ").unwrap_or((&mismatch, ""));
+        let (found, fix) = mismatch.rsplit_once(". ").unwrap_or((&mismatch, ""));
         CONTRACT.broken(found, fix)
     }));
     if findings.is_empty() {

@@ -53,8 +53,8 @@ pub fn timeout_mismatch(contract: &Contract, project: &Path) -> Option<String> {
     );
     (needed > allowed).then(|| {
         format!(
-            "with on_missing = \"block\", the client waits only {2} for the checks of \"{0}\". They may take {1}, since a `tests` check can run \
-             the tests five times. Lower their `timeout`, or raise that of the Stop hook in the client's settings.",
+            "the checks of \"{}\" may take {}, since a `tests` check can run the tests five times. The client waits only {} for them, so a \
+             failure may not go back to the agent. Remove `on_missing`, or keep a `tests` check's `timeout` at 10m or less.",
 contract.frozen.task,
             TimeSpan(needed),
             TimeSpan(allowed)

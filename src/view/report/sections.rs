@@ -171,7 +171,7 @@ impl PeriodReport {
         let false_done = of_work(["had a false \"done\""; 2], Tone::Missing, |piece| piece.false_done);
         let all_claims_held = Figure {
             value: "No".into(),
-            name: "false \"done\" was caught",
+            name: "agent said \"done\" while a check failed",
             ..of_work([""; 2], Tone::Done, |piece| piece.false_done)
         };
         let lead = [

@@ -111,7 +111,7 @@ fn a_gate_that_outlasts_the_plugins_stop_hook_is_reported() {
     let sandbox = with_plugin();
     let check = "[[check]]\nname = 'slow'\nkind = 'command'\nrun = 'true'\ntimeout = '2h'";
     sandbox.write(".donewatch/slow.toml", format!("on_missing = 'block'\n{check}"));
-    sandbox.donewatch(&["allow"]).exits(0).says("the client waits only 1h");
+    sandbox.donewatch(&["allow"]).exits(0).says("client waits only 1h");
 }
 
 #[test]

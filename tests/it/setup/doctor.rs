@@ -258,7 +258,7 @@ fn a_contract_that_cannot_do_its_job_is_named() {
     sandbox.contract("export", &format!("{CHECK}run = 'CI=1 no-such-tool --all'"));
     finds(&sandbox, "broken | contract", "PATH: no-such-tool");
     sandbox.contract("export", &format!("on_missing = 'block'\n{CHECK}run = 'true'\ntimeout = '2h'"));
-    finds(&sandbox, "broken | contract", "the client waits only 1h");
+    finds(&sandbox, "broken | contract", "client waits only 1h");
 }
 
 #[test]

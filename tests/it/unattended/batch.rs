@@ -117,7 +117,7 @@ fn a_new_start_skips_what_is_complete_commits_what_was_accepted_and_starts_the_r
     assert_eq!(states(&sandbox.batch(&["--json"]).exits(0).json())[1], "b complete/accepted");
     assert_eq!((sandbox.launches(), sandbox.files_of("night/c")), (4, "b c".into()));
     assert_eq!(sandbox.files_of("night/d"), "d");
-    sandbox.donewatch(&["proof", "night/b"]).exits(0).says("pass every check:** The check is \\*wrong\\*");
+    sandbox.donewatch(&["proof", "night/b"]).exits(0).says("with this reason:** The check is \\*wrong\\*");
     sandbox.batch(&["--combine"]).exits(0).says("4 of 4");
 }
 

@@ -128,5 +128,5 @@ fn checks_that_may_outlast_the_installed_timeout_are_reported() {
     assert_eq!(sandbox.donewatch(&["allow"]).exits(0).stderr, "");
     sandbox.write(".donewatch/task.toml", format!("on_missing = 'block'\n{}timeout = '2h'", command("tests", "true")));
     sandbox.donewatch(&["allow"]).exits(0).says("may take 2h");
-    sandbox.session("s").work_on("done:task").says("the client waits only 1h");
+    sandbox.session("s").work_on("done:task").says("client waits only 1h");
 }

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use encoding_rs::WINDOWS_1252;
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
 /// A spreadsheet that does not save UTF-8 saves Windows-1252.
 pub fn text_of(cell: &[u8]) -> Cow<'_, str> {
@@ -61,8 +62,11 @@ pub fn write_meaning(cell: &[u8], out: &mut Vec<u8>) {
     }
     if cell.eq_ignore_ascii_case(b"true") || cell.eq_ignore_ascii_case(b"false") {
         out.extend(cell.to_ascii_lowercase());
+    } else if cell.is_ascii() {
+        out.extend(cell);
     } else {
-        out.extend(text_of(cell).as_bytes());
+        // macOS stores an accent as a character of its own.
+        out.extend(text_of(cell).nfc().collect::<String>().as_bytes());
     }
 }
 
@@ -98,6 +102,7 @@ mod tests {
             "1234567 1,234,567",
             "7",
             "007",
+            "Bö Bo\u{308}",
             "0 -0.0",
             "-2.5 -2,50",
             "true TRUE",
