@@ -146,9 +146,9 @@ fn print_commands(contract: &Contract) -> Result<()> {
     let of_a_service = |service: &Service| {
         String::from_iter(service.env.iter().map(|(name, value)| format!("{name}={value} "))) + &service.run.to_string()
     };
-    let services = contract.services.iter().map(|service| (&service.name, of_a_service(service)));
-    for (name, line) in
-        services.chain(contract.checks.iter().filter_map(|check| Some((&check.name, check.spec.needs().command?))))
+    let services = contract.services.iter().map(|service| ("service", &service.name, of_a_service(service)));
+    for (what, name, line) in services
+        .chain(contract.checks.iter().filter_map(|check| Some(("check", &check.name, check.spec.needs().command?))))
     {
         // Spelt out and not dropped: the user must see all that will run.
         let spelt = |c: char| match c {
@@ -157,7 +157,7 @@ fn print_commands(contract: &Contract) -> Result<()> {
             c => c.to_string(),
         };
         let line: String = line.chars().map(spelt).collect();
-        output::print(format_args!("  \"{}\" runs: {line}", plain(name)))?;
+        output::print(format_args!("  The {what} \"{}\" runs: {line}", plain(name)))?;
     }
     Ok(())
 }

@@ -110,7 +110,8 @@ fn facts(row: &SessionRow, now: Millis) -> [Cell; HEADINGS.len()] {
 fn advice(row: &SessionRow, separator: &str) -> String {
     let earlier = row.earlier();
     let notes = row.notes.iter().filter(|note| !row.problem.as_ref().is_some_and(|it| it.ends_with(*note)));
-    let parts = [&row.next_action].into_iter().chain(&row.problem).chain(&earlier).chain(notes);
+    let notes = Vec::from_iter(notes.map(|note| format!("note: {note}")));
+    let parts = [&row.next_action].into_iter().chain(&row.problem).chain(&earlier).chain(&notes);
     parts.map(|part| plain(part)).collect::<Vec<_>>().join(separator)
 }
 
@@ -147,7 +148,7 @@ mod tests {
         assert_eq!(shown("shop", 160)[1], format!("{row}  {action}"));
         assert_eq!(
             shown("shop", 80)[1..],
-            [row, &format!("          {action}"), "          the conversation was compacted once"]
+            [row, &format!("          {action}"), "          note: the conversation was compacted once"]
         );
     }
 

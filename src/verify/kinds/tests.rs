@@ -130,8 +130,12 @@ impl Kind for Tests {
     }
 
     fn needs(&self) -> Needs<'_> {
-        let usual =
-            || format!("the project's tests{}", self.runner.map(|name| format!(", with {name}")).unwrap_or_default());
+        let usual = || {
+            format!(
+                "each project's own test command{}",
+                self.runner.map(|name| format!(", with {name}")).unwrap_or_default()
+            )
+        };
         let others = match self.confinement() {
             Confinement::Off => " (old tests and old code too, with all your rights)".into(),
             Confinement::On { reach: [] } => String::new(),

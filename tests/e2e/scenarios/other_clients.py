@@ -122,7 +122,7 @@ def at_the_desk(client: str, s: Session) -> None:
     desk.window.keys("Enter")
     desk.expect("failed/unknown" if client == "gemini" else "failed/authentication_failed")
     stored = "$DONEWATCH_HOME/journal $DONEWATCH_HOME/*.log"
-    assert not s.run(f"grep -rsE 'orders|Deploy|job|shop|Invalid' {stored}", None).stdout
+    assert not s.run(f"grep -rsE 'the orders|Deploy|touch|shop|Invalid' {stored}", None).stdout
 
 
 def unattended(client: str, s: Session) -> None:
