@@ -36,7 +36,7 @@ pub fn run(args: Args) -> Result<Exit> {
     output::print(proof.markdown())?;
 
     if proof.reason == Some(Reason::NeedsReview) {
-        output::remark("To go through what needs a review, run `donewatch review`.");
+        output::remark("\nTo go through what needs a review, run `donewatch review`.");
     }
     Ok(proof.state.into())
 }

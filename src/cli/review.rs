@@ -141,7 +141,7 @@ fn choose(has_an_agent: bool) -> Result<Choice> {
     enable_raw_mode()?;
     let choice = (|| {
         output::print(format_args!(
-            "[a] accept  {}[s] skip  [q] quit\r",
+            "[a] accept  {}[s] decide later  [q] quit\r",
             if has_an_agent { "[b] send back  " } else { "" }
         ))?;
         loop {

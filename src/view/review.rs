@@ -32,7 +32,7 @@ pub fn review_text(heading: &str, finding: &Finding, code: &str, more: &str) -> 
         format!(
             "{}\n{}",
             Tone::Doubtful.paint(plain(&finding.message)),
-            paint(DIM, format_args!("That was finding {}. Its id is {}.", plain(heading), finding.id))
+            paint(DIM, format_args!("(finding {}; id {})", plain(heading), finding.id))
         ),
     ]
     .concat()

@@ -7,7 +7,7 @@ use super::row::SessionRow;
 use super::text::plain;
 use crate::core::record::Millis;
 
-const HEADINGS: [&str; 6] = ["SESSION", "LABEL", "STATE", "REASON", "FOR", "TASK"];
+const HEADINGS: [&str; 6] = ["SESSION", "LABEL", "STATE", "REASON", "FOR", "CONTRACT"];
 const LABEL: usize = 1;
 const AGE: usize = 4;
 const TASK: usize = 5;

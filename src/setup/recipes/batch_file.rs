@@ -77,7 +77,7 @@ pub fn batch_file(tree: &WorkTree) -> Result<String> {
     };
     let has_secrets = tree.root.join(".env").is_file() && !tracked.contains(&Path::new(".env"));
     let check = if ContractFolders::of(tree).has(DEFAULT_TASK) {
-        "# task = \"bugfix\"  # to check this task with .donewatch/bugfix.toml\n"
+        "# To use a contract other than the default, put done:NAME in the prompt.\n"
     } else {
         "check = \"make test\"  # or run `donewatch init`, and take this line out\n"
     };

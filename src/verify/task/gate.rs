@@ -53,8 +53,8 @@ pub fn timeout_mismatch(contract: &Contract, project: &Path) -> Option<String> {
     );
     (needed > allowed).then(|| {
         format!(
-            "the checks of \"{}\" may take {}, since a `tests` check can run the tests five times. The client waits only {} for them, so a \
-             failure may not go back to the agent. Remove `on_missing`, or keep a `tests` check's `timeout` at 10m or less.",
+            "on_missing = \"block\" makes the client wait for the checks of \"{}\", which may take {} in all. The client waits only {}. \
+             Remove `on_missing`, or keep a `tests` check's `timeout` at 10m or less.",
 contract.frozen.task,
             TimeSpan(needed),
             TimeSpan(allowed)

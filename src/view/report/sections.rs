@@ -168,15 +168,11 @@ impl PeriodReport {
                 session.facts.work.iter().any(is_counted)
             })
         };
-        let false_done = of_work(["had a false \"done\""; 2], Tone::Missing, |piece| piece.false_done);
-        let all_claims_held = Figure {
-            value: "No".into(),
-            name: "agent said \"done\" while a check failed",
-            ..of_work([""; 2], Tone::Done, |piece| piece.false_done)
-        };
+        let false_done =
+            of_work(["failed a check after the agent said \"done\""; 2], Tone::Missing, |piece| piece.false_done);
+
         let lead = [
-            (pieces().count() > 0 && sums.false_done == 0).then_some(all_claims_held),
-            (sums.false_done > 0).then(|| Figure {
+            (pieces().count() > 0).then(|| Figure {
                 value: format!("{} of {}", sums.false_done, counted(pieces().count() as u64, "task")),
                 ..false_done
             }),

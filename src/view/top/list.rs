@@ -61,7 +61,7 @@ const fn right(heading: &'static str, rank: u8, cell: fn(&SessionRow, Context) -
 const COLUMNS: [Column; 9] = [
     left(" SESSION", 0, name),
     left("ID", 5, |it, _| paint(DIM, it.short_id())),
-    left("TASK", 4, |it, _| plain(it.task.as_deref().unwrap_or_default())),
+    left("CONTRACT", 4, |it, _| plain(it.task.as_deref().unwrap_or_default())),
     left("STATE", 0, |it, _| it.tone().paint(it.state)),
     left("REASON", 3, |it, _| plain(it.reason.as_deref().unwrap_or_default())),
     right("FOR", 0, |it, context| it.age(context.now)),

@@ -33,10 +33,10 @@ fn the_report_leads_with_the_false_claims_and_those_that_a_nudge_mended() {
     sandbox.run_job(&["--nudges=0"]).exits(1);
     sandbox
         .donewatch(&["report"])
-        .says("2 of 2 tasks had a false \"done\"\n1 fixed after")
+        .says("2 of 2 tasks failed a check after the agent said \"done\"\n1 fixed after")
         .says("no change in out.txt");
     sandbox.add_program("ssh", &format!("'{}' report --entries", DONEWATCH));
-    sandbox.donewatch(&["report", "--host", "far"]).says("4 of 4 tasks had").says("far:project");
+    sandbox.donewatch(&["report", "--host", "far"]).says("4 of 4 tasks").says("far:project");
 }
 
 #[test]
