@@ -129,7 +129,7 @@ fn reviews(report: &VerdictReport) -> String {
         return String::new();
     }
     format!(
-        "{lead}:\n\n{groups}If donewatch also runs in CI, it needs an acceptance there. Post this comment on the pull request, and run the job again:\n\n    /donewatch accept {}\n",
+        "{lead}:\n\n{groups}To get these changes through donewatch's CI job too, post this comment on the pull request and run the job again:\n\n    /donewatch accept {}\n",
         ids.join(" ")
     )
 }
