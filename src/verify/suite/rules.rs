@@ -53,7 +53,7 @@ pub const FAILURE_OF_UNKNOWN_AGE: Rule = Rule::new(
 pub const TEST_CHANGED: Rule = Rule::new(
     "test_changed",
     Severity::Review,
-    "the work changed or removed <this test, and its old version now fails|these tests, and their old versions now fail>",
+    "the work changed, skipped or removed <this test, and its old version now fails|these tests, and their old versions now fail>",
 );
 pub const TEST_SKIPPED: Rule =
     Rule::new("test_skipped", Review, "<this test|these tests> ran before the work, and <is|are> now skipped");

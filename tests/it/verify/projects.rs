@@ -48,7 +48,7 @@ fn a_change_runs_its_own_project_and_those_that_mention_it() {
             "echo 2 > lone/code.lua; echo 'grep -q 2 code.lua' > lone/tests/it.sh",
             REVIEW,
             "lone",
-            "lone: the work changed or removed",
+            "lone: the work changed, skipped or removed",
         ),
         ("echo More >> README.md", VERIFIED, "", "no test ran"),
         ("echo x > shared.toml", VERIFIED, "app base lone", "lone: "),
