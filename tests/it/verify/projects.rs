@@ -50,7 +50,7 @@ fn a_change_runs_its_own_project_and_those_that_mention_it() {
             "lone",
             "lone: the work changed, skipped or removed",
         ),
-        ("echo More >> README.md", VERIFIED, "", "no test ran"),
+        ("echo More >> README.md", VERIFIED, "", "no test had to run"),
         ("echo x > shared.toml", VERIFIED, "app base lone", "lone: "),
         ("mkdir tools; echo x > tools/a.py", UNCHECKED, "app base lone", "`ignore = [\"tools/**\"]`"),
     ] {
