@@ -80,5 +80,3 @@ def measure(s: Session) -> Iterator[Figure]:
         s.box.write(f"each/test_fee{number}.py", FEE_TEST.format(number) + more)
     ours = seconds(lambda: s.run("donewatch verify each", timeout=900))
     yield ratio('`prove = "each"` on ten functions', ours, plain, "a one-minute suite", 3)
-    ours = seconds(lambda: s.run("donewatch verify each", timeout=900))
-    yield ratio("the same, where the start's results are known", ours, plain, "that suite", 3)

@@ -12,7 +12,6 @@ mod http;
 mod identity;
 mod mailbox;
 mod marked;
-mod memory;
 mod metadata;
 pub mod signals;
 mod ssh;
@@ -38,7 +37,6 @@ pub use http::Url;
 pub use identity::{carrying, identify, is_alive, lineage, may_have_started_at, parent_pid, started_at, variables_of};
 pub use mailbox::{Mailbox, local_socket};
 pub use marked::{MarkedProcesses, RUN_VARIABLE, SparedDaemons, reap_marked};
-pub use memory::release_freed_memory;
 pub use metadata::{
     ExactTime, copy_owner, inode, is_deleted, mode, modified_at, modified_exactly, os_text, set_mode, symlink,
     takes_writes, touched_at, touched_exactly,

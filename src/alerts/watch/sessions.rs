@@ -7,7 +7,7 @@ use super::lock::{FileVersion, version_of};
 use crate::clients::homes;
 use crate::core::record::{Millis, SessionId, Stamp};
 use crate::observe::sessions::{SessionReader, SessionView};
-use crate::platform::{is_alive, now, release_freed_memory};
+use crate::platform::{is_alive, now};
 use crate::storage::journal::{JournalReader, Store, log_fault};
 use crate::verify::judge::forget_untracked_files_if_finished;
 
@@ -85,9 +85,7 @@ impl WatchedSessions {
         let store = &reader.store;
         let listed: BTreeSet<_> =
             store.index().open_sessions()?.into_iter().chain(store.index().ended_sessions()?).collect();
-        if self.sessions.extract_if(.., |id, _| !listed.contains(id)).count() > MAX_ENDED {
-            release_freed_memory();
-        }
+        self.sessions.retain(|id, _| listed.contains(id));
         let has_changed = |followed: &Followed| {
             let session = &followed.view.session;
             let client = session.process().filter(|_| session.is_open());
