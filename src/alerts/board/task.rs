@@ -44,6 +44,13 @@ pub struct Origin {
     pub contract: Option<String>,
 }
 
+impl Origin {
+    /// An origin that names no repository fits any.
+    pub fn is_for(&self, repository: &[String]) -> bool {
+        self.repository.is_empty() || self.repository.iter().any(|name| repository.contains(name))
+    }
+}
+
 #[derive(Debug, Clone, Copy)]
 pub struct NewTask<'a> {
     pub subject: &'a str,
@@ -118,9 +125,7 @@ impl Task {
 
     /// Whether a worker in the repository with these names may take it.
     pub fn is_for(&self, repository: &[String]) -> bool {
-        self.origin().is_none_or(|origin| {
-            origin.repository.is_empty() || origin.repository.iter().any(|name| repository.contains(name))
-        })
+        self.origin().is_none_or(|origin| origin.is_for(repository))
     }
 
     pub(super) fn completed_at(&self) -> Option<f64> {

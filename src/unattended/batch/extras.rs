@@ -19,8 +19,8 @@ use crate::work::baseline::{find, sha256_of_file};
 use crate::work::tree::{FileStamp, can_be_made_again, is_cache, last_change, tracked_files_with_submodules};
 
 /// The files below `top` that git does not track, with their stamps. Caches and installed packages are left out.
-pub(super) fn loose_files(top: &Path) -> Result<BTreeMap<StoredPath, FileStamp>> {
-    let (tracked, mut loose) = (tracked_files_with_submodules(&Git::at(top))?, BTreeMap::new());
+fn loose_files(top: &Path, tracked: &BTreeSet<StoredPath>) -> Result<BTreeMap<StoredPath, FileStamp>> {
+    let mut loose = BTreeMap::new();
     let is_wanted = |entry: &walkdir::DirEntry| entry.file_name() != ".git" && !is_cache(entry.path());
     for entry in WalkDir::new(top).min_depth(1).into_iter().filter_entry(is_wanted) {
         let entry = entry?;
@@ -70,14 +70,15 @@ impl Extras {
             of_the_checks.contains(file)
                 || (born.is_some_and(|born| checking.contains(&born)) && checking.contains(&last_change(file)))
         };
+        let tracked = tracked_files_with_submodules(&Git::at(top))?;
         // An output is the task's result wherever it lies, also among the products of a build.
         let mut outputs = BTreeSet::new();
         for written in task.contract()?.watched_files().outputs {
-            let (found, tracked) = (find(&task.root, &written)?, tracked_files_with_submodules(&Git::at(top))?);
+            let found = find(&task.root, &written)?;
             let inside = found.iter().filter_map(|output| output.path.strip_prefix(top).ok());
             outputs.extend(inside.filter(|path| !tracked.contains(*path)).map(Path::to_owned));
         }
-        let mut loose = loose_files(top)?;
+        let mut loose = loose_files(top, &tracked)?;
         let is_generated = |path: &StoredPath| {
             record.set_up.contains_key(path) && !worktree.plan.copied.contains(&**path) && !top.join(path).is_symlink()
         };
@@ -107,7 +108,8 @@ impl Extras {
 pub fn made_by_the_set_up(top: &Path) -> Result<BTreeMap<StoredPath, FileStamp>> {
     let unignored = paths_from(top, &["ls-files", "-z", "--others", "--exclude-standard"])?;
     let stamped = unignored.into_iter().filter_map(|path| Some((FileStamp::at(&top.join(&path))?, path)));
-    Ok(loose_files(top)?.into_iter().chain(stamped.map(|(stamp, path)| (StoredPath(path), stamp))).collect())
+    let loose = loose_files(top, &tracked_files_with_submodules(&Git::at(top))?)?;
+    Ok(loose.into_iter().chain(stamped.map(|(stamp, path)| (StoredPath(path), stamp))).collect())
 }
 
 /// Whether the worktree has an edit of a tracked file that no commit has, or an empty folder, which git cannot commit.

@@ -176,7 +176,7 @@ impl Update<'_> {
     /// Why this session's work is not the work that a task of another session asks for.
     fn mismatch_with(&self, first: &Origin) -> Option<String> {
         let own = self.origin();
-        if !first.repository.is_empty() && !own.repository.iter().any(|name| first.repository.contains(name)) {
+        if !first.is_for(&own.repository) {
             return Some("it works in another repository".into());
         }
         let wanted = first

@@ -143,7 +143,7 @@ pub trait TestRunner {
 
     fn command(&self, run: &TestRun) -> Result<Invocation>;
 
-    /// An error means that the run these suites did not load, or ended early.
+    /// An error means that the run did not load, or ended early.
     fn read(&self, run: &TestRun, printed: &str) -> Result<TestResults>;
 
     /// What is known of a run that was ended at its time limit. A test that had begun and not ended has failed.
