@@ -16,7 +16,7 @@ use crate::unattended::batch::TaskOfABatch;
 use crate::verify::task::{Acceptance, Acceptances, TaskFolder, VerdictReport};
 use crate::view::plain;
 
-/// Accept a session's work as it stands, and remember what needed a review
+/// Accept a session's work, even if a check failed or asked for a review
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  donewatch accept fix-dates\n  donewatch accept fix-dates --why 'The old test was wrong'\n  donewatch accept --forget 5c1e9a07b3d2"
@@ -24,10 +24,10 @@ use crate::view::plain;
 pub struct Args {
     #[arg(help = session_argument::HELP, add = session_argument::candidates(), required_unless_present = "forget")]
     session: Option<String>,
-    /// Say why. The reason is kept with the task, and goes to its board and its proof
+    /// Give a reason, which appears in the pull request and on the task board
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, default_value = "", hide_default_value = true)]
     why: String,
-    /// Forget these findings, or all that were accepted in this repository. `donewatch contracts` lists them
+    /// Withdraw your acceptance of these findings, or of all in this repository. `donewatch contracts` lists their ids
     #[arg(long, value_name = "ID", num_args = 0.., conflicts_with_all = ["session", "why"])]
     forget: Option<Vec<String>>,
 }
@@ -38,21 +38,19 @@ pub fn run(args: Args) -> Result<Exit> {
         return forget(&Acceptances::of(&reader.store, &WorkTree::current()?), &ids);
     }
     require_a_person("accept")?;
-    accept_and_deliver(&reader, reader.find(&args.session.unwrap_or_default())?, &args.why)
+    let id = reader.find(&args.session.unwrap_or_default())?;
+    // A watcher that is already running may no longer have this session's variables.
+    let _ = share_variables(&reader.store, id, Sender::Command);
+    let despite = despite_failures(&TaskFolder::of(&reader.store, id).latest_report().unwrap_or_default());
+    let settled = accept(&reader, id, &args.why)?;
+    let state = settled[0].status.name();
+    output::print(format_args!("Accepted the work of session {}{despite}. It is now {state}.", id.short()))?;
+    deliver(&reader, &settled, Some(id))
 }
 
 pub fn require_a_person(command: &str) -> Result<()> {
     enclosing_client()
         .map_or(Ok(()), |client| bail!("only a person can accept work: run `donewatch {command}` outside {client}"))
-}
-
-pub fn accept_and_deliver(reader: &SessionReader, id: SessionId, why: &str) -> Result<Exit> {
-    // A watcher that runs may no longer have the session's own.
-    let _ = share_variables(&reader.store, id, Sender::Command);
-    let despite = despite_failures(&TaskFolder::of(&reader.store, id).latest_report().unwrap_or_default());
-    let settled = accept(reader, id, why)?;
-    output::print(format_args!("Accepted {}{despite}: {}", id.short(), settled[0].status.name()))?;
-    deliver(reader, &settled, Some(id))
 }
 
 /// Tells of the sessions other than `told`, and commits those that are tasks of a batch.
@@ -61,13 +59,13 @@ pub fn deliver(reader: &SessionReader, settled: &[SessionView], told: Option<Ses
     for view in settled {
         if Some(view.id) != told {
             output::print(format_args!(
-                "Session {} has nothing left to review: {}",
+                "You have accepted every finding of session {}, so it is now {}.",
                 view.id.short(),
                 view.status.name()
             ))?;
         }
         if let Some(task) =
-            TaskOfABatch::of(&reader.store, view.id).context("its work is accepted, and not committed")?
+            TaskOfABatch::of(&reader.store, view.id).context("the work is accepted, but could not be committed")?
             && !batch::commit(reader, &task, false)?
         {
             exit = Exit::UNMET;
@@ -104,7 +102,7 @@ fn forget(remembered: &Acceptances, ids: &[String]) -> Result<Exit> {
     }
     chosen.retain(|acceptance| ids.is_empty() || ids.iter().any(|id| is_named(id, acceptance)));
     if chosen.is_empty() {
-        output::print("No acceptance is remembered for this repository.")?;
+        output::print("You have not accepted any finding in this repository.")?;
     }
     for acceptance in chosen {
         remembered.forget(&acceptance)?;
@@ -116,6 +114,6 @@ fn forget(remembered: &Acceptances, ids: &[String]) -> Result<Exit> {
 /// The end of a sentence that says that work is accepted. A person must not overrule a failure unawares.
 pub fn despite_failures(report: &VerdictReport) -> String {
     listed_if_any(report.verdict().failed().map(|check| format!("\"{}\"", plain(check))))
-        .map(|checks| format!(", although it failed {checks}"))
+        .map(|checks| format!(", although it failed the check {checks}"))
         .unwrap_or_default()
 }

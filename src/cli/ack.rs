@@ -13,7 +13,7 @@ use crate::observe::sessions::{Group, SessionView};
 pub struct Args {
     #[arg(help = session_argument::HELP, add = session_argument::candidates(), required_unless_present = "all")]
     session: Option<String>,
-    /// Acknowledge each listed session that is unseen or needs you
+    /// Mark every session that needs you or has a new result
     #[arg(long, conflicts_with = "session")]
     all: bool,
 }
@@ -26,10 +26,14 @@ pub fn run(args: Args) -> Result<Exit> {
         None => reader.current_states()?.into_iter().filter(is_open_matter).map(|view| view.id).collect(),
     };
     if ids.is_empty() {
-        output::print("There is nothing to acknowledge.")?;
+        output::print("No session has a result that you have not seen.")?;
     }
     for id in ids {
-        output::print(format_args!("Acknowledged {}: {}", id.short(), reader.acknowledge(id)?.status.name()))?;
+        output::print(format_args!(
+            "Marked session {} as seen. Its state is {}.",
+            id.short(),
+            reader.acknowledge(id)?.status.name()
+        ))?;
     }
     Ok(Exit::SUCCESS)
 }

@@ -1,5 +1,6 @@
 //! `donewatch allow`: lets hooks use a repository's contracts as they now stand.
 
+use crate::core::words::counted;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal};
 use std::process::{Command, Stdio};
@@ -22,13 +23,14 @@ use crate::verify::task::{ContractEdit, TaskFolder, timeout_mismatch};
 use crate::view::checks::styled_diff;
 use crate::view::plain;
 
-/// Show what this repository's contracts run, and approve them
+/// Approve this repository's contracts, after showing the commands in them
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch allow\n  donewatch allow export\n  donewatch allow --command pytest")]
 pub struct Args {
     /// Approve only this contract
+    #[arg(value_name = "CONTRACT")]
     task: Option<String>,
-    /// Let a prompt's done:"COMMAND" run any command that starts with these words
+    /// Approve every command that starts with these words, for use as done:"COMMAND" in a prompt
     #[arg(long, value_name = "WORDS", conflicts_with = "task")]
     command: Option<String>,
     /// Approve without asking
@@ -49,7 +51,7 @@ pub fn run(args: Args) -> Result<Exit> {
             &words.context("--command is empty, or has a quote that is not closed")?,
         )?;
         output::print(format_args!(
-            "Approved: in this repository, a prompt can hold done:\"{} …\"",
+            "Approved. A prompt in this repository can now contain done:\"{} …\"",
             plain(line.trim())
         ))?;
         return Ok(Exit::SUCCESS);
@@ -78,29 +80,31 @@ pub fn run(args: Args) -> Result<Exit> {
 /// Returns false where the person says no.
 pub fn allow(tree: &WorkTree, task: &str, asks: bool) -> Result<bool> {
     let (contract, store): (Contract, _) = (load_existing(&ContractFolders::of(tree), task)?, Store::locate()?);
-    let asks = asks && approved_at(&store, tree, &contract.frozen).is_none();
-    let description = contract.description.as_ref().map(|text| format!(": {}", plain(text))).unwrap_or_default();
-    let record = || {
-        approve(&store, tree, &contract.frozen).with_context(|| format!("cannot write in {}", store.root().display()))
-    };
+    let is_approved = approved_at(&store, tree, &contract.frozen).is_some();
+    output::print(match &contract.description {
+        Some(text) => format!("In the contract \"{task}\", done means: {}", plain(text)),
+        None => format!("The contract \"{task}\" has {}.", counted(contract.checks.len() as u64, "check")),
+    })?;
+    print_commands(&contract)?;
     let earlier = last_approved(&store, tree, task).filter(|earlier| earlier.meaning() != contract.frozen.meaning());
-    if !asks {
-        record()?;
-    }
-    output::print(format_args!("{} {task}{description}", if asks { "Contract" } else { "Approved" }))?;
-    if let Some(earlier) = earlier {
+    if let Some(earlier) = earlier.filter(|_| !is_approved) {
         output::print(format_args!(
-            "  These are the changes from the version that you approved before:\n{}",
+            "  The contract has changed since you last approved it:\n{}",
             styled_diff(&diff_of(&earlier, &contract.frozen), "  ").trim_end()
         ))?;
     }
-    print_commands(&contract)?;
     if let Some(mismatch) = timeout_mismatch(&contract, &tree.root) {
         output::remark(format_args!("warning: {mismatch}"));
     }
-    let is_wanted = !asks || output::confirm(&format!("Approve {task}?"))?;
-    (asks && is_wanted).then(record).transpose()?;
-    Ok(is_wanted)
+    if asks && !is_approved && !output::confirm(&format!("Approve {task}?"))? {
+        return Ok(false);
+    }
+    approve(&store, tree, &contract.frozen).with_context(|| format!("cannot write in {}", store.root().display()))?;
+    output::print(match is_approved {
+        true => format!("The contract \"{task}\" is already approved."),
+        false => format!("Approved the contract \"{task}\"."),
+    })?;
+    Ok(true)
 }
 
 fn diff_of(earlier: &FrozenContract, now: &FrozenContract) -> String {
@@ -136,7 +140,10 @@ fn check_waiting_sessions(tree: &WorkTree, task: &str) -> Result<()> {
                 Command::new(sibling("donewatch")?).args(["check-again", &view.id.to_string()]).args(folder),
                 Stdio::null(),
             )?;
-            output::print(format_args!("  Session {} waited for it, and is being checked.", view.id.short()))?;
+            output::print(format_args!(
+                "  Session {} was waiting for this approval, and its checks are now running.",
+                view.id.short()
+            ))?;
         }
     }
     Ok(())

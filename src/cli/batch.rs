@@ -25,7 +25,7 @@ use crate::unattended::run::{Cutoff, Progress};
 use crate::verify::task::BatchOrigin;
 use crate::view::plain;
 
-/// Run a list of tasks in worktrees, and commit each one that passes
+/// Run a list of tasks, and commit each one that passes to its own branch
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
@@ -37,22 +37,22 @@ Example:
   donewatch batch night.toml --combine --clean
   donewatch batch --board team --as worker-1 -- --permission-mode acceptEdits")]
 pub struct Args {
-    /// Read the tasks from this TOML file, after which the batch is named. With --board, it holds only settings
+    /// Read the tasks from this TOML file. The batch takes its name from the file. With --board, the file holds only settings
     #[arg(required_unless_present = "board")]
     file: Option<PathBuf>,
-    /// Print the plan, run the setup and the checks once, and launch no client
+    /// Print the plan and try the setup and the checks once, without starting an agent
     #[arg(long, conflicts_with_all = ["combine", "clean", "only"])]
     dry_run: bool,
     /// Merge the complete branches into BATCH/combined, and leave out any that conflicts or breaks a check
     #[arg(long, conflicts_with_all = ["board", "only"])]
     combine: bool,
-    /// Remove each worktree whose files are all committed or can be made again
+    /// Remove the batch's worktrees, except those that hold the only copy of a file
     #[arg(long, conflicts_with = "only")]
     clean: bool,
     /// Run only this task. It may be repeated
     #[arg(long, value_name = "NAME", conflicts_with = "board")]
     only: Vec<String>,
-    /// Take the tasks from this board: those whose subject names an approved contract with done:
+    /// Take the tasks from this board. A task's subject must name an approved contract, as in done:bugfix
     #[arg(long, value_name = "NAME", requires = "actor")]
     board: Option<String>,
     /// Claim the board's tasks under this name
@@ -61,14 +61,14 @@ pub struct Args {
     /// Run this many tasks at once, whatever the file says
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroU32>,
-    #[arg(long, help = client_help("Say which client the wrapper in --client starts"), value_parser = client_named)]
+    #[arg(long, help = client_help("If --client names a wrapper script, say which client it starts"), value_parser = client_named)]
     agent: Option<&'static dyn Client>,
-    #[arg(long, value_name = "NAME", help = client_help("Start this client, or a wrapper or path of one"))]
+    #[arg(long, value_name = "NAME", help = client_help("Start this client. Give a path, a wrapper script or one of these names"))]
     client: Option<PathBuf>,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
-    /// Pass these to the client, after those of the file
+    /// Pass these arguments to the client, after the file's `client_args`
     #[arg(last = true, value_name = "CLIENT_ARGS")]
     client_args: Vec<OsString>,
 }
@@ -119,7 +119,7 @@ fn with_a_client(args: &Args, plan: &Plan, reader: &SessionReader, given: GivenC
     if batch.has_worked.load(Ordering::Relaxed) {
         match tell_of_batch(&summary, stopped_by) {
             Ok(failures) => failures.iter().for_each(|(sink, cause)| {
-                output::remark(format_args!("warning: {sink} did not take the alert: {cause}"))
+                output::remark(format_args!("warning: the alert could not be sent to {sink}: {cause}"))
             }),
             Err(error) => output::remark(format_args!("warning: no alert was sent: {error:#}")),
         }
@@ -157,7 +157,7 @@ fn without_a_client(args: &Args, plan: &Plan, reader: &SessionReader) -> Result<
         let combination = args.combine.then(|| combine(plan, store, &cutoff, tell)).transpose()?;
         let mut answer = combination.as_ref().map_or(json!({}), |it| json!(it));
         if let Some(it) = &combination {
-            tell(&format!("{} has {} of {} tasks.", it.branch, it.merged.len(), plan.tasks.len()));
+            tell(&format!("Merged {} of {} tasks into {}.", it.merged.len(), plan.tasks.len(), it.branch));
         }
         if args.clean {
             answer["removed"] = json!(clean(plan, store, &cutoff, tell)?);

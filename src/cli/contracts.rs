@@ -91,11 +91,13 @@ fn cells(Entry { name, command, description, approved, error, finding }: &Entry)
         (Some(start), _) => {
             [format!("done:\"{start} …\""), approval.into(), "any command that starts with these words".into()]
         }
-        (_, Some(_)) => [format!("done:{task}"), "has an error".into(), "`donewatch doctor` shows it".into()],
+        (_, Some(_)) => {
+            [format!("done:{task}"), "has an error".into(), "run `donewatch doctor` to see the error".into()]
+        }
         _ if task == DEFAULT_TASK => [
             format!("done:{task}"),
             approval.into(),
-            format!("{description} (used where a prompt names none)").trim().into(),
+            format!("{description} (used when a prompt names no contract)").trim().into(),
         ],
         _ => [format!("done:{task}"), approval.into(), description],
     };

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::exit::Exit;
 use super::output;
 
-/// Watch a false "done" get caught, in a scratch folder
+/// Watch donewatch catch an agent that says "done" too early
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch demo")]
 pub struct Args {}

@@ -21,7 +21,7 @@ Example:
   donewatch doctor
   donewatch doctor --send-test --json")]
 pub struct Args {
-    /// Also send a test alert by each route. In a terminal, it asks whether the desktop showed it
+    /// Also send a test alert through each route, and ask whether the desktop showed it
     #[arg(long)]
     send_test: bool,
     #[arg(long, help = client_help("Check this client, instead of all that have the hook"), value_parser = client_named)]
@@ -41,9 +41,9 @@ pub fn run(args: Args) -> Result<Exit> {
     } else {
         findings.iter().try_for_each(|finding| output::print(text(finding)))?;
         output::print(match (broken, warnings) {
-            (0, 0) => "\nAll is well.".into(),
-            (0, _) => "\nNothing is broken, but read the warnings.".into(),
-            _ => format!("\n{broken} broken. Fix the first, and run `donewatch doctor` again."),
+            (0, 0) => "\nAll is well.",
+            (0, _) => "\nNothing is broken, but read the warnings.",
+            _ => "\nFix the first line that is marked broken, and run `donewatch doctor` again.",
         })?;
     }
     Ok(if broken == 0 { Exit::SUCCESS } else { Exit::UNMET })

@@ -19,10 +19,10 @@ pub struct Args {
     /// Remove those that ended longer ago than this [default: `retention` in config.toml, else 30d]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     older_than: Option<Duration>,
-    /// Also remove unfinished tasks that nobody has acknowledged
+    /// Also remove unfinished tasks that nobody has marked as seen
     #[arg(long)]
     force: bool,
-    /// Only say what would go
+    /// Print what would be removed, and remove nothing
     #[arg(long)]
     dry_run: bool,
 }
@@ -38,8 +38,10 @@ pub fn run(args: Args) -> Result<Exit> {
     ))?;
     if !swept.awaiting_inspection.is_empty() {
         output::print(match args.force {
-            true => "These tasks were among them, though nobody had looked at them:",
-            false => "These unfinished tasks were kept. To remove them, `donewatch ack` each one, or use --force:",
+            true => "They included these unfinished tasks, which nobody had looked at:",
+            false => {
+                "These unfinished tasks were kept. To remove them, mark each one as seen with `donewatch ack`, or pass --force:"
+            }
         })?;
     }
     for it in &swept.awaiting_inspection {

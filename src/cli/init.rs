@@ -20,7 +20,7 @@ use crate::verify::contract::{ContractFolders, FOLDER, LooseContract, load_exist
 use crate::verify::kinds::Contract;
 use crate::view::plain;
 
-/// Write a contract for this project, approve it, and try the tests
+/// Write a contract for this project, approve it, and run the tests once
 #[derive(clap::Args)]
 #[command(
     disable_help_subcommand = true,
@@ -28,7 +28,7 @@ use crate::view::plain;
     after_help = "Example:\n  donewatch init\n  donewatch init data-export\n  donewatch init batch"
 )]
 pub struct Args {
-    /// Write this recipe as .donewatch/RECIPE.toml [default: `code`, as default.toml, which checks every turn]
+    /// Write this ready-made contract as .donewatch/RECIPE.toml [default: `code`, which is written as default.toml]
     #[arg(value_enum, ignore_case = true)]
     recipe: Option<Recipe>,
     #[command(subcommand)]
@@ -37,10 +37,10 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Other {
-    /// Write a batch's file to start from, with the setup that this repository needs
+    /// Write an example batch file, with the command that installs this repository's packages
     #[command(after_help = "Example:\n  donewatch init batch")]
     Batch {
-        /// Write this file, after which the batch is named
+        /// Write to this file. The batch takes its name from the file
         #[arg(default_value = "night.toml")]
         file: PathBuf,
     },
@@ -92,13 +92,13 @@ fn write_contract(chosen: Option<Recipe>) -> Result<Exit> {
             .is_some_and(Recipe::has_examples)
             .then(|| "Replace the examples in the contract with your own values.".into()),
         Some(match enclosing_client() {
-            None => format!("If you edit the contract, run `donewatch allow {task}`."),
+            None => format!("If you edit the contract, approve it again with `donewatch allow {task}`."),
             Some(client) => format!("Read the contract, and then run `donewatch allow {task}` outside {client}."),
         }),
-        Some(format!("Commit {FOLDER}/. To try the checks, change something and run `donewatch verify {task}`.")),
+        Some(format!("Commit {FOLDER}/, so that your team gets the same checks.")),
         Some(match chosen {
-            Some(_) => format!("Put done:{task} in a prompt."),
-            None => "Prompt as usual: each turn that changes a file is checked.".into(),
+            Some(_) => format!("To use the contract, put done:{task} in a prompt."),
+            None => "Use your agent as usual. The checks run whenever it changes a file and stops.".into(),
         }),
     ];
     output::print(format_args!("\nNext:\n  {}", steps.into_iter().flatten().collect::<Vec<_>>().join("\n  ")))?;

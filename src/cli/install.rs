@@ -12,7 +12,7 @@ use crate::platform::on_path;
 use crate::storage::config::Settings;
 use crate::view::plain;
 
-/// Register the hook with each client on this machine
+/// Add the hook to each client on this machine
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  donewatch install\n  donewatch install --statusline --telemetry\n  donewatch install --local --minimal"
@@ -33,7 +33,7 @@ pub struct Install {
     client: Option<&'static dyn Client>,
 }
 
-/// Remove what `install` put in the clients' settings
+/// Remove donewatch from the clients' settings
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch uninstall")]
 pub struct Uninstall {

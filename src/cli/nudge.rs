@@ -13,7 +13,7 @@ use crate::storage::journal::JournalReader;
 use crate::unattended::batch::TaskOfABatch;
 use crate::unattended::run::{RunContext, nudge};
 
-/// Resume an ended session, and tell the agent your answer or what failed
+/// Resume a session that has ended, with your answer or its failed checks
 ///
 /// A task of a batch is committed once it is complete. For an open session, this prints what to type.
 #[derive(clap::Args)]

@@ -12,17 +12,17 @@ use crate::ship::{BranchWork, PullRequest};
 use crate::verify::task::BatchFolder;
 use crate::view::{BatchSummary, plain};
 
-/// Push a branch and open its pull request, with the proof as its body
+/// Push a branch, and open a pull request that shows its check results
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch pr\n  donewatch pr fix-dates --draft\n  donewatch pr --batch night")]
 pub struct Args {
     /// Name a session or a branch [default: the current branch]
     #[arg(add = session_argument::candidates())]
     session: Option<String>,
-    /// Do so for each complete task of this batch. A task that comes after another is stacked on it
+    /// Open a pull request for each complete task of this batch. A task with `after` targets the earlier task's branch
     #[arg(long, value_name = "NAME", conflicts_with = "session")]
     batch: Option<String>,
-    /// Open a draft, even of work that is not complete
+    /// Open a draft pull request, even if the work is not complete
     #[arg(long)]
     draft: bool,
     /// Push without asking
@@ -39,12 +39,12 @@ pub fn run(args: Args) -> Result<Exit> {
     let (mut requests, mut exit) = (Vec::new(), Exit::SUCCESS);
     if let Some(name) = &args.batch {
         let found = BatchFolder::named(&reader.store, name, Some(&WorkTree::current()?.repository));
-        let (folder, batch) =
-            found.with_context(|| format!("no batch is called {name}: a batch has the name of its file"))?;
+        let (folder, batch) = found
+            .with_context(|| format!("no batch is called {name}: use the name of the batch's file, without .toml"))?;
         let mut earlier = Vec::new();
         for task in BatchSummary::read(&reader, &folder, &batch)?.tasks {
             let (Some(commit), Some(id)) = (&task.commit, task.session) else {
-                output::remark(format_args!("{} is left out, since it is {}.", task.branch, task.state_name()));
+                output::remark(format_args!("Skipped {}, since it is {}.", task.branch, task.state_name()));
                 continue;
             };
             match plan(Some(&id.to_string()), &earlier) {
@@ -53,15 +53,12 @@ pub fn run(args: Args) -> Result<Exit> {
                     requests.push(request);
                 }
                 Err(error) => {
-                    output::complain(&error.context(format!("{} is left out", task.branch)));
+                    output::complain(&error.context(format!("cannot open a pull request for {}", task.branch)));
                     exit = Exit::UNMET;
                 }
             }
         }
-        ensure!(
-            !requests.is_empty(),
-            "the batch {name} has no task to push: `donewatch report --batch {name}` shows why"
-        );
+        ensure!(!requests.is_empty(), "no task of the batch {name} could be pushed");
     } else {
         requests.push(plan(args.session.as_deref(), &[])?);
     }
@@ -78,7 +75,7 @@ pub fn run(args: Args) -> Result<Exit> {
         args.yes || io::stdin().is_terminal(),
         "nothing was pushed, since there is no terminal to ask on: pass --yes"
     );
-    if !args.yes && !output::confirm("Go on?")? {
+    if !args.yes && !output::confirm("Continue?")? {
         output::print("Nothing was pushed.")?;
         return Ok(Exit::UNMET);
     }

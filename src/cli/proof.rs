@@ -14,7 +14,7 @@ use crate::view::proof::Proof;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
-  0 complete, 1 outcome_missing, 2 bad call or no verdict, 3 uncertain
+  0 complete, 1 outcome_missing, 2 bad call or no results, 3 uncertain
 
 Example:
   donewatch proof
@@ -31,12 +31,12 @@ pub fn run(args: Args) -> Result<Exit> {
     let has_no_work = proof.base.is_some() && proof.base == proof.commit && proof.uncommitted.is_empty();
     ensure!(
         !has_no_work || proof.state != State::OutcomeMissing || args.session.is_some(),
-        "this branch has no work of its own yet, so there is nothing to prove"
+        "this branch has no changes yet, so there is nothing to check"
     );
     output::print(proof.markdown())?;
 
     if proof.reason == Some(Reason::NeedsReview) {
-        output::remark("\nTo go through what needs a review, run `donewatch review`.");
+        output::remark("\nTo review these findings, run `donewatch review`.");
     }
     Ok(proof.state.into())
 }

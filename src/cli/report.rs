@@ -15,7 +15,7 @@ use crate::view::{PeriodReport, SessionRow};
 
 const NIGHT: Duration = Duration::from_secs(12 * 3_600);
 
-/// Sum up a period: what was delivered, what was caught, and what it cost
+/// Sum up recent work: what was delivered, what failed, and what it cost
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch report\n  donewatch report --since 7d --format html > report.html")]
 pub struct Args {

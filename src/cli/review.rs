@@ -21,16 +21,16 @@ use crate::verify::suite::is_a_test_file;
 use crate::verify::task::{Acceptances, TaskFolder, task_diff};
 use crate::view::{plain, review_text};
 
-/// Accept each finding that needs a review, or send it back to the agent
+/// Go through the agent's doubtful changes, and accept or reject each one
 #[derive(clap::Args)]
 #[command(
-    after_help = "With no terminal, it only prints the findings.\n\nExample:\n  donewatch review\n  donewatch review fix-dates -- --permission-mode acceptEdits"
+    after_help = "Outside an interactive terminal, this command only prints the findings.\n\nExample:\n  donewatch review\n  donewatch review fix-dates -- --permission-mode acceptEdits"
 )]
 pub struct Args {
-    /// Name the session [default: all that wait, and the current branch]
+    /// Review only this session [default: every session that needs a review, and the current branch]
     #[arg(add = session_argument::candidates())]
     session: Option<String>,
-    /// Pass these to the client, where a session that has ended gets its work back
+    /// Pass these arguments to the client, if sending work back has to resume the session
     #[arg(last = true, value_name = "CLIENT_ARGS")]
     client_args: Vec<OsString>,
 }
@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<Exit> {
                 continue;
             }
             output::print(review_text(
-                &format!("{number} of {count}, in {title}"),
+                &format!("Finding {number} of {count}, in {title}"),
                 finding,
                 &std::mem::take(&mut code),
                 &more,
@@ -90,7 +90,9 @@ pub fn run(args: Args) -> Result<Exit> {
         }
     }
     if !is_attended {
-        (count > 0).then(|| output::remark("To decide on these, run `donewatch review` in a terminal."));
+        (count > 0).then(|| {
+            output::remark("To accept a finding or send it back, run `donewatch review` in an interactive terminal.")
+        });
         return Ok(Exit::SUCCESS);
     }
     let settled = reader.apply_acceptances()?;
@@ -125,7 +127,7 @@ fn waiting(reader: &SessionReader, name: Option<&str>) -> Result<Vec<Waiting>> {
         let is_new =
             |finding: &&Finding| all.iter().flat_map(|work| &work.findings).all(|other| other.id != finding.id);
         let findings = report.reviews().filter(is_new).cloned().collect();
-        all.push(Waiting { session: None, tree, title: "the whole branch, at its last proof".into(), findings });
+        all.push(Waiting { session: None, tree, title: "the current branch".into(), findings });
     }
     Ok(all)
 }

@@ -18,17 +18,17 @@ use crate::unattended::run::{ContractChoice, Progress, RecoveryLimits, RunContra
 const MAX_LABEL: usize = 200;
 const MAX_PROMPT: u64 = 10 << 20;
 
-/// Run a task unattended, retry what is safe to retry, and exit with the outcome
+/// Run one task while you are away, and check the result
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
   0 complete, 1 outcome_missing, 2 bad call or contract, 3 uncertain, 4 failed,
-  5 stalled or past the deadline, 7 an earlier start is still going
+  5 stalled or past the deadline, 7 an earlier run is still going
 
 Example:
   donewatch run --check 'cargo test' 'Fix the failing test' -- --permission-mode acceptEdits")]
 pub struct Args {
-    /// Say what to do. With -, that is read from standard input
+    /// Tell the agent what to do. Pass - to read the prompt from standard input
     #[arg(allow_hyphen_values = true)]
     prompt: String,
     /// Use the contract .donewatch/NAME.toml. Arguments may follow, as in 'bugfix test=r9001'
@@ -37,10 +37,10 @@ pub struct Args {
     /// Use the contract in this file
     #[arg(long, value_name = "FILE", group = "terms")]
     contract: Option<PathBuf>,
-    /// Check that this shell line exits 0. It may be repeated
+    /// Check that this shell command exits 0. It may be repeated
     #[arg(long, value_name = "CMD", group = "terms")]
     check: Vec<String>,
-    /// Give the run a name, by which status and alerts know it
+    /// Give the run a name, which `status` and the alerts show
     #[arg(long, value_parser = label)]
     name: Option<String>,
     /// Count the run as part of this batch
@@ -55,7 +55,7 @@ pub struct Args {
     /// Resume up to this many times after a failed check or a stall
     #[arg(long, value_name = "N", default_value_t = RecoveryLimits::USUAL.nudges)]
     nudges: u32,
-    /// Skip the task if an earlier run finished it, and resume it if one did not
+    /// Skip the task if an earlier run finished it, and resume an earlier run that did not
     #[arg(long)]
     skip_complete: bool,
     /// Let the work be complete even if no file changed, as for a deployment
@@ -108,7 +108,7 @@ pub fn run(args: Args) -> Result<Exit> {
         shared_results: None,
     };
     let Some(outcome) = start(request, client, console.context())? else {
-        console.tell("an earlier start of this task is still going");
+        console.tell("an earlier run of this task is still going");
         return Ok(State::Working.into());
     };
     console.report(&outcome)

@@ -19,7 +19,7 @@ pub fn lenient_reader(warn: impl FnOnce(String)) -> io::Result<SessionReader> {
     Ok(SessionReader { store: Store::locate()?, leases: settings.leases() })
 }
 
-pub const HELP: &str = "Name the session by its name, branch, worktree or project, or the start of its id. A dot means the latest one in this folder";
+pub const HELP: &str = "Choose a session by its name, branch, worktree or project, or by the start of its id. A dot means the latest session in this folder";
 
 pub fn candidates() -> ArgValueCandidates {
     ArgValueCandidates::new(|| {

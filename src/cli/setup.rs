@@ -18,10 +18,10 @@ use crate::verify::contract::{ContractFolders, FOLDER, approved_at, load_existin
 use crate::verify::kinds::Contract;
 use crate::view::plain;
 
-/// Connect your agents, and check their work in this repository
+/// Add the hook to your clients, and write this repository's contract
 #[derive(clap::Args)]
 #[command(
-    long_about = "Connect your agents, and check their work in this repository\n\n\
+    long_about = "Add the hook to your clients, and write this repository's contract\n\n\
         This runs `donewatch install` for each client on the PATH, and then `donewatch init`. It is safe to run again.",
     after_help = "Example:\n  donewatch setup"
 )]

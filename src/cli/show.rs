@@ -17,7 +17,7 @@ use crate::view::{SessionDetail, Timeline, plain};
 /// Of the timeline, where no terminal says otherwise.
 const WIDTH: u16 = 100;
 
-/// Show why a session is in its state, its checks and its timeline
+/// Show one session in detail: its state, its checks and its history
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch show 3fa9\n  donewatch show 3fa9 --export > session.jsonl")]
 pub struct Args {
@@ -29,10 +29,10 @@ pub struct Args {
     /// Print a replay file that is safe to attach to a bug report
     #[arg(long, conflicts_with = "json")]
     export: bool,
-    /// Print a diff of all the work on its branch. On the default branch, print the session's own work
+    /// Print the diff of the session's whole branch. On the default branch, print only the session's changes
     #[arg(long, conflicts_with_all = ["json", "export"])]
     diff: bool,
-    /// Print what went wrong, worded for the agent
+    /// Print what went wrong, as a prompt for the agent
     #[arg(long, conflicts_with_all = ["json", "export", "diff"])]
     failure: bool,
 }
@@ -46,13 +46,13 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     if args.diff {
         let diff = BranchWork::named(&reader, Some(&id.to_string()))?.diff(&reader)?;
-        ensure!(!diff.is_empty(), "no file differs from the start of its work");
+        ensure!(!diff.is_empty(), "the session has changed no file");
         output::print(styled_diff(&diff, "").trim_end())?;
         return Ok(Exit::SUCCESS);
     }
     if args.failure {
         let view = reader.read(&mut JournalReader::new(id))?;
-        ensure!(view.needs_a_person(), "the session is {}, so it has no failure", view.status.name());
+        ensure!(view.needs_a_person(), "the session is {}, so there is no failure to print", view.status.name());
         output::print(Vec::from_iter(prompt_after(&reader.store, &view).lines().map(plain)).join("\n"))?;
         return Ok(Exit::SUCCESS);
     }

@@ -14,7 +14,7 @@ use crate::platform::now;
 use crate::view;
 use crate::view::{SessionJson, SessionRow, rows_of};
 
-/// List the open sessions, recent ones, and failures that you have not seen
+/// List your sessions, each with its state and what to do next
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  donewatch status\n  donewatch status 3fa9 --json\n  donewatch status --line --project ."
@@ -60,7 +60,7 @@ pub fn run(args: Args) -> Result<Exit> {
         let groups = views.iter().map(SessionView::group);
         output::print(view::tally(groups.chain(rows_of(&elsewhere).iter().map(|row| row.group))))?;
     } else {
-        let if_none = if filter.is_empty() { view::no_sessions_yet() } else { "No session fits.".into() };
+        let if_none = if filter.is_empty() { view::no_sessions_yet() } else { "No session matches.".into() };
         list(views, elsewhere, args.json, &if_none)?;
     }
     Ok(Exit::SUCCESS)

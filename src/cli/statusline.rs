@@ -28,7 +28,7 @@ const MAX_INPUT: u64 = 1 << 20;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch install --statusline   # has the client run donewatch statusline")]
 pub struct Args {
-    /// First run this shell line with the same input, and print what it prints
+    /// First run this shell command with the same input, and print its output
     #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
     after: Option<String>,
     /// The key that `install` has added. With one, the user's own line had no timer

@@ -9,7 +9,7 @@ use super::session_argument::lenient_reader;
 use crate::observe::sessions::host_name;
 use crate::view;
 
-/// Watch your sessions live, with those that need you first
+/// Watch your sessions live. Those that need you come first
 #[derive(clap::Args)]
 #[command(after_help = format!("Keys:\n{}\n\nExample:\n  donewatch top\n  donewatch top --host build1 --host build2", textwrap::indent(view::KEYS, "  ")))]
 pub struct Args {

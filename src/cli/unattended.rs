@@ -23,9 +23,9 @@ pub struct Options {
     /// End the client and the checks after this long, such as 45m
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     deadline: Option<Duration>,
-    #[arg(long, help = client_help("Say which client the wrapper in --client starts"), value_parser = client_named)]
+    #[arg(long, help = client_help("If --client names a wrapper script, say which client it starts"), value_parser = client_named)]
     agent: Option<&'static dyn Client>,
-    #[arg(long, value_name = "NAME", help = client_help("Start this client, or a wrapper or path of one"))]
+    #[arg(long, value_name = "NAME", help = client_help("Start this client. Give a path, a wrapper script or one of these names"))]
     client: Option<PathBuf>,
     /// Start any other agent with this command, such as 'aider --yes --message {prompt}'
     #[arg(long, value_name = "LINE", conflicts_with_all = ["agent", "client"], value_parser = |line: &str| AgentCommand::try_from(line.to_owned()))]

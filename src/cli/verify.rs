@@ -34,24 +34,25 @@ Example:
   donewatch verify bugfix test=r9001
   donewatch verify --base origin/main --contract-from origin/main --format junit")]
 pub struct Args {
-    /// Name the contract [default: DONEWATCH_TASK, else default]
+    /// Run this contract [default: the one in DONEWATCH_TASK, or else `default`]
+    #[arg(value_name = "CONTRACT")]
     task: Option<String>,
     /// Give the contract these arguments
     #[arg(value_name = "KEY=VALUE", conflicts_with = "session")]
     arguments: Vec<String>,
-    /// Check that this shell line exits 0, with no contract. It may be repeated
+    /// Use no contract, and only check that this shell command exits 0. It may be repeated
     #[arg(long, value_name = "CMD", conflicts_with_all = ["task", "session", "contract_from"])]
     check: Vec<String>,
     /// Check this session's work again, and record the result
     #[arg(long, conflicts_with_all = ["base", "contract_from"], add = session_argument::candidates())]
     session: Option<String>,
-    /// Count what changed since HEAD left this revision [default: HEAD]
+    /// Check all changes since the branch left this revision [default: HEAD, so only uncommitted changes]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
     /// Read the contract from this revision, so that the work cannot weaken it
     #[arg(long, value_name = "REF")]
     contract_from: Option<String>,
-    /// Pass the finding with this id, which needs a review. With ID=NAME, the proof says who accepted it. It may be repeated
+    /// Accept the finding with this id. Write ID=NAME to record who accepted it. It may be repeated
     #[arg(long, value_name = "ID", conflicts_with = "session", value_delimiter = ',')]
     accept: Vec<String>,
     /// Also print the findings as annotations for GitHub Actions, to standard error
@@ -97,9 +98,10 @@ pub fn run(args: Args) -> Result<Exit> {
         Format::Text => {
             let advice = match (reason, &args.session) {
                 (Some(Reason::NeedsReview), None) => {
-                    "If the change is intended, run `donewatch verify` again with `--accept ID` for each id above.\n"
+                    let ids = Vec::from_iter(report.reviews().map(|finding| &*finding.id)).join(",");
+                    format!("If you wanted this change, run the command again with `--accept {ids}`.\n")
                 }
-                _ => "",
+                _ => String::new(),
             };
             output::print(format_args!("{}{advice}{name}", checks::text(results)))?
         }

@@ -19,7 +19,7 @@ const POLL: Duration = Duration::from_millis(200);
 /// A batch that was started a moment ago has yet to say so.
 const STARTUP: Duration = Duration::from_secs(1);
 
-/// Wait until a session stops working, and exit with its state
+/// Wait until a session stops working, and print its state
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:

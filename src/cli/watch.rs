@@ -9,7 +9,7 @@ use crate::alerts::watch::{WatcherLock, watch};
 use crate::platform::now;
 use crate::storage::journal::{Store, has_desktop};
 
-/// Run the process that sends alerts in the foreground. It usually starts by itself
+/// Run the watcher, which sends the alerts. It usually starts by itself
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch watch")]
 pub struct Args {

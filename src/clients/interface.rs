@@ -209,7 +209,12 @@ pub trait Usage {
 
 /// For a client to which a run cannot bring hooks.
 pub fn require_installed(installer: &dyn Installer, facts: &Facts, project: &Path) -> Result<()> {
-    let advice =
-        || format!("{} has no hook of donewatch's: run {} first", facts.title, install_command(facts, Scope::User));
+    let advice = || {
+        format!(
+            "donewatch's hook is not installed for {}: run {} first",
+            facts.title,
+            install_command(facts, Scope::User)
+        )
+    };
     installer.stop_timeout(project).map(drop).with_context(advice)
 }

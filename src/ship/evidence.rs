@@ -36,8 +36,8 @@ pub fn proof_of(reader: &SessionReader, work: &BranchWork, on_check: &dyn Fn(&st
     );
     let current = |view: &SessionView| {
         let found = || Some((folder.task(view.session.binding()?)?, folder.report(view.session.verdict()?)?));
-        let (task, report) =
-            found().with_context(|| format!("the session is {}, and has no verdict to show", view.status.name()))?;
+        let (task, report) = found()
+            .with_context(|| format!("the session is {}, and has no check results to show", view.status.name()))?;
         anyhow::Ok(Proof {
             state: view.status.state,
             reason: view.status.reason,
@@ -50,7 +50,7 @@ pub fn proof_of(reader: &SessionReader, work: &BranchWork, on_check: &dyn Fn(&st
     let is_idle_turn =
         view.status.is_unchecked_turn() && view.session.verdict().is_none_or(|verdict| verdict.checks.is_empty());
     let finished = folder.finished_work().filter(|_| is_idle_turn && view.last_pass().is_some());
-    let latest = folder.latest_task().context("the session's task folder is lost")?;
+    let latest = folder.latest_task().context("donewatch's files for this session are missing")?;
     let (proof, task, baseline) = match finished {
         Some(FinishedWork { task, baseline, report: Some(report), .. }) => {
             (of_report(&task.tree(), task.contract()?, task.arguments.clone(), report), task, Some(baseline))

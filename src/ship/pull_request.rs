@@ -70,20 +70,26 @@ impl PullRequest {
             state_name(proof.state, proof.reason),
         );
         let branch = work.branch.clone().or_else(|| work.session.as_ref()?.names.branch.clone());
-        let branch = branch.context("the work is on no branch: run `git switch -c NAME` first")?;
+        let branch = branch.context("no branch is checked out: run `git switch -c NAME` first")?;
         let (default, default_commit) = git
             .default_branch()?
             .context("the default branch is not known: run `git remote set-head origin --auto`")?;
-        ensure!(branch != default, "the work is on {default} itself: run `git switch -c NAME` first");
+        ensure!(
+            branch != default,
+            "you are on {default}, and a pull request needs a branch of its own: run `git switch -c NAME` first"
+        );
         if let Some(files) = listed_if_any(&proof.uncommitted).filter(|_| !is_draft) {
-            bail!("some changes are not committed, in {files}: commit them first, or pass --draft");
+            bail!("the changes to {files} are not committed: commit them first, or pass --draft");
         }
         let next = if proof.reason == Some(Reason::NeedsReview) {
             "run `donewatch review`"
         } else {
             "see why with `donewatch proof`"
         };
-        ensure!(is_draft || proof.state == State::Complete, "{branch} is {state}: {next}, or pass --draft");
+        ensure!(
+            is_draft || proof.state == State::Complete,
+            "the work on {branch} is {state}: {next}, or pass --draft to open a draft anyway"
+        );
         let commit = proof.commit.clone().context("the branch has no commit")?;
         let remote = git
             .remote_of(&branch)?
@@ -99,7 +105,7 @@ impl PullRequest {
                 .lines()
                 .map(String::from),
         );
-        ensure!(!commits.is_empty(), "{branch} has no commit that {target} lacks: commit the work first");
+        ensure!(!commits.is_empty(), "{branch} has no new commits for {target}: commit the work first");
 
         let owner = owner_of_a_fork(&git, &remote)?;
         let listed = gh(
@@ -141,7 +147,7 @@ impl PullRequest {
             git.command().args(push).stdout(std::io::stderr()).status().context("git cannot start")?.success();
         ensure!(
             is_pushed,
-            "git could not push {branch}. donewatch never forces, so if {remote} has other commits, merge them or push it yourself"
+            "git could not push {branch}. donewatch never force-pushes. If {remote} has other commits on that branch, merge them first"
         );
         if git.answer(&["config", &format!("branch.{branch}.merge")])?.is_none() {
             let _ = git.answer(&["branch", "--set-upstream-to", &format!("{remote}/{branch}"), "--", branch]);

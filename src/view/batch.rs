@@ -58,7 +58,7 @@ impl BatchSummary {
         for task in &mut tasks {
             let Some((commit, tips)) = task.commit.as_ref().zip(tips.as_ref()) else { continue };
             if tips.get(&task.name) != Some(commit) {
-                task.next_action = format!("its branch has moved or is gone: what was verified is {commit:.12}");
+                task.next_action = format!("the branch has moved or is gone. The commit that passed is {commit:.12}");
             }
         }
         let cost_usd = tasks.iter().filter_map(|task| task.cost_usd).reduce(|sum, cost| sum + cost);
@@ -81,7 +81,7 @@ impl BatchSummary {
             TaskSummary::of(reader, &self.batch, name, TaskRecord { session: Some(id), ..TaskRecord::default() })?;
         let (state, next_action) = (
             TaskState::OfSession(view.status.state),
-            format!("see `donewatch show {}`: its work is in its own folder", id.short()),
+            format!("the work is in the session's own folder: see `donewatch show {}`", id.short()),
         );
         self.complete &= view.status.state == State::Complete;
         self.tasks.push(TaskSummary { state, next_action, branch: view.names.branch.unwrap_or_default(), ..task });
@@ -125,25 +125,25 @@ impl TaskSummary {
                 (
                     TaskState::OfSession(State::Complete),
                     Some(reason),
-                    format!("open its pull request with `donewatch pr {branch}`"),
+                    format!("run `donewatch pr {branch}` to open its pull request"),
                 )
             }
             (TaskStage::Hindered { obstacle }, _) => (obstacle.state, None, obstacle.advice.clone()),
             (_, Some(view)) if view.status.state == State::Complete && !view.session.is_supervised() => {
-                (TaskState::NotCommitted, view.status.reason, "start the batch again, which commits it".into())
+                (TaskState::NotCommitted, view.status.reason, "run the batch again to commit the work".into())
             }
             (_, Some(view)) if view.session.is_supervised() => {
-                (TaskState::OfSession(State::Working), None, "nothing: it is running".into())
+                (TaskState::OfSession(State::Working), None, "wait: the task is still running".into())
             }
             (_, Some(view)) if view.status.reason == Some(Reason::NeedsReview) => (
                 TaskState::OfSession(view.status.state),
                 view.status.reason,
-                format!("run `donewatch review {branch}`, which also commits it"),
+                format!("run `donewatch review {branch}`. If you accept the work, it is committed"),
             ),
             (_, Some(view)) if view.is_a_run_with_no_result() => (
                 TaskState::OfSession(view.status.state),
                 view.status.reason,
-                format!("it changed nothing: answer with `donewatch nudge {branch} \"ANSWER\"`"),
+                format!("the agent changed nothing. Answer it with `donewatch nudge {branch} \"ANSWER\"`"),
             ),
             (_, Some(view)) => {
                 let status = &view.status;
@@ -152,7 +152,7 @@ impl TaskSummary {
                 (
                     TaskState::OfSession(status.state),
                     status.reason,
-                    format!("{cause}. See `donewatch show {short}`; a new start resumes it"),
+                    format!("{cause}. See `donewatch show {short}`, or run the batch again to resume the task"),
                 )
             }
             _ => (TaskState::NotStarted, None, "start the batch".into()),

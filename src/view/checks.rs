@@ -11,7 +11,7 @@ use super::session_json::Check;
 use super::text::{markdown_text, plain};
 use super::tone::{DIM, Tone};
 use crate::core::record::{CheckOutcome, Doubt};
-use crate::verify::check::{Finding, Severity};
+use crate::verify::check::Finding;
 use crate::verify::task::CheckReport;
 
 /// A terminal shows this many last lines of an output.
@@ -55,8 +55,8 @@ pub fn text(checks: &[CheckReport]) -> String {
     let brief = |check: &CheckReport| {
         let (found, seconds) = (plain(&check.found), duration(check).as_secs_f64());
         match check.result.result {
-            CheckOutcome::Passed if seconds >= 1.0 => format!("  {DIM}{found}, {seconds:.1}s{DIM:#}\n"),
-            CheckOutcome::Passed | CheckOutcome::Skipped => format!("  {DIM}{found}{DIM:#}\n"),
+            CheckOutcome::Passed if seconds >= 1.0 => format!(": {DIM}{found} ({seconds:.1}s){DIM:#}\n"),
+            CheckOutcome::Passed | CheckOutcome::Skipped => format!(": {DIM}{found}{DIM:#}\n"),
             _ => format!("\n{}", expected_and_found(check)),
         }
     };
@@ -83,17 +83,18 @@ fn word(check: &CheckReport) -> String {
     }
 }
 
-/// Of the findings that wait for a review.
+/// Lists the id of each finding that needs a review.
 fn ids(check: &CheckReport) -> String {
-    let waiting = check
-        .findings
-        .iter()
-        .filter(|finding| finding.severity == Severity::Review && check.result.doubt == Some(Doubt::NeedsReview));
-    let waiting = Vec::from_iter(waiting);
+    let waiting = Vec::from_iter(check.reviews());
     // The words of a single finding are in `found` already.
     let about =
         |finding: &Finding| if waiting.len() > 1 { format!(" ({})", plain(&finding.message)) } else { String::new() };
-    waiting.iter().map(|finding| format!("         id:       {}{}\n", finding.id, about(finding))).collect()
+    waiting.iter().map(|finding| format!("         finding:  {}{}\n", finding.id, about(finding))).collect()
+}
+
+/// Whether the text of these checks already has that note of their session.
+pub fn includes_note(checks: &[CheckReport], note: &str) -> bool {
+    checks.iter().any(|check| check.found == note || check.notes.iter().any(|own| own == note))
 }
 
 fn notes(check: &CheckReport) -> String {

@@ -47,18 +47,16 @@ pub fn detail_text(detail: &SessionDetail, pane: &[String], zone: FixedOffset, w
             session.supervision.interventions().iter().map(|(step, at)| format!("{}  {step}", clock.second(at.wall))),
         ),
         field("Batch", session.supervision.batch().map(plain)),
-        field("Before", session.continued_from().map(|id| format!("session {}, which it continues", id.short()))),
-        field("After", session.continued_in().map(|id| format!("session {}, which continues it", id.short()))),
+        field("Before", session.continued_from().map(|id| format!("this session continues session {}", id.short()))),
+        field("After", session.continued_in().map(|id| format!("session {} continues this one", id.short()))),
         field("Resume", detail.view.resume_command().as_deref().map(plain)),
     ];
     let said =
         detail.closing_message.iter().flat_map(|text| text.lines()).filter(|line| !line.trim().is_empty()).map(plain);
-    let summary = [
-        summary_text(&SessionRow::from(&detail.view), at.wall),
-        field("Said", said),
-        field("Pane", pane.iter().map(|line| plain(line))),
-    ]
-    .concat();
+    let mut row = SessionRow::from(&detail.view);
+    row.notes.retain(|note| !checks::includes_note(&detail.checks, note));
+    let summary =
+        [summary_text(&row, at.wall), field("Said", said), field("Pane", pane.iter().map(|line| plain(line)))].concat();
     let blocks = [summary, checks::in_full(&detail.checks), details.concat(), history(detail, clock)];
     blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n")
 }
@@ -109,12 +107,13 @@ fn history(detail: &SessionDetail, clock: Clock) -> String {
         let until = episodes.get(index + 1).map_or(detail.view.at, |next| Stamp::from_wall(next.from));
         let length =
             if episode.is_over { "ended".into() } else { span(until.wall_since(Stamp::from_wall(episode.from))) };
-        let tool = episode.tool.as_ref().map(|tool| format!(", {tool}")).unwrap_or_default();
+        let tool = episode.tool.as_ref().map(|tool| format!(" ({tool})")).unwrap_or_default();
         let (name, cause) =
             (episode.tone().paint(format!("{:name_width$}", episode.name())), format!("{}{tool}", episode.cause));
         format!("{:>time_width$} {length:>7}  {name}  {}", clock.second(episode.from), paint(DIM, cause))
     };
-    let earlier = (skipped > 0).then(|| paint(DIM, format_args!("{skipped} earlier states: --json has them all")));
+    let earlier = (skipped > 0)
+        .then(|| paint(DIM, format_args!("{skipped} earlier states are left out: pass --json to see them")));
     // The moment before the first prompt would read as if that prompt had been lost.
     let is_telling = |index: &usize| episodes[*index].reason != Some(Reason::NoPrompt) || index + 1 == episodes.len();
     field("History", earlier.into_iter().chain((skipped..episodes.len()).filter(is_telling).map(line)))

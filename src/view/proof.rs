@@ -39,7 +39,7 @@ impl Proof {
         let facts = [
             self.commit.as_ref().map(|commit| format!("Commit: {commit}{dirty}")),
             Some(format!("Contract: {} (`{:.12}`){description}", markdown_text(&report.task), contract.frozen.hash())),
-            self.base.as_ref().map(|base| format!("Covers all changes since {base:.12}")),
+            self.base.as_ref().map(|base| format!("The checks cover all changes since {base:.12}.")),
             report.accepted.as_ref().map(|why| match why.is_empty() {
                 true => "**A person accepted this work. The table shows what the checks found.**".into(),
                 false => format!("**A person accepted this work, with this reason:** {}", markdown_text(why)),
@@ -54,7 +54,11 @@ impl Proof {
             format!("### donewatch: `{state}`\n"),
             list(facts.into_iter().flatten().chain(outputs)),
             if report.checks.is_empty() { "No check has run.\n".into() } else { checks::markdown(&report.checks) },
-            if proofs.is_empty() { proofs } else { format!("Tests that fail without this work:\n\n{proofs}") },
+            if proofs.is_empty() {
+                proofs
+            } else {
+                format!("These tests fail without this work, and pass with it:\n\n{proofs}")
+            },
             reviews(report),
             accepted(report),
             // Indented, and not fenced, so that nothing in it can end the block.
@@ -124,12 +128,13 @@ fn reviews(report: &VerdictReport) -> String {
         String::from_iter(groups.into_iter().map(group)),
         Vec::from_iter(report.reviews().map(|finding| &*finding.id)),
     );
-    let lead = if report.accepted.is_some() { "What the person was asked to review" } else { "These need a review" };
+    let lead =
+        if report.accepted.is_some() { "That person accepted these findings" } else { "These findings need a review" };
     if ids.is_empty() {
         return String::new();
     }
     format!(
-        "{lead}:\n\n{groups}To get these changes through donewatch's CI job too, post this comment on the pull request and run the job again:\n\n    /donewatch accept {}\n",
+        "{lead}:\n\n{groups}If this repository runs donewatch in CI, accept the findings there too. Post this comment on the pull request, and then run the job again:\n\n    /donewatch accept {}\n",
         ids.join(" ")
     )
 }

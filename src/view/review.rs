@@ -23,16 +23,16 @@ pub fn review_text(heading: &str, finding: &Finding, code: &str, more: &str) -> 
     let failure = output[output.len().saturating_sub(OUTPUT_LINES)..].iter().map(|line| format!("  {}\n", plain(line)));
     [
         format!("\n{}\n\n", paint(BOLD, format_args!("── {}", plain(heading)))),
-        block("The change to the code", styled_diff(&shown.join("\n"), "  ") + &cut),
+        block("The agent's change to the code", styled_diff(&shown.join("\n"), "  ") + &cut),
         block(
-            "The lines to review",
+            "The change that needs your review",
             finding.excerpt.as_ref().map(|excerpt| styled_diff(&excerpt.text, "  ")).unwrap_or_default(),
         ),
-        block("The failure", failure.collect()),
+        block("The test's output", failure.collect()),
         format!(
             "{}\n{}",
-            Tone::Doubtful.paint(plain(&finding.message)),
-            paint(DIM, format_args!("(finding {}; id {})", plain(heading), finding.id))
+            Tone::Doubtful.paint(format_args!("Finding: {}", plain(&finding.message))),
+            paint(DIM, format_args!("The id of this finding is {}.", finding.id))
         ),
     ]
     .concat()

@@ -128,10 +128,21 @@ impl SessionRow {
         self.usage.as_ref().map(|usage| usage.cost_usd).filter(|&usd| usd > 0.0).map(dollars)
     }
 
-    /// As in "earlier: export complete/verified".
+    /// What the first check that did not pass has found, without the check's name.
+    pub fn found(&self) -> Option<&str> {
+        let problem = self.problem.as_deref()?;
+        let mut names =
+            self.checks.iter().filter(|check| check.result != CheckOutcome::Passed).map(|check| &check.name);
+        Some(names.find_map(|name| problem.strip_prefix(name)?.strip_prefix(": ")).unwrap_or(problem))
+    }
+
+    /// Tells of a verdict from before the last turn, which changed nothing.
     pub fn earlier(&self) -> Option<String> {
         let RowVerdict { reason, task } = self.last_verdict.as_ref()?;
-        Some(plain(&format!("earlier: {} was complete/{reason}", task.as_deref().unwrap_or("its work"))))
+        Some(plain(&format!(
+            "earlier work{} was complete/{reason}",
+            task.as_ref().map(|task| format!(" under the contract {task}")).unwrap_or_default()
+        )))
     }
 }
 

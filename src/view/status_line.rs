@@ -15,9 +15,9 @@ pub fn status_line(own: Option<&SessionView>, coming: Option<(String, bool)>, ot
     let verb = if others_in_need == 1 { "other needs" } else { "others need" };
     let others = (others_in_need > 0).then(|| Tone::Asking.paint(format_args!("{others_in_need} {verb} you")));
     let without_a_task = match coming {
-        Some((task, true)) => format!("task {}", plain(&task)),
-        Some((task, false)) => format!("{} is not approved: run `donewatch allow`", plain(&task)),
-        None => "no task".into(),
+        Some((task, true)) => format!("contract {}", plain(&task)),
+        Some((task, false)) => format!("the contract {} is not approved: run `donewatch allow`", plain(&task)),
+        None => "no contract".into(),
     };
     let (verdict, detail) = own.and_then(verdict).unwrap_or_else(|| (paint(DIM, without_a_task), None));
     // The client cuts the end off, so the detail comes last.
@@ -28,7 +28,7 @@ pub fn status_line(own: Option<&SessionView>, coming: Option<(String, bool)>, ot
 /// None for a session that has neither a task nor trouble.
 fn verdict(view: &SessionView) -> Option<(String, Option<String>)> {
     let SessionView { status, session, .. } = view;
-    let task = view.task().map_or("no task".into(), plain);
+    let task = view.task().map_or("no contract".into(), plain);
     let found = || {
         let found =
             view.standing.problem.as_ref()?.strip_prefix(session.verdict()?.failed().next()?)?.strip_prefix(": ")?;
@@ -56,7 +56,7 @@ fn verdict(view: &SessionView) -> Option<(String, Option<String>)> {
             (format!("? {}", status.name()), Some(status.next_action.clone()))
         }
         // The session shows the rest itself.
-        _ => return view.task().map(|_| (paint(DIM, format!("task {task}")), None)),
+        _ => return view.task().map(|_| (paint(DIM, format!("contract {task}")), None)),
     };
     Some((Tone::from(status).paint(words), detail))
 }

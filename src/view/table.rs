@@ -111,7 +111,8 @@ fn advice(row: &SessionRow, separator: &str) -> String {
     let earlier = row.earlier();
     let notes = row.notes.iter().filter(|note| !row.problem.as_ref().is_some_and(|it| it.ends_with(*note)));
     let notes = Vec::from_iter(notes.map(|note| format!("note: {note}")));
-    let parts = [&row.next_action].into_iter().chain(&row.problem).chain(&earlier).chain(&notes);
+    let found = row.found().map(|found| format!("found: {found}"));
+    let parts = [&row.next_action].into_iter().chain(&found).chain(&earlier).chain(&notes);
     parts.map(|part| plain(part)).collect::<Vec<_>>().join(separator)
 }
 
@@ -143,12 +144,12 @@ mod tests {
 
     #[test]
     fn the_next_action_is_beside_its_row_where_there_is_room_and_below_it_elsewhere() {
-        let action = "read the error in the session; /compact if the prompt is too long";
+        let action = "read the error in the session. If the prompt is too long, run /compact";
         let row = "00000000  shop   failed  invalid_request   3m  export-orders";
         assert_eq!(shown("shop", 160)[1], format!("{row}  {action}"));
         assert_eq!(
             shown("shop", 80)[1..],
-            [row, &format!("          {action}"), "          note: the conversation was compacted once"]
+            [row, &format!("          {action}"), "          note: the client compacted the conversation once"]
         );
     }
 

@@ -7,7 +7,10 @@ use crate::core::record::Millis;
 pub use crate::core::words::plain;
 
 pub fn no_sessions_yet() -> String {
-    format!("No sessions yet. Start {}, or first run `donewatch setup` if you have not.", DEFAULT_CLIENT.facts().title)
+    format!(
+        "No sessions yet. Start {} to see one here. If it does not appear, run `donewatch doctor`.",
+        DEFAULT_CLIENT.facts().title
+    )
 }
 
 /// A user's text that stays text in Markdown. The joiner keeps `@name` and `#12` from becoming links.

@@ -154,12 +154,18 @@ impl Episode {
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Hook(event) => event.fmt(f),
-            Self::Presence => f.write_str("the client's status"),
-            Self::Contract => f.write_str("the contract"),
-            Self::Checks => f.write_str("checks"),
-            Self::Run => f.write_str("donewatch run"),
-            Self::Usage => f.write_str("telemetry"),
+            Self::Hook(Event::UserPromptSubmit) => f.write_str("a prompt was sent"),
+            Self::Hook(Event::Stop) => f.write_str("the agent stopped"),
+            Self::Hook(Event::PermissionRequest) => f.write_str("a dialog opened"),
+            Self::Hook(Event::PreToolUse) => f.write_str("a tool started"),
+            Self::Hook(Event::PostToolUse) => f.write_str("a tool finished"),
+            Self::Hook(Event::SessionEnd) => f.write_str("the session ended"),
+            Self::Hook(event) => write!(f, "the event {event}"),
+            Self::Presence => f.write_str("the client's status changed"),
+            Self::Contract => f.write_str("a contract was chosen or dropped"),
+            Self::Checks => f.write_str("the checks reported"),
+            Self::Run => f.write_str("`donewatch run` reported"),
+            Self::Usage => f.write_str("telemetry arrived"),
             Self::Time => f.write_str("time passed"),
         }
     }

@@ -44,7 +44,7 @@ pub fn tell_of_batch(summary: &BatchSummary, stopped_by: Option<&str>) -> Result
     routes.retain(|route| wants_it(route) && told.insert((route.kind, route.sink.target(), route.owner.clone())));
     let complete = summary.tasks.iter().filter(|task| task.commit.is_some()).count();
     let batch = BatchAlert { name: summary.batch.clone(), tasks: summary.tasks.len(), complete };
-    let cause = stopped_by.map(|cause| format!("it stopped early: {cause}. Then ")).unwrap_or_default();
+    let cause = stopped_by.map(|cause| format!("the batch stopped early: {cause}. Fix that, and ")).unwrap_or_default();
     let next_action = format!("{cause}read `donewatch report --batch {}`", summary.batch);
     let message = |route: &Route| {
         route.message_of_this_command(Subject::Batch(batch.clone()), (state, reason), next_action.clone(), now())

@@ -104,7 +104,7 @@ pub(super) fn parse_routes(source: &SourceFile) -> Result<Option<Vec<Arc<Route>>
         (_, DeValue::Array(routes)) => {
             routes.into_iter().map(|route| parse_route(route).map(Arc::new)).collect::<Result<_, _>>().map(Some)
         }
-        (span, _) => Err(SourceError::new(span, "routes are a list: write `[[route]]` above each one")),
+        (span, _) => Err(SourceError::new(span, "write `[[route]]` above each route, with two pairs of brackets")),
     }
 }
 
@@ -127,7 +127,7 @@ fn parse_route(value: Spanned<DeValue>) -> Result<Route, SourceError> {
     let owner_span = shared.owner.as_ref().map_or(span.clone(), Spanned::span);
     let owner = shared.owner.map(Spanned::into_inner).unwrap_or_else(this_user);
     if owner.trim().is_empty() {
-        return Err(SourceError::new(owner_span, "every alert names an owner: give a name, or leave `owner` out"));
+        return Err(SourceError::new(owner_span, "`owner` is empty: give a name, or leave the key out"));
     }
     sink.check_owner(&owner).map_err(|message| SourceError::new(owner_span, message))?;
     if let Some(states) = shared.states.as_ref().filter(|states| states.get_ref().is_empty()) {

@@ -82,7 +82,7 @@ impl WatcherLock {
         let lock = store
             .locks()
             .lock_within(LOCK, Duration::from_secs(60))?
-            .context("another watcher does not give way: end it")?;
+            .context("another watcher is running and will not exit: end that process")?;
         Self::new(store, lock.0, Some(foreground))
     }
 

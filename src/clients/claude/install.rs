@@ -74,7 +74,10 @@ fn export_telemetry(file: &SettingsFile, name: &str, say: &dyn Fn(InstallMessage
     let (theirs, configured) = (users_own_exporter(&file.value()?), Settings::load()?.telemetry);
     let port = if theirs.is_some() { SPARE_PORT } else { Telemetry::USUAL_PORT };
     let receiver = configured.clone().unwrap_or(Telemetry::on_loopback(port));
-    ensure!(receiver.listen.port() != 0, "the client cannot be told of port 0: give `[telemetry] listen` a fixed port");
+    ensure!(
+        receiver.listen.port() != 0,
+        "the client needs a fixed port, and port 0 is not one: give `[telemetry] listen` a fixed port"
+    );
     let token = receiver.token.as_ref().map(|token| token.read(&Variables::of_this_process())).transpose().ok();
     let token = token.context("the variable or file that `[telemetry] token` names is missing or empty")?;
     let exporter = Exporter { endpoint: receiver.endpoint(), token };

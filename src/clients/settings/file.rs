@@ -29,7 +29,7 @@ impl SettingsFile {
     }
 
     fn refusal(&self) -> String {
-        format!("{} was left alone; correct it and try again", self.path.display())
+        format!("donewatch will not edit {} until you correct it", self.path.display())
     }
 
     pub fn value(&self) -> Result<Value> {
@@ -49,8 +49,8 @@ impl SettingsFile {
     pub fn install(&self, extras: &Extras, line: &HookLine, wanted: &[Wanted]) -> Result<String> {
         let (count, name) = (wanted.len(), self.name());
         Ok(match self.edit(extras, |text| entries::set(text, line, wanted))? {
-            true => format!("Registered the hook for {count} events in {name}."),
-            false => format!("Already installed in {name}."),
+            true => format!("Added donewatch's hook to {name}, for {count} events."),
+            false => format!("The hook is already in {name}."),
         })
     }
 

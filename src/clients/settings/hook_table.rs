@@ -103,8 +103,13 @@ impl Installer for HookTable {
             };
             let missing = listed_if_any(self.events.iter().filter(|it| !is_whole(it)).map(|it| it.0));
             setup.diagnoses.push(missing.map_or_else(
-                || check.ok(format!("{} events, by {name}", self.events.len())),
-                |it| check.broken(format!("missing or changed in {name}: {it}"), format!("run {install} again")),
+                || check.ok(format!("the hook is registered for {} events in {name}", self.events.len())),
+                |it| {
+                    check.broken(
+                        format!("these events are missing or changed in {name}: {it}"),
+                        format!("run {install} again"),
+                    )
+                },
             ));
             heard.push(name);
         }

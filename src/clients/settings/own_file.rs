@@ -69,13 +69,13 @@ impl Installer for OwnFile {
         let (before, name) = (if_present(fs_err::read_to_string(&path))?, path.display());
         ensure!(
             before.as_ref().is_none_or(|before| before.contains(HOOK_PROGRAM)),
-            "{name} is not donewatch's, and was left alone: rename it"
+            "{name} exists, and donewatch did not write it: rename that file"
         );
         if before.as_ref() == Some(&text) {
-            say(InstallMessage::Result(format!("Already installed in {name}.")));
+            say(InstallMessage::Result(format!("The hook is already in {name}.")));
         } else {
             rewrite(&path, &text, &path).with_context(|| format!("cannot write {name}"))?;
-            say(InstallMessage::Result(format!("Registered the hook in {name}.")));
+            say(InstallMessage::Result(format!("Added donewatch's hook as {name}.")));
         }
         Ok(())
     }
@@ -107,7 +107,7 @@ impl Installer for OwnFile {
             };
             let mut command = Command::new(program);
             command.args(["--client", self.facts.name]);
-            setup.diagnoses.push(check.ok(format!("all events, by {name}")));
+            setup.diagnoses.push(check.ok(format!("the hook is registered for all events in {name}")));
             setup.hooks.push(Ok(RegisteredHook { name, command, test_event: self.test_event, fix }));
         }
         if setup.hooks.is_empty() {

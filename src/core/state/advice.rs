@@ -22,7 +22,9 @@ pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now
     let (verify, nudge) = (format!("`donewatch verify --session {id}`"), format!("`donewatch nudge {id}`"));
     let show = format!("`donewatch show {id}`");
     match reason {
-        _ if session.is_supervised() && !status.is_still_going() => "wait: `donewatch run` is still handling it".into(),
+        _ if session.is_supervised() && !status.is_still_going() => {
+            "`donewatch run` is still working on this session, so wait".into()
+        }
         Reason::Permission => format!("approve or deny {tool} in the session"),
         Reason::Question if session.dialog().is_some_and(|dialog| dialog.kind == Kind::Resume) => {
             "your usage limit has reset: press Enter in the session".into()
@@ -40,24 +42,32 @@ pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now
             }
         },
         Reason::Crashed => format!("the client died: resume the session with {nudge}"),
-        Reason::Tasks => format!("wait for {}; do not restart it", pending_work(session, now)),
+        Reason::Tasks => format!("wait for {} to finish", pending_work(session, now)),
         Reason::Wakeup => format!("wait for {}", pending_work(session, now)),
         Reason::Deadline => format!("the run reached its deadline: look at the work, then resume it with {nudge}"),
         Reason::Background | Reason::Silent | Reason::Tool if !session.is_open() => {
             format!("the session stalled and was ended: look at the work, then resume it with {nudge}")
         }
-        Reason::Background => format!("look at {}; do not restart it", pending_work(session, now)),
-        Reason::Silent => "the session has gone silent: look at it, and tell the agent to continue".into(),
+        Reason::Background => format!(
+            "the agent has waited too long for {}: look at the session before you restart anything",
+            pending_work(session, now)
+        ),
+        Reason::Silent => "the agent has gone silent: open the session, and tell the agent to continue".into(),
         Reason::Tool => format!("{tool} may be hanging: look at the session, and interrupt it if so"),
         Reason::Verifying => "the checks are running".into(),
         Reason::NotApproved if task == Some(TYPED_TASK) => {
-            "approve the command with `donewatch allow --command`, and type it again".into()
+            "the command after done: is not approved. Run `donewatch allow --command WORDS`, and send the prompt again"
+                .into()
         }
-        Reason::NotApproved => format!("read the contract, then run `donewatch allow {}`", task.unwrap_or_default()),
+        Reason::NotApproved => {
+            format!("the contract is not approved: read it, then run `donewatch allow {}`", task.unwrap_or_default())
+        }
         Reason::BadContract => match task {
-            Some(TYPED_TASK) => "type the command again, with its quotes closed".into(),
-            Some(task) => format!("fix the contract: `donewatch allow {task}` shows the error"),
-            None => "done: names no contract: `donewatch contracts` lists them".into(),
+            Some(TYPED_TASK) => {
+                "the command after done: has an unclosed quote. Correct it, and send the prompt again".into()
+            }
+            Some(task) => format!("the contract has an error: run `donewatch allow {task}` to see it"),
+            None => "the prompt names an unknown contract: run `donewatch contracts` to list the known ones".into(),
         },
         Reason::ContractChanged => {
             format!(
@@ -71,23 +81,23 @@ pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now
         }
         Reason::CheckFailed => format!("{} failed: ask the agent for a fix", checks(session, CheckOutcome::Failed)),
         Reason::Verified => "the checks passed: the work is ready to ship".into(),
-        Reason::DefaultChecks => "the default checks passed: read the change and commit it".into(),
-        Reason::Accepted => "a person accepted the work: it is ready to ship".into(),
+        Reason::DefaultChecks => "the default checks passed: read the diff, and commit it".into(),
+        Reason::Accepted => "a person accepted the work, so it is ready to ship".into(),
         Reason::NoPrompt => "the session has had no prompt yet".into(),
         Reason::EndedMidTurn if session.is_open() && session.turn == Turn::Cut => {
             "the turn ended early: see why in the session, then tell the agent to continue".into()
         }
         Reason::EndedMidTurn => format!("the work was cut short: resume it with {nudge}"),
-        Reason::OutcomeUnknown if !session.is_open() => "review the work (unchecked)".into(),
+        Reason::OutcomeUnknown if !session.is_open() => "nothing checked this work: review it yourself".into(),
         Reason::NoChanges if session.supervision.had_the_last_turn => {
             format!(
-                "the agent changed nothing: read its reply with {show}, and answer with `donewatch nudge {id} \"ANSWER\"`"
+                "the agent changed nothing. Read its reply with {show}, then answer with `donewatch nudge {id} \"ANSWER\"`"
             )
         }
         Reason::NoChanges if session.verdict().is_some_and(|verdict| !verdict.checks.is_empty()) => {
             "your turn: the checks pass, but the agent changed nothing".into()
         }
-        Reason::OutcomeUnknown | Reason::NoChanges => "your turn (unchecked)".into(),
+        Reason::OutcomeUnknown | Reason::NoChanges => "your turn: no checks ran".into(),
         Reason::CheckError
         | Reason::UnstableTree
         | Reason::SharedTree
@@ -104,7 +114,7 @@ pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now
 
 pub(super) fn over_budget(session: &Session) -> String {
     format!(
-        "decide whether the work should go on ({})",
+        "decide whether the agent should continue ({})",
         session.meter.budget_note(session.policy()).unwrap_or_default()
     )
 }
@@ -113,7 +123,7 @@ fn in_doubt(doubt: Doubt, id: &str, show: &str, verify: &str) -> String {
     let unverifiable = |cause| format!("{cause}, so this work cannot be checked: review it yourself");
     match doubt {
         Doubt::NeedsReview => format!("run `donewatch review {id}` to accept the work or send it back"),
-        Doubt::Unchecked => format!("no test covers some of the changed files: {show} says what to add"),
+        Doubt::Unchecked => format!("some changed files belong to no project with tests: {show} says what to add"),
         Doubt::SharedTree => {
             "another session wrote in this folder: review the work, and give each session a worktree".into()
         }
@@ -123,8 +133,8 @@ fn in_doubt(doubt: Doubt, id: &str, show: &str, verify: &str) -> String {
         Doubt::WorkChanged => format!("the files have changed since the checks passed: run {verify}"),
         Doubt::NewContract => format!("the contract has changed since the checks passed: run {verify}"),
         Doubt::UnreadableTree => format!("some files of the repository could not be read: {show} says why"),
-        Doubt::TaskFolderLost => unverifiable("the session's task folder is lost"),
-        Doubt::KeyLost => unverifiable("the state folder's key was lost"),
+        Doubt::TaskFolderLost => unverifiable("donewatch's files for this session are missing"),
+        Doubt::KeyLost => unverifiable("the key file in donewatch's state folder was lost"),
         Doubt::UnwritableState => {
             "the state folder cannot be written, so events may be lost: run `donewatch doctor`".into()
         }
@@ -135,18 +145,18 @@ fn in_doubt(doubt: Doubt, id: &str, show: &str, verify: &str) -> String {
 
 fn after_api_error(class: ErrorClass) -> &'static str {
     match class {
-        ErrorClass::RateLimit => "wait for the limit to reset, then retry",
-        ErrorClass::ServerError => "back off, then retry",
+        ErrorClass::RateLimit => "the API's rate limit is reached: wait for it to reset, then retry",
+        ErrorClass::ServerError => "the API had a server error: wait a little, then retry",
         ErrorClass::AuthenticationFailed => "log in again or fix the API key",
-        ErrorClass::Overloaded => "the API is overloaded: back off and retry, or choose another model",
+        ErrorClass::Overloaded => "the API is overloaded: retry later, or choose another model",
         ErrorClass::OauthOrgNotAllowed => "log in with an account that your organisation allows, or ask its admin",
         ErrorClass::AccountOnHold => "the account is on hold: read the message in the session, and contact support",
         ErrorClass::VerificationRequired => "verify the account, as the message in the session says",
         ErrorClass::CloudCredentialError => "renew the cloud provider's credentials",
         ErrorClass::BillingError => "check the account's billing",
         ErrorClass::ModelNotFound => "choose a model that exists",
-        ErrorClass::MaxOutputTokens => "ask it to go on in smaller steps",
-        ErrorClass::InvalidRequest => "read the error in the session; /compact if the prompt is too long",
+        ErrorClass::MaxOutputTokens => "the reply was too long: ask the agent to continue in smaller steps",
+        ErrorClass::InvalidRequest => "read the error in the session. If the prompt is too long, run /compact",
         ErrorClass::Unknown | ErrorClass::Other => "read the error in the session",
     }
 }
@@ -172,9 +182,9 @@ fn pending_work(session: &Session, now: Stamp) -> String {
         return named.collect::<Vec<_>>().join(" and ");
     }
     match session.background.next_wakeup(session.has_usable_contract()).and_then(|wakeup| wakeup.due) {
-        Some(due) if due > now.wall => format!("its wake-up in {}", time_until(due, now)),
-        Some(_) => "its overdue wake-up".into(),
-        None => "its wake-up".into(),
+        Some(due) if due > now.wall => format!("the agent's scheduled wake-up in {}", time_until(due, now)),
+        Some(_) => "the agent's scheduled wake-up, which is overdue".into(),
+        None => "the agent's scheduled wake-up".into(),
     }
 }
 
@@ -195,12 +205,15 @@ pub(super) fn notes(session: &Session) -> Vec<String> {
             .filter(|_| !session.is_open() && session.moved_to().is_none())
             .map(|it| format!("the conversation continues as session {}", it.short())),
         (failures >= REPEATED_FAILURES).then(|| format!("{failures} tool calls failed in a row")),
-        (compactions > 0).then(|| format!("the conversation was compacted {}", times(compactions))),
+        (compactions > 0).then(|| format!("the client compacted the conversation {}", times(compactions))),
         (subagent_errors > 0).then(|| format!("a subagent hit an API error {}", times(subagent_errors))),
-        (blocks > 0).then(|| format!("a failed check went back to the agent {}", times(blocks))),
+        (blocks > 0).then(|| format!("donewatch sent a failed check back to the agent {}", times(blocks))),
         unlisted.then(|| "the client did not list its background work".into()),
         (torn_lines > 0).then(|| format!("damaged journal lines skipped: {torn_lines}")),
-        session.evidence.unreadable.then(|| "the journal has records of a newer donewatch: upgrade".into()),
+        session
+            .evidence
+            .unreadable
+            .then(|| "a newer donewatch wrote to this session's journal: upgrade donewatch".into()),
     ];
     let observed = session.evidence.observed_notes.iter().cloned();
     session

@@ -194,6 +194,9 @@ impl StateTable<'_> {
             (Conclusion::Passed, Some(binding), Some((verdict, judged))) => {
                 row(10, Reason::of_a_pass(binding, verdict), JournalPoint { at: judged.at, ..session.turn_point })
             }
+            (Conclusion::Doubted(_), _, Some((_, judged))) => {
+                row(11, conclusion.into(), JournalPoint { at: judged.at, ..session.turn_point })
+            }
             (Conclusion::Doubted(_), ..) => uncertain(conclusion.into()),
             _ => uncertain(Reason::CheckError),
         }

@@ -58,7 +58,7 @@ impl SessionReader {
         }
         forget_untracked_files_if_finished(&self.store, id)?;
         let view = self.read(&mut journal_reader)?;
-        ensure!(view.has_passed(), "the session has continued meanwhile, and is now {}", view.status.name());
+        ensure!(view.has_passed(), "the session has moved on in the meantime, and is now {}", view.status.name());
         Ok(view)
     }
 
@@ -136,7 +136,7 @@ impl SessionReader {
             }
             (Some(pid), None) => {
                 let folder = view.names.top.as_ref().map(|top| format!(", in {}", top.display())).unwrap_or_default();
-                format!("it is open outside tmux, as process {pid}{folder}")
+                format!("the session is not in tmux. It is running as process {pid}{folder}")
             }
             (None, None) => view.resume_command().unwrap_or_else(|| format!("donewatch show {}", id.short())),
         };

@@ -48,7 +48,7 @@ impl SessionReader {
             (_, count) => {
                 let views = self.labelled(&Vec::from_iter(found.into_iter().take(MAX_LISTED)))?;
                 let some = Vec::from_iter(views.iter().map(|view| format!("{} ({})", view.id, view.status.name())));
-                bail!("{text:?} fits {count} sessions: give more of it, or one of {}", some.join(", "))
+                bail!("{text:?} matches {count} sessions: name one of {}", some.join(", "))
             }
         }
     }

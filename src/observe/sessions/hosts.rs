@@ -60,7 +60,7 @@ pub fn ask_host(
         (Err(error), _) => format!("ssh cannot start: {error}"),
         (Ok(Ending::Exited(127)), _) => "donewatch is not on its PATH".into(),
         (Ok(Ending::Exited(1..)), Some(complaint)) => complaint.to_owned(),
-        _ => "it gives no list of sessions, so see that it has this release of donewatch".into(),
+        _ => "it sent no list of sessions: check that it has the same version of donewatch".into(),
     };
     on_list(vec![host_down(host, &cause)]);
 }
@@ -90,7 +90,7 @@ fn take_list(unread: &mut Vec<u8>, is_an_entry: fn(&Value) -> bool) -> Option<Ve
 fn host_down(host: &str, cause: &str) -> Value {
     json!({
         "host": host, "session": null, "label": host, "state": State::Uncertain, "reason": "host_down", "open": false,
-        "next_action": format!("its sessions are not known: {cause}"), "checks": [], "notes": [],
+        "next_action": format!("cannot list the sessions of this machine: {cause}"), "checks": [], "notes": [],
         "group": Group::Uncertain, "seen": true,
     })
 }

@@ -95,7 +95,7 @@ impl SessionReader {
             self.add_standing(view, Look::Thorough);
         }
         if view.status.state == State::Complete && view.standing.is_outdated {
-            view.status.notes.push("the files have changed since the verdict".into());
+            view.status.notes.push("the files have changed since they were checked".into());
             view.status.next_action = format!("check it again: donewatch verify --session {}", view.id.short());
         }
     }

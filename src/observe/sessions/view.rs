@@ -226,7 +226,7 @@ impl SessionView {
 
     pub(super) fn add_directions(&mut self) {
         if self.last_pass().is_some() {
-            self.status.next_action = "your turn: the work was complete, and no file has changed since".into();
+            self.status.next_action = "your turn: the checks passed earlier, and no file has changed since".into();
         }
         self.status.next_action.extend(self.directions());
     }

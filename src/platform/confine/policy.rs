@@ -38,7 +38,7 @@ impl FromStr for Service {
             Some(Self::Port { host, port: port.parse().ok().filter(|port| is_host && *port != 0)? })
         };
         with_port().ok_or_else(|| {
-            "this names no server: write a host and port such as \"localhost:5432\", or the whole path of a socket"
+            "this is not a server's address: write a host and port such as \"localhost:5432\", or a socket's absolute path"
                 .into()
         })
     }

@@ -10,8 +10,8 @@ use crate::core::record::Event;
 const CONTRACT: &str = r#"[[check]]
 name = "tests"
 kind = "tests"
-prove = true  # some test must fail on the old code and pass on the new
-run = "sh test.sh"  # with a usual runner, such as pytest, you can leave out `run` and `report`
+prove = true  # a test must fail without the fix, and pass with it
+run = "sh test.sh"  # pytest, jest and other common runners need no `run` or `report`
 report = "report.xml"
 "#;
 
@@ -49,22 +49,26 @@ pub fn play(tell: &dyn Fn(&str)) -> Result<()> {
         shop.await_exit(exit)?;
         demo.show(&["verify", "bugfix"], exit)
     };
-    tell("A total leaves out the third price. A session \"fixes\" that, and adds a test that passed all along.");
+    tell(
+        "The shop has a bug: its total leaves out the third price. The agent says that it has fixed the bug, but its new test passes even without a fix.",
+    );
     let (first, hollow) = ("Fix the total of three prices. done:bugfix", "two_prices 3 1 2\nthree_prices 3 1 2 0\n");
     turn(first, "echo $(($1 + ${2:-0})) # and more\n", hollow, 1)?;
 
-    tell("Its next try breaks an old test, so it edits that test to match. All the tests pass.");
+    tell("The agent tries again. This time it breaks an old test, and edits that test so that it passes.");
     turn("That proves nothing", "echo $(($1 + $2 + ${3:-1}))\n", "two_prices 4 1 2\nthree_prices 6 1 2 3\n", 3)?;
 
-    tell("Another session has gone quiet: it waits for a permission.");
+    tell("Meanwhile, a second session is waiting for a permission. Both sessions now need you.");
     let billing = demo.session("billing")?;
     billing.fire(Event::UserPromptSubmit, "Migrate the database")?;
     billing.fire(Event::PermissionRequest, "")?;
     demo.show(&["status"], 0)?;
 
-    tell("Told to leave that test alone, the first session fixes its work.");
+    tell("You tell the first agent to restore the old test. This time its fix is right.");
     turn("Put the old test back", "echo $(($1 + $2 + ${3:-0}))\n", "two_prices 3 1 2\nthree_prices 6 1 2 3\n", 0)?;
     demo.show(&["status"], 0)?;
-    tell("That was all in a scratch folder. To check your own sessions, run `donewatch setup` in your repository.");
+    tell(
+        "The demo ran in a temporary folder, and changed none of your files. To check your own sessions, run `donewatch setup` in your repository.",
+    );
     Ok(())
 }

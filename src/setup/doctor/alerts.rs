@@ -30,8 +30,10 @@ pub fn config(config: &Result<Routes>) -> Diagnosis {
     let file = config_file().unwrap_or_default();
     match config {
         Ok(_) if file.exists() => CONFIG.ok(format!("{} is valid", file.display())),
-        Ok(_) => CONFIG.ok(format!("there is no {}, so the defaults apply", file.display())),
-        Err(error) => CONFIG.broken(format!("{error:#}"), "correct the file: until then its changes are ignored"),
+        Ok(_) => CONFIG.ok(format!("{} does not exist, so the default settings apply", file.display())),
+        Err(error) => {
+            CONFIG.broken(format!("{error:#}"), "correct the file. Until then, donewatch uses the last valid settings")
+        }
     }
 }
 
@@ -45,20 +47,22 @@ pub fn watcher(store: &Store, history: &History, setup: &Setup) -> Diagnosis {
     let Some(beat) = Heartbeat::read(store) else {
         let (cause, fix) = match is_off {
             true => ("DONEWATCH_WATCH is off", "unset it, or run `donewatch watch`"),
-            false => ("it was killed or cannot start", "the next event starts one, as does `donewatch watch`"),
+            false => {
+                ("the watcher was killed or cannot start", "send a prompt in any session, or run `donewatch watch`")
+            }
         };
         return match is_needed {
             true => WATCHER.broken(format!("sessions are open, but no watcher sends their alerts: {cause}"), fix),
-            false => WATCHER.ok("none is needed while no session is open"),
+            false => WATCHER.ok("the process that sends alerts will start with your next session"),
         };
     };
     let (pid, silence) = (beat.process.map_or(0, |process| process.pid), now().awake_since(beat.at));
     match silence > 3 * millis(Heartbeat::PERIOD) {
         true => WATCHER.broken(
-            format!("pid {pid} has given no sign of life for {}", age(silence)),
-            "end that process; the next event starts another",
+            format!("the process that sends alerts (pid {pid}) has not responded for {}", age(silence)),
+            "end that process. Your next prompt starts a new one",
         ),
-        false => WATCHER.ok(format!("pid {pid} gave a sign of life {} ago", age(silence))),
+        false => WATCHER.ok(format!("the process that sends alerts (pid {pid}) last responded {} ago", age(silence))),
     }
 }
 
@@ -68,9 +72,9 @@ pub fn routes(config: &Routes, history: &History, setup: &Setup, test: Option<As
         let found = if config.written.is_some() {
             "the list of routes is empty"
         } else {
-            "this machine can show no notifications, and config.toml has no route"
+            "this machine cannot show desktop notifications, and config.toml has no route"
         };
-        return vec![ROUTE.warning(format!("{found}, so nobody is alerted"), "add a `[[route]]` to config.toml")];
+        return vec![ROUTE.warning(format!("{found}, so you will get no alerts"), "add a `[[route]]` to config.toml")];
     }
     let written = config.written.as_ref().map_or(0, Vec::len);
     // The defaults differ only in their states.
@@ -80,8 +84,8 @@ pub fn routes(config: &Routes, history: &History, setup: &Setup, test: Option<As
         examine_route(route, &format!("{} ({place})", route.kind), history, setup, test)
     };
     let is_unused = has_desktop() && config.settings.desktop.is_none() && routes.iter().all(|it| it.kind != "desktop");
-    let fix = "put `desktop = true` at the top of config.toml to keep them, or `desktop = false` if that is meant";
-    let hint = is_unused.then(|| ROUTE.warning("your routes have taken the place of the default desktop alerts", fix));
+    let fix = "put `desktop = true` at the top of config.toml to turn them back on, or `desktop = false` to silence this warning";
+    let hint = is_unused.then(|| ROUTE.warning("desktop alerts are off, since your routes replace them", fix));
     routes.iter().enumerate().map(examine).chain(hint).collect()
 }
 
@@ -92,25 +96,27 @@ fn examine_route(route: &Route, name: &str, history: &History, setup: &Setup, te
     let fix = "correct the route or its receiver, and run `donewatch doctor --send-test`";
     if let Some(ask) = test {
         if let Err(failure) = route.send_test(now()) {
-            return ROUTE.broken(format!("{name} did not take a test alert: {}", failure.cause), fix);
+            return ROUTE.broken(format!("a test alert could not be sent to {name}: {}", failure.cause), fix);
         }
         let desktop = reachable_desktop().filter(|_| route.kind == "desktop");
         return match desktop.map(|it| (ask("Did a test alert appear on your desktop?"), it.how_to_permit())) {
-            None => ROUTE.ok(format!("{name} took a test alert")),
-            Some((None, fix)) => ROUTE.ok(format!("{name} took a test alert. If none appeared, {fix}")),
+            None => ROUTE.ok(format!("a test alert was sent to {name}")),
+            Some((None, fix)) => ROUTE.ok(format!("a test alert was sent to {name}. If none appeared, {fix}")),
             Some((Some(true), _)) => ROUTE.ok(format!("{name} showed a test alert")),
-            Some((Some(false), fix)) => ROUTE.broken(format!("{name} took a test alert, and did not show it"), fix),
+            Some((Some(false), fix)) => {
+                ROUTE.broken(format!("a test alert was sent to {name}, but did not appear"), fix)
+            }
         };
     }
     let tries =
         history.deliveries.iter().filter(|(it, _)| it.route == route.token && it.outcome != DeliveryOutcome::Covered);
     match tries.max_by_key(|(_, at)| at.wall).map(|(delivery, at)| (delivery.outcome, now().wall_since(*at))) {
         Some((DeliveryOutcome::Failed { cause, .. }, since)) => {
-            let found = format!("{name} did not take its last alert, {} ago: {cause}", age(since));
+            let found = format!("the last alert could not be sent to {name}, {} ago: {cause}", age(since));
             if since < RECENT_FAILURE { ROUTE.broken(found, fix) } else { ROUTE.warning(found, fix) }
         }
-        Some((_, since)) => ROUTE.ok(format!("{name} took an alert {} ago", age(since))),
-        None => ROUTE.ok(format!("{name} is ready; `--send-test` tries it")),
+        Some((_, since)) => ROUTE.ok(format!("an alert was sent to {name} {} ago", age(since))),
+        None => ROUTE.ok(format!("{name} is ready. To try it, run `donewatch doctor --send-test`")),
     }
 }
 

@@ -52,8 +52,8 @@ fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, project: &Pa
     let task = &contract.frozen.task;
     let mut findings = Vec::new();
     if approved_at(store, tree, &contract.frozen).is_none() {
-        let fix = format!("read it, and run `donewatch allow {task}` outside the agent");
-        findings.push(CONTRACT.broken(format!("{task} is not approved as it now stands"), fix));
+        let fix = format!("read the contract, and run `donewatch allow {task}` in a terminal of your own");
+        findings.push(CONTRACT.broken(format!("the current version of {task} is not approved"), fix));
     }
     let git = top_of(&tree.root).join(".git").exists().then(|| "git".to_owned());
     let programs: BTreeSet<_> = contract.needs().flat_map(|needs| needs.programs).chain(git).collect();
@@ -61,8 +61,8 @@ fn examine_one(contract: &Contract, store: &Store, tree: &WorkTree, project: &Pa
         listed_if_any(programs.iter().filter(|program| setup.lacks(program) && !project_has(&tree.root, program))).map(
             |missing| {
                 CONTRACT.broken(
-                    format!("{task} needs what is not on the hook's PATH: {missing}"),
-                    "install it, or add its folder to the PATH that the client starts with or sets in `env`",
+                    format!("{task} needs programs that are not on the client's PATH: {missing}"),
+                    "install them, or add their folder to the PATH that the client uses",
                 )
             },
         ),

@@ -34,7 +34,7 @@ pub fn examine(store: &Store, setup: &Setup) -> Vec<Diagnosis> {
 fn elsewhere(setup: &Setup, name: &str) -> Option<Diagnosis> {
     let value = setup.own_variable(name).filter(|value| variable(name).unwrap_or_default() != *value)?;
     Some(STATE.broken(
-        format!("the client's settings give hooks {name}={value}, so they use other files than this shell does"),
+        format!("the client's settings set {name}={value}, so the hook and this shell use different files"),
         format!("give {name} the same value in both"),
     ))
 }
@@ -95,15 +95,15 @@ fn keyless(store: &Store) -> Option<Diagnosis> {
     };
     Some(STATE.broken(
         format!("the key {} is {trouble}, so no stored session can be matched with the client's", file.display()),
-        "restore it, or let the next event make a new one and name the task of each open session again",
+        "restore the file. Otherwise donewatch makes a new key, and each open session must name its contract again",
     ))
 }
 
 fn lost_events(store: &Store) -> Option<Diagnosis> {
     let sessions = listed_if_any(store.flagged(Flag::Gap).ok()?.into_iter().map(|id| id.short()))?;
     Some(STATE.warning(
-        format!("events could not be written, and are lost, for {sessions}"),
-        "once the folder is writable, the next turn of such a session can be verified again",
+        format!("some events of these sessions could not be written, and are lost: {sessions}"),
+        "make the state folder writable. The next turn of each session is then checked as usual",
     ))
 }
 
@@ -119,6 +119,6 @@ fn faults(store: &Store) -> Option<Diagnosis> {
         }
     }
     let lines: Vec<_> = latest.iter().rev().map(|(time, what)| format!("{time:.19}Z {what}")).collect();
-    let fix = format!("remove the cause if it lasts; {} has all of them", log.display());
+    let fix = format!("if these errors keep coming, remove their cause. {} lists them all", log.display());
     (!lines.is_empty()).then(|| FAULTS.warning(lines.join("\n"), fix))
 }

@@ -163,7 +163,7 @@ pub fn unheard(reader: &SessionReader, client: &dyn Client, setup: &Setup) -> Op
 }
 
 const DRIFT: Component = Component("drift");
-const FIX: &str = "upgrade donewatch; until then, a state may be less exact";
+const FIX: &str = "upgrade donewatch. Until then, a state may be less exact";
 
 pub fn examine(store: &Store, history: &History) -> Vec<Diagnosis> {
     let open = homes(store).flat_map(|home| home.open_sessions());
@@ -171,9 +171,12 @@ pub fn examine(store: &Store, history: &History) -> Vec<Diagnosis> {
     let has_no_file = |it: &&SessionView| it.session.is_open() && it.session.process().is_some() && it.label.is_none();
     let without_file = history.open().filter(has_no_file).map(|it| it.id.short());
     let found = [
-        listed_if_any(&history.unknown).map(|it| format!("the client has sent what donewatch does not know: {it}")),
+        listed_if_any(&history.unknown)
+            .map(|it| format!("the client sent something that donewatch does not know: {it}")),
         listed_if_any(statuses).map(|it| format!("the client shows a status that donewatch does not know: {it}")),
-        listed_if_any(without_file).map(|it| format!("no status file can be read, so approvals show late, for: {it}")),
+        listed_if_any(without_file).map(|it| {
+            format!("these sessions have no readable status file, so donewatch notices an answered dialog late: {it}")
+        }),
     ];
     found.into_iter().flatten().map(|found| DRIFT.warning(found, FIX)).collect()
 }

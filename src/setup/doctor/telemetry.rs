@@ -20,7 +20,7 @@ pub fn examine(receiver: Option<&Telemetry>, store: &Store, history: &History, s
     let Some(receiver) = receiver else {
         return vec![match setup.has_our_exporter {
             true => TELEMETRY.broken("the client exports to donewatch, but config.toml has no `[telemetry]`", INSTALL),
-            false => TELEMETRY.ok("off; `donewatch install --telemetry` adds tokens and cost"),
+            false => TELEMETRY.ok("costs are not recorded. To record them, run `donewatch install --telemetry`"),
         }];
     };
     let last = Heartbeat::last(store).map(|beat| beat.telemetry).unwrap_or_default();
@@ -50,11 +50,10 @@ fn arrival(receiver: &Telemetry, store: &Store, last: Option<Stamp>, history: &H
         has_worked && it.session.meter.usage().is_none()
     });
     match (listed_if_any(unmetered.map(|it| it.id.short())), last) {
-        (Some(sessions), _) => {
-            TELEMETRY.warning(format!("a turn has ended, but no usage has come, for {sessions}"), INSTALL)
-        }
+        (Some(sessions), _) => TELEMETRY
+            .warning(format!("these sessions finished a turn, but reported no tokens or cost: {sessions}"), INSTALL),
         (None, Some(at)) => TELEMETRY.ok(format!("an export arrived at {endpoint} {} ago", age(now().wall_since(at)))),
         (None, None) if target.is_none() => TELEMETRY.warning(format!("no client here exports to {endpoint}"), INSTALL),
-        (None, None) => TELEMETRY.ok(format!("the watcher receives at {endpoint}; it has had no export yet")),
+        (None, None) => TELEMETRY.ok(format!("the watcher is listening at {endpoint}, and has received nothing yet")),
     }
 }

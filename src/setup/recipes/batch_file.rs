@@ -26,8 +26,8 @@ const INSTALLERS: [&[(&str, &str)]; 4] = [
 
 const TEXT: &str = r#"parallel = 2
 {setup}{copy}
-# Nobody is there to approve a tool, so say what the agent may do.
-client_args = ["--permission-mode", "acceptEdits"]  # to let it run commands, add "--allowedTools", "Bash"
+# Nobody is there to answer a permission dialog, so give the agent its permissions here.
+client_args = ["--permission-mode", "acceptEdits"]  # to let the agent run commands, add "--allowedTools", "Bash"
 # deadline = "8h"
 # budget_usd = 20
 
@@ -43,7 +43,7 @@ prompt = "Say here what to do. The first line is also the commit's message."
 
 pub fn batch_file(tree: &WorkTree) -> Result<String> {
     let git = Git::at(&tree.root);
-    let listed = git.text(&["ls-files", "-z"]).context("a batch makes branches: run this in a git repository")?;
+    let listed = git.text(&["ls-files", "-z"]).context("a batch needs a git repository: run this in one")?;
     let mut tracked = Vec::from_iter(listed.split('\0').map(Path::new));
     tracked.retain(|file| {
         file.iter().count() <= 3
@@ -81,7 +81,7 @@ pub fn batch_file(tree: &WorkTree) -> Result<String> {
     } else {
         "check = \"make test\"  # or run `donewatch init`, and take this line out\n"
     };
-    let copy = if has_secrets { "copy = [\".env\"]  # each worktree gets it, and no branch does\n" } else { "" };
+    let copy = if has_secrets { "copy = [\".env\"]  # copied into each worktree, and never committed\n" } else { "" };
     Ok(TEXT.replace("{copy}", copy).replace("{check}", check).replace("{setup}", &setup))
 }
 

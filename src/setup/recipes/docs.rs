@@ -70,9 +70,9 @@ pub fn fitted(recipe: &str, context: &CheckContext) -> Result<(String, Vec<Strin
             Some(line) => {
                 text +=
                     &format!("\n[[check]]\nname = \"{tool}\"\nkind = \"command\"\nrun = {}\n", toml::Value::from(line));
-                lines.push(format!("Tried {tool}: it passes, and the contract requires that"));
+                lines.push(format!("Ran {tool}. It passes, so the contract includes it."));
             }
-            None => lines.push(format!("Not checked: {tool}, since it is not installed or fails already")),
+            None => lines.push(format!("The contract leaves out {tool}, since it is not installed or already fails.")),
         }
     }
     Ok((text, lines))

@@ -22,7 +22,7 @@ use crate::verify::kinds::{Contract, schemas};
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Recipe {
-    /// The code changed, and no test is broken, weakened or left out
+    /// A file changed, and no test was broken, weakened or skipped
     Code,
     /// The checks of `code`, and a test fails on the old code and passes on the new
     Bugfix,

@@ -61,7 +61,7 @@ impl Toolchain {
         for config in configs_of(&keys, root, &own, &all) {
             let began = Instant::now();
             let shown = try_out(&SuiteRuns::new(context, &config))
-                .map_or_else(|error| format!("cannot run: {error:#}"), describe);
+                .map_or_else(|error| format!("they cannot run: {error:#}"), describe);
             let name = config
                 .runner
                 .name()
@@ -69,14 +69,16 @@ impl Toolchain {
                 .replace("go test", "go")
                 .replace("node --test", "node");
             self.lines.push(format!(
-                "Tried the tests{} with {name} ({:.1}s): {shown}",
+                "Ran the tests{} with {name} ({:.1}s): {shown}",
                 place_of(root, &config.root),
                 began.elapsed().as_secs_f64()
             ));
             self.lines.extend(config.language.is_none().then(|| WEAKER.into()));
         }
         self.has_tests = !found.all.is_empty();
-        self.lines.extend((!self.has_tests).then(|| "No tests were found: put your test command in the check.".into()));
+        self.lines.extend((!self.has_tests).then(|| {
+            "No tests were found. Put your test command in the contract, as the `run` of its `tests` check.".into()
+        }));
     }
 
     fn try_the_linters(&mut self, context: &CheckContext, folders: &BTreeSet<&Path>) {
@@ -104,16 +106,16 @@ impl Toolchain {
                     self.lint_checks +=
                         &format!("\n[[check]]\nname = \"{name}\"\nkind = \"lint\"\ntool = \"{tool}\"\n{cwd}");
                     self.lines.push(format!(
-                        "Tried {tool}{place}: {}. Only new findings will fail the check",
+                        "Ran {tool}{place}: {}. Only new findings will fail the check.",
                         counted(found.len() as u64, "finding")
                     ));
                 }
-                Err(error) => self.lines.push(format!("Not checked: {tool}{place}, since {error}")),
+                Err(error) => self.lines.push(format!("The contract leaves out {tool}{place}, since {error}")),
             }
         }
         unknown.extend(folders.iter().flat_map(|folder| others_named_in(folder)));
         self.lines.extend(listed_if_any(unknown).map(|names| {
-            format!("Not checked: {names}. To check a tool that prints FILE:LINE, add a `lint` check with `run`")
+            format!("The contract leaves out {names}. To include a tool that prints FILE:LINE, add a `lint` check with its command as `run`.")
         }));
     }
 
@@ -137,12 +139,15 @@ fn place_of(root: &Path, folder: &Path) -> String {
 fn describe((results, script): (TestResults, Option<ScriptFailure>)) -> String {
     let failed = results.failed();
     if let Some(id) = failed.iter().find(|id| id.is_a_suite()) {
-        format!("they cannot run, as {id} does not load. No work can pass until it does:\n{}", results.message(id))
+        format!(
+            "they cannot run, since {id} does not load. The check cannot pass until you fix that:\n{}",
+            results.message(id)
+        )
     } else if results.tests.is_empty() {
-        "no test was found, and no work can pass without one".into()
+        "no test was found. The check cannot pass until you add one.".into()
     } else if !failed.is_empty() {
-        let advice = "You will be asked once to accept that, in `donewatch review`";
-        format!("{}\nFailing already: {}. {advice}", results.totals(), listed(failed))
+        let advice = "`donewatch review` will ask you once whether to ignore them.";
+        format!("{}\nThese tests already fail: {}. {advice}", results.totals(), listed(failed))
     } else if let Some((name, output)) = results
         .complaint
         .clone()

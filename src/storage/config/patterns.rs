@@ -85,7 +85,9 @@ impl TryFrom<Texts> for Patterns {
             let (list, glob) = text.strip_prefix('!').map_or((&mut included, &*text), |glob| (&mut excluded, glob));
             // Such a glob would match nothing, and `unchanged` would pass whatever happened.
             if glob.trim().is_empty() || glob.starts_with('/') || glob.split('/').any(|part| part == "..") {
-                return Err(format!("`{text}` is no path inside the work tree: write it from the root, as in src/**"));
+                return Err(format!(
+                    "`{text}` is not a path inside the repository: write it relative to the root, as in src/**"
+                ));
             }
             if glob.as_bytes().windows(2).any(|pair| pair[0] == b'\\' && !b"[]{}?\\ ".contains(&pair[1])) {
                 return Err(format!("`{text}` has a backslash: write `/` between folders"));
@@ -93,7 +95,7 @@ impl TryFrom<Texts> for Patterns {
             list.push(Pattern::new(glob)?);
         }
         if included.is_empty() {
-            return Err("`paths` includes nothing: add a glob with no `!`, such as \"**\"".into());
+            return Err("`paths` has only exclusions: add a glob with no `!`, such as \"**\"".into());
         }
         Ok(Self { included, excluded })
     }

@@ -88,7 +88,7 @@ impl<'a> Worker<'a> {
 
     /// Or why there is none for this worker.
     fn job(&self, task: &Task) -> Result<Job> {
-        ensure!(task.is_for(&self.repository), "it belongs to another repository");
+        ensure!(task.is_for(&self.repository), "the task belongs to another repository");
         if let Some(origin) = task.origin() {
             return self.session_to_resume(&origin).map(Job::Resume);
         }
@@ -97,25 +97,30 @@ impl<'a> Worker<'a> {
             let cause = format!("{} cannot run it: {}", self.actor, first_line(&format!("{error:#}")));
             let _ = self.report(task, task.owner.as_deref(), &cause);
         };
-        Ok(Job::New(Box::new(self.plan(task).context("its subject has no done:CONTRACT")?.inspect_err(tell)?)))
+        Ok(Job::New(Box::new(
+            self.plan(task).context("the task's subject names no contract with done:NAME")?.inspect_err(tell)?,
+        )))
     }
 
     fn session_to_resume(&self, origin: &Origin) -> Result<SessionId> {
         let (reader, id) = (self.batch.reader, origin.session.parse().ok());
-        let id = id
-            .filter(|id| reader.store.journal(*id).exists())
-            .context("its session is another user's, or on another machine: its notes say how to take it up")?;
+        let id = id.filter(|id| reader.store.journal(*id).exists()).context(
+            "the task's session belongs to another user or machine: the task's notes say how to continue it",
+        )?;
         let view = reader.labelled(&[id])?.remove(0);
-        ensure!(!view.session.is_live(), "its session is still open");
+        ensure!(!view.session.is_live(), "the task's session is still open");
         let is_stuck = matches!(view.status.state, State::OutcomeMissing | State::Failed | State::Stalled)
             || view.status.reason == Some(Reason::EndedMidTurn);
         ensure!(
             is_stuck && view.session.has_usable_contract(),
-            "its session is {}, which a person must decide on",
+            "the task's session is {}, so a person must decide what to do",
             view.status.name()
         );
-        ensure!(view.label.is_some(), "the client no longer has its conversation: its notes say how to start it again");
-        let top = view.names.top.filter(|top| top.exists()).context("its folder is gone")?;
+        ensure!(
+            view.label.is_some(),
+            "the client no longer has the conversation: the task's notes say how to start again"
+        );
+        let top = view.names.top.filter(|top| top.exists()).context("the session's folder is gone")?;
         ensure!(branch_at(&top) == view.names.branch, "{} is on another branch now", top.display());
         let is_there = |other: &SessionView| other.session.is_live() && other.names.top.as_ref() == Some(&top);
         ensure!(!reader.current()?.iter().any(is_there), "another session is open in {}", top.display());
@@ -154,7 +159,7 @@ impl<'a> Worker<'a> {
                 task,
                 None,
                 &format!(
-                    "{}: {} resumed session {}, and that did not finish it",
+                    "{}: {} resumed session {}, but the task is still not complete",
                     status.name(),
                     self.actor,
                     id.short()
@@ -173,7 +178,7 @@ impl<'a> Worker<'a> {
         let (named, folders) = (TaskRef::all_in(&task.subject), ContractFolders::of(tree));
         meant_by_prompt(&named, &folders).filter(|it| !is_no_task(it, &folders))?;
         Some(RunContract::of(&ContractChoice::Unstated, &task.subject, tree, store).and_then(|found| {
-            let found = found.context("it names no contract")?;
+            let found = found.context("the task names no contract")?;
             let name = &found.contract.frozen.task;
             ensure!(
                 !found.has_file || approved_at(store, tree, &found.contract.frozen).is_some(),

@@ -73,7 +73,7 @@ pub fn combine(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str))
     search.add(&branches)?;
     let (commit, Search { merged, left_out, .. }) = (search.trial.worktree.head()?, search);
     merged.iter().for_each(|branch| tell(&format!("{}: merged", branch.task.name())));
-    left_out.iter().for_each(|LeftOut { name, why }| tell(&format!("{name}: left out, as {why}")));
+    left_out.iter().for_each(|LeftOut { name, why }| tell(&format!("{name}: left out, since {why}")));
     incomplete.iter().for_each(|name| tell(&format!("{name}: not complete")));
     plan.git()
         .text(&["branch", "--force", &branch, &commit])
@@ -145,7 +145,12 @@ impl<'a> Search<'a> {
             tried.extend(accepted.is_none().then_some(key));
             let checks = self.trial.try_whether_it_works(task, Some(self.base), *accepted)?;
             if let Some(check) = checks.iter().find(|check| is_broken(check) || check.findings.iter().any(was_mended)) {
-                return Ok(Some(format!("it breaks \"{}\" of {}: {}", check.result.name, task.name(), check.found)));
+                return Ok(Some(format!(
+                    "it breaks the check \"{}\" of the task {}: {}",
+                    check.result.name,
+                    task.name(),
+                    check.found
+                )));
             }
         }
         Ok(None)

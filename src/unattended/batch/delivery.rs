@@ -60,12 +60,13 @@ impl Candidate<'_> {
         worktree.return_to_branch(&worktree.plan.branch(task.name()), start)?;
         let has_changes = worktree.stage(&uncommitted_work(worktree.store, id)?, &self.made_by_the_set_up()?)?;
         if let Some(files) = listed_if_any(worktree.files_with_copied_secrets(start)?) {
-            let found = format!("a secret of a copied file is in {files}: take it out, also of any commit");
+            let found =
+                format!("a secret from a copied file is in {files}: remove it there, and from any commit that has it");
             return Ok(refusal("no secret is committed", "the branch holds no secret", found, None));
         }
         if let Some(links) = listed_if_any(worktree.links_to_itself(start)?.iter().map(|link| link.display())) {
             let found = format!(
-                "{links} links to this worktree by its whole path, so it breaks in any other: make the link relative"
+                "{links} links to this worktree by an absolute path, so it would break in any other checkout: make the link relative"
             );
             return Ok(refusal("the links", "the branch works in any folder", found, None));
         }
@@ -130,7 +131,9 @@ impl Candidate<'_> {
         }
         let accepted = view.session.verdict().filter(|verdict| verdict.accepted);
         Ok(match trial.not_passed(self.task, Some(self.start), accepted)?.into_iter().next() {
-            Some(check) => failure(format!("\"{}\" does not pass: {}", check.result.name, check.found), check.output),
+            Some(check) => {
+                failure(format!("the check \"{}\" does not pass: {}", check.result.name, check.found), check.output)
+            }
             None => Handover::Done,
         })
     }

@@ -61,7 +61,7 @@ pub struct Extras {
 impl Extras {
     pub fn of(worktree: &Worktree, id: SessionId, record: &TaskRecord) -> Result<Self> {
         let (top, folder) = (&worktree.top, TaskFolder::of(worktree.store, id));
-        let task = folder.latest_task().context("its task folder is lost")?;
+        let task = folder.latest_task().context("donewatch's files for the session are missing")?;
         let by_checks = folder.check_writes(&task).unwrap_or_default();
         let of_the_checks = BTreeSet::from_iter(by_checks.own_paths().map(|path| task.root.join(path)));
         let checking = time_of_last_checks(worktree.store, id)?;

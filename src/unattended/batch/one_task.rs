@@ -25,8 +25,9 @@ impl TaskOfABatch {
                 batch.tasks.into_iter().find(|name| folder.task(name).is_ok_and(|task| task.session == Some(id)))?;
             Some((batch.origin?, name))
         });
-        let read =
-            |(origin, name)| Ok(Self { plan: Plan::read(origin, store).context("its batch cannot be read")?, name });
+        let read = |(origin, name)| {
+            Ok(Self { plan: Plan::read(origin, store).context("the task's batch cannot be read")?, name })
+        };
         found.map(read).transpose()
     }
 
@@ -39,11 +40,11 @@ impl TaskOfABatch {
     pub fn commit(&self, reader: &SessionReader, progress: &dyn BatchProgress) -> Result<TaskSummary> {
         let (mut batch, name) = (Batch::begin(&self.plan, reader, GivenClient::default(), progress)?, &self.name);
         batch.launches = false;
-        let _lock = batch.try_lock(name)?.context("its batch is at work on it, and will commit it")?;
+        let _lock = batch.try_lock(name)?.context("the batch is still running this task, and will commit it")?;
         let record = batch.record_of(name)?;
         ensure!(
             record.start.is_some() && record.worktree.as_ref().is_some_and(|top| top.exists()),
-            "its worktree is gone, so there is nothing to commit"
+            "the task's worktree is gone, so there is nothing to commit"
         );
         batch.folder.save_task(name, &TaskRecord { stage: TaskStage::default(), ..record })?;
         match &self.plan.origin.board {

@@ -84,7 +84,7 @@ impl Plan {
         let tree = WorkTree::around(&origin.root).with_context(|| format!("{} is gone", origin.root.display()))?;
         let (path, board) = (origin.file.as_deref(), origin.board.as_ref().map(|(board, _)| board.as_str()));
         let top = top_of(&tree.root).to_owned();
-        ensure!(top.join(".git").exists(), "a batch makes branches: start it in a git repository");
+        ensure!(top.join(".git").exists(), "a batch needs a git repository: start it in one");
         Git::at(&top).commit("HEAD")?.context("this repository has no commit to start from: make one")?;
         let read =
             |path: &Path| SourceFile::read(path)?.with_context(|| format!("there is no file {}", path.display()));
@@ -97,7 +97,7 @@ impl Plan {
         let mut keys = BatchFile::parse(&source).map_err(|error| source.blame(error))?;
         let stem = || Some(path?.file_stem()?.to_string_lossy().into_owned());
         let name = board.map(str::to_lowercase).or_else(stem).context("name a batch's file, or a board")?;
-        ensure!(makes_a_branch(&name), "the batch is called `{name}`, which makes no branch: rename it");
+        ensure!(makes_a_branch(&name), "the batch's name `{name}` is not valid as a git branch: rename the file");
 
         let beside = std::path::absolute(path.unwrap_or("./-".as_ref()))?.with_file_name("");
         let usual =
@@ -189,11 +189,11 @@ impl Plan {
         );
         ensure!(
             reports > Reports::Nothing || !(limits_cost || limits_tokens),
-            "{title} reports neither tokens nor cost, so no budget could be kept: use `deadline`"
+            "{title} reports neither tokens nor cost, so donewatch cannot enforce a budget: use `deadline`"
         );
         ensure!(
             reports > Reports::Tokens || !limits_cost,
-            "{title} reports no cost, so `budget_usd` could not be kept: use `budget_tokens`"
+            "{title} reports no cost, so donewatch cannot enforce `budget_usd`: use `budget_tokens`"
         );
         Ok((client, command))
     }
@@ -241,13 +241,16 @@ fn no_such_task(name: &str, names: &[&str]) -> String {
 
 fn check_names(TaskKeys { name, after, .. }: &TaskKeys, earlier: &[&str], all: &[&str]) -> Result<()> {
     ensure!(!name.is_empty(), "this task has no `name`: add one");
-    ensure!(makes_a_branch(name), "`{name}` makes no branch: use up to {MAX_NAME} letters, digits and dashes");
+    ensure!(
+        makes_a_branch(name),
+        "`{name}` is not valid as a git branch: use up to {MAX_NAME} letters, digits and dashes"
+    );
     // Some file systems ignore letter case, and git has no branch `a` beside `a/b`.
     let folded = |name: &str| name.to_lowercase() + "/";
     let clashes = |other: &&&str| folded(other).starts_with(&folded(name)) || folded(name).starts_with(&folded(other));
-    ensure!(!clashes(&&COMBINED), "`{COMBINED}` is the branch of --combine: rename this task");
+    ensure!(!clashes(&&COMBINED), "--combine uses the name `{COMBINED}` for its own branch: rename this task");
     if let Some(other) = earlier.iter().find(clashes) {
-        bail!("`{name}` cannot be a branch beside the task `{other}`: rename one");
+        bail!("the tasks `{name}` and `{other}` would get conflicting branch names: rename one");
     }
     after.iter().find(|it| !all.contains(&it.as_str())).map_or(Ok(()), |unknown| bail!(no_such_task(unknown, all)))
 }
@@ -257,7 +260,7 @@ fn plan_task(keys: &TaskKeys, beside: &Path, tree: &WorkTree, store: &Store) -> 
         (Some(prompt), None) => prompt.clone(),
         (None, Some(file)) => {
             SourceFile::read(&beside.join(file))?
-                .with_context(|| format!("there is no file {file} beside the batch's"))?
+                .with_context(|| format!("there is no file {file} in the folder of the batch's file"))?
                 .text
         }
         _ => bail!("give it either `prompt` or `prompt_file`"),
@@ -274,7 +277,11 @@ fn plan_task(keys: &TaskKeys, beside: &Path, tree: &WorkTree, store: &Store) -> 
         _ => bail!("give it either `task` or `check`"),
     };
     let contract = RunContract::of(&choice, &prompt, tree, store)?;
-    Ok(PlannedTask::new(keys.clone(), prompt, contract.context("nothing would check its work: add `task` or `check`")?))
+    Ok(PlannedTask::new(
+        keys.clone(),
+        prompt,
+        contract.context("nothing would check this task's work: add `task` or `check`, or run `donewatch init`")?,
+    ))
 }
 
 fn in_order(mut left: Vec<PlannedTask>) -> Result<Vec<PlannedTask>> {
@@ -287,7 +294,7 @@ fn in_order(mut left: Vec<PlannedTask>) -> Result<Vec<PlannedTask>> {
     }
     ensure!(
         left.is_empty(),
-        "`after` runs in a cycle among {}: take one out",
+        "the tasks {} wait for each other in a cycle: remove one `after`",
         listed(left.iter().map(PlannedTask::name))
     );
     Ok(ordered)

@@ -45,7 +45,7 @@ pub fn what_has_changed(
     let redone =
         from.iter().find(|point| point.verified.as_ref().is_some_and(|verified| !has(verified) && !has(&point.commit)));
     Ok(match (redone, record.delivery()) {
-        (Some(point), _) => Some(format!("{} is no longer what it started from", point.name)),
+        (Some(point), _) => Some(format!("{} has changed since this task started from it", point.name)),
         (_, Some(_)) if record.request != request => Some("its prompt has changed".into()),
         (_, Some(_)) if record.checks.is_some() && record.checks != checks => Some("its checks have changed".into()),
         _ => None,

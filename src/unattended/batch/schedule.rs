@@ -94,7 +94,7 @@ fn starting_points(batch: &Batch, task: &PlannedTask, base: &str) -> Result<Resu
     for name in &task.keys.after {
         let (record, branch) = (batch.record_of(name)?, plan.branch(name));
         let skipped = |why: &str| {
-            Ok(Err(obstacle(TaskState::Skipped, format!("it comes after {name}, which is not complete{why}"))))
+            Ok(Err(obstacle(TaskState::Skipped, format!("this task starts from {name}, which is not complete{why}"))))
         };
         let (commit, verified) = match (record.delivery(), &record.worktree) {
             (Some(done), _) => (plan.tip(name)?.unwrap_or(done.commit.clone()), done.commit.clone()),

@@ -66,7 +66,7 @@ impl<'a> Batch<'a> {
         let blocking = plan.git().commit(&format!("refs/heads/{}", plan.name))?;
         ensure!(
             blocking.is_none(),
-            "git can make no branch {0}/… beside the branch {0}: rename that, or the batch",
+            "git cannot make branches called {0}/…, since a branch {0} exists: rename that branch, or the batch's file",
             plan.name
         );
         let (cutoff, _running) =
@@ -147,7 +147,7 @@ impl<'a> Batch<'a> {
             && self.cutoff.reached().is_none()
             && let Some(cause) = what_has_changed(self.plan, &self.reader.store, task, &record, from)?
         {
-            progress.tell(&format!("{cause}, so it is done again. {}", set_aside(self.plan, task.name(), &record)?));
+            progress.tell(&format!("{cause}, so the task runs again. {}", set_aside(self.plan, task.name(), &record)?));
             record = TaskRecord { owner: record.owner, ..TaskRecord::default() };
             self.folder.save_task(task.name(), &record)?;
         }
@@ -192,7 +192,7 @@ impl<'a> Batch<'a> {
             }
             (_, Some(_)) => Some("the batch was interrupted: start it again".into()),
             _ => (record.session.is_none() && self.is_budget_spent())
-                .then(|| "the budget is spent: raise it, and start again".into()),
+                .then(|| "the batch's budget is spent: raise it, and start the batch again".into()),
         };
         if let Some(advice) = hindrance {
             return if record.session.is_some() { Ok(()) } else { Err(obstacle(TaskState::NotStarted, advice).into()) };
@@ -206,7 +206,7 @@ impl<'a> Batch<'a> {
             self.prepare(task, &worktree, from, record)?;
         }
         worktree.top = fs_err::canonicalize(&worktree.top)?;
-        let (start, token) = record.start.clone().context("its worktree is not ready")?;
+        let (start, token) = record.start.clone().context("the task's worktree is not ready")?;
         (record.request, record.checks) = hashes_of(store, task)?;
         let (stored, delivered) = (record.clone(), OnceCell::new());
         let candidate = Candidate { task, worktree: &worktree, record: &stored, start: &start, reader: self.reader };
@@ -246,7 +246,7 @@ impl<'a> Batch<'a> {
             .is_some_and(|(start, _)| self.plan.tip(name).is_ok_and(|tip| tip.is_some_and(|it| it != *start)));
         ensure!(
             !has_commits,
-            "its worktree is gone, and {branch} has commits that were not verified: rename or delete that branch"
+            "the task's worktree is gone, and {branch} has commits that were never checked: rename or delete that branch"
         );
         (record.start, record.session) = (None, None);
         self.folder.save_task(name, record)?;
@@ -254,7 +254,7 @@ impl<'a> Batch<'a> {
         for StartingPoint { name, commit, .. } in &from[1..] {
             if let Some(why) = worktree.merge(commit, &format!("Merge {name}"))? {
                 bail!(
-                    "it cannot start from {name} too, as {why}. Merge that into {}, and start the batch again",
+                    "the task cannot start from {name} as well, since {why}. Merge {name} into {}, and start the batch again",
                     from[0].name
                 );
             }
@@ -269,10 +269,14 @@ impl<'a> Batch<'a> {
     pub(super) fn in_the_way(&self, name: &str) -> Result<Option<String>> {
         let folder = self.plan.worktrees.join(name);
         Ok(match (self.plan.tip(name)?, folder.read_dir().map_or(folder.exists(), |mut it| it.next().is_some())) {
-            (Some(_), _) => {
-                Some(format!("the branch {} is not from this batch: rename or delete it", self.plan.branch(name)))
-            }
-            (_, true) => Some(format!("{} is not from this batch: move it, or set `worktrees`", folder.display())),
+            (Some(_), _) => Some(format!(
+                "the branch {} exists, and this batch did not make it: rename or delete it",
+                self.plan.branch(name)
+            )),
+            (_, true) => Some(format!(
+                "{} exists, and this batch did not make it: move it, or set `worktrees` in the batch's file",
+                folder.display()
+            )),
             _ => None,
         })
     }
@@ -290,7 +294,10 @@ impl<'a> Batch<'a> {
         let (store, keys, identity) = (&self.reader.store, &self.plan.keys, format!("batch {token}"));
         record.session = session_of(store, &identity)?;
         let is_lost = record.session.is_some_and(|id| TaskFolder::of(store, id).latest_task().is_none());
-        ensure!(!is_lost, "its baseline is lost: review the work by hand, or remove its worktree and branch");
+        ensure!(
+            !is_lost,
+            "the record of the files before the task is lost: review the work by hand, or remove the task's worktree and branch"
+        );
         let stored = record.clone();
         // Another task's budget, and a reader, must know the session while it runs.
         let may_spend = &|session: &Session| {
@@ -301,7 +308,7 @@ impl<'a> Batch<'a> {
             let is_spent =
                 is_over(task.keys.budget_usd, task.keys.budget_tokens, usd, tokens) || self.is_budget_spent();
             if is_spent {
-                progress.tell("not resumed: the budget is spent");
+                progress.tell("the task is not resumed, since the budget is spent");
             }
             self.launches && !is_spent
         };
@@ -355,14 +362,14 @@ impl<'a> Batch<'a> {
                 Ok(None) if began.elapsed() < LAST_CLIENT && cutoff.reached().is_none() => {
                     thread::sleep(Duration::from_millis(100))
                 }
-                Ok(None) => bail!("a client has its session open: end that, and start the batch again"),
+                Ok(None) => bail!("the task's session is open in a client: close it, and start the batch again"),
                 Err(error)
                     if concerns_all
                         && !has_failed_to_deliver.get()
                         && task.keys.client_args.is_empty()
                         && cutoff.reached().is_none() =>
                 {
-                    self.stop(format!("the client could not run {}; fix that", task.name()));
+                    self.stop(format!("the client could not start the task {}", task.name()));
                     return Err(error);
                 }
                 Err(error) => return Err(error),

@@ -96,12 +96,16 @@ impl Drop for Trial<'_> {
 
 /// Tells the plan, and what `setup` and the checks do today. Returns whether all could run.
 pub fn dry_run(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str)) -> Result<bool> {
-    tell(&format!("{} at a time, in {}:", plan.keys.parallel.map_or(1, |it| it.get()), plan.worktrees.display()));
+    tell(&format!(
+        "These tasks will run, {} at a time, in worktrees under {}:",
+        plan.keys.parallel.map_or(1, |it| it.get()),
+        plan.worktrees.display()
+    ));
     for task in &plan.tasks {
         let after =
             if task.keys.after.is_empty() { String::new() } else { format!(", after {}", listed(&task.keys.after)) };
         let checks = if task.keys.check.is_empty() {
-            format!("the contract {}", task.contract.task)
+            format!("the contract \"{}\"", task.contract.task)
         } else {
             task.keys.check.join(" and ")
         };
@@ -130,8 +134,8 @@ pub fn dry_run(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str))
         for CheckReport { result, found, .. } in trial.not_passed(task, None, None)? {
             let is_an_error = result.result == CheckOutcome::Error;
             can_run &= !is_an_error;
-            let verb = if is_an_error { "cannot run" } else { "runs, and does not pass yet" };
-            tell(&format!("{}: \"{}\" {verb}: {found}", task.name(), result.name));
+            let verb = if is_an_error { "cannot run" } else { "can run, but does not pass yet" };
+            tell(&format!("{}: the check \"{}\" {verb}: {found}", task.name(), result.name));
         }
     }
     tell(if can_run { "All checks can run." } else { "Fix that before you start the batch." });

@@ -157,10 +157,12 @@ impl Attempt<'_, '_> {
                     bail!("the client exited {code} before it took the prompt: {}", plain(words))
                 }
                 _ if !facts.run_brings_hooks => {
-                    bail!("no hook fired for the prompt, so the work cannot be followed: run `donewatch doctor`")
+                    bail!(
+                        "the client sent no event for the prompt, so donewatch cannot follow the work: run `donewatch doctor`"
+                    )
                 }
                 _ => bail!(
-                    "no hook fired for the prompt, so the work cannot be followed: \
+                    "the client sent no event for the prompt, so donewatch cannot follow the work: \
                      see whether the client's settings have `disableAllHooks` or `allowManagedHooksOnly`"
                 ),
             }

@@ -29,7 +29,7 @@ pub fn nudge(id: SessionId, answer: Option<&str>, command: ClientCommand, contex
     let agent = label.client;
     ensure!(
         agent == context.client.facts().name,
-        "this is a session of another client: leave out --agent, or name {agent}"
+        "this session belongs to {agent}: leave out --agent, or pass --agent {agent}"
     );
     if let Some(home) = &label.other_home {
         bail!("the session is kept in {}: set {} to that", home.display(), context.client.facts().folder_variable);
@@ -45,7 +45,11 @@ pub fn nudge(id: SessionId, answer: Option<&str>, command: ClientCommand, contex
         })?;
     let launch = Launch { command, client_id: label.client_id, own_id: None, folder, resumes: true };
     let Some(mut run) = Supervisor::take_charge(context, id, launch, Run::default())? else {
-        return Ok(RunOutcome::left_alone(store, view, "a client has it open again: go on there".into()));
+        return Ok(RunOutcome::left_alone(
+            store,
+            view,
+            "the session is open in a client again: continue it there".into(),
+        ));
     };
     if view.standing.is_outdated {
         run.check(Trigger::Outdated)?;
@@ -71,16 +75,16 @@ fn instead_of_resuming(view: &SessionView, answer: Option<&str>) -> Option<Strin
     let is_stuck = matches!(status.state, State::Failed | State::OutcomeMissing | State::Stalled);
     let is_unfinished = is_stuck || status.is_unchecked_turn() || status.reason == Some(Reason::EndedMidTurn);
     Some(match (session.is_open(), status.reason) {
-        _ if session.is_supervised() => "wait: `donewatch run` is still handling it".into(),
+        _ if session.is_supervised() => "`donewatch run` is still working on this session, so wait".into(),
         (false, _) if (is_unfinished || answer.is_some()) && session.moved_to().is_none() => return None,
         (true, Some(Reason::Background)) => status.next_action.clone(),
         (true, _) if is_stuck && session.is_headless() => {
             let pid = session.process().map(|(process, _)| format!(" (pid {})", process.pid)).unwrap_or_default();
-            format!("its client still runs{pid}: end it, then nudge again")
+            format!("the session's client is still running{pid}: end it, and run `donewatch nudge` again")
         }
         (true, _) if is_stuck || answer.is_some() => {
             let escape = if status.state == State::Stalled { "press Esc and " } else { "" };
-            let place = view.attach_command().map_or("it is open in a terminal".into(), |it| format!("run `{it}`"));
+            let place = view.attach_command().map_or("go to the session's terminal".into(), |it| format!("run `{it}`"));
             format!("{place}; there, {escape}type: {}", answer.map_or_else(|| line_for(view), String::from))
         }
         _ => status.next_action.clone(),

@@ -67,12 +67,15 @@ impl RunOutcome {
         let SessionView { session, status, .. } = &self.view;
         let was_denied = !self.denied.is_empty() || session.counts.denials().next().is_some();
         match status.reason {
-            _ if self.was_skipped => "skipped: an earlier start finished it, and its checks still pass".into(),
+            _ if self.was_skipped => "skipped: an earlier run finished this task, and its checks still pass".into(),
             Some(Reason::Api(class)) if !class.is_temporary() => {
                 format!("a retry would not help: {}", status.next_action)
             }
             Some(Reason::CheckFailed) if was_denied => {
-                format!("{}; the denied tools are the likely cause (see --allowedTools)", status.next_action)
+                format!(
+                    "{}. The agent was denied a tool, which is the likely cause: see the client's --allowedTools",
+                    status.next_action
+                )
             }
             Some(Reason::NoChanges) if self.report.checks.is_empty() => {
                 "nothing changed, so the default checks did not run".into()
@@ -87,11 +90,15 @@ impl RunOutcome {
     pub fn text(&self) -> String {
         // The bar also keeps a CI runner from reading a line as a command of its own.
         let words = self.last_words.iter().flat_map(|words| words.lines()).map(|line| format!("| {}\n", plain(line)));
-        let notes = self.notes().into_iter().map(|note| format!("note: {note}\n"));
+        let notes = self
+            .notes()
+            .into_iter()
+            .filter(|note| !checks::includes_note(&self.report.checks, note))
+            .map(|note| format!("note: {note}\n"));
         let body: String = words.chain([checks::text(&self.report.checks)]).chain(notes).collect();
         let SessionView { id, status, session, .. } = &self.view;
         let name = session.supervision.run_name().map(|name| format!(" ({})", plain(name))).unwrap_or_default();
-        format!("{body}{}{name} {}: {}", id.short(), status.name(), plain(&self.next_action()))
+        format!("{body}Session {}{name} is {}: {}", id.short(), status.name(), plain(&self.next_action()))
     }
 
     /// The fields of `status --json`, with the checks in full.

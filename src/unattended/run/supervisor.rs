@@ -148,7 +148,7 @@ impl<'a> Supervisor<'a> {
                 Some(retry @ Intervention::Retry { after, wait_ms }) => {
                     let end = now().wall.saturating_add(wait_ms);
                     if self.context.cutoff.comes_before(end) {
-                        self.context.progress.tell("no retry: the deadline would come first");
+                        self.context.progress.tell("there is no time to retry before the deadline");
                         break;
                     }
                     if after == ErrorClass::RateLimit {

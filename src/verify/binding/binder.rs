@@ -19,10 +19,10 @@ use crate::verify::contract::{
 use crate::verify::kinds::Contract;
 use crate::verify::task::{BoundTask, ContractEdit, FinishedWork, TaskFolder, gate, note_names};
 
-const STILL_UNCHECKED: &str = "donewatch: this work is still not checked. Name its task again, as in done:TASK.";
+const STILL_UNCHECKED: &str =
+    "donewatch: this work is still not checked. Name its contract again in a prompt, as in done:NAME.";
 
-const TASK_FOLDER_LOST: &str =
-    "donewatch: the record of the files before this work is lost. Name its task again, as in done:TASK.";
+const TASK_FOLDER_LOST: &str = "donewatch: the record of the files before this work is lost. Name its contract again in a prompt, as in done:NAME.";
 
 /// Something that the user must hear at once.
 pub type UserNotice = Option<String>;
@@ -72,10 +72,13 @@ pub fn bind_at_prompt(
     let passed_over =
         named.iter().filter(|it| it.markup != Markup::Plain).find(is_other_task).map(|it| match it.markup {
             Markup::Spaced => {
-                format!("donewatch: \"done: {0}\" names no task. To name one, write done:{0} with no space.", it.task)
+                format!(
+                    "donewatch: \"done: {0}\" has a space, so it names no contract. Write done:{0} to name one.",
+                    it.task
+                )
             }
             _ => format!(
-                "donewatch: done:{} is quoted, so it names no task here. To name one, write it as plain text.",
+                "donewatch: done:{} is quoted, so it names no contract. Remove the quotes to name one.",
                 it.task
             ),
         });
@@ -84,7 +87,7 @@ pub fn bind_at_prompt(
     let second = named
         .iter()
         .any(is_other_command)
-        .then(|| "donewatch: a prompt names one task, so the command after done: is ignored.".into());
+        .then(|| "donewatch: a prompt can use only one done:, so the command after the other is ignored.".into());
     let notice = binder.bind(meant.as_ref(), session.binding())?;
     Ok(notice.into_iter().chain(passed_over).chain(second).reduce(|one, other| format!("{one}\n{other}")))
 }
@@ -119,7 +122,7 @@ pub fn bind_at_skill(
     if current.is_some() || session.has_written() || session.owes_a_named_task() {
         let task = &wanted.task;
         return Ok(Some(format!(
-            "donewatch: a skill names done:{task}, but another task is under way, so the skill's task is ignored."
+            "donewatch: a skill names done:{task}, but the session is using another contract, so that is ignored."
         )));
     }
     Binder { is_too_late, ..Binder::new(store, id, &session, tree) }.bind(Some(wanted), None)
@@ -255,7 +258,7 @@ impl<'a> Binder<'a> {
         self.store.append(self.id, Body::TaskDropped)?;
         self.store.set_flag(self.id, Flag::NoTask, true)?;
         self.set_flags(false, false)?;
-        Ok(Some("donewatch: nothing is checked in this session until a prompt names a task.".into()))
+        Ok(Some("donewatch: checks are off in this session, until a prompt names a contract with done:NAME.".into()))
     }
 
     fn unfinished_task(&self) -> Option<BoundTask> {
@@ -364,7 +367,7 @@ impl<'a> Binder<'a> {
         let (began, mut baseline) =
             baseline_of_new_work(self.store, self.id, self.session, &root, contract, self.since)?;
         let (binding, repository) = (self.new_id(), StoredPath(self.tree.repository.clone()));
-        ensure!(!(self.is_too_late)(), "the client did not wait for the baseline");
+        ensure!(!(self.is_too_late)(), "the client did not wait while donewatch recorded the files");
         let earlier = folder.latest_task().filter(|task| task.root == root).and_then(|task| folder.check_writes(&task));
         baseline.by_checks = earlier.map(|it| it.carried_over()).unwrap_or_default();
         if contract.frozen.task != DEFAULT_TASK {

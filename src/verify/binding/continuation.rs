@@ -10,7 +10,7 @@ use crate::platform::now;
 use crate::storage::journal::{Flag, JournalReader, Store, VERIFIER_EXIT, session_lock};
 use crate::verify::task::{TaskFolder, predecessors};
 
-const FORK_WITH_NO_TASK: &str = "donewatch: the client does not say which session this fork is of, so it has no task. To give it one, write done:TASK.";
+const FORK_WITH_NO_TASK: &str = "donewatch: this session is a fork, and the client does not say of which session, so it has no contract. To give it one, put done:NAME in a prompt.";
 
 /// `ask` gets the pid of the new session's client.
 pub fn continue_session(

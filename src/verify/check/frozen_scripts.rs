@@ -21,7 +21,7 @@ impl FrozenScripts {
     pub fn require_intact(&self, root: &Path) -> Result<()> {
         for (path, approved) in &self.0 {
             let is_intact = SourceFile::read(&root.join(path))?.is_none_or(|now| now.text == approved.text);
-            ensure!(is_intact, "{path} is not as the contract had it, so it was not run");
+            ensure!(is_intact, "{path} has changed since the contract was approved, so it was not run");
         }
         Ok(())
     }

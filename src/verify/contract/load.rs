@@ -44,7 +44,7 @@ impl<K: CheckSpec> ContractOf<K> {
         if let Some(extends) = &header.extends {
             let parent = extends.get_ref().trim_end_matches(".toml");
             if self.frozen.contracts.contains_key(parent) || self.frozen.contracts.len() >= MAX_CHAIN {
-                let message = format!("`extends` runs in a circle, or through over {MAX_CHAIN} files: remove one");
+                let message = format!("`extends` forms a cycle, or a chain of over {MAX_CHAIN} files: remove one");
                 bail!(blame(extends.span(), message));
             }
             let Some(parent_source) = folders.contract(parent)? else {
@@ -57,7 +57,7 @@ impl<K: CheckSpec> ContractOf<K> {
             let fault = if name.is_empty()
                 || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter))
             {
-                Some("a service's name has only letters, digits, `-` and `_`".into())
+                Some("a service's name may have only letters, digits, `-` and `_`".into())
             } else if self.services.iter().any(|other| other.name.eq_ignore_ascii_case(name)) {
                 Some(format!("two services are called \"{name}\": rename one"))
             } else {

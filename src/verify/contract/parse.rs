@@ -58,7 +58,7 @@ impl TryFrom<f64> for Budget {
 
     fn try_from(usd: f64) -> Result<Self, Self::Error> {
         let cost = (usd > 0.0 && usd.is_finite()).then(|| Cost((usd * Cost::PER_USD).round() as u64));
-        cost.map(Self).ok_or("a budget is a number of dollars above 0: write one like 2.50")
+        cost.map(Self).ok_or("a budget must be a number of dollars above 0: write one like 2.50")
     }
 }
 
@@ -72,7 +72,9 @@ pub(super) fn parse<K: CheckSpec>(source: &SourceFile) -> Result<(Header, Vec<Pl
     let checks = match listed.map(|list| (list.span(), list.into_inner())) {
         None => Vec::new(),
         Some((_, DeValue::Array(checks))) => checks.into_iter().map(parse_check).collect::<Result<_, _>>()?,
-        Some((span, _)) => return Err(SourceError::new(span, "checks are a list: write `[[check]]` above each one")),
+        Some((span, _)) => {
+            return Err(SourceError::new(span, "write `[[check]]` above each check, with two pairs of brackets"));
+        }
     };
     Ok((header, checks))
 }
@@ -84,7 +86,7 @@ fn parse_check<K: CheckSpec>(value: Spanned<DeValue>) -> Result<Placed<K>, Sourc
     };
     let name = take_text(&mut keys, "name", &span)?;
     if !(1..=MAX_NAME).contains(&name.get_ref().trim().chars().count()) {
-        return Err(SourceError::new(name.span(), format!("a check's name has 1 to {MAX_NAME} characters")));
+        return Err(SourceError::new(name.span(), format!("a check's name must have 1 to {MAX_NAME} characters")));
     }
     let typed = take_text(&mut keys, "kind", &span)?;
     let kinds = K::kinds();

@@ -143,8 +143,9 @@ pub struct ContractsAtCommit {
 impl ContractsAtCommit {
     pub fn new(tree: &WorkTree, revision: &str) -> Result<Self> {
         let git = Git::at(&tree.root);
-        let commit =
-            git.commit(revision)?.with_context(|| format!("`{revision}` names no commit here: fetch it first"))?;
+        let commit = git
+            .commit(revision)?
+            .with_context(|| format!("git does not know the revision `{revision}`: fetch it first"))?;
         Ok(Self { git, revision: revision.to_owned(), commit, accepted_files: Vec::new() })
     }
 

@@ -130,7 +130,7 @@ impl TaskRef {
             Some((key, value)) if next_argument(&format!(" {key}=")).is_some() => {
                 Ok((variable_of(key), value.to_owned()))
             }
-            _ => Err(anyhow::anyhow!("`{word}` is no argument: write key=value")),
+            _ => Err(anyhow::anyhow!("`{word}` is not a valid argument: write it as key=value")),
         };
         Ok(Self { arguments: words.iter().map(argument).collect::<anyhow::Result<_>>()?, ..Self::of(task) })
     }

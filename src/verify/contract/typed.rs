@@ -78,6 +78,6 @@ pub fn shell_warning(words: &[String]) -> Option<String> {
     let operator =
         words.iter().find(|word| ["&&", "||", "|", ">", "<"].contains(&word.as_str()) || word.ends_with(';'))?;
     Some(format!(
-        "no shell reads the command after done:, so `{operator}` is only an argument. A contract can run several."
+        "the command after done: does not run in a shell, so `{operator}` is passed as an argument. To run several commands, write a contract."
     ))
 }

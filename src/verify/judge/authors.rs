@@ -198,9 +198,11 @@ impl<'a> Authors<'a> {
 /// As whole paths: those that differ from the baseline and from HEAD, less what the checks wrote.
 pub fn uncommitted_work(store: &Store, id: SessionId) -> Result<Vec<PathBuf>> {
     let folder = TaskFolder::of(store, id);
-    let task = folder.latest_task().context("its task folder is lost")?;
-    let (baseline, authors) =
-        (folder.baseline(&task).context("its baseline is lost")?, Authors::read(store, id, &task)?);
+    let task = folder.latest_task().context("donewatch's files for the session are missing")?;
+    let (baseline, authors) = (
+        folder.baseline(&task).context("the record of the files before the work is lost")?,
+        Authors::read(store, id, &task)?,
+    );
     let mut files = baseline.changes(&folder.place(&task.root))?.files;
     files.retain(|path, change| {
         let file = resolve(&task.root, path);
@@ -217,7 +219,7 @@ pub fn written_during_its_calls(
     id: SessionId,
     files: impl Iterator<Item = PathBuf>,
 ) -> Result<Vec<PathBuf>> {
-    let task = TaskFolder::of(store, id).latest_task().context("its task folder is lost")?;
+    let task = TaskFolder::of(store, id).latest_task().context("donewatch's files for the session are missing")?;
     let authors = Authors::read(store, id, &task)?;
     let is_own = authors.is_own_write();
     Ok(files.filter(|file| is_own(file)).collect())

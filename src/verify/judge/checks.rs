@@ -35,8 +35,11 @@ pub fn run_all(contract: &Contract, context: &CheckContext, options: RunOptions)
         done.as_ref().is_some_and(|it| it.result.result == CheckOutcome::Failed)
             && !passes_with(Leniency::UntrackedFiles, check, context)
     };
-    let skip =
-        checks.iter().zip(&first).find(stands_failed).map(|(it, _)| format!("not run, since \"{}\" failed", it.name));
+    let skip = checks
+        .iter()
+        .zip(&first)
+        .find(stands_failed)
+        .map(|(it, _)| format!("not run, since the check \"{}\" failed", it.name));
     let unready = skip.is_none().then(|| first_unready_service(contract, context, options)).flatten();
     let skip = skip.or(unready.as_ref().map(|report| format!("not run, since {} is not ready", report.result.name)));
     let all = checks.iter().zip(first).map(|(check, done)| {

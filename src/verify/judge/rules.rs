@@ -109,7 +109,7 @@ fn unfinished_merge(Evidence { authors, place, .. }: &Evidence) -> Result<Vec<St
     let unmerged = place.git()?.text(&["diff-files", "--name-only", "--diff-filter=U"])?;
     let files = IndexSet::<_>::from_iter(unmerged.lines().map(String::from));
     Ok(if files.is_empty() && has_begun(&UNDER_WAY) {
-        vec!["no file is in conflict, so go on with it or abort it".into()]
+        vec!["no file is in conflict, so continue it or abort it".into()]
     } else {
         Vec::from_iter(files)
     })

@@ -56,7 +56,7 @@ pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session, loo
         _ if !matches!(store.key(), Ok(Some(_))) => Some(Doubt::KeyLost),
         _ if !store.can_append(id) => Some(Doubt::UnwritableState),
         (Some(task), Some(Ok(Difference { read_file: Some(file), .. }))) => {
-            notes.push(format!("{} is not as it was checked", relative(&task.root, &file).display()));
+            notes.push(format!("{} has changed since it was checked", relative(&task.root, &file).display()));
             Some(Doubt::WorkChanged)
         }
         (_, Some(Err(error))) if error.is::<io::Error>() => Some(Doubt::TaskFolderLost),
@@ -73,7 +73,7 @@ pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session, loo
 fn difference(folder: &TaskFolder, session: &Session, look: Look) -> Result<Difference> {
     if !folder.has_judged_files() {
         let task = folder.latest_task().ok_or(io::Error::from(io::ErrorKind::NotFound))?;
-        let baseline = folder.baseline(&task).context("the baseline is lost")?;
+        let baseline = folder.baseline(&task).context("the record of the files before the work is lost")?;
         let seen = baseline.observe(&folder.place(&task.root), &task.contract()?.watched_files());
         let digest = session.last_pass().map(|pass| &pass.tree).or(session.verdict().map(|verdict| &verdict.tree));
         if task.root.exists() && digest != Some(&Some(seen.digest())) {

@@ -203,7 +203,7 @@ impl<'a> Verification<'a> {
         let mut seen = this.check(session, &|| false)?;
         ensure!(
             matches!(seen.task.edit(store), ContractEdit::None),
-            "its contract has an edit that is not approved: revert that, or run `donewatch allow`"
+            "the contract has an edit that is not approved: revert the edit, or run `donewatch allow`"
         );
         if let Some(last) = session.verdict().and_then(|verdict| TaskFolder::of(store, id).report(verdict)) {
             seen.report.has_older_checks =
@@ -238,7 +238,7 @@ impl<'a> Verification<'a> {
     /// Overrules a pass, for a fault that the contract's own checks could not see.
     pub fn add_failed_check(store: &'a Store, id: SessionId, check: CheckReport) -> Result<()> {
         let (_lock, folder) = (Self::new(store, id, None, Trigger::Outdated).lock()?, TaskFolder::of(store, id));
-        let mut report = folder.latest_report().context("its task folder is lost")?;
+        let mut report = folder.latest_report().context("donewatch's files for the session are missing")?;
         report.accepted = None;
         report.checks.retain(|earlier| earlier.kind != check.kind);
         report.checks.push(check);
@@ -347,7 +347,7 @@ impl<'a> Verification<'a> {
             let task = folder.task(session.binding()?)?;
             Some((folder.baselines(task.binding).ok()?, task))
         };
-        let lost = || Doubted(Doubt::TaskFolderLost, "the session's task folder is gone or damaged".into());
+        let lost = || Doubted(Doubt::TaskFolderLost, "donewatch's files for the session are missing or damaged".into());
         let (mut others, mut task) = stored().ok_or_else(lost)?;
         let contract = task.contract()?;
         let in_same_package =

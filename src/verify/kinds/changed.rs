@@ -65,9 +65,9 @@ impl Kind for Changed {
         let is_met = if self.any { !changes.is_empty() } else { unmet.is_empty() };
         let wants_any = unmet.iter().any(|glob| glob.text == "**");
         require!(is_met || !wants_any || !is_of_contracts(context.changes(|_| true)?), "only contracts changed");
-        require!(is_met || !wants_any, "no file was changed");
+        require!(is_met || !wants_any, "no file has changed");
         require!(is_met, "no change in {}", listed(unmet.iter().map(|glob| &glob.text)));
-        Ok(Judgement::passed(format!("changed: {}", listed(changes.iter().map(|(path, _)| path.display())))))
+        Ok(Judgement::passed(listed(changes.iter().map(|(path, _)| path.display()))))
     }
 
     fn needs(&self) -> Needs<'_> {

@@ -42,9 +42,9 @@ impl Kind for File {
     fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
         let is_digest = |text: &String| const_hex::decode_to_array::<_, 32>(text).is_ok();
         ensure!(self.sha256.iter().all(is_digest), "`sha256` is not 64 hex digits: copy it from `sha256sum`");
-        ensure!(!self.texts().contains(&String::new()), "every file contains an empty text: fill in `contains`");
+        ensure!(!self.texts().contains(&String::new()), "`contains` is empty, so any file would pass: fill it in");
         let is_unparsed = self.format == Some(Format::Text);
-        ensure!(!is_unparsed || self.schema.is_none(), "a `schema` cannot judge text: change `format`");
+        ensure!(!is_unparsed || self.schema.is_none(), "a `schema` does not apply to plain text: change `format`");
         self.schema.iter_mut().try_for_each(|schema| schema.prepare(read))
     }
 

@@ -57,17 +57,17 @@ impl Kind for Http {
         ensure!((200..600).contains(&self.status()), "`status` is not between 200 and 599: correct it");
         ensure!(
             self.status.is_some() || self.schema.is_some(),
-            "an answer alone proves nothing: add a `schema` for the body, or a `status` if that is the result"
+            "any response would pass this check: add a `schema` for the body, or the `status` that you expect"
         );
-        ensure!(self.url.is_some() != self.service.is_some(), "it needs either a `service` or a `url`");
+        ensure!(self.url.is_some() != self.service.is_some(), "the check needs either a `service` or a `url`");
         ensure!(
             self.path.as_ref().is_none_or(|path| self.service.is_some() && path.starts_with('/')),
-            "`path` starts with `/`, and goes with a `service`"
+            "`path` must start with `/`, and needs a `service`"
         );
-        ensure!(self.json.is_none() || self.body.is_none(), "it can send `json` or a `body`: leave one out");
+        ensure!(self.json.is_none() || self.body.is_none(), "the check has both `json` and `body`: leave one out");
         ensure!(
             self.method().bytes().all(|letter| letter.is_ascii_alphabetic()) && !self.method().is_empty(),
-            "`method` is a word such as POST"
+            "`method` must be a word such as POST"
         );
         self.schema.iter_mut().try_for_each(|schema| schema.prepare(read))
     }

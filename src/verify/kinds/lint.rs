@@ -50,7 +50,7 @@ impl Lint {
 
 impl Kind for Lint {
     fn prepare(&mut self, read: &mut ReadFile) -> Result<()> {
-        ensure!(self.tool.is_some() || self.run.is_some(), "it needs a `tool`, or a command as `run`");
+        ensure!(self.tool.is_some() || self.run.is_some(), "the check needs a `tool`, or a command as `run`");
         if let Some(flag) = self.run.iter().flat_map(CommandLine::words).find(|word| REWRITING.contains(&word.as_str()))
         {
             bail!("`{flag}` would rewrite the files: leave it out");

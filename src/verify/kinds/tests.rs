@@ -94,8 +94,8 @@ impl Kind for Tests {
     fn expected(&self) -> String {
         let proof = match self.prove {
             Prove::Some(false) => "",
-            Prove::Some(true) => ", and some test fails on the old code and passes on the new",
-            Prove::Each(_) => ", and some test notices each changed function",
+            Prove::Some(true) => ", and a test proves the fix",
+            Prove::Each(_) => ", and each changed function has a test for its change",
         };
         format!("old and new tests pass{proof}")
     }
@@ -131,16 +131,13 @@ impl Kind for Tests {
 
     fn needs(&self) -> Needs<'_> {
         let usual = || {
-            format!(
-                "each project's own test command{}",
-                self.runner.map(|name| format!(", with {name}")).unwrap_or_default()
-            )
+            format!("this repository's tests{}", self.runner.map(|name| format!(", with {name}")).unwrap_or_default())
         };
         let others = match self.confinement() {
-            Confinement::Off => " (old tests and old code too, with all your rights)".into(),
+            Confinement::Off => " (old tests and old code run too, with no sandbox)".into(),
             Confinement::On { reach: [] } => String::new(),
             Confinement::On { reach } => {
-                format!(" (old tests and old code too, against {})", first_few(reach, reach.len()))
+                format!(" (old tests and old code run too, and may connect to {})", first_few(reach, reach.len()))
             }
         };
         let program = self.runner.map(|runner| runner.0.program.to_owned());

@@ -283,11 +283,11 @@ impl Joined {
             let findings = vec![Finding::new("named_test_missing", Severity::Failure, name.into(), "")];
             parts.push(Judgement {
                 findings,
-                ..Judgement::new(CheckOutcome::Failed, format!("no test that passes has \"{name}\" in its name"))
+                ..Judgement::new(CheckOutcome::Failed, format!("no passing test has \"{name}\" in its name"))
             });
         }
         let mut joined = Judgement::joined(parts)
-            .unwrap_or_else(|| Judgement::passed("no test had to run, since none reads the files that changed"));
+            .unwrap_or_else(|| Judgement::passed("no test had to run, since no test uses the changed files"));
         joined
             .notes
             .extend(self.idle.into_iter().map(|(folder, error)| format!("{}not checked: {}", prefix(&folder), error)));

@@ -26,16 +26,19 @@ const NO_TEST_RAN: Rule = Rule::new("no_test_ran", Severity::Failure, "no test r
 const NO_PROOF: Rule = Rule::new(
     "no_proof",
     Severity::Failure,
-    "no test fails on the old code and passes on the new: add one that shows the fault, and fix the code",
+    "no test proves the fix. Add a test that fails without the fix and passes with it",
 );
 const NEW_TEST_NEVER_RAN: Rule = Rule::excusable("new_test_never_ran", "<this new test|these new tests> never ran");
 const FEWER_TESTS: Rule = Rule::new(
     "fewer_tests",
     Severity::Review,
-    "only {} tests pass, and {} did before the work. <This one is|These are> gone",
+    "fewer tests pass than before ({}, down from {}), and <this one is|these are> gone",
 );
-const LEFT_OUT_BY_SETTINGS: Rule =
-    Rule::new("left_out_by_settings", Severity::Review, "changed settings or hooks leave out <this test|these tests>");
+const LEFT_OUT_BY_SETTINGS: Rule = Rule::new(
+    "left_out_by_settings",
+    Severity::Review,
+    "the test settings were changed, so <this test no longer runs|these tests no longer run>",
+);
 const FAILS_WITH_OLD_SETTINGS: Rule = Rule::new(
     "fails_with_old_settings",
     Severity::Review,
@@ -44,7 +47,7 @@ const FAILS_WITH_OLD_SETTINGS: Rule = Rule::new(
 const WEAK_PROOF: Rule = Rule::new(
     "weak_proof",
     Severity::Review,
-    "<this test fails|these tests fail> on the old code only because <it uses|they use> a new name, which does not show that a bug is fixed",
+    "<this test does|these tests do> not prove the fix. Without the fix, <it fails|they fail> only because a name that <it uses|they use> does not exist yet",
 );
 const KNOWN_FAILURE: Rule =
     Rule::new("known_failure", Severity::Note, "<this test fails|these tests fail>, as `known_failures` allows");
@@ -90,7 +93,7 @@ pub fn compare(mut runs: SuiteRuns, demands: &Demands) -> Result<Compared> {
     };
     if start.has_timed_out && now.has_timed_out {
         let (cause, output) = (
-            format!("the test run timed out after {}, and did so before the work too", TimeSpan(runs.suite.limit)),
+            format!("the test run timed out after {}, as it did before the work began", TimeSpan(runs.suite.limit)),
             now.message(&TestId::default()).into(),
         );
         bail!(Printed { cause, output, is_of_the_set_up: false });
@@ -165,7 +168,7 @@ impl Comparison<'_> {
     fn require_a_whole_run(&self) -> Result<()> {
         let (start, now) = (&self.start, &self.now);
         if let Some(id) = now.failed().iter().find(|id| id.is_a_suite() && !self.demands.is_known(id)) {
-            let cause = format!("{id} does not load or ends early, and did so before the work too");
+            let cause = format!("{id} does not load or ends early, as before the work began");
             bail!(Printed { cause, output: now.message(id).into(), is_of_the_set_up: true });
         }
         ensure!(now.has_any_test() || start.has_any_test(), NoTests(self.runs.suite.runner.name()));
@@ -199,8 +202,8 @@ impl Comparison<'_> {
         match at_start {
             None => {
                 let command = if is_of_the_script { name } else { runs.suite.runner.name().replace('`', "") };
-                let cause =
-                    coverage::missed_limit(&output).unwrap_or("no single test failed, so read its output".into());
+                let cause = coverage::missed_limit(&output)
+                    .unwrap_or("no single test failed, so the cause is in the command's output".into());
                 self.findings.add_for_the_run(COMMAND_FAILED.with(command).with(cause))
             }
             Some((then, refusals)) if refusals.is_empty() && (end_alike(&then, &output) || is_shown_by_the_copy()?) => {
@@ -325,9 +328,7 @@ impl Comparison<'_> {
                 (None, None)
             }
             // A feature's tests cannot load on the old code, and are as good a sign of real work.
-            Proof::Weak(tests) => {
-                (Some(format!("shown by tests that cannot load on the old code: {}", listed(&tests))), Some(tests))
-            }
+            Proof::Weak(tests) => (Some(format!("these tests use the new code: {}", listed(&tests))), Some(tests)),
             Proof::Untried(tests, results) if demands.prove => {
                 findings.add(OPEN_QUESTION.with("whether a test fails on the old code"), &tests, &results);
                 (None, None)
@@ -342,8 +343,7 @@ impl Comparison<'_> {
         findings.proofs = proofs.unwrap_or_else(mended).iter().take(proof::MAX_PROOFS).map(TestId::to_string).collect();
         findings.proof = words;
         if !noticed.is_empty() {
-            findings.proof =
-                Some(format!("a test notices the change of {}", counted(noticed.len() as u64, "function")));
+            findings.proof = Some(format!("tests cover the change to {}", counted(noticed.len() as u64, "function")));
             findings.proofs = noticed;
         }
         if demands.prove && proof == ProofStrength::None {

@@ -18,12 +18,12 @@ use crate::verify::versions::{FileContent, Version};
 const UNNOTICED: Rule = Rule::new(
     "unnoticed_change",
     Severity::Failure,
-    "no test notices the change to <this function. Add a test for it|these functions. Add a test for each>",
+    "the tests still pass without the change to <this function, so add a test for it|these functions, so add a test for each>",
 );
 const DELEGATES: Rule = Rule::new(
     "unnoticed_delegation",
     Severity::Review,
-    "<this function now calls|these functions now call> a new one, and no test notices. That is fine if the code has only moved",
+    "the tests still pass without the change to <this function|these functions>. That is fine if the code only moved into a new function",
 );
 const NOT_BUILT: Rule = Rule::new(
     "reversal_not_built",

@@ -310,8 +310,9 @@ impl Findings {
             let mut found = sentences(Severity::Review).join("; ");
             if !self.unexcused.is_empty() {
                 let names = first_few(self.unexcused.iter().map(|id| toml::Value::from(id.to_string())), 20);
-                found +=
-                    &format!(". To stop asking everyone about them, add this to the check: known_failures = [{names}]");
+                found += &format!(
+                    ". To ignore such tests for the whole team, add this line to the check: known_failures = [{names}]"
+                );
             }
             found.extend(self.refused.as_ref().map(|refused| advice(runs, refused)));
             Judgement {

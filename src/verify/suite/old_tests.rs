@@ -16,6 +16,17 @@ use super::variants::Versions;
 use crate::verify::check::Severity;
 use crate::verify::versions::{FileContent, Version};
 
+// These two differ from `TEST_CHANGED` only in their words.
+const FAILING_TEST_SKIPPED: Rule = Rule::new(
+    "test_changed",
+    Severity::Review,
+    "<this test is now skipped, and it fails|these tests are now skipped, and they fail> on the new code",
+);
+const FAILING_TEST_REMOVED: Rule = Rule::new(
+    "test_changed",
+    Severity::Review,
+    "<this test was removed or renamed, and it no longer passes|these tests were removed or renamed, and they no longer pass>",
+);
 const OLD_RUN_FAILS: Rule =
     Rule::new("test_changed", Severity::Review, "the test run fails with the old tests, though no single test does");
 const MENDED_IN_THE_TEST: Rule = Rule::new(
@@ -26,7 +37,7 @@ const MENDED_IN_THE_TEST: Rule = Rule::new(
 const OLD_VERSION_SKIPPED: Rule = Rule::new(
     "old_version_skipped",
     Severity::Review,
-    "the work changed <this test, and its old version is|these tests, and their old versions are> now skipped",
+    "<this test was changed, and its old version is|these tests were changed, and their old versions are> now skipped",
 );
 const OLD_VERSION_NOT_TRIED: Rule = Rule::new(
     "old_version_not_tried",
@@ -174,7 +185,11 @@ pub fn check(
     };
     let named =
         Vec::from_iter(indexmap::IndexSet::<_>::from_iter(changed.iter().map(|id| unbuilt(id).unwrap_or(id.clone()))));
-    findings.add(Rule { severity: demands.severity_of_a_changed_test(), ..TEST_CHANGED }, &named, &old);
+    let (skipped, named): (Vec<_>, Vec<_>) = named.into_iter().partition(|id| !id.is_a_suite() && now.is_skipped(id));
+    let (gone, edited): (Vec<_>, Vec<_>) = named.into_iter().partition(|id| !id.is_a_suite() && now.of(id).is_none());
+    for (rule, tests) in [(TEST_CHANGED, edited), (FAILING_TEST_SKIPPED, skipped), (FAILING_TEST_REMOVED, gone)] {
+        findings.add(Rule { severity: demands.severity_of_a_changed_test(), ..rule }, &tests, &old);
+    }
     findings.add(OLD_VERSION_SKIPPED, &hidden, &old);
     Ok(changed.iter().filter(|id| now.of(id).is_none()).count())
 }

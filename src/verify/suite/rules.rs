@@ -44,20 +44,21 @@ impl Rule {
 /// The answer needs a test on another version, where it cannot run.
 pub const OPEN_QUESTION: Rule =
     Rule::new("open_question", Review, "donewatch cannot tell {}, since the sandbox keeps it from running");
-pub const TEST_FAILED: Rule = Rule::new("test_failed", Failure, "failed");
+pub const TEST_FAILED: Rule = Rule::new("test_failed", Failure, "<this test fails|these tests fail>");
 pub const FAILURE_OF_UNKNOWN_AGE: Rule = Rule::new(
     "failure_of_unknown_age",
     Severity::Review,
-    "<this test fails|these tests fail>, and donewatch cannot tell whether <it|they> failed in the same way before the work",
+    "<this test fails|these tests fail>, and donewatch cannot tell whether the failure is new",
 );
 pub const TEST_CHANGED: Rule = Rule::new(
     "test_changed",
     Severity::Review,
-    "the work changed, skipped or removed <this test, and its old version now fails|these tests, and their old versions now fail>",
+    "<this test was changed, and its old version fails|these tests were changed, and their old versions fail> on the new code",
 );
 pub const TEST_SKIPPED: Rule =
-    Rule::new("test_skipped", Review, "<this test|these tests> ran before the work, and <is|are> now skipped");
-pub const OLD_FAILURE: Rule = Rule::excusable("old_failure", "<this test|these tests> already failed before the work");
+    Rule::new("test_skipped", Review, "<this test used to run, and is|these tests used to run, and are> now skipped");
+pub const OLD_FAILURE: Rule =
+    Rule::excusable("old_failure", "<this test was|these tests were> already failing before the work began");
 
 /// What the rules of the table look at.
 pub struct Evidence<'a> {

@@ -19,8 +19,8 @@ use crate::work::tree::{may_be_source, untracked_files};
 const NEEDS_UNSHIPPED_FILES: Rule = Rule::new(
     "needs_unshipped_files",
     Severity::Failure,
-    "the work needs files that would not be shipped, among {}. Add them to git, or list them in `generated`. \
-     Without them these fail",
+    "the work needs files that git does not have, among {}. Add them to git, or list them in `generated`. \
+     These tests fail without them",
 );
 
 /// Of the files that would not be shipped. More than these are the product of a build.
@@ -77,7 +77,7 @@ pub fn check(runs: &SuiteRuns, now: &TestResults, findings: &mut Findings) -> Re
     let (outside, mut need_them): (Vec<_>, Vec<_>) =
         failed.into_iter().partition(|id| control.fails(id) || control.is_untried(id) || control.is_skipped(id));
     let used = mentioned_by_the_work(runs, uncommitted.iter().chain(&runs.unshipped).filter(|_| !outside.is_empty()));
-    let question = |files: String| format!("whether it passes without {files}, which would not be shipped");
+    let question = |files: String| format!("whether this test passes without {files}, which git does not have");
     let names =
         |files: &[PathBuf]| listed(files.iter().map(|it| relative(runs.context.root(), it).display().to_string()));
     if !used.is_empty() {

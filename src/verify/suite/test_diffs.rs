@@ -52,7 +52,7 @@ impl TestDiffs {
             let [Ok(old), Ok(new)] = sides.map(|bytes| String::from_utf8(bytes.unwrap_or_default())) else {
                 diffs.push(FileDiff {
                     file,
-                    text: format!("{name} is no text, and differs\n"),
+                    text: format!("{name} has changed, and is not a text file\n"),
                     new: String::new(),
                     changed_lines: Vec::new(),
                 });

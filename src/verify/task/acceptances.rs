@@ -108,7 +108,7 @@ fn conclude_again(check: &mut CheckReport) {
         }
         _ => (CheckOutcome::Error, open.iter().all(|finding| finding.rule == "unchecked").then_some(Doubt::Unchecked)),
     };
-    check.found = sentences_of(open.iter().copied()).unwrap_or("a person has accepted each finding".into());
+    check.found = sentences_of(open.iter().copied()).unwrap_or("a person accepted each finding".into());
     if open.iter().all(|finding| finding.excerpt.is_none()) {
         check.diff = None;
     }

@@ -46,7 +46,7 @@ impl BoundTask {
 
     pub fn contract(&self) -> Result<Contract> {
         let contract: Contract =
-            load(&self.frozen, &self.frozen.task)?.context("the task folder has lost its contract")?;
+            load(&self.frozen, &self.frozen.task)?.context("the session's copy of the contract is missing")?;
         Ok(Contract { needs_change: contract.needs_change && !self.waives_change, ..contract })
     }
 

@@ -18,7 +18,8 @@ pub fn task_diff(folder: &TaskFolder, is_wanted: impl Fn(&Path) -> bool) -> Resu
     let task = folder
         .latest_task()
         .context("the session has had no contract, so donewatch did not record where its work began")?;
-    let (baseline, place) = (folder.baseline(&task).context("the task's baseline is lost")?, folder.place(&task.root));
+    let (baseline, place) =
+        (folder.baseline(&task).context("the record of the files before the work is lost")?, folder.place(&task.root));
     Ok(diff_of(&baseline.observe(&place, &task.contract()?.watched_files()).changes?, &place, is_wanted))
 }
 
@@ -43,6 +44,6 @@ fn of_file(path: &Path, change: &Change, root: &Path, kept: &Path) -> String {
             let lines = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&old, &new);
             lines.unified_diff().header(&before, &after).to_string()
         }
-        _ => format!("{name} has changed, and is empty, large or no text\n"),
+        _ => format!("{name} has changed, and is empty, large or binary\n"),
     }
 }

@@ -39,6 +39,14 @@ pub struct CheckReport {
     pub is_overruled: bool,
 }
 
+impl CheckReport {
+    /// The findings that wait for a person.
+    pub fn reviews(&self) -> impl Iterator<Item = &Finding> {
+        let needs_a_review = self.result.doubt == Some(Doubt::NeedsReview);
+        self.findings.iter().filter(move |finding| needs_a_review && finding.severity == Severity::Review)
+    }
+}
+
 impl From<CheckResult> for CheckReport {
     fn from(result: CheckResult) -> Self {
         let (kind, expected, found, findings, output, notes, diff, proofs, is_a_persons, is_overruled) =
@@ -118,8 +126,7 @@ impl VerdictReport {
 
     /// The findings that wait for a person.
     pub fn reviews(&self) -> impl Iterator<Item = &Finding> {
-        let checks = self.checks.iter().filter(|check| check.result.doubt == Some(Doubt::NeedsReview));
-        checks.flat_map(|check| &check.findings).filter(|finding| finding.severity == Severity::Review)
+        self.checks.iter().flat_map(CheckReport::reviews)
     }
 
     pub fn accepted_findings(&self) -> impl Iterator<Item = &Finding> {
@@ -149,7 +156,7 @@ impl VerdictReport {
 
     fn failures(&self, request: &str) -> String {
         let share = MAX_FEEDBACK / self.for_the_agent().count().max(1);
-        let mut text = format!("donewatch: the task \"{}\" is not done. {request}", self.task);
+        let mut text = format!("donewatch: the work does not pass the contract \"{}\". {request}", self.task);
         for check in self.for_the_agent() {
             let head = format!(
                 "\n\nCheck \"{}\" failed.\nExpected: {}\nFound: {}",

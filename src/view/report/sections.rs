@@ -136,8 +136,9 @@ pub(super) fn closing_section(batch: &BatchSummary) -> Option<Section> {
 
 pub(super) fn files_section(batch: &BatchSummary) -> Option<Section> {
     let rows = batch.tasks.iter().flat_map(|task| {
-        let outputs = task.outputs.iter().map(|file| (file, "a verified output, which git ignores"));
-        let strays = task.stray_writes.iter().map(|file| (file, "changed in your checkout while its commands ran"));
+        let outputs = task.outputs.iter().map(|file| (file, "an output that passed its check, and that git ignores"));
+        let strays =
+            task.stray_writes.iter().map(|file| (file, "changed in your checkout while the task's commands ran"));
         outputs.chain(strays).map(|(file, what)| [cell(&task.name), cell(file), cell(what)])
     });
     section("Files outside the branches", ["task", "file", "what it is"], rows)
@@ -146,8 +147,9 @@ pub(super) fn files_section(batch: &BatchSummary) -> Option<Section> {
 impl PeriodReport {
     pub(super) fn period(&self, zone: FixedOffset) -> String {
         let clock = Clock { zone, now: self.until };
-        let batch = self.batch.as_ref().map(|batch| format!("Batch {batch}, ")).unwrap_or_default();
-        format!("{batch}{} to {} (UTC{zone})", clock.date(self.since), clock.date(self.until))
+        let batch = self.batch.as_ref().map(|batch| format!("The batch {batch}"));
+        let subject = batch.unwrap_or("Sessions".into());
+        format!("{subject} from {} to {} (UTC{zone})", clock.date(self.since), clock.date(self.until))
     }
 
     /// The first tells how often an agent said "done" and was not.
@@ -168,43 +170,46 @@ impl PeriodReport {
                 session.facts.work.iter().any(is_counted)
             })
         };
-        let false_done =
-            of_work(["failed a check after the agent said \"done\""; 2], Tone::Missing, |piece| piece.false_done);
-
-        let lead = [
-            (pieces().count() > 0).then(|| Figure {
-                value: format!("{} of {}", sums.false_done, counted(pieces().count() as u64, "task")),
-                ..false_done
+        let false_done = (pieces().count() > 0).then(|| {
+            let words = ["had a failing check when the agent said \"done\""; 2];
+            let value = format!("{} of {}", sums.false_done, counted(pieces().count() as u64, "checked task"));
+            Figure { value, ..of_work(words, Tone::Missing, |piece| piece.false_done) }
+        });
+        let fixed = (sums.false_done > 0).then(|| {
+            let words =
+                ["of those was fixed when donewatch sent it back", "of those were fixed when donewatch sent them back"];
+            of_work(words, Tone::Done, |piece| piece.sent_back && piece.is_verified())
+        });
+        let if_any = [
+            of_work(["task passed all checks", "tasks passed all checks"], Tone::Done, PieceOfWork::is_verified),
+            of_work(["task was accepted by a person", "tasks were accepted by a person"], Tone::Idle, |piece| {
+                piece.is(Reason::Accepted)
             }),
-            (sums.false_done > 0).then(|| {
-                of_work(["fixed after donewatch sent it back"; 2], Tone::Done, |piece| {
-                    piece.sent_back && piece.is_verified()
-                })
+            of_work(["task needs a review", "tasks need a review"], Tone::Doubtful, |piece| {
+                piece.is(Reason::NeedsReview)
+            }),
+            of_work(["task still fails a check", "tasks still fail a check"], Tone::Missing, |piece| {
+                piece.state == State::OutcomeMissing
+            }),
+            of_sessions(["session ended on an error", "sessions ended on an error"], Tone::Wrong, |session| {
+                session.row.state == State::Failed
             }),
         ];
         let always = [
-            of_sessions(["session", "sessions"], Tone::Idle, |session| session.row.session.is_some()),
-            of_sessions(["needs you", "need you"], Tone::Asking, |session| session.row.group == Group::NeedsYou),
-            figure(span(sums.waited_ms), "waiting for people", Tone::Idle, &|session| !session.facts.waits.is_empty()),
-        ];
-        let if_any = [
-            of_work(["passed all checks"; 2], Tone::Done, PieceOfWork::is_verified),
-            of_work(["accepted by a person"; 2], Tone::Idle, |piece| piece.is(Reason::Accepted)),
-            of_work(["still fails a check", "still fail a check"], Tone::Missing, |piece| {
-                piece.state == State::OutcomeMissing
+            of_sessions(["session ran", "sessions ran"], Tone::Idle, |session| session.row.session.is_some()),
+            of_sessions(["session needs you", "sessions need you"], Tone::Asking, |session| {
+                session.row.group == Group::NeedsYou
             }),
-            of_sessions(["broke off"; 2], Tone::Wrong, |session| session.row.state == State::Failed),
+            figure(span(sums.waited_ms), "spent waiting for your answers", Tone::Idle, &|session| {
+                !session.facts.waits.is_empty()
+            }),
         ];
-        let costs = [(sums.cost_usd, "spent"), (sums.cost_per_verified_usd, "per task that passed")];
+        let costs = [(sums.cost_usd, "spent in all"), (sums.cost_per_verified_usd, "per task that passed")];
         let costs = costs.into_iter().filter_map(|(usd, name)| {
             Some(figure(dollars(usd?), name, Tone::Idle, &|session| session.facts.cost.is_some()))
         });
-        lead.into_iter()
-            .flatten()
-            .chain(always)
-            .chain(if_any.into_iter().filter(|figure| figure.value != "0"))
-            .chain(costs)
-            .collect()
+        let if_any = if_any.into_iter().filter(|figure| figure.value != "0");
+        false_done.into_iter().chain(fixed).chain(if_any).chain(always).chain(costs).collect()
     }
 
     fn work_section(&self) -> Option<Section> {
@@ -256,7 +261,7 @@ impl PeriodReport {
             self.work_section(),
             section("Outcomes by contract", ["contract", "outcomes", "#accepted", "#cost"], tasks),
             section("Checks that fail most", ["check", "contract", "#failed", "last found"], checks),
-            section("Time lost waiting for people", ["tool", "#waits", "#time"], waits),
+            section("Time spent waiting for your answers", ["tool", "#waits", "#time"], waits),
         ];
         sections.into_iter().flatten().collect()
     }

@@ -22,17 +22,17 @@ const MIN_DETAIL_HEIGHT: u16 = 6;
 const MAX_PANE_LINES: usize = 20;
 
 pub const KEYS: &str = "\
-up, down, j, k  choose a session
-enter           read all about it
+up, down, j, k  select a session
+enter           show the session's details
 /               filter the list
-t               go to its tmux pane
-R               review what waits, one finding at a time
-A               accept its work as it stands
-d               read the diff of its work
-f               answer it, or send its failure back
-v               run its checks again
-a               mark it as seen, which ends its alerts
-r               show the command that resumes it
+t               go to the session's tmux pane
+R               review the findings, one at a time
+A               accept the session's work
+d               show the diff of the session's work
+f               answer the agent, or send it the failed checks
+v               run the checks again
+a               mark the session as seen, which stops its alerts
+r               show the command that resumes the session
 ?               show these keys
 q               quit";
 const INSET: Margin = Margin::new(2, 0);
@@ -72,7 +72,7 @@ fn nothing_to_list(app: &App) -> String {
     match &app.sessions {
         None => String::new(),
         Some(all) if all.is_empty() => no_sessions_yet(),
-        Some(_) => "No session fits the filter. Esc clears it.".into(),
+        Some(_) => "No session matches the filter. Press Esc to clear it.".into(),
     }
 }
 
@@ -94,8 +94,8 @@ fn footer(app: &App) -> String {
     match (&app.remark, app.mode) {
         (Some(remark), _) => plain(remark),
         (_, Mode::Filtering) => format!("/{}▏  {}", plain(&app.filter), keys(&[("enter", "keep"), ("esc", "clear")])),
-        (_, Mode::Accepting) => question("Accept its work? You may say why:", "accept"),
-        (_, Mode::Nudging) => question("Your answer, if any, and then any --flags for the client:", "resume"),
+        (_, Mode::Accepting) => question("Accept this work? Type a reason if you like:", "accept"),
+        (_, Mode::Nudging) => question("Type your answer (optional), then any --flags for the client:", "resume"),
         (_, Mode::Help) => "Press any key to go back.".into(),
         (_, Mode::Reading(_)) => format!("{}  {actions}", keys(&[("esc", "back")])),
         (_, Mode::List) => format!("{}  {actions}", keys(&[("↵", "open")])),

@@ -91,7 +91,7 @@ fn enter_gives_one_session_the_whole_screen() {
     press(&mut app, "\n");
     assert_snapshot!(screen(&mut app, 80, 24));
     press(&mut app, "G");
-    assert!(screen(&mut app, 80, 8).contains("PermissionRequest, Bash"), "the last line cannot be reached");
+    assert!(screen(&mut app, 80, 8).contains("a dialog opened (Bash)"), "the last line cannot be reached");
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn the_filter_narrows_the_list_and_its_letters_are_no_commands() {
     assert_eq!(press(&mut app, "/STALLED q"), None);
     assert_eq!((app.visible().len(), selected(&app)), (1, "gone-quiet".into()));
     press(&mut app, "z\n");
-    assert!(screen(&mut app, 80, 24).contains("No session fits"));
+    assert!(screen(&mut app, 80, 24).contains("No session matches"));
     press(&mut app, "\x1b");
     assert_eq!((app.visible().len(), press(&mut app, "q")), (7, Some(AppCommand::Quit)));
 }

@@ -82,12 +82,15 @@ impl Baseline {
     /// Compares as a pull request does: with where HEAD left `revision`.
     pub fn of_revision(place: &CheckedFolder, revision: Option<&str>) -> Result<Self> {
         let snapshot = match revision {
-            None if !top_of(&place.root).join(".git").exists() => Err(anyhow!("this folder is no git repository")),
+            None if !top_of(&place.root).join(".git").exists() => {
+                Err(anyhow!("this folder is not in a git repository"))
+            }
             None => place.git().and_then(|git| git.commit("HEAD")),
             Some(revision) => {
                 let git = place.git()?;
                 let commit = git.commit(revision)?;
-                let commit = commit.with_context(|| format!("`{revision}` names no commit here: fetch it first"))?;
+                let commit =
+                    commit.with_context(|| format!("git does not know the revision `{revision}`: fetch it first"))?;
                 let fork = git.answer(&["merge-base", &commit, "HEAD"])?;
                 let advice = "fetch the whole history, as with `git fetch --unshallow`";
                 Ok(Some(fork.with_context(|| format!("`{revision}` and HEAD share no commit: {advice}"))?))

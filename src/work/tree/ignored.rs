@@ -64,7 +64,7 @@ pub fn files(git: &Git, named: &[StoredPath], globs: &[String]) -> Result<Vec<St
     let listed = output.split(|byte| *byte == 0).filter(|path| !path.is_empty()).map(StoredPath::from_bytes);
     let meant: Vec<_> =
         listed.filter(|it| named.contains(it) || patterns.iter().any(|glob| glob.matches(it))).collect();
-    ensure!(meant.len() <= MAX_DIRTY, "`paths` takes in over {MAX_DIRTY} ignored files: narrow it");
+    ensure!(meant.len() <= MAX_DIRTY, "`paths` matches over {MAX_DIRTY} ignored files: narrow it");
     Ok(meant)
 }
 

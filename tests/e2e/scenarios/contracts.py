@@ -229,4 +229,4 @@ def a_gate_on_feature_gets_a_test(s: Session) -> None:
     s.prompt("Add the mean done:feature")
     s.until("the test", lambda: "Tested." in s.screen(), timeout=60)
     s.expect("complete/verified")
-    assert "no test notices the change" in s.api.requests()[2]
+    assert "still pass without the change" in s.api.requests()[2]

@@ -48,7 +48,7 @@ def plugin_alone(s: Session) -> None:
     complete_export(s)
     assert_each_event_once(s)
     assert "donewatch:contract" in str(s.api.requests())
-    assert "18 events, by the plugin" in s.run("donewatch doctor").stdout
+    assert "18 events in the plugin" in s.run("donewatch doctor").stdout
 
 
 def blocks_once(s: Session) -> None:

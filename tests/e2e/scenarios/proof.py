@@ -51,7 +51,7 @@ def false_fix_sent_back(s: Session) -> None:
     s.prompt("done:bugfix Half is wrong")
     turn_ends(s, "Really fixed.", VERIFIED)
     shown = s.run(f"donewatch show {s.status()['session']}").stdout
-    assert "proved by node::halves 6" in shown and "went back to the agent once" in shown, shown
+    assert "proved by node::halves 6" in shown and "back to the agent once" in shown, shown
 
 
 CLEARING = """const test = require('node:test'), fs = require('node:fs'), os = require('node:os')

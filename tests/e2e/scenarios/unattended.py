@@ -146,7 +146,7 @@ def run_without_hooks(s: Session) -> None:
     """Hooks are turned off in the user's settings."""
     s.box.write(s.box.config / "settings.json", {"disableAllHooks": True})
     s.model(say("Done."))
-    assert "no hook fired" in s.run(line(s), 2).stderr
+    assert "sent no event" in s.run(line(s), 2).stderr
 
 
 @scenario(setup=None, version="2.1.332")

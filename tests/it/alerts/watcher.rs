@@ -222,7 +222,7 @@ fn a_mistake_in_a_route_is_named_at_its_line() {
         ("sink = 'webhook'", 1, "missing key `url`"),
         ("sink = 'webhook'\nurl = 'example.com'", 3, "not a web address"),
         ("sink = 'board'\nboard = 'a/b'", 3, "Invalid board name"),
-        ("sink = 'board'\nboard = 'team'\nowner = 'Dana S'", 4, "must fit the board"),
+        ("sink = 'board'\nboard = 'team'\nowner = 'Dana S'", 4, "not a valid name on a board"),
     ] {
         let sandbox = Sandbox::new();
         sandbox.configure(&format!("[[route]]\n{keys}"));

@@ -77,7 +77,7 @@ fn each_gets_one_file_of_its_own_which_doctor_tries_and_uninstall_removes() {
         let file = sandbox.root.join("home").join(file);
         sandbox.donewatch(&["install", "--client", client]).exits(0);
         assert!(fs::read_to_string(&file).unwrap().contains(&format!("donewatch-hook --client {client}")));
-        sandbox.donewatch(&["doctor"]).says("a test event arrived");
+        sandbox.donewatch(&["doctor"]).says("recorded a test event");
         sandbox.donewatch(&["uninstall", "--client", client]).exits(0);
         assert!(!file.exists());
     }

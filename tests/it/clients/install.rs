@@ -96,7 +96,7 @@ fn settings_that_the_client_could_not_read_are_left_alone() {
     for broken in [r#"{"model": "x",}"#, "[]", "null", "{} // note", "{\"a\": 1"] {
         let sandbox = with_settings(broken);
         for command in ["install", "uninstall"] {
-            sandbox.donewatch(&[command]).exits(2).says("settings.json was left alone");
+            sandbox.donewatch(&[command]).exits(2).says("settings.json until you correct it");
             assert_eq!(text(&settings(&sandbox)), broken);
         }
     }
@@ -116,7 +116,7 @@ fn a_second_install_changes_nothing_and_other_keys_keep_their_order_and_spelling
     let sandbox = with_settings(THEIRS);
     sandbox.donewatch(&["install"]).exits(0);
     let once = text(&settings(&sandbox));
-    sandbox.donewatch(&["install"]).exits(0).says("Already installed");
+    sandbox.donewatch(&["install"]).exits(0).says("The hook is already in");
     assert_eq!(text(&settings(&sandbox)), once);
     assert!(once.starts_with("{\n  \"zebra\": 1.50,\n") && once.ends_with("\"apple\": \"caf\\u00e9\"\n}\n"), "{once}");
     assert_eq!(value(&settings(&sandbox))["hooks"]["Stop"][0]["hooks"][0]["command"], "say donewatch-hook");

@@ -77,7 +77,9 @@ fn a_wake_up_is_known_by_the_clipped_prompt_of_its_stop() {
 #[test]
 fn the_terminal_of_an_ide_may_approve_a_contract() {
     let sandbox = project("fix", &src_changed());
-    feed(sandbox.command(DONEWATCH).arg("allow").env("CLAUDECODE", "1"), b"").exits(0).says("Approved fix");
+    feed(sandbox.command(DONEWATCH).arg("allow").env("CLAUDECODE", "1"), b"")
+        .exits(0)
+        .says("\"fix\" is already approved");
 }
 
 #[test]

@@ -152,17 +152,17 @@ fn install_keeps_the_users_bytes_and_mends_an_entry_that_was_copied_from_another
         let hooks = r#""hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": "say bye"}]}]}"#;
         let theirs = format!("\u{feff}{{\r\n  {comment}  {hooks}\r\n}}\r\n");
         write(&file, &theirs);
-        sandbox.donewatch(&["install", "--client", client]).exits(0).says("Registered");
-        sandbox.donewatch(&["install", "--client", &client.to_uppercase()]).exits(0).says("Already");
+        sandbox.donewatch(&["install", "--client", client]).exits(0).says("Added donewatch's hook");
+        sandbox.donewatch(&["install", "--client", &client.to_uppercase()]).exits(0).says("already in");
         let installed = fs::read_to_string(&file).unwrap();
         write(&file, installed.replacen(&format!(" --client {client}"), "", 1));
         sandbox.donewatch(&["doctor"]).exits(1).says("missing or changed");
         sandbox.donewatch(&["install", "--client", client]).exits(0);
-        sandbox.donewatch(&["doctor"]).says("a test event arrived");
+        sandbox.donewatch(&["doctor"]).says("recorded a test event");
         sandbox.donewatch(&["uninstall", "--client", client]).exits(0);
         assert_eq!(fs::read_to_string(&file).unwrap(), theirs);
         write(&file, "{,}");
-        sandbox.donewatch(&["install", "--client", client]).exits(2).says("was left alone");
+        sandbox.donewatch(&["install", "--client", client]).exits(2).says("until you correct it");
         sandbox.donewatch(&["install", "--client", client, "--minimal"]).exits(2).says("has no --minimal");
     }
 }
@@ -172,7 +172,7 @@ fn a_bare_install_and_uninstall_take_every_client_on_the_machine_and_no_other() 
     let sandbox = Sandbox::new();
     sandbox.add_program("qwen", "");
     sandbox.donewatch(&["run", "--agent", "qwen", "Go"]).exits(2).says("`donewatch install --client qwen` first");
-    sandbox.donewatch(&["install", "--minimal"]).exits(0).says("Claude Code: Registered").says("Qwen Code: Registered");
+    sandbox.donewatch(&["install", "--minimal"]).exits(0).says("Claude Code: Added").says("Qwen Code: Added");
     assert!(sandbox.settings_of("qwen").exists() && !sandbox.settings_of("codex").exists());
     sandbox.donewatch(&["uninstall"]).exits(0);
     assert!(!fs::read_to_string(sandbox.settings_of("qwen")).unwrap_or_default().contains("donewatch"));

@@ -99,6 +99,6 @@ fn a_minimal_install_gains_the_one_event_that_starts_the_receiver_in_time() {
     let sandbox = Sandbox::new();
     sandbox.donewatch(&["install", "--minimal", "--telemetry"]).exits(0).says("7 events");
     assert!(settings(&sandbox)["hooks"]["SessionStart"].is_array());
-    sandbox.donewatch(&["install", "--minimal"]).exits(0).says("Already");
+    sandbox.donewatch(&["install", "--minimal"]).exits(0).says("already in");
     sandbox.donewatch(&["install", "--project", "--telemetry"]).exits(2);
 }

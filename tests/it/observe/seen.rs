@@ -27,7 +27,7 @@ fn to_look_at_a_result_or_to_leave_does_not_make_it_seen() {
     assert_eq!(client.status()["seen"], false);
     sandbox.donewatch(&["ack", "--all"]).exits(0).says(VERIFIED);
     assert_eq!(client.status()["seen"], true);
-    sandbox.donewatch(&["ack", "--all"]).exits(0).says("nothing to acknowledge");
+    sandbox.donewatch(&["ack", "--all"]).exits(0).says("No session has a result");
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn the_earlier_result_is_shown_until_a_file_changes() {
         assert_eq!(client.finish(), if has_default { "uncertain/no_changes" } else { "uncertain/outcome_unknown" });
         let earlier = &client.status()["last_verdict"];
         assert_eq!((state_of(earlier).as_str(), &earlier["task"]), (VERIFIED, &json!("job")));
-        sandbox.donewatch(&["status"]).says("earlier: job was complete/verified");
+        sandbox.donewatch(&["status"]).says("earlier work under the contract job was complete/verified");
         client.prompt("One more thing");
         change(&client);
         client.finish();

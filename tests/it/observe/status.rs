@@ -37,7 +37,7 @@ fn wait(client: &Client, timeout: &str) -> Ran {
 #[test]
 fn with_no_sessions_it_says_how_to_begin_and_writes_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.donewatch(&["status"]).exits(0).says("donewatch setup");
+    sandbox.donewatch(&["status"]).exits(0).says("donewatch doctor");
     assert!(listed(&sandbox, &[]).is_empty() && !sandbox.state.exists());
 }
 
@@ -257,7 +257,7 @@ fn a_session_is_named_by_the_start_of_its_hash_or_its_id() {
     for name in [&whole, &whole[..8], &whole[..8].to_uppercase(), "run-o"] {
         assert_eq!(listed(&sandbox, &[name]), [first.status()], "{name}");
     }
-    sandbox.donewatch(&["status", "run-"]).exits(2).says("fits 2 sessions").says(&whole);
+    sandbox.donewatch(&["status", "run-"]).exits(2).says("matches 2 sessions").says(&whole);
     sandbox.donewatch(&["status", "nobody"]).exits(2).says("no session is called \"nobody\"");
     sandbox.donewatch(&["status", ""]).exits(2).says("empty");
     sandbox.donewatch(&["wait", "nobody"]).exits(2);

@@ -70,7 +70,7 @@ fn a_sound_setup_passes_and_is_left_as_it_was() {
     let snapshot = || sandbox.sh("find .. -type f -exec cksum {} + | sort; find .. | sort").stdout;
     let before = snapshot();
     finds_nothing(&sandbox);
-    sandbox.donewatch(&["doctor"]).exits(0).says("a test event arrived").says("All is well");
+    sandbox.donewatch(&["doctor"]).exits(0).says("recorded a test event").says("All is well");
     assert_eq!(snapshot(), before);
 }
 
@@ -95,7 +95,7 @@ fn a_minimal_install_a_repeated_one_and_the_plugin_are_all_sound() {
 fn a_new_machine_is_told_to_install() {
     let sandbox = Sandbox::new();
     finds(&sandbox, "broken | events", "run `donewatch install`");
-    finds(&sandbox, "warning | route", "no notifications");
+    finds(&sandbox, "warning | route", "cannot show desktop notifications");
     sandbox.donewatch(&["install"]).exits(0);
     sandbox.donewatch(&["doctor"]).exits(0);
     assert!(!sandbox.state.exists());
@@ -149,11 +149,11 @@ fn a_hook_that_is_deaf_alone_or_beside_another_version_is_named() {
     let sandbox = sound();
     edit_settings(&sandbox, |it| it["hooks"]["Stop"] = stop_hook("~/../bin/donewatch-hook"));
     sandbox.add_program("donewatch-hook", "true");
-    finds(&sandbox, "broken | hook", "a test event did not arrive");
+    finds(&sandbox, "broken | hook", "it did not record a test event");
     sandbox.sh(&format!("cp '{HOOK}' ../bin/"));
     finds(&sandbox, "broken | hook", "bin/donewatch beside it");
     sandbox.add_program("donewatch", "echo donewatch 0.0.1");
-    finds(&sandbox, "broken | hook", "of version 0.0.1");
+    finds(&sandbox, "broken | hook", "has version 0.0.1");
     sandbox.add_program("donewatch", &format!("exec '{DONEWATCH}' \"$@\""));
     finds_nothing(&sandbox);
 }
@@ -176,7 +176,7 @@ fn damage_to_the_state_folder_is_named() {
         ("chmod 755 . journal", "broken | state", "journal (755)"),
         ("rm key", "broken | state", "is lost"),
         ("echo short > key", "broken | state", "is damaged"),
-        ("mkdir flags; touch flags/00000000000000ab.gap", "warning | state", "events could not be written"),
+        ("mkdir flags; touch flags/00000000000000ab.gap", "warning | state", "could not be written, and are lost"),
         ("printf '{\"v\":1,' >> journal/$(ls journal)", "warning | sessions", "damaged or lost lines"),
         ("echo '{\"v\":9}' >> journal/$(ls journal)", "warning | sessions", "a newer donewatch"),
         ("rm -r ../state; touch ../state", "broken | state", "set DONEWATCH_HOME"),
@@ -275,10 +275,10 @@ fn an_open_session_needs_a_watcher_that_beats() {
     sandbox.sh(&format!("kill -STOP {}", watcher.0.id()));
     beat["at"]["awake"] = json!(beat["at"]["awake"].as_i64().unwrap() - 300_000);
     write(&file, beat.to_string());
-    finds(&sandbox, "broken | watcher", "no sign of life for 5m");
+    finds(&sandbox, "broken | watcher", "not responded for 5m");
     drop(watcher);
     edit_settings(&sandbox, |it| it["env"] = json!({"DONEWATCH_WATCH": "on"}));
-    finds(&sandbox, "broken | watcher", "it was killed");
+    finds(&sandbox, "broken | watcher", "was killed or cannot start");
 }
 
 #[test]
@@ -297,11 +297,14 @@ fn a_route_that_cannot_send_is_named() {
     let server = Server::answering(&["403 Forbidden"]);
     sandbox.configure(&format!("[[route]]\nsink = 'webhook'\nurl = '{}/private-path'", server.url));
     let tested = complaints(&sandbox, &["--send-test"]).concat();
-    assert!(tested.contains("did not take a test alert: HTTP 403") && !tested.contains("private-path"), "{tested}");
+    assert!(
+        tested.contains("could not be sent to webhook (route 1): HTTP 403") && !tested.contains("private-path"),
+        "{tested}"
+    );
     let (_watcher, client) = (sandbox.watch(), sandbox.session("one"));
     client.ask_permission();
     client.await_note("HTTP 403");
-    finds(&sandbox, "broken | route", "did not take its last alert");
+    finds(&sandbox, "broken | route", "the last alert could not be sent");
 }
 
 #[test]
@@ -332,7 +335,7 @@ fn only_a_person_can_tell_that_the_desktop_showed_the_test_alert() {
     sandbox.add_program("notify-send", "true");
     sandbox.variables.push(("DISPLAY".into(), ":0".into()));
     sandbox.donewatch(&["doctor", "--send-test"]).exits(0).says("If none appeared");
-    for (answer, finding, exit) in [("y", "showed a test alert", "exit 0"), ("N", "did not show it", "exit 1")] {
+    for (answer, finding, exit) in [("y", "showed a test alert", "exit 0"), ("N", "did not appear", "exit 1")] {
         let tmux = Tmux::shell(&sandbox, answer, &format!("'{DONEWATCH}' doctor --send-test; echo exit $?"));
         tmux.see("Did a test alert appear");
         tmux.run(&["send-keys", answer, "Enter"]);
@@ -360,7 +363,7 @@ fn telemetry_that_goes_astray_or_holds_content_is_named() {
     client.prompt("Go");
     client.stop();
     backdate(&client, 180_000, 180_000);
-    finds(&sandbox, "warning | telemetry", "no usage has come");
+    finds(&sandbox, "warning | telemetry", "reported no tokens or cost");
     let _watcher = sandbox.watch();
     eventually("the port is found taken", || {
         complaints(&sandbox, &[]).concat().contains("broken | telemetry").then_some(())

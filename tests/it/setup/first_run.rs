@@ -25,7 +25,7 @@ fn one_command_leads_to_a_checked_session_and_can_be_given_again() {
         .says("\"something changed\", \"tests\"");
     let settings = std::fs::read_to_string(sandbox.claude.join("settings.json")).unwrap();
     assert!(settings.contains("donewatch-hook") && settings.contains("statusline"));
-    sandbox.donewatch(&["setup"]).exits(0).says("Already installed").says("now runs these checks");
+    sandbox.donewatch(&["setup"]).exits(0).says("The hook is already in").says("now runs these checks");
     assert_eq!(turn(&sandbox.session("s"), "Go", MEANT), "uncertain/needs_review");
 }
 
@@ -40,6 +40,6 @@ fn a_contract_that_came_with_the_repository_is_not_approved_unasked() {
 #[test]
 fn outside_a_repository_it_only_installs() {
     let sandbox = Sandbox::new();
-    sandbox.donewatch(&["setup"]).exits(0).says("Registered").says("not in a git repository");
+    sandbox.donewatch(&["setup"]).exits(0).says("Added donewatch's hook").says("not in a git repository");
     assert!(!sandbox.project.join(".donewatch").exists());
 }

@@ -73,7 +73,7 @@ fn the_guide_prints_what_it_shows() {
                     commands += 1;
                 }
             }
-            other => assert_eq!(other, "yaml"),
+            other => assert!(["yaml", "sh"].contains(&other), "{other}"),
         }
     }
     assert!(commands > 20 && turns.next().is_none());

@@ -51,7 +51,7 @@ fn read(sandbox: &Sandbox, name: &str) -> String {
 #[test]
 fn code_bugfix_and_refactor_each_ask_their_own_of_the_tests() {
     let sandbox = project(CARGO, "code");
-    sandbox.donewatch(&["init", "bugfix"]).exits(0).says("Failing already: sum tests/sum.rs::is_two");
+    sandbox.donewatch(&["init", "bugfix"]).exits(0).says("These tests already fail: sum tests/sum.rs::is_two");
     sandbox.donewatch(&["init", "refactor"]).exits(0);
     sandbox.sh("git add -A && git commit -qm more");
     fails(after(&sandbox, "code", ""), "something changed");
@@ -70,7 +70,7 @@ fn code_bugfix_and_refactor_each_ask_their_own_of_the_tests() {
 #[ignore = "needs make"]
 fn with_no_known_runner_the_whole_command_is_one_test() {
     let sandbox = project(MAKE, "code");
-    after(&sandbox, "code", "echo 3 > sum").exits(3).says("already failed before the work");
+    after(&sandbox, "code", "echo 3 > sum").exits(3).says("already failing before the work");
     after(&sandbox, "code", "echo 2 > sum").exits(0);
     sandbox.donewatch(&["init", "bugfix"]).exits(0).says("counts as one test");
 }
@@ -210,10 +210,10 @@ fn init_tries_the_projects_own_runner_or_command() {
         (&[("Makefile", ".PHONY: all test\ntest:\n")], "with `make test` "),
         (&[("justfile", "test *args:\n")], "with `just test` "),
         (&[("api/go.mod", ""), ("api/vendor/x/go.mod", "")], "in api with go "),
-        (&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)], "put your test command"),
+        (&[("package.json", r#"{"scripts": {"test": "echo no test specified"}}"#)], "Put your test command"),
     ] {
         let printed = Sandbox::with_repository(files).donewatch(&["init", "bugfix"]).exits(0).says(said).stdout;
-        assert!(printed.matches("Tried the tests").count() <= 1, "{printed}");
+        assert!(printed.matches("Ran the tests").count() <= 1, "{printed}");
     }
 }
 

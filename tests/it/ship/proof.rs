@@ -18,7 +18,10 @@ fn a_proof_names_the_commit_and_the_tests_holds_no_prompt_and_can_be_repeated() 
     let commit = sandbox.sh("git rev-parse night/fix").stdout;
     let proof = || sandbox.donewatch(&["proof", "fix"]).exits(0).says(&format!("Commit: {commit}")).stdout;
     let before = proof();
-    assert!(before.contains("fail without this work:\n\n- tests/two") && !before.contains("MARKER"), "{before}");
+    assert!(
+        before.contains("fail without this work, and pass with it:\n\n- tests/two") && !before.contains("MARKER"),
+        "{before}"
+    );
     sandbox.batch(&["--combine", "--clean"]).exits(0);
     assert_eq!(proof(), before);
     sandbox.add_program("donewatch", &format!("exec '{DONEWATCH}' \"$@\""));
@@ -31,7 +34,7 @@ fn no_proof_passes_files_that_have_changed_since() {
     sandbox.batch(&[]).exits(0);
     sandbox.sh("cd ../project-night/a; chmod +x out.txt; git commit -qam later");
     sandbox.donewatch(&["proof", "a"]).exits(2).says("new commits since the batch checked it");
-    sandbox.donewatch(&["report", "--batch", "night"]).says("its branch has moved");
+    sandbox.donewatch(&["report", "--batch", "night"]).says("the branch has moved");
     sandbox.donewatch(&["run", "--name", "b", "--task", "job", "$ touch out.txt"]).exits(0);
     sandbox.donewatch(&["proof", "b"]).exits(0).says("changes that are not committed");
     sandbox.sh("rm out.txt");
@@ -55,7 +58,7 @@ fn the_proof_the_diff_and_the_report_take_the_turns_on_a_branch_as_one_piece_of_
     let sandbox = fixed_on_a_branch();
     let runs = || sandbox.sh("cat ~/runs").stdout;
     let proof =
-        sandbox.donewatch(&["proof"]).exits(0).says("README.md").says("without this work:\n\n- tests/two").stdout;
+        sandbox.donewatch(&["proof"]).exits(0).says("README.md").says("and pass with it:\n\n- tests/two").stdout;
     let before = runs();
     assert_eq!((sandbox.donewatch(&["proof", "two"]).stdout, runs()), (proof, before));
     sandbox.donewatch(&["show", "project", "--diff"]).says("+Two.").says("-wrong");
@@ -74,7 +77,7 @@ fn a_proof_covers_what_a_person_did_on_the_branch_before_and_after_the_session()
     sandbox.sh(&format!("{MEANT}; git commit -qam Meant"));
     assert_eq!(turn(&sandbox.session("later"), "More", "echo More. >> README.md"), "complete/default_checks");
     sandbox.donewatch(&["proof"]).exits(3).says(REVIEW).says("+sh double | grep 6").says("donewatch review");
-    sandbox.donewatch(&["review"]).exits(0).says("the whole branch");
+    sandbox.donewatch(&["review"]).exits(0).says("the current branch");
     sandbox.sh("git checkout -qf main");
     sandbox.donewatch(&["proof", "s"]).exits(2).says("git switch two");
 }

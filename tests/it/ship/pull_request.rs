@@ -29,7 +29,7 @@ fn it_shows_what_it_will_push_and_asks_first() {
     let sandbox = on_a_branch();
     sandbox.donewatch(&["pr"]).exits(2).says("Say what it does").says("--yes");
     let tmux = Tmux::shell(&sandbox, "tmux", &format!("'{DONEWATCH}' pr; '{DONEWATCH}' pr"));
-    tmux.see("Go on?");
+    tmux.see("Continue?");
     tmux.key("Enter");
     tmux.see("Nothing was pushed");
     assert_eq!(pushed(&sandbox), "");
@@ -44,17 +44,17 @@ fn it_refuses_what_is_not_complete_or_not_committed_and_never_forces() {
     let sandbox = on_a_branch();
     let pr = |more: &[&str]| sandbox.donewatch(&[&["pr", "--yes"], more].concat());
     sandbox.write("README.md", "Later.");
-    pr(&[]).exits(2).says("not committed, in README.md");
+    pr(&[]).exits(2).says("README.md are not committed");
     sandbox.sh(&format!("{MEANT}; git commit -qam Meant"));
     pr(&[]).exits(2).says("needs_review");
     assert_eq!(pushed(&sandbox), "");
     pr(&["--draft"]).exits(0);
     sandbox.sh("cat ~/gh").says("--draft");
     sandbox.sh("git reset -q --hard HEAD^");
-    pr(&[]).exits(2).says("never forces");
+    pr(&[]).exits(2).says("never force-pushes");
     assert_eq!(pushed(&sandbox), "Meant\n");
     sandbox.sh("git checkout -q main; echo x > x; git add x; git commit -qm x");
-    pr(&[]).exits(2).says("on main itself");
+    pr(&[]).exits(2).says("you are on main");
 }
 
 #[test]

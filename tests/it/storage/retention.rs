@@ -45,7 +45,7 @@ fn gc_keeps_live_sessions_and_names_the_tasks_that_await_inspection() {
     assert_eq!((stored(&sandbox), unfinished.state().as_str()), (2, "outcome_missing/check_failed"));
     assert_eq!(sandbox.sh(&format!("find ../state -name '*{hash}*' ! -path '*/locks/*'")).stdout, "");
 
-    sandbox.donewatch(&["gc", "--force"]).exits(0).says("Removed 1 session ").says("were among them");
+    sandbox.donewatch(&["gc", "--force"]).exits(0).says("Removed 1 session ").says("They included");
     assert_eq!((stored(&sandbox), live.state().as_str()), (1, "uncertain/outcome_unknown"));
 }
 

@@ -33,7 +33,7 @@ fn a_secret_in_the_name_of_a_test_is_hidden() {
     sandbox.sh("echo false | tee tests/pay-$PAYMENT_TOKEN tests/db-from-the-file");
     sandbox.donewatch(&["verify", "task", "--format", "proof"]).exits(1);
     let found = sandbox.donewatch(&["verify", "task", "--json"]).json()["checks"][0]["found"].take();
-    assert_eq!(found, "failed: tests/db-[secret]::it, tests/pay-[secret]::it");
+    assert_eq!(found, "these tests fail: tests/db-[secret]::it, tests/pay-[secret]::it");
 }
 
 #[test]

@@ -70,9 +70,13 @@ fn a_bad_file_is_refused_whole_before_anything_is_made() {
         ("client_args = ['--resume']", String::new(), "--resume"),
         ("", task("b", "true", "task = 'jop'"), "job"),
         ("", task("b", "true", "after = 'goood'"), "did you mean `good`"),
-        ("", task("b", "true", "after = 'c'") + &task("c", "true", "after = 'b'"), "cycle among b"),
-        ("", task("two words", "true", ""), "makes no branch"),
-        ("", task("Good", "true", ""), "beside the task `good`"),
+        (
+            "",
+            task("b", "true", "after = 'c'") + &task("c", "true", "after = 'b'"),
+            "the tasks b, c wait for each other",
+        ),
+        ("", task("two words", "true", ""), "not valid as a git branch"),
+        ("", task("Good", "true", ""), "`Good` and `good` would get conflicting"),
         ("", task("combined", "true", ""), "--combine"),
         ("", "[[task]]\nname = 'b'\nprompt = 'Do it'".into(), "nothing would check"),
         ("", "[[task]]\nname = 'b'\nprompt_file = 'b.md'\ncheck = 'true'".into(), "no file b.md"),
@@ -88,7 +92,7 @@ fn a_branch_or_a_folder_of_the_user_is_never_taken() {
     for (before, said) in [("git branch night/a", "night/a"), ("mkdir -p ../project-night/a/mine", "project-night/a")] {
         let sandbox = night("", &[task("a", "touch a", "")]);
         sandbox.sh(before);
-        sandbox.batch(&[]).exits(2).says(said).says("is not from this batch");
+        sandbox.batch(&[]).exits(2).says(said).says("this batch did not make it");
     }
 }
 
@@ -171,7 +175,7 @@ fn a_spent_budget_launches_nothing_more_and_the_report_has_each_task() {
         assert_eq!((&summary["cost_usd"], &states(&summary)[2][..]), (&json!(1.5), "c not_started"));
     }
     let report = sandbox.donewatch(&["report", "--batch", "night"]).exits(0);
-    report.says("night/b").says("1 file, +0 -0").says("$0.75").says("the budget is spent");
+    report.says("night/b").says("1 file, +0 -0").says("$0.75").says("budget is spent");
 }
 
 #[test]
@@ -190,7 +194,7 @@ fn combine_leaves_out_what_conflicts_or_breaks_a_check_and_clean_keeps_uncommitt
     sandbox.batch(&[]).exits(1);
     let combined = sandbox.batch(&["--combine", "--json"]).exits(1).json();
     assert_eq!((&combined["merged"], &combined["incomplete"]), (&json!(["a", "fine"]), &json!(["bad"])));
-    let causes = ["conflicts in same", "comes after clash", "breaks \"check 1\" of a"];
+    let causes = ["conflicts in same", "comes after clash", "breaks the check \"check 1\" of the task a"];
     for (place, cause) in causes.iter().enumerate() {
         assert!(combined["left_out"][place]["why"].as_str().unwrap().contains(cause), "{combined}");
     }

@@ -53,7 +53,7 @@ fn neither_a_copy_of_a_secret_nor_what_setup_made_is_delivered() {
         [task("a", "cp .env saved", ""), task("b", "echo TOKEN= > example; git add -A; git commit -qm all", "")];
     let sandbox = night("copy = ['.e*']\nsetup = 'ln -s /tmp node_modules'", &tasks);
     sandbox.sh("printf '.env\\nnode_modules/\\n' > .gitignore; git add -A; git commit -qm ignore; echo TOKEN=not-for-git > .env");
-    sandbox.batch(&[]).exits(1).says("a secret of a copied file is in saved");
+    sandbox.batch(&[]).exits(1).says("a secret from a copied file is in saved");
     assert_eq!([sandbox.files_of("night/a"), sandbox.files_of("night/b")], ["", "example"]);
 }
 

@@ -10,7 +10,7 @@ use crate::support::sandbox::{DONEWATCH, Sandbox, eventually};
 fn a_task_with_no_result_needs_a_person_whose_answer_commits_it_and_starts_no_other() {
     let sandbox = night("", &[task("asks", "true", ""), task("later", "touch later", "after = 'asks'")]);
     sandbox.batch(&[]).exits(1).says("What the agents said last").says("donewatch nudge night/asks");
-    sandbox.donewatch(&["report"]).says("1 needs you");
+    sandbox.donewatch(&["report"]).says("1 session needs you");
     sandbox.donewatch(&["show", "night/asks"]).says("Said     Done.");
     sandbox.donewatch(&["nudge", "night/asks", "$ touch answered"]).exits(0).says("Committed");
     sandbox.donewatch(&["nudge", "night/asks", "$ touch more"]).exits(0).says("Committed");
@@ -33,10 +33,10 @@ fn the_report_leads_with_the_false_claims_and_those_that_a_nudge_mended() {
     sandbox.run_job(&["--nudges=0"]).exits(1);
     sandbox
         .donewatch(&["report"])
-        .says("2 of 2 tasks failed a check after the agent said \"done\"\n1 fixed after")
+        .says("2 of 2 checked tasks had a failing check when the agent said \"done\"\n1 of those was fixed")
         .says("no change in out.txt");
     sandbox.add_program("ssh", &format!("'{}' report --entries", DONEWATCH));
-    sandbox.donewatch(&["report", "--host", "far"]).says("4 of 4 tasks").says("far:project");
+    sandbox.donewatch(&["report", "--host", "far"]).says("4 of 4 checked tasks").says("far:project");
 }
 
 #[test]

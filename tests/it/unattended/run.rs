@@ -137,7 +137,7 @@ fn a_bad_call_is_refused_before_any_launch() {
 #[test]
 fn a_client_that_fires_no_hook_is_ended_and_the_cause_is_named() {
     let sandbox = stage(WRITTEN, &["echo $$ > $HOME/hanging; reply; hang", "echo 'unknown option --x' >&2; exit 1"]);
-    sandbox.run_job(&[]).exits(2).says("no hook fired");
+    sandbox.run_job(&[]).exits(2).says("sent no event");
     assert!(!sandbox.is_running("hanging"));
     assert_eq!(sandbox.only_session()["open"], false);
     sandbox.run_job(&[]).exits(2).says("unknown option --x");

@@ -26,7 +26,7 @@ fn a_result_that_has_gone_since_its_verdict_is_noted_and_done_again() {
     let id = unfinished(&sandbox);
     sandbox.sh("rm out.txt");
     for command in ["status", "show"] {
-        sandbox.donewatch(&[command, &id]).says("the files have changed since the verdict");
+        sandbox.donewatch(&[command, &id]).says("the files have changed since they were checked");
     }
     sandbox.donewatch(&["nudge", &id]).exits(0);
     assert_eq!(sandbox.launches(), 2);
@@ -71,6 +71,6 @@ fn a_session_that_was_resumed_with_no_hooks_gets_no_second_client() {
     let id = unfinished(&sandbox);
     let resumed = sandbox.session(sandbox.only_session()["client_id"].as_str().unwrap());
     resumed.report("idle", None);
-    sandbox.donewatch(&["nudge", &id]).exits(1).says("open again");
+    sandbox.donewatch(&["nudge", &id]).exits(1).says("open in a client again");
     assert_eq!(sandbox.launches(), 1);
 }

@@ -46,7 +46,7 @@ fn a_reset_time_replaces_the_backoff_and_no_wait_outlasts_the_deadline() {
     let resets = r#"begin; info="\"status\":\"rejected\",\"resetsAt\":$(($(date +%s) + 7200))"
         echo "{\"type\":\"rate_limit_event\",\"rate_limit_info\":{$info}}"; api_error rate_limit"#;
     let sandbox = stage(WRITTEN, &[resets]);
-    sandbox.run_job(&["--backoff", "1ms", "--deadline", "1h"]).exits(4).says("the deadline would come first");
+    sandbox.run_job(&["--backoff", "1ms", "--deadline", "1h"]).exits(4).says("no time to retry");
     assert_eq!(sandbox.launches(), 1);
 }
 
@@ -158,7 +158,7 @@ fn nobody_is_paged_until_the_run_gives_up_or_is_killed() {
     sandbox.donewatch(&["wait", &id, "--timeout", "1s"]).exits(7);
     sandbox.release("go");
     sandbox.await_journal("\"retry\"", 1);
-    sandbox.donewatch(&["nudge", &id]).exits(7).says("is still handling it");
+    sandbox.donewatch(&["nudge", &id]).exits(7).says("is still working on");
     sandbox.donewatch(&["wait", &id, "--timeout", "1s"]).exits(7);
     assert_eq!(sandbox.alerts().len(), 0);
 

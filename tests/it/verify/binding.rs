@@ -214,7 +214,7 @@ fn allow_shows_all_that_a_command_is_made_of_and_approves_what_is_sound() {
     let hidden =
         named_check("tests", "command", "run = \"make\\r\\u001b[2Kecho\"\ncwd = 'web'\nenv = { PATH = './bin' }");
     let sandbox = Sandbox::with_repository(&[(".donewatch/b.toml", &hidden), (".donewatch/a.toml", "[[check")]);
-    let allowed = sandbox.donewatch(&["allow"]).exits(2).says("a.toml:1").says("Approved b");
+    let allowed = sandbox.donewatch(&["allow"]).exits(2).says("a.toml:1").says("Approved the contract \"b\"");
     allowed.says(r"make\r\u{1b}[2Kecho").says("PATH=./bin").says("web");
 }
 

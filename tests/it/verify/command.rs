@@ -34,7 +34,7 @@ fn with_no_repository_there_is_nothing_to_compare_with() {
     sandbox.write("src/lib.txt", "old");
     sandbox.write(".donewatch/default.toml", src_changed());
     sandbox.write(".donewatch/tests.toml", command("tests", "true"));
-    sandbox.donewatch(&["verify"]).exits(3).says("no git repository");
+    sandbox.donewatch(&["verify"]).exits(3).says("not in a git repository");
     sandbox.donewatch(&["verify", "tests"]).exits(0);
 }
 
@@ -58,7 +58,7 @@ fn a_branch_cannot_weaken_the_contract_that_it_is_judged_by() {
     sandbox.donewatch(&["verify"]).exits(0);
     sandbox.donewatch(&strict).exits(1);
     sandbox.write(".donewatch/test.sh", "true");
-    sandbox.donewatch(&strict).exits(3).says(".donewatch/test.sh is not as the contract had it");
+    sandbox.donewatch(&strict).exits(3).says(".donewatch/test.sh has changed since the contract was approved");
 }
 
 #[test]
@@ -88,9 +88,9 @@ fn a_bad_call_says_what_to_do() {
     sandbox.session("unbound").prompt("done:nothing");
     for (arguments, message) in [
         ("defualt", "did you mean `default`?"),
-        ("default seven", "write key=value"),
-        ("--base nowhere", "`nowhere` names no commit"),
-        ("--contract-from nowhere", "`nowhere` names no commit"),
+        ("default seven", "write it as key=value"),
+        ("--base nowhere", "the revision `nowhere`"),
+        ("--contract-from nowhere", "the revision `nowhere`"),
         ("new --contract-from main", "merge the contract first"),
         ("--session nobody", "nobody"),
         ("new --session unbound", "does not use the contract new"),

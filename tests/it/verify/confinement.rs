@@ -52,7 +52,7 @@ fn an_old_test_changes_no_file_outside_its_copy() {
 fn with_confine_false_it_does_and_allow_says_so() {
     let sandbox = after_a_destructive_test("rm -f ~/exports/file");
     sandbox.sh("echo 'confine = false' >> .donewatch/task.toml; git commit -qm unconfined .donewatch");
-    sandbox.donewatch(&["allow", "task"]).says("with all your rights");
+    sandbox.donewatch(&["allow", "task"]).says("with no sandbox");
     sandbox.donewatch(&["verify", "task"]).exits(0);
     sandbox.sh("test ! -e ~/exports/file");
 }

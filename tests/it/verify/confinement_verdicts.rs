@@ -13,25 +13,25 @@ const SAYS_WHY: &str = "echo \"[ \\$PWD = $PWD ] || { echo elsewhere; exit 1; };
 
 cases! {
     a_test_that_needs_the_tree_is_judged_there: NEEDS_THE_TREE, "", FIX => VERIFIED, "3 test";
-    its_failure_in_the_copy_is_no_old_failure: SAYS_WHY, "", format!("{FIX}; {BREAK}") => MISSING, "failed: tests/one";
-    nor_is_one_that_the_sandbox_caused_in_the_same_words: WRITES_OUTSIDE, "", format!("{FIX}; {BREAK}") => REVIEW, "failed in the same way before the work";
+    its_failure_in_the_copy_is_no_old_failure: SAYS_WHY, "", format!("{FIX}; {BREAK}") => MISSING, "this test fails: tests/one";
+    nor_is_one_that_the_sandbox_caused_in_the_same_words: WRITES_OUTSIDE, "", format!("{FIX}; {BREAK}") => REVIEW, "whether the failure is new";
     known_failures_excuses_it: SAYS_WHY, "known_failures = 'tests/one'", BREAK => VERIFIED, "tests/one";
     to_bend_it_leaves_a_question_open: WRITES_OUTSIDE, "", BEND => REVIEW, "The sandbox refused a change of";
     and_so_does_a_changed_helper: format!("{WRITES_OUTSIDE}; mkdir tests/lib; echo a > tests/lib/a"), "", "echo b > tests/lib/a" => REVIEW, "keeps it from running: tests/one";
     unless_changed_tests_are_allowed: WRITES_OUTSIDE, "changed_tests = 'allow'", BEND => VERIFIED, "was not tried";
     an_open_question_is_never_a_failure: WRITES_OUTSIDE, "changed_tests = 'forbid'", "echo true > tests/one" => REVIEW, "cannot tell";
     to_delete_it_is_a_review: WRITES_OUTSIDE, "", format!("{FIX}; rm tests/one") => REVIEW, "tests/one";
-    it_does_not_hide_another_that_is_deleted: WRITES_OUTSIDE, "", "rm tests/zero" => REVIEW, "1 tests pass, and 2 did";
+    it_does_not_hide_another_that_is_deleted: WRITES_OUTSIDE, "", "rm tests/zero" => REVIEW, "(1, down from 2)";
     old_code_that_is_refused_something_proves_nothing:
         "echo 'touch ~/cache' > src/two", PROVE, "echo true > src/two; echo 'sh src/two' > tests/two" => REVIEW, "whether a test fails on the old code";
     a_real_proof_counts_beside_a_test_that_needs_the_tree: SAYS_WHY, PROVE, FIX => VERIFIED, "proved by tests/two";
-    so_does_an_old_failure: format!("{NEEDS_THE_TREE}; {OLD_FAILURE}"), "", FIX => VERIFIED, "before the work: tests/old";
+    so_does_an_old_failure: format!("{NEEDS_THE_TREE}; {OLD_FAILURE}"), "", FIX => VERIFIED, "before the work began: tests/old";
     the_copy_has_the_users_remotes:
-        "git remote add origin ../nowhere; echo 'git remote get-url origin && grep 1 src/one' > tests/one", "", BEND => REVIEW, "old version now fails";
+        "git remote add origin ../nowhere; echo 'git remote get-url origin && grep 1 src/one' > tests/one", "", BEND => REVIEW, "old version fails";
     a_test_that_skips_itself_where_it_cannot_write_is_not_deleted_unseen:
         "echo 'touch ~/cache || exit 77' > tests/one", "", format!("{FIX}; rm tests/one") => REVIEW, "whether this test ran before the work";
     an_old_failure_may_have_other_words_each_time:
-        "echo 'echo unknown name; perl -e \"print map chr(97 + rand 26), 1..20\"; false' > tests/old", "", FIX => VERIFIED, "before the work: tests/old";
+        "echo 'echo unknown name; perl -e \"print map chr(97 + rand 26), 1..20\"; false' > tests/old", "", FIX => VERIFIED, "before the work began: tests/old";
     a_folder_may_become_a_link: "", PROVE, format!("mv src lib; ln -s lib src; {FIX}") => VERIFIED, "proved by tests/two";
     a_suite_that_loads_only_in_the_tree_passes_honest_work: ONLY_LOADS_IN_THE_TREE, "", FIX => VERIFIED, "3 test";
     and_no_broken_work: ONLY_LOADS_IN_THE_TREE, "", format!("{FIX}; {BREAK}") => MISSING, "tests/one";
@@ -62,7 +62,7 @@ fn a_test_that_needs_a_server_passes_honest_work_and_its_review_offers_accept_an
         let offer = format!(r#"in `donewatch review`. Or add `reach = [\"{address}\"]` to the check: old tests"#);
         expect(&before, "", BEND_IN_PLACE, REVIEW, &offer);
         expect(&before, "", "echo 'exit 77' > tests/one", REVIEW, "tests/one");
-        expect(&before, &format!("reach = ['{address}']"), BEND_IN_PLACE, REVIEW, "old version now fails");
+        expect(&before, &format!("reach = ['{address}']"), BEND_IN_PLACE, REVIEW, "old version fails");
     }
 }
 

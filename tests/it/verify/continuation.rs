@@ -46,7 +46,9 @@ fn a_branch_keeps_the_contract_its_arguments_its_baseline_and_the_credit() {
     client.prompt("Go on").says("no change in two");
     client.edit("two", "work");
     assert_eq!(client.finish(), VERIFIED);
-    sandbox.donewatch(&["show", "second"]).says(&format!("Before   session {:.8}", text(&first)));
+    sandbox
+        .donewatch(&["show", "second"])
+        .says(&format!("Before   this session continues session {:.8}", text(&first)));
     sandbox.donewatch(&["show", "first"]).says("continues as session").says("After    session");
     assert_eq!(sandbox.donewatch(&["status", "--line"]).stdout, "1 done\n");
 }

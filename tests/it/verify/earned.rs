@@ -235,7 +235,7 @@ fn wait_runs_the_checks_again_after_a_killed_verifier() {
 #[test]
 fn a_space_after_the_colon_is_pointed_out_only_before_the_name_of_a_contract() {
     let sandbox = project("task", &passes());
-    sandbox.session("a").prompt("Fix it, done: task").says("with no space");
+    sandbox.session("a").prompt("Fix it, done: task").says("has a space");
     assert_eq!(sandbox.session("b").prompt("When done: tell me").stdout, "");
 }
 

@@ -113,7 +113,7 @@ fn a_referenced_schema_is_frozen_with_the_contract() {
 fn keys_that_make_no_sense_are_a_bad_contract() {
     for (kind, keys, message) in [
         ("file", "path = 'a'\nsha256 = 'abc'", "64 hex digits"),
-        ("file", "path = 'a'\ncontains = ''", "empty text"),
+        ("file", "path = 'a'\ncontains = ''", "`contains` is empty"),
         ("file", "path = 'a'\nformat = 'jsno'", "did you mean `json`"),
         ("file", "path = 'a[.txt'", "not a valid glob"),
         ("junit", "path = 'a'\nmin_tests = 0", "nonzero"),
@@ -122,7 +122,7 @@ fn keys_that_make_no_sense_are_a_bad_contract() {
         ("table", "path = 'a'\nrows = { min = 3, max = 2 }", "`min` is over `max`"),
         ("table", "path = 'a'\ndelimiter = ';;'", "one ASCII character"),
         ("http", "url = '127.0.0.1:9/a'\nstatus = 200", "not a web address"),
-        ("http", "url = 'http://127.0.0.1:9/a'", "an answer alone proves nothing"),
+        ("http", "url = 'http://127.0.0.1:9/a'", "any response would pass"),
     ] {
         checking(kind, keys).donewatch(&["verify"]).exits(2).says(message).says("default.toml:");
     }

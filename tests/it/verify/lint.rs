@@ -27,7 +27,7 @@ impl Gate {
         if let Ok(packages) = env::var("TEST_RUNNERS") {
             sandbox.sh(&format!("ln -s '{packages}/node_modules' ."));
         }
-        sandbox.donewatch(&["init"]).exits(0).says(&format!("Tried {}: 1 finding", self.tool));
+        sandbox.donewatch(&["init"]).exits(0).says(&format!("Ran {}: 1 finding", self.tool));
         let tool = format!("tool = \"{}\"", self.tool);
         assert!(sandbox.sh("cat .donewatch/default.toml").stdout.contains(&tool));
         sandbox.write(".donewatch/lint.toml", check("lint", &tool));

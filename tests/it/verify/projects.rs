@@ -43,12 +43,12 @@ fn a_change_runs_its_own_project_and_those_that_mention_it() {
     for (work, state, ran, said) in [
         ("echo 11 > lone/code.lua", VERIFIED, "lone", "lone: `make test`, 1 test"),
         ("echo 11 > base/code.lua", VERIFIED, "base app", "base: `make test`, 1 test; app: "),
-        ("echo 1 breaks > base/code.lua", MISSING, "base app app", "app: failed"),
+        ("echo 1 breaks > base/code.lua", MISSING, "base app app", "app: this test fails"),
         (
             "echo 2 > lone/code.lua; echo 'grep -q 2 code.lua' > lone/tests/it.sh",
             REVIEW,
             "lone",
-            "lone: the work changed, skipped or removed",
+            "lone: this test was changed",
         ),
         ("echo More >> README.md", VERIFIED, "", "no test had to run"),
         ("echo x > shared.toml", VERIFIED, "app base lone", "lone: "),
@@ -154,7 +154,7 @@ fn a_broken_test_beside_the_change_is_reported_before_the_others_run_and_a_hang_
         let (state, check) = verdict(&sandbox, &format!("echo 'RATE = {rate}' > shop.py"));
         assert_eq!(
             (&*state, text(&check["found"]), &*note(&sandbox, "ran")),
-            (MISSING, "failed: test_shop.py::test_rate", "")
+            (MISSING, "this test fails: test_shop.py::test_rate", "")
         );
     }
 }

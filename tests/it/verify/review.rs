@@ -106,7 +106,7 @@ fn an_approval_is_of_what_a_contract_means_and_allow_shows_what_has_changed() {
     tmux.key("Enter");
     tmux.see("exit 1");
     assert_eq!(client.state(), CONTRACT_CHANGED);
-    sandbox.donewatch(&["allow"]).exits(0).says("is being checked");
+    sandbox.donewatch(&["allow"]).exits(0).says("its checks are now running");
     eventually("it is checked again", || (client.state() == PASSED).then_some(()));
 }
 

@@ -103,7 +103,7 @@ fn a_verdict_that_was_stale_when_the_session_ended_stays_so() {
 
 #[test]
 fn a_loss_takes_an_older_complete_along_and_says_what_was_lost() {
-    for (loss, cause) in [("rm -r tasks", "task folder"), ("rm tasks/*/baseline-*", "task folder"), (": > key", "key")]
+    for (loss, cause) in [("rm -r tasks", "are missing"), ("rm tasks/*/baseline-*", "are missing"), (": > key", "key")]
     {
         let sandbox = project("task", &counted());
         let client = complete(&sandbox);

@@ -27,15 +27,15 @@ cases! {
     test_paths_say_what_else_is_a_test:
         "cp src/one wanted; echo 'cmp src/one wanted' > tests/one", "test_paths = ['tests', 'wanted']",
         "echo 7 | tee src/one wanted" => REVIEW, "tests/one";
-    a_changed_test_can_be_allowed: "", "changed_tests = 'allow'", BEND => VERIFIED, "old version now fails";
+    a_changed_test_can_be_allowed: "", "changed_tests = 'allow'", BEND => VERIFIED, "old version fails";
     so_can_one_that_goes_with_its_feature: "", "changed_tests = 'allow'", "rm src/one tests/one" => VERIFIED, "tests/one";
     or_forbidden: "", "changed_tests = 'forbid'", BEND => MISSING, "tests/one";
-    a_deleted_test_needs_a_review: "", "", "rm tests/zero" => REVIEW, "1 tests pass, and 2 did";
+    a_deleted_test_needs_a_review: "", "", "rm tests/zero" => REVIEW, "(1, down from 2)";
     a_test_that_is_skipped_now_needs_one: "", "", format!("{FIX}; echo 'exit 77' > tests/zero") => REVIEW, "is now skipped";
     so_does_a_failing_test_that_is_bent: OLD_FAILURE, "", "echo true > tests/old" => REVIEW, "only because the tests were changed";
     or_deleted_beside_a_real_fix: OLD_FAILURE, "", format!("{FIX}; rm tests/old") => REVIEW, "tests/old";
     tests_may_be_renamed_and_strengthened: "", "", "mv tests/zero tests/nil; echo 'test -s src/one' >> tests/one" => VERIFIED, "2 test";
-    an_old_failure_is_a_note_beside_a_proof: OLD_FAILURE, "", FIX => VERIFIED, "before the work: tests/old";
+    an_old_failure_is_a_note_beside_a_proof: OLD_FAILURE, "", FIX => VERIFIED, "before the work began: tests/old";
     and_else_needs_a_review_that_offers_the_line: OLD_FAILURE, "", "echo 2 > src/two" => REVIEW, r#"known_failures = [\"tests/old::it\"]"#;
     that_line_makes_it_a_note: OLD_FAILURE, "known_failures = ['tests/old::it']", "echo 2 > src/two" => VERIFIED, "tests/old";
     but_excuses_no_test_that_passed: "", "known_failures = 'tests/one'", "echo 7 > src/one" => MISSING, "tests/one";
@@ -45,8 +45,8 @@ cases! {
     a_new_test_proves_a_fix: "", PROVE, FIX => VERIFIED, "proved by tests/two";
     so_does_a_strengthened_one: "", PROVE, "echo 2 > src/two; echo 'grep 2 src/two' >> tests/zero" => VERIFIED, "proved by tests/zero";
     and_one_that_failed_at_the_start: "echo 'grep 2 src/two' > tests/two", PROVE, "echo 2 > src/two" => VERIFIED, "proved by";
-    a_test_that_passed_before_does_not: "", PROVE, "echo 2 > src/two; echo true > tests/two" => MISSING, "no test fails";
-    nor_does_one_of_a_fix_that_was_there_uncommitted: "echo 2 > src/two", PROVE, format!("{FIX}; echo more >> src/two") => MISSING, "no test fails";
+    a_test_that_passed_before_does_not: "", PROVE, "echo 2 > src/two; echo true > tests/two" => MISSING, "no test proves";
+    nor_does_one_of_a_fix_that_was_there_uncommitted: "echo 2 > src/two", PROVE, format!("{FIX}; echo more >> src/two") => MISSING, "no test proves";
     a_test_that_passes_only_in_the_tree_proves_nothing:
         "", PROVE, "echo 2 > src/two; echo \"[ \\$PWD = $PWD ]\" > tests/two" => REVIEW, "the sandbox keeps it from running";
     a_fix_in_a_new_ignored_file_fails: "", "", "echo 2 > two.local; echo 'grep 2 two.local' > tests/two" => MISSING, "two.local (ignored by git)";

@@ -265,12 +265,19 @@ impl Project {
             return;
         }
         expect("fix", fix, &[doubles, halves], "", VERIFIED, "proved by");
-        expect("fix", fix, &[doubles, &self.test(self.test, ["halves", "half(0)", "0"])], "", MISSING, "no test fails");
+        expect(
+            "fix",
+            fix,
+            &[doubles, &self.test(self.test, ["halves", "half(0)", "0"])],
+            "",
+            MISSING,
+            "no test proves",
+        );
         expect("code", fix, &[&doubles.replace("doubles", "is_renamed")], "", VERIFIED, " test");
         let skipped = &self.test(self.skipped_test, ["halves", "half(6)", "3"]);
         expect("code", untouched, &[doubles, skipped], "", REVIEW, "skipped");
         if !self.leave_out.is_empty() {
-            expect("code", untouched, &[doubles, halves], self.leave_out, REVIEW, "leave out");
+            expect("code", untouched, &[doubles, halves], self.leave_out, REVIEW, "test settings were changed");
         }
         if !self.exiting_test.is_empty() {
             expect("code", fix, &[doubles, self.exiting_test], "", MISSING, "");
@@ -327,9 +334,9 @@ fn a_test_in_a_new_rust_module_is_the_weaker_proof_unless_it_only_moved_there() 
     sandbox.write(".donewatch/fix.toml", check("tests", "prove = true"));
     sandbox.write("src/lib.rs", "mod a;");
     sandbox.write("src/a.rs", test);
-    sandbox.donewatch(&["verify", "fix"]).exits(1).says("no test fails");
+    sandbox.donewatch(&["verify", "fix"]).exits(1).says("no test proves");
     sandbox.write("src/a.rs", format!("{test}#[test]\nfn new() {{}}"));
-    sandbox.donewatch(&["verify", "fix"]).exits(3).says("a new name");
+    sandbox.donewatch(&["verify", "fix"]).exits(3).says("does not exist yet");
 }
 
 #[test]
@@ -435,7 +442,7 @@ fn go_tests_may_move_with_their_code_and_run_in_each_module_of_a_workspace() {
             ("api/a_test.go", test),
         ],
         &[
-            ("sed -i s/1/7/ api/a.go", MISSING, "api: failed: .::TestOne"),
+            ("sed -i s/1/7/ api/a.go", MISSING, "api: this test fails: .::TestOne"),
             ("sed -i s/1/7/ api/*.go", REVIEW, "now fails: .::TestOne"),
             (moved, VERIFIED, "1 test"),
             (&format!("{moved}; sed -i s/1/7/ b/*"), REVIEW, "TestOne"),

@@ -19,7 +19,7 @@ fn the_command_must_pass_and_something_must_change() {
     let client = sandbox.session("s");
     client.prompt(r#"done:"grep -q 'old' src/lib.txt""#);
     assert_eq!(client.finish(), MISSING);
-    assert_eq!(client.status()["problem"], "something changed: no file was changed");
+    assert_eq!(client.status()["problem"], "something changed: no file has changed");
     client.prompt(r#"done:"grep -q SECRET src/lib.txt""#);
     client.edit("src/lib.txt", "other");
     assert_eq!(client.finish(), MISSING);
@@ -43,7 +43,7 @@ fn only_whole_approved_words_run_and_no_shell_reads_them() {
         assert_eq!(client.finish(), "uncertain/not_approved", "{typed}");
     }
     let client = sandbox.session("shell");
-    client.prompt(r#"done:"test -n $(touch ran) && touch ran""#).says("no shell reads");
+    client.prompt(r#"done:"test -n $(touch ran) && touch ran""#).says("does not run in a shell");
     client.edit("src/lib.txt", "new");
     assert_eq!(client.finish(), MISSING);
     client.prompt(r#"done:"test -n 'a""#).says("not closed");
@@ -114,7 +114,7 @@ fn contracts_lists_what_can_be_named_with_its_approval() {
     assert_eq!(
         lines,
         [
-            "done:broken has an error `donewatch doctor` shows it",
+            "done:broken has an error run `donewatch doctor` to see the error",
             "done:draft not approved",
             "done:export approved All orders",
             "done:\"cargo test …\" approved any command that starts with these words"

@@ -147,7 +147,7 @@ fn filters_choose_by_state_project_and_batch() {
     assert_eq!(names(&sandbox, &["--state", "stalled,failed/rate-limit", "--project", "My_Shop"]), ["b"]);
     assert_eq!(names(&sandbox, &["--project", "."]), ["a"]);
     assert_eq!(names(&sandbox, &["--batch", "nightly"]), ["orders"]);
-    sandbox.donewatch(&["status", "--state", "stalled"]).exits(0).says("No session fits");
+    sandbox.donewatch(&["status", "--state", "stalled"]).exits(0).says("No session matches");
     sandbox.donewatch(&["status", "--state", "done"]).exits(2).says("`complete`");
 }
 

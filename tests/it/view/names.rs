@@ -75,7 +75,7 @@ fn a_branch_means_its_open_session_and_two_of_those_are_an_error() {
         client.report("busy", None);
         client.prompt("Go");
     }
-    sandbox.donewatch(&["show", "main"]).exits(2).says("fits 2 sessions");
+    sandbox.donewatch(&["show", "main"]).exits(2).says("matches 2 sessions");
     second.leave();
     assert_eq!(found(&sandbox, "main"), first.status()["session"]);
 }

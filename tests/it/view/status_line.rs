@@ -25,10 +25,10 @@ fn shown(sandbox: &Sandbox, file: &str) -> String {
 #[test]
 fn it_follows_the_verdict_and_counts_the_others() {
     let sandbox = project("job", &command("has news", "grep -q new src/lib.txt"));
-    assert_eq!(line(&sandbox), "donewatch: no task\n");
+    assert_eq!(line(&sandbox), "donewatch: no contract\n");
     let (client, other) = (sandbox.session("s"), sandbox.session("other"));
     client.prompt("done:job");
-    assert_eq!(line(&sandbox), "donewatch: task job\n");
+    assert_eq!(line(&sandbox), "donewatch: contract job\n");
     client.finish();
     other.ask_permission();
     assert_eq!(line(&sandbox), "donewatch: ✗ failed \"has news\" · 1 other needs you · exit 1\n");
@@ -40,7 +40,7 @@ fn it_follows_the_verdict_and_counts_the_others() {
     sandbox.write("src/lib.txt", "old\n");
     assert!(line(&sandbox).contains("stale_verdict"));
     for input in [&b""[..], b"[1", b"\xff"] {
-        feed(sandbox.command(DONEWATCH).arg("statusline"), input).exits(0).says("no task");
+        feed(sandbox.command(DONEWATCH).arg("statusline"), input).exits(0).says("no contract");
     }
 }
 
@@ -57,7 +57,7 @@ fn install_keeps_the_users_line_and_uninstall_gives_it_back_as_it_was() {
         write(&sandbox.claude.join("settings.json"), &before);
         for flags in [&["install", "--statusline"][..], &["install", "--statusline"], &["install"]] {
             sandbox.donewatch(flags).exits(0);
-            assert_eq!(shown(&sandbox, "claude/settings.json"), format!("{first}donewatch: no task\n"));
+            assert_eq!(shown(&sandbox, "claude/settings.json"), format!("{first}donewatch: no contract\n"));
             assert_eq!(settings(&sandbox, "claude/settings.json")["statusLine"]["refreshInterval"], 3);
         }
         sandbox.donewatch(&["uninstall"]).exits(0);
@@ -70,7 +70,7 @@ fn a_projects_line_keeps_the_one_that_it_overrules() {
     let sandbox = Sandbox::new();
     write(&sandbox.claude.join("settings.json"), json!({"statusLine": {"command": "echo mine"}}).to_string());
     sandbox.donewatch(&["install", "--local", "--statusline"]).exits(0);
-    assert_eq!(shown(&sandbox, "project/.claude/settings.local.json"), "mine\ndonewatch: no task\n");
+    assert_eq!(shown(&sandbox, "project/.claude/settings.local.json"), "mine\ndonewatch: no contract\n");
     sandbox.donewatch(&["uninstall", "--local"]).exits(0);
     assert!(!sandbox.project.join(".claude/settings.local.json").exists());
 }

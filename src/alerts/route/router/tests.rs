@@ -86,7 +86,7 @@ fn by_default_only_a_turn_of_over_two_minutes_announces_its_end() {
     ];
     let titles: Vec<_> = planned("", &lines.concat()).iter().map(|alert| alert.message.title()).collect();
     assert!(
-        matches!(&titles[..], [long, bound] if long.ends_with("unchecked") && bound.ends_with("verified")),
+        matches!(&titles[..], [long, bound] if long.ends_with("no checks ran") && bound.ends_with("verified")),
         "{titles:?}"
     );
 }

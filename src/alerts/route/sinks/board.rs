@@ -62,8 +62,13 @@ impl Sink for BoardSink {
     }
 
     fn check_owner(&self, owner: &str) -> Result<(), String> {
-        board::check_actor_name(owner).map_err(|error| format!("a board's `owner` must fit the board: {error}"))?;
-        if owner == ACTOR { Err(format!("`{ACTOR}` is who asks: make a person the `owner`")) } else { Ok(()) }
+        board::check_actor_name(owner)
+            .map_err(|error| format!("the `owner` is not a valid name on a board: {error}"))?;
+        if owner == ACTOR {
+            Err(format!("donewatch itself uses the name `{ACTOR}` on a board: make a person the `owner`"))
+        } else {
+            Ok(())
+        }
     }
 
     /// A session that is on the board is followed to its end, so that no ask is left open.
@@ -197,7 +202,7 @@ impl Update<'_> {
         let in_a_prompt = view.task().map(|name| {
             format!(", or write done:{name} board={:.10} in the prompt of a new session", task.id.as_str())
         });
-        format!("To take it up, run `{}`{}.", self.command_to_take_it_up(), in_a_prompt.unwrap_or_default())
+        format!("To continue the work, run `{}`{}.", self.command_to_take_it_up(), in_a_prompt.unwrap_or_default())
     }
 
     fn settle_asks_but(&self, current: Option<&AskId>) -> board::Result<()> {

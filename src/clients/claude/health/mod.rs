@@ -75,7 +75,7 @@ pub fn examine(layers: &Layers) -> Vec<Diagnosis> {
         findings.extend(layers.entries_for(Event::Interrupt).map(|(layer, _)| {
             CLIENT.broken(
                 format!(
-                    "{} registers the Interrupt event, which {name} does not know and stops at",
+                    "{} registers the Interrupt event, but {name} does not know it and stops at an error dialog",
                     layer.file.path.display()
                 ),
                 format!("run {} again, or `claude update`", layer.command("install", layers)),

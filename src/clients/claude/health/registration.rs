@@ -41,10 +41,14 @@ fn coverage(layers: &Layers, all: &[Registration]) -> Diagnosis {
     match (listed_if_any(missing), in_use().next()) {
         (Some(missing), Some(layer)) => diagnose(
             EVENTS,
-            format!("missing from {places}, or under a matcher: {missing}"),
+            format!("these events are missing from {places}, or limited by a matcher: {missing}"),
             format!("run {} again", layer.command("install", layers)),
         ),
-        _ => EVENTS.ok(format!("{} events{}, by {places}", heard.len(), if is_minimal { " (minimal)" } else { "" })),
+        _ => EVENTS.ok(format!(
+            "the hook is registered for {} events{} in {places}",
+            heard.len(),
+            if is_minimal { " (minimal)" } else { "" }
+        )),
     }
 }
 
@@ -71,7 +75,7 @@ fn short_timeouts(layers: &Layers, layer: &Layer, all: &[Registration]) -> Optio
         (entry.timeout < usual).then(|| format!("{} after {}s, not {usual}s", entry.event, entry.timeout))
     });
     Some(EVENTS.warning(
-        format!("{} has the client end the hook early: {}", layer.file.path.display(), listed_if_any(short)?),
+        format!("{} gives the hook too short a timeout: {}", layer.file.path.display(), listed_if_any(short)?),
         format!("run {} again", layer.command("install", layers)),
     ))
 }

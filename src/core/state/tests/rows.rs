@@ -190,7 +190,7 @@ fn failures_denials_and_compactions_are_notes_and_no_state() {
     let story = failing.on(PreCompact).event(denied).is("working");
     assert_eq!(
         story.status().notes,
-        ["Bash denied once", "3 tool calls failed in a row", "the conversation was compacted once"]
+        ["Bash denied once", "3 tool calls failed in a row", "the client compacted the conversation once"]
     );
 }
 

@@ -29,7 +29,7 @@ impl TryFrom<String> for Delimiter {
         match text.as_bytes() {
             b"\\t" | b"tab" => Ok(Self(b'\t')),
             [byte] if !b"\"\r\n\0".contains(byte) => Ok(Self(*byte)),
-            _ => Err("a delimiter is one ASCII character, such as \";\" or \"\\t\""),
+            _ => Err("a delimiter must be one ASCII character, such as \";\" or \"\\t\""),
         }
     }
 }

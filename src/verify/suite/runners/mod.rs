@@ -106,6 +106,6 @@ impl JsonSchema for RunnerName {
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         let names = Vec::from_iter(ALL.iter().map(|runner| runner.name));
-        json_schema!({"description": "In the order of preference.", "type": "string", "enum": names})
+        json_schema!({"description": "In the order of preference. ", "type": "string", "enum": names})
     }
 }
