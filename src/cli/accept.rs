@@ -1,4 +1,4 @@
-//! `donewatch accept`: a person has the last word.
+//! `donewatch accept`: lets a person accept work, whatever its checks found.
 
 use std::io;
 
@@ -53,7 +53,7 @@ pub fn require_a_person(command: &str) -> Result<()> {
         .map_or(Ok(()), |client| bail!("only a person can accept work: run `donewatch {command}` outside {client}"))
 }
 
-/// Tells of the sessions other than `told`, and commits those that are tasks of a batch.
+/// Reports each settled session except `told`, and commits the work of all that are tasks of a batch.
 pub fn deliver(reader: &SessionReader, settled: &[SessionView], told: Option<SessionId>) -> Result<Exit> {
     let mut exit = Exit::SUCCESS;
     for view in settled {
@@ -74,14 +74,14 @@ pub fn deliver(reader: &SessionReader, settled: &[SessionView], told: Option<Ses
     Ok(exit)
 }
 
-/// Returns the session, and then the others that waited only on the same findings.
+/// Accepts a session's work. Returns that session, followed by the others that waited only on the same findings.
 pub fn accept(reader: &SessionReader, id: SessionId, why: &str) -> Result<Vec<SessionView>> {
     let settled = [vec![reader.accept(id, why)?], reader.apply_acceptances()?].concat();
     tell_the_watcher(reader, &settled)?;
     Ok(settled)
 }
 
-/// However long ago they ended, the board must now hear of them.
+/// Makes the watcher look at these sessions again, so that the board is updated however long ago they ended.
 pub fn tell_the_watcher(reader: &SessionReader, settled: &[SessionView]) -> io::Result<()> {
     settled.iter().try_for_each(|view| {
         reader.store.index().mark_open(view.id)?;
@@ -111,7 +111,8 @@ fn forget(remembered: &Acceptances, ids: &[String]) -> Result<Exit> {
     Ok(Exit::SUCCESS)
 }
 
-/// The end of a sentence that says that work is accepted. A person must not overrule a failure unawares.
+/// Returns a clause that names the failed checks, for the end of a sentence saying that work is accepted.
+/// A person must not overrule a failure without knowing it.
 pub fn despite_failures(report: &VerdictReport) -> String {
     listed_if_any(report.verdict().failed().map(|check| format!("\"{}\"", plain(check))))
         .map(|checks| format!(", although it failed the check {checks}"))

@@ -1,4 +1,4 @@
-//! `donewatch ack`: "I know about this one."
+//! `donewatch ack`: marks a session as seen, which silences its current alert.
 
 use anyhow::Result;
 

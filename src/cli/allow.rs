@@ -77,7 +77,7 @@ pub fn run(args: Args) -> Result<Exit> {
     Ok(exit)
 }
 
-/// Returns false where the person says no.
+/// Shows a contract and approves it, asking first if `asks` is set. Returns false if the person says no.
 pub fn allow(tree: &WorkTree, task: &str, asks: bool) -> Result<bool> {
     let (contract, store): (Contract, _) = (load_existing(&ContractFolders::of(tree), task)?, Store::locate()?);
     let is_approved = approved_at(&store, tree, &contract.frozen).is_some();
@@ -157,7 +157,7 @@ fn print_commands(contract: &Contract) -> Result<()> {
     for (what, name, line) in services
         .chain(contract.checks.iter().filter_map(|check| Some(("check", &check.name, check.spec.needs().command?))))
     {
-        // Spelt out and not dropped: the user must see all that will run.
+        // Escape unprintable characters rather than drop them, since the user must see all that will run.
         let spelt = |c: char| match c {
             '\n' => "\n      ".to_owned(),
             c if plain(&c.to_string()).is_empty() || c.is_control() => c.escape_default().to_string(),

@@ -1,4 +1,4 @@
-//! `donewatch batch`: a list of tasks in, verified branches out.
+//! `donewatch batch`: runs a list of tasks, and commits each verified one to its own branch.
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
@@ -81,7 +81,7 @@ pub fn run(args: Args) -> Result<Exit> {
         board: args.board.clone().zip(args.actor.clone()),
     };
     let mut plan = Plan::read(origin, &reader.store)?;
-    // Messages have named the file as it was typed. A later command may run in another folder.
+    // Messages so far name the file as it was typed. Make it absolute, since a later command may run in another folder.
     plan.origin.file = args.file.as_ref().map(std::path::absolute).transpose()?.map(StoredPath);
     plan.keys.parallel = args.parallel.or(plan.keys.parallel);
     let given = GivenClient {
@@ -171,7 +171,7 @@ fn without_a_client(args: &Args, plan: &Plan, reader: &SessionReader) -> Result<
     Ok(is_met)
 }
 
-/// A live line for each running task on a terminal, and its news as plain lines everywhere.
+/// Shows a live line for each running task on a terminal. A task's news is printed as plain lines, terminal or not.
 struct Lines(MultiProgress);
 
 struct TaskLine<'a> {

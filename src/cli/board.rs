@@ -222,7 +222,7 @@ fn required<'a>(flag: &str, name: &'a Option<String>) -> Result<&'a str> {
     name.as_deref().filter(|name| !name.is_empty()).ok_or_else(|| Error::Invalid(format!("Pass {flag} <name>.")))
 }
 
-/// Never fails, so that a word gets the same message from [`at_least`] as a number out of range.
+/// Parses a number, or returns NaN, so that [`at_least`] gives a word the same message as a number out of range.
 fn number(text: &str) -> Result<f64, Infallible> {
     Ok(text.trim().parse().unwrap_or(f64::NAN))
 }
@@ -234,7 +234,7 @@ fn at_least(minimum: f64, flag: &str, value: f64) -> Result<f64> {
     Err(Error::Invalid(format!("{flag} must be a finite number >= {minimum}.")))
 }
 
-/// A reader that has gone away, as `head` does, is no error.
+/// Prints a line. A closed pipe, as after `head`, is not an error.
 fn print(output: &str) -> Result<()> {
     match writeln!(io::stdout(), "{output}") {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),

@@ -7,7 +7,7 @@ use clap_complete::env::Shells;
 use super::exit::Exit;
 use super::output;
 
-/// The script sets it when it asks.
+/// The environment variable that the completion script sets when it asks donewatch for candidates.
 pub const VARIABLE: &str = "DONEWATCH_COMPLETE";
 
 /// Print tab completion for a shell
@@ -23,7 +23,7 @@ pub fn run(Args { shell }: Args) -> Result<Exit> {
     let (shells, mut script) = (Shells::builtins(), Vec::new());
     let completer = shells.completer(&shell.to_string()).context("there is no completion for that shell")?;
     completer.write_registration(VARIABLE, "donewatch", "donewatch", "donewatch", &mut script)?;
-    // As a file in zsh's fpath, the script is itself called to complete.
+    // When the script is a file in zsh's fpath, zsh calls the script itself as the completion function.
     if shell == Shell::Zsh {
         script.extend(b"[[ $funcstack[1] != _donewatch ]] || _clap_dynamic_completer_donewatch \"$@\"");
     }

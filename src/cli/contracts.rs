@@ -1,4 +1,4 @@
-//! `donewatch contracts`: what a prompt can name here.
+//! `donewatch contracts`: lists the contracts and commands that a prompt can name in this repository.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -31,7 +31,7 @@ pub struct Args {
 #[derive(Default, Serialize)]
 struct Entry {
     name: Option<String>,
-    /// The start of the commands that may be typed.
+    /// An approved prefix. A prompt may name any command that starts with these words.
     command: Option<String>,
     description: Option<String>,
     approved: bool,

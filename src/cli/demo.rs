@@ -1,4 +1,4 @@
-//! `donewatch demo`: the main job, with no client, key or network.
+//! `donewatch demo`: shows what donewatch does, and needs no client, key or network.
 
 use anstyle::Style;
 use anyhow::Result;

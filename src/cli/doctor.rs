@@ -1,4 +1,4 @@
-//! `donewatch doctor`: the health of the whole chain.
+//! `donewatch doctor`: checks every step from the client's hook to the alert.
 
 use std::io::{self, IsTerminal};
 

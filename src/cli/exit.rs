@@ -9,7 +9,7 @@ pub struct Exit(u8);
 
 impl Exit {
     pub const SUCCESS: Self = Self(0);
-    /// What was asked about does not hold.
+    /// The condition that the command tested does not hold, such as that the work is complete.
     pub const UNMET: Self = Self(1);
     /// The call, the contract or the settings are at fault.
     pub const BAD_CALL: Self = Self(2);

@@ -1,4 +1,4 @@
-//! `donewatch gc`: retention, by hand.
+//! `donewatch gc`: removes old sessions on demand.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The commands by which donewatch starts itself for a piece of work. They are not for people.
+//! The hidden commands that donewatch runs in a child process of its own. They are not for people.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! Serves a `HookRequest`. Its output is protocol, and it is no command for people.
+//! Serves a `HookRequest`. This command is not for people: its output follows the client's hook protocol.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -20,7 +20,7 @@ use crate::verify::judge::{Trigger, Verification};
 use crate::verify::task::{TaskFolder, gate, note_write_times, sentences_of};
 use crate::view::plain;
 
-/// A tool call waits while the writes are noted.
+/// The time limit for noting writes, during which a tool call has to wait.
 const NOTE_LIMIT: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply) -> Result<()> {
-    // The client kills a hook that is too slow, or at Esc, and then hears nothing more from it.
+    // The client kills a hook that is too slow, or when the user presses Esc, and then ignores its answer.
     let hook = parent_pid();
     let is_cancelled = &|| parent_pid() != hook;
     let input = kind.has_input().then(|| serde_json::from_reader(io::stdin().lock())).transpose()?;
@@ -74,7 +74,7 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
                 thread::sleep(NOTE_LIMIT);
                 process::exit(0)
             });
-            // Without the note, the times of the files still tell most.
+            // An error is ignored, since the files' modification times still identify most authors.
             let _ = note_write_times(store, &cwd.unwrap_or_default(), id);
         }
         RequestKind::Stop => {
@@ -83,7 +83,7 @@ fn serve(store: &Store, Args { client, kind, id, cwd }: Args, reply: &mut Reply)
             let is_gated = store.has_flag(id, Flag::Gate);
             let judged = is_gated.then(|| gate.run()).transpose()?.flatten();
             reply.send_back = judged.filter(|judged| judged.sent_back).map(|judged| judged.report.feedback());
-            // The end of a job may bring no later Stop.
+            // A background job may end without another Stop event, so start a verifier that waits for the jobs.
             if !is_gated || (reply.send_back.is_none() && JournalReader::read(store, id)?.session.has_jobs()) {
                 HookRequest::new(RequestKind::Verify, id, cwd.unwrap_or_default()).send(client)?;
             }

@@ -63,14 +63,14 @@ fn write_batch(file: &Path) -> Result<Exit> {
     Ok(Exit::SUCCESS)
 }
 
-/// The work tree, or the package in it that holds the current folder.
+/// Returns the work tree. If the current folder is inside one of its packages, that package is the root.
 pub fn tree_for_contracts() -> Result<WorkTree> {
     let (mut tree, here) = (WorkTree::current()?, std::env::current_dir()?.canonicalize()?);
     tree.root = package_around(&here, &tree.root).map_or(tree.root.clone(), Path::to_owned);
     Ok(tree)
 }
 
-/// Writes the contract, approves it unless an agent has called, and returns its name.
+/// Writes the contract and returns its name. It also approves the contract, unless an agent ran the command.
 pub fn create_contract(tree: &WorkTree, chosen: Option<Recipe>) -> Result<String> {
     let folders = ContractFolders::of(tree);
     let task = chosen.map_or(DEFAULT_TASK.into(), |recipe| recipe.to_string());
@@ -105,7 +105,7 @@ fn write_contract(chosen: Option<Recipe>) -> Result<Exit> {
     Ok(Exit::SUCCESS)
 }
 
-/// False if the file is there already.
+/// Writes a new contract file. Returns false if the file exists already.
 fn create(root: &Path, name: &str, text: &str) -> Result<bool> {
     fs_err::create_dir_all(root.join(FOLDER))?;
     match fs_err::File::create_new(root.join(FOLDER).join(name)) {

@@ -68,7 +68,8 @@ pub fn install(Install { minimal, telemetry, statusline, place, client }: Instal
     install_for(client, InstallOptions { scope: place.scope(), minimal, telemetry, status_line: statusline })
 }
 
-/// With no client, for each that is on the PATH. One that fails does not keep the others from their hook.
+/// Installs the hook for the client `only`, or else for each client on the PATH.
+/// If one client fails, the others still get their hook.
 pub fn install_for(only: Option<&'static dyn Client>, options: InstallOptions) -> Result<Exit> {
     hook_program()?;
     copy_packaged_programs()?;
@@ -107,9 +108,9 @@ pub fn uninstall(Uninstall { place, client }: Uninstall) -> Result<Exit> {
         output::print(plain(&other.installer().uninstall(place.scope())?))?;
     }
     output::print(plain(&client.installer().uninstall(place.scope())?))?;
-    // Only the first client is set up to export.
+    // Only the default client is set up to export telemetry, so the receiver is unused once that is uninstalled.
     let is_unused = place.scope() == Scope::User && client.facts().name == DEFAULT_CLIENT.facts().name;
-    // A slip in config.toml must not stand in the way of leaving.
+    // An error in config.toml must not prevent uninstalling.
     let receiver = Settings::load().ok().and_then(|settings| settings.telemetry).filter(|_| is_unused);
     if receiver.map(|receiver| receiver.remove_from_config()).transpose()? == Some(true) {
         output::print("Turned the telemetry receiver off.")?;

@@ -161,7 +161,7 @@ impl Command {
     }
 }
 
-/// The commands that are for people. Completions would offer the hidden ones too.
+/// Builds the command line without its hidden commands, which completions would otherwise offer.
 fn manual() -> clap::Command {
     let all = Cli::command();
     let top = clap::Command::new("donewatch").version(env!("CARGO_PKG_VERSION"));
@@ -185,7 +185,7 @@ pub fn main() -> ExitCode {
         }),
         Err(usage) => {
             let _ = usage.print();
-            // To the board's callers, 2 means that an ask was declined.
+            // A usage error of `board` exits 1, because to its callers 2 means that an ask was declined.
             let is_board = std::env::args_os().nth(1).is_some_and(|command| command == "board");
             match (usage.use_stderr(), is_board) {
                 (false, _) => Exit::SUCCESS.into(),

@@ -1,4 +1,4 @@
-//! `donewatch next`: the way to the session that has waited longest.
+//! `donewatch next`: goes to the session that has waited longest.
 
 use anyhow::Result;
 

@@ -1,4 +1,5 @@
-//! Standard output and error. Colour is dropped for a pipe, a pipe that closed is no error, and only a terminal shows progress.
+//! Writes to standard output and standard error.
+//! Colour is dropped for a pipe, a closed pipe is not an error, and progress is shown only on a terminal.
 
 use std::error::Error;
 use std::fmt::Display;
@@ -23,7 +24,8 @@ pub fn print_json(value: &impl Serialize) -> io::Result<()> {
     print(serde_json::to_string_pretty(value)?)
 }
 
-/// Only an excerpt of a file has several lines. A name in any other message cannot start one.
+/// Prints an error with its causes.
+/// Only an excerpt of a file keeps its line breaks, so that a name in any other message cannot start a new line.
 pub fn complain(error: &anyhow::Error) {
     let shown = |cause: &(dyn Error + 'static)| match cause.downcast_ref() {
         Some(Excerpt(text)) => Vec::from_iter(text.lines().map(plain)).join("\n"),
@@ -32,7 +34,7 @@ pub fn complain(error: &anyhow::Error) {
     remark(format_args!("error: {}", Vec::from_iter(error.chain().map(shown)).join(": ")));
 }
 
-/// A line for the person, and not for whatever reads the output.
+/// Prints a line to standard error, for the person rather than for a program that reads the output.
 pub fn remark(text: impl Display) {
     let _ = writeln!(anstream::stderr(), "{text}");
 }

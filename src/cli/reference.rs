@@ -70,7 +70,7 @@ fn the_reference_of_commands_is_current_and_each_command_has_a_group() {
     assert_current("commands.md", &page);
 }
 
-/// The named type that a key has, if any.
+/// Returns the schema of the named type that a key refers to, or null if it refers to none.
 fn type_of<'a>(key: &'a Value, root: &'a Value) -> &'a Value {
     let reference = [key, &key["anyOf"][0], &key["allOf"][0]].into_iter().find_map(|it| it["$ref"].as_str());
     reference.and_then(|reference| root.pointer(&reference[1..])).unwrap_or(&Value::Null)

@@ -162,7 +162,8 @@ fn choose(has_an_agent: bool) -> Result<Choice> {
     choice
 }
 
-/// The agent has chosen the names in the finding, and they must not name a task in the person's prompt.
+/// Words the reply that rejects a finding. The agent chose the names in the finding, so any `done:` there loses its
+/// colon, or it would select a contract in the person's prompt.
 fn remark_on(finding: &Finding, wish: &str) -> String {
     let finding = pattern("(?i)(done ?):").replace_all(&finding.message, "$1 ");
     format!("I do not accept this ({finding}). {wish}").trim().into()

@@ -1,4 +1,4 @@
-//! How commands find sessions: the reader of those that only look, and the argument that names a session.
+//! Helps commands find sessions: a reader for the commands that only look, and the argument that names a session.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -10,7 +10,7 @@ use crate::observe::sessions::{SessionReader, as_one_word};
 use crate::storage::config::Settings;
 use crate::storage::journal::Store;
 
-/// A slip in the settings must not hide a session that waits.
+/// Returns a reader even if the settings have an error, and warns of it. The error must not hide a waiting session.
 pub fn lenient_reader(warn: impl FnOnce(String)) -> io::Result<SessionReader> {
     let settings = Settings::load().and_then(Routes::of).map(|config| config.settings).unwrap_or_else(|error| {
         warn(format!("warning: the settings are ignored: {error:#}"));

@@ -65,7 +65,8 @@ pub fn run(Args {}: Args) -> Result<Exit> {
     Ok(installed)
 }
 
-/// A contract that came with the repository runs its commands as the user, so the user must say yes to it.
+/// Whether the contract is approved, after asking the user if that is possible.
+/// A contract that came with the repository runs its commands as the user, so it needs their consent.
 fn is_approved(tree: &WorkTree, contract: &Contract) -> Result<bool> {
     let can_ask = io::stdin().is_terminal() && enclosing_client().is_none();
     Ok(approved_at(&Store::locate()?, tree, &contract.frozen).is_some()

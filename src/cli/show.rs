@@ -14,7 +14,7 @@ use crate::view;
 use crate::view::checks::styled_diff;
 use crate::view::{SessionDetail, Timeline, plain};
 
-/// Of the timeline, where no terminal says otherwise.
+/// The width of the timeline, unless the terminal is narrower.
 const WIDTH: u16 = 100;
 
 /// Show one session in detail: its state, its checks and its history

@@ -90,7 +90,7 @@ pub fn list(mut views: Vec<SessionView>, elsewhere: Vec<Value>, as_json: bool, i
     if !elsewhere.is_empty() {
         rows.sort_by_key(|row| row.group);
     }
-    // A replay has a time of its own.
+    // Take the time from the views, since a replay has its own clock.
     let now = views.last().map_or_else(now, |view| view.at).wall;
     output::print(if rows.is_empty() { if_none.into() } else { view::table(&rows, now, view::terminal_width()) })
 }

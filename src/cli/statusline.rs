@@ -1,4 +1,4 @@
-//! `donewatch statusline`: the verdict, inside the session.
+//! `donewatch statusline`: prints a session's verdict for the client's status line.
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
@@ -36,7 +36,7 @@ pub struct Args {
     added: Option<String>,
 }
 
-/// The client shows nothing of a command that fails, so trouble is a line like any other.
+/// Prints the status line. An error is printed in its place, since the client shows nothing of a command that fails.
 pub fn run(args: Args) -> Result<Exit> {
     let mut input = Vec::new();
     if !io::stdin().is_terminal() {
@@ -49,13 +49,14 @@ pub fn run(args: Args) -> Result<Exit> {
         )
         .unwrap_or_default();
     let ours = own_line(&input).unwrap_or_else(|error| plain(&format!("donewatch: {error:#}")));
-    // The client reads through a pipe, and shows colour all the same.
+    // The client reads through a pipe but still shows colour, so only `NO_COLOR` turns it off.
     let ours = if variable("NO_COLOR").is_some() { strip_str(&ours).to_string() } else { ours };
     let _ = writeln!(io::stdout(), "{}", format!("{}\n{ours}", theirs.trim_end()).trim_start_matches('\n'));
     Ok(Exit::SUCCESS)
 }
 
-/// The client calls this on donewatch's timer too. The user's line runs only when the client has news, as it did without donewatch.
+/// Runs the user's own status line only if the client's input has changed, and otherwise returns its last output.
+/// The client also calls on donewatch's timer, which must not make the user's command run more often.
 fn users_line_if_due(line: &str, input: &[u8]) -> Option<String> {
     const MAX_SESSIONS: usize = 64;
     let mut sent: Value = serde_json::from_slice(input).unwrap_or_default();

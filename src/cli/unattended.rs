@@ -49,7 +49,7 @@ pub struct Console {
     client: &'static dyn Client,
     cutoff: Cutoff,
     spinner: ProgressBar,
-    /// Goes before each piece of news, since the runs of a batch share a terminal.
+    /// The name that prefixes each progress message, since the runs of a batch share a terminal.
     speaker: String,
     json: bool,
     junit: Option<File>,
@@ -62,7 +62,7 @@ impl Options {
         Ok(GivenClient { agent, program: self.client.clone(), arguments: self.client_args.clone() })
     }
 
-    /// The files are opened first: a bad path must not show only once the work is paid for.
+    /// Opens the output files before the run starts, so that a bad path is reported before the work is paid for.
     pub fn open(self, name: Option<&str>, usual: &'static dyn Client) -> Result<(Console, ClientCommand)> {
         let agent = chosen_client(self.agent, self.client.as_deref())?.unwrap_or(usual);
         let facts = agent.facts();

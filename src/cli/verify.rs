@@ -77,7 +77,7 @@ pub enum Format {
     Proof,
 }
 
-/// The last is the proof, where there is no session.
+/// The report, state and reason, and then the proof as Markdown. Only `--format proof` without a session has a proof.
 type Outcome = (VerdictReport, State, Option<Reason>, Option<String>);
 
 pub fn run(args: Args) -> Result<Exit> {

@@ -16,7 +16,7 @@ use crate::verify::task::BatchFolder;
 use crate::view::{BatchSummary, plain, tally};
 
 const POLL: Duration = Duration::from_millis(200);
-/// A batch that was started a moment ago has yet to say so.
+/// The least time to wait for a batch, since one that was started a moment ago does not yet show as running.
 const STARTUP: Duration = Duration::from_secs(1);
 
 /// Wait until a session stops working, and print its state
@@ -62,7 +62,7 @@ pub fn run(args: Args) -> Result<Exit> {
     }
 }
 
-/// That of `donewatch batch`, else the runs that were given its name.
+/// Waits for the batch that `donewatch batch` runs under this name, or else for the runs started with `--batch NAME`.
 fn for_batch(reader: &SessionReader, name: &str, timeout: Option<Duration>) -> Result<Exit> {
     let (began, here) = (Instant::now(), WorkTree::current().ok().map(|tree| tree.repository));
     let filter = Filter { batch: Some(name.into()), ..Filter::default() };

@@ -15,16 +15,16 @@ use crate::work::tree::Changes;
 pub struct BranchWork {
     pub tree: WorkTree,
     pub branch: Option<String>,
-    /// The one that was named, or else the latest that worked here.
+    /// The session that was named, or else the latest one that worked here.
     pub session: Option<SessionView>,
-    /// The commit that the work began at. None where the session's latest task is all of it.
+    /// The commit at which the work began. It is `None` if the session's latest task is all of the work.
     pub base: Option<String>,
     is_on_the_default_branch: bool,
     pieces: Vec<Piece>,
     scratch: TemporaryFolder,
 }
 
-/// The work tree in which a branch is checked out.
+/// Returns the work tree in which `branch` is checked out.
 fn checkout_of(git: &Git, branch: &str) -> Option<PathBuf> {
     let listed =
         git.text(&["for-each-ref", "--format=%(refname) %(worktreepath)", &format!("refs/heads/{branch}")]).ok()?;
@@ -32,7 +32,8 @@ fn checkout_of(git: &Git, branch: &str) -> Option<PathBuf> {
 }
 
 impl BranchWork {
-    /// `name` is a session or a branch. None means the branch that is checked out here.
+    /// Finds the work of the session or branch called `name`.
+    /// With no name, it takes the branch that is checked out here.
     pub fn named(reader: &SessionReader, name: Option<&str>) -> Result<Self> {
         let here = WorkTree::current()?;
         let with_names = |id| {
@@ -108,13 +109,14 @@ impl BranchWork {
         CheckedFolder { root: self.tree.root.clone(), scratch: self.scratch.path.clone() }
     }
 
-    /// Whether the session has changed a file, by its path from the root.
+    /// Whether the session has changed this file. `path` is relative to the tree's root.
     pub(super) fn is_the_sessions(&self, path: &Path) -> bool {
         let from_the_top = relative(top_of(&self.tree.root), &resolve(&self.tree.root, path));
         self.pieces.iter().any(|piece| piece.files.contains(&*from_the_top))
     }
 
-    /// What differs from the base. On the default branch that is only what the session has changed, and elsewhere all but stray files.
+    /// Returns the changes since the base. On the default branch, only the session's changes count.
+    /// Elsewhere all count, except untracked files that need no test and that the session did not write.
     pub(super) fn changes(&self) -> Result<Changes> {
         let place = self.place();
         let mut changes =
@@ -132,7 +134,7 @@ impl BranchWork {
         if self.base.is_none() {
             return task_diff(&folder, |_| true);
         }
-        // The turn that is under way has had no verdict, so its files are in no piece yet.
+        // The turn that is under way has no verdict yet, so no `Piece` lists its files. Add them from the task's diff.
         let whole = self.changes()?;
         Ok(diff_of(&whole, &self.place(), |_| true)
             + &task_diff(&folder, |path| !whole.files.contains_key(path)).unwrap_or_default())

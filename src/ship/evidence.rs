@@ -1,4 +1,5 @@
-//! The proof of a branch. A session's verdict serves where it has seen all of the branch's work, and else the checks run on the whole.
+//! Builds the proof of a branch. It uses a session's verdict if that covers all of the branch's work, and otherwise
+//! runs the checks on the whole branch.
 
 use std::path::PathBuf;
 
@@ -22,7 +23,7 @@ use crate::view::proof::Proof;
 use crate::work::baseline::{Baseline, untracked_outputs};
 use crate::work::tree::{Change, Changes};
 
-/// Each work tree has one.
+/// The most branch reports that are kept. Each work tree has one.
 const MAX_STORED: usize = 64;
 
 pub fn proof_of(reader: &SessionReader, work: &BranchWork, on_check: &dyn Fn(&str)) -> Result<Proof> {
@@ -111,14 +112,15 @@ fn stored_file(store: &Store, tree: &WorkTree) -> PathBuf {
     store.root().join("proofs").join(&sha256_hex(tree.root.as_os_str().as_encoded_bytes())[..16])
 }
 
-/// What the checks last found on the whole of the branch in this work tree.
+/// Returns the stored report from the last time that the whole branch in this work tree was checked.
 pub fn stored_branch_report(store: &Store, tree: &WorkTree) -> Option<VerdictReport> {
     let mut report = read_json(&stored_file(store, tree)).ok()?;
     Acceptances::of(store, tree).apply_to(&mut report);
     Some(report)
 }
 
-/// By the default contract, which is the one that holds for any work. Without one, by that of the session's latest task.
+/// Checks the whole branch against the default contract, which applies to any work.
+/// If there is none, it uses the contract of the session's latest task.
 fn check_the_whole(
     reader: &SessionReader,
     work: &BranchWork,
@@ -139,7 +141,7 @@ fn check_the_whole(
         ))
     };
     let (key, changes) = (observe()?, work.changes()?);
-    // A failure may have been the machine's, so it is tried again.
+    // A stored failure is not reused, since the machine may have caused it.
     let still_holds = |report: &VerdictReport| {
         report.tree == key && matches!(report.reason(), Reason::Verified | Reason::Accepted | Reason::NeedsReview)
     };
@@ -177,7 +179,7 @@ fn check_the_whole(
     })
 }
 
-/// The commit that a batch made of the session's last verdict, and where the work began.
+/// Returns the commit that a batch made of the session's last checked work, and the commit where that work began.
 fn delivery_of(store: &Store, view: &SessionView) -> Result<Option<(String, String)>> {
     for (folder, batch) in BatchFolder::all(store) {
         for name in &batch.tasks {

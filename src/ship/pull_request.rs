@@ -12,17 +12,17 @@ use crate::core::words::{listed_if_any, state_name};
 use crate::platform::Git;
 use crate::view::proof::Proof;
 
-/// The proof stands between these, so that what people have written around it stays.
+/// The markers around the proof in a pull request's body, so that an update keeps what people wrote around it.
 const MARKS: [&str; 2] = ["<!-- donewatch -->", "<!-- /donewatch -->"];
 
 pub struct PullRequest {
     git: Git,
     pub remote: String,
     pub branch: String,
-    /// The branch that it asks to be merged into.
+    /// The branch that the pull request is to be merged into.
     pub target: String,
     commit: String,
-    /// Each with its short id and its subject, the oldest first.
+    /// The branch's new commits, oldest first, each as its short id and its subject.
     pub commits: Vec<String>,
     pub is_draft: bool,
     proof: String,
@@ -63,7 +63,8 @@ fn gh(git: &Git, arguments: &[&str], input: &str) -> Result<String> {
 }
 
 impl PullRequest {
-    /// `stacked_on` are the branches that it may come after, each with its commit. It reads from GitHub, and changes nothing.
+    /// Plans a pull request. It reads from GitHub and changes nothing.
+    /// `stacked_on` lists the branches that this one may be based on, each with its commit.
     pub fn plan(work: &BranchWork, proof: &Proof, is_draft: bool, stacked_on: &[(String, String)]) -> Result<Self> {
         let (git, state) = (
             Git::at(if work.tree.root.exists() { &work.tree.root } else { &work.tree.repository }),
@@ -131,7 +132,7 @@ impl PullRequest {
         Ok(Self { git, remote, branch, target, commit, commits, is_draft, proof: proof.markdown(), head, existing })
     }
 
-    /// Returns the address of the pull request.
+    /// Pushes the branch, opens or updates its pull request, and returns the pull request's URL.
     pub fn publish(&self) -> Result<String> {
         let Self { git, remote, branch, target, commit, .. } = self;
         let push = [
@@ -169,7 +170,8 @@ impl PullRequest {
     }
 }
 
-/// By the convention that `gh` follows too, a remote called `upstream` is the repository that was forked.
+/// Returns the owner of `remote` if it is a fork.
+/// As in `gh`, a remote called `upstream` is taken to be the repository that was forked.
 fn owner_of_a_fork(git: &Git, remote: &str) -> Result<Option<String>> {
     let is_a_fork = remote != "upstream" && git.answer(&["config", "remote.upstream.url"])?.is_some();
     let url = git.answer(&["config", &format!("remote.{remote}.url")])?.filter(|_| is_a_fork);

@@ -1,4 +1,4 @@
-//! A batch in the morning: each task's state, branch, size, proof, cost and next step.
+//! Summarises a batch: each task's state, branch, size, proof, cost and next step.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -74,7 +74,7 @@ impl BatchSummary {
         })
     }
 
-    /// A session that a board's worker has resumed in its own folder.
+    /// Adds a session that a board's worker has resumed in the session's own folder.
     pub fn add_resumed(&mut self, reader: &SessionReader, name: &str, id: SessionId) -> io::Result<()> {
         let view = reader.labelled(&[id])?.remove(0);
         let task =
@@ -88,13 +88,13 @@ impl BatchSummary {
         Ok(())
     }
 
-    /// A worker that could take none of the tasks has not done its job.
+    /// Records the tasks that a worker did not take. If it took none of them, the batch is not complete.
     pub fn pass_over(&mut self, tasks: BTreeMap<String, String>) {
         self.complete &= tasks.is_empty() || !self.tasks.is_empty();
         self.passed_over = tasks;
     }
 
-    /// As in "10 of 12 tasks are complete".
+    /// Returns a count such as "10 of 12 tasks are complete".
     pub fn count(&self) -> String {
         let (done, all) = (
             self.tasks.iter().filter(|task| task.state == TaskState::OfSession(State::Complete)).count(),
@@ -185,7 +185,7 @@ impl TaskSummary {
         })
     }
 
-    /// As in `failed/rate_limit`.
+    /// Returns the state with its reason, as in `failed/rate_limit`.
     pub fn state_name(&self) -> String {
         state_name(self.state, self.reason)
     }

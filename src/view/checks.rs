@@ -14,7 +14,7 @@ use crate::core::record::{CheckOutcome, Doubt};
 use crate::verify::check::Finding;
 use crate::verify::task::CheckReport;
 
-/// A terminal shows this many last lines of an output.
+/// The number of lines from the end of a check's output that a terminal shows.
 const LINES: usize = 20;
 
 #[derive(Debug, Serialize)]
@@ -50,7 +50,7 @@ fn duration(check: &CheckReport) -> Duration {
     Duration::from_millis(check.result.duration_ms.unwrap_or_default().unsigned_abs())
 }
 
-/// A check that passed takes one line.
+/// Formats the checks briefly for a terminal. A check that passed takes one line.
 pub fn text(checks: &[CheckReport]) -> String {
     let brief = |check: &CheckReport| {
         let (found, seconds) = (plain(&check.found), duration(check).as_secs_f64());
@@ -63,7 +63,7 @@ pub fn text(checks: &[CheckReport]) -> String {
     checks.iter().map(|check| [head(check), brief(check), notes(check), tail(check), ids(check)].concat()).collect()
 }
 
-/// With what each one expected. Those that did not pass come first.
+/// Formats the checks in full, with what each one expected. Checks that failed or had an error come first.
 pub fn in_full(checks: &[CheckReport]) -> String {
     let mut checks: Vec<_> = checks.iter().collect();
     checks.sort_by_key(|check| !matches!(check.result.result, CheckOutcome::Failed | CheckOutcome::Error));
@@ -74,7 +74,8 @@ pub fn in_full(checks: &[CheckReport]) -> String {
     checks.into_iter().map(full).collect()
 }
 
-/// In JSON a review is an `error`, with `needs_review` set.
+/// Returns the word for a check's result.
+/// A check that needs a review is `review` here, but `error` with `needs_review` set in JSON.
 fn word(check: &CheckReport) -> String {
     match check.result.doubt {
         Some(Doubt::NeedsReview) if check.is_overruled => "accepted".into(),
@@ -86,13 +87,13 @@ fn word(check: &CheckReport) -> String {
 /// Lists the id of each finding that needs a review.
 fn ids(check: &CheckReport) -> String {
     let waiting = Vec::from_iter(check.reviews());
-    // The words of a single finding are in `found` already.
+    // If there is only one finding, `found` already has its message.
     let about =
         |finding: &Finding| if waiting.len() > 1 { format!(" ({})", plain(&finding.message)) } else { String::new() };
     waiting.iter().map(|finding| format!("         finding:  {}{}\n", finding.id, about(finding))).collect()
 }
 
-/// Whether the text of these checks already has that note of their session.
+/// Whether the text of these checks already includes this note of their session.
 pub fn includes_note(checks: &[CheckReport], note: &str) -> bool {
     checks.iter().any(|check| check.found == note || check.notes.iter().any(|own| own == note))
 }
@@ -167,6 +168,6 @@ pub fn junit_suite(task: &str, checks: &[CheckReport]) -> TestSuite {
 pub fn junit(suite: TestSuite) -> anyhow::Result<String> {
     let mut report = quick_junit::Report::new("donewatch");
     report.add_test_suite(suite);
-    // XML has no way to write these two.
+    // XML cannot represent these two characters.
     Ok(report.to_string()?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
 }

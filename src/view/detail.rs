@@ -20,7 +20,7 @@ pub struct SessionDetail {
     pub view: SessionView,
     pub episodes: Vec<Episode>,
     pub last_hook: Option<(String, Millis)>,
-    /// Those of the standing verdict.
+    /// The checks of the session's current verdict.
     pub checks: Vec<CheckReport>,
     /// What the agent of a run said last.
     pub closing_message: Option<String>,

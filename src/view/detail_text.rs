@@ -13,9 +13,9 @@ use crate::core::record::{Millis, Stamp, Usage, dollars};
 use crate::core::state::Reason;
 use crate::observe::sessions::SessionView;
 
-/// The bar and the totals cover the rest.
+/// The number of latest episodes that the history lists. The bar and the totals also cover the earlier ones.
 const EPISODES_LISTED: usize = 30;
-/// The names of fields stand in it.
+/// The width of the left margin, which holds the names of the fields.
 pub const MARGIN: usize = 9;
 
 pub fn heading(row: &SessionRow) -> String {
@@ -23,7 +23,7 @@ pub fn heading(row: &SessionRow) -> String {
     if title == id { paint(BOLD, id) } else { format!("{}  {}", paint(BOLD, title), paint(DIM, id)) }
 }
 
-/// All that is known of a session of another machine.
+/// Formats a session's state, next action and notes. For a session on another machine, this is all that is known.
 pub fn summary_text(row: &SessionRow, now: Millis) -> String {
     let age = Some(row.age(now)).filter(|age| !age.is_empty()).map(|age| format!(" for {age}")).unwrap_or_default();
     let notes = row.earlier().into_iter().chain(row.notes.iter().map(|note| plain(note)));
@@ -31,7 +31,7 @@ pub fn summary_text(row: &SessionRow, now: Millis) -> String {
     [field("State", [state]), field("Next", [plain(&row.next_action)]), field("Notes", notes)].concat()
 }
 
-/// `pane` is the end of its tmux pane.
+/// Formats a session's whole detail. `pane` holds the last lines of its tmux pane.
 pub fn detail_text(detail: &SessionDetail, pane: &[String], zone: FixedOffset, width: u16) -> String {
     let SessionView { status, at, session, .. } = &detail.view;
     let (clock, width) = (Clock { zone, now: at.wall }, usize::from(width).saturating_sub(MARGIN));
@@ -61,7 +61,7 @@ pub fn detail_text(detail: &SessionDetail, pane: &[String], zone: FixedOffset, w
     blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-/// The name stands beside the first line. With no lines there is no field.
+/// Formats a field, with its name beside the first line. Returns an empty string if there are no lines.
 pub(super) fn field(name: &str, lines: impl IntoIterator<Item = String>) -> String {
     let names = [name].into_iter().chain(std::iter::repeat(""));
     names.zip(lines).map(|(name, line)| format!("{}{line}\n", paint(BOLD, format_args!("{name:MARGIN$}")))).collect()
@@ -114,7 +114,7 @@ fn history(detail: &SessionDetail, clock: Clock) -> String {
     };
     let earlier = (skipped > 0)
         .then(|| paint(DIM, format_args!("{skipped} earlier states are left out: pass --json to see them")));
-    // The moment before the first prompt would read as if that prompt had been lost.
+    // Leave out the episode before the first prompt, which would read as if that prompt had been lost.
     let is_telling = |index: &usize| episodes[*index].reason != Some(Reason::NoPrompt) || index + 1 == episodes.len();
     field("History", earlier.into_iter().chain((skipped..episodes.len()).filter(is_telling).map(line)))
 }

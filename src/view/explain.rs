@@ -1,4 +1,4 @@
-//! Why a session is in its state: the row of the state table, and the facts that it was applied to.
+//! Explains why a session is in its state: which row of the state table matched, and on what facts.
 
 use super::text::{age, plain};
 use crate::core::record::{Activity, CheckOutcome, Millis, Stamp};

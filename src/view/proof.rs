@@ -12,16 +12,16 @@ use crate::verify::contract::Arguments;
 use crate::verify::kinds::Contract;
 use crate::verify::task::VerdictReport;
 
-/// GitHub takes 65,536 characters as the body of a pull request.
+/// The most bytes of excerpts in a proof. GitHub limits the body of a pull request to 65,536 characters.
 const MAX_EXCERPTS: usize = 32 << 10;
 
 pub struct Proof {
     pub state: State,
     pub reason: Option<Reason>,
     pub commit: Option<String>,
-    /// The files that were checked, and are not in that commit.
+    /// The files that were checked but are not in `commit`.
     pub uncommitted: Vec<String>,
-    /// Where the work began.
+    /// The commit at which the work began.
     pub base: Option<String>,
     pub contract: Contract,
     pub arguments: Arguments,
@@ -61,7 +61,7 @@ impl Proof {
             },
             reviews(report),
             accepted(report),
-            // Indented, and not fenced, so that nothing in it can end the block.
+            // The command is indented rather than fenced, so that nothing in it can end the code block.
             format!(
                 "To run these checks again:\n\n    {}",
                 Vec::from_iter(self.verify_line().lines().map(plain)).join("\n    ")
@@ -103,7 +103,7 @@ fn accepted(report: &VerdictReport) -> String {
     if lines.is_empty() { lines } else { format!("Accepted by a person:\n\n{lines}") }
 }
 
-/// Findings about the same lines share them.
+/// Lists the findings that need a review. Findings with the same excerpt are grouped, and it is shown once.
 fn reviews(report: &VerdictReport) -> String {
     let mut groups = IndexMap::<_, Vec<_>>::new();
     report.reviews().for_each(|finding| {
@@ -148,7 +148,7 @@ fn fenced(text: &str) -> String {
     )
 }
 
-/// The findings that wait or have failed, as GitHub's workflow commands, which mark the lines of a pull request.
+/// Formats every finding except notes as a GitHub workflow command, which annotates the lines of a pull request.
 pub fn annotations(report: &VerdictReport) -> String {
     let escaped = |text: &str| plain(text).replace('%', "%25");
     let line = |finding: &Finding| {

@@ -1,4 +1,4 @@
-//! One finding as a reviewer reads it. What is to be decided comes last, since a short terminal shows only the end.
+//! Formats one finding for a reviewer. The finding itself comes last, since a short terminal shows only the end.
 
 use super::checks::styled_diff;
 use super::text::plain;
@@ -8,7 +8,7 @@ use crate::verify::check::Finding;
 const CODE_LINES: usize = 60;
 const OUTPUT_LINES: usize = 12;
 
-/// `code` is the diff of what is no test, and `more` the command that shows all of it.
+/// `code` is the diff of the agent's change to the code, and `more` is the command that shows all of that diff.
 pub fn review_text(heading: &str, finding: &Finding, code: &str, more: &str) -> String {
     let block =
         |title: &str, text: String| if text.is_empty() { text } else { format!("{}\n{text}\n", paint(BOLD, title)) };

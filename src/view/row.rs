@@ -1,4 +1,4 @@
-//! A session in a list. It is read from the JSON of `status`, so that one of another machine looks the same.
+//! One session's row in a list. It is read from the JSON of `status`, so another machine's sessions look the same.
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
@@ -16,7 +16,7 @@ use crate::observe::sessions::{Group, SessionView};
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct SessionRow {
     pub host: Option<String>,
-    /// None in the row of a host that is down.
+    /// The session's id. It is `None` in the row for a host that is down.
     pub session: Option<String>,
     client: Option<String>,
     pub name: Option<String>,
@@ -57,7 +57,7 @@ struct RowVerdict {
 impl From<&SessionView> for SessionRow {
     fn from(view: &SessionView) -> Self {
         let json = json!(SessionJson::from(view));
-        // A journal can hold a time that no calendar has.
+        // A journal can hold a time that is outside the calendar's range.
         let since = DateTime::from_timestamp_millis(view.status.since.wall);
         Self { since, ..Self::deserialize(json).expect("a row has only fields of the JSON") }
     }
@@ -76,12 +76,12 @@ impl SessionRow {
         Tone::of(self.state, self.known_reason())
     }
 
-    /// As in `failed/rate_limit`.
+    /// Returns the state with its reason, as in `failed/rate_limit`.
     pub fn state_name(&self) -> String {
         state_name(self.state, self.reason.as_deref().map(plain))
     }
 
-    /// A result that nobody has looked at. The end of a session that had nothing to check is none.
+    /// Whether the session has a result that nobody has seen. Ending with nothing to check is not a result.
     pub fn is_news(&self) -> bool {
         !self.seen && self.group != Group::Past
     }
@@ -90,7 +90,8 @@ impl SessionRow {
         !self.open && !self.is_news() && self.group >= Group::Done
     }
 
-    /// Lower comes first. Among equals, that is the open session that has waited longest, and the one that ended last.
+    /// Returns the sort key, lowest first.
+    /// Among equals, open sessions are ordered by longest wait, and ended ones by most recent end.
     pub fn rank(&self) -> impl Ord + use<> {
         let since = self.since.unwrap_or_default().timestamp_millis();
         let group = if self.is_news() { self.group.min(Group::Uncertain) } else { self.group };
@@ -101,13 +102,13 @@ impl SessionRow {
         plain(&format!("{:.8}", self.session.as_deref().unwrap_or_default()))
     }
 
-    /// With its machine, if that is another.
+    /// Returns the project's name, prefixed with the host if the session is on another machine.
     pub fn project(&self) -> Option<String> {
         let parts = self.host.iter().chain(&self.project);
         parts.map(|part| plain(part)).reduce(|host, project| format!("{host}:{project}"))
     }
 
-    /// What tells it from the others of its project.
+    /// Returns the names that distinguish this session from the others in its project.
     pub fn own_names(&self) -> Vec<String> {
         let is_another_client = |name: &String| installable_clients().skip(1).any(|client| client.facts().name == name);
         let client = self.client.clone().filter(is_another_client);
@@ -128,7 +129,7 @@ impl SessionRow {
         self.usage.as_ref().map(|usage| usage.cost_usd).filter(|&usd| usd > 0.0).map(dollars)
     }
 
-    /// What the first check that did not pass has found, without the check's name.
+    /// Returns what the first check that did not pass has found, without the check's name.
     pub fn found(&self) -> Option<&str> {
         let problem = self.problem.as_deref()?;
         let mut names =
@@ -136,7 +137,7 @@ impl SessionRow {
         Some(names.find_map(|name| problem.strip_prefix(name)?.strip_prefix(": ")).unwrap_or(problem))
     }
 
-    /// Tells of a verdict from before the last turn, which changed nothing.
+    /// Describes the verdict on earlier work, if the last turn changed nothing.
     pub fn earlier(&self) -> Option<String> {
         let RowVerdict { reason, task } = self.last_verdict.as_ref()?;
         Some(plain(&format!(

@@ -54,7 +54,7 @@ pub struct Check<'a> {
     at: Option<String>,
     duration_ms: Option<Millis>,
     digest: Option<&'a str>,
-    /// Its `result` is then `error`.
+    /// Whether the check waits for a person's review. If so, its `result` is `error`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     needs_review: bool,
 }

@@ -1,4 +1,4 @@
-//! Single lines: a session's verdict for the client's own screen, and sessions counted by what they ask of a person.
+//! One-line summaries: a session's verdict for the client's status line, and a count of the sessions in each group.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use super::tone::{DIM, Tone, paint};
 use crate::core::state::{Reason, State};
 use crate::observe::sessions::{Group, SessionView};
 
-/// Of what a check has found.
+/// The most characters of a check's finding that the status line shows.
 const MAX_PROBLEM: usize = 100;
 
 /// `coming` is the contract that a prompt would get if it named none, and whether that is approved.
@@ -20,12 +20,12 @@ pub fn status_line(own: Option<&SessionView>, coming: Option<(String, bool)>, ot
         None => "no contract".into(),
     };
     let (verdict, detail) = own.and_then(verdict).unwrap_or_else(|| (paint(DIM, without_a_task), None));
-    // The client cuts the end off, so the detail comes last.
+    // The client cuts off the end of a long line, so the detail comes last.
     let parts = [verdict].into_iter().chain(others).chain(detail.map(|it| paint(DIM, plain(&it))));
     format!("{} {}", paint(DIM, "donewatch:"), Vec::from_iter(parts).join(" · "))
 }
 
-/// None for a session that has neither a task nor trouble.
+/// Returns the session's verdict in words, and any detail. It is `None` if the session has no task and no trouble.
 fn verdict(view: &SessionView) -> Option<(String, Option<String>)> {
     let SessionView { status, session, .. } = view;
     let task = view.task().map_or("no contract".into(), plain);
@@ -55,13 +55,13 @@ fn verdict(view: &SessionView) -> Option<(String, Option<String>)> {
         (State::Uncertain | State::Failed | State::Stalled, ..) if Tone::from(status) != Tone::Idle => {
             (format!("? {}", status.name()), Some(status.next_action.clone()))
         }
-        // The session shows the rest itself.
+        // The client's own screen already shows the remaining states.
         _ => return view.task().map(|_| (paint(DIM, format!("contract {task}")), None)),
     };
     Some((Tone::from(status).paint(words), detail))
 }
 
-/// Groups with nobody in them are left out.
+/// Counts the sessions in each group, as in "2 need you, 5 working". Empty groups and past sessions are left out.
 pub fn tally(groups: impl IntoIterator<Item = Group>) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
     groups.into_iter().for_each(|group| *counts.entry(group).or_default() += 1);

@@ -11,21 +11,22 @@ const HEADINGS: [&str; 6] = ["SESSION", "LABEL", "STATE", "REASON", "FOR", "CONT
 const LABEL: usize = 1;
 const AGE: usize = 4;
 const TASK: usize = 5;
-/// Shown only when some session has a cost.
+/// The heading of the cost column, which is shown only when some session has a cost.
 const COST: &str = "COST";
 
 const GAP: u16 = 2;
 /// With less room than this, the next action is hard to read beside its row.
 const ADVICE_WIDTH: u16 = 40;
-/// Puts the next action below the label.
+/// The indent that aligns the next action with the label, when it goes below its row.
 const INDENT: u16 = 10;
 
-/// None for a pipe.
+/// Returns the terminal's width, or `None` if the output is a pipe.
 pub fn terminal_width() -> Option<u16> {
     Table::new().width().filter(|&width| width > 0)
 }
 
-/// Without a width, each session is one line and nothing is cut. The printer drops colour where it is unwanted.
+/// Formats the table to fit `width`. Without a width, each session takes one line and nothing is cut.
+/// The text always has colour, which the printer drops where it is unwanted.
 pub fn table(views: &[SessionRow], now: Millis, width: Option<u16>) -> String {
     let grid = |views, separator| grid(views, now, separator);
     let facts = grid(views, None);
@@ -62,7 +63,7 @@ fn borderless() -> Table {
     table
 }
 
-/// With a column for the next action, if there is a separator for its notes.
+/// Builds the table. With a `separator`, it has a column for the next action and the notes, joined by that separator.
 fn grid(views: &[SessionRow], now: Millis, separator: Option<&str>) -> Table {
     let mut table = borderless();
     let has_cost = views.iter().any(|view| view.cost().is_some());
@@ -85,7 +86,7 @@ fn grid(views: &[SessionRow], now: Millis, separator: Option<&str>) -> Table {
     table
 }
 
-/// Only the `flexible` columns give way, and never so far that a heading breaks.
+/// Fits the table to `width`. Only the `flexible` columns shrink, and never so far that a heading breaks.
 fn fitted(mut table: Table, width: u16, flexible: &[usize]) -> Table {
     table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
     for column in table.column_iter_mut() {

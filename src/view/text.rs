@@ -13,7 +13,7 @@ pub fn no_sessions_yet() -> String {
     )
 }
 
-/// A user's text that stays text in Markdown. The joiner keeps `@name` and `#12` from becoming links.
+/// Escapes a user's text for Markdown. A word joiner (U+2060) keeps `@name` and `#12` from becoming links.
 pub fn markdown_text(text: &str) -> String {
     let text = plain(text);
     let is_in_a_word =
@@ -27,7 +27,7 @@ pub fn markdown_text(text: &str) -> String {
     text.char_indices().map(escaped).collect()
 }
 
-/// Rounded down to one unit, as in `45s`, `90m`, `5h` or `3d`.
+/// Formats a duration, rounded down to one unit, as in `45s`, `90m`, `5h` or `3d`.
 pub fn age(span: Millis) -> String {
     match span / 1_000 {
         seconds @ ..60 => format!("{seconds}s"),
@@ -37,7 +37,7 @@ pub fn age(span: Millis) -> String {
     }
 }
 
-/// Rounded down to seconds under a minute, and to minutes above, as in `45s`, `12m`, `1h 30m` or `3d 4h`.
+/// Formats a duration, rounded down to at most two units, as in `45s`, `12m`, `1h 30m` or `3d 4h`.
 pub fn span(span: Millis) -> String {
     let both =
         |large: String, small: Millis, unit: &str| if small == 0 { large } else { format!("{large} {small}{unit}") };
@@ -48,7 +48,7 @@ pub fn span(span: Millis) -> String {
     }
 }
 
-/// Tells Unix times as a person's clock shows them, with the date unless that is today's.
+/// Formats Unix times as local time, with the date unless it is today.
 #[derive(Clone, Copy)]
 pub struct Clock {
     pub zone: FixedOffset,

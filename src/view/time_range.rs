@@ -17,7 +17,7 @@ pub struct TimeRange<'a> {
     pub until: Millis,
 }
 
-/// What a bar's legend says of one state. All that is ordinary goes by one name.
+/// One entry in a bar's legend: a state and the time spent in it. All states with the idle tone share one entry.
 #[derive(Serialize, Deserialize)]
 pub struct Share {
     pub tone: Tone,
@@ -26,14 +26,14 @@ pub struct Share {
 }
 
 impl<'a> TimeRange<'a> {
-    /// As much of the time from `since` to `now` as the session has lasted.
+    /// Takes the part of the time from `since` to `now` during which the session existed.
     pub fn new(episodes: &'a [Episode], since: Millis, now: Millis) -> Self {
         let from = episodes.first().map_or(now, |first| first.from).max(since);
         let ended = episodes.iter().rev().take_while(|episode| episode.is_over).last();
         Self { episodes, from, until: ended.map_or(now, |episode| episode.from).max(from) }
     }
 
-    /// Each episode that counts, with its start and its length.
+    /// Yields each episode's part within the range, with its start and length. Episodes that are `is_over` are skipped.
     pub fn parts(self) -> impl Iterator<Item = (&'a Episode, Millis, Millis)> {
         self.episodes.iter().enumerate().filter_map(move |(index, episode)| {
             let start = episode.from.max(self.from);
@@ -62,7 +62,8 @@ impl<'a> TimeRange<'a> {
         totals.into_iter().map(|((tone, state), time)| Share { tone, name: name(state), time }).collect()
     }
 
-    /// Runs of cells, `cells` in all. Each cell has the tone that filled most of its time, or none if nothing ran.
+    /// Divides the range into `cells` cells, and returns the runs of equal ones.
+    /// Each cell has the tone that filled most of its time, or `None` if nothing ran.
     pub fn bar(self, cells: usize) -> Vec<(Option<Tone>, usize)> {
         let scale = cells as f64 / self.until.saturating_sub(self.from) as f64;
         let mut filled = vec![BTreeMap::<Tone, f64>::new(); cells];

@@ -1,4 +1,4 @@
-//! A session's history as episodes of state, with those that time alone brought, such as a stall.
+//! Builds a session's history as episodes of state, including those that only time causes, such as a stall.
 //! Each line of the journal is seen once, and only a change of state takes memory.
 
 use std::fmt;
@@ -9,17 +9,17 @@ use crate::core::state::{Leases, Reason, SETTLING, Session, State, fold, match_r
 use crate::core::words::state_name;
 use crate::observe::sessions::SessionView;
 
-/// It lasts until the next one begins.
+/// An unbroken period in one state. It lasts until the next episode begins.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Episode {
-    /// In Unix time.
+    /// When the episode began, in Unix time.
     pub from: Millis,
     pub state: State,
     pub reason: Option<Reason>,
-    /// The tool that asks, or that hangs.
+    /// The tool that is waiting for an answer, or that hangs.
     pub tool: Option<Tool>,
     pub cause: Cause,
-    /// Nothing runs, so its time does not count.
+    /// Whether the session had ended. Nothing runs in such an episode, so its time does not count.
     pub is_over: bool,
 }
 
@@ -37,10 +37,10 @@ pub enum Cause {
 #[derive(Clone)]
 pub struct Timeline {
     leases: Leases,
-    /// A fold of its own, because to classify in place settles the session.
+    /// A separate fold of the journal, because `match_row` changes the session that it classifies.
     session: Session,
     episodes: Vec<Episode>,
-    /// Of the last record.
+    /// The time of the last record.
     latest: Option<Stamp>,
     pub last_hook: Option<(Event, Option<Tool>, Millis)>,
 }
@@ -50,7 +50,7 @@ impl Timeline {
         Self { leases, session: Session::default(), episodes: Vec::new(), latest: None, last_hook: None }
     }
 
-    /// The observer of a `JournalReader`, which shows each line with the session that it led to.
+    /// Takes in one line from a `JournalReader`. `folded` is the reader's session after that line.
     pub fn follow(&mut self, line: &Line, folded: &Session) {
         if folded.lines() == 1 {
             *self = Self::new(self.leases);
@@ -77,15 +77,15 @@ impl Timeline {
         self.sample(record.at, record.at.wall, cause);
     }
 
-    /// The episode that the last record left it in.
+    /// Returns the episode that the session was in at the last record.
     pub fn current(&self) -> Option<&Episode> {
         self.episodes.last()
     }
 
-    /// All the episodes, up to what was seen just now.
+    /// Returns all the episodes, ending with the current state in `view`.
     pub fn episodes(mut self, view: &SessionView) -> Vec<Episode> {
         let (SessionView { session, status, at, .. }, Some(latest)) = (view, self.latest) else { return Vec::new() };
-        // A death that nothing recorded has no time, so the session counts as over from its last record.
+        // If the client died and nothing recorded when, the session counts as over from its last record.
         let seen = session.presence().filter(|presence| presence.alive).map(|presence| presence.since.wall);
         let from = status.since.wall.max(seen.unwrap_or(latest.wall)).min(at.wall).max(latest.wall);
         self.pass_time(latest.carried_to(from, *at));
@@ -103,7 +103,7 @@ impl Timeline {
     fn pass_time(&mut self, until: Stamp) {
         let (Some(latest), Some(current)) = (self.latest, self.current()) else { return };
         if latest.boot != until.boot {
-            // Nothing says when the machine went down.
+            // The machine has restarted. Nothing says when it went down, so the episode ends at the last record.
             return self.enter(Episode { from: latest.wall, cause: Cause::Time, is_over: true, ..current.clone() });
         }
         let settling = SETTLING.into_iter().map(|span| latest.plus(span)).filter(|at| at.wall < until.wall);
@@ -112,7 +112,7 @@ impl Timeline {
         }
     }
 
-    /// A change is dated as the state table dates it, but not before `earliest`.
+    /// Records the state at `at`. A change gets the time that the state table gives it, but no earlier than `earliest`.
     fn sample(&mut self, at: Stamp, earliest: Millis, cause: Cause) {
         let found = match_row(&mut self.session, at, self.leases);
         self.enter(Episode {
@@ -145,7 +145,7 @@ impl Episode {
         Tone::of(self.state, self.reason)
     }
 
-    /// As in `failed/rate_limit`.
+    /// Returns the state with its reason, as in `failed/rate_limit`.
     pub fn name(&self) -> String {
         state_name(self.state, self.reason)
     }

@@ -1,4 +1,4 @@
-//! What a state means at a glance. Every view takes its colours from here, so that colour means one thing.
+//! Maps each state to a tone. Every view takes its colours from here, so that a colour always means the same thing.
 
 use anstyle::{AnsiColor, Style};
 use serde::{Deserialize, Serialize};
@@ -15,11 +15,11 @@ pub enum Tone {
     Busy,
     Asking,
     Wrong,
-    /// The turn went well, and its result is not there.
+    /// The turn ended normally, but the promised result is missing.
     Missing,
     Doubtful,
     Done,
-    /// What is ordinary: it is the user's turn, and they know.
+    /// Nothing is unusual: it is the user's turn, and they know it.
     Idle,
 }
 
@@ -57,7 +57,7 @@ impl Tone {
         paint(self.style(), text)
     }
 
-    /// A cell of a timeline. Each differs from the rest without colour too.
+    /// Returns the character for a cell of a timeline. Each tone has its own, so a timeline is readable without colour.
     pub fn glyph(self) -> &'static str {
         match self {
             Self::Busy => "━",

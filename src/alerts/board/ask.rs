@@ -66,7 +66,7 @@ impl Ask {
         Self::from_json(with(Fields::new(), fields))
     }
 
-    /// The ask as it stands at `now`. Expiry is never stored: the file stays `open`.
+    /// Returns the ask as it stands at `now`. Expiry is never stored, so the file still says `open`.
     pub(super) fn at(self, now: f64) -> Self {
         if self.state != AskState::Open || now < self.expires_at {
             return self;

@@ -1,4 +1,4 @@
-//! What can go wrong on a board. Scripts match on these messages, so they are `qwen board`'s.
+//! The errors of a board. Scripts match on these messages, so they are the same as those of `qwen board`.
 
 use std::io;
 
@@ -22,7 +22,7 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
-/// A sound record whose state does not allow the verb.
+/// The record is valid, but its state does not allow the operation.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error("Task \"{id}\" is already completed.")]

@@ -1,5 +1,5 @@
-//! The lock on one record: an empty folder beside it, the scheme of npm's proper-lockfile.
-//! Making the folder takes the lock. One left untouched for five seconds may be taken over.
+//! Locks one record with an empty folder beside it, as npm's proper-lockfile does.
+//! Creating the folder takes the lock. A lock that is left untouched for five seconds may be taken over.
 
 use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -21,7 +21,7 @@ pub struct RecordLock {
 }
 
 impl RecordLock {
-    /// Waits about 2.7 s at most. `record` must have its symlinks resolved.
+    /// Takes the lock, waiting about 2.7 s at most. `record` must have its symlinks resolved.
     pub fn acquire(record: &Path) -> Result<Self> {
         let folder = record.with_added_extension("lock");
         for attempt in 0..=RETRIES {
@@ -35,7 +35,7 @@ impl RecordLock {
         Err(Error::LockBusy)
     }
 
-    /// Makes the lock fresh again, or fails if it was lost, as it can be behind a slow disk or a suspend.
+    /// Refreshes the lock. Fails if the lock was lost, which can happen on a slow disk or after a suspend.
     pub fn renew(&mut self) -> Result<()> {
         if !self.is_held() {
             return Err(Error::LockBusy);
@@ -53,13 +53,13 @@ impl RecordLock {
 impl Drop for RecordLock {
     fn drop(&mut self) {
         if self.is_held() {
-            // A folder that cannot be removed goes stale.
+            // If the folder cannot be removed, the lock goes stale and the next writer takes it over.
             let _ = fs_err::remove_dir(&self.folder);
         }
     }
 }
 
-/// One attempt. Gives the new folder's mtime, or `None` while the lock is another's.
+/// Tries once to take the lock. Returns the new folder's mtime, or `None` if someone else holds the lock.
 fn take(folder: &Path) -> io::Result<Option<SystemTime>> {
     if is_stale(folder) {
         clear_stale(folder)?;
@@ -71,8 +71,8 @@ fn take(folder: &Path) -> io::Result<Option<SystemTime>> {
     }
 }
 
-/// Of two waiters that see one stale lock, the slower could remove the fresh lock of the faster.
-/// So they look again, one at a time. Where the file system has no `flock` they go ahead, as `qwen` does.
+/// Removes a stale lock. If two waiters see it, the slower could remove the fresh lock of the faster,
+/// so each checks again under an `flock`. Where the file system has no `flock`, they go ahead, as `qwen` does.
 fn clear_stale(folder: &Path) -> io::Result<()> {
     let turn = File::open(folder.parent().unwrap_or(folder))?;
     if matches!(turn.try_lock(), Err(TryLockError::WouldBlock)) || !is_stale(folder) {
@@ -84,7 +84,7 @@ fn clear_stale(folder: &Path) -> io::Result<()> {
     }
 }
 
-/// An mtime in the future is fresh: `qwen` dates its locks up to a second ahead.
+/// Whether the lock may be taken over. An mtime in the future is fresh, since `qwen` dates locks up to a second ahead.
 fn is_stale(folder: &Path) -> bool {
     modified(folder).is_ok_and(|stamp| stamp.elapsed().is_ok_and(|age| age > STALE_AFTER))
 }
@@ -93,7 +93,7 @@ fn modified(folder: &Path) -> io::Result<SystemTime> {
     fs_err::metadata(folder)?.modified()
 }
 
-/// Doubles each time, with jitter so that waiters fall out of step.
+/// Returns the pause before the next attempt. It doubles each time, with jitter so that waiters do not retry together.
 fn backoff(attempt: u32) -> Duration {
     let jitter = 1.0 + f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX);
     (FIRST_WAIT * 2_u32.pow(attempt)).mul_f64(jitter).min(LONGEST_WAIT)

@@ -1,6 +1,6 @@
 //! The Agent Board format: tasks and asks kept as JSON files, shared with Qwen Code's `qwen board`.
-//! Both programs may work on one board at once, so files, locks and messages follow its 0.24.4.
-//! Imports nothing else of this crate.
+//! Both programs may work on one board at once, so the files, locks and messages follow Qwen Code 0.24.4.
+//! From the rest of this crate it uses only a few helpers, and it knows nothing of sessions.
 //!
 //! It differs from `qwen board` in these ways:
 //! - A new record appears whole. `qwen` writes it in place, where a reader can find it empty.

@@ -65,7 +65,7 @@ impl<const LETTER: char> FromStr for Id<LETTER> {
     type Err = Error;
 
     fn from_str(id: &str) -> Result<Self> {
-        // Only an id of the right form comes back the same.
+        // An id is valid only if parsing and formatting it gives back the same text.
         let again =
             id.get(2..).and_then(|text| Uuid::try_parse(text).ok()).map(|uuid| Self::from_bytes(uuid.into_bytes()));
         if let Some(same) = again.filter(|again| again.0 == id) {
@@ -130,7 +130,7 @@ pub fn check_text(field: &str, text: &str) -> Result<()> {
     Ok(())
 }
 
-/// JavaScript's `trim` parts from Rust's on two characters.
+/// Whether JavaScript's `trim` removes this character. It differs from Rust's on U+FEFF and U+0085.
 fn is_blank(c: char) -> bool {
     c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}')
 }
@@ -138,14 +138,15 @@ fn is_blank(c: char) -> bool {
 /// A record's fields, in the order of its file.
 pub type Fields = IndexMap<String, Value>;
 
-/// An escaped backslash, a whole surrogate pair, or half of one. Only the last is captured.
+/// Matches an escaped backslash, a whole surrogate pair, or half of a pair. Only the half is captured.
 static SURROGATE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\\\\|\\u(?i:d[89ab]..)\\u(?i:d[c-f]..)|(\\u(?i:d[89a-f][0-9a-f]{2}))"));
 
-/// Half a surrogate pair, which JavaScript allows and Rust does not, reads as U+FFFD. So does a byte that is not UTF-8.
+/// Parses a record's JSON. Half a surrogate pair, which JavaScript allows and Rust does not, is read as U+FFFD.
+/// So is a byte that is not UTF-8.
 pub fn parse(bytes: &[u8]) -> serde_json::Result<Fields> {
     let text = String::from_utf8_lossy(bytes);
-    // Most runs never pay for compiling the pattern.
+    // Most records have no such escape, so most runs need not compile the pattern.
     if !text.contains(r"\u") {
         return serde_json::from_str(&text);
     }
@@ -153,13 +154,13 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Fields> {
     serde_json::from_str(&SURROGATE.replace_all(&text, mended))
 }
 
-/// The fields with these set. One that is there already keeps its place.
+/// Returns `fields` with `changes` applied. A field that already exists keeps its position.
 pub fn with<'a>(mut fields: Fields, changes: impl IntoIterator<Item = (&'a str, Value)>) -> Fields {
     fields.extend(changes.into_iter().map(|(key, value)| (key.into(), value)));
     fields
 }
 
-/// A whole number of milliseconds is written with no fraction.
+/// Converts a time to JSON. A whole number of milliseconds is written with no fraction.
 pub fn time(milliseconds: f64) -> Value {
     let whole = milliseconds as i64;
     if whole as f64 == milliseconds { whole.into() } else { milliseconds.into() }

@@ -1,4 +1,4 @@
-//! What the `board` commands print. Anyone can write to a board, so its text never gets to steer a terminal.
+//! Formats what the `board` commands print. Anyone can write to a board, so its text must never control a terminal.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -25,15 +25,16 @@ fn compact(value: impl Serialize) -> String {
     serde_json::to_string(&value).expect("a record has only text keys")
 }
 
-/// What stands between the quotes when `text` is written as JSON.
+/// Returns `text` escaped as a JSON string, without the surrounding quotes.
 fn escape(text: &str) -> String {
     let quoted = compact(text);
     quoted[1..quoted.len() - 1].to_owned()
 }
 
-/// Spells out ANSI sequences, and drops the marks that reorder text and all controls but line feed and tab.
+/// Makes text safe to print.
+/// It escapes ANSI sequences, and drops direction marks and all control characters except line feed and tab.
 pub fn printable(text: &str) -> String {
-    // Most runs never pay for compiling the pattern.
+    // Most texts have no escape character, so most runs need not compile the pattern.
     let spelled_out = if text.contains(['\x1b', '\u{9b}']) {
         ANSI_SEQUENCE.replace_all(text, |sequence: &Captures<'_>| escape(&sequence[0]))
     } else {
@@ -42,7 +43,7 @@ pub fn printable(text: &str) -> String {
     spelled_out.chars().filter(|&c| is_break(c) || !(c.is_control() || is_direction_mark(c))).collect()
 }
 
-/// [`printable`], with one space for each run of line feeds and tabs.
+/// Works like [`printable`], and also replaces each run of line feeds and tabs with one space.
 pub fn one_line(text: &str) -> String {
     let mut chars: Vec<char> = printable(text).chars().collect();
     chars.dedup_by(|a, b| is_break(*a) && is_break(*b));

@@ -1,5 +1,5 @@
 //! The files of one board: `<board>/tasks/<id>.json` and `<board>/asks/<id>.json`.
-//! Readers take no lock, so a file appears whole or not at all. A malformed one is never written or removed.
+//! Readers take no lock, so a file must appear whole or not at all. A malformed file is never changed or removed.
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -29,7 +29,7 @@ impl BoardFiles {
         unless_missing(fs_err::read(self.path::<R>(id)))?.map(|bytes| decode_as(id, &bytes)).transpose()
     }
 
-    /// Every sound record, in order of id.
+    /// Reads every valid record, in order of id.
     pub fn read_all<R: BoardRecord>(&self) -> Result<Vec<R>> {
         let mut records = Vec::new();
         for id in self.ids::<R>()? {
@@ -64,7 +64,7 @@ impl BoardFiles {
         Ok(record)
     }
 
-    /// Removes the sound records that `is_due` picks, judging each under its lock.
+    /// Removes the valid records that `is_due` picks. Each record is tested while its lock is held.
     pub fn remove_where<R: BoardRecord>(&self, is_due: impl Fn(R) -> bool) -> Result<Vec<R::Id>> {
         let mut removed = Vec::new();
         for id in self.ids::<R>()? {
@@ -96,7 +96,7 @@ impl BoardFiles {
         create_folder(&collection).map_err(|error| {
             io::Error::new(error.kind(), format!("failed to create directory `{}`: {error}", collection.display()))
         })?;
-        // The collection, the board and `boards`; the home folder is not ours to change.
+        // Make the collection, the board and `boards` private. The home folder above them is not ours to change.
         let mut ours = collection.ancestors().take(3);
         ours.try_for_each(|folder| set_mode(folder, PRIVATE_FOLDER))
     }
@@ -118,7 +118,7 @@ impl LockedFile {
 
     fn replace(&mut self, content: &str) -> Result<()> {
         let draft = draft_beside(&self.path, content)?;
-        // Records are private, so one that changed hands would be closed to its owner.
+        // Records are private, so the owner could not read a record whose replacement belonged to another user.
         let keeps_owner = copy_owner(&fs_err::metadata(&self.path)?, draft.as_file())?;
         self.lock.renew()?;
         if keeps_owner {
@@ -130,7 +130,7 @@ impl LockedFile {
     }
 }
 
-/// A synced file with mode 0600, under a name that readers ignore.
+/// Writes `content` to a synced temporary file beside `path`, with mode 0600 and a name that readers ignore.
 fn draft_beside(path: &Path, content: &str) -> io::Result<NamedTempFile> {
     let prefix = format!("{}.", path.file_name().unwrap_or_default().display());
     let folder = path.parent().unwrap_or(path);

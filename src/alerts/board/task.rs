@@ -31,13 +31,13 @@ pub struct Task {
     json: Fields,
 }
 
-/// A field of our own, which other programs keep as it is.
+/// The key of donewatch's own field in a task. Other programs keep the field as it is.
 const ORIGIN: &str = "donewatch";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
     pub session: String,
-    /// Hashes of its repository's folder and remotes. Two clones have one in common.
+    /// Hashes of the session's repository folder and remotes. Two clones of a repository share at least one hash.
     pub repository: Vec<String>,
     /// The contract that the work must pass.
     #[serde(default)]
@@ -45,7 +45,7 @@ pub struct Origin {
 }
 
 impl Origin {
-    /// An origin that names no repository fits any.
+    /// Whether this origin shares a hash with `repository`. An origin that names no repository matches any.
     pub fn is_for(&self, repository: &[String]) -> bool {
         self.repository.is_empty() || self.repository.iter().any(|name| repository.contains(name))
     }
@@ -111,7 +111,7 @@ impl Task {
         self.owner.as_deref() == Some(actor)
     }
 
-    /// Only a task that donewatch made for a session has one.
+    /// Returns the task's origin. Only a task that donewatch created for a session has one.
     pub fn origin(&self) -> Option<Origin> {
         Origin::deserialize(self.json.get(ORIGIN)?).ok()
     }
@@ -123,7 +123,7 @@ impl Task {
         self.updated([("subject", subject.into()), (ORIGIN, serde_json::json!(origin))], now)
     }
 
-    /// Whether a worker in the repository with these names may take it.
+    /// Whether a worker may take this task. `repository` holds the hashes that identify the worker's repository.
     pub fn is_for(&self, repository: &[String]) -> bool {
         self.origin().is_none_or(|origin| origin.is_for(repository))
     }

@@ -19,12 +19,12 @@ const MILLISECONDS_PER_DAY: f64 = 86_400_000.0;
 
 #[derive(Debug, Clone)]
 pub struct Board {
-    /// As typed; the folder is in lower case.
+    /// The board's name as it was typed. Its folder has the name in lower case.
     name: String,
     pub(super) store: BoardFiles,
 }
 
-/// A board's sound records, oldest first.
+/// A board's valid records, oldest first.
 pub struct Snapshot {
     pub board: String,
     pub tasks: Vec<Task>,
@@ -37,13 +37,13 @@ pub struct Pruned {
 }
 
 impl Board {
-    /// Touches nothing: a board's folders are made along with its first record.
+    /// Opens a board without touching the disk. Its folders are created with its first record.
     pub fn open(home: &Path, name: &str) -> Result<Self> {
         check_board_name(name)?;
         Ok(Self { name: name.to_owned(), store: BoardFiles::new(home, name) })
     }
 
-    /// The whole board, or the tasks that `actor` owns and the asks from or to it.
+    /// Returns the whole board or, given an `actor`, only the tasks that it owns and the asks from or to it.
     pub fn show(&self, actor: Option<&str>) -> Result<Snapshot> {
         let mut tasks = self.store.read_all::<Task>()?;
         let mut asks: Vec<_> = self.store.read_all::<Ask>()?.into_iter().map(|ask| ask.at(now())).collect();
@@ -60,21 +60,21 @@ impl Board {
         self.create(Task::new(&TaskId::random()?, new, now())?)
     }
 
-    /// The owner may repeat a claim.
+    /// Claims a task for `actor`. The task's owner may repeat a claim.
     pub fn claim(&self, id: &TaskId, actor: &str) -> Result<Task> {
         check_actor_name(actor)?;
         self.store.update(id, |task: Task| task.claimed(actor, now()))
     }
 
-    /// Claims the oldest pending task that `is_wanted`. Those that are offered to the actor come first.
-    /// Returns it as it was, and as it is now.
+    /// Claims the oldest pending task that `is_wanted` accepts. Tasks that are offered to the actor come first.
+    /// Returns the task as it was before the claim, and as it is after.
     pub fn claim_next(&self, actor: &str, is_wanted: impl Fn(&Task) -> bool) -> Result<Option<(Task, Task)>> {
         check_actor_name(actor)?;
         let mut pending = self.show(None)?.tasks;
         pending.retain(|task| task.status == TaskStatus::Pending);
         pending.sort_by_key(|task| !task.is_owned_by(actor));
         for task in pending.into_iter().filter(is_wanted) {
-            // Not even the same actor may take it twice, since two workers can have one name.
+            // Not even the same actor may claim a task twice here, since two workers can have the same name.
             let take = |it: Task| match it.status {
                 TaskStatus::Pending => it.claimed(actor, now()),
                 _ => Err(Refusal::AlreadyClaimed { id: it.id.to_string(), owner: it.owner }.into()),
@@ -97,12 +97,12 @@ impl Board {
         self.create(Ask::new(&AskId::random()?, new, now())?)
     }
 
-    /// The ask as it stands now: one that has expired is `Timeout`.
+    /// Reads an ask in its current state, which is `Timeout` if it has expired.
     pub fn ask(&self, id: &AskId) -> Result<Option<Ask>> {
         Ok(self.store.read::<Ask>(id)?.map(|ask| ask.at(now())))
     }
 
-    /// The ask once it is settled, or still open once `patience` has run out.
+    /// Waits until the ask is settled, and returns it. If `patience` runs out first, returns the ask still open.
     pub fn wait_for_reply(&self, id: &AskId, patience: Duration) -> Result<Ask> {
         let start = Instant::now();
         loop {
@@ -135,7 +135,7 @@ impl Board {
     pub fn prune(&self, days: f64) -> Result<Pruned> {
         let now = now();
         let is_old = |settled_at: Option<f64>| settled_at.is_some_and(|time| now - time >= days * MILLISECONDS_PER_DAY);
-        // A busy ask does not spare the tasks.
+        // Tasks are pruned even if pruning the asks fails, as it does when an ask is locked.
         let asks = self.store.remove_where(|ask: Ask| is_old(ask.at(now).settled_at));
         let tasks = self.store.remove_where(|task: Task| is_old(task.completed_at()));
         Ok(Pruned { asks: asks?, tasks: tasks? })
@@ -150,13 +150,13 @@ impl Board {
     }
 }
 
-/// Whole Unix milliseconds.
+/// Returns the current Unix time in whole milliseconds.
 pub(super) fn now() -> f64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as f64
 }
 
 impl<const LETTER: char> Id<LETTER> {
-    /// The same id for the same seed: the start of its SHA-256, marked as version 4.
+    /// Derives an id from a seed: the start of the seed's SHA-256, marked as a version 4 UUID.
     pub fn derived(seed: &[u8]) -> Self {
         let digest = Sha256::digest(seed);
         Self::from_bytes(std::array::from_fn(|index| digest[index]))
@@ -175,7 +175,7 @@ impl Board {
         self.store.read(id)
     }
 
-    /// Creates the task, or gives `false` and leaves alone whatever file has its id.
+    /// Creates the task. If a file already has its id, returns `false` and leaves that file alone.
     pub fn ensure_task(&self, id: &TaskId, new: NewTask<'_>, origin: Option<&Origin>) -> Result<bool> {
         let task = Task::new(id, new, now())?;
         self.store.create(&match origin {
@@ -188,7 +188,7 @@ impl Board {
         self.store.update(id, |task: Task| task.described(subject, origin, now()))
     }
 
-    /// The id that is typed, or the only one that starts so.
+    /// Parses `typed` as a whole task id, or else finds the only id that starts with it.
     pub fn task_id(&self, typed: &str) -> Result<TaskId> {
         self.completed_id(typed, || self.store.ids::<Task>())
     }
@@ -218,7 +218,7 @@ impl Board {
         })
     }
 
-    /// Creates the ask, or gives `false` and leaves alone whatever file has its id.
+    /// Creates the ask. If a file already has its id, returns `false` and leaves that file alone.
     pub fn ensure_ask(&self, id: &AskId, new: NewAsk<'_>) -> Result<bool> {
         self.store.create(&Ask::new(id, new, now())?)
     }
@@ -231,7 +231,7 @@ impl Board {
         })
     }
 
-    /// Claims and completes a task in one write. One that is already completed, by anyone, stays as it is.
+    /// Claims and completes a task in one write. A task that anyone has already completed stays as it is.
     pub fn ensure_done(&self, id: &TaskId, actor: &str, note: Option<&str>) -> Result<Task> {
         self.store.update(id, |task: Task| match task.status {
             TaskStatus::Completed => Ok(task),

@@ -1,4 +1,4 @@
-//! An alert, for a program and in words.
+//! The contents of an alert, as JSON for a program and as text for a person.
 
 use serde::Serialize;
 
@@ -12,12 +12,12 @@ use crate::view::plain;
 /// Programs depend on these fields: add, but never rename or remove.
 #[derive(Debug, Clone, Serialize)]
 pub struct Alert {
-    /// The same for every repeat of this alert.
+    /// The alert's id, which is the same each time that the alert is repeated.
     pub id: String,
-    /// None on an alert about a batch, and on a test.
+    /// The session that the alert is about. It is `None` for a batch or a test.
     pub session: Option<SessionId>,
     pub label: Option<String>,
-    /// These three, as `label`, only on a route that may name the project.
+    /// Like `label`, the fields `name`, `project` and `branch` are set only on a route that may name the project.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,10 +32,10 @@ pub struct Alert {
     pub checks: Vec<CheckSummary>,
     pub owner: String,
     pub next_action: String,
-    /// Only on the alert at the end of a batch.
+    /// The batch's name and counts, set only on the alert at the end of a batch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub batch: Option<BatchAlert>,
-    /// Only on the alert of `doctor --send-test`.
+    /// True only on the alert that `doctor --send-test` sends.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub test: bool,
 }
@@ -58,12 +58,12 @@ pub struct CheckSummary {
 pub struct Message {
     #[serde(flatten)]
     pub alert: Alert,
-    /// The other sessions that the same rate limit holds.
+    /// The alerts of the other sessions that the same rate limit has stopped.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub others: Vec<Alert>,
     #[serde(skip)]
     pub subject: Subject,
-    /// Those of the session or the command that it is about. A sink uses no others.
+    /// The environment variables of the session or command that the message is about. A sink uses no others.
     #[serde(skip)]
     pub variables: Variables,
 }
@@ -73,7 +73,7 @@ pub enum Subject {
     Session(Box<SessionSubject>),
     /// The end of a batch.
     Batch(BatchAlert),
-    /// `doctor --send-test` asked for it.
+    /// A test that `doctor --send-test` asked for.
     Test,
 }
 
@@ -92,7 +92,7 @@ impl From<SessionView> for SessionSubject {
 }
 
 impl Alert {
-    /// As in `shop (3fa9c2d1)`.
+    /// Returns a name for the session, as in `shop (3fa9c2d1)`.
     pub fn session_name(&self) -> String {
         let short = self.session.map(SessionId::short).unwrap_or_default();
         match self.name.as_ref().or(self.label.as_ref()).or(self.task.as_ref()) {
@@ -101,7 +101,7 @@ impl Alert {
         }
     }
 
-    /// As in `failed/rate_limit`.
+    /// Returns the state with its reason, as in `failed/rate_limit`.
     pub fn state_name(&self) -> String {
         state_name(self.state, self.reason)
     }
@@ -167,7 +167,7 @@ impl Message {
             .join("\n")
     }
 
-    /// One line.
+    /// Returns the alert as one line of JSON.
     pub fn json(&self) -> Vec<u8> {
         serde_json::to_vec(&self.alert).expect("an alert has only text keys")
     }

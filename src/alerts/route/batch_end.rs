@@ -1,4 +1,4 @@
-//! The one alert at the end of a batch. The batch sends it itself, since it is about no one session.
+//! Sends the single alert at the end of a batch. The batch sends it itself, since it is not about any one session.
 
 use std::collections::HashSet;
 use std::thread;
@@ -18,10 +18,10 @@ use crate::view::BatchSummary;
 
 const TRIES: u32 = 3;
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
-/// A route that waits this long is an escalation, which good news is not for.
+/// A route whose `after` is at least this long is an escalation, and is not told of a batch that is complete.
 const ESCALATION: Duration = Duration::from_secs(60);
 
-/// Returns the sinks that did not take it.
+/// Sends the alert, and returns the sinks that failed, each with its error.
 pub fn tell_of_batch(summary: &BatchSummary, stopped_by: Option<&str>) -> Result<Vec<(&'static str, SendError)>> {
     let routes = Routes::current_or_last_good()?;
     let statuses = summary.tasks.iter().map(|task| Status::bare(task.state.as_session_state(), task.reason));

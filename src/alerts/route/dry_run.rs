@@ -13,7 +13,7 @@ use crate::core::state::{Leases, Session, State, fold};
 use crate::observe::replay::{Action, Step, view_of};
 use crate::observe::sessions::SessionView;
 
-/// No lease of a replay is longer.
+/// How far ahead to look for a change of state. No lease in a replay is longer than this.
 const LOOKAHEAD: Millis = 366 * 24 * 60 * 60_000;
 
 #[derive(Serialize)]
@@ -27,7 +27,7 @@ pub struct PlannedAlert {
 pub struct DryRun {
     routes: Vec<Arc<Route>>,
     leases: Leases,
-    /// Each with the time at which it must be looked at again.
+    /// Each session, with the time at which it must be looked at again.
     sessions: HashMap<SessionId, (SessionView, Option<Millis>)>,
     agenda: BTreeSet<(Millis, SessionId)>,
     failed: BTreeSet<SessionId>,
@@ -99,7 +99,7 @@ impl DryRun {
         for member in members {
             if let Some((view, _)) = self.sessions.get_mut(&member) {
                 let delivery = route.delivery(route.episode(view), outcome);
-                // Not as a line, since the file's verdicts name lines by number.
+                // Do not add a journal line for it, since the file's verdicts refer to lines by number.
                 view.session.note_delivery(&delivery, at);
             }
         }

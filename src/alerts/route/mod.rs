@@ -1,4 +1,4 @@
-//! Who is told what, and when. The router is pure; the sinks do the telling.
+//! Decides who is told what, and when. The router is pure, and the sinks do the sending.
 
 mod alert;
 mod batch_end;

@@ -6,20 +6,22 @@ use crate::core::record::{Activity, Delivery, DeliveryOutcome, ErrorClass, Milli
 use crate::core::state::{Reason, State};
 use crate::observe::sessions::SessionView;
 
-/// Before each further try.
+/// The pause before each retry.
 const BACKOFF: [Millis; 6] = [1_000, 2_000, 5_000, 15_000, 60_000, 300_000];
 const LONGEST_RETRY_AFTER: Millis = 60 * 60_000;
 
-/// With no status file to say that the client is idle, this much silence says it.
+/// If no status file says whether the client is idle, it counts as idle after this much silence.
 const QUIET: Millis = 3_000;
 
-/// The first session to hit a rate limit waits this long for the others.
+/// The alert for the first session to hit a rate limit waits this long, so that it can include other sessions.
 const GATHERING: Millis = 2_000;
-/// Later ones count as the same limit for this long, while a session of that message is still held by it.
+/// For this long after a rate-limit alert, other sessions that hit a limit get no alert of their own.
+/// That holds only while a session from the first alert is still limited.
 const SAME_LIMIT: Millis = 15 * 60_000;
 
 impl Route {
-    /// A log of states also follows what happens within a state: the session's end, and a new binding.
+    /// Returns the token of the episode that an alert is about.
+    /// For a `StateLog` sink, the token also changes within a state: at the session's end, and at a new binding.
     pub fn episode(&self, view: &SessionView) -> Token {
         let SessionView { session, status, .. } = view;
         let episode = status.episode_token();
@@ -36,7 +38,7 @@ impl Route {
         !is_kept_out && self.sink.follows(view, self.objection(view).is_none(), has_told_before)
     }
 
-    /// What in the route's own keys, or in the session, speaks against an alert.
+    /// Returns the reason, in the route's settings or in the session, why no alert should be sent.
     fn objection(&self, view: &SessionView) -> Option<&'static str> {
         let SessionView { session, status, .. } = view;
         let is_for_news = self.sink.audience() != Audience::StateLog;
@@ -60,7 +62,7 @@ impl Route {
         }
     }
 
-    /// For the log, where `due_in` gives None.
+    /// Explains for the log why `due_in` returns `None`.
     pub fn why_silent(&self, view: &SessionView) -> &'static str {
         self.objection(view).unwrap_or(match self.last_try(view) {
             _ if !self.concerns(view) => "the sink does not follow this session",
@@ -69,7 +71,8 @@ impl Route {
         })
     }
 
-    /// How the last try for the current episode went. A log of states must hear again of a state that has come back.
+    /// Returns the outcome and time of the last attempt to send for the current episode.
+    /// For a `StateLog` sink only the latest delivery counts, since it must be told again when a state comes back.
     pub fn last_try(&self, view: &SessionView) -> Option<(DeliveryOutcome, Stamp)> {
         let (session, episode) = (&view.session, self.episode(view));
         let is_latest = session.alerts.last_delivery(self.token).is_some_and(|delivery| delivery.episode == episode);
@@ -85,7 +88,8 @@ impl Route {
     }
 }
 
-/// How long until the route should send, if the state lasts. None where it has nothing to say, or has said it.
+/// Returns how long until the route should send, if the state lasts.
+/// Returns `None` if the route has nothing to send, or has already sent it.
 pub fn due_in(route: &Route, view: &SessionView, now: Stamp) -> Option<Millis> {
     if !route.concerns(view) {
         return None;
@@ -101,8 +105,8 @@ pub fn due_in(route: &Route, view: &SessionView, now: Stamp) -> Option<Millis> {
     Some(retry.max(remaining(lasting, view.status.since)))
 }
 
-/// How long a turn's end must last before it is believed, since another Stop hook may yet block it.
-/// None for as long as the client is busy.
+/// Returns how long a turn's end must last before it is believed, since another Stop hook may still block it.
+/// Returns `None` while the client is busy.
 fn quiet_period(SessionView { session, status, .. }: &SessionView) -> Option<Millis> {
     if !matches!(status.state, State::Complete | State::Uncertain) || !session.is_open() {
         return Some(0);
@@ -114,10 +118,10 @@ fn quiet_period(SessionView { session, status, .. }: &SessionView) -> Option<Mil
     }
 }
 
-/// Who else a message speaks for.
+/// The sessions that one message covers, or the fact that an earlier message has covered them.
 #[derive(Debug, PartialEq)]
 pub enum Grouping {
-    /// The first is the session that was asked about.
+    /// Send one message for these sessions. The first is the session that was passed to `grouping`.
     Tell(Vec<SessionId>),
     AlreadyTold,
 }
@@ -139,7 +143,7 @@ pub fn grouping<'a>(
     Grouping::Tell(members)
 }
 
-/// `earlier` is how the last try for the same alert went.
+/// Turns the result of a send into a delivery outcome. `earlier` is the outcome of the last attempt at the same alert.
 pub fn outcome_of(sent: Result<(), SendFailure>, earlier: Option<DeliveryOutcome>) -> DeliveryOutcome {
     let Err(SendFailure { cause, retry_after }) = sent else { return DeliveryOutcome::Sent };
     let failures = match earlier {

@@ -1,4 +1,4 @@
-//! The `[[route]]` tables of config.toml, and the routes that hold where there are none.
+//! Parses the `[[route]]` tables of config.toml, and provides the default routes that apply when there are none.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -38,11 +38,11 @@ struct Shared {
 }
 
 pub struct Route {
-    /// Stays the same when routes are added or reordered, so that nothing is sent twice.
+    /// The route's identity. It stays the same when routes are added or reordered, so that nothing is sent twice.
     pub token: Token,
     pub kind: &'static str,
     pub(super) sink: Box<dyn Sink>,
-    /// None for every state.
+    /// The states that the route sends for. `None` means every state.
     pub(super) states: Option<Vec<Selector>>,
     pub owner: String,
     pub(super) after: TimeSpan,
@@ -51,16 +51,16 @@ pub struct Route {
     pub(super) labels: bool,
 }
 
-/// All of config.toml.
+/// The whole of config.toml: its settings and its routes.
 #[derive(Clone, Default)]
 pub struct Routes {
     pub settings: Settings,
-    /// None where the file has no `route`.
+    /// The routes in the file, or `None` if it has no `route` key.
     pub written: Option<Vec<Arc<Route>>>,
 }
 
 impl Routes {
-    /// An error in config.toml must not cost an alert.
+    /// Loads config.toml, or its last valid version if it has an error, so that the error does not lose an alert.
     pub fn current_or_last_good() -> Result<Self> {
         Settings::load().and_then(Self::of).or_else(|error| Settings::last_good().and_then(Self::of).map_err(|_| error))
     }
@@ -72,7 +72,7 @@ impl Routes {
 
     pub fn in_force(&self, has_desktop: bool) -> Vec<Arc<Route>> {
         let defaults = || {
-            // A review is sent by the route above, at once.
+            // Leave out `needs_review`, which the second route of `DEFAULTS` already sends at once.
             let quiet = Reason::all().filter(|it| it.state() == State::Uncertain && *it != Reason::NeedsReview);
             let quiet: Vec<_> = quiet.map(|reason| format!("\"uncertain/{reason}\"")).collect();
             let source = SourceFile { origin: String::new(), text: DEFAULTS.replace("UNCERTAIN", &quiet.join(", ")) };
@@ -86,7 +86,7 @@ impl Routes {
 }
 
 impl Route {
-    /// A route to a board that no file names.
+    /// Builds a route to a board, without reading it from config.toml.
     pub fn to_board(board: &str, owner: Option<&str>) -> Result<Self> {
         let quoted = |text: &str| toml::Value::from(text).to_string();
         let owner = owner.map(|owner| format!(", owner = {}", quoted(owner))).unwrap_or_default();

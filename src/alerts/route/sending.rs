@@ -1,4 +1,4 @@
-//! What a route makes of a session, and how it sends that.
+//! Builds a route's message about a session, and sends it.
 
 use super::alert::{Alert, CheckSummary, Message, SessionSubject, Subject};
 use super::routes::Route;
@@ -38,7 +38,7 @@ impl Route {
         Message { alert, others, subject: Subject::Session(first.into()), variables: Variables::default() }
     }
 
-    /// For a batch or a test, which the running command sends itself.
+    /// Builds the message for a batch or a test, which the running command sends itself.
     pub(super) fn message_of_this_command(
         &self,
         subject: Subject,
@@ -90,7 +90,7 @@ impl Route {
         self.sink.needs()
     }
 
-    /// Its address and credentials, as a session with these variables has them.
+    /// Returns the route's address and credentials, as resolved with a session's `variables`.
     pub fn secrets(&self, variables: &Variables) -> Vec<Option<String>> {
         let value = |need| if let Need::Secret(secret) = need { secret.read(variables).ok() } else { None };
         self.needs().into_iter().map(value).collect()

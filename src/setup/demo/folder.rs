@@ -1,4 +1,4 @@
-//! The demo's scratch machine, and a stand-in for the client.
+//! The demo's temporary home folder and repository, and a stand-in for the client.
 
 use std::ffi::OsStr;
 use std::io::Write;
@@ -19,7 +19,7 @@ pub struct DemoFolder {
     hook: PathBuf,
 }
 
-/// `cargo run` builds only the binary that it runs.
+/// Builds the hook binary if the demo was started by `cargo run`, which builds only the binary that it runs.
 fn build_hook_under_cargo(tell: &dyn Fn(&str)) -> Result<()> {
     let is_ours = variable("CARGO_PKG_NAME").is_some_and(|name| name == env!("CARGO_PKG_NAME"));
     let (true, Some(cargo), Some(manifest)) = (is_ours, variable("CARGO"), variable("CARGO_MANIFEST_PATH")) else {
@@ -48,7 +48,7 @@ fn expect_exit(command: &mut Command, code: i32) -> Result<()> {
 }
 
 impl DemoFolder {
-    /// The files are committed.
+    /// Creates a temporary repository, and commits `files` to it.
     pub fn build(tell: &dyn Fn(&str), files: &[(&str, &str)]) -> Result<Self> {
         build_hook_under_cargo(tell)?;
         let demo = Self { folder: TemporaryFolder::new()?, hook: hook_program()? };
@@ -64,7 +64,7 @@ impl DemoFolder {
         self.folder.path.join(inside)
     }
 
-    /// Nothing of the user's own is read or written.
+    /// Prepares a command with the demo's own home and environment, so that it reads and writes nothing of the user's.
     fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let kept = ["PATH", "TERM", "NO_COLOR"].into_iter().filter_map(|name| Some((name, variable(name)?)));
         let mut command = Command::new(program);
@@ -88,7 +88,7 @@ impl DemoFolder {
     }
 
     pub fn session(&self, project: &'static str) -> Result<StandIn<'_>> {
-        // It ends when its input closes, however the demo does.
+        // `cat` exits when its input closes, so it ends however the demo does.
         let process = self.command("cat").stdin(Stdio::piped()).spawn()?;
         Ok(StandIn { demo: self, project, process })
     }
@@ -96,7 +96,7 @@ impl DemoFolder {
 
 pub struct StandIn<'a> {
     demo: &'a DemoFolder,
-    /// Also serves as the session's id.
+    /// The project's name, which also serves as the session's id.
     project: &'static str,
     process: Child,
 }

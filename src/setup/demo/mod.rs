@@ -1,4 +1,4 @@
-//! A short story in a scratch repository, told with the real hook and real checks. Only the client is played.
+//! Plays a short scenario in a temporary repository, with the real hook and real checks. Only the client is simulated.
 
 mod folder;
 
@@ -15,7 +15,7 @@ run = "sh test.sh"  # pytest, jest and other common runners need no `run` or `re
 report = "report.xml"
 "#;
 
-/// A test runner that needs no program. Each line of the file of tests is a name, the sum that is right, and prices.
+/// A test runner that needs only a shell. Each line of the test file holds a name, the expected sum, and the prices.
 const RUNNER: &str = r#"while read name sum prices; do
     got=$(sh total.sh $prices)
     [ "$got" = "$sum" ] && fault= || fault="<failure>the total of $prices is $got, and not $sum</failure>"

@@ -1,4 +1,4 @@
-//! config.toml, the watcher and each route: whether an alert would reach someone.
+//! Checks config.toml, the watcher and each route, to see whether an alert would reach someone.
 
 use std::sync::Arc;
 use std::thread;
@@ -20,10 +20,10 @@ const CONFIG: Component = Component("config");
 const WATCHER: Component = Component("watcher");
 const ROUTE: Component = Component("route");
 
-/// Gets a yes or a no from the user. None where nobody answers.
+/// Asks the user a yes-or-no question. Returns `None` if nobody answers.
 pub type Ask = fn(&str) -> Option<bool>;
 
-/// After this, a failed delivery says little about the route as it is now.
+/// A failed delivery older than this is only a warning, since it says little about the route's current state.
 const RECENT_FAILURE: Millis = 60 * 60_000;
 
 pub fn config(config: &Result<Routes>) -> Diagnosis {
@@ -40,7 +40,7 @@ pub fn config(config: &Result<Routes>) -> Diagnosis {
 pub fn watcher(store: &Store, history: &History, setup: &Setup) -> Diagnosis {
     let is_needed = history.open().any(|it| it.needs_watching());
     let is_off = setup.variable("DONEWATCH_WATCH").is_some_and(|value| value == "off");
-    // One that a hook has just started needs a moment.
+    // A watcher that a hook has just started needs a moment to write its heartbeat.
     for _ in (0..40).take_while(|_| is_needed && !is_off && Heartbeat::read(store).is_none()) {
         thread::sleep(Duration::from_millis(50));
     }
@@ -77,7 +77,7 @@ pub fn routes(config: &Routes, history: &History, setup: &Setup, test: Option<As
         return vec![ROUTE.warning(format!("{found}, so you will get no alerts"), "add a `[[route]]` to config.toml")];
     }
     let written = config.written.as_ref().map_or(0, Vec::len);
-    // The defaults differ only in their states.
+    // The default routes all use the same sink, so it is enough to examine the first.
     routes.truncate(written + 1);
     let examine = |(index, route): (usize, &Arc<Route>)| {
         let place = if index < written { format!("route {}", index + 1) } else { "the default".into() };
@@ -120,7 +120,7 @@ fn examine_route(route: &Route, name: &str, history: &History, setup: &Setup, te
     }
 }
 
-/// What is missing, and the fix.
+/// Returns what is missing and how to fix it, or `None` if the need is met.
 fn unmet(need: &Need, setup: &Setup) -> Option<(String, &'static str)> {
     match need {
         Need::Secret(secret) if secret.read(&Variables::of_this_process()).is_ok() => None,

@@ -1,4 +1,4 @@
-//! This repository's contracts: valid, approved, and with all that they need to run.
+//! Checks that this repository's contracts are valid and approved, and have all that they need to run.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! The state folder: whether it takes writes, stays private and has its key, and what the fault log says.
+//! Checks that the state folder is writable and private and has its key, and reports what the fault log says.
 
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
@@ -16,7 +16,7 @@ use crate::storage::journal::{Flag, Store};
 const STATE: Component = Component("state");
 const FAULTS: Component = Component("faults");
 
-/// They decide where donewatch's files are.
+/// The environment variables that decide where donewatch's files are.
 const PLACES: [&str; 4] = ["DONEWATCH_HOME", "DONEWATCH_CONFIG", "XDG_STATE_HOME", "XDG_CONFIG_HOME"];
 
 pub fn examine(store: &Store, setup: &Setup) -> Vec<Diagnosis> {
@@ -39,14 +39,14 @@ fn elsewhere(setup: &Setup, name: &str) -> Option<Diagnosis> {
     ))
 }
 
-/// What is deeper lies behind a folder that is looked at.
+/// Walks the top two levels of the state folder. Deeper files can be reached only through a folder that is listed.
 fn contents(root: &Path) -> impl Iterator<Item = DirEntry> {
     WalkDir::new(root).max_depth(2).into_iter().flatten().filter(|entry| entry.depth() == 0 || !entry.path_is_symlink())
 }
 
 fn unwritable(root: &Path) -> Option<Diagnosis> {
     let try_writing = |place: &Path| -> io::Result<()> {
-        // Root may write anywhere, but the user's hook may not be root's.
+        // Check the mode too: root can write anywhere, but the hook may run as another user.
         if place.metadata()?.permissions().readonly() && place.starts_with(root) {
             return Err(ErrorKind::PermissionDenied.into());
         }
@@ -75,7 +75,7 @@ fn exposed(root: &Path) -> Option<Diagnosis> {
         listed_if_any(open.iter().map(|entry| format!("{} ({:o})", entry.path().display(), mode_of(entry.path()))))?;
     let (found, fix) =
         (format!("other users can open donewatch's files: {names}"), format!("run `chmod -R go= {}`", quoted(root)));
-    // A folder that the user made gives nothing away while all that is in it is private.
+    // A readable state folder, as a user may have made it, reveals nothing while everything in it is private.
     let is_harmless = open.iter().all(|entry| entry.depth() == 0) && mode_of(root) & 0o022 == 0;
     Some(if is_harmless { STATE.warning(found, fix) } else { STATE.broken(found, fix) })
 }

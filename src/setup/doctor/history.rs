@@ -15,7 +15,7 @@ const SESSIONS: Component = Component("sessions");
 
 pub const RECENT: Millis = 24 * 60 * 60_000;
 
-/// The two clocks drift apart by less than this between two records.
+/// The wall clock and awake time normally drift apart by less than this between two records. More counts as a jump.
 const JUMP: Millis = 60_000;
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub struct History {
     of_newer_version: BTreeSet<SessionId>,
     lost_verifier: BTreeSet<SessionId>,
     of_a_run: BTreeSet<SessionId>,
-    /// The last word of their run was that it would try again.
+    /// The sessions whose run last recorded that it would try again.
     promised_a_retry: BTreeSet<SessionId>,
     /// The most that the wall clock has gained on awake time, and the most that it has lost.
     gained: Millis,
@@ -142,7 +142,8 @@ impl History {
     }
 }
 
-/// This catches what no settings file shows, such as an organisation's ban on hooks.
+/// Warns of open sessions for which no event is stored.
+/// This catches causes that no settings file shows, such as an organisation's ban on hooks.
 pub fn unheard(reader: &SessionReader, client: &dyn Client, setup: &Setup) -> Option<Diagnosis> {
     let key = reader.store.key().ok()?;
     let is_heard = |id: &str| key.as_ref().is_some_and(|key| reader.store.journal(key.session(id)).exists());

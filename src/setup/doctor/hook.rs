@@ -50,7 +50,7 @@ fn has_a_session(store: &Store) -> io::Result<bool> {
     Ok(JournalReader::read(store, id)?.session.is_known())
 }
 
-/// Returns what it printed.
+/// Runs the command with `input`, and returns its standard output.
 fn run(command: Command, input: &str) -> Result<String> {
     let (mut out, mut err) = (Tail::default(), Tail::default());
     let job = Job { input: input.into(), ..Job::new(command, Duration::from_secs(15)) };

@@ -18,7 +18,8 @@ use crate::platform::WorkTree;
 use crate::storage::config::Settings;
 use crate::storage::journal::Store;
 
-/// For a client that starts in the current folder. With `test`, each route sends an alert.
+/// Examines the installation as a client started in the current folder would see it.
+/// With `test`, each route also sends a test alert.
 pub fn examine(only: Option<&dyn Client>, test: Option<alerts::Ask>) -> Result<Vec<Diagnosis>> {
     let tree = WorkTree::current()?;
     let project = std::env::current_dir()?;
@@ -29,7 +30,7 @@ pub fn examine(only: Option<&dyn Client>, test: Option<alerts::Ask>) -> Result<V
     let mut findings = Vec::new();
     let wanted = installable_clients().filter(|client| only.is_none_or(|it| it.facts().name == client.facts().name));
     let mut setups: Vec<_> = wanted.map(|client| (client, client.installer().inspect(&project))).collect();
-    // Only the clients that have a hook count, or else the default one.
+    // Examine only the clients that have a hook. If none has, examine the default client.
     setups.sort_by_key(|(_, setup)| setup.hooks.is_empty());
     setups.truncate(setups.iter().filter(|(_, setup)| !setup.hooks.is_empty()).count().max(1));
     for (_, setup) in &mut setups {

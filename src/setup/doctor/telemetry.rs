@@ -1,4 +1,4 @@
-//! Whether the client exports to the receiver, and without the text of its conversations.
+//! Checks that the client exports to the receiver, and that it leaves out the text of its conversations.
 
 use super::history::{History, RECENT};
 use crate::alerts::watch::Heartbeat;
@@ -13,7 +13,7 @@ use crate::view::age;
 const TELEMETRY: Component = Component("telemetry");
 const INSTALL: &str = "run `donewatch install --telemetry`, and restart the sessions";
 
-/// The client exports at least once a minute.
+/// How long after a turn its usage counts as missing. The client exports at least once a minute.
 const OVERDUE: Millis = 2 * 60_000;
 
 pub fn examine(receiver: Option<&Telemetry>, store: &Store, history: &History, setup: &Setup) -> Vec<Diagnosis> {

@@ -1,4 +1,4 @@
-//! A batch's file to start from.
+//! Generates an example batch file for the user to edit.
 
 use std::path::Path;
 
@@ -10,7 +10,8 @@ use crate::platform::{Git, WorkTree};
 use crate::verify::contract::ContractFolders;
 use crate::verify::suite::is_a_test_file;
 
-/// By the file that shows it, what installs a folder's packages. Of each language, the first that fits is taken.
+/// For each language, the files that identify a package manager, each with its install command.
+/// The first match in a folder is used.
 const INSTALLERS: [&[(&str, &str)]; 4] = [
     &[
         ("pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
@@ -56,7 +57,7 @@ pub fn batch_file(tree: &WorkTree) -> Result<String> {
         let mut folders = Vec::<&Path>::new();
         for (name, line) in installers {
             for folder in tracked.iter().filter(|file| file.ends_with(name)).filter_map(|file| file.parent()) {
-                // A workspace installs for the folders below it.
+                // A workspace's install command also covers the folders below it.
                 if !folders.iter().any(|outer| folder.starts_with(outer)) {
                     steps.push(if folder.file_name().is_none() {
                         line.to_string()
@@ -85,7 +86,8 @@ pub fn batch_file(tree: &WorkTree) -> Result<String> {
     Ok(TEXT.replace("{copy}", copy).replace("{check}", check).replace("{setup}", &setup))
 }
 
-/// A worktree needs one of its own, since the checkout's would import the checkout's code.
+/// Returns the command that creates a Python virtual environment, if the checkout has one.
+/// Each worktree needs its own, since the checkout's environment would import the checkout's code.
 fn virtual_environment(root: &Path, tracked: &[&Path]) -> Option<String> {
     let folder = [".venv", "venv"].into_iter().find(|folder| root.join(folder).join("pyvenv.cfg").exists())?;
     let names = tracked

@@ -13,10 +13,10 @@ use crate::work::tree::{is_prose, unignored_files};
 
 const USUAL_FOLDERS: &str = "doc/**/*,docs/**/*";
 const BUILD_LIMIT: Duration = Duration::from_secs(600);
-/// So that a build leaves nothing in the work tree.
+/// A shell prefix that makes a temporary output folder, so that a build leaves nothing in the work tree.
 const IN_A_NEW_FOLDER: &str = r#"out=$(mktemp -d); trap 'rm -rf "$out"' EXIT; "#;
 
-/// Each tool's settings file, and its calls from the strictest on. `DIR` stands for that file's folder.
+/// Each tool's name, settings file and commands, strictest first. `DIR` stands for the settings file's folder.
 const BUILDS: [(&str, &str, &[&str]); 4] = [
     (
         "mkdocs",

@@ -1,4 +1,4 @@
-//! The contracts in verifiers/, ready for a project.
+//! Fits the ready-made contracts in verifiers/ to a project.
 
 mod batch_file;
 mod docs;
@@ -58,7 +58,7 @@ impl Recipe {
         matches!(self, Self::Code | Self::Bugfix | Self::Feature | Self::Refactor | Self::Api)
     }
 
-    /// Its text for this project, with what there is to tell the user. It tries the project's tools.
+    /// Tries the project's tools, and returns the recipe's text for this project and the lines to show the user.
     pub fn fitted_to(self, contract: &Contract, root: &Path, options: RunOptions) -> Result<(String, Vec<String>)> {
         if !self.runs_tests() && self != Self::Docs {
             return Ok((self.text().into(), Vec::new()));
@@ -75,7 +75,7 @@ impl Recipe {
         })
     }
 
-    /// Its paths or address are examples, for the user to replace.
+    /// Whether the recipe holds example paths or an example address, which the user must replace.
     pub fn has_examples(self) -> bool {
         matches!(self, Self::DataExport | Self::Api | Self::SignedArtifact)
     }

@@ -11,7 +11,7 @@ use crate::verify::source::scripts::{package_json, text_of};
 use crate::verify::suite::is_a_test_file;
 use crate::work::tree::unignored_files;
 
-/// What the recipe has where none is found.
+/// The example command in the recipe, which stays if no start command is found.
 const EXAMPLE: &str = "\"npm start\"";
 
 pub fn fill(recipe: &str, context: &CheckContext) -> Result<String> {

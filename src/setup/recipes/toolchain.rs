@@ -15,7 +15,7 @@ use crate::verify::lint::{Tool, others_named_in};
 use crate::verify::projects::{Projects, configs_of};
 use crate::verify::suite::{ScriptFailure, SuiteRuns, TestResults, has_a_manifest, try_out};
 
-/// In a recipe, the keys after this line belong to the kind.
+/// The line of a recipe that sets the `tests` kind. The keys after it belong to that kind.
 const KIND: &str = "kind = \"tests\"\n";
 const NO_TESTS: &str = "run = \"echo Put the test command in this check.; exit 1\"\n";
 const WEAKER: &str = "donewatch sees only this command's exit status, so it counts as one test. If it can write JUnit XML, set `run` and `report` in the check.";
@@ -26,11 +26,12 @@ pub struct Toolchain {
     has_tests: bool,
     /// A `lint` check for each tool that could run.
     lint_checks: String,
-    /// For the user: a line for each project and each tool.
+    /// The lines to show the user, one for each project and each tool.
     pub lines: Vec<String>,
 }
 
-/// The nearest folder with a manifest of its own. A member of a Cargo workspace is one too.
+/// Returns the nearest folder around `folder`, and below `root`, that has a manifest of its own.
+/// A member of a Cargo workspace counts too.
 pub fn package_around<'a>(folder: &'a Path, root: &Path) -> Option<&'a Path> {
     let mut inside = folder.ancestors().take_while(|it| it.starts_with(root) && *it != root);
     inside.find(|it| has_a_manifest(it))
@@ -85,7 +86,7 @@ impl Toolchain {
         let (root, mut tried, mut unknown) = (context.root(), Vec::<(Tool, &Path)>::new(), BTreeSet::new());
         for (&folder, &tool) in folders.iter().flat_map(|folder| Tool::VARIANTS.iter().map(move |tool| (folder, tool)))
         {
-            // These find the settings of the folders below by themselves.
+            // These tools find the settings in subfolders by themselves, so one run in an outer folder is enough.
             let is_covered = |(other, outer): &(Tool, &Path)| {
                 *other == tool
                     && folder.starts_with(outer)
@@ -122,7 +123,7 @@ impl Toolchain {
     pub fn fill(&self, recipe: &str) -> String {
         match recipe.split_once(KIND) {
             None => recipe.into(),
-            // Its service is check enough.
+            // The project has no tests, but the recipe checks a service, which is enough. Drop the `tests` check.
             Some((head, _)) if !self.has_tests && head.contains("[[service]]") => {
                 head.rsplit_once("\n[[check]]").unwrap_or_default().0.to_owned() + &self.lint_checks
             }

@@ -1,4 +1,4 @@
-//! A report as one page that needs nothing else. The template escapes every text that it is given.
+//! Renders a report as one self-contained HTML page. The template escapes every text that it is given.
 
 use askama::Template;
 use chrono::FixedOffset;

@@ -23,18 +23,18 @@ use crate::platform::{WorkTree, now};
 use crate::verify::task::BatchFolder;
 
 pub struct PeriodReport {
-    /// In Unix time.
+    /// The start of the period, in Unix time.
     since: Millis,
     until: Millis,
     batch: Option<String>,
-    /// Where `donewatch batch` has run it.
+    /// The summary of the batch, if `donewatch batch` ran it.
     batch_summary: Option<BatchSummary>,
     sessions: Vec<SessionSummary>,
     sums: PeriodTotals,
 }
 
 impl PeriodReport {
-    /// Of the last `period`, or of all that is stored.
+    /// Gathers the report for the last `period`, or for everything that is stored if no period is given.
     pub fn gather(
         reader: &SessionReader,
         period: Option<Millis>,
@@ -72,7 +72,7 @@ impl PeriodReport {
         })
     }
 
-    /// What another machine needs of the sessions for its own report.
+    /// Returns the sessions in the form that another machine needs for its own report.
     pub fn entries(&self) -> Vec<Value> {
         self.sessions.iter().map(SessionSummary::for_another_machine).collect()
     }
@@ -96,7 +96,7 @@ struct Json<'a> {
     sessions: Vec<Value>,
 }
 
-/// An old journal is not read, unless its session is open: that one may have waited all night.
+/// Lists the sessions whose journal has changed since `since`, and the open ones, which may have waited all night.
 fn candidates(reader: &SessionReader, since: Millis) -> io::Result<BTreeSet<SessionId>> {
     let since = UNIX_EPOCH + Duration::from_millis(since.unsigned_abs());
     let written = |id| fs::metadata(reader.store.journal(id)).and_then(|journal| journal.modified());

@@ -1,4 +1,4 @@
-//! The sessions of a report, added up.
+//! Adds up the sessions of a report.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -13,9 +13,9 @@ use crate::core::state::{Reason, State};
 /// Programs depend on these fields, and on those of their parts: add, but never rename or remove.
 #[derive(Serialize)]
 pub struct PeriodTotals {
-    /// The pieces of work in which an agent stopped while a check failed.
+    /// The number of pieces of work in which an agent stopped while a check was failing.
     pub false_done: usize,
-    /// Those of them that were verified after the gate or a nudge had sent them back.
+    /// How many of the `false_done` pieces were verified after the gate or a nudge had sent them back.
     pub mended: usize,
     pub verified: usize,
     pub accepted: usize,
@@ -31,7 +31,7 @@ pub struct PeriodTotals {
 pub struct TaskTotals {
     pub task: String,
     pub outcomes: BTreeMap<State, u32>,
-    /// Of those that are complete.
+    /// How many of the complete pieces were accepted by a person.
     pub accepted: u32,
     pub cost_usd: Option<f64>,
 }
@@ -47,7 +47,7 @@ impl PeriodTotals {
     pub fn of(sessions: &[SessionSummary]) -> Self {
         let pieces = || sessions.iter().flat_map(|it| &it.facts.work);
         let verified = || pieces().filter(|piece| piece.is_verified());
-        // Work that failed counts towards the price of what was verified. Work of unknown cost counts nowhere.
+        // The cost per verified piece includes the cost of failed work. Work of unknown cost is left out entirely.
         let priced = verified().filter(|piece| piece.cost_usd.is_some()).count();
         let under_contract: f64 = pieces().filter_map(|piece| piece.cost_usd).sum();
         let waits = waits(sessions);
@@ -79,7 +79,7 @@ fn tasks(sessions: &[SessionSummary]) -> Vec<TaskTotals> {
     tasks.into_values().collect()
 }
 
-/// The most failures first.
+/// Lists the checks that have failed, with the most failures first.
 fn failing_checks(sessions: &[SessionSummary]) -> Vec<CheckRuns> {
     let mut sums = BTreeMap::new();
     for check in sessions.iter().flat_map(|session| &session.facts.checks) {
@@ -93,7 +93,7 @@ fn failing_checks(sessions: &[SessionSummary]) -> Vec<CheckRuns> {
     checks
 }
 
-/// The longest first.
+/// Adds up the waits for each tool, and lists the longest total first.
 fn waits(sessions: &[SessionSummary]) -> Vec<Wait> {
     let mut sums = BTreeMap::new();
     for (tool, time) in sessions.iter().flat_map(|it| &it.facts.waits) {

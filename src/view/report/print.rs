@@ -1,4 +1,4 @@
-//! A report for a terminal, and as Markdown.
+//! Renders a report as text for a terminal, and as Markdown.
 
 use chrono::FixedOffset;
 use textwrap::core::display_width;

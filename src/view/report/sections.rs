@@ -1,4 +1,4 @@
-//! The words of a report, which its formats only lay out. Nothing here is escaped yet.
+//! Builds the text of a report, which each output format only lays out. Nothing here is escaped yet.
 
 use chrono::FixedOffset;
 
@@ -14,9 +14,9 @@ use crate::view::batch::{BatchSummary, TaskSummary};
 use crate::view::text::{Clock, span};
 use crate::view::tone::Tone;
 
-/// Of the checks and the tools, only the worst are listed.
+/// The most rows in the tables of failing checks and of waits. Only the worst are listed.
 const WORST: usize = 10;
-/// In bytes. `show` has the rest of a finding or a closing message.
+/// The most bytes of a finding or a closing message that a report quotes. `show` has the rest.
 const MAX_WORDS: usize = 240;
 
 const SAID: &str = "What the agents said last";
@@ -27,7 +27,7 @@ pub struct Figure {
     pub value: String,
     pub name: &'static str,
     pub tone: Tone,
-    /// The places in the report of the sessions that it counts.
+    /// The indexes, in the report's list, of the sessions that this figure counts.
     pub sessions: Vec<usize>,
 }
 
@@ -40,7 +40,7 @@ pub struct Section {
 pub struct Column {
     pub heading: &'static str,
     pub is_number: bool,
-    /// Some cell holds a sentence.
+    /// Whether any cell of the column is long enough to be a sentence.
     pub is_long: bool,
 }
 
@@ -50,7 +50,7 @@ impl Section {
     }
 }
 
-/// Its phrases, which a comma separates.
+/// The phrases in one cell of a table. They are shown with commas between them.
 pub type Cell = Vec<(Tone, String)>;
 
 fn cell(text: impl ToString) -> Cell {
@@ -68,14 +68,15 @@ fn size(diff: Option<DiffSize>) -> Cell {
     )
 }
 
-/// The end of a text, on one line.
+/// Returns the end of a text, joined into one line.
 fn last_words(text: &str) -> String {
     let text = Vec::from_iter(text.split_whitespace()).join(" ");
     let start = text.ceil_char_boundary(text.len().saturating_sub(MAX_WORDS));
     format!("{}{}", if start > 0 { "…" } else { "" }, &text[start..])
 }
 
-/// A heading that begins with `#` is that of numbers. Empty columns are left out, and so is an empty section.
+/// Builds a section without its empty columns, or returns `None` if it has no rows.
+/// A heading that begins with `#` marks a column of numbers.
 fn section<const N: usize>(
     title: &'static str,
     headings: [&'static str; N],
@@ -124,7 +125,7 @@ pub(super) fn passed_over_section(batch: &BatchSummary) -> Option<Section> {
     )
 }
 
-/// Of the tasks that are not complete.
+/// Lists the closing messages of the tasks that are not complete.
 pub(super) fn closing_section(batch: &BatchSummary) -> Option<Section> {
     let open = batch.tasks.iter().filter(|task| task.state != TaskState::OfSession(State::Complete));
     section(
@@ -152,7 +153,7 @@ impl PeriodReport {
         format!("{subject} from {} to {} (UTC{zone})", clock.date(self.since), clock.date(self.until))
     }
 
-    /// The first tells how often an agent said "done" and was not.
+    /// Returns the report's headline figures. The first is how often an agent said "done" while a check was failing.
     pub(super) fn figures(&self) -> Vec<Figure> {
         let sums = &self.sums;
         let figure = |value: String, name, tone, is_counted: &dyn Fn(&SessionSummary) -> bool| {

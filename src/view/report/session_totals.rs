@@ -1,4 +1,4 @@
-//! What one session delivered, failed and spent since a moment, gathered as its journal is read.
+//! Adds up what one session delivered, failed and spent since a given time, while its journal is read.
 
 use std::collections::BTreeMap;
 
@@ -12,10 +12,10 @@ use crate::platform::{Git, USUAL_DEFAULT_BRANCHES};
 use crate::verify::task::{DiffSize, Piece, TaskFolder};
 use crate::view::timeline::Episode;
 
-/// Work that was left in any other state is `uncertain`.
+/// The states that earlier work can end in. Work that was left in any other state counts as `uncertain`.
 const OUTCOMES: [State; 3] = [State::Complete, State::OutcomeMissing, State::Failed];
 
-/// One piece of work under a contract, with the later turns that went on with it.
+/// One piece of work under a contract, including the later turns that continued it.
 /// Programs depend on these fields: add, but never rename or remove.
 #[derive(Serialize, Deserialize)]
 pub struct PieceOfWork {
@@ -27,15 +27,15 @@ pub struct PieceOfWork {
     pub diff: Option<DiffSize>,
     pub client: String,
     pub model: Option<String>,
-    /// From its start, even if that was before the period.
+    /// The cost since the work began, even if that was before the report's period.
     pub cost_usd: Option<f64>,
-    /// The agent stopped at least once while a check failed.
+    /// Whether the agent stopped at least once while a check was failing.
     pub false_done: bool,
-    /// The gate or a nudge then handed the failure back.
+    /// Whether the gate or a nudge then sent the failure back to the agent.
     pub sent_back: bool,
     #[serde(skip)]
     binding: u64,
-    /// When it came to its state, in Unix time.
+    /// When the work entered its state, in Unix time.
     #[serde(skip)]
     since: Millis,
 }
@@ -46,7 +46,7 @@ pub struct CheckRuns {
     pub name: String,
     pub failed: u32,
     pub runs: u32,
-    /// What it found when it last failed.
+    /// What the check found when it last failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub found: Option<String>,
 }
@@ -54,11 +54,11 @@ pub struct CheckRuns {
 #[derive(Default)]
 pub struct SessionTotals {
     since: Millis,
-    /// One for each binding, until `close` joins them.
+    /// One piece for each binding, until `close` joins the pieces that belong together.
     pieces: Vec<PieceOfWork>,
-    /// By task and check.
+    /// The runs of each check, keyed by the names of the task and the check.
     checks: BTreeMap<(String, String), CheckRuns>,
-    /// None unless usage arrived.
+    /// The cost within the period. It is `None` if no usage was reported.
     pub cost: Option<f64>,
     spent_in_all: f64,
 }
@@ -123,14 +123,14 @@ impl SessionTotals {
         }
     }
 
-    /// Keeps the pieces that came to their state in the period, and the one that is still unfinished.
+    /// Returns the pieces that entered their state in the period or are still unfinished, and the runs of each check.
     pub fn close(
         mut self,
         SessionView { session, status, .. }: &SessionView,
         folder: &TaskFolder,
     ) -> (Vec<PieceOfWork>, Vec<CheckRuns>) {
         let (bound, stored) = (session.binding().map(|binding| binding.id), folder.pieces());
-        // The session that has taken its place tells of that work.
+        // If another session has replaced this one, that session reports the unfinished work.
         self.pieces.pop_if(|piece| {
             Some(piece.binding) == bound && session.moved_to().is_some() && status.state != State::Complete
         });
@@ -185,14 +185,15 @@ impl PieceOfWork {
         add(&mut self.cost_usd, later.cost_usd);
         (self.false_done, self.sent_back) = (self.false_done || later.false_done, self.sent_back || later.sent_back);
         if !later.is(Reason::NoChanges) {
-            // What a person had to accept is still part of it.
+            // Keep the earlier reason, since work that a person had to accept is still part of this piece.
             let keeps_its_reason = self.state == State::Complete && later.is_verified();
             (self.state, self.since) = (later.state, later.since);
             self.reason = if keeps_its_reason { self.reason.take() } else { later.reason };
         }
     }
 
-    /// A person often commits after the last verdict, so a side branch is asked for its commits now.
+    /// Fills in the branch, the diff and the commits.
+    /// A person often commits after the last verdict, so the commits of a side branch are read from its current tip.
     fn describe(&mut self, stored: &[Piece], git: Option<&Git>) {
         let Some(place) =
             stored.iter().position(|piece| (piece.bindings[0]..=piece.bindings[1]).contains(&self.binding))
@@ -216,7 +217,7 @@ impl PieceOfWork {
     }
 }
 
-/// An unknown cost is not zero: the sum is known once any part of it is.
+/// Adds `part` to `sum`. An unknown cost is not zero, so the sum stays `None` until some part of it is known.
 pub fn add(sum: &mut Option<f64>, part: Option<f64>) {
     if let Some(part) = part {
         *sum.get_or_insert_default() += part;

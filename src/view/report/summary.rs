@@ -1,4 +1,4 @@
-//! One session's part in a period. It can be sent as JSON, so that a session of another machine looks the same.
+//! Summarises one session over a period. A summary can be sent as JSON, so another machine's sessions look the same.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -20,11 +20,11 @@ use crate::view::time_range::{Share, TimeRange};
 use crate::view::timeline::Timeline;
 use crate::view::tone::Tone;
 
-/// Of a session's bar, however many events it had.
+/// The number of cells in a session's bar, however many events the session had.
 const CELLS: usize = 240;
 
 pub struct SessionSummary {
-    /// As `status --json` has it.
+    /// The session's entry in `status --json`.
     entry: Value,
     pub row: SessionRow,
     pub facts: Facts,
@@ -35,7 +35,7 @@ pub struct SessionSummary {
 pub struct Facts {
     pub work: Vec<PieceOfWork>,
     pub checks: Vec<CheckRuns>,
-    /// None unless usage arrived.
+    /// The cost within the period. It is `None` if no usage was reported.
     pub cost: Option<f64>,
     pub rule: String,
     pub closing_message: Option<String>,
@@ -44,12 +44,12 @@ pub struct Facts {
     pub bar: Vec<(Option<Tone>, usize)>,
     pub shares: Vec<Share>,
     time: BTreeMap<State, Millis>,
-    /// Each with the tool that asked.
+    /// Each wait for a person: the tool that asked, and how long the wait lasted.
     pub waits: Vec<(Option<Tool>, Millis)>,
 }
 
 impl Facts {
-    /// None for a session that was over before the period began.
+    /// Reads a session's facts from its journal. Returns `None` if the session was over before the period began.
     pub fn read(reader: &SessionReader, id: SessionId, since: Millis) -> io::Result<Option<(SessionView, Self)>> {
         let (mut timeline, mut totals) = (Timeline::new(reader.leases), SessionTotals::new(since));
         let view = reader.read_with(&mut JournalReader::new(id), |line, session| {
@@ -104,7 +104,7 @@ impl SessionSummary {
         entry
     }
 
-    /// Only where a person has something to do.
+    /// Returns the next action, but only if a person has something to do.
     pub fn advice(&self) -> Option<&str> {
         matches!(self.row.group, Group::NeedsYou | Group::Uncertain).then_some(&self.row.next_action)
     }

@@ -34,7 +34,7 @@ fn episodes(lines: &[Line], now: Stamp) -> Vec<Episode> {
     timeline.episodes(&SessionView::new(crate::core::record::SessionId(0), session, now, Leases::default()))
 }
 
-/// Each episode that counts, with its length in minutes.
+/// Lists each episode whose time counts, with its length in minutes.
 fn told(lines: &[Line], now: Millis) -> String {
     let episodes = episodes(lines, Stamp::from_wall(now * MINUTE));
     let parts = TimeRange::new(&episodes, 0, now * MINUTE).parts();

@@ -1,4 +1,4 @@
-//! Runs the action behind each key. Each is a command of donewatch's, run here or on the session's machine.
+//! Runs the action behind each key. An action is a donewatch command, run here or on the session's machine.
 
 use std::process::{Command, Stdio};
 use std::sync::mpsc::Sender;
@@ -28,7 +28,7 @@ pub struct Action {
 }
 
 impl Action {
-    /// It ends with a remark.
+    /// Runs the action on a new thread, which sends the result or the error as an `Update`.
     pub fn start(self, news: Sender<Update>, keys: Sender<()>) {
         let keys = (self.verb == Verb::Diff).then_some(keys);
         thread::spawn(move || news.send(self.run(keys).unwrap_or_else(|error| Update::Remark(format!("{error:#}")))));
@@ -43,7 +43,7 @@ impl Action {
             Verb::Diff => (&["show", "--diff"], Vec::new()),
             Verb::CopyFailure => (&["show", "--failure"], Vec::new()),
             Verb::Nudge { answer, client_arguments } => {
-                // With the space, an answer that begins with a dash is no flag.
+                // The leading space keeps an answer that begins with a dash from being read as a flag.
                 let answer = (!answer.is_empty()).then(|| format!(" {answer}"));
                 (&["nudge"], answer.into_iter().chain(["--".into()]).chain(client_arguments.clone()).collect())
             }
@@ -51,7 +51,7 @@ impl Action {
         before.iter().map(|word| word.to_string()).chain([self.session.clone()]).chain(after).collect()
     }
 
-    /// In a process of its own, so that checks and a nudge reach their end even if the view is closed.
+    /// Runs the command in a process of its own, so that checks and nudges finish even if the view is closed.
     fn run(&self, keys: Option<Sender<()>>) -> Result<Update> {
         let mut command = match &self.host {
             Some(host) => donewatch_on(host, &self.arguments(), None),

@@ -1,4 +1,4 @@
-//! What the live view remembers, and what each key does to that. No I/O.
+//! Holds the state of the live view, and applies each key press to it. It does no I/O.
 
 use chrono::FixedOffset;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
@@ -16,7 +16,7 @@ const PAGE: isize = 10;
 #[derive(Debug, PartialEq)]
 pub enum AppCommand {
     Act(Action),
-    /// `donewatch review` gets the terminal, for this session or for all.
+    /// Hands the terminal to `donewatch review`, for the given session or else for all sessions.
     Review(Option<String>),
     Quit,
 }
@@ -29,14 +29,14 @@ pub enum Mode {
     Accepting,
     /// The user types an answer for a nudge, and after `--` the client's arguments.
     Nudging,
-    /// One session fills the screen, from this line of its detail.
+    /// One session's detail fills the screen, scrolled to this line.
     Reading(u16),
     Help,
 }
 
 pub struct Entry {
     pub row: SessionRow,
-    /// None for a session of another machine.
+    /// The session's detail. It is `None` for a session on another machine.
     pub detail: Option<SessionDetail>,
 }
 
@@ -48,27 +48,28 @@ impl Entry {
         (self.row.host.clone(), self.row.session.clone())
     }
 
-    /// Sessions with the same one stand together. What is over and known comes last, whatever its project.
+    /// Returns the key that groups sessions in the list: their project, and whether they are history.
+    /// Sessions that have ended and been seen come last, whatever their project.
     pub fn section(&self) -> (bool, Option<String>) {
         (self.row.is_history(), self.row.project())
     }
 }
 
 pub struct App {
-    /// By project, and those that need a person first. None until the first news.
+    /// The sessions, grouped by project, with those that need a person first. `None` until the first update arrives.
     pub sessions: Option<Vec<Entry>>,
-    /// Until one is chosen, the cursor is on whichever comes first.
+    /// The session under the cursor. Until the user chooses one, the cursor is on the first in the list.
     chosen: Option<EntryId>,
     pub filter: String,
-    /// While accepting or nudging.
+    /// The text that the user has typed while accepting or nudging.
     pub typed: String,
     pub mode: Mode,
-    /// It stands until the next key.
+    /// A message that the footer shows until the next key press.
     pub remark: Option<String>,
     pub zone: FixedOffset,
     pub now: Stamp,
     pub table: TableState,
-    /// The end of one session's tmux pane.
+    /// The last lines of one session's tmux pane.
     pub pane: Option<(SessionId, Vec<String>)>,
 }
 
@@ -102,7 +103,7 @@ impl App {
         self.sessions.iter_mut().flatten().filter_map(|it| it.detail.as_mut()).for_each(|it| it.view.at = now);
     }
 
-    /// Those in which each word of the filter occurs.
+    /// Lists the sessions that match every word of the filter.
     pub fn visible(&self) -> Vec<&Entry> {
         let filter = self.filter.to_lowercase();
         let fits = |Entry { row, detail }: &&Entry| {
@@ -122,7 +123,7 @@ impl App {
         self.visible().get(self.cursor()).copied()
     }
 
-    /// The chosen session and its process, if what it wants may be on its screen.
+    /// Returns the selected session and its pid, if its terminal may show what it needs from the user.
     pub fn pane_to_read(&self) -> Option<(SessionId, u32)> {
         let SessionView { id, session, status, .. } = &self.selected()?.detail.as_ref()?.view;
         let asks =
@@ -180,7 +181,8 @@ impl App {
         }
     }
 
-    /// The answer is for the session that was chosen, wherever the list has put it since.
+    /// Handles a key while the user types an answer.
+    /// The answer goes to the chosen session, even if that has moved in the list.
     fn type_answer(&mut self, key: KeyCode) -> Option<Action> {
         match key {
             KeyCode::Char(letter) => self.typed.push(letter),
@@ -237,7 +239,7 @@ impl App {
                 .unwrap_or_else(|| "The client no longer has this conversation, so it cannot be resumed".into())),
             _ => return None,
         };
-        // It is about to move in the list.
+        // The session is about to move in the list, so pin the cursor to it.
         if matches!(outcome, Ok(Verb::Verify | Verb::CopyFailure | Verb::Diff)) {
             self.chosen = Some(id);
         }

@@ -18,7 +18,8 @@ use crate::view::timeline::Timeline;
 
 const ROUND: Duration = Duration::from_millis(250);
 
-/// How soon what no journal tells is noticed: a status file, a death, an edited contract.
+/// How often a live session is read again, to notice what no journal records: a change of its status file,
+/// the death of its process, or an edit of its contract.
 const WHILE_OPEN: Millis = 1_000;
 const ONCE_ENDED: Millis = 30_000;
 
@@ -35,11 +36,11 @@ struct Feed {
     reader: SessionReader,
     news: Sender<Update>,
     followed: IndexMap<SessionId, Followed>,
-    /// As it was last sent.
+    /// The list of sessions that was last sent.
     listed: Option<Vec<SessionId>>,
 }
 
-/// The thread ends with the process.
+/// Starts the thread that follows this machine's sessions. It runs until the process ends.
 pub fn start(reader: SessionReader, news: Sender<Update>) {
     let mut feed = Feed { reader, news, followed: IndexMap::new(), listed: None };
     thread::spawn(move || {
@@ -50,7 +51,7 @@ pub fn start(reader: SessionReader, news: Sender<Update>) {
     });
 }
 
-/// One connection for as long as it lasts.
+/// Starts a thread that follows another machine's sessions over one connection, and reconnects when that ends.
 pub fn start_for_host(host: String, news: Sender<Update>) {
     thread::spawn(move || {
         loop {
@@ -66,7 +67,7 @@ pub fn start_for_host(host: String, news: Sender<Update>) {
     });
 }
 
-/// Reads the end of each pane that it is asked for, and sends it if it has changed.
+/// Starts a thread that reads the last lines of each requested tmux pane, and sends them if they have changed.
 pub fn start_for_panes(news: Sender<Update>) -> SyncSender<(SessionId, u32)> {
     let (requests, wanted) = sync_channel(1);
     thread::spawn(move || {
@@ -113,7 +114,7 @@ impl Feed {
             has_newcomer |= it.last.is_none() && view.as_ref().is_some_and(|it| it.label.is_none());
             changed.extend(view);
         }
-        // The search reads the client's whole history, so each session is worth only one.
+        // Looking for a label reads the client's whole history, so it is done only when a session first appears.
         if has_newcomer {
             reader.add_labels(&mut changed).unwrap_or_else(|error| complain(news, error));
         }
@@ -138,7 +139,7 @@ impl Followed {
         length != self.journal_reader.length() || now().awake_since(last.at) >= patience
     }
 
-    /// None where nothing has changed.
+    /// Returns the session's new view, or `None` if nothing has changed.
     fn read(&mut self, reader: &SessionReader) -> io::Result<Option<SessionView>> {
         if !self.is_due(reader) {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! The table of sessions. A column with nothing in it is left out, and the lesser ones where room is short.
+//! The table of sessions. Empty columns are left out, and so are the less important ones on a narrow terminal.
 
 use ratatui::layout::Alignment;
 use ratatui::style::Stylize;
@@ -16,7 +16,7 @@ use crate::view::tone::{BOLD, DIM, paint};
 const CURSOR: &str = "▸";
 const UNSEEN: &str = "●";
 const GAP: u16 = 2;
-/// A lesser column is shown only if it leaves the next action this much.
+/// An optional column is shown only if it leaves this much width for the next action.
 const ADVICE_WIDTH: u16 = 40;
 
 /// A project with several sessions has a line of its own above them.
@@ -46,7 +46,7 @@ struct Column {
     heading: &'static str,
     cell: fn(&SessionRow, Context) -> String,
     alignment: Alignment,
-    /// The higher ones give way first. One with 0 never does.
+    /// Columns with a higher rank are dropped first when room is short. A column with rank 0 is never dropped.
     rank: u8,
 }
 
@@ -82,7 +82,7 @@ fn checks(row: &SessionRow, _: Context) -> String {
     if row.checks.is_empty() { String::new() } else { format!("{passed}/{}", row.checks.len()) }
 }
 
-/// Only what a person should act on stands out.
+/// Returns the text of the NEXT column. It is dimmed unless a person should act on it.
 fn advice(row: &SessionRow, _: Context) -> String {
     match row.group {
         Group::NeedsYou | Group::Uncertain => plain(row.problem.as_ref().unwrap_or(&row.next_action)),
@@ -141,7 +141,7 @@ pub fn list(lines: &[ListLine], now: Millis, width: u16) -> Table<'static> {
         .highlight_spacing(HighlightSpacing::Always)
 }
 
-/// Ends in an ellipsis where it had to be cut.
+/// Cuts a line that is wider than `width`, and ends it with an ellipsis.
 fn fitted(line: &Line<'static>, width: u16) -> Line<'static> {
     if line.width() <= width.into() {
         return line.clone();

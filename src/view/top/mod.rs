@@ -1,4 +1,5 @@
-//! The live view. This thread only draws: reading, keys, signals and slow actions each send it news from their own.
+//! The live view. The main thread only draws.
+//! Reading sessions, keys, signals and slow actions each have their own thread, which sends it updates.
 
 mod actions;
 mod app;
@@ -26,7 +27,7 @@ use super::checks::styled_diff;
 use crate::observe::sessions::SessionReader;
 use crate::platform::{local_zone, now, signals};
 
-/// Ages are shown in seconds.
+/// The longest time between two redraws. It is one second because ages are shown in seconds.
 const TICK: Duration = Duration::from_secs(1);
 
 pub fn top(reader: SessionReader, hosts: Vec<String>, remark: Option<String>) -> Result<()> {
@@ -72,7 +73,7 @@ pub fn top(reader: SessionReader, hosts: Vec<String>, remark: Option<String>) ->
     Ok(())
 }
 
-/// Passes on what a blocking source gives. When it fails, the view ends.
+/// Forwards the updates of a blocking source from a new thread. When the source fails, the view quits.
 fn relay(sender: &Sender<Update>, mut source: impl FnMut() -> Option<Update> + Send + 'static) {
     let sender = sender.clone();
     thread::spawn(move || {

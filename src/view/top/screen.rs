@@ -17,7 +17,7 @@ use crate::view::status_line::tally;
 use crate::view::text::{no_sessions_yet, plain};
 use crate::view::tone::{BOLD, DIM, paint};
 
-/// With less, the list takes all.
+/// The fewest rows that the detail gets. If the body has less than twice this height, the list fills it.
 const MIN_DETAIL_HEIGHT: u16 = 6;
 const MAX_PANE_LINES: usize = 20;
 
@@ -49,7 +49,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer) {
     if count == 0 {
         return styled(&nothing_to_list(app)).render(body.inner(INSET), buffer);
     }
-    // The list has a heading above it and a gap below. It leaves the detail a third at least.
+    // The list needs a heading above it and a gap below. It leaves at least a third of the body to the detail.
     let height = match app.mode {
         Mode::Reading(_) => 0,
         _ if body.height < 2 * MIN_DETAIL_HEIGHT => body.height,
@@ -130,7 +130,7 @@ fn draw_detail(app: &mut App, area: Rect, buffer: &mut Buffer) {
             let (lines, width) =
                 (pane.map_or(&[][..], |(_, lines)| lines), usize::from(inside.width).saturating_sub(MARGIN));
             let lines = Vec::from_iter(lines.iter().flat_map(|line| wrap(line, width, 0)));
-            // The state and the next step stand above it.
+            // Leave room for the state and the next step, which are shown above the pane's lines.
             let room = usize::from(inside.height).saturating_sub(3).min(MAX_PANE_LINES);
             detail_text(detail, &lines[lines.len().saturating_sub(room)..], app.zone, inside.width)
         }

@@ -1,5 +1,5 @@
 //! Takes the terminal, draws on it only what has changed, and gives it back as it was.
-//! ratatui's own way back leaves the cursor hidden after an abort, and panics once the terminal has gone.
+//! ratatui's own cleanup leaves the cursor hidden after an abort, and panics once the terminal has gone.
 
 use std::io::{self, IsTerminal, Write};
 use std::mem::ManuallyDrop;
@@ -61,7 +61,7 @@ impl Terminal {
         let has_colour = self.has_colour && pager == "less";
         let text = if has_colour { text.to_owned() } else { strip_str(text).to_string() };
         restore();
-        // Without `-+F`, a short text would be gone before it is read.
+        // Without `-+F`, less could exit at once on a short text, before the user has read it.
         let less = format!("{} -R -+F", variable("LESS").unwrap_or_default().display());
         let mut child =
             Command::new("/bin/sh").arg("-c").arg(&pager).env("LESS", less).stdin(Stdio::piped()).spawn()?;
@@ -88,14 +88,15 @@ impl Terminal {
         Ok(())
     }
 
-    /// The terminal itself is asked too, which works over ssh. Returns a remark.
+    /// Copies the text to the clipboard, and returns a remark for the user.
+    /// It also asks the terminal to copy, which works over ssh.
     pub fn copy(&self, text: &str) -> io::Result<String> {
         execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?;
         let doubt = if copy_to_clipboard(text) { "" } else { ", if the terminal allows that" };
         Ok(format!("The failure is copied{doubt}: press t, and paste it"))
     }
 
-    /// A terminal that has hung up answers no question about itself.
+    /// Whether the terminal is still connected. After a hangup, stdout is not recognised as a terminal.
     pub fn is_there(&self) -> bool {
         io::stdout().is_terminal()
     }
@@ -109,7 +110,7 @@ impl Terminal {
         }
         if buffer != self.shown {
             self.terminal.draw(|frame| {
-                // The size can have changed again since it was asked for.
+                // The terminal may have been resized since its size was read above.
                 if frame.area() == area {
                     frame.buffer_mut().clone_from(&buffer);
                     self.shown = buffer;
@@ -126,7 +127,7 @@ impl Drop for Terminal {
     }
 }
 
-/// Text that was styled for printing, as ratatui wants it.
+/// Converts text with ANSI styles to a ratatui line.
 pub fn styled(text: &str) -> Line<'static> {
     let span = |(printed, text): (anstyle::Style, String)| {
         let effects = [(Effects::BOLD, Modifier::BOLD), (Effects::DIMMED, Modifier::DIM)].into_iter();

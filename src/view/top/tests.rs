@@ -1,4 +1,4 @@
-//! The screen and the keys, on the seven sessions of the example.
+//! Tests the screen and the keys, using the seven sessions of the example recording.
 
 use std::collections::BTreeMap;
 

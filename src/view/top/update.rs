@@ -1,4 +1,4 @@
-//! What the other threads tell the one that draws.
+//! The messages that the other threads send to the thread that draws.
 
 use std::sync::mpsc::Sender;
 
@@ -13,7 +13,7 @@ pub enum Update {
     Sessions(Vec<SessionId>, Vec<SessionDetail>),
     /// All the sessions of another machine.
     Host(String, Vec<SessionRow>),
-    /// No more is read from the terminal until the sender is dropped, so that a pager gets every key.
+    /// An event from the terminal. No more input is read until the sender is dropped, so that a pager gets every key.
     Input(Event, Sender<()>),
     Remark(String),
     Pane(SessionId, Vec<String>),

@@ -53,7 +53,7 @@ fn planned(config: &str, lines: &[String]) -> Vec<PlannedAlert> {
     dry_run.finish(Stamp::from_wall(DAY * 1000))
 }
 
-/// As in "00:00:11 a+b failed/rate_limit".
+/// Lists the alerts that would be sent, each as in "00:00:11 a+b failed/rate_limit".
 fn sent(config: &str, lines: &[String]) -> Vec<String> {
     let shown = |PlannedAlert { at, message, .. }: PlannedAlert| {
         let alerts = [&message.alert].into_iter().chain(&message.others);

@@ -1,5 +1,5 @@
 //! `board`: keeps a session's task, notes and ask in step with its state.
-//! Ids derive from the session and its binding, so a repeat makes no twin.
+//! Ids are derived from the session and its binding, so sending an alert again creates no duplicate.
 
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ use crate::platform::WorkTree;
 const ACTOR: &str = "donewatch";
 const ASK_SECONDS: f64 = 30.0 * 86_400.0;
 
-/// How the notes begin with which donewatch completes a task.
+/// The prefix of the note that donewatch leaves when it completes a task.
 const COMPLETE: &str = "complete/";
 const REOPENED: &str = ", reopened after ";
 const ENDED: &str = "The session ended, unchecked";
@@ -41,7 +41,8 @@ impl TryFrom<String> for Name {
     }
 }
 
-/// Work under `default` promised nothing in particular, so it counts as unbound unless it has arguments such as `board=ID`.
+/// Returns the session's binding to a specific contract. Work under `default` promised nothing in particular, so it
+/// counts as unbound unless it has arguments such as `board=ID`.
 fn named_binding(view: &SessionView) -> Option<&Binding> {
     view.session
         .binding()
@@ -90,7 +91,7 @@ impl Sink for BoardSink {
     }
 }
 
-/// The task is completed at once, so that nobody has to close it.
+/// Puts the alert on the board as a task that is already completed, so that nobody has to close it.
 fn leave_completed_task(board: &Board, message: &Message) -> board::Result<()> {
     let (alert, subject) = (&message.alert, message.title());
     let id = TaskId::derived(alert.id.as_bytes());
@@ -112,7 +113,7 @@ impl Update<'_> {
         self.settle_asks_but(is_waiting.then_some(&ask))?;
         let binding = named_binding(view);
         let task = self.task(binding, binding.is_some() || view.needs_a_person());
-        // A task that cannot be had must not cost the owner the news of a wait.
+        // Create the ask even if the task could not be read or created, so that the owner still learns of the wait.
         if is_waiting {
             let question = format!("{}: {}{}", self.message.title(), alert.next_action, self.signature());
             let about = task.as_ref().ok().and_then(|task| Some(&task.as_ref()?.id));
@@ -122,7 +123,8 @@ impl Update<'_> {
         if let Some(task) = task? {
             self.advance(&task, binding.is_some())?;
         }
-        // A crash is no end, and nor is work that its checks have not passed: each waits for a person.
+        // Complete the unbound task once the session has ended.
+        // After a crash, or if the work has not passed its checks, the task stays open for a person.
         if !view.session.is_open()
             && (!view.session.has_usable_contract() || view.is_history())
             && alert.reason != Some(Reason::Crashed)
@@ -133,7 +135,7 @@ impl Update<'_> {
         Ok(())
     }
 
-    /// Ends each question, which is how this session's asks are found again.
+    /// Returns the suffix of each question, by which this session's asks are found again.
     fn signature(&self) -> String {
         format!(" [session {}]", self.session.view.id)
     }
@@ -146,7 +148,8 @@ impl Update<'_> {
         format!("{}: {}{found}", view.status.name(), why.unwrap_or(&alert.next_action))
     }
 
-    /// As in `shop on money-back: bugfix (3fa9c2d1) failed "tests": donewatch nudge 3fa9c2d1`.
+    /// Returns the task's subject, as in
+    /// `shop on money-back: bugfix (3fa9c2d1) failed "tests": donewatch nudge 3fa9c2d1`.
     fn subject(&self) -> String {
         let (alert, view) = (&self.message.alert, &self.session.view);
         let place = [alert.project.clone().or(alert.label.clone()), alert.branch.clone()]
@@ -178,7 +181,7 @@ impl Update<'_> {
         }
     }
 
-    /// Why this session's work is not the work that a task of another session asks for.
+    /// Returns the reason, if any, why this session's work cannot complete a task that another session began.
     fn mismatch_with(&self, first: &Origin) -> Option<String> {
         let own = self.origin();
         if !first.is_for(&own.repository) {
@@ -215,7 +218,8 @@ impl Update<'_> {
         Ok(())
     }
 
-    /// The latest in the line of tasks for this work. One that was completed too soon gets a successor.
+    /// Returns the latest board task for this work, and creates one if needed and `may_create` is set.
+    /// A task that was completed too soon gets a successor.
     fn task(&self, binding: Option<&Binding>, may_create: bool) -> board::Result<Option<Task>> {
         let (alert, SessionSubject { view, tied_task, .. }) = (&self.message.alert, self.session);
         let first_session = binding.and_then(|binding| binding.began_in).unwrap_or(view.id);
@@ -291,7 +295,7 @@ impl Update<'_> {
         Ok(())
     }
 
-    /// Whoever has taken the task over is told, and closes it themselves.
+    /// Completes the task. If someone else has claimed it, only adds the note, and leaves them to close it.
     fn complete(&self, task: &Task, note: &str) -> board::Result<()> {
         match self.board.ensure_done(&task.id, &self.message.alert.owner, Some(note)) {
             Err(Error::Refused(_)) => self.board.add_note(&task.id, note).map(drop),

@@ -22,17 +22,17 @@ use crate::storage::config::{Secret, SourceError, nearest};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Audience {
-    /// Gets one message for all the sessions that one rate limit holds.
+    /// A person, who gets one message for all the sessions that the same rate limit has stopped.
     Person,
     Program,
-    /// Keeps track of every change of state, whether or not anyone is needed.
+    /// A log that gets every change of state, whether or not a person is needed.
     StateLog,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct SendFailure {
     pub cause: SendError,
-    /// How long the other side asked to be left alone.
+    /// How long the receiver asked us to wait before the next attempt.
     pub retry_after: Option<Millis>,
 }
 
@@ -52,17 +52,17 @@ pub enum Need<'a> {
 pub trait Sink: Send + Sync {
     fn audience(&self) -> Audience;
 
-    /// Tells it from other sinks of its kind. Only a hash of it is stored.
+    /// Returns a string that distinguishes this sink from others of its kind. Only a hash of it is stored.
     fn target(&self) -> String;
 
-    /// A repeat must do no harm, since a watcher can die between sending and noting that it has.
+    /// Sends the message. A repeat must do no harm, since a watcher can die after sending and before recording that.
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), SendFailure>;
 
     fn needs(&self) -> Vec<Need<'_>> {
         Vec::new()
     }
 
-    /// Whether its messages stay with this user, so that they may name the project unasked.
+    /// Whether the sink's messages stay with this user. If so, they name the project by default.
     fn is_private(&self) -> bool {
         false
     }
@@ -71,7 +71,7 @@ pub trait Sink: Send + Sync {
         Ok(())
     }
 
-    /// The sink has the last word on what its route would send.
+    /// Whether to send for this session. By default the route decides, through `is_routed`, but a sink may overrule it.
     fn follows(&self, _view: &SessionView, is_routed: bool, _has_told_before: bool) -> bool {
         is_routed
     }

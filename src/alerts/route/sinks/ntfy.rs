@@ -33,7 +33,7 @@ impl Sink for Ntfy {
     }
 
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), SendFailure> {
-        // Only fixed words go in headers.
+        // The headers hold only fixed words. Text from the session goes in the body.
         let mut headers = vec![
             ("Content-Type", "text/plain; charset=utf-8".into()),
             ("Title", format!("donewatch: {}", message.alert.state)),

@@ -1,4 +1,4 @@
-//! The HTTP request of the sinks that make one.
+//! Makes the HTTP request for the sinks that send over HTTP.
 
 use std::time::Duration;
 
@@ -32,7 +32,7 @@ impl Address {
         serde_json::json!(self.0).to_string()
     }
 
-    /// With `path`, unless it has one of its own.
+    /// Returns this address with `path` appended, unless it already has a path.
     pub fn or_path(&self, path: &str, variables: &Variables) -> Result<Self, SendError> {
         let text = self.0.read(variables)?;
         let is_bare =
@@ -64,7 +64,7 @@ impl Address {
     }
 }
 
-/// Retry-After holds seconds or a date.
+/// Parses a Retry-After header, which holds either seconds or a date, into a pause.
 fn pause(header: &str, now: Millis) -> Option<Millis> {
     let seconds = header.trim().parse::<u32>().ok().map(|seconds| Millis::from(seconds) * 1000);
     seconds.or_else(|| Some(DateTime::parse_from_rfc2822(header).ok()?.timestamp_millis() - now))

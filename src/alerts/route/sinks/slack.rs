@@ -14,7 +14,7 @@ use crate::alerts::route::alert::Message;
 #[serde(deny_unknown_fields)]
 pub struct Slack {
     url: Address,
-    /// The owner's, whom each alert then mentions.
+    /// The owner's Slack member id. If it is set, each alert mentions the owner.
     mention: Option<MemberId>,
 }
 
@@ -49,7 +49,7 @@ impl Sink for Slack {
     }
 
     fn send(&self, message: &Message, timeout: Duration) -> Result<(), SendFailure> {
-        // Mentions and links are written between angle brackets; `mrkdwn` governs the rest.
+        // Slack reads text in angle brackets as a mention or a link, so escape them. `mrkdwn` turns off other markup.
         let text = partial_escape(format!("{}\n{}", message.title(), message.body()));
         let text = self.mention.iter().fold(text.into_owned(), |text, MemberId(id)| format!("<@{id}> {text}"));
         let body = json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false});
