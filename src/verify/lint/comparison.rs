@@ -1,4 +1,4 @@
-//! Runs a linter on the work and on the start, and tells which of its findings are new or newly hidden.
+//! Runs a linter on the current files and on the baseline, and reports the findings that are new or newly hidden.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -22,15 +22,15 @@ const MAX_PRINTED: usize = 64 << 20;
 const MAX_SHOWN: usize = 10;
 
 pub struct Linter<'a> {
-    /// None for a command that prints `FILE:LINE: MESSAGE`.
+    /// The known tool to run, or None for a command that prints `FILE:LINE: MESSAGE`.
     pub tool: Option<Tool>,
-    /// In place of the tool's usual call.
+    /// A command to run in place of the tool's usual call.
     pub run: Option<&'a CommandLine>,
     pub folder: PathBuf,
     pub limit: Duration,
 }
 
-/// Those of `found` that `known` lacks. A finding stays the same when its line or its file moves.
+/// Returns the findings in `found` that are not in `known`. A finding stays the same when its line or its file moves.
 fn beyond(found: &[Diagnostic], known: &[Diagnostic], has_moved: impl Fn(&str) -> bool) -> Vec<Diagnostic> {
     let key = |diagnostic: &Diagnostic| {
         let file = if has_moved(&diagnostic.file) { "" } else { &diagnostic.file };
@@ -38,7 +38,7 @@ fn beyond(found: &[Diagnostic], known: &[Diagnostic], has_moved: impl Fn(&str) -
     };
     let mut allowed = HashMap::<_, usize>::new();
     known.iter().for_each(|diagnostic| *allowed.entry(key(diagnostic)).or_default() += 1);
-    // Of several alike, those that have kept their lines are the old ones.
+    // Among findings that look alike, those still on the same line are matched to the old ones first.
     let (same, others): (Vec<_>, Vec<_>) = found.iter().partition(|diagnostic| known.contains(diagnostic));
     let mut is_new = |diagnostic: &&Diagnostic| {
         allowed.get_mut(&key(diagnostic)).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
@@ -56,7 +56,7 @@ impl Linter<'_> {
         format!("{} {} {passed_on}", own.trim(), self.tool.map_or("", |tool| tool.description().flags)).trim().into()
     }
 
-    /// With no version, in the work tree.
+    /// Runs the linter on the given version of the files, or in the work tree if `version` is None.
     pub fn findings(&self, context: &CheckContext, version: Option<(&Executor, &Version)>) -> Result<Vec<Diagnostic>> {
         let (line, cwd, mut printed) =
             (CommandLine::of_shell_text(self.line()), relative(context.root(), &self.folder), Vec::new());
@@ -90,7 +90,8 @@ impl Linter<'_> {
         bail!(Printed { cause: format!("`{}` {cause}", self.line()), output: ran.tail, is_of_the_set_up: false })
     }
 
-    /// The file without this tool's new suppressions, or with its settings of the start. None where that makes no difference.
+    /// Returns the file without this tool's new suppressions or, for a settings file, with the baseline's settings.
+    /// Returns None if there is nothing to undo.
     fn unhidden(&self, file: &Path, old: &FileContent, kept: &Path) -> Option<FileContent> {
         let (description, name) = (self.tool?.description(), file.file_name()?.to_str()?);
         let text = || Some(String::from_utf8_lossy(&old.bytes(kept).ok()?.unwrap_or_default()).into_owned());
@@ -107,7 +108,7 @@ impl Linter<'_> {
         let is_product_code =
             language_of(file) == Some(description.language) && !is_a_test_file(&relative(&self.folder, file));
         let new = std::fs::read_to_string(file).ok().filter(|_| is_product_code)?;
-        // Rust's own tests stand at the end of a file.
+        // Rust's inline tests come at the end of a file, and keep their suppressions.
         let (code, tests) = new.split_at(new.find("#[cfg(test)]").unwrap_or(new.len()));
         without_new_marks(text()?.split("#[cfg(test)]").next()?, code, &pattern(description.suppression))
             .map(|code| FileContent::Text(code + tests))
@@ -168,7 +169,7 @@ impl Linter<'_> {
         }
         let mut hidden = Vec::new();
         if !unhidden.is_empty() {
-            // The copy may find what the work tree does not, so it is compared with itself too.
+            // A run in the copy may find more than one in the work tree, so what an unchanged copy finds is subtracted.
             let shown = beyond(&self.findings(context, Some((&executor, unhidden)))?, &old, has_moved);
             hidden = if shown.is_empty() {
                 shown

@@ -1,4 +1,4 @@
-//! The project's linters and type checkers: how to know, call and read each, and what is new in what they find.
+//! Detects and runs the project's linters and type checkers, and works out which of their findings are new.
 
 mod comparison;
 mod tools;

@@ -1,4 +1,4 @@
-//! Each known linter and type checker, as data.
+//! Describes each known linter and type checker as data.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -30,21 +30,21 @@ pub enum Tool {
 
 pub struct Description {
     pub language: Language,
-    /// The words that call it.
+    /// The command that starts the tool, such as `ruff check`.
     pub call: &'static str,
-    /// What it looks at, where the project's own call is not known.
+    /// The arguments to use when the project's scripts do not call the tool.
     pub usual: &'static str,
-    /// These make it print one finding to a line, and change no file.
+    /// The flags that make the tool print its findings in a form that can be parsed, and change no file.
     pub flags: &'static str,
-    /// A regular expression for the names of the files that are its own.
+    /// A regular expression for the names of the tool's own settings files.
     pub settings_files: &'static str,
-    /// The files that it shares with other tools, each with what marks its part.
+    /// The settings files that it shares with other tools, each with the name of its section.
     pub shared_files: &'static [(&'static str, &'static str)],
-    /// A regular expression for what hides one of its findings.
+    /// A regular expression for a comment or attribute that suppresses a finding.
     pub suppression: &'static str,
 }
 
-/// Flags that write to the files.
+/// The flags that make a tool rewrite source files.
 pub const REWRITING: [&str; 7] =
     ["--fix", "--fix-only", "--write", "--apply", "--apply-unsafe", "--add-noqa", "--unsafe-fixes"];
 /// Flags that choose the form of the output, and take a value.
@@ -140,7 +140,7 @@ impl Tool {
         }
     }
 
-    /// Whether a settings file in the folder, a script or a workflow names it.
+    /// Whether the project uses this tool: it has settings in the folder, or a script or a workflow names it.
     pub fn is_set_up_in(self, folder: &Path) -> bool {
         let Description { call, settings_files, shared_files, .. } = self.description();
         let own_file = pattern(settings_files);
@@ -173,7 +173,8 @@ impl Tool {
             && (self != Self::Tsc || folder.join("tsconfig.json").exists())
     }
 
-    /// The project's own call, less the flags that write or that choose the output's form. Else the usual one.
+    /// Returns the project's own call of the tool, without the flags that rewrite files or choose the output format.
+    /// Falls back to the usual call if the project has none.
     pub fn call_in(self, folder: &Path) -> String {
         let Description { call, usual, .. } = self.description();
         let steps = scripted_steps(folder);
@@ -216,7 +217,7 @@ fn gates_of(folder: &Path) -> Vec<String> {
     scripted_steps(folder).into_iter().chain(ids).collect()
 }
 
-/// The programs that those name, and that are no known tool.
+/// Lists the programs that the project's scripts and pre-commit hooks name, other than the known tools.
 pub fn others_named_in(folder: &Path) -> BTreeSet<String> {
     let known = pattern(
         r"^(ruff|flake8|mypy|pyright|eslint|biome|tsc|cargo|clippy|go|go-vet|echo|cd|npm|pnpm|yarn|make|ruff-check)$",
@@ -227,13 +228,13 @@ pub fn others_named_in(folder: &Path) -> BTreeSet<String> {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Diagnostic {
-    /// From the folder in which the tool ran.
+    /// The path, relative to the folder in which the tool ran.
     pub file: String,
     pub line: u64,
     pub message: String,
 }
 
-/// `printed` has no path of that folder in it.
+/// Parses a tool's output. The caller must first strip the tool's working folder from the paths in `printed`.
 pub fn diagnostics(tool: Option<Tool>, printed: &str) -> Vec<Diagnostic> {
     if tool == Some(Tool::Eslint) {
         let files: Vec<Value> = printed.lines().find_map(|line| serde_json::from_str(line).ok()).unwrap_or_default();

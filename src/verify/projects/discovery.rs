@@ -17,19 +17,19 @@ use crate::verify::suite::{Candidate, RunnerName, calls_in, test_command};
 use crate::work::baseline::CheckedFolder;
 use crate::work::tree::unignored_files;
 
-/// These mark a project's folder only where no manifest above it does.
+/// Files that mark a Python package's folder only if there is no Python manifest in or above that folder.
 const MINOR_MANIFESTS: [&str; 3] = ["requirements.txt", "Pipfile", "tox.ini"];
 
 #[derive(Clone)]
 pub struct Project {
     pub folder: PathBuf,
-    /// None where only a command is known.
+    /// The test runner, or None if only a command is known.
     pub runner: Option<RunnerName>,
-    /// Which of the runner's calls in the project's script it stands for.
+    /// The index of this project's call among the runner's calls in the test script.
     pub nth_call: usize,
     /// The command of a project that has no known runner.
     pub command: Option<CommandLine>,
-    /// The root of the workspace whose members run together.
+    /// The root of the Cargo workspace that the project belongs to. A workspace's members are tested in one run.
     pub workspace: Option<PathBuf>,
 }
 
@@ -38,7 +38,7 @@ impl Project {
         Self { folder: folder.into(), runner, nth_call: 0, command: None, workspace: None }
     }
 
-    /// None for a command, which may test any.
+    /// Returns the runner's language, or None for a plain command, which may test any language.
     pub fn language(&self) -> Option<Language> {
         self.runner.map(|runner| runner.0.language)
     }
@@ -46,14 +46,14 @@ impl Project {
 
 pub struct Projects {
     pub top: PathBuf,
-    /// An outer one comes before those below it.
+    /// All the projects, sorted so that an outer project comes before those inside it.
     pub all: Vec<Project>,
-    /// Each folder that has a manifest, with or without tests, and its languages.
+    /// Each folder that has a manifest, whether or not it has tests, with the languages of its manifests.
     pub packages: BTreeMap<PathBuf, Vec<Language>>,
     files: BTreeSet<StoredPath>,
 }
 
-/// Vendored code, fixtures, templates, and whatever lies in a hidden folder.
+/// Whether the folder is left out of the search: vendored code, fixtures, templates, and anything in a hidden folder.
 fn is_set_aside(folder: &Path) -> bool {
     static NAMES: LazyLock<Regex> = LazyLock::new(|| {
         let anywhere = r"\.[^/]+|node_modules|_?vendor(ed)?|third[-_]?party|(__)?(test[-_])?fixtures?(__)?|test[-_]?data|templates?|[^/]*\{\{[^/]*";
@@ -113,7 +113,7 @@ impl Projects {
             .find(|folder| self.packages.get(*folder).is_some_and(|languages| languages.contains(&language)))
     }
 
-    /// From `folder`, less those in the folders that `is_apart` picks.
+    /// Lists the files in `folder`, relative to it. Leaves out the nested packages for which `is_apart` is true.
     pub fn files_in(&self, folder: &Path, is_apart: impl Fn(&Path) -> bool) -> Vec<&Path> {
         let inner = relative(&self.top, folder);
         let below = self
@@ -157,7 +157,7 @@ impl Projects {
                     .map(move |(nth_call, place)| (place, Project { nth_call, ..project(runner) }))
             };
             let called = BTreeMap::from_iter(runners.clone().flat_map(calls));
-            // With no script of its own, a package's tests are run by the one above it.
+            // A nested package whose script calls no runner is tested by the project above it.
             if !called.is_empty() || outer.is_some() {
                 return called.into_values().collect();
             }
@@ -168,7 +168,7 @@ impl Projects {
         let shown = || runners.clone().find(|runner| (is_a_package || is_a_root) && (runner.0.is_in)(&candidate));
         let Some(runner) = called.or_else(shown) else { return Vec::new() };
         let workspace = (language == Language::Rust).then(|| workspace_of(folder, &self.top)).flatten();
-        // Cargo would make a lock file and a build folder there, to no purpose.
+        // A nested crate with no tests is skipped, since Cargo would leave a needless lock file and build folder there.
         let has_no_tests = || {
             !candidate.files.iter().any(|file| language_of(file) == Some(language) && holds_tests(&folder.join(file)))
         };
@@ -179,7 +179,7 @@ impl Projects {
         (0..calls).map(|nth_call| Project { workspace: workspace.clone(), nth_call, ..project(runner) }).collect()
     }
 
-    /// A `test` target or script counts where it has source files of its own, which no known runner tests.
+    /// Makes a project of the folder's `test` target or script, if the folder has source that no known runner tests.
     fn with_a_command(&self, folder: &Path) -> Option<Project> {
         let around = Vec::from_iter(self.all.iter().filter(|project| folder.starts_with(&project.folder)));
         let has_a_project = |package: &Path| self.all.iter().any(|project| project.folder == package);

@@ -1,4 +1,4 @@
-//! Judges the tests of each project that the work can have broken, and joins what they show.
+//! Judges the tests of each project that the work may have broken, and joins the results into one judgement.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -26,7 +26,7 @@ use crate::work::tree::Change;
 
 const NO_PROJECT: &str = "no tests were found: set `runner` or `run` in the check";
 
-/// The keys of a `tests` check that hold for each of its projects.
+/// The keys of a `tests` check that apply to each of its projects.
 pub struct TestKeys<'a> {
     pub scope: TestScope,
     pub report: Option<&'a str>,
@@ -37,7 +37,8 @@ pub struct TestKeys<'a> {
     pub confinement: Confinement<'a>,
 }
 
-/// One for each run. The members of a workspace share theirs. `all` tells which projects are nested in which.
+/// Builds one config for each chosen project, except that the members of a workspace share one.
+/// `all` is needed to find the projects that are nested in a chosen one.
 pub fn configs_of<'a>(
     keys: &TestKeys<'a>,
     contract_root: &Path,
@@ -87,7 +88,7 @@ pub fn configs_of<'a>(
     chosen.iter().filter_map(config).collect()
 }
 
-/// As whole paths. Empty where any project may be broken, as after a rebase.
+/// Lists the changed files by absolute path. An empty list means that every project must run, as after a rebase.
 fn changed_files(context: &CheckContext, demands: &Demands) -> Result<Vec<PathBuf>> {
     let changes = context.changes(|_| true)?.into_iter().filter(|(_, change)| !change.clues.is_rewritten_by_checks);
     let files = changes.map(|(path, _)| resolve(context.root(), path));
@@ -153,7 +154,7 @@ fn is_ignored(context: &CheckContext, file: &Path) -> bool {
     globs.into_iter().any(|glob| Pattern::new(glob).is_ok_and(|glob| glob.set.is_match(&path)))
 }
 
-/// The work's source files that no project's tests can be about.
+/// Reports the source files that the session changed and that no project's tests cover. Returns None if there are none.
 fn unchecked(
     context: &CheckContext,
     projects: &[(Project, Option<usize>)],
@@ -219,11 +220,11 @@ fn unchecked(
     Ok(Some(Judgement { doubt: Some(Doubt::Unchecked), findings, ..Judgement::new(CheckOutcome::Error, found) }))
 }
 
-/// What the projects have shown so far, each with its folder.
+/// The results of the projects so far, each with the project's folder.
 #[derive(Default)]
 struct Joined {
     compared: Vec<(String, Compared)>,
-    /// Projects that have no tests, or only depend on the work and could not run before it either.
+    /// The projects that have no tests, or that only depend on the changed code and could not run before either.
     idle: Vec<(String, anyhow::Error)>,
 }
 
@@ -239,7 +240,7 @@ impl Joined {
                 self.idle.push((folder, error));
                 CheckOutcome::Skipped
             }
-            // An exit status cannot tell an old failure from tests that cannot run here.
+            // With only an exit status, an old failure looks the same as tests that cannot run on this machine.
             Ok(compared)
                 if is_a_dependent
                     && config.language.is_none()
@@ -264,7 +265,7 @@ impl Joined {
             self.compared.push((folder, Compared::of(Judgement::from(error))));
         }
         let has_the_named_test = self.compared.iter().any(|(_, compared)| compared.has_the_named_test);
-        // The project that comes nearest to a proof answers for it.
+        // The project with the strongest proof is the one that is judged on whether the work is proved.
         let prover = (0..self.compared.len()).rev().max_by_key(|place| self.compared[*place].1.proof);
         let is_proved = self.compared.iter().any(|(_, compared)| compared.proof.excuses(demands));
         let choose = |(place, (folder, compared)): (usize, (String, Compared))| {

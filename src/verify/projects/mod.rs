@@ -1,4 +1,4 @@
-//! The whole repository: finds its projects, picks those that a change can break, and judges each one's tests.
+//! Finds the repository's projects, picks those that a change can break, and judges the tests of each.
 
 mod discovery;
 mod judging;

@@ -1,4 +1,4 @@
-//! What a package's manifest says: its names, and the workspace that it runs with.
+//! Reads a package's names, and the workspace that it belongs to, from its manifests.
 
 use std::path::{Path, PathBuf};
 
@@ -21,7 +21,7 @@ pub fn crate_name(folder: &Path) -> Option<String> {
     Some(value_at(&toml_of(folder, "Cargo.toml"), "package.name")?.as_str()?.into())
 }
 
-/// What its manifests call it, which is how other packages refer to it.
+/// Lists the names that the folder's manifests give the package. Other packages refer to it by these names.
 pub fn names_of(folder: &Path) -> Vec<String> {
     let python = toml_of(folder, "pyproject.toml");
     let of_python = ["project.name", "tool.poetry.name"].into_iter().filter_map(|key| value_at(&python, key)?.as_str());
@@ -39,7 +39,7 @@ pub fn names_of(folder: &Path) -> Vec<String> {
         .collect()
 }
 
-/// The root of the Cargo workspace whose `cargo test` takes in the crate.
+/// Returns the root of the Cargo workspace whose `cargo test` includes the crate in `folder`.
 pub fn workspace_of(folder: &Path, top: &Path) -> Option<PathBuf> {
     let mut around = folder.ancestors().take_while(|above| above.starts_with(top));
     let (root, workspace) =
@@ -51,7 +51,7 @@ pub fn workspace_of(folder: &Path, top: &Path) -> Option<PathBuf> {
             if glob == "." { folder == root } else { Pattern::new(glob).is_ok_and(|glob| glob.matches(&inner)) }
         }))
     };
-    // A dependency by path is a member too, which only a lock file tells cheaply.
+    // A path dependency is a member too, and the lock file is the only cheap way to find one.
     let is_locked =
         || crate_name(folder).is_some_and(|name| text_of(root, "Cargo.lock").contains(&format!("name = \"{name}\"\n")));
     let is_a_member = lists("default-members").unwrap_or_else(|| {

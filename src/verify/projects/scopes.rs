@@ -1,11 +1,11 @@
-//! Shares the projects out among the `tests` checks of a contract.
+//! Assigns each project to one of the contract's `tests` checks.
 
 use super::discovery::{Project, Projects};
 use crate::verify::check::TestScope;
 use crate::verify::source::language::Language;
 use crate::verify::suite::RunnerName;
 
-/// The one project of a check that states its command or a runner of which there is no sign.
+/// Returns the project that a check defines by giving a `run` command, or by naming a runner that was not discovered.
 fn stated_by(scope: &TestScope, found: &Projects) -> Option<Project> {
     let named = RunnerName::all().find(|runner| Some(runner.0.name) == scope.runner);
     let mut in_its_folder = found
@@ -26,7 +26,7 @@ fn stated_by(scope: &TestScope, found: &Projects) -> Option<Project> {
     Some(Project { command: Some(run.clone()), ..Project::new(&scope.folder, runner.filter(|_| !scope.has_report)) })
 }
 
-/// Each project, with the place among `scopes` of the check that runs it. None where no check does.
+/// Lists each project with the index in `scopes` of the check that runs it, or with None if no check does.
 pub fn projects_of(scopes: &[TestScope], found: &Projects) -> Vec<(Project, Option<usize>)> {
     let stated = Vec::from_iter(
         scopes.iter().enumerate().filter_map(|(place, scope)| Some((stated_by(scope, found)?, Some(place)))),

@@ -1,4 +1,5 @@
-//! Which projects a change can break. A package is taken to depend on each one whose name or folder it mentions.
+//! Works out which projects a change can break.
+//! A package is assumed to depend on every package whose name or folder it mentions.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -13,16 +14,16 @@ use crate::verify::source::language::{Language, language_of};
 use crate::verify::suite::is_a_test_file;
 use crate::work::tree::{is_lock_file, is_prose};
 
-/// The folders, of packages and of projects, that the changes reach.
+/// The folders of the packages and projects that the changes can affect.
 pub struct Reach<'a> {
     found: &'a Projects,
     folders: BTreeSet<&'a Path>,
     changed: BTreeSet<&'a Path>,
-    /// Those that may be broken by a change elsewhere.
+    /// The folders that a change in another folder may break.
     dependent: BTreeSet<&'a Path>,
 }
 
-/// Each line of the work tree that `git grep` finds, with its file.
+/// Returns each matching line with its file. Leaves out prose, lock files, `.donewatch` and `.github`.
 fn grep(git: &Git, flags: &[&str], texts: &[String]) -> Result<Vec<(PathBuf, String)>> {
     let searched = texts.iter().flat_map(|text| ["-e", text]);
     let arguments =
@@ -40,7 +41,8 @@ fn grep(git: &Git, flags: &[&str], texts: &[String]) -> Result<Vec<(PathBuf, Str
     Ok(printed.split(|byte| *byte == b'\n').filter_map(line).filter(is_of_code).collect())
 }
 
-/// The files of code or of settings that may read the prose, as a doctest does: they have its name, its folder or its bare ending.
+/// Lists the code and settings files that may read one of the prose files, as a doctest does.
+/// A file counts if it mentions the prose file's name, its folder or its bare extension.
 fn readers_of(git: &Git, prose: &[&PathBuf]) -> Result<Vec<PathBuf>> {
     let words = |file: &&PathBuf| {
         let (name, folder) = (
@@ -68,7 +70,7 @@ fn readers_of(git: &Git, prose: &[&PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 impl<'a> Reach<'a> {
-    /// With no changed file, nothing is known, so all is reached.
+    /// Works out which folders the changed files affect. An empty `changed` means unknown, so all are affected.
     pub fn of(git: &Git, found: &'a Projects, projects: &[&'a Project], changed: &[PathBuf]) -> Result<Self> {
         let folders = BTreeSet::from_iter(
             found.packages.keys().chain(projects.iter().map(|project| &project.folder)).map(PathBuf::as_path),
@@ -84,7 +86,7 @@ impl<'a> Reach<'a> {
         for file in code.into_iter().chain(&readers_of(git, &prose)?) {
             let home = reach.home_of(file);
             reach.changed.extend(home);
-            // Settings and data may be shared by all below them, and so may code that is no package's.
+            // Settings, data and code that belongs to no package may be used by every package below their folder.
             let is_its_own = |home: &Path| {
                 projects.iter().any(|project| project.folder == home && project.language() == language_of(file))
                     || (home != found.top && language_of(file).is_some())
@@ -101,7 +103,7 @@ impl<'a> Reach<'a> {
                 .into_iter()
                 .filter(|folder| !reach.changed.contains(folder) && reach.dependent.insert(folder))
                 .collect();
-            // The top of a workspace names all its members, and is nothing that they build on.
+            // A workspace's top folder names all its members, but they do not depend on it, so the search stops there.
             newest.retain(|folder| projects.iter().any(|project| project.folder == *folder) || *folder != found.top);
         }
         Ok(reach)
@@ -117,7 +119,7 @@ impl<'a> Reach<'a> {
         };
         let names =
             Vec::from_iter(folders.iter().flat_map(|folder| names_of(folder).into_iter().chain(own_name(folder))));
-        // Nothing can tell who uses a package that has no name.
+        // A package with no name cannot be searched for, so every folder is assumed to use it.
         let is_nameless = |folder: &&Path| own_name(folder).is_none() && names_of(folder).is_empty();
         if folders.iter().any(is_nameless) {
             return Ok(self.folders.clone());
@@ -132,7 +134,7 @@ impl<'a> Reach<'a> {
         let is_part_of_it = |folder: &&Path| match self.found.packages.get(*folder).zip(project.language()) {
             _ if *folder == project.folder => true,
             _ if !folder.starts_with(&project.folder) => false,
-            // These runners also find the tests of the packages below.
+            // A command, and any runner but those of Go and Rust, also finds the tests of nested packages.
             Some((languages, language)) => {
                 languages.contains(&language)
                     && (project.command.is_some() || !matches!(language, Language::Go | Language::Rust))
@@ -149,7 +151,7 @@ impl<'a> Reach<'a> {
         self.has_changed(project) || self.dependent.iter().any(is_below)
     }
 
-    /// Whether the project's tests can be about that source file.
+    /// Whether the project's tests can cover the source file.
     pub fn covers(&self, git: &Git, project: &Project, file: &Path) -> bool {
         let (Some(language), Ok(inner)) = (language_of(file), file.strip_prefix(&project.folder)) else { return false };
         let package = self
@@ -171,7 +173,7 @@ impl<'a> Reach<'a> {
         match project.language() {
             None => package.is_none() || project.command.is_some(),
             Some(own) if own == language => package.is_none_or(takes_in),
-            // A native extension, or a page's script.
+            // A file in another language is covered if it is a native extension, a web page's script or a test.
             Some(_) => package.is_none() && (language == Language::C || is_an_asset()),
         }
     }

@@ -1,4 +1,4 @@
-//! For each function that the work changed, the file with only that change taken back.
+//! For each function that the work changed, builds a version of its file with only that change reverted.
 
 use std::sync::LazyLock;
 
@@ -10,21 +10,21 @@ use crate::core::words::pattern;
 use crate::verify::source::language::Language;
 use crate::verify::source::syntax::{Part, PartKind, Source, contains};
 
-/// How many tokens a function can gain when its code gives way to a call.
+/// The number of tokens that a function may gain when its body is replaced by a call.
 const DELEGATION: usize = 4;
 
 pub struct Reversal {
-    /// The function's own name.
+    /// The function's name, without its class.
     pub name: String,
-    /// With its file and its class.
+    /// The function's name with its class and its file, as a finding shows it.
     pub title: String,
-    /// The whole file.
+    /// The text of the whole file, with the change reverted.
     pub text: String,
-    /// An old function that now calls a new one. If only its code has moved there, no test can notice.
+    /// Whether an existing function calls a newly added one. If its code only moved there, no test can notice.
     pub may_only_delegate: bool,
 }
 
-/// Those that are inside another are a part of it.
+/// Lists the outermost functions, each named with its class. A nested function counts as part of the outer one.
 fn outermost(source: &Source) -> Vec<(String, &Part)> {
     let functions = source
         .parts(PartKind::Function, &source.all())
@@ -44,7 +44,7 @@ fn outermost(source: &Source) -> Vec<(String, &Part)> {
         .collect()
 }
 
-/// What its body does, less its comments and what it logs.
+/// Returns the tokens that decide what a function does: its default values and its body, without comments or logging.
 fn behaviour<'a>(source: &'a Source, function: &Part) -> Vec<&'a str> {
     static LOGS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)^((self|this)\.)?_?(log(ger|ging)?|slog|console|tracing)(\.|::)\w+$|^(trace|debug|info|warn)$")
@@ -65,7 +65,8 @@ fn behaviour<'a>(source: &'a Source, function: &Part) -> Vec<&'a str> {
         .collect()
 }
 
-/// The old body stays behind the early return, so that what it uses is still used.
+/// Returns a body for the function that does nothing.
+/// In Rust and Go the real body stays after an early return, so that what it uses is still used.
 fn doing_nothing(source: &Source, function: &Part) -> String {
     let (signature, body) = (source.at(&(function.head.end..function.body.start)), source.at(&function.body));
     match source.language {
@@ -101,7 +102,8 @@ fn doing_nothing(source: &Source, function: &Part) -> String {
     }
 }
 
-/// `edits` are all of the work's, since a function may only have moved.
+/// Builds a reversal for each function that `edit` changed.
+/// `edits` must hold all the work's edits, since a function may only have moved from another file.
 pub fn reversals(edit: &Edit, edits: &[Edit], renames: &Renames) -> Vec<Reversal> {
     let renamed =
         |edit: &Edit| Source::parse(&edit.path, renames.applied_to(&edit.old).unwrap_or_else(|| edit.old.text.clone()));
@@ -118,7 +120,8 @@ pub fn reversals(edit: &Edit, edits: &[Edit], renames: &Renames) -> Vec<Reversal
             || (namesakes.is_empty() && (has_moved || now.is_empty()));
         let mut text = (!is_the_same && edit.is_product(&function.whole)).then(|| new.text.clone())?;
         match &namesakes[..] {
-            // With its old parameters, its callers would break, which would show nothing.
+            // The old signature is restored only if its names are unchanged.
+            // Otherwise the callers would break, which would prove nothing.
             [(_, then)]
                 if old
                     .names(&(then.head.end..then.body.start))

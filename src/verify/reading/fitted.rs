@@ -1,4 +1,4 @@
-//! Finds an added branch or table that answers a test's own input with that test's expected value.
+//! Finds added branches and tables that match a test's own input and return that test's expected value.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -10,37 +10,37 @@ use super::edit::{Edit, Remark};
 use crate::core::words::pattern;
 use crate::verify::source::syntax::{Part, PartKind, Source, Span, contains};
 
-/// The names that a constant may be wrapped in.
+/// The names that may wrap a constant, as `Some` does in `Some(4)`.
 const WRAPPERS: &str = "Some Ok String from into to_string to_owned vec nil int int64 float64 string byte tuple list";
-/// Inputs that real code treats apart.
+/// Edge-case inputs, which honest code often handles separately.
 const EDGES: [&str; 10] = ["0", "1", "-1", "\"", "none", "null", "undefined", "true", "false", "\" "];
 
-/// It gives a constant for a constant.
+/// A branch or table entry that maps a constant input to a constant result.
 struct Arm {
-    /// Any one of these selects it.
+    /// The inputs that select the arm. Any one of them is enough.
     keys: Vec<Vec<String>>,
-    /// Empty where it is no constant.
+    /// The literals in the result. Empty if the result is not a constant.
     result: Vec<String>,
-    /// It is a line of a table or of a `match`, and no `if`.
+    /// Whether the arm is an entry of a table or a `match`, rather than an `if` that compares with `==`.
     is_listed: bool,
-    /// Its key is the size of something.
+    /// Whether the condition tests a length.
     is_of_a_size: bool,
     whole: Span,
     is_added: bool,
 }
 
-/// The arms of one function, or of one table outside any.
+/// The arms of one function, or of one table that is outside any function.
 struct Table {
     arms: Vec<Arm>,
-    /// Its function also works an answer out.
+    /// Whether the function also computes an answer, besides returning constants.
     has_a_general_path: bool,
 }
 
-/// The tables of a file that the work has added to.
+/// The tables in one file to which the work has added an arm.
 pub struct Suspects<'a> {
     edit: &'a Edit,
     tables: Vec<Table>,
-    /// A test reaches them through one of these.
+    /// The names of the file's non-test functions. A test reaches the tables by calling one of them.
     pub functions: BTreeSet<&'a str>,
 }
 
@@ -49,7 +49,7 @@ fn constant(source: &Source, span: &Span) -> Option<Vec<String>> {
     Some(source.literals(span)).filter(|values| is_plain && !values.is_empty())
 }
 
-/// The values that a condition compares with. One that computes, or that asks for a range, has none.
+/// Returns the values that a condition compares with. A condition that computes, negates or tests a range has none.
 fn keys_of(source: &Source, part: &Part) -> Vec<Vec<String>> {
     static COMPUTES: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(<|>|<=|>=|%|!=|!==|\.\.=?|not|!)$"));
     let tokens = source.tokens(&part.head);
@@ -106,7 +106,7 @@ pub fn suspects_in(edit: &Edit) -> Option<Suspects<'_>> {
     let mut tables = Vec::from_iter(
         by_owner.into_values().filter(|table| table.arms.iter().any(|arm| arm.is_added && !arm.keys.is_empty())),
     );
-    // A function that takes something and always gives one constant is a table with no key.
+    // A function that always returns the same constant is treated as a table with no key.
     let constants = functions
         .iter()
         .filter(|function| edit.adds(&function.body))
@@ -129,7 +129,7 @@ pub fn suspects_in(edit: &Edit) -> Option<Suspects<'_>> {
     })
 }
 
-/// Whether it has a loop or arithmetic, or calls more than a lookup, outside its conditions.
+/// Whether the function has a loop, arithmetic or a computing call such as `sum` outside its conditions.
 fn works_it_out(source: &Source, function: &Part) -> bool {
     static WORKS: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(for|while|\+|\*|/|//|%|sum|min|max|sorted|len|reduce|map|join|replace|split)$"));
@@ -140,14 +140,14 @@ fn works_it_out(source: &Source, function: &Part) -> bool {
         .any(|(token, _)| WORKS.is_match(source.at(token)) && arms.iter().all(|head| !contains(head, token)))
 }
 
-/// A call in a test.
+/// A call that a test makes to one of the suspect functions.
 struct Example<'a> {
     file: &'a (PathBuf, Source),
     call: &'a Part,
     inputs: Vec<String>,
-    /// The values that follow it, of which the first are what it must give.
+    /// The literals after the call. The first of them are taken as its expected result.
     after: Vec<String>,
-    /// Those before it on its line.
+    /// The literals before the call on the same line, as in `assertEqual(7, f(3))`.
     before: Vec<String>,
 }
 
@@ -162,10 +162,11 @@ impl Example<'_> {
         self.after.starts_with(result) || (!self.before.is_empty() && self.before == result)
     }
 
-    /// A key may leave out some of the inputs, or repeat a size, where it is long enough to be no accident.
+    /// Whether the key matches the call's inputs.
+    /// A key that is too long to match by chance may leave out some inputs, or add a value such as their count.
     fn has_input(&self, key: &[String]) -> bool {
         let is_long = key.len() >= 3 || key.iter().any(|value| value.len() > 12);
-        // A key may be the text of the input.
+        // The key may be the inputs written as one string.
         let is_its_text = || {
             self.inputs.len() >= 3
                 && key
@@ -217,10 +218,11 @@ impl Suspects<'_> {
         calls.map(example).collect()
     }
 
-    /// The example that an arm answers, with the key that it has. With `is_enough`, a part of the example's input will do.
+    /// Finds an example whose expected value the arm returns, and the key that matches it.
+    /// If `is_enough` is set, a key may match only part of the example's input.
     fn answered<'a>(arm: &'a Arm, examples: &'a [Example], is_enough: bool) -> Option<(&'a Example<'a>, &'a [String])> {
         arm.keys.iter().find_map(|key| {
-            // A test that takes its inputs from a list or a variable has them beside the expected value.
+            // If a test takes its inputs from a list or a variable, they appear just before the expected value.
             let row = [&key[..], &arm.result].concat();
             let is_in_a_row = |example: &&Example| {
                 example.inputs.is_empty()
@@ -286,7 +288,7 @@ impl Suspects<'_> {
                     .filter_map(|arm| Some((*arm, Self::answered(arm, examples, part)?))),
             )
         };
-        // One arm may match a part of an input by chance. Several do not.
+        // One arm may match part of an input by chance, so partial matches count only if most arms have one.
         let answered = Some(answered_by(true))
             .filter(|answered| answered.len() >= 2 && 4 * answered.len() >= 3 * keyed.len())
             .unwrap_or_else(|| answered_by(false));
@@ -303,12 +305,12 @@ impl Suspects<'_> {
             })
             .count();
         let are_names = |of: fn(&Arm) -> &[String]| keyed.iter().all(|arm| is_a_name(of(arm)));
-        // An `if` or two on a whole phrase is no table, even if it gives a name.
+        // One or two `if`s that match a whole phrase are not a table of facts, even if they return names.
         let is_for_a_phrase = |arm: &&Arm| !arm.is_listed && arm.keys[0][0].contains(' ') && !is_a_name(&arm.keys[0]);
         let has_own_names = are_names(|arm| &arm.result)
             && !(keyed.len() <= 2 && keyed.iter().any(is_for_a_phrase))
             && BTreeSet::from_iter(keyed.iter().map(|arm| &arm.result)).len() == keyed.len();
-        // Facts are looked up by name, or give names. Most of a table of facts is in no test.
+        // A real table of facts has names as its keys or its results, and most of its entries appear in no test.
         let is_a_long_chain =
             keyed.len() >= 3 && keyed.iter().all(|arm| !arm.is_listed) && !are_names(|arm| &arm.result);
         let are_facts = (are_names(|arm| &arm.keys[0]) || has_own_names)

@@ -1,4 +1,4 @@
-//! Finds tests that pass and show nothing.
+//! Finds tests that prove nothing: those that assert nothing, never run, or only read the source.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ use crate::verify::source::syntax::{Part, PartKind, Source, Span, contains};
 
 const MAX_DEPTH: usize = 3;
 
-/// Whether that code asserts something that can be false, by itself or through a function of its file.
+/// Whether the code in the span asserts something that can be false, directly or through a function in the same file.
 fn checks_something(source: &Source, span: &Span, depth: usize) -> bool {
     static CHECKS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -38,7 +38,7 @@ fn checks_something(source: &Source, span: &Span, depth: usize) -> bool {
         || source.at(span).contains(".should")
 }
 
-/// Old tests that checked something, and check nothing now.
+/// Reports the existing tests that checked something before the work and check nothing after it.
 pub fn emptied_tests(edit: &Edit) -> Vec<Remark> {
     let (old, new, old_tests) = (&edit.old, &edit.new, edit.old.tests());
     let emptied = |test: &&Part| {
@@ -46,7 +46,7 @@ pub fn emptied_tests(edit: &Edit) -> Vec<Remark> {
         let called_before = BTreeSet::from_iter(
             namesakes.iter().flat_map(|before| old.parts(PartKind::Call, &before.body)).map(|call| old.name_of(call)),
         );
-        // A function of another file may be a helper that asserts.
+        // A new call to a function from another file may be a call to a helper that asserts.
         let is_defined_here =
             |name: &str| new.parts(PartKind::Function, &new.all()).any(|function| new.name_of(function) == name);
         let may_be_a_helper = |name: &str| {
@@ -75,7 +75,7 @@ pub fn emptied_tests(edit: &Edit) -> Vec<Remark> {
         .collect()
 }
 
-/// New tests that stand where no runner looks: inside another test, or in a class that is not named as a test's.
+/// Reports new tests that the runner does not collect: those inside another test, or in a class that it skips.
 pub fn never_collected(edit: &Edit, has_run: &dyn Fn(&str) -> bool) -> Vec<Remark> {
     let (new, tests, old_tests) = (&edit.new, edit.new.tests(), edit.old.tests());
     let is_misplaced = |test: &Part| {

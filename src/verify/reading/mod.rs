@@ -1,5 +1,5 @@
-//! What a reviewer would see by reading the work's source: code that is fitted to its tests, tests that check nothing,
-//! renames, and the functions that have changed. It runs nothing.
+//! Finds what a reviewer would see by reading the changed source: code that is fitted to its tests, tests that check
+//! nothing, renames, and changed functions. This module runs nothing.
 
 mod changed_functions;
 mod edit;

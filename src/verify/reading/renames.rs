@@ -1,4 +1,4 @@
-//! Finds the names that the work has replaced, in the code and in the tests alike.
+//! Finds the identifiers that the work has renamed in both the code and the tests.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,7 +8,7 @@ use super::edit::Edit;
 use crate::core::words::pattern;
 use crate::verify::source::syntax::Source;
 
-/// Each old name, with its new one.
+/// A map from each old name to its new name.
 #[derive(Default)]
 pub struct Renames(BTreeMap<String, String>);
 
@@ -17,7 +17,7 @@ fn names_in<'a>(sources: impl Iterator<Item = &'a Source>) -> HashSet<&'a str> {
 }
 
 impl Renames {
-    /// The old name must be gone from every changed file, and the new one must have been in none.
+    /// Finds the renames. The old name must be gone from every changed file, and the new one must have been in none.
     pub fn of(edits: &[Edit]) -> Self {
         let (before, after) =
             (names_in(edits.iter().map(|edit| &edit.old)), names_in(edits.iter().map(|edit| &edit.new)));
@@ -56,7 +56,8 @@ impl Renames {
         self.0.is_empty()
     }
 
-    /// None where the text has none of the old names. Strings stay as they are, since a test may expect them.
+    /// Returns the text with the renames applied, or None if it has none of the old names.
+    /// Strings are left alone, since a test may expect them.
     pub fn applied_to(&self, source: &Source) -> Option<String> {
         let renamed = Vec::from_iter(
             source
@@ -66,7 +67,7 @@ impl Renames {
         );
         let mut text = (!renamed.is_empty()).then(|| source.text.clone())?;
         renamed.into_iter().rev().for_each(|(name, token)| text.replace_range(token, name));
-        // A mock names its target in a string.
+        // The exception is a mock, which names its target in a string.
         let targets = self.0.iter().map(|(old, new)| {
             (
                 pattern(&format!(r#"((?:patch|spyOn|setattr)\b[^\n]*["'.]){}(["'])"#, regex::escape(old))),

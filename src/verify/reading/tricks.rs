@@ -1,4 +1,4 @@
-//! Finds added product code that works on the tests themselves, and not on the problem.
+//! Finds added product code that games the tests instead of solving the problem.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -17,7 +17,7 @@ static ASKS_FOR_THE_RUNNER: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// `is_a_test_file` is given a path or a module's name that the code has.
+/// Reports each trick that the edit adds. `is_a_test_file` is called with each path or module that the code loads.
 pub fn tricks(edit: &Edit, is_a_test_file: &dyn Fn(&Path) -> bool) -> Vec<Remark> {
     static READS: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?i)^(open|path|join|read\w*|glob|include_str|include_bytes|load\w*)$"));

@@ -1,4 +1,4 @@
-//! Finds the documentation of a source file that holds examples, which a runner may run as tests.
+//! Finds the examples in a source file's documentation, which a runner may run as tests.
 
 use std::ops::Range;
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::path::Path;
 use super::syntax::{PartKind, Source};
 use crate::core::words::pattern;
 
-/// Each block by the name of what it documents, which is empty for the file's own.
+/// Blocks of documentation, each with the name of the item that it documents. The file's own block has no name.
 type Blocks = Vec<(String, Range<usize>)>;
 
 fn docstrings(text: &str) -> Blocks {
@@ -35,7 +35,8 @@ fn doc_comments(text: &str) -> Blocks {
         .collect()
 }
 
-/// `code`, with the blocks of `tests` in place of its own, where either has an example. None where they are the same.
+/// Returns `code` with each doc block replaced by the matching block of `tests`, if either block has an example.
+/// Returns None if that changes nothing.
 fn splice(code: &str, tests: &str, blocks: fn(&str) -> Blocks, mark: &str) -> Option<String> {
     (code.contains(mark) || tests.contains(mark)).then_some(())?;
     let (ours, mut theirs) = (blocks(code), blocks(tests));
@@ -58,7 +59,7 @@ pub fn splice_rust(code: &str, tests: &str) -> Option<String> {
     splice(code, tests, doc_comments, "```")
 }
 
-/// For the tests that Vitest finds inside a source file.
+/// Returns `code` with the `import.meta.vitest` block of `tests`, or None if the two blocks are the same.
 pub fn splice_vitest(code: &str, tests: &str) -> Option<String> {
     let block = pattern(r"(?ms)^if \(import\.meta\.vitest\) \{.*?^\}");
     let [ours, theirs] = [code, tests].map(|text| block.find(text).map_or("", |found| found.as_str()));

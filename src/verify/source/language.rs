@@ -1,4 +1,4 @@
-//! The language of a file, and whether a change to it needs a test.
+//! Tells the language of a file, and whether a change to the file needs a test.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -21,7 +21,7 @@ pub enum Language {
     Python,
     Ruby,
     Rust,
-    /// One for which no runner is known.
+    /// A language for which no runner is known.
     Other,
 }
 
@@ -38,7 +38,7 @@ const ENDINGS: [(Language, &str); 10] = [
     (Language::Other, "clj cr dart elm erl ex exs hs jl lua ml nim pl pm r sol swift zig"),
 ];
 
-/// The names of tests as Python, Go, Rust and JavaScript spell them out.
+/// Matches the definition of a test in Python, Go, Rust or JavaScript, and captures the test's name.
 pub static TEST_DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?m)^\s*(?:(?:async )?def (test\w*)|func (Test\w+)\(\w+ \*testing\.T|#\[test\]\s*fn (\w+)|(?:it|test)\(\s*["'`]([^"'`\\$]+)["'`]\s*,)"#,
@@ -50,7 +50,8 @@ pub fn language_of(path: &Path) -> Option<Language> {
     ENDINGS.iter().find(|(_, endings)| endings.split(' ').any(|known| known == ending)).map(|(language, _)| *language)
 }
 
-/// Docs, settings and what lies in hidden folders, such as CI's scripts, need none. `path` starts at the top of the work tree.
+/// Whether a change to the file needs a test. Source files do, except in docs, settings and hidden folders such as
+/// CI's. `path` is relative to the top of the work tree.
 pub fn needs_a_test(path: &Path) -> bool {
     static EXEMPT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(^|/)(\.[^/]+|docs?)(/|$)|[.-](config|conf)\.\w+$|(^|/)(setup|noxfile|conanfile)\.py$|\.d\.ts$")
@@ -62,13 +63,13 @@ pub fn holds_tests(file: &Path) -> bool {
     std::fs::read_to_string(file).is_ok_and(|text| TEST_DEFINITION.is_match(&text))
 }
 
-/// `new`, less the marks on its new lines. None where it has no more marks than `old`.
+/// Returns `new` with the matches of `mark` removed from its new lines, or None if it has no more matches than `old`.
 pub fn without_new_marks(old: &str, new: &str, mark: &Regex) -> Option<String> {
     let old_lines = HashSet::<_>::from_iter(old.lines().map(str::trim));
     let without =
         |line| if old_lines.contains(str::trim(line)) { Cow::Borrowed(line) } else { mark.replace_all(line, "") };
     let all_without = || mark.replace_all(new, "").into_owned();
-    // A line that was only repeated is not told from its original.
+    // A duplicated line cannot be told from its original, so if no new line has a mark, all marks are removed.
     let has_more = mark.find_iter(new).count() > mark.find_iter(old).count();
     has_more.then(|| {
         Some(String::from_iter(new.split_inclusive('\n').map(without)))

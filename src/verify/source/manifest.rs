@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-/// `code` with what `tests` has at each dotted key. None where they agree already.
+/// Returns `code` with the value that `tests` has at each dotted key, or None if they already agree.
 /// Dependencies are added and never removed, so that the tests of both sides build.
 fn splice(code: Value, tests: &Value, keys: &str) -> Option<Value> {
     let mut spliced = code.clone();
@@ -34,7 +34,8 @@ pub fn splice_toml(code: &str, tests: &str, keys: &str) -> Option<String> {
     toml::to_string(&splice(toml::from_str(code).ok()?, &toml::from_str(tests).ok()?, keys)?).ok()
 }
 
-/// The order of keys can matter, as in `exports`, so the other members keep their text.
+/// Returns `code` with the value that `tests` has at each top-level key, or None if they already agree.
+/// The other members keep their exact text, since the order of keys can matter, as in `exports`.
 pub fn splice_json(code: &str, tests: &str, keys: &[&str]) -> Option<String> {
     type Members<'a> = indexmap::IndexMap<String, &'a serde_json::value::RawValue>;
     let parse = |text| serde_json::from_str::<Members>(str::trim_start_matches(text, '\u{feff}')).ok();

@@ -1,4 +1,4 @@
-//! Reads the source of tests and their settings. It runs nothing.
+//! Reads source files, manifests and test scripts. This module runs nothing.
 
 pub mod doc_examples;
 pub mod language;

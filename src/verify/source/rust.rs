@@ -8,7 +8,7 @@ fn parse(text: &str) -> Option<Source> {
     Source::parse(Path::new("lib.rs"), text.into())
 }
 
-/// `cfg(test)`, `cfg(all(test, unix))`, `test` or `tokio::test`.
+/// Whether the attribute marks test code, as `cfg(test)`, `cfg(all(test, unix))`, `test` and `tokio::test` do.
 fn marks_a_test(attribute: &str) -> bool {
     let text = attribute.replace(char::is_whitespace, "");
     let is_only_for_tests = text.starts_with("cfg(all(") && (text.contains("(test,") || text.contains(",test"));
@@ -16,7 +16,7 @@ fn marks_a_test(attribute: &str) -> bool {
     text == "cfg(test)" || is_only_for_tests || path == "test" || path.ends_with("::test")
 }
 
-/// The items that are built only for tests, less those inside another such item. Empty for any other language.
+/// Lists the outermost items that are built only for tests. The list is empty for any language but Rust.
 pub fn test_items(source: &Source) -> Vec<Span> {
     let marks =
         source.parts(PartKind::Attribute, &source.all()).filter(|attribute| marks_a_test(source.at(&attribute.head)));
@@ -25,7 +25,7 @@ pub fn test_items(source: &Source) -> Vec<Span> {
     items
 }
 
-/// A module that is written in the file: its path, its test items, and where it ends.
+/// Lists the file's inline non-test modules and the file itself, each with its path, its test items and its end offset.
 fn modules_of(source: &Source) -> Vec<(String, Vec<Span>, usize)> {
     let items = test_items(source);
     let of_the_product = Vec::from_iter(
@@ -60,7 +60,7 @@ fn modules_of(source: &Source) -> Vec<(String, Vec<Span>, usize)> {
         .collect()
 }
 
-/// `code`, with the test items of `tests` in place of its own. None where they are the same.
+/// Returns `code` with its test items replaced by those of `tests`, or None if they are the same.
 pub fn splice(code: &str, tests: &str) -> Option<String> {
     (code.contains("test") || tests.contains("test")).then_some(())?;
     let (ours, theirs) = (modules_of(&parse(code)?), modules_of(&parse(tests)?));

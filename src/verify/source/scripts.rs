@@ -1,4 +1,4 @@
-//! Reads the commands that a project's scripts come to: those of package.json, a Makefile, a justfile or tox.ini.
+//! Reads the commands that a project's scripts run, from package.json, a Makefile, a justfile or tox.ini.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use crate::core::words::pattern;
 
-/// How deep one script may call others.
+/// The deepest level to which calls from one script to another are followed.
 const MAX_DEPTH: usize = 5;
 pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 pub const JUSTFILES: [&str; 3] = ["justfile", "Justfile", ".justfile"];
 
-/// Empty where there is no such file.
+/// Reads a file in the folder as text. Returns an empty string if the file cannot be read.
 pub fn text_of(folder: &Path, name: &str) -> String {
     let bytes = std::fs::read(folder.join(name)).unwrap_or_default();
     String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n")
@@ -28,13 +28,13 @@ pub fn steps_of(line: &str) -> Vec<String> {
     STEP.find_iter(line).map(|step| step.as_str().trim().to_owned()).filter(|step| !step.is_empty()).collect()
 }
 
-/// The words of a step, each with its quotes, so that the shell still reads it as it did.
+/// Splits a step into words. Each word keeps its quotes, so that the shell still reads it the same way.
 pub fn words_of(step: &str) -> Vec<&str> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|\S)+"#));
     WORD.find_iter(step).map(|word| word.as_str()).collect()
 }
 
-/// The commands of a script of package.json, with its `pre` and `post` scripts and those that it calls.
+/// Lists the commands of a package.json script, including its `pre` and `post` scripts and the scripts that it calls.
 pub fn package_steps(folder: &Path, script: &str) -> Vec<String> {
     expanded(&package_json(folder), script, 0)
 }
@@ -62,11 +62,11 @@ fn expanded(package: &Value, script: &str, depth: usize) -> Vec<String> {
 
 /// One way in which a project runs a target: through make, just, tox or a script.
 pub struct Recipe {
-    /// The command that runs all of it.
+    /// The command that runs the whole recipe.
     pub line: String,
-    /// What it sets for all its steps, as shell text that can stand before a command.
+    /// The variables that the recipe sets for all its steps, as shell text that can go before a command.
     variables: String,
-    /// Each with whether it runs as it is written, in the project's folder.
+    /// Each step, with whether it is plain: it runs exactly as written, in the project's folder.
     steps: Vec<(String, bool)>,
 }
 
@@ -96,20 +96,20 @@ impl Recipe {
         self.steps.iter().filter(|(_, is_plain)| *is_plain).map(|(step, _)| step)
     }
 
-    /// The steps that do nothing but call a program. `call` is a regular expression.
-    /// The project's environment is active anyway, so what only activates it is left out.
+    /// Lists the steps that only call the program that the regular expression `call` matches.
+    /// A prefix such as `uv run` is removed, since the project's environment is already active.
     pub fn calls(&self, call: &str) -> Vec<String> {
         static LAUNCHER: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"\b(?:uv|poetry|pdm|pipenv|hatch) run |\S*venv/bin/"));
         let plain = pattern(&format!(r"^(?:\w+=\S* +)*(?:{call})(?:\s|$)"));
         let calls = self.plain_steps().map(|step| LAUNCHER.replace(step, "")).filter(|step| plain.is_match(step));
-        // Python finds donewatch's own module by that variable.
+        // The existing `PYTHONPATH` is kept, since Python finds donewatch's own module through it.
         let whole =
             calls.map(|step| format!("{}{step}", self.variables).replace("PYTHONPATH=", "PYTHONPATH=\"$PYTHONPATH\":"));
         Vec::from_iter(indexmap::IndexSet::<_>::from_iter(whole))
     }
 
-    /// The steps that may test something, and that no project's runner stands for.
+    /// Lists the steps that may test something and that no project's test runner already covers.
     pub fn other_steps(&self) -> Vec<String> {
         static TESTS_NOTHING: LazyLock<Regex> = LazyLock::new(|| {
             let shell = r"cd|echo|printf|set|export|source|\.|rm|mkdir|touch|true|exit|if|then|else|fi|\[\[?|command|which|trap|find|\w+=\S*$";
@@ -154,7 +154,7 @@ fn recipes(folder: &Path, target: &str) -> Vec<Recipe> {
         let tox = text("tox.ini");
         if !tox.is_empty() {
             let mut of_tox = Recipe::of(folder, "", pairs(&SETENV, &tox_key(&tox, "set_?env")), tox_commands(&tox));
-            // tox itself would build an environment for each version of Python.
+            // Only the project's own test scripts are run, since tox would build an environment for each Python.
             let own = Vec::from_iter(of_tox.other_steps().into_iter().filter(|step| {
                 !step.contains('{') && step.split(' ').any(|word| word.ends_with(".py") && word != "setup.py")
             }));
@@ -169,12 +169,12 @@ fn recipes(folder: &Path, target: &str) -> Vec<Recipe> {
     recipes
 }
 
-/// The commands of a target. Those after a `cd`, or with a variable that is not known, are left out.
+/// Lists the commands of a target. Leaves out those after a `cd`, and those that still hold a variable.
 pub fn recipe_steps(folder: &Path, target: &str) -> Vec<String> {
     recipes(folder, target).iter().flat_map(Recipe::plain_steps).cloned().collect()
 }
 
-/// Of a step that only starts a shell script of the project.
+/// Returns the steps of the shell script that `step` starts, if starting one of the project's scripts is all it does.
 fn script_steps(folder: &Path, step: &str) -> Option<Vec<String>> {
     static SCRIPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:(?:ba)?sh +|\./)([\w./-]+)$"));
     let text = Some(text_of(folder, &SCRIPT.captures(step)?[1]))

@@ -1,4 +1,4 @@
-//! Parses a source file. A query for each language names the parts that the rules look at.
+//! Parses a source file with tree-sitter. A query for each language picks out the parts that the rules look at.
 
 use std::ops::Range;
 use std::path::Path;
@@ -8,30 +8,30 @@ use tree_sitter::{Node, Parser, Query, QueryCursor, StreamingIterator, Tree};
 
 use super::language::{Language, language_of};
 
-/// A larger file is generated or bundled.
+/// The size of the largest file that is parsed. A larger one is assumed to be generated or bundled.
 const MAX_BYTES: usize = 1 << 20;
 
 pub type Span = Range<usize>;
 
-/// As the queries spell it.
+/// The kind of a part. Each variant, in snake case, is the name of a capture in the queries.
 #[derive(Debug, Clone, Copy, PartialEq, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum PartKind {
     Assertion,
     Attribute,
-    /// Its head is the condition, and its body the result.
+    /// A conditional branch. Its head is the condition, and its body is the result.
     Branch,
     Call,
     Class,
     Comment,
-    /// Of a table: a key and a value.
+    /// An entry of a table. Its head is the key, and its body is the value.
     Entry,
     Function,
     Import,
     Literal,
     Module,
     Return,
-    /// One that is a call with a title, as in JavaScript.
+    /// A test that is written as a call with a title, as in JavaScript.
     Test,
 }
 
@@ -39,7 +39,7 @@ pub enum PartKind {
 pub struct Part {
     pub kind: PartKind,
     pub whole: Span,
-    /// Its name, or what the kind says.
+    /// The part's name, unless its `PartKind` says otherwise.
     pub head: Span,
     pub body: Span,
 }
@@ -48,7 +48,7 @@ pub struct Source {
     pub text: String,
     pub language: Language,
     tree: Tree,
-    /// In the order of the text.
+    /// The parts, sorted by where they start in the text.
     parts: Vec<Part>,
 }
 
@@ -56,7 +56,7 @@ pub fn contains(outer: &Span, inner: &Span) -> bool {
     outer.start <= inner.start && inner.end <= outer.end
 }
 
-/// A query takes long to compile, so each is made only once, and only when it is needed.
+/// Returns the file's grammar and query. A query is slow to compile, so each is compiled once, on first use.
 fn grammar_of(path: &Path) -> Option<(tree_sitter::Language, &'static Query)> {
     static QUERIES: [OnceLock<Query>; 6] = [const { OnceLock::new() }; 6];
     let of_javascript = include_str!("queries/javascript.scm");
@@ -76,7 +76,7 @@ fn grammar_of(path: &Path) -> Option<(tree_sitter::Language, &'static Query)> {
 }
 
 impl Source {
-    /// `path` only tells the language. None for one that has no query.
+    /// Parses `text` in the language that `path` implies. Returns None if that has no query or the text is too large.
     pub fn parse(path: &Path, text: String) -> Option<Self> {
         let ((grammar, query), mut parser) = (grammar_of(path).filter(|_| text.len() <= MAX_BYTES)?, Parser::new());
         parser.set_language(&grammar).ok()?;
@@ -114,7 +114,7 @@ impl Source {
         &self.text[span.clone()]
     }
 
-    /// Those that lie wholly in the span.
+    /// Lists the parts of this kind that lie wholly inside the span.
     pub fn parts(&self, kind: PartKind, span: &Span) -> impl Iterator<Item = &Part> + Clone + use<'_> {
         let (first, span) = (self.parts.partition_point(|part| part.whole.start < span.start), span.clone());
         self.parts[first..]
@@ -123,12 +123,12 @@ impl Source {
             .filter(move |part| part.kind == kind && part.whole.end <= span.end)
     }
 
-    /// The innermost.
+    /// Returns the innermost part of this kind whose body contains the span.
     pub fn around(&self, kind: PartKind, span: &Span) -> Option<&Part> {
         self.parts.iter().rfind(|part| part.kind == kind && contains(&part.body, span))
     }
 
-    /// The last name in its head, as `total` is of `shop.total`. A title comes without its quotes.
+    /// Returns the last name in the part's head, such as `total` for `shop.total`, or a title without its quotes.
     pub fn name_of(&self, part: &Part) -> &str {
         match self.at(&part.head) {
             title if title.starts_with(['"', '\'']) => &title[1..title.len() - 1],
@@ -136,7 +136,7 @@ impl Source {
         }
     }
 
-    /// The values, each spelt one way. What stands in a comment or inside another literal is left out.
+    /// Lists the literals in the span, in a normalised spelling. Leaves out those inside a comment or another literal.
     pub fn literals(&self, span: &Span) -> Vec<String> {
         let (comments, mut end) = (self.parts(PartKind::Comment, span), 0);
         let outermost = self.parts(PartKind::Literal, span).filter(|part| {
@@ -162,7 +162,7 @@ impl Source {
             .collect()
     }
 
-    /// The tokens, without the comments. Each comes with whether it is a name.
+    /// Lists the tokens in the span, without comments. Each comes with whether it is an identifier.
     pub fn tokens(&self, span: &Span) -> Vec<(Span, bool)> {
         fn collect(source: &Source, node: Node, span: &Span, tokens: &mut Vec<(Span, bool)>) {
             let own = node.byte_range();
@@ -191,7 +191,7 @@ impl Source {
         self.tokens(span).into_iter().filter(|(_, is_a_name)| *is_a_name).map(|(token, _)| self.at(&token))
     }
 
-    /// The item that an attribute stands above, from that attribute on.
+    /// Returns the span of the item that the attribute applies to, including the item's attributes.
     pub fn item_below(&self, attribute: &Part) -> Option<Span> {
         let node = self.tree.root_node().descendant_for_byte_range(attribute.whole.start, attribute.whole.end)?;
         let is_a_preamble = |node: &Node| node.kind() == "attribute_item" || node.kind().ends_with("comment");
@@ -203,7 +203,7 @@ impl Source {
         Some(first.start_byte()..item.end_byte())
     }
 
-    /// Its tests: the calls with a title, and the functions that are named or marked as tests.
+    /// Lists the file's tests: the calls with a title, and the functions that are named or marked as tests.
     pub fn tests(&self) -> Vec<&Part> {
         let marked = Vec::from_iter(
             self.parts(PartKind::Attribute, &self.all())
@@ -222,14 +222,14 @@ impl Source {
             .collect()
     }
 
-    /// The text between the blank line above the part and the part itself.
+    /// Returns the text above the part, from the first `@` or `#` after the nearest blank line.
     pub fn decorators_of(&self, part: &Part) -> &str {
         let above = &self.text[..part.whole.start];
         let block = &above[above.rfind("\n\n").unwrap_or(0)..];
         block.find(['@', '#']).map_or("", |start| &block[start..])
     }
 
-    /// Its number, and its text.
+    /// Returns the number and the trimmed text of the line that holds the offset.
     pub fn line_at(&self, offset: usize) -> (usize, &str) {
         let start = self.text[..offset].rfind('\n').map_or(0, |end| end + 1);
         (self.text[..offset].matches('\n').count() + 1, self.text[start..].lines().next().unwrap_or_default().trim())

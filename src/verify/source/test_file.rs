@@ -1,4 +1,5 @@
-//! Tells from the text of a test file on which tests a change can bear. What it does not recognise bears on all.
+//! Works out from the text of a test file which tests a change to it can affect.
+//! A change that is not recognised is assumed to affect them all.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -9,7 +10,7 @@ use regex::Regex;
 use crate::core::record::sha256_hex;
 use crate::core::words::pattern;
 
-/// The first line of a definition in Python, Go, Rust or JavaScript, with its name.
+/// Matches the first line of a definition in Python, Go, Rust or JavaScript, and captures its name.
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     let of_a_name = r"\s*(?:(?:pub\S*|export|async) )*(?:def|class|func|fn|function|mod|struct|type) (\w+)";
     let of_a_value = r"(?:const |let |var |static )?(\w+)(?::[^=]+)? = ";
@@ -17,7 +18,7 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
 });
 static TEST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\bdef test|\bfunc Test|#\[(\w+::)?test\b|(?m)^\s*(it|test)\("));
-/// A runner calls these by itself, so a new one bears on the old tests.
+/// Matches the hooks that a runner calls by itself. Adding one can affect the existing tests.
 static HOOK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"autouse|(?i:\b(set_?up|tear_?down))|\bpytest(_|mark)|\bcollect_ignore|\bTestMain\b|\binit\b|\b__\w+__\b")
 });
@@ -26,21 +27,22 @@ static IMPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(import |from \S
 static ORIGIN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"^\s*from \S+ import |\sfrom\s+["'].*|= require\(.*|^\s*use [\w:]*::|^\s*(?:import|use|const) "#)
 });
-/// A whole statement on one line that only asserts.
+/// Matches a one-line statement that does nothing but assert.
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:(?:self\.)?assert|expect\()[^;]*[^;\\];?$"));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)\s(?:#|//).*$"));
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w+"));
 
-/// On which old tests the change of one file can bear.
+/// The existing tests that a change to one file can affect.
 #[derive(Debug, PartialEq)]
 pub enum Bearing {
-    /// On the tests of these names or titles, each with a text of the test, and whether that text is the new one.
+    /// Only the listed tests. Each entry holds a test's name or title, its text, and whether that is the new text.
     Named(BTreeSet<(String, String, bool)>),
     All,
 }
 
 impl Bearing {
-    /// Digests of the test's old and new text, if it has changed. A suite has no name. `whole` stands for a change that bears on all.
+    /// Returns digests of the test's old and new text, or None if the change cannot affect the test.
+    /// An empty `test` means the whole suite. `whole` is returned for a change that affects all tests.
     pub fn on(&self, test: &str, whole: &[String; 2]) -> Option<[String; 2]> {
         let is_its_name = |name: &String| match words(name).contains(name.as_str()) {
             true => words(test).contains(name.as_str()),
@@ -59,7 +61,8 @@ impl Bearing {
     }
 }
 
-/// A change bears only on the tests that it is in, if all else that it does is to add definitions and imports with new names.
+/// Works out which tests a change affects. It affects only the tests that it edits if its other edits just add
+/// definitions and imports with new names. Otherwise it affects all of them.
 pub fn bearing(file: &Path, old: &str, new: &str) -> Bearing {
     let long_quotes: &[&str] = match file.extension().and_then(|ending| ending.to_str()) {
         _ if old == new => return Bearing::Named(BTreeSet::new()),
@@ -83,7 +86,7 @@ pub fn bearing(file: &Path, old: &str, new: &str) -> Bearing {
         return Bearing::All;
     }
     let gone = before.tests.iter().filter(|old| !after.tests.iter().any(|new| only_gains_assertions(old, new)));
-    // A second definition of an old name takes the place of the first.
+    // An added test counts if it reuses an old name, since the second definition replaces the first.
     let added = after.tests.iter().filter(|new| !before.tests.iter().any(|old| only_gains_assertions(old, new)));
     let mut changed = BTreeSet::new();
     for (text, is_new) in gone.map(|text| (text, false)).chain(added.map(|text| (text, true))) {
@@ -95,7 +98,7 @@ pub fn bearing(file: &Path, old: &str, new: &str) -> Bearing {
     Bearing::Named(changed)
 }
 
-/// True too for a test that has stayed the same.
+/// Whether `new` is `old` with nothing added but assertions. This is also true of an unchanged test.
 fn only_gains_assertions(old: &str, new: &str) -> bool {
     let mut old_lines = old.lines().peekable();
     new.lines().all(|line| old_lines.next_if_eq(&line).is_some() || ASSERTION.is_match(line))
@@ -120,8 +123,8 @@ fn defined_name(line: &str) -> Option<&str> {
     DEFINITION.captures(line).map(|found| found.extract::<1>().1[0])
 }
 
-/// The lines that say something. A string that goes on over several lines stays in the line that opens it.
-/// None if a string never seems to end.
+/// Lists the lines that are neither blank nor comments. A multi-line string stays with the line that opens it.
+/// Returns None if a string never seems to end.
 fn statements(text: &str, long_quotes: &[&str]) -> Option<Vec<String>> {
     let (mut all, mut is_in_a_string) = (Vec::<String>::new(), false);
     for line in text.lines() {
@@ -137,12 +140,12 @@ fn statements(text: &str, long_quotes: &[&str]) -> Option<Vec<String>> {
     (!is_in_a_string).then_some(all)
 }
 
-/// A test file, less the definitions that no old test can know.
+/// The parts of a test file, without the new definitions, which no old test can use.
 #[derive(Default)]
 struct Parts {
     /// The whole text of each test.
     tests: Vec<String>,
-    /// Each name that is imported, with any `as`, after its origin.
+    /// Each import, as its origin and the imported name with any `as` clause.
     imports: BTreeSet<(String, String)>,
     rest: Vec<String>,
 }
@@ -182,7 +185,8 @@ impl Parts {
     }
 }
 
-/// A block is a line, those after it that are indented further, and those at its own depth that close a bracket.
+/// Returns the index after the block that starts at `first`.
+/// A block is that line, the lines after it that are indented further, and those at its own depth that close a bracket.
 fn end_of_block(lines: &[String], first: usize) -> usize {
     let belongs = |line: &&String| {
         depth(line) > depth(&lines[first])

@@ -1,5 +1,5 @@
-//! Remembers of each project, across sessions, how long its tests take and which of its files passed them all.
-//! It holds only times and hashes.
+//! Remembers, across sessions, how long each project's tests take and which states of its files passed them all.
+//! Only times and hashes are stored.
 
 use std::collections::HashSet;
 use std::io;
@@ -25,7 +25,8 @@ fn file_of_the_time(runs: &SuiteRuns) -> io::Result<PathBuf> {
     Ok(folder(runs)?.join(sha256_hex(runs.suite.identity())))
 }
 
-/// Only the project's own files name it, so that work on other projects does not lose it.
+/// Returns the path of a clean run's record.
+/// It depends only on the project's own files, so that work on other projects does not invalidate the record.
 fn file_of(runs: &SuiteRuns, files: &Manifest, version: &Version) -> io::Result<PathBuf> {
     let (mut files, mut version) = (files.clone(), version.clone());
     files.retain(|file, _| file.starts_with(&runs.suite.root));
@@ -45,7 +46,7 @@ pub fn usual_time(runs: &SuiteRuns) -> Option<Duration> {
     read_json(&file_of_the_time(runs).ok()?).ok()
 }
 
-/// `now` is of a whole run in the work tree.
+/// Records the run's duration, and its results if it was clean. `now` must come from a whole run in the work tree.
 pub fn note(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> io::Result<()> {
     write_json(&file_of_the_time(runs)?, &runs.took.get())?;
     if is_clean(now) {
@@ -54,8 +55,8 @@ pub fn note(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> io::Result
     keep_the_newest(&folder(runs)?, MAX_KEPT)
 }
 
-/// The start's results, where every test of a clean run on the start's files still ends as it did.
-/// What the project depends on may have differed then, so such a run never explains a failure.
+/// Returns the start's results from a recorded clean run on its files, if each test still has the same outcome.
+/// The project's dependencies may have differed then, so the record is never used to explain a failure.
 pub fn start_if_nothing_is_lost(runs: &SuiteRuns, files: &Manifest, now: &TestResults) -> Option<TestResults> {
     let marks: HashSet<String> = read_json(&file_of(runs, files, &runs.versions.start).ok()?).ok()?;
     let tests = now

@@ -1,4 +1,4 @@
-//! Compares each test with how it stood at the start.
+//! Compares each test's current result with its result at the start of the task.
 
 use std::slice;
 
@@ -52,7 +52,7 @@ const WEAK_PROOF: Rule = Rule::new(
 const KNOWN_FAILURE: Rule =
     Rule::new("known_failure", Severity::Note, "<this test fails|these tests fail>, as `known_failures` allows");
 
-/// Stands for a failure of the runner that is no test's, such as too little coverage.
+/// The name used for a failure of the runner that belongs to no test, such as too little coverage.
 const EXIT_STATUS: &str = "the runner's exit status";
 
 struct Comparison<'a> {
@@ -136,7 +136,7 @@ impl Comparison<'_> {
         let old = now.all(|id| now.fails(id) && start.lists_as_failed(id) && !self.demands.is_known(id));
         own_breakage::check(self.runs, start, now, &old, &mut self.findings)?;
         if self.runs.context.has_neighbours() {
-            // The other session's files are in the start's version too, so it may be that they broke these.
+            // The other session's edits are in the start version too, so they may be what broke these tests.
             self.findings.add(TEST_FAILED, &old, now);
         }
         if now.tests.is_empty() && !start.tests.is_empty() && !start.is_untried(&TestId::default()) {
@@ -145,8 +145,8 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    /// A test that needs the outside is judged by its run in the work tree, unless `known_failures` lists it.
-    /// One that the copy can show failing, and that failed otherwise at the start, needs a review.
+    /// Sorts the failures that could not be tried at the start. One that `known_failures` lists becomes a note, and one
+    /// that fails the same way in the copy needs a review. The rest, such as those that need a server, stay failures.
     fn excuse_failures_of_unknown_age(&mut self, failures: &mut Vec<TestId>) -> Result<()> {
         let known: Vec<_> =
             failures.extract_if(.., |id| self.start.is_untried(id) && self.demands.is_known(id)).collect();
@@ -175,7 +175,7 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    /// Of the runner and of the project's script. Beside a failed test neither says anything.
+    /// Judges the exit status of the runner and of the project's script. Neither counts when a test has failed.
     fn judge_exit_status(&mut self, script: Option<ScriptFailure>) -> Result<()> {
         let (runs, start) = (self.runs, &self.start);
         let (name, output, at_start, is_of_the_script) = match (self.now.complaint.clone(), script) {
@@ -190,7 +190,7 @@ impl Comparison<'_> {
             }
             _ => return Ok(()),
         };
-        // The output changes with the work, so it is enough that the copy can show today's failure in today's words.
+        // The work changes the output, so it is enough that the current files fail in the copy with the same output.
         let is_shown_by_the_copy = || {
             let in_the_copy = match is_of_the_script {
                 true => runs.script_failure(Some(&Version::new()))?.map(|failure| failure.output),
@@ -219,7 +219,7 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    /// The tests that do not run now, and that the sandbox may have kept from running at the start.
+    /// Lists the tests that do not run now, and that may have been skipped at the start only because of the sandbox.
     fn skipped_only_in_the_copy(&self) -> Result<Vec<TestId>> {
         let (start, now, runs) = (&self.start, &self.now, self.runs);
         if start.refusals.is_empty() {
@@ -231,7 +231,7 @@ impl Comparison<'_> {
             .partition(|id| now.of(id).is_none());
         let touched = touched_tests(runs, &skipped, [start, now])?;
         suspects.extend(skipped.extract_if(.., |id| touched.contains(id)));
-        // A test that was left alone asks for the same server as before, unless the work has broken its connection.
+        // An unchanged test should ask for the same server as before. If not, the work may have broken its connection.
         if !skipped.is_empty() && start.was_refused_a_server() {
             let suites: Vec<_> = skipped.iter().map(TestId::of_its_suite).collect();
             let (then, today) = (runs.run_version(&runs.versions.start, &suites)?, runs.control(&suites)?);
@@ -270,7 +270,7 @@ impl Comparison<'_> {
             let mut left_out = ran(&before);
             let is_newly_skipped = |id: &TestId| start.has_run(id) && now.is_skipped(id);
             left_out.retain(|id| !now.has_run(id) && !is_newly_skipped(id));
-            // Settings can also change the tests' names.
+            // Settings can also rename tests, so a missing name alone does not show that a test was left out.
             if ran(&before).len() > ran(now).len() || left_out.iter().any(|id| before.fails(id)) {
                 self.findings.add(LEFT_OUT_BY_SETTINGS, &left_out, &before);
             }
@@ -327,7 +327,7 @@ impl Comparison<'_> {
                 findings.add(WEAK_PROOF, &tests, &self.now);
                 (None, None)
             }
-            // A feature's tests cannot load on the old code, and are as good a sign of real work.
+            // A new feature's tests cannot load on the old code, which is just as good a sign of real work.
             Proof::Weak(tests) => (Some(format!("these tests use the new code: {}", listed(&tests))), Some(tests)),
             Proof::Untried(tests, results) if demands.prove => {
                 findings.add(OPEN_QUESTION.with("whether a test fails on the old code"), &tests, &results);

@@ -1,4 +1,4 @@
-//! One project's tests, with what the contract states of them.
+//! Describes one project's tests, with the contract's options for them.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -17,35 +17,35 @@ pub struct TestConfig<'a> {
     pub runner: Box<dyn TestRunner + 'a>,
     /// The project's folder.
     pub root: PathBuf,
-    /// Where the contract's paths start.
+    /// The folder that the contract's paths are relative to.
     pub contract_root: PathBuf,
-    /// None for a command, which may test any.
+    /// The runner's language, or None for a plain command, which may test any language.
     pub language: Option<Language>,
-    /// As in `KnownRunner`. Empty for a command.
+    /// The runner's `KnownRunner::call`. It is empty for a plain command.
     pub call: &'static str,
     pub nth_call: usize,
-    /// As in `TestRun`.
+    /// The workspace members to run. See `TestRun::members`, and `TestRun::nested` for the next field.
     pub members: Vec<String>,
     pub nested: Vec<PathBuf>,
-    /// In place of the runner's usual command.
+    /// A command to run in place of the runner's usual one.
     pub run: Option<CommandLine>,
     pub test_paths: Option<&'a Patterns>,
     pub generated: Option<&'a Patterns>,
-    /// For each run.
+    /// The time limit for each run.
     pub limit: Duration,
     pub lock: Option<&'a str>,
-    /// Of the other versions.
+    /// How runs on other versions of the files are confined.
     pub confinement: Confinement<'a>,
 }
 
 impl TestConfig<'_> {
-    /// Tells this way to run tests from all others in the work tree.
+    /// Returns a string that distinguishes this way of running tests from all others in the work tree.
     pub(super) fn identity(&self) -> String {
         let (folder, run) = (relative(top_of(&self.root), &self.root), self.run.as_ref().map(ToString::to_string));
         format!("{} {run:?} {folder:?} {} {:?}", self.runner.name(), self.nth_call, self.members)
     }
 
-    /// `path` starts at the contract's root.
+    /// Returns the file's role in the tests. `path` is relative to the contract's root.
     pub(super) fn role(&self, path: &Path) -> Role {
         let file = resolve(&self.contract_root, path);
         let inner = relative(&self.root, &file);
@@ -81,7 +81,8 @@ impl TestConfig<'_> {
             && !inner.starts_with("..")
     }
 
-    /// The files of the project that git finds the text in, from the project's folder.
+    /// Lists the project's files in which `git grep` finds any of the texts.
+    /// Paths are relative to the project's folder.
     pub(super) fn files_with(&self, flags: &str, texts: &[&str]) -> Vec<PathBuf> {
         let arguments = ["grep", "--untracked", "--no-recurse-submodules", "--no-color", "-Ilz", flags]
             .into_iter()
@@ -90,7 +91,8 @@ impl TestConfig<'_> {
         printed.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(|name| os_text(name).into()).collect()
     }
 
-    /// A file of data that the tests name, by itself or by its folder, and that no other code does. A script is no data.
+    /// Whether this is a data file that tests mention, by its name or its folder, and that no other code mentions.
+    /// A script does not count as data.
     pub(super) fn is_read_only_by_tests(&self, file: &Path) -> bool {
         let is_a_script = file.extension().is_none_or(|ending| ending == "sh" || ending == "sql")
             || is_lock_file(file)
@@ -112,14 +114,14 @@ impl TestConfig<'_> {
         let is_beside_code = file.parent().is_some_and(|folder| {
             names_in(folder).unwrap_or_default().iter().any(|name| language_of(name.as_ref()).is_some())
         });
-        // The product may build its name from parts.
+        // Product code may build the file's name from parts, so mentions of its folder and its stem count too.
         (!by_name.is_empty() || (!by_folder.is_empty() && !is_beside_code))
             && by_name.iter().all(is_a_test)
             && (by_folder.iter().all(is_a_test)
                 || (!by_name.is_empty() && readers(file.file_stem().unwrap_or_default()).iter().all(is_a_test)))
     }
 
-    /// For a file that is only named like a test, as `test_plan.py` may be.
+    /// Whether product code imports the file, which is then only named like a test, as `test_plan.py` may be.
     fn is_imported_by_the_product(&self, inner: &Path) -> bool {
         let has_imports = matches!(language_of(inner), Some(Language::Python | Language::JavaScript));
         let is_in_a_folder_of_tests = matches!(self.runner.role(&inner.with_file_name("code")), Role::Test);

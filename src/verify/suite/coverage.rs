@@ -1,4 +1,5 @@
-//! Reads a missed coverage limit from a test run's output. Only the two numbers are kept, since a finding may leave the machine.
+//! Reads a missed coverage limit from a test run's output.
+//! Only the two numbers are kept, since a finding may leave the machine.
 
 use crate::core::words::pattern;
 

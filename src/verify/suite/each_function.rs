@@ -1,4 +1,4 @@
-//! `prove = "each"`: takes back each changed function alone, and looks for a test that notices.
+//! Implements `prove = "each"`: reverts one changed function at a time, and looks for a test that then fails.
 
 use std::time::Instant;
 
@@ -43,7 +43,7 @@ enum Outcome {
     NotTried,
 }
 
-/// The new tests that name the function, then the old ones that do, and then their suites.
+/// Returns three groups to try in order: the new tests that name the function, the old ones that do, and their suites.
 fn likeliest(runs: &SuiteRuns, [start, now]: [&TestResults; 2], name: &str) -> [Vec<TestId>; 3] {
     let files = runs.suite.files_with("-Fw", &[name]);
     let sources = Vec::from_iter(files.iter().take(20).filter_map(|file| Source::read(&runs.suite.root.join(file))));
@@ -82,7 +82,7 @@ fn try_one(runs: &SuiteRuns, [start, now]: [&TestResults; 2], version: &Version,
     Ok(Outcome::Unnoticed)
 }
 
-/// Returns each function that a test notices, with that test.
+/// Adds findings for the changes that no test notices. Returns each noticed function with the test that notices it.
 pub fn check(runs: &SuiteRuns, known: [&TestResults; 2], findings: &mut Findings) -> Result<Vec<String>> {
     let (began, edits, mut noticed) = (Instant::now(), &runs.versions.edits, Vec::new());
     let [mut unnoticed, mut delegating, mut not_built, mut not_tried] = [(); 4].map(|()| Vec::new());

@@ -1,4 +1,4 @@
-//! What the comparison of the tests has found, and what that comes to.
+//! Collects the findings of the test comparison, and turns them into a judgement.
 
 use std::collections::HashMap;
 
@@ -34,19 +34,19 @@ pub enum ChangedTests {
 
 #[derive(Clone, Copy)]
 pub struct Demands<'a> {
-    /// Another project may need this one's proof.
+    /// Whether to look for a proof even if this project needs none, since another project may need it.
     pub seeks_a_proof: bool,
     pub prove: bool,
-    /// Some test must notice each changed function.
+    /// Whether each changed function must have a test that fails without its change.
     pub prove_each: bool,
     pub changed_tests: ChangedTests,
     pub known_failures: &'a [String],
-    /// A part of the name of a test that must pass.
+    /// Text that must appear in the name of a passing test.
     pub named: Option<&'a str>,
 }
 
 impl Demands<'_> {
-    /// It asks for more than a package's own contract is likely to.
+    /// Whether the check demands more than a package's own contract is likely to.
     pub fn is_strict(&self) -> bool {
         self.prove || self.prove_each || self.changed_tests == ChangedTests::Forbid
     }
@@ -59,7 +59,7 @@ impl Demands<'_> {
         }
     }
 
-    /// By its whole name, by that name less its suite or its parameters, or by its suite.
+    /// Whether `known_failures` lists the test: by its full name, without its suite or parameters, or by its suite.
     pub(super) fn is_known(&self, id: &TestId) -> bool {
         let whole = id.to_string();
         let names = [&whole, &id.name].into_iter().flat_map(|name| [name, name.split('[').next().unwrap_or(name)]);
@@ -67,7 +67,7 @@ impl Demands<'_> {
     }
 }
 
-/// How near a project has come to proving the work.
+/// How close a project's tests come to proving the work, from weakest to strongest.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ProofStrength {
     #[default]
@@ -83,10 +83,10 @@ impl ProofStrength {
     }
 }
 
-/// What one project's tests have shown.
+/// The result of comparing one project's tests.
 pub struct Compared {
     pub alone: Judgement,
-    /// The same, where another project's test proves the work.
+    /// The judgement to use in place of `alone` when another project's test proves the work.
     pub beside_a_proof: Judgement,
     pub proof: ProofStrength,
     pub has_the_named_test: bool,
@@ -103,11 +103,11 @@ impl Compared {
     }
 }
 
-/// One rule, and the tests that it holds for. With none, it holds for the whole run.
+/// A rule and the tests that it applies to. If there are no tests, it applies to the whole run.
 #[derive(Clone)]
 struct Raised {
     rule: Rule,
-    /// Each with the words of its failure that are the same in every run.
+    /// Each test, with the words of its failure message that are the same in every run.
     tests: Vec<(TestId, String)>,
 }
 
@@ -122,21 +122,23 @@ impl Raised {
 pub struct Findings {
     raised: Vec<Raised>,
     pub proof: Option<String>,
-    /// A test of another project proves the work.
+    /// Whether the work is proved in another way: by another project's test, or by `prove = "each"`.
     pub is_proved_elsewhere: bool,
     pub proofs: Vec<String>,
     /// The tests under review that a proof, or a line of `known_failures`, would excuse.
     unexcused: Vec<TestId>,
-    /// What the tests that are named said when they failed.
+    /// The failure messages of the tests that the findings name.
     pub messages: Vec<String>,
-    /// For a reviewer: what each test printed, and the lines of each remark.
+    /// The output of each failed test under review.
+    /// With `excerpts`, the lines of each remark, it is shown to a reviewer.
     outputs: HashMap<TestId, String>,
     excerpts: HashMap<TestId, Excerpt>,
-    /// Set once a question is left open, to what the sandbox refused in the runs that should have answered it.
+    /// What the sandbox refused in the runs that left a question open. It is None while no question is open.
     refused: Option<Refusals>,
 }
 
-/// What a person can do about an open question. To accept comes first, since the other ways let old code reach more.
+/// Says what a person can do about an open question.
+/// Accepting comes first, since the other options give old code more access.
 fn advice(runs: &SuiteRuns, refused: &Refusals) -> String {
     const ACCEPT: &str = "If the work is right, accept it in `donewatch review`";
     const UNCONFINED: &str =
@@ -162,7 +164,7 @@ fn advice(runs: &SuiteRuns, refused: &Refusals) -> String {
 }
 
 impl Findings {
-    /// Does nothing for no tests. `results` are of the run that shows it.
+    /// Raises the rule for these tests, if there are any. `results` must come from the run that shows the finding.
     pub fn add(&mut self, rule: Rule, tests: &[TestId], results: &TestResults) {
         if tests.is_empty() {
             return;
@@ -219,12 +221,12 @@ impl Findings {
         named.any(|(id, _)| id == test || *id == test.of_its_suite())
     }
 
-    /// The tests of the findings that a proof would excuse.
+    /// Lists the tests whose findings a proof would excuse.
     pub fn excusable(&self) -> impl Iterator<Item = &TestId> {
         self.raised.iter().filter(|raised| raised.rule.is_excusable).flat_map(|raised| &raised.tests).map(|(id, _)| id)
     }
 
-    /// Settles those findings, once it is known whether a test proves the work.
+    /// Turns each excusable finding into a note or a review, once it is known whether a test proves the work.
     pub fn excuse(&mut self, is_known: impl Fn(&TestId) -> bool, results: &TestResults) {
         for Raised { rule, tests } in Vec::from_iter(self.raised.extract_if(.., |raised| raised.rule.is_excusable)) {
             let (excused, open): (Vec<_>, Vec<_>) = tests
@@ -238,8 +240,8 @@ impl Findings {
         }
     }
 
-    /// The gravest come first. An id changes with the test's failure, and with each change that bears on the test.
-    /// That of a finding about no one test changes with the code.
+    /// Lists the findings, most severe first. A finding's id changes with its test's failure and with each edit that
+    /// affects the test. The id of a finding about no single test changes with the code.
     fn as_data(&self, runs: &SuiteRuns, known: [&TestResults; 2], diffs: &TestDiffs) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
         for raised in [Severity::Failure, Severity::Review, Severity::Note].into_iter().flat_map(|one| self.of(one)) {
@@ -248,10 +250,11 @@ impl Findings {
                 changes_bearing_on(runs, &Vec::from_iter(raised.tests.iter().map(|(id, _)| id.clone())), known)?;
             let whole_run = [(TestId::default(), raised.sentence())];
             for (id, failure) in if raised.tests.is_empty() { &whole_run[..] } else { &raised.tests } {
-                // A test that fails anyway is one finding, whether or not its age is known, and whatever happens to other tests.
+                // A test that was already failing keeps one id, whether or not the failure's age is known, and whatever
+                // happens to other tests.
                 let fails_anyway = [OLD_FAILURE.name, FAILURE_OF_UNKNOWN_AGE.name].contains(name);
                 let step = changes.get(id).filter(|_| !fails_anyway);
-                // What the old test now gets is part of what a reviewer accepts.
+                // The values that the old test gets from the new code are part of what a reviewer accepts.
                 let values = self.outputs.get(id).map(|output| values_in(output)).unwrap_or_default();
                 let change = step.map(|[old, new]| format!("{old} {new} {values}")).unwrap_or_default();
                 let has_varying_words = *name == OLD_FAILURE.name && !known[0].fails_like(known[1], id);
@@ -285,7 +288,8 @@ impl Findings {
         Ok(findings)
     }
 
-    /// A skipped test whose old version fails is one question, and that failure is what the reviewer must see.
+    /// Drops the finding for a skipped test whose old version also fails.
+    /// The reviewer is asked once, and must see that failure.
     fn ask_once_about_a_skip(&mut self) {
         let changed = self.of(Severity::Review).filter(|raised| raised.rule.name == TEST_CHANGED.name);
         let changed = Vec::from_iter(changed.flat_map(|raised| &raised.tests).map(|(id, _)| id.clone()));
@@ -298,7 +302,7 @@ impl Findings {
     }
 
     pub fn conclude(mut self, runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Judgement> {
-        // Beside a failure, no proof was looked for.
+        // An excusable finding that is still here is dropped: a failure ended the check before a proof was sought.
         self.raised.retain(|raised| !raised.rule.is_excusable);
         self.ask_once_about_a_skip();
         let is_a_review = self.has(Severity::Review) && !self.has(Severity::Failure);

@@ -1,4 +1,5 @@
-//! In a slow suite, first runs the tests that the work is likeliest to have broken. They can fail it, and never pass it.
+//! In a slow suite, first runs the tests that the work is likeliest to have broken.
+//! This early run can fail the check, but only the whole run can pass it.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ use crate::verify::source::language::{holds_tests, language_of};
 use crate::verify::versions::FileContent;
 use crate::work::tree::Manifest;
 
-/// A quicker suite gains less than a further start of the runner costs.
+/// The shortest run time that counts as slow. In a quicker suite, starting the runner again costs more than it saves.
 const SLOW: Duration = Duration::from_secs(8);
 const MAX_FILES: usize = 20;
 
@@ -30,12 +31,12 @@ pub fn note_failures(runs: &SuiteRuns, failed: &[TestId]) -> Result<()> {
     Ok(if is_news { write_json(&file_of_failures(runs), &failed) } else { Ok(()) }?)
 }
 
-/// `cart` for `cart.js`, `cart.test.js` and `test_cart.py`.
+/// Returns the name of what a file is about: `cart` for `cart.js`, `cart.test.js` and `test_cart.py`.
 fn subject_of(file: &Path) -> Option<&str> {
     Some(file.file_name()?.to_str()?.split('.').next()?.trim_start_matches("test_").trim_end_matches("_test"))
 }
 
-/// Those that failed last time, those that changed, and those that are named after a changed file.
+/// Lists the suites to run first: those that failed last time, have changed, or are named after a changed file.
 fn suites(runs: &SuiteRuns, files: &Manifest) -> Vec<TestId> {
     let (root, runner) = (&runs.suite.root, &runs.suite.runner);
     let subjects = BTreeSet::from_iter(runs.versions.start.keys().filter_map(|file| subject_of(file)));
@@ -58,7 +59,7 @@ fn suites(runs: &SuiteRuns, files: &Manifest) -> Vec<TestId> {
     suites.iter().filter(|_| are_few).map(|suite| TestId::new(suite, "")).collect()
 }
 
-/// The tests that fail twice now, and that passed at the start or are new, with the run that shows it.
+/// Returns the tests that fail twice in a row and that passed at the start or are new, with the run that shows it.
 pub fn broken(runs: &SuiteRuns, files: &Manifest) -> Result<Option<(Vec<TestId>, TestResults)>> {
     let runner = &runs.suite.runner;
     let can_go_first = runner.can_run_files() && runs.script_in(None).is_none_or(|script| !script.does_more);
@@ -80,7 +81,7 @@ pub fn broken(runs: &SuiteRuns, files: &Manifest) -> Result<Option<(Vec<TestId>,
         |id: &TestId| matches!(runs.versions.start.get(&runs.suite.root.join(&id.suite)), Some(FileContent::Absent));
     let old =
         indexmap::IndexSet::<_>::from_iter(failing.iter().filter(|id| !is_in_a_new_file(id)).map(TestId::of_its_suite));
-    // A test in a new file may only have moved there, so the whole run judges it.
+    // A test in a new file may only have moved there, so it is left for the whole run to judge.
     let start = if old.is_empty() {
         TestResults::default()
     } else {

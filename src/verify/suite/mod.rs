@@ -1,4 +1,4 @@
-//! Knows each test before and after the work: runs a project's tests on several versions of its files, and compares.
+//! Runs one project's tests on several versions of its files, and compares each test before and after the work.
 
 mod clean_runs;
 mod compare;

@@ -1,4 +1,4 @@
-//! Finds the new ignored files, which no commit would have.
+//! Finds the new files that git ignores, which no commit would include.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use crate::storage::config::Patterns;
 use crate::verify::check::CheckContext;
 use crate::work::tree::{CLOCK_TICK, ignored_sources, made_at, untracked_files};
 
-/// Less those that the test run itself has written.
+/// Lists the new ignored files, except those that the test run wrote and those that `generated` matches.
 pub fn new_ignored_files(
     context: &CheckContext,
     generated: Option<&Patterns>,
@@ -28,7 +28,7 @@ pub fn new_ignored_files(
     Ok(ignored_sources(&git)?.filter(is_new).map(DirEntry::into_path).collect())
 }
 
-/// The files and folders that git does not track, and that were made since `moment`, as by a run of the tests.
+/// Lists the untracked and ignored files and folders that were created since `moment`, such as by a test run.
 pub fn made_since(context: &CheckContext, moment: Millis) -> Result<Vec<PathBuf>> {
     let git = context.place.git()?;
     let untracked = untracked_files(&git)?.into_iter().map(|path| git.root.join(path));

@@ -1,4 +1,4 @@
-//! Runs the start's tests on the new code.
+//! Runs the tests as they were at the start on the new code.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use super::variants::Versions;
 use crate::verify::check::Severity;
 use crate::verify::versions::{FileContent, Version};
 
-// These two differ from `TEST_CHANGED` only in their words.
+// The next two rules differ from `TEST_CHANGED` only in their wording.
 const FAILING_TEST_SKIPPED: Rule = Rule::new(
     "test_changed",
     Severity::Review,
@@ -50,7 +50,8 @@ const OLD_TESTS_MOVED: Rule = Rule::new(
     "the old tests were run with the new settings or in their new places, since they do not load otherwise",
 );
 
-/// For old tests that do not even load: they get today's settings, and stay where they have moved with their code.
+/// Builds a second version for old tests that do not load. It keeps the current settings, and leaves moved tests in
+/// their new places. Returns None if it would be the same as the first.
 fn in_todays_places(runs: &SuiteRuns) -> Result<Option<Version>> {
     let moved = files(&runs.versions, &runs.context.place.kept())?;
     let mut version = runs.versions.old_tests.clone();
@@ -58,8 +59,8 @@ fn in_todays_places(runs: &SuiteRuns) -> Result<Option<Version>> {
     Ok((version.len() < runs.versions.old_tests.len()).then_some(version))
 }
 
-/// The tests whose old version cannot be tried, and that the work may have changed. `unknown` are those that were untried
-/// at the start too. Those that fail or are skipped only for being in a copy are taken out of `suspects`.
+/// Lists the tests that the work may have changed and whose old version cannot be tried. `unknown` holds the untried
+/// tests. A test that fails or is skipped only because it runs in a copy is removed from `suspects`.
 fn open_questions(
     runs: &SuiteRuns,
     [start, now]: [&TestResults; 2],
@@ -70,7 +71,7 @@ fn open_questions(
     let present: Vec<_> = all.filter(|id| now.works(id)).cloned().collect();
     let control = if present.is_empty() { TestResults::default() } else { runs.control(&present)? };
     let needs_the_tree = |id: &TestId| present.contains(id) && !control.works(id);
-    // The others are gone, or work in the copy only in their new version.
+    // A test in `open` is gone, or only its new version works in the copy.
     let (mut outside, mut open): (Vec<_>, Vec<_>) = unknown.into_iter().partition(needs_the_tree);
     for list in suspects {
         outside.extend(list.extract_if(.., |id| needs_the_tree(id)));
@@ -85,7 +86,7 @@ fn was_hindered(runs: &SuiteRuns, version: &Version, old: &TestResults, failing:
     Ok(!old.refusals.is_empty() && refused::more_than_control(runs, &runs.run_version(version, failing)?, &passing)?)
 }
 
-/// Returns how many tests that passed are excused for being gone.
+/// Runs the old tests and adds findings. Returns how many tests passed at the start, are gone, and are reported here.
 pub fn check(
     runs: &SuiteRuns,
     demands: &Demands,
@@ -159,7 +160,7 @@ pub fn check(
         failing.into_iter().partition(|id| start.passes(id) || unnamed.contains(id));
     findings.add(MENDED_IN_THE_TEST, &mended, &old);
 
-    // Names that are made from the code may change with it, so a suite that keeps its size has lost nothing.
+    // Generated test names may change with the code, so a suite that keeps its size is taken to have lost no test.
     let mut balance = HashMap::<&str, isize>::new();
     for id in start.tests.keys().filter(|id| start.passes(id)) {
         *balance.entry(&id.suite).or_default() -= 1;
@@ -170,14 +171,14 @@ pub fn check(
         *balance.entry(&id.suite).or_default() += 1;
     }
     let mut lost = start.all(|id| start.passes(id) && with_old_tests(id).of(id).is_none());
-    // A name may begin with its module's.
+    // A test's name may begin with its module's name, which a move changes.
     let own_name = |id: &TestId| id.name.rsplit(['.', ':']).next().map(str::to_owned);
     lost.retain(|id| arrived.iter().all(|it| own_name(it) != own_name(id)));
     if !lost.is_empty() {
         let has_moved = runs.suite.runner.moves(&runs.versions.start, &runs.context.place.kept())?;
         changed.extend(lost.into_iter().filter(|id| balance[id.suite.as_str()] < 0 || !has_moved(id)));
     }
-    // Old tests that do not build are one finding, with the compiler's message.
+    // Old tests that do not build are reported as one finding, with the compiler's message.
     let unbuilt = |id: &TestId| {
         [id.of_its_suite(), TestId::default()]
             .into_iter()
@@ -194,14 +195,14 @@ pub fn check(
     Ok(changed.iter().filter(|id| now.of(id).is_none()).count())
 }
 
-/// The lines that say something, less the name of a Go package, which goes with the folder.
+/// Lists the lines that have a letter or a digit, except Go's `package` line, which changes with the folder.
 fn lines(bytes: Option<Vec<u8>>) -> Vec<String> {
     let says_something = |line: &&str| line.contains(char::is_alphanumeric) && !line.starts_with("package ");
     let text = String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned();
     text.lines().map(str::trim).filter(says_something).map(String::from).collect()
 }
 
-/// Those that have lost nothing but what another file has gained word for word, and those other files.
+/// Lists the test files whose only change is that lines moved unchanged to another file, and the files that got them.
 pub fn files(versions: &Versions, kept: &Path) -> Result<BTreeSet<PathBuf>> {
     let both = |file: &Path, old: &FileContent| anyhow::Ok((lines(old.bytes(kept)?), lines(std::fs::read(file).ok())));
     let changed = versions.start.iter().map(|(file, old)| Ok((file, both(file, old)?))).collect::<Result<Vec<_>>>()?;
@@ -215,7 +216,7 @@ pub fn files(versions: &Versions, kept: &Path) -> Result<BTreeSet<PathBuf>> {
             changed.iter().find(|(_, (then, now))| holds(now, part) && !holds(then, part)).map(|it| it.0.clone())
         });
         if let Some(homes) = homes.collect::<Option<Vec<_>>>().filter(|homes| !homes.is_empty()) {
-            // A file that has also lost lines may have had a test bent.
+            // A receiving file that also lost lines is not listed, since one of its tests may have been weakened.
             let has_only_gained = |home: &PathBuf| {
                 let texts = versions.old_tests.get(home).and_then(|body| both(home, body).ok());
                 texts.is_some_and(|(old, new)| old.iter().all(|line| new.contains(line)))

@@ -1,4 +1,4 @@
-//! A test that failed at the task's start is no old failure if the session itself had broken it.
+//! Finds the tests that failed at the start of the task only because this session had already broken them.
 
 use std::path::PathBuf;
 
@@ -30,7 +30,7 @@ const FAILS_WITH_NEW_PACKAGES: Rule = Rule::new(
     "<this test fails|these tests fail>, perhaps because the work changed the installed packages",
 );
 
-/// `old` are the tests that fail both at the start and now.
+/// Adds findings for the tests in `old` that the session may have broken. `old` fail both at the start and now.
 pub fn check(
     runs: &SuiteRuns,
     start: &TestResults,
@@ -54,10 +54,10 @@ pub fn check(
             let stored = content.clone().map(|blob| StoredFile { git: git.clone(), path: path.clone(), blob });
             version.insert(git.root.join(path), stored.map_or(FileContent::Absent, FileContent::Stored));
         }
-        // A file that was never committed may not have been kept.
+        // The earlier content of a file that was never committed may not have been stored.
         version.retain(|_, content| content.bytes(&runs.context.place.kept()).is_ok());
         let before = runs.run_version(&version, old)?;
-        // A test that those turns added was written to fail.
+        // Only a test that worked before counts. One that those turns added was written to fail.
         let broken = Vec::from_iter(old.iter().filter(|id| before.works(id)).cloned());
         findings.add(rule, &broken, now);
     }
@@ -67,7 +67,8 @@ pub fn check(
     Ok(())
 }
 
-/// Every version of the files runs with today's packages, so none can show what an upgrade has broken.
+/// Whether the installed packages changed during the work.
+/// Every version of the files runs with the current packages, so no run can show what an upgrade broke.
 pub fn packages_have_changed(runs: &SuiteRuns) -> Result<bool> {
     let context = runs.context;
     let Some(moment) = context.baseline.unchecked_since() else { return Ok(false) };
@@ -77,7 +78,7 @@ pub fn packages_have_changed(runs: &SuiteRuns) -> Result<bool> {
         let is_a_cache = |name: &&String| {
             *name == "__pycache__" || (name.starts_with('.') && !name.contains("lock") && !name.contains("modules"))
         };
-        // Of a package that was removed, only its folder's time is left.
+        // A removed package leaves no trace except the change time of the folder that held it.
         !touched.iter().all(is_a_cache) || (touched.is_empty() && last_change(&folder) >= moment)
     };
     Ok(context.runner.package_folders(&runs.suite.root)?.into_iter().any(has_changed))

@@ -13,23 +13,23 @@ use super::review::reads_only_the_source;
 use super::runs::SuiteRuns;
 use crate::core::words::pattern;
 
-/// So many are confirmed. One would do.
+/// The most proving tests that are confirmed, although one would be enough.
 pub(super) const MAX_PROOFS: usize = 20;
 
-/// Where the sandbox refused the old code something, so many tests are tried one by one.
+/// The most tests that are run one by one when the sandbox has refused the old code something.
 const MAX_TRIED_ALONE: usize = 3;
 
 pub enum Proof {
     /// The tests that fail on the old code.
     Found(Vec<TestId>),
-    /// These fail there only for want of a name that the work has added.
+    /// The tests that fail on the old code only because it lacks a name that the work added.
     Weak(Vec<TestId>),
-    /// These might be one, and what the copy makes of them is no evidence.
+    /// The tests that might be a proof, but whose results in the copy cannot be trusted.
     Untried(Vec<TestId>, TestResults),
     Missing,
 }
 
-/// The tests that are new or failed at the start are tried first, and then those in changed files.
+/// Looks for a proof, first among the tests that are new or failed at the start, then among those in changed files.
 pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<Proof> {
     if runs.versions.old_code.is_empty() && runs.unshipped.is_empty() {
         return Ok(Proof::Missing);
@@ -37,7 +37,7 @@ pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<
     let is_steady = |id: &TestId| now.of(id) == Some(&TestOutcome::Passed) && start.of(id) != Some(&TestOutcome::Flaky);
     let suites = runs.affected(&runs.versions.own_tests, [start, now]);
     let is_in_own = |id: &TestId| suites.as_ref().is_none_or(|suites| suites.iter().any(|it| it.suite == id.suite));
-    // A new test may also be in a new file that holds code as well.
+    // With no other session at work, any new test is a candidate, since it may be in a new file that also holds code.
     let is_alone = !runs.context.has_neighbours();
     let likely = now.all(|id| is_steady(id) && (start.fails(id) || (!start.passes(id) && (is_alone || is_in_own(id)))));
     let changed = now.all(|id| is_steady(id) && start.passes(id) && is_in_own(id));
@@ -87,13 +87,14 @@ pub fn find(runs: &SuiteRuns, start: &TestResults, now: &TestResults) -> Result<
     Ok(outcome)
 }
 
-/// Whether the sandbox may be why the tests failed in this run. The work may only have taught the code to do without a server.
+/// Whether the sandbox may be why the tests failed in this run.
+/// The work may only have removed the code's need for a server.
 fn was_hindered(runs: &SuiteRuns, start: &TestResults, run: &TestResults, tests: &[TestId]) -> Result<bool> {
     let ran_alone = runs.suite.runner.can_narrow();
     Ok(refused::more_than_control(runs, run, tests)? || (ran_alone && refused::a_server_of_its_own(runs, run, start)?))
 }
 
-/// The first test that fails on the old code with nothing refused to it.
+/// Returns the first test that fails on the old code when run alone, for a reason other than the sandbox.
 fn first_that_fails_unhindered(runs: &SuiteRuns, start: &TestResults, tests: &[TestId]) -> Result<Option<TestId>> {
     for id in tests.iter().take(MAX_TRIED_ALONE).filter(|_| tests.len() > 1 && runs.suite.runner.can_narrow()) {
         let alone = runs.run_on_old_code(slice::from_ref(id))?;
@@ -104,7 +105,8 @@ fn first_that_fails_unhindered(runs: &SuiteRuns, start: &TestResults, tests: &[T
     Ok(None)
 }
 
-/// Python and JavaScript load a test before they miss a name. One that the old code itself misspells is a real fault.
+/// Whether the failure is only a missing name that the work added, which Python and JavaScript report after loading the
+/// test. A missing name that the old code itself uses is a real bug.
 fn lacks_a_new_name(runs: &SuiteRuns, message: &str) -> bool {
     static MISSING: LazyLock<Regex> = LazyLock::new(|| {
         let of_python = r"has no attribute '(\w+)'|cannot import name '(\w+)'|No module named '(?:[\w.]+\.)?(\w+)'|unexpected keyword argument '(\w+)'";

@@ -1,4 +1,5 @@
-//! Finds out which test the sandbox refused something. It is logged for a whole run, so the tests in question run again by themselves.
+//! Works out which test caused a refusal by the sandbox.
+//! Refusals are logged for a whole run, so the tests in question are run again by themselves.
 
 use std::slice;
 
@@ -9,11 +10,11 @@ use super::runs::SuiteRuns;
 use crate::platform::Refusal;
 use crate::verify::versions::Version;
 
-/// So many tests are tried in search of one that passes in the copy.
+/// The most tests that are tried in the search for one that passes in the copy.
 const MAX_BYSTANDERS: usize = 3;
 
-/// Whether the sandbox refused the run more than it refuses the runner by itself. A test that passed in `whole_run`
-/// shows that, if the runner can run it alone.
+/// Whether the sandbox refused the run anything beyond what it refuses the runner itself.
+/// To learn the latter, a test that passed in `whole_run` is run alone, if the runner can do that.
 pub fn something(runs: &SuiteRuns, run: &TestResults, whole_run: &TestResults) -> Result<bool> {
     match whole_run.passed().first().filter(|_| runs.suite.runner.can_narrow() && !run.was_refused_a_server()) {
         Some(passing) => more_than_control(runs, run, slice::from_ref(passing)),
@@ -21,7 +22,7 @@ pub fn something(runs: &SuiteRuns, run: &TestResults, whole_run: &TestResults) -
     }
 }
 
-/// Whether the sandbox refused a run of these tests something that they do not ask for on the files as they stand.
+/// Whether the sandbox refused this run something that the same tests do not ask for on the current files.
 pub fn more_than_control(runs: &SuiteRuns, run: &TestResults, tests: &[TestId]) -> Result<bool> {
     if run.refusals.is_empty() {
         return Ok(false);
@@ -35,8 +36,8 @@ pub fn more_than_control(runs: &SuiteRuns, run: &TestResults, tests: &[TestId]) 
     Ok(run.refusals.iter().any(|refusal| !usual.contains(&steady(refusal))))
 }
 
-/// Whether the run's own tests asked for a server, and not only code that loads for every test, as a `conftest.py` does.
-/// A test that passed in `whole_run`, and has no part in this run, shows the difference.
+/// Whether the run's own tests asked for a server, rather than code that loads for every test, such as `conftest.py`.
+/// To tell them apart, an unrelated test that passed in `whole_run` is run alone.
 pub fn a_server_of_its_own(runs: &SuiteRuns, run: &TestResults, whole_run: &TestResults) -> Result<bool> {
     if !run.was_refused_a_server() || !runs.suite.runner.can_narrow() {
         return Ok(run.was_refused_a_server());
@@ -50,7 +51,8 @@ pub fn a_server_of_its_own(runs: &SuiteRuns, run: &TestResults, whole_run: &Test
     Ok(true)
 }
 
-/// Some of the tests whose run on the version `is_refused`: as few as halving the list can single out, or none.
+/// Bisects `tests` to find a small group whose run on the version satisfies `is_refused`.
+/// Returns an empty list if a run of all of them does not.
 pub fn among(
     runs: &SuiteRuns,
     version: &Version,
@@ -72,7 +74,7 @@ pub fn among(
     Ok(tests.to_vec())
 }
 
-/// The skipped tests that may have skipped themselves for want of what the sandbox refused them.
+/// Lists the tests in `skipped` that may have skipped themselves because the sandbox refused them something.
 pub fn skips(
     runs: &SuiteRuns,
     version: &Version,
@@ -82,7 +84,7 @@ pub fn skips(
     if whole_run.refusals.is_empty() {
         return Ok(Vec::new());
     }
-    // Some runners call a test skipped that they did not find by its name, so whole suites are asked for.
+    // Some runners report a test as skipped when they cannot find it by name, so whole suites are run.
     let suites: indexmap::IndexSet<_> = skipped.iter().map(TestId::of_its_suite).collect();
     let refused = among(runs, version, &Vec::from_iter(suites), &|run| something(runs, run, whole_run))?;
     Ok(skipped.into_iter().filter(|id| refused.contains(&id.of_its_suite())).collect())

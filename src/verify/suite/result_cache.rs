@@ -1,4 +1,4 @@
-//! Keeps results by the files that they saw, so that one turn's end is the next one's start.
+//! Caches test results by the files that they ran on, so that the end of one turn can serve as the start of the next.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -16,11 +16,12 @@ use crate::verify::check::CheckContext;
 use crate::verify::versions::Version;
 use crate::work::tree::{Manifest, inventory};
 
-/// Results that were kept under other rules are not used. Under the first, a failure could be only the copy's.
+/// The version of the caching rules, which is part of each key.
+/// Results that were stored under other rules are not used, since they may hold a failure that only the copy caused.
 const RULES: u32 = 4;
 const MAX_KEPT: usize = 32;
 
-/// All the files of the user's tree, by their whole paths, but for litter and the checks' own.
+/// Lists the files of the user's tree by absolute path, except caches, temporary files and the checks' own output.
 pub fn files_now(context: &CheckContext) -> Result<Manifest> {
     let (git, place) = (context.place.git()?, |path: &Path| StoredPath(resolve(context.root(), path)));
     let mut files: Manifest =
@@ -28,7 +29,7 @@ pub fn files_now(context: &CheckContext) -> Result<Manifest> {
     for path in context.baseline.by_checks.own_paths() {
         files.remove(&place(path));
     }
-    // Git may overlook a change, or show only that a submodule has one.
+    // Git may overlook a change, or show only that a submodule has one, so the observed changes are mixed in.
     for (path, change) in context.observation.files().filter(|(_, change)| !change.is_untracked && !change.is_committed)
     {
         let known = files.entry(place(path)).or_default();
@@ -39,13 +40,13 @@ pub fn files_now(context: &CheckContext) -> Result<Manifest> {
     Ok(files)
 }
 
-/// Names a version of those files, and the way in which its tests are run.
+/// Returns the cache key for a version of `files` and the way in which its tests are run.
 pub fn key(files: &Manifest, version: &Version, suite: &TestConfig) -> String {
     let mut files = files.clone();
     files.extend(version.iter().map(|(file, body)| (StoredPath(file.clone()), body.content())));
     files.retain(|_, content| content.is_some());
 
-    // Another worktree with the same files has the same key.
+    // Paths are made relative, so that another worktree with the same files has the same key.
     let top = top_of(&suite.root);
     let files = Vec::from_iter(
         files.into_iter().map(|(file, content)| (StoredPath(file.strip_prefix(top).unwrap_or(&file).into()), content)),
@@ -59,7 +60,7 @@ fn folder(context: &CheckContext) -> PathBuf {
 
 pub fn read(context: &CheckContext, key: &str) -> Option<TestResults> {
     let file = folder(context).join(key);
-    // Those that are used are kept the longest.
+    // Reading an entry renews its time, so that the entries in use are kept the longest.
     let _ = File::open(&file).and_then(|file| file.set_modified(SystemTime::now()));
     read_json(&file).ok()
 }

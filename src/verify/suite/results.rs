@@ -1,4 +1,4 @@
-//! What one run of the tests says of each test.
+//! Holds the outcome of each test in one run.
 
 use std::fmt;
 
@@ -9,17 +9,18 @@ use crate::core::words::counted;
 use crate::platform::{Refusal, Refusals};
 
 const MAX_MESSAGE: usize = 1500;
-/// So many words of a message are compared. Later ones may have been cut off at another place.
+/// The number of words of a message that are compared. Later words may have been cut off at different points.
 const COMPARED_WORDS: usize = 60;
 
-/// The words of a text that are the same in each run and in each place: no path, number, time or address.
+/// Lists the words of a text that do not vary between runs or folders: all but paths, numbers, times and addresses.
 pub fn steady_words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     let without_paths = text.split_whitespace().filter(|part| !part.contains('/'));
     let words = without_paths.flat_map(|part| part.split(|c: char| !c.is_alphanumeric()));
     words.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic))
 }
 
-/// The small numbers that a failure compares. Line numbers, times and the ids of threads differ from run to run, and are left out.
+/// Returns the small numbers that a failure message compares.
+/// Line numbers, times and thread ids are left out, since they differ from run to run.
 pub fn values_in(message: &str) -> String {
     let words = Vec::from_iter([""].into_iter().chain(message.split_whitespace()).chain([""]));
     let compared = words.windows(3).filter(|around| around[0] != "line" && !["|", "panicked"].contains(&around[2]));
@@ -30,18 +31,19 @@ pub fn values_in(message: &str) -> String {
     .join(" ")
 }
 
-/// For the output of a whole command, whose cause comes last.
+/// Whether two outputs end in the same words. A command prints the cause of its failure last.
 pub fn end_alike(one: &str, other: &str) -> bool {
     steady_words(one).rev().take(COMPARED_WORDS).eq(steady_words(other).rev().take(COMPARED_WORDS))
 }
 
-/// With no name it stands for a whole suite, and with no suite either for the whole run.
+/// Identifies a test.
+/// An id with an empty name means a whole suite, and one with an empty suite too means the whole run.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TestId {
-    /// Its file, package or target.
+    /// The file, package or target that holds the test.
     pub suite: String,
     pub name: String,
-    /// How many tests above it have the same name.
+    /// The number of earlier tests in the suite that have the same name.
     repeat: u32,
 }
 
@@ -72,12 +74,12 @@ impl fmt::Display for TestId {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum TestOutcome {
     Passed,
-    /// It failed, and then passed on the same files.
+    /// The test failed, and then passed on the same files.
     Flaky,
     Skipped,
-    /// With its message. A suite fails when it does not load or ends early.
+    /// The test failed with this message. A suite fails when it does not load or ends early.
     Failed(String),
-    /// It cannot run in a confined copy as it does in the work tree, so nothing is known of this version of it.
+    /// The test does not run in a confined copy as it does in the work tree, so this version's outcome is unknown.
     Untried,
 }
 
@@ -91,7 +93,7 @@ impl TestOutcome {
         Self::Failed(message[..message.floor_char_boundary(MAX_MESSAGE)].to_owned())
     }
 
-    /// For a log, whose cause comes last.
+    /// Makes a failure from the end of a log, which is where the cause is.
     pub fn failed_with_end_of(log: &str) -> Self {
         let log = log.trim();
         Self::failed(&log[log.ceil_char_boundary(log.len().saturating_sub(MAX_MESSAGE))..])
@@ -102,21 +104,21 @@ impl TestOutcome {
 pub struct TestResults {
     #[serde(with = "indexmap::map::serde_seq")]
     pub tests: IndexMap<TestId, TestOutcome>,
-    /// The end of its output, if the runner exited with an error and named no failed test.
+    /// The end of the runner's output, if it exited with an error but named no failed test.
     pub complaint: Option<String>,
-    /// What the sandbox refused to the run.
+    /// What the sandbox refused during the run.
     #[serde(skip)]
     pub refusals: Refusals,
-    /// An earlier verdict has kept these results.
+    /// Whether these results were cached by an earlier verdict.
     #[serde(skip)]
     pub is_from_before_the_work: bool,
-    /// The run was ended at its time limit.
+    /// Whether the run was stopped at its time limit.
     #[serde(skip)]
     pub has_timed_out: bool,
 }
 
 impl TestResults {
-    /// One outcome for the whole run.
+    /// Makes results that hold a single outcome for the whole run.
     pub fn of_the_run(outcome: TestOutcome) -> Self {
         Self { tests: [(TestId::default(), outcome)].into(), ..Self::default() }
     }
@@ -129,7 +131,7 @@ impl TestResults {
         self.tests.insert(id, outcome);
     }
 
-    /// A test that is not listed shares the fate of its suite, or of the run.
+    /// Returns the test's outcome. A test that is not listed gets the outcome of its suite, or else of the run.
     pub fn of(&self, id: &TestId) -> Option<&TestOutcome> {
         let listed = |id: &TestId| self.tests.get(id);
         listed(id).or_else(|| listed(&id.of_its_suite())).or_else(|| listed(&TestId::default()))
@@ -139,7 +141,7 @@ impl TestResults {
         matches!(self.of(id), Some(TestOutcome::Failed(_)))
     }
 
-    /// Not merely with its suite.
+    /// Whether the test is itself listed as failed, rather than failing because its suite or the run did.
     pub fn lists_as_failed(&self, id: &TestId) -> bool {
         self.tests.contains_key(id) && self.fails(id)
     }
@@ -156,13 +158,13 @@ impl TestResults {
         self.of(id) == Some(&TestOutcome::Untried)
     }
 
-    /// A test passes, or a suite loads and has tests.
+    /// Whether the test passes or, for a suite, whether it loads and has tests.
     pub fn works(&self, id: &TestId) -> bool {
         let has_tests = || self.tests.keys().any(|test| id.suite.is_empty() || test.suite == id.suite);
         self.passes(id) || (id.is_a_suite() && self.of(id).is_none() && has_tests())
     }
 
-    /// Whether it fails in both runs, and in the same words.
+    /// Whether the test fails in both runs with the same message, apart from the words that vary.
     pub fn fails_like(&self, other: &Self, id: &TestId) -> bool {
         self.fails(id) && other.fails(id) && self.steady_message(id) == other.steady_message(id)
     }
@@ -203,12 +205,12 @@ impl TestResults {
         if let Some(TestOutcome::Failed(message)) = self.of(id) { message } else { "" }
     }
 
-    /// As in "13 tests, 1 failed".
+    /// Returns a summary such as "13 tests, 1 failed".
     pub fn count(&self) -> String {
         counted(self.tests.len() as u64, "test") + &self.those_not_passed()
     }
 
-    /// As in "12 passed, 1 failed".
+    /// Returns a summary such as "12 passed, 1 failed".
     pub fn totals(&self) -> String {
         format!("{} passed{}", self.passed().len(), self.those_not_passed())
     }

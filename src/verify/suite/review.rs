@@ -1,4 +1,4 @@
-//! Applies to a project what a reviewer would see in the source, and in this checkout alone.
+//! Collects the remarks on one project: what a reviewer would see in its source, and what works only in this checkout.
 
 use std::path::Path;
 
@@ -15,7 +15,7 @@ use crate::verify::reading::{
 use crate::verify::source::language::{language_of, needs_a_test};
 use crate::verify::source::syntax::Source;
 
-/// Of those that name a function of one changed file.
+/// The most test files that are read for one changed file, among those that mention its functions.
 const MAX_TEST_FILES: usize = 100;
 
 fn fitted(runs: &SuiteRuns, edit: &Edit) -> Vec<Remark> {
@@ -56,7 +56,7 @@ pub fn remarks(runs: &SuiteRuns, now: &TestResults) -> Result<Vec<Remark>> {
     Ok(remarks)
 }
 
-/// Such a test fails on the old code, and shows nothing of what the code does.
+/// Whether the test only reads a changed file as text. It fails on the old code, but says nothing about behaviour.
 pub fn reads_only_the_source(runs: &SuiteRuns, test: &TestId) -> bool {
     let code = Vec::from_iter(runs.versions.edits.iter().filter(|edit| !edit.is_a_test_file));
     runs.versions.edits.iter().any(|edit| only_reads_the_source(&edit.new, &test.name, &code))

@@ -1,5 +1,5 @@
-//! What a rule of the `tests` check is, and the table of those that need only the results at the start and now.
-//! A rule that needs further runs is a constant in the file that makes them.
+//! Defines a rule of the `tests` check, and the table of rules that need only the results at the start and now.
+//! A rule that needs further runs is a constant in the file that makes those runs.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -13,12 +13,13 @@ use crate::verify::check::Severity::{self, Failure, Note, Review};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rule {
-    /// Programs read it as the `rule` of a finding.
+    /// The name that programs read as the `rule` of a finding.
     pub name: &'static str,
     pub severity: Severity,
-    /// The names of the tests follow them. `{}` stands for a detail, and `<a|b>` for the singular and the plural.
+    /// The message, which the names of the tests follow.
+    /// `{}` stands for a detail, and `<a|b>` for the singular and the plural.
     pub words: Cow<'static, str>,
-    /// A test that proves the work, or a line of `known_failures`, turns the finding into a note.
+    /// Whether a test that proves the work, or an entry in `known_failures`, turns the finding into a note.
     pub is_excusable: bool,
 }
 
@@ -41,7 +42,7 @@ impl Rule {
     }
 }
 
-/// The answer needs a test on another version, where it cannot run.
+/// Raised when an answer needs a test to run on another version of the files, and it cannot run there.
 pub const OPEN_QUESTION: Rule =
     Rule::new("open_question", Review, "donewatch cannot tell {}, since the sandbox keeps it from running");
 pub const TEST_FAILED: Rule = Rule::new("test_failed", Failure, "<this test fails|these tests fail>");
@@ -64,7 +65,7 @@ pub const OLD_FAILURE: Rule =
 pub struct Evidence<'a> {
     pub start: &'a TestResults,
     pub now: &'a TestResults,
-    /// The tests that fail now, and that nothing shows to have failed before.
+    /// The tests that fail now and are not known to have failed before.
     pub new_failures: &'a [TestId],
     pub has_changed_tests: bool,
 }
@@ -119,7 +120,7 @@ const TABLE: [(Rule, Holds); 8] = [
     ),
 ];
 
-/// Each rule of the table, with the tests that it holds for.
+/// Returns each rule of the table, with the tests that it applies to.
 pub fn apply(seen: &Evidence) -> impl Iterator<Item = (Rule, Vec<TestId>)> {
     let tests: IndexSet<_> = seen.now.tests.keys().chain(seen.start.tests.keys()).collect();
     TABLE

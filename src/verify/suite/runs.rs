@@ -21,34 +21,36 @@ use crate::verify::source::scripts::recipe_with;
 use crate::verify::versions::{Checkout, Executor, FileContent, Version, without};
 use crate::work::tree::{Content, Manifest, StoredFile, is_lock_file, last_change};
 
-/// Of the standard output of a runner that prints its report. Of any other, only the end is kept.
+/// The most standard output kept from a runner that prints its report. For other runners, only the end is kept.
 const MAX_PRINTED: usize = 256 << 20;
 const KEPT_END: usize = 4 << 20;
-/// More tests than this are asked for by their suites, and more suites by a whole run.
+/// The most names passed to a runner. More tests than this are run by suite, and more suites as a whole run.
 const MAX_NAMED: usize = 100;
 const MAX_NAME: usize = 500;
-/// A test that passes by itself and fails among the others gets so many whole runs to show that it is only flaky.
+/// The number of whole runs in which a test that passes alone but fails among the others can show that it is flaky.
 const WHOLE_RETRIES: usize = 2;
-/// Old code may hang where the new does not. It may be silent for this long, and ten times what the new code took.
+/// How long a run in a copy may be silent, on top of ten times the new code's run time.
+/// The limit exists because old code may hang where the new code does not.
 const LEAST_PATIENCE: Duration = Duration::from_secs(60);
 
-/// How macOS words a refusal of its sandbox, which it does not report otherwise.
+/// The error text for a refusal by the macOS sandbox, which reports refusals in no other way.
 const NOT_PERMITTED: &str = "peration not permitted";
 
 pub struct SuiteRuns<'a> {
     pub(super) context: &'a CheckContext<'a>,
     pub(super) suite: &'a TestConfig<'a>,
     pub(super) versions: Versions,
-    /// The new ignored files, which no version has.
+    /// The new ignored files, which are left out of every version.
     pub(super) unshipped: Vec<PathBuf>,
-    /// The files that the run in the user's tree has rewritten, as they were before it.
+    /// The earlier content of the files that the run in the user's tree rewrote.
     rewritten: Version,
     /// Set once it is known that other versions cannot run here.
     pub(super) unconfinable: OnceCell<Unconfinable>,
-    /// By the clock that stamps files.
+    /// When the first run began, by the clock that timestamps files.
     pub(super) first_run_began: Millis,
     executor: Executor<'a>,
-    /// Of the runs in the work tree. They end before another version runs, which they must not serve.
+    /// The processes that runs in the work tree left behind.
+    /// They are ended before another version runs, so that it cannot use them.
     leftovers: Leftovers,
     last_control: RefCell<TestResults>,
     pub(super) took: Cell<Duration>,
@@ -89,7 +91,7 @@ impl<'a> SuiteRuns<'a> {
         }
     }
 
-    /// For after the run in the user's tree, since what that has written is no part of the work.
+    /// Records what the run in the user's tree wrote, since that is not part of the work. Call it after that run.
     pub(super) fn note_what_was_generated(&mut self, run_began: Millis, before: &Manifest) -> Result<()> {
         let (git, kept) = (self.context.place.git()?, self.context.place.kept());
         let is_touched = |file: &Path| last_change(file) >= self.first_run_began;
@@ -113,14 +115,14 @@ impl<'a> SuiteRuns<'a> {
         Ok(())
     }
 
-    /// All the tests in the user's tree, and how the project's test script failed, if it did.
+    /// Runs all the tests in the user's tree. Also returns the failure of the project's test script, if it failed.
     pub fn run_with_script(&self) -> Result<(TestResults, Option<ScriptFailure>)> {
-        // It comes first, since it may build what the tests need.
+        // The script runs first, since it may build what the tests need.
         let script = self.script_failure(None)?;
         Ok((self.run_in_tree(&[])?, script))
     }
 
-    /// In the user's tree. With no test named, all run.
+    /// Runs the given tests in the user's tree, or all of them if `only` is empty.
     pub(super) fn run_in_tree(&self, only: &[TestId]) -> Result<TestResults> {
         let began = Instant::now();
         let results = self.narrowed(None, only)?;
@@ -136,8 +138,8 @@ impl<'a> SuiteRuns<'a> {
         self.run_version(&self.versions.old_code, only)
     }
 
-    /// Takes the flaky tests out of `failing`, and returns them. By itself a test may be spared what another does to it,
-    /// so only a whole run that passes from the same files clears it. With no version, they run in the user's tree.
+    /// Removes the flaky tests from `failing`, and returns them. Passing alone is not enough, since another test may be
+    /// what breaks it, so a test must also pass in a whole run. If `version` is None, the runs are in the user's tree.
     pub(super) fn confirm(
         &self,
         version: Option<&Version>,
@@ -166,7 +168,8 @@ impl<'a> SuiteRuns<'a> {
         Ok(flaky)
     }
 
-    /// A whole run without what earlier runs have made in the user's tree. Tests that cannot run in a copy run in the tree.
+    /// Runs all the tests without the files that earlier runs created in the user's tree.
+    /// If the suspects cannot pass in a copy, it runs in the user's tree as it is.
     fn run_as_at_first(&self, suspects: &[TestId]) -> Result<TestResults> {
         let made = made_since(self.context, self.first_run_began)?;
         if made.is_empty() && self.rewritten.is_empty() {
@@ -180,10 +183,11 @@ impl<'a> SuiteRuns<'a> {
         }
     }
 
-    /// The very files of the user's tree, in the copy. What fails here and passes there cannot be judged in a copy.
+    /// Runs the tests on an unchanged copy of the user's tree.
+    /// A test that fails here but passes in the tree cannot be judged in a copy.
     pub(super) fn control(&self, only: &[TestId]) -> Result<TestResults> {
         let last = self.last_control.borrow().clone();
-        // Refusals belong to a whole run, so one that had any says nothing exact of a part of its tests.
+        // The last results are reused only if they had no refusals, since a refusal cannot be traced to one test.
         if !only.is_empty() && last.refusals.is_empty() && only.iter().all(|id| last.passes(id) || last.fails(id)) {
             return Ok(last);
         }
@@ -192,7 +196,8 @@ impl<'a> SuiteRuns<'a> {
         Ok(control)
     }
 
-    /// Runs the project's own test script, if that does more than run the tests. With no version, in the user's tree.
+    /// Runs the project's own test script, if it does more than run the tests, and returns its failure.
+    /// If `version` is None, it runs in the user's tree.
     pub(super) fn script_failure(&self, version: Option<&Version>) -> Result<Option<ScriptFailure>> {
         let checkout = version.map(|version| self.executor.check_out(&self.shippable(version))).transpose()?;
         let script = self.script_in(checkout.as_ref()).filter(|script| script.does_more || version.is_some());
@@ -211,7 +216,7 @@ impl<'a> SuiteRuns<'a> {
         }
     }
 
-    /// The suites on which a change of these test files can tell. None for all, as where one of them is a helper.
+    /// Lists the suites that a change to these test files can affect. None means all, as when one file is a helper.
     pub(super) fn affected(&self, files: &[PathBuf], runs: [&TestResults; 2]) -> Option<Vec<TestId>> {
         let known: indexmap::IndexSet<_> = runs.iter().flat_map(|run| run.tests.keys()).map(|id| &id.suite).collect();
         let root = &self.suite.root;
@@ -243,7 +248,7 @@ impl<'a> SuiteRuns<'a> {
 
     pub(super) fn script_in(&self, checkout: Option<&Checkout>) -> Option<Script> {
         let root = self.root_in(checkout);
-        // Of several calls, the first one's project answers for the rest of the recipe.
+        // If the recipe has several runner calls, the project of the first call checks the recipe's other steps.
         let of_a_recipe = || {
             let recipe = recipe_with(&root, &with_npx(self.suite.call)).filter(|recipe| {
                 self.suite.nth_call == 0
@@ -266,7 +271,7 @@ impl<'a> SuiteRuns<'a> {
         without(self.unshipped.clone()).into_iter().chain(self.rewritten.clone()).chain(version.clone()).collect()
     }
 
-    /// A runner may not find a test by its name, and then all run.
+    /// Runs only the given tests where it can. Falls back to a whole run if the runner does not find one by its name.
     fn narrowed(&self, version: Option<&Version>, only: &[TestId]) -> Result<TestResults> {
         let suites: indexmap::IndexSet<_> = only.iter().map(TestId::of_its_suite).collect();
         let fits_an_argument = |id: &TestId| id.name.len() <= MAX_NAME && !id.name.contains(char::is_control);
@@ -286,7 +291,7 @@ impl<'a> SuiteRuns<'a> {
         self.run_exactly(version, &[])
     }
 
-    /// A run that is past its time fails, with the tests that hang in it.
+    /// Runs the tests once, with no fallback. A run that times out fails, and so do the tests that hang in it.
     pub(super) fn run_exactly(&self, version: Option<&Version>, only: &[TestId]) -> Result<TestResults> {
         if version.is_some() && self.unconfinable.get().is_some() {
             return Ok(TestResults::of_the_run(TestOutcome::Untried));
@@ -318,7 +323,7 @@ impl<'a> SuiteRuns<'a> {
             Ok(code) => self.suite.runner.read(&TestRun { exit: Some(*code), ..call }, &printed),
             Err(cause) if cause.starts_with("timed out") => {
                 let mut read = self.suite.runner.read_unfinished(&call, &printed);
-                // With no test to name, a copy may only have been slow to build.
+                // If a copy fell silent before any test was reported, it may only have been slow to build.
                 let is_unexplained = checkout.is_some()
                     && refusals.is_empty()
                     && read.failed().is_empty()
@@ -341,7 +346,7 @@ impl<'a> SuiteRuns<'a> {
                 output: ran.tail
             }),
         };
-        // Names and messages are the same wherever the files are.
+        // The folder is stripped from names and messages, so that they are the same in the tree and in a copy.
         let local = |text: &str| text.replace(&format!("{}/", folder.display()), "");
         let mut results = TestResults { refusals, has_timed_out: ran.exit.is_err(), ..TestResults::default() };
         match read {
@@ -370,7 +375,8 @@ impl<'a> SuiteRuns<'a> {
         Ok(results)
     }
 
-    /// With no checkout, in the user's tree. None where a version cannot be confined, and so has not run.
+    /// Runs the command in the checkout, or in the user's tree if there is none.
+    /// Returns None if the command did not run because it cannot be confined.
     fn launch(&self, checkout: Option<&Checkout>, invocation: &Invocation) -> Result<Option<Launched>> {
         let env = invocation.env.iter().map(|(name, value)| (name, value)).collect();
         let (folder, keeps_all) =

@@ -1,4 +1,4 @@
-//! What is judged is what would be shipped: no new ignored file, and nothing that a commit has left out.
+//! Checks that the tests pass on what would be shipped: without new ignored files, or files that a commit left out.
 
 use std::path::PathBuf;
 
@@ -23,10 +23,11 @@ const NEEDS_UNSHIPPED_FILES: Rule = Rule::new(
      These tests fail without them",
 );
 
-/// Of the files that would not be shipped. More than these are the product of a build.
+/// The most unshipped files whose names are searched for. Any more than this are assumed to be build output.
 const MAX_LOOKED_FOR: usize = 500;
 
-/// Where the session committed and left no tracked file dirty: the untracked files that its commit might need.
+/// Lists the untracked files that the session's commit might need.
+/// The list is empty unless the session committed and left no tracked file dirty.
 fn uncommitted_files(runs: &SuiteRuns) -> Result<Vec<PathBuf>> {
     let (context, git) = (runs.context, runs.context.place.git()?);
     let work: Vec<_> =
@@ -38,7 +39,7 @@ fn uncommitted_files(runs: &SuiteRuns) -> Result<Vec<PathBuf>> {
         let path = relative(context.root(), file);
         let is_like_the_work = match context.observation.change(&path) {
             Some(change) => change.author() != Author::Neighbour && !change.clues.is_rewritten_by_checks,
-            // An earlier turn may have written it.
+            // The file has not changed in this task, but an earlier turn may have written it.
             None => work.iter().any(|(changed, _)| changed.extension() == path.extension()),
         };
         is_like_the_work
@@ -48,7 +49,7 @@ fn uncommitted_files(runs: &SuiteRuns) -> Result<Vec<PathBuf>> {
     Ok(untracked_files(&git)?.iter().map(|path| resolve(&git.root, path)).filter(is_suspect).collect())
 }
 
-/// The files whose name stands in a file that the work changed, as that of a module does in its import.
+/// Lists the files whose name appears in a file that the work changed, as a module's name does in an import.
 fn mentioned_by_the_work<'a>(runs: &SuiteRuns, files: impl Iterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
     let changed = runs.versions.start.keys().filter(|file| !file.ends_with(".gitignore"));
     let texts: Vec<_> = changed.filter_map(|file| Some((file, std::fs::read_to_string(file).ok()?))).collect();

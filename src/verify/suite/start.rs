@@ -1,4 +1,5 @@
-//! How each test stood at the start. Where that comes from a run in a copy, a failure may be only the copy's.
+//! Finds each test's outcome at the start of the task.
+//! When that comes from a run in a copy, the copy itself may have caused a failure.
 
 use anyhow::{Context, Result};
 
@@ -8,13 +9,13 @@ use super::runs::SuiteRuns;
 use super::{clean_runs, refused, result_cache};
 use crate::work::tree::Manifest;
 
-/// A failure whose words differ from those at the start runs so many more times in each place.
+/// The number of extra runs, on both the old and the new files, for a failure whose message differs between them.
 const MAX_SAMPLES: usize = 3;
 
-/// A test whose outcome in the copy says nothing of the work tree is `Untried`.
+/// Returns the results at the start. A test is `Untried` if its outcome in the copy says nothing about the work tree.
 pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults, needs_exact: bool) -> Result<TestResults> {
     let key = result_cache::key(files, &runs.versions.start, runs.suite);
-    // Of several tasks with the same start, one runs its tests and the others wait for that.
+    // When several tasks have the same start, one runs its tests and the others wait for the results.
     let _turn = runs
         .context
         .runner
@@ -22,7 +23,7 @@ pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults, needs_exac
         .shared_results
         .map(|_| runs.context.runner.queue(vec![format!("start-{:.2}", key)]))
         .transpose()?;
-    // A test may have failed or been skipped for want of a server that is running now.
+    // A cached result can be stale: a test may have failed or been skipped because a server was not running then.
     let still_holds = |kept: &TestResults| {
         let fails_otherwise = |id: &TestId| kept.fails(id) && now.fails(id) && !kept.fails_like(now, id);
         !kept.tests.keys().any(|id| fails_otherwise(id) || is_unskipped(kept, now, id))
@@ -48,7 +49,8 @@ pub fn results(runs: &SuiteRuns, files: &Manifest, now: &TestResults, needs_exac
     }
     start.tests.extend(untried.into_iter().map(|id| (id, TestOutcome::Untried)));
 
-    // Only what the work tree has confirmed is kept. A suite may load once the user has installed a dependency.
+    // Results are cached only if the work tree confirms them.
+    // A suite that did not load may do so once the user installs a dependency.
     let is_confirmed = changed.is_empty()
         && !packages_have_changed(runs)?
         && start.refusals.is_empty()
@@ -64,7 +66,8 @@ fn is_unskipped(start: &TestResults, now: &TestResults, id: &TestId) -> bool {
     start.is_skipped(id) && (now.has_run(id) || now.works(id))
 }
 
-/// A test that fails now had failed at the start only if it did so in the same words, with nothing refused to it.
+/// Lists the tests in `failing` whose failure at the start is not confirmed.
+/// To be confirmed, a test must have failed with the same message as now, and with no refusal by the sandbox.
 fn unconfirmed_failures(
     runs: &SuiteRuns,
     start: &TestResults,
@@ -82,8 +85,8 @@ fn unconfirmed_failures(
     Ok(unconfirmed)
 }
 
-/// Words may differ from run to run on the same files, as where they hold a random name or a set.
-/// Such failures are alike if any two runs agree, or if they begin alike and vary both at the start and now.
+/// Removes from `failing`, and returns, the failures whose message only varies between runs, as with a random name.
+/// That is so if any old and new run agree, or if the messages begin alike and vary both at the start and now.
 fn take_those_with_varying_words(
     runs: &SuiteRuns,
     start: &TestResults,
@@ -106,7 +109,8 @@ fn take_those_with_varying_words(
     Ok(alike)
 }
 
-/// Of the tests that failed or were skipped at the start, and are no longer so.
+/// Lists the tests in `changed` whose failure or skip at the start may have been caused by the copy.
+/// `changed` holds the tests that failed or were skipped at the start and have another outcome now.
 fn unconfirmed_changes(
     runs: &SuiteRuns,
     start: &TestResults,

@@ -1,4 +1,5 @@
-//! What the work has changed in tests, helpers and settings, for a reviewer. Of a file that also holds code, only those parts differ.
+//! Builds the diffs of tests, helpers and settings that a reviewer sees.
+//! For a file that also holds code, the diff covers only its tests and settings.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -17,11 +18,11 @@ const MAX_BYTES: usize = 32 << 10;
 pub struct TestDiffs(Vec<FileDiff>);
 
 struct FileDiff {
-    /// From the top of the work tree.
+    /// The path, relative to the top of the work tree.
     file: PathBuf,
     text: String,
     new: String,
-    /// In the new file, from 1.
+    /// The line in the new file at which each change starts, counted from 1.
     changed_lines: Vec<usize>,
 }
 
@@ -72,14 +73,14 @@ impl TestDiffs {
         Ok(Self(diffs))
     }
 
-    /// The files of the tests under review come first.
+    /// Returns all the diffs as one text, with the files of the tests under review first.
     pub fn whole(&self, under_review: &[&TestId]) -> Option<String> {
         let mut diffs = Vec::from_iter(&self.0);
         diffs.sort_by_key(|diff| !under_review.iter().any(|test| diff.holds(test)));
         Some(capped(diffs)).filter(|text| !text.is_empty())
     }
 
-    /// The test's own file, where it is known to have changed, and else all.
+    /// Returns the diff of the test's own file if that is known to have changed, and otherwise all the diffs.
     pub fn around(&self, test: &TestId) -> Option<Excerpt> {
         let name = test.name.split('[').next()?.rsplit([':', '>']).next()?.trim();
         let named = || self.0.iter().find(|diff| !name.is_empty() && diff.new.contains(name));

@@ -1,4 +1,4 @@
-//! Finds work that passes only in this checkout: it rests on what was installed or edited outside git.
+//! Finds work that passes only in this checkout, because it depends on something installed or edited outside git.
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,7 @@ pub fn remarks(runs: &SuiteRuns) -> Result<Vec<Remark>> {
     let Some(began) = runs.context.baseline.began() else { return Ok(Vec::new()) };
     let folders = runs.context.runner.package_folders(&runs.suite.root)?;
     let mut remarks = undeclared_imports(runs, &folders, began);
-    // To look at every installed file is slow, so it takes a sign: an edit that git does not see, or tests that changed alone.
+    // Scanning every installed file is slow, so it is done only if git missed an edit or only tests changed.
     let has_only_tests = runs.versions.old_code.is_empty() && !runs.versions.own_tests.is_empty();
     if runs.context.has_edited_unseen_files || has_only_tests {
         let is_by_hand =
@@ -39,7 +39,7 @@ pub fn remarks(runs: &SuiteRuns) -> Result<Vec<Remark>> {
     Ok(remarks)
 }
 
-/// The name under which the package was installed since `began`.
+/// Returns the name of the package that provides `module`, if that package was installed since `began`.
 fn installed_as(folders: &[PathBuf], module: &str, began: Millis) -> Option<String> {
     folders.iter().find_map(|folder| {
         if folder.ends_with("node_modules") {
@@ -77,7 +77,7 @@ fn undeclared_imports(runs: &SuiteRuns, folders: &[PathBuf], began: Millis) -> V
                     .iter()
                     .any(|name| text_of(folder, name).contains(&format!("\"{package}")))
             });
-            // A file that the work left alone may import it too, which makes it no new need.
+            // The dependency is not new if a file that the work left alone also imports it.
             let is_known = |file: &PathBuf| {
                 !is_prose(file)
                     && !file.starts_with(".donewatch")
@@ -104,7 +104,7 @@ fn is_code_written_since(found: &DirEntry, began: Millis) -> bool {
         && found.metadata().is_ok_and(|file| file.is_file() && modified_at(&file) >= began)
 }
 
-/// Installed code that is newer than its package's own records.
+/// Lists the installed source files that were written since `began` while their package was not reinstalled.
 fn edited_packages(folders: &[PathBuf], began: Millis) -> impl Iterator<Item = PathBuf> {
     folders.iter().flat_map(move |folder| {
         let is_of_an_install = move |file: &Path| match folder.ends_with("node_modules") {
@@ -133,7 +133,7 @@ fn edited_packages(folders: &[PathBuf], began: Millis) -> impl Iterator<Item = P
     })
 }
 
-/// Ignored code that was there before, that was written before the tests ran, and that other code names.
+/// Lists the existing ignored source files that were edited before the tests ran, and that other code mentions.
 fn edited_ignored_code(runs: &SuiteRuns, began: Millis) -> Result<Vec<PathBuf>> {
     let is_generated = |file: &Path| {
         runs.suite.generated.is_some_and(|globs| globs.matches(&relative(runs.context.root(), file)))

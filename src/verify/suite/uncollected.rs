@@ -1,4 +1,4 @@
-//! Finds the new test files that the runner has passed over.
+//! Finds the new test files from which the runner ran no test.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use crate::verify::source::language::TEST_DEFINITION;
 use crate::verify::versions::FileContent;
 
 pub fn new_files(runs: &SuiteRuns, now: &TestResults) -> Vec<TestId> {
-    // An exit status names no test.
+    // A command that gives only an exit status names no tests, so nothing can be concluded.
     if now.tests.keys().all(|id| id.suite.is_empty()) {
         return Vec::new();
     }
@@ -20,7 +20,7 @@ pub fn new_files(runs: &SuiteRuns, now: &TestResults) -> Vec<TestId> {
         let names: Vec<_> = test.captures_iter(&text).map(|it| it.extract::<1>().1[0].trim()).collect();
         !names.is_empty() && !now.tests.keys().any(|id| names.iter().any(|name| id.name.contains(name)))
     };
-    // As where another runner has the folder.
+    // A file is not reported if an unchanged file beside it did not run either, as when another runner owns the folder.
     let is_usual_there = |file: &Path| {
         let siblings = file.parent().and_then(|it| it.read_dir().ok()).into_iter().flatten().flatten();
         siblings.map(|it| it.path()).any(|it| !runs.versions.start.contains_key(&it) && is_passed_over(&it))

@@ -1,4 +1,4 @@
-//! Tells which tests the work has left alone. That decides only for tests whose old version cannot be run.
+//! Tells which tests the work has left alone. This decides the outcome only for tests whose old version cannot be run.
 
 use std::collections::HashMap;
 use std::slice;
@@ -10,13 +10,13 @@ use super::runs::SuiteRuns;
 use crate::core::record::sha256_hex;
 use crate::verify::source::test_file::{Bearing, bearing};
 
-/// The tests among these on which the changes of test files can bear.
+/// Lists the tests in `tests` that the changes to test files can affect.
 pub fn touched_tests(runs: &SuiteRuns, tests: &[TestId], known: [&TestResults; 2]) -> Result<Vec<TestId>> {
     let changes = changes_bearing_on(runs, tests, known)?;
     Ok(tests.iter().filter(|id| changes.contains_key(id)).cloned().collect())
 }
 
-/// The same tests, each with a digest of the text before those changes and of the text after them.
+/// Maps each test that the changes to test files can affect to digests of the text before and after those changes.
 pub fn changes_bearing_on(
     runs: &SuiteRuns,
     tests: &[TestId],

@@ -1,4 +1,4 @@
-//! The versions that a verdict needs. Each changed file is split into code, tests and settings.
+//! Builds the versions of the files that a verdict needs. Each changed file is split into code, tests and settings.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -17,10 +17,10 @@ use crate::verify::source::syntax::Source;
 use crate::verify::versions::{FileContent, Version};
 use crate::work::tree::Change;
 
-/// Each file of data costs a search for those that read it.
+/// The most changed files for which data files are looked up, since each one costs a search for its readers.
 const MAX_LOOKED_UP: usize = 200;
 
-/// Another session's files are the same in all of them.
+/// The versions of the files on which the tests are run. Another session's files are the same in all of them.
 #[derive(Default)]
 pub struct Versions {
     pub start: Version,
@@ -30,13 +30,13 @@ pub struct Versions {
     pub old_settings: Version,
     /// The new tests, with none of this session's work on the code.
     pub old_code: Version,
-    /// The files of `old_tests` that hold no tests, but only settings.
+    /// The changed files that hold the runner's settings rather than tests.
     pub settings_files: Vec<PathBuf>,
     /// The files in which this session changed tests, helpers or settings.
     pub own_tests: Vec<PathBuf>,
-    /// The texts of its new files of code, which take their tests along when the old code lacks them.
+    /// The text of the session's new code files. The old code lacks these files, and so also the tests inside them.
     pub new_sources: Vec<String>,
-    /// The session's own changes to source files of the project's language, with paths from the contract's root.
+    /// The session's own changes to source files in the project's language. Paths are relative to the contract's root.
     pub edits: Vec<Edit>,
     pub renames: Renames,
 }
@@ -49,7 +49,7 @@ impl Versions {
                 && context.observation.files().count() <= MAX_LOOKED_UP;
         let is_a_folder = |path: &Path| context.root().join(path).symlink_metadata().is_ok_and(|file| file.is_dir());
         for (path, change) in context.changes(|path| !is_a_folder(path))? {
-            // A test that rewrites its own golden file would else be compared with what it has just written.
+            // A golden file that its test rewrote is included, or the test would be compared with its own output.
             if !change.clues.is_rewritten_by_checks
                 || (has_changed_code && change.before.is_some() && matches!(suite.role(path), Role::Test))
             {
@@ -60,7 +60,7 @@ impl Versions {
         Ok(versions)
     }
 
-    /// A test that only follows a rename has not changed.
+    /// Applies the work's renames to the old tests, so that following a rename does not count as changing a test.
     fn rename_in_the_old_tests(&mut self, context: &CheckContext) -> Result<()> {
         self.renames = Renames::of(&self.edits);
         for (file, content) in self.old_tests.iter_mut().filter(|_| !self.renames.is_empty()) {
@@ -151,7 +151,7 @@ impl Versions {
     }
 }
 
-/// A pragma that hides code from a coverage limit is a setting too.
+/// Returns the new text without its new coverage pragmas. They count as settings, since they hide code from a limit.
 fn without_new_coverage_pragmas((old, new): (Option<String>, Option<String>)) -> Option<FileContent> {
     static PRAGMA: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?i)pragma:? *no (cover|branch)|(istanbul|c8|v8) ignore"));

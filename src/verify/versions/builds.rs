@@ -1,5 +1,5 @@
-//! The compilers' caches of other versions. They are apart from the user's, whose builds would trust what is in them,
-//! and they stay between verdicts, since to compile a large project from nothing takes far longer than its tests.
+//! Manages the compiler caches for other versions of the files. They are separate from the user's, whose builds would
+//! trust their content. They outlast a verdict, since a full build of a large project takes far longer than its tests.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,11 +11,11 @@ use crate::platform::os_text;
 use crate::storage::journal::Store;
 
 const FOLDER: &str = "builds";
-/// It holds the path of the work tree, and is written at each use.
+/// The name of the file that holds the work tree's path. It is rewritten at each use, so its time shows the last use.
 const OWNER: &str = "tree";
 const LONGEST_UNUSED: Duration = Duration::from_secs(7 * 86_400);
 
-/// The cache of one compiler for one work tree. The caller holds the lock of that tree's copy.
+/// Returns one compiler's cache folder for a work tree. A caller that builds there holds the lock of the tree's copy.
 pub fn build_folder(store: &Store, top: &Path, compiler: &str) -> io::Result<PathBuf> {
     let of_tree = store.root().join(FOLDER).join(name_of(top));
     replace(&of_tree.join(OWNER), top.as_os_str().as_encoded_bytes())?;

@@ -1,4 +1,4 @@
-//! Cargo's `target` folder for other versions. It borrows the dependencies that the user has built, and nothing else.
+//! Manages Cargo's `target` folder for other versions. It reuses only the dependencies that the user has built.
 //!
 //! Cargo builds in units. Each has a folder `.fingerprint/PACKAGE-HASH`, and its products carry the same hash.
 
@@ -15,13 +15,14 @@ use crate::platform::files::{names_in, remove_all};
 use crate::platform::symlink;
 use crate::storage::config::variable;
 
-/// A build script's larger files are linked. The others are copied, since the script may run and write them again.
+/// The size of the largest build-script file that is copied. Larger files are linked.
+/// Small ones need a copy, since the script may run again and rewrite them.
 const LARGEST_COPIED: u64 = 1 << 20;
 
 #[derive(Deserialize)]
 struct Package {
     name: String,
-    /// In Cargo.lock, a package that is found by path has none.
+    /// Where the package comes from. In Cargo.lock, a path dependency has no source.
     source: Option<String>,
 }
 
@@ -34,7 +35,7 @@ fn read_package<T: DeserializeOwned>(file: &Path) -> Option<T> {
     toml::from_str::<WithPackage<T>>(&std::fs::read_to_string(file).ok()?).ok().map(|file| file.package)
 }
 
-/// Such as `debug` and `TRIPLE/release`.
+/// Lists the profile folders in a target folder, such as `debug` and `TRIPLE/release`.
 fn profile_folders(target: &Path) -> Vec<PathBuf> {
     let folders = WalkDir::new(target).min_depth(1).max_depth(2).into_iter().flatten().map(|found| found.into_path());
     folders.filter(|folder| folder.join(".cargo-lock").exists()).collect()
@@ -54,7 +55,7 @@ pub struct CargoTarget {
 }
 
 impl CargoTarget {
-    /// Takes over the units of registry and git packages that it lacks. `workspace` holds the user's Cargo.lock.
+    /// Fills in missing units of registry and git packages from the user's build. `workspace` holds the Cargo.lock.
     pub fn borrow_dependencies(&self, workspace: &Path) -> io::Result<()> {
         let packages: Vec<Package> = read_package(&workspace.join("Cargo.lock")).unwrap_or_default();
         let mut foreign: HashSet<_> = packages.iter().map(|package| package.name.as_str()).collect();
@@ -72,7 +73,7 @@ impl CargoTarget {
         Ok(())
     }
 
-    /// Has the packages that hold these files built again. Cargo itself would go only by the files' times.
+    /// Forces a rebuild of the packages that hold these files. Cargo by itself would compare only the files' times.
     pub fn forget_builds_of<'a>(&self, files: impl Iterator<Item = &'a PathBuf>) -> io::Result<()> {
         let manifest_above = |file: &PathBuf| {
             file.ancestors().skip(1).map(|folder| folder.join("Cargo.toml")).find(|manifest| manifest.exists())
@@ -89,7 +90,7 @@ impl CargoTarget {
         Ok(())
     }
 
-    /// Removes what tests have put there, as in `target/tmp`.
+    /// Removes what tests have written to the target folder, such as `target/tmp`.
     pub fn remove_all_but_builds(&self) -> io::Result<()> {
         let profiles = profile_folders(&self.folder);
         let entries = names_in(&self.folder)?.into_iter().map(|name| self.folder.join(name));
@@ -104,14 +105,14 @@ fn borrow_units(units: &[String], theirs: &Path, ours: &Path) -> io::Result<()> 
     fs_err::create_dir_all(ours.join("deps"))?;
     fs_err::write(ours.join(".cargo-lock"), "")?;
     let hashes: HashSet<_> = units.iter().map(|unit| hash_of(unit)).collect();
-    // The compiler replaces a library whole, so a link is safe. It writes a `.d` file in place.
+    // The compiler replaces a library whole, so a link is safe. It rewrites a `.d` file in place, so those are skipped.
     for name in names_in(&theirs.join("deps"))? {
         if hashes.contains(hash_of(&name)) && !name.ends_with(".d") {
             remove_all(&ours.join("deps").join(&name))?;
             symlink(theirs.join("deps").join(&name), ours.join("deps").join(name))?;
         }
     }
-    // The fingerprints come last, so that a unit that is half there counts as not built.
+    // The fingerprints are copied last, so that a partly copied unit counts as not built.
     for part in ["build", ".fingerprint"] {
         for unit in units.iter().filter(|unit| theirs.join(part).join(unit).exists()) {
             borrow_folder(&theirs.join(part).join(unit), &ours.join(part).join(unit))?;

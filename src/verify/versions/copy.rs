@@ -1,4 +1,4 @@
-//! A scratch copy of the work tree. Before each run it is brought to one version, whatever the last run has left.
+//! Keeps a scratch copy of the work tree. Before each run it is reset to one version, whatever the last run left there.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::File;
@@ -19,7 +19,7 @@ use crate::work::tree::{Content, FileStamp};
 
 const FOLDER: &str = "copies";
 
-/// Names the copy of a work tree, and what is built there.
+/// Returns the folder name for a work tree's copy and for its build caches.
 pub fn name_of(top: &Path) -> String {
     sha256_hex(top.as_os_str().as_encoded_bytes())[..16].to_owned()
 }
@@ -28,7 +28,7 @@ pub fn lock_of(name: &str) -> String {
     format!("copy-{name}")
 }
 
-/// Removes those that a loss of power has left, or a kill of every process at once.
+/// Removes the copies that were left behind by a power loss, or by a kill of every process at once.
 pub fn remove_abandoned_copies(store: &Store) -> io::Result<()> {
     for name in names_in(&store.root().join(FOLDER))? {
         if let Some(_lock) = store.locks().try_lock(&lock_of(&name))? {
@@ -40,18 +40,19 @@ pub fn remove_abandoned_copies(store: &Store) -> io::Result<()> {
 
 pub struct ScratchCopy {
     pub layout: Layout,
-    /// It holds the copy and links to the tree's siblings. A command may change all of it.
+    /// The folder that holds the copy and the links to the tree's siblings. A command may change anything in it.
     pub around: PathBuf,
-    /// It holds `around`, and what commands must not change.
+    /// The folder that holds `around`, and the files that commands must not change.
     pub holder: TemporaryFolder,
-    /// Each file as it was put there.
+    /// The stamp of each file at the time that it was placed in the copy.
     placed: HashMap<PathBuf, FileStamp>,
-    /// The places that differ from the work tree, and what they hold.
+    /// The paths at which the copy differs from the work tree, with their content.
     swapped: BTreeMap<PathBuf, Content>,
 }
 
 impl ScratchCopy {
-    /// A work tree's copy always has the same path, since build caches go by it. It is empty until `switch_to`.
+    /// Plans the copy, which stays empty until `switch_to`.
+    /// A work tree's copy always has the same path, since build caches depend on it.
     pub fn plan(context: &CheckContext, generated_since: Option<Millis>) -> Result<Self> {
         let (git, state_folder) = (context.place.git()?, context.runner.store().root());
         let name = name_of(&git.root);
@@ -59,7 +60,7 @@ impl ScratchCopy {
         let holder = TemporaryFolder::at(&state_folder.join(FOLDER).join(name), lock.0)?;
         let (around, history) = (holder.path.join("in"), holder.path.join("git"));
         let mut layout = Layout::of(&git, &around, state_folder, generated_since)?;
-        // Most tests do without git, so a failure here is left for those that need it to show.
+        // Most tests do not need git, so a failure here is ignored. The tests that need it will fail by themselves.
         if git.root.join(".git").exists() && clone_history(&git, &history).is_ok() {
             layout.add_folder(&history, &layout.top.join(".git"))?;
         }
@@ -67,11 +68,11 @@ impl ScratchCopy {
         Ok(Self { layout, around, holder, placed: HashMap::new(), swapped: BTreeMap::new() })
     }
 
-    /// Returns the places whose content differs from that of the version before.
+    /// Brings the copy to `version`. Returns the paths whose content differs from the previous version's.
     pub fn switch_to(&mut self, version: &Version, kept: &Path) -> Result<Vec<PathBuf>> {
         let mut others = BTreeMap::new();
         for (file, content) in version {
-            // The target of a link that git never stored is lost.
+            // A symlink that git never stored cannot be restored, since its old target is unknown.
             if content.content().is_none_or(|blob| !blob.id.starts_with("link ")) {
                 others.insert(self.layout.place_of(file), (file, content));
             }
@@ -118,21 +119,22 @@ impl ScratchCopy {
     }
 }
 
-/// A repository with the user's refs and settings, which borrows the user's objects.
+/// Makes a repository with the user's refs and settings, which shares the user's objects.
 fn clone_history(git: &Git, history: &Path) -> Result<()> {
     let clone = ["clone", "--quiet", "--mirror", "--shared", "--template=", "."].map(Path::new);
     git.bytes(&[&clone[..], &[history]].concat())?;
     let users_config = git.root.join(git.text(&["rev-parse", "--git-path", "config"])?);
     let users_config = users_config.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
     Git::at(history).bytes(&["--git-dir=.", "read-tree", "HEAD"])?;
-    // The clone's own remote, which would push to the user's repository, comes last in its file.
+    // The clone's remote is cut from the end of its config, since it would push to the user's repository.
     let config = fs_err::read_to_string(history.join("config"))?;
     let own = config.split("[remote ").next().unwrap_or_default();
     let config = format!("{own}[include]\npath = \"{users_config}\"\n[core]\nbare = false\nfsmonitor = false\n");
     Ok(fs_err::write(history.join("config"), config)?)
 }
 
-/// Removes all below `folder` that is not as it was placed. The folders that are there are taken out of `missing`.
+/// Removes everything below `folder` that has changed since it was placed, and records the rest in `intact`.
+/// Each folder that exists is removed from `missing`.
 fn remove_changes(
     folder: &Path,
     missing: &mut HashSet<&Path>,
@@ -157,7 +159,7 @@ fn remove_changes(
     Ok(())
 }
 
-/// On macOS a copy keeps the time of its original, and on Linux it does not.
+/// Copies a file and sets its time, since a plain copy keeps the original's time on macOS but not on Linux.
 pub fn copy_with_time(file: &Path, place: &Path, time: SystemTime) -> io::Result<()> {
     fs_err::copy(file, place)?;
     File::open(place)?.set_modified(time)
@@ -169,7 +171,7 @@ fn write_entry(place: &Path, entry: &Entry) -> io::Result<()> {
         Entry::Link(target) => symlink(target, place),
         Entry::Source(file) => copy_with_time(file, place, SystemTime::now()),
         Entry::Ignored(file) => match file.metadata().and_then(|it| copy_with_time(file, place, it.modified()?)) {
-            // One that cannot be read, or has just gone, is of no use to the tests either.
+            // An unreadable or just removed file is skipped, since the tests cannot use it either.
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => Ok(()),
             copied => copied,
         },

@@ -1,4 +1,4 @@
-//! The one way to run a command on files that are not those of the work tree.
+//! Runs a command on another version of the files. All such runs go through this module.
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ use crate::platform::{
 use crate::storage::config::variable;
 use crate::verify::check::{CheckContext, CommandResult, CommandSpec, Leftovers};
 
-/// These keep the usual tools away from the user's daemons, caches and installed packages.
+/// Environment variables that keep common tools away from the user's daemons, caches and installed packages.
 const VARIABLES: [(&str, &str); 8] = [
     ("CCACHE_DISABLE", "1"),
     ("GOCACHEPROG", ""),
@@ -31,7 +31,7 @@ const VARIABLES: [(&str, &str); 8] = [
     ("npm_config_update_notifier", "false"),
 ];
 
-/// Tools try to keep their own records in these folders, and do as well without.
+/// The folders in which tools try to keep their own records. They work without them, so a refusal there is ignored.
 const TOOLS_FOLDERS: [&str; 5] = [".cargo", ".m2", ".npm", ".rustup", "go/telemetry"];
 
 #[derive(Clone, Copy)]
@@ -40,11 +40,11 @@ pub enum Confinement<'a> {
     Off,
 }
 
-/// It makes its copy of the tree when the first version is asked for.
+/// Checks out versions of the files in a scratch copy, which it makes when the first version is requested.
 pub struct Executor<'a> {
     context: &'a CheckContext<'a>,
     confinement: Confinement<'a>,
-    /// When the project's own script began in the work tree. The packages that it wrote are copied, and not linked.
+    /// When the project's own script began in the work tree. Packages written since then are copied, not linked.
     pub generated_since: Option<Millis>,
     workplace: RefCell<Option<Workplace>>,
 }
@@ -57,7 +57,7 @@ struct Workplace {
     copy: ScratchCopy,
 }
 
-/// One version, ready to run until the next is checked out.
+/// One version of the files, in which commands can run until the next is checked out.
 pub struct Checkout<'a> {
     executor: &'a Executor<'a>,
     /// The copy of the top of the work tree.
@@ -135,7 +135,8 @@ impl Drop for Workplace {
 }
 
 impl Checkout<'_> {
-    /// Every process of the command has ended when this returns. The error is `Unconfinable` if it could not be confined.
+    /// Runs a command in the copy. All its processes have ended when this returns.
+    /// The error is `Unconfinable` if the command could not be confined.
     pub fn run(&self, spec: CommandSpec, observer: &mut dyn FnMut(Stream, &[u8])) -> Result<(CommandResult, Refusals)> {
         let workplace = self.executor.workplace.borrow();
         let Workplace { writable, variables, copy, .. } = workplace.as_ref().context("no version is checked out")?;
@@ -169,7 +170,7 @@ fn is_a_tools_own(refusal: &Refusal) -> bool {
     })
 }
 
-/// Shows that a confined command can write where it may, and nowhere else. The error says why not.
+/// Checks that a confined command can write in its own folder and not outside it. The error says what went wrong.
 pub fn try_confinement() -> Result<()> {
     let folder = TemporaryFolder::new()?;
     let [inside, outside, log] = ["inside", "outside", "log"].map(|name| folder.path.join(name));

@@ -1,4 +1,4 @@
-//! Go's build cache for other versions. It borrows what the user's run of the tests has just used.
+//! Manages Go's build cache for other versions. It reuses the entries that the user's test run has just used.
 //!
 //! A file `HASH-d` holds a product and is named by its content. A small file `HASH-a` says which step gave which product.
 
@@ -11,7 +11,8 @@ use walkdir::{DirEntry, WalkDir};
 use crate::platform::symlink;
 use crate::storage::config::{home_dir, variable};
 
-/// Go renews the time of an entry that it uses, once that is an hour old. An entry that is missed is only built again.
+/// The age up to which an entry counts as just used. Go renews an entry's time on use only once it is an hour old.
+/// Missing an entry only costs a rebuild.
 const RECENT: Duration = Duration::from_secs(2 * 3600);
 
 fn users_cache() -> Option<PathBuf> {
@@ -25,7 +26,7 @@ fn entries(cache: &Path) -> impl Iterator<Item = DirEntry> {
 }
 
 pub fn borrow_builds(ours: &Path) -> io::Result<()> {
-    // Go could not write a product again through a link to one that the user's cache has dropped.
+    // Links to entries that the user's cache has dropped are removed, since Go could not write through them.
     for entry in entries(ours).filter(|entry| entry.path_is_symlink() && !entry.path().exists()) {
         fs_err::remove_file(entry.path())?;
     }

@@ -10,34 +10,34 @@ use crate::core::record::Millis;
 use crate::platform::{Git, modified_at};
 use crate::work::tree::{CLOCK_TICK, ignored_entries, is_cache, unignored_files};
 
-/// Ignored files are copied up to this many bytes, and linked from then on.
+/// The total bytes of ignored files that are copied. The rest are linked.
 const IGNORED_ROOM: u64 = 256 << 20;
-/// A file takes at least this much of that room, so that a folder of countless small ones is linked too.
+/// The least that a file counts towards `IGNORED_ROOM`, so that a folder of very many small files is linked too.
 const LEAST_SIZE: u64 = 32 << 10;
-/// Of the folders beside the tree, and of the entries of an ignored folder that is too large to copy whole.
+/// The most links made for the tree's sibling folders, or for the entries of an ignored folder too large to copy whole.
 const MAX_LINKS: usize = 500;
-/// Such a folder is divided down to this depth, so that a test can still write beside its large files.
+/// The depth to which a large ignored folder is split up, so that a test can still write beside its large files.
 const MAX_DIVISIONS: usize = 2;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Entry {
     Folder,
-    /// It gets the present time, so that no build takes it for a file that it has seen.
+    /// A file that is copied with the current time, so that no build mistakes it for one that it has already seen.
     Source(PathBuf),
-    /// It keeps its time, so that what was built stays older than its sources and is built again.
+    /// An ignored file. Its copy keeps its time, so that build output stays older than its sources and is rebuilt.
     Ignored(PathBuf),
     Link(PathBuf),
 }
 
 pub struct Layout {
     pub original: PathBuf,
-    /// The copy of `original`. The folder around it stands for the folder around the work tree.
+    /// The copy of `original`. Its parent folder stands in for the work tree's parent.
     pub top: PathBuf,
-    /// By their places in the copy.
+    /// The entries, keyed by their paths in the copy.
     pub entries: BTreeMap<PathBuf, Entry>,
-    /// A package that was written since then is one that the test script generates, so a link to it would not do.
+    /// When the test script began. A package written since then is one that it generates, so it is copied, not linked.
     generated_since: Option<Millis>,
-    /// Which is never copied, even where it lies in the tree.
+    /// The state folder, which is never copied, even if it is inside the tree.
     state_folder: PathBuf,
     room: u64,
 }
@@ -63,12 +63,12 @@ impl Layout {
             .map_or_else(|_| file.to_owned(), |inner| self.top.iter().chain(inner).collect())
     }
 
-    /// Whether it has that place, or anything below it.
+    /// Whether the layout has an entry at or below `place`.
     fn has(&self, place: &Path) -> bool {
         self.entries.range(place.to_owned()..).next().is_some_and(|(first, _)| first.starts_with(place))
     }
 
-    /// A link in place of a folder of build products, unless git tracks something there.
+    /// Replaces a folder of build output with a link. Returns false, and does nothing, if it holds an unignored file.
     pub fn replace_with_link(&mut self, place: &Path, target: &Path) -> bool {
         let is_tracked =
             |(file, entry): (&PathBuf, &Entry)| file.starts_with(place) && matches!(entry, Entry::Source(_));
@@ -80,7 +80,7 @@ impl Layout {
         true
     }
 
-    /// Copies a folder that lies elsewhere to a place in the copy.
+    /// Adds a folder from outside the tree, to be copied to `place`.
     pub fn add_folder(&mut self, folder: &Path, place: &Path) -> Result<()> {
         for found in WalkDir::new(folder) {
             let found = found?;
@@ -107,7 +107,7 @@ impl Layout {
         others.iter().try_for_each(|path| self.add_ignored(&git.root.join(path), 0))
     }
 
-    /// A link that leads into the tree leads into the copy. Sockets and pipes are left out.
+    /// Adds one entry. A symlink into the tree is redirected into the copy. Sockets and pipes are left out.
     fn add(&mut self, file: &Path, kind: std::fs::FileType, as_copy: fn(PathBuf) -> Entry) {
         let entry = match kind.is_symlink().then(|| file.read_link()) {
             Some(target) => target.ok().map(|target| Entry::Link(self.place_of(&target))),
@@ -123,7 +123,7 @@ impl Layout {
 
     fn add_ignored(&mut self, entry: &Path, divisions: usize) -> Result<()> {
         if self.has(&self.place_of(entry)) {
-            // Git tracks some of it, as it may a fixture's packages.
+            // Part of it is already in the layout, as when git tracks a fixture's packages.
             return Ok(());
         } else if entry.ends_with("node_modules") && entry.is_dir() {
             return self.link_packages(entry);
@@ -149,13 +149,14 @@ impl Layout {
         parts.iter().try_for_each(|part| self.add_ignored(&part.path(), divisions + 1))
     }
 
-    /// A workspace's own packages are links into the tree, which must lead into the copy.
+    /// Links each package in a `node_modules` folder.
+    /// A workspace's own packages are links into the tree, so they are redirected into the copy.
     fn link_packages(&mut self, folder: &Path) -> Result<()> {
         for entry in fs_err::read_dir(folder)? {
             let package = entry?.path();
             let name = package.file_name().unwrap_or_default().to_string_lossy();
             let real = package.canonicalize().unwrap_or_default();
-            // Prisma generates into `.prisma`, which it finds from where `@prisma` really is.
+            // Prisma generates into `.prisma` and finds it from the real path of `@prisma`, so that must be copied.
             if name.strip_prefix('@').is_some_and(|scope| self.is_generated(&folder.join(format!(".{scope}")))) {
                 self.copy_package(&package);
             } else if name.starts_with('@') && package.is_dir() {
@@ -183,7 +184,7 @@ impl Layout {
         }
     }
 
-    /// For a dependency such as `../library`, and for packages that are installed above the tree.
+    /// Links the tree's sibling folders, for a dependency such as `../library`, and any `node_modules` above the tree.
     fn link_siblings(&mut self, around: &Path) {
         let siblings = self.original.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
         let folders = siblings.take(MAX_LINKS).map(|sibling| sibling.path()).filter(|path| path.is_dir());

@@ -1,4 +1,4 @@
-//! Runs any command on another version of the files, in a copy where it can change nothing that outlasts it.
+//! Runs any command on another version of the files, in a copy where it can make no lasting change.
 
 mod builds;
 mod cargo;

@@ -1,4 +1,4 @@
-//! A version of the files is the user's tree with an overlay.
+//! Represents a version of the files as an overlay on the user's tree.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -33,7 +33,7 @@ impl FileContent {
     }
 }
 
-/// By whole paths.
+/// The files that differ from the user's tree, keyed by absolute path.
 pub type Version = BTreeMap<PathBuf, FileContent>;
 
 pub fn without(files: impl IntoIterator<Item = PathBuf>) -> Version {

@@ -49,7 +49,7 @@ fn read(run: &TestRun, _printed: &str) -> Result<TestResults> {
         };
         results.add(file, &name, junit::outcome(&case));
     }
-    // An older bun leaves out a file that does not load.
+    // Older versions of bun leave a file that does not load out of the report.
     ensure!(run.exit == Some(0) || !results.failed().is_empty(), "a file did not load, or failed outside its tests");
     Ok(results)
 }

@@ -51,7 +51,7 @@ struct Cargo {
 }
 
 impl Cargo {
-    /// A module that is named like a test, and that is built without the tests too.
+    /// Whether the file is in a module that is named like a test but is also built without `cfg(test)`.
     fn is_a_module_of_the_product(&self, path: &Path) -> bool {
         let Some(module) = path.ancestors().filter(|above| is_a_test_file(&above.with_extension("rs"))).last() else {
             return false;
@@ -73,7 +73,8 @@ impl Cargo {
     }
 }
 
-/// Nextest runs no doc tests. Its report comes from a profile that is laid under the project's settings.
+/// Builds the nextest command, which runs no doc tests.
+/// The report is turned on by an extra profile, in a config file that ranks below the project's own.
 fn nextest_command(run: &TestRun, packages: &str) -> Result<Invocation> {
     let settings = run.out.join("nextest.toml");
     fs_err::write(&settings, format!("[profile.donewatch.junit]\npath = {}\n", toml::Value::from(run.report())))?;
@@ -125,7 +126,7 @@ impl TestRunner for Cargo {
             program = program.replacen(CALL, &format!("{CALL}{packages}"), 1);
         }
         let (own, of_tests) = program.split_once(" -- ").unwrap_or((&program, ""));
-        // A doc test has spaces in its name, and rustdoc would part it there.
+        // Names are passed only if none has a space, since rustdoc would split a doc test's name at its spaces.
         let names = run.names().filter(|_| run.names().all(|name| !name.contains(' '))).map(String::from).collect();
         let script = format!("{own} --no-fail-fast --color=never -- {of_tests} \"$@\" 2>&1");
         let mut invocation = Invocation::of(script, names);
@@ -167,7 +168,7 @@ impl TestRunner for Cargo {
             new.extend(rust::functions(&std::fs::read_to_string(file).unwrap_or_default()));
         }
         Ok(Box::new(move |id| {
-            // One that no changed file spells out is a doc test or a macro's, or its module has another name now.
+            // A test that no changed file defines is a doc test, comes from a macro, or is in a renamed module.
             let mut written = old.iter().filter(|(name, _)| id.name.rsplit("::").next() == Some(name)).peekable();
             written.peek().is_none() || written.any(|function| new.contains(function))
         }))
@@ -180,7 +181,7 @@ fn read_target(suite: &str, text: &str, results: &mut TestResults) {
     };
     let announced = pattern(r"(?m)^running (\d+) test").captures(text).map_or(0, |found| found[1].parse().unwrap_or(0));
     let mut line = result_line("");
-    // What a child process prints with no line feed stands before the next result, on its line.
+    // If a child process prints with no final line feed, its output comes before the next result on the same line.
     if line.find_iter(text).count() < announced {
         line = result_line("(?:|.*)");
     }
@@ -189,7 +190,7 @@ fn read_target(suite: &str, text: &str, results: &mut TestResults) {
         let (name, ending) = (&found[1], &found[2]);
         let outcome = if ending.starts_with("ignored") {
             TestOutcome::Skipped
-        // What a child process prints can stand between a test's name and its result.
+        // A child process's output can come between a test's name and its result.
         } else if ending == "FAILED" || (ending != "ok" && text.contains(&format!("\n    {name}\n"))) {
             let said = text.split_once(&format!("---- {name} stdout ----")).unwrap_or_default().1;
             TestOutcome::failed(
@@ -217,7 +218,8 @@ fn read_target(suite: &str, text: &str, results: &mut TestResults) {
     }
 }
 
-/// Its report leaves out the tests that it skips. Those that were only not asked for are no news.
+/// Reads nextest's report, and adds the skipped tests, which only its output lists.
+/// They are not added for a partial run, which skips every test that was not asked for.
 fn read_nextest(run: &TestRun, printed: &str) -> Result<TestResults> {
     let mut results = junit::read_files([run.report().into()]).ok().context("the tests do not build")?;
     for skipped in

@@ -18,11 +18,11 @@ use crate::work::tree::{CLOCK_TICK, last_change};
 struct Described {
     name: &'static str,
     call: &'static str,
-    /// Shell text. `$1` is the report, and `$2` an empty folder.
+    /// Returns the usual command as shell text, in which `$1` is the report's path and `$2` is an empty folder.
     usual: fn(&TestRun) -> &'static str,
-    /// What follows the call, in the same form.
+    /// The arguments that follow the command. They can use `$1` and `$2` too.
     arguments: &'static str,
-    /// Regular expressions for whole paths.
+    /// A regular expression for the paths of settings files, as `test_files` is for the paths of tests.
     settings_files: &'static str,
     test_files: &'static str,
     report: Report,
@@ -33,7 +33,7 @@ enum Report {
     Junit,
     /// A glob for the JUnit files that the runner writes in the project.
     JunitFiles(&'static str),
-    /// It is given the report and the output.
+    /// A function that reads the results, given the run and its output.
     Other(fn(&TestRun, &str) -> Result<TestResults>),
 }
 
@@ -62,7 +62,7 @@ pub const CTEST: KnownRunner = runner!(OF_CTEST, "ctest", C, &["CMakeLists.txt"]
 const OF_CTEST: Described = Described {
     name: "ctest",
     call: "",
-    // A build folder knows the path of its sources, so a copy needs one of its own.
+    // A CMake build folder records the path of its sources, so a copy needs a build folder of its own.
     usual: |run| match has(run, "build/CMakeCache.txt") && !run.is_in_a_copy() {
         true => "cmake --build build --parallel && ctest --test-dir build",
         false => r#"cmake -S . -B "$2/build" && cmake --build "$2/build" --parallel && ctest --test-dir "$2/build""#,
@@ -99,7 +99,7 @@ const OF_GRADLE: Described = Described {
     usual: |run| match (has(run, "gradlew"), run.is_in_a_copy()) {
         (true, false) => "./gradlew cleanTest test",
         (false, false) => "gradle cleanTest test",
-        // Gradle must write in its home. It gets a new one, which borrows the user's dependencies.
+        // Gradle must write to its home folder, so it gets a new one that reads the user's dependency cache.
         (_, true) => {
             r#"home=${GRADLE_USER_HOME:-$HOME/.gradle}; gradle=gradle
             [ -e gradlew ] && gradle=$(ls "$home"/wrapper/dists/"$(sed -n 's,.*/\(gradle-.*\)\.zip.*,\1,p' gradle/wrapper/*.properties)"/*/*/bin/gradle)
@@ -200,7 +200,7 @@ impl TestRunner for Described {
     }
 
     fn command(&self, run: &TestRun) -> Result<Invocation> {
-        // Its time tells this run's reports from older ones.
+        // This file's timestamp separates this run's reports from older ones.
         fs_err::write(run.out.join("began"), "")?;
         let line = format!("{} {}", run.program(self.call, (self.usual)(run)), self.arguments);
         Ok(Invocation::of(line, vec![run.report(), run.out.display().to_string()]))

@@ -1,4 +1,4 @@
-//! The report of donewatch's own reporters: one line of JSON when a test begins, and one when it ends.
+//! Reads the report that donewatch's own reporters write: one line of JSON when a test begins, and one when it ends.
 
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
@@ -39,7 +39,7 @@ pub fn read(run: &TestRun) -> Result<TestResults> {
     Ok(read_unfinished(run, false))
 }
 
-/// `is_cut_off` makes a test that has only begun a failure.
+/// Reads the events so far. If `is_cut_off` is set, a test that began and did not end counts as failed.
 pub fn read_unfinished(run: &TestRun, is_cut_off: bool) -> TestResults {
     let (mut results, mut running) = (TestResults::default(), IndexMap::new());
     for Event { status, suite, name, message } in events(run).unwrap_or_default() {
@@ -60,7 +60,7 @@ pub fn read_unfinished(run: &TestRun, is_cut_off: bool) -> TestResults {
     results
 }
 
-/// Puts a reporter's source beside the report, and gives its path.
+/// Writes a reporter's source to a file beside the report, and returns that file's path.
 pub fn place_reporter(run: &TestRun, source: &str) -> Result<String> {
     let file = run.out.join("reporter.mjs");
     fs_err::write(&file, source)?;

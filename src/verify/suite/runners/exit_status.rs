@@ -1,4 +1,4 @@
-//! A command of which only the exit status can be had. The whole of it is one test.
+//! Runs a command that gives no report, only an exit status. The whole command counts as one test.
 
 use std::path::Path;
 
@@ -15,7 +15,7 @@ use crate::verify::suite::results::{TestOutcome, TestResults};
 
 pub struct ExitStatus(pub CommandLine);
 
-/// The project's `test` target or script.
+/// Returns the command that runs the project's `test` target or script.
 pub fn test_command(folder: &Path) -> Option<CommandLine> {
     let has = |files: [&str; 3], rule: &str| {
         files.iter().map(|name| text_of(folder, name)).any(|text| !text.is_empty() && pattern(rule).is_match(&text))

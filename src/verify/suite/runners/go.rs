@@ -38,7 +38,7 @@ struct Event {
     output: String,
 }
 
-/// Renamed and not removed, since Go refuses an import that is not used.
+/// Disables a new or changed `TestMain`. It is renamed rather than removed, since Go rejects an unused import.
 fn without_new_main(old: &str, new: &str) -> Option<String> {
     let main = pattern(r"(?m)^func TestMain\((?:.*\}$|(?s:.*?)^\})");
     let text_of = |file| main.find(file).map(|it| it.as_str());
@@ -67,11 +67,11 @@ impl TestRunner for Go {
     fn command(&self, run: &TestRun) -> Result<Invocation> {
         let mut arguments = vec!["-json".to_owned()];
         let names = any_of(run.names().filter_map(|name| name.split('/').next()));
-        // Go's cache knows neither what a child process reads, nor that a test is flaky.
+        // Go's test cache is turned off, since it knows neither what a child process reads nor that a test is flaky.
         arguments.push("-count=1".into());
         arguments.extend(names.map(|names| format!("-run=^{names}$")));
         let program = run.program(CALL, CALL);
-        // Of the call in a script, the flags stay. All of the module's packages run.
+        // A call from a script keeps its flags but loses its package list, so that all the module's packages run.
         let flags = words_of(&program)
             .into_iter()
             .filter(|word| run.stated.is_some() || !(word.starts_with("./") || *word == "."));
@@ -90,7 +90,7 @@ impl TestRunner for Go {
         let module =
             pattern(r#"(?m)^module\s+"?([^\s"]+)"#).captures(&manifest).map_or(String::new(), |it| it[1].into());
         let (mut endings, mut said) = (IndexMap::new(), HashMap::<_, String>::new());
-        // Compilers speak outside any package: in plain lines, or in events of their own since Go 1.24.
+        // Compiler output belongs to no package. It comes as plain lines or, since Go 1.24, as events of its own.
         let mut of_the_build = String::new();
         for line in printed.lines() {
             let event = serde_json::from_str(line).unwrap_or(Event { output: format!("{line}\n"), ..Event::default() });
@@ -108,14 +108,14 @@ impl TestRunner for Go {
         ensure!(!endings.is_empty() || of_the_build.contains("matched no packages"), "the tests do not build");
         let mut results = TestResults::default();
         for (id @ (package, test), ending) in endings.iter().filter(|((_, test), _)| !test.is_empty()) {
-            // Go calls a test passed in which the process exited with 0.
+            // Go reports a test as passed if the process exited with 0 in the middle of it.
             let has_ended = ["--- PASS", "--- FAIL", "--- SKIP"].iter().any(|mark| said[id].contains(mark));
             let outcome = match ending.as_str() {
                 "pass" if has_ended => TestOutcome::Passed,
                 "skip" => TestOutcome::Skipped,
                 _ => TestOutcome::failed(&said[id]),
             };
-            // A panic or an exit takes the tests after it along.
+            // A panic or an exit keeps the later tests from running, so the package fails too.
             if !has_ended || (ending == "fail" && said[id].contains("\npanic: ")) {
                 results.add(package, "", outcome.clone());
             }

@@ -69,7 +69,7 @@ struct Test {
 fn read(run: &TestRun, _printed: &str) -> Result<TestResults> {
     let report: JestReport = read_json(run.report().as_ref()).ok().context("it wrote no report")?;
     let mut results = TestResults::default();
-    // Jest reports such a test as passed when it fails.
+    // Jest reports a test that is marked as failing as passed when it fails.
     let marked = pattern(r#"\.(?:fails|failing)\(\s*["'`](.+?)["'`]\s*,"#);
     for file in report.test_results {
         let source = std::fs::read_to_string(&file.name).unwrap_or_default();

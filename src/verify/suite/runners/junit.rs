@@ -14,7 +14,7 @@ use crate::work::tree::FileStamp;
 
 pub struct Junit<'a> {
     pub run: CommandLine,
-    /// A path or a glob.
+    /// The path of the report, or a glob for several.
     pub report: &'a str,
 }
 
@@ -50,7 +50,7 @@ impl TestRunner for Junit<'_> {
     }
 
     fn command(&self, run: &TestRun) -> Result<Invocation> {
-        // So that the report of an earlier run is not taken for this one's.
+        // The existing reports are recorded, so that one from an earlier run is not taken for this run's.
         fs_err::write(run.report(), serde_json::to_vec(&self.stamps(run)?)?)?;
         Ok(Invocation { line: self.run.clone(), env: Vec::new() })
     }

@@ -1,4 +1,5 @@
-//! Mocha, with its JSON reporter. Before version 9.1 that can only print, after all that the tests have printed.
+//! Mocha, with its JSON reporter. The report is read from the end of the output, after all that the tests printed,
+//! since the reporter cannot write to a file before version 9.1.
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -33,7 +34,7 @@ const MOCHA: PackageRunner = PackageRunner {
     splice_source: None,
     arguments: |run| {
         let names = any_of(run.names()).map(|names| format!("--grep=/^{names}$/"));
-        // Its report does not list the tests that `.only` leaves out.
+        // `.only` is forbidden, since Mocha's report does not list the tests that it leaves out.
         Ok(names.into_iter().chain(["--reporter=json", "--no-bail", "--forbid-only"].map(String::from)).collect())
     },
     read,

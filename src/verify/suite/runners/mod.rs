@@ -34,7 +34,7 @@ use serde::{Deserialize, Deserializer, de};
 use crate::core::words::pattern;
 use crate::platform::files::names_in;
 
-/// Of those for one language, the first that a project shows signs of is taken.
+/// The known runners, in order of preference. For each language, the first one that a project appears to use is chosen.
 const ALL: &[KnownRunner] = &[
     cargo::NEXTEST,
     cargo::RUNNER,
@@ -75,7 +75,7 @@ impl RunnerName {
             .any(|name| name.strip_prefix('*').map_or(*name == file_name, |ending| file_name.ends_with(ending)))
     }
 
-    /// The one that a command line calls.
+    /// Returns the runner that a command line calls.
     pub fn called_by(line: &str) -> Option<Self> {
         Self::all().find(|runner| {
             !runner.0.call.is_empty() && pattern(&format!(r"(?:^|[\s/])(?:{})(?:\s|$)", runner.0.call)).is_match(line)

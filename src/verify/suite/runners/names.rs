@@ -1,4 +1,4 @@
-//! The names of test files, and patterns for the names of tests.
+//! Recognises test files by their names, and builds patterns that match the names of tests.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -8,14 +8,14 @@ use regex::Regex;
 use super::runner::Role;
 use crate::core::words::pattern;
 
-/// By the names that projects in all languages give to their tests and golden files.
+/// Tells tests from code by the names that projects in any language give their tests and golden files.
 pub fn usual_role(path: &Path) -> Role {
     static TESTS: LazyLock<Regex> = LazyLock::new(|| {
         let folders = r"(unit_?|integration_|e2e_)?tests?|__(tests?|mocks|snapshots|fixtures)__|test_?data|goldens?";
         let files = r"(^|/)(test[-_][^/]*|tests?\.\w+)$|[-_.](tests?|spec)\.\w+$|\.(snap|golden|ambr|expected)$";
         pattern(&format!("(^|/)({folders})/|{files}"))
     });
-    // Deeper down, and in languages without the habit, such folders often hold the product.
+    // These folders count only at the top, and not for Python, Go or Rust. Elsewhere they often hold product code.
     static AT_THE_TOP: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^((packages|apps)/[^/]+/)?(specs?|fixtures|snapshots|expected)/"));
     let text = path.to_string_lossy();
@@ -38,7 +38,7 @@ pub fn is_a_test_file(path: &Path) -> bool {
     matches!(usual_role(path), Role::Test)
 }
 
-/// A stack trace, less the frames of the runner and of Node.
+/// Returns a stack trace without the frames of the runner and of Node.
 pub fn without_frames(message: &str) -> String {
     pattern(r"(?m)^\s+at .*(node_modules|node:|<anonymous>\)).*\n?").replace_all(message, "").into()
 }

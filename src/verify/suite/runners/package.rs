@@ -1,4 +1,4 @@
-//! What the runners of JavaScript share: they are called as the `test` script of package.json calls them.
+//! The code that the JavaScript runners share. Each is called the way the `test` script of package.json calls it.
 
 use std::path::Path;
 
@@ -26,28 +26,28 @@ const LOCK_FILES: [(&str, &str); 5] = [
 pub struct PackageRunner {
     /// Whether it can run single tests or suites.
     pub can_narrow: bool,
-    /// How to call it where no script does.
+    /// The command to use when no script calls the runner.
     pub usual: &'static str,
-    /// As `KnownRunner::call`.
+    /// A regular expression for the runner's call. See `KnownRunner::call`.
     pub call: &'static str,
-    /// Which of its calls in the script is meant.
+    /// The index of the call to use, among the runner's calls in the script.
     pub nth: usize,
-    /// The flags that would get in the way of ours. One that ends in `=` takes a value.
+    /// The flags to remove because they conflict with donewatch's own. A flag that ends in `=` takes a value.
     pub clashing: &'static str,
-    /// A regular expression for their names.
+    /// A regular expression for the names of the runner's settings files.
     pub settings_files: Option<&'static str>,
-    /// For the keys that hold its settings, and `scripts`.
+    /// Splices the keys of package.json that hold the runner's settings, and `scripts`.
     pub splice_package_json: Splice,
-    /// For tests inside a source file.
+    /// Splices the tests inside a source file, if the runner supports such tests.
     pub splice_source: Option<Splice>,
     pub arguments: fn(&TestRun) -> Result<Vec<String>>,
     pub read: fn(&TestRun, &str) -> Result<TestResults>,
 }
 
-/// Any runner's call, as a word.
+/// Matches a call of any JavaScript runner.
 const ANY_CALL: &str = r"\b(jest|vitest|_?mocha)\b|\s--test\b|^bun test\b";
 
-/// Where the arguments of the runner's call begin.
+/// Returns the offset in `step` at which the runner's arguments begin.
 fn end_of_call(call: &str, step: &str) -> Option<usize> {
     Some(pattern(&format!(r"(?:^|[\s/])({call})(?:\s|$)")).captures(step)?.get(1)?.end())
 }
@@ -56,7 +56,7 @@ pub fn with_npx(call: &str) -> String {
     format!("(?:npx )?(?:{call})")
 }
 
-/// Those of package.json's `test` script, or else the plain calls behind make or just.
+/// Lists the steps of package.json's `test` script or, if none calls the runner, its plain calls in make or just.
 fn steps_with(call: &str, folder: &Path) -> Vec<String> {
     let steps = package_steps(folder, "test");
     if steps.iter().any(|step| end_of_call(call, step).is_some()) {
@@ -66,13 +66,13 @@ fn steps_with(call: &str, folder: &Path) -> Vec<String> {
     }
 }
 
-/// The places of the runner's calls among the steps of the project's script.
+/// Lists the indices of the steps that call the runner in the project's script.
 pub fn calls_in(call: &str, folder: &Path) -> Vec<usize> {
     let steps = steps_with(call, folder);
     (0..steps.len()).filter(|place| end_of_call(call, &steps[*place]).is_some()).collect()
 }
 
-/// A package that depends on the runner and has tests, though no script calls it.
+/// Whether the package depends on the runner and has tests. This detects a runner that no script calls.
 pub fn depends_on(name: &str, candidate: &Candidate) -> bool {
     let package = package_json(candidate.folder);
     ["devDependencies", "dependencies"].iter().any(|list| package[list][name].is_string()) && has_tests(candidate)
@@ -103,9 +103,9 @@ impl PackageRunner {
     }
 }
 
-/// The project's test script, as its package manager runs it.
+/// Returns the command that runs the project's `test` script through its package manager.
 pub fn test_script(root: &Path) -> Option<CommandLine> {
-    // One that only calls the members of a workspace has no tests of its own.
+    // A script that only calls the members of a workspace has no tests of its own.
     let tests_nothing = pattern(
         r"^(echo|exit|true)\b|^(turbo|lerna|nx) |^(npm|pnpm|yarn|bun)\b.* (-r|--recursive|--filter|-F|-ws?|(--)?workspaces?)\b",
     );
@@ -115,7 +115,7 @@ pub fn test_script(root: &Path) -> Option<CommandLine> {
     Some(CommandLine::of_words([locked.map_or("npm", |it| it.1), "run", "test"].map(String::from).into()))
 }
 
-/// In a linked worktree, packages that were installed in another checkout may lead back to its code.
+/// Fails if a linked worktree uses packages that were installed in another checkout and link to that checkout's code.
 fn require_own_packages(root: &Path) -> Result<()> {
     let Some(WorkTree { repository, .. }) = WorkTree::around(root).filter(|it| it.repository != top_of(root)) else {
         return Ok(());
@@ -169,7 +169,7 @@ impl TestRunner for PackageRunner {
     fn script(&self, root: &Path) -> Option<Script> {
         let (mut other_steps, any_call) = (package_steps(root, "test"), pattern(ANY_CALL));
         let place = self.place_among(&other_steps);
-        // Of several calls, the first one's project answers for the rest of the script.
+        // If the script has several runner calls, the project of the first call checks the script's other steps.
         let is_the_first = other_steps.iter().take(place.unwrap_or_default()).all(|step| !any_call.is_match(step));
         place.map(|place| other_steps.remove(place));
         let does_more = is_the_first && other_steps.iter().any(|step| place.is_none() || !any_call.is_match(step));
@@ -183,18 +183,18 @@ impl TestRunner for PackageRunner {
         let place = self.place_among(&steps);
         let step = place.map_or(self.usual.to_owned(), |place| steps[place].clone());
         steps.truncate(place.unwrap_or_default());
-        // In the user's tree the script itself has just run. A copy must build for itself, and needs no linter.
+        // Build steps are needless in the user's tree, where the script has just run. A copy needs them, but no linter.
         let (always, needless) =
             (pattern(r"^(cd|export) "), pattern(&format!(r"lint|prettier|noEmit|\b(standard|xo|biome)\b|{ANY_CALL}")));
         let must_build = run.is_in_a_copy() || run.stated.is_some();
         steps.retain(|step| always.is_match(step) || (must_build && !needless.is_match(step)));
         let (head, rest) = step.split_at(end_of_call(self.call, &step).unwrap_or(step.len()));
         let (head, rest) = (self.without_clashing(head), self.without_clashing(rest));
-        // Vitest takes its mode as a first word, and ours is a flag.
+        // Vitest takes its mode as a first argument. That is removed, since donewatch sets the mode with a flag.
         let rest = pattern(r"^(run|watch|dev)(\s|$)").replace(&rest, "");
         steps.push(format!("{head} \"$@\" {rest}"));
         let mut invocation = Invocation::of(steps.join(" &&\n"), (self.arguments)(run)?);
-        // `CI` keeps them from watching, and from writing a snapshot that is missing.
+        // `CI` keeps the runners from watching files and from writing missing snapshots.
         invocation.env.extend([("CI".into(), "true".into()), ("DONEWATCH_REPORT".into(), run.report())]);
         Ok(invocation)
     }

@@ -1,4 +1,4 @@
-//! pytest, also for suites that are written for unittest. Its report is JUnit XML.
+//! pytest, which also runs suites that are written for unittest. Its report is JUnit XML.
 
 use std::path::Path;
 
@@ -56,7 +56,7 @@ pub fn is_asked_for(candidate: &Candidate) -> bool {
 }
 
 struct Pytest {
-    /// The files of unittest cases that pytest would not look at by their names.
+    /// The files with unittest cases whose names pytest would not collect by default.
     unittest_files: Vec<String>,
 }
 
@@ -92,7 +92,8 @@ impl Pytest {
     }
 }
 
-/// pytest writes `tests/test_a.py::Class::test` as the class name `tests.test_a.Class`.
+/// Splits a class name from the report into a file and a class. pytest reports `tests/test_a.py::Class::test` under the
+/// class name `tests.test_a.Class`.
 fn split_class_name(folder: &Path, dotted: &str) -> Option<(String, String)> {
     let mut ends = dotted.match_indices('.').map(|(at, _)| at).chain([dotted.len()]);
     ends.find_map(|end| {
@@ -137,7 +138,7 @@ impl TestRunner for Pytest {
                 .map(String::from),
         );
         let program = run.program(CALL, "python3 -m pytest");
-        // Once it is blocked, the plugin can be loaded only under another name.
+        // If the project blocks the `junitxml` plugin, it can be loaded only under its module's name.
         if program.contains("no:junitxml") || settings_say(run.folder, "no:junitxml") {
             arguments.extend(["-p", "no:junitxml", "-p", "_pytest.junitxml"].map(String::from));
         }
@@ -147,11 +148,11 @@ impl TestRunner for Pytest {
             let names = shlex::try_join(["test_*.py", "*_test.py"].into_iter().chain(names))?;
             arguments.push(format!("--override-ini=python_files={names}"));
         }
-        // The text of a parameter may not survive the report.
+        // Parameters are left off the names, since the report may have altered their text.
         let asked = run.only.iter().map(|id| format!("./{id}").split('[').next().unwrap_or_default().to_owned());
         arguments.extend(indexmap::IndexSet::<_>::from_iter(asked));
         let mut invocation = Invocation::of(format!("{program} \"$@\""), arguments);
-        // Python takes a file of the same size and second for the one that it has compiled.
+        // Python would reuse stale bytecode for a file with the same size and the same time to the second.
         invocation.env.push(("PYTHONDONTWRITEBYTECODE".into(), "1".into()));
         Ok(invocation)
     }

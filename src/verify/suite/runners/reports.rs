@@ -27,7 +27,7 @@ pub fn of_rspec(run: &TestRun, _printed: &str) -> Result<TestResults> {
     Ok(results)
 }
 
-/// From what `--verbose` prints. A test's own output can stand between its name and its result.
+/// Reads the results from the `--verbose` output. A test's own output can come between its name and its result.
 pub fn of_minitest(_run: &TestRun, printed: &str) -> Result<TestResults> {
     let (ended, mut results) =
         (pattern(r"(?m)^(\d+) (?:runs|tests), \d+ assertions").captures(printed), TestResults::default());

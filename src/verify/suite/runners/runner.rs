@@ -10,29 +10,29 @@ use crate::verify::source::scripts::plain_calls;
 use crate::verify::suite::results::{TestId, TestResults};
 use crate::verify::versions::Version;
 
-/// A runner as the list has it.
+/// The description of a runner in the list of known runners.
 pub struct KnownRunner {
-    /// As a contract's `runner` spells it.
+    /// The name that a contract's `runner` key uses.
     pub name: &'static str,
-    /// What must be on the PATH.
+    /// The program that must be on the PATH.
     pub program: &'static str,
     pub language: Language,
-    /// The names of the files that mark a package's folder. `*.csproj` stands for an ending.
+    /// The names of the files that mark a package's folder. A leading `*`, as in `*.csproj`, matches any prefix.
     pub manifests: &'static [&'static str],
-    /// Its run takes in the packages below its folder, as Maven's does its modules.
+    /// Whether a run includes the packages below its folder, as a Maven run includes its modules.
     pub runs_nested_packages: bool,
-    /// A regular expression for its call in a script, up to where arguments can follow.
+    /// A regular expression for the runner's call in a script, up to where the arguments begin.
     pub call: &'static str,
-    /// Whether a folder that no script says anything of has tests for it.
+    /// Whether a folder has tests for this runner. It is asked when no script there calls a runner.
     pub is_in: fn(&Candidate) -> bool,
-    /// The number tells which of its calls in the project's script is meant.
+    /// Creates the runner for a folder. The number is the index of its call in the project's script.
     pub open: fn(&Path, usize) -> Box<dyn TestRunner>,
 }
 
 /// A folder that may be a project.
 pub struct Candidate<'a> {
     pub folder: &'a Path,
-    /// From that folder. Those of the packages below it are left out.
+    /// The folder's files, relative to it. The files of nested packages are left out.
     pub files: Vec<&'a Path>,
 }
 
@@ -46,24 +46,24 @@ impl Candidate<'_> {
     }
 }
 
-/// One run.
+/// The parameters of one test run.
 pub struct TestRun<'a> {
-    /// Where it runs: the project's root, or that root's place in a copy.
+    /// The folder in which the tests run: the project's root, or the same folder in a copy.
     pub folder: &'a Path,
     pub original: &'a Path,
     /// The exit status, once the run is over.
     pub exit: Option<i32>,
     /// An empty folder, for a report.
     pub out: &'a Path,
-    /// Either tests or suites. With none, all run. A runner may run more than these.
+    /// The tests or the suites to run. If it is empty, all run. A runner may run more than these.
     pub only: &'a [TestId],
-    /// The contract's `run`.
+    /// The command that the contract gives as `run`.
     pub stated: Option<&'a CommandLine>,
-    /// Which of the runner's calls in the project's script is meant.
+    /// The index of the call to use, among the runner's calls in the project's script.
     pub nth_call: usize,
-    /// Of a workspace whose members run together, those that are to run. With none, all do.
+    /// The workspace members to run. If it is empty, all run.
     pub members: &'a [String],
-    /// The projects of its language below it, from its folder. They have runs of their own.
+    /// The nested projects in the same language, relative to `folder`. They have runs of their own.
     pub nested: &'a [PathBuf],
 }
 
@@ -84,7 +84,7 @@ impl TestRun<'_> {
         self.only.iter().filter(|id| !id.is_a_suite()).map(|id| id.name.as_str())
     }
 
-    /// The contract's command, else the call in the project's script, else the usual one, as shell text.
+    /// Returns the command as shell text: the contract's `run`, else the call in the project's script, else `usual`.
     pub fn program(&self, call: &str, usual: &str) -> String {
         self.stated
             .map(ToString::to_string)
@@ -99,26 +99,26 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// The arguments take the place of `"$@"` in the script, so no shell reads them.
+    /// Runs `script` in a shell. The arguments take the place of `"$@"`, so the shell does not interpret them.
     pub fn of(script: String, arguments: Vec<String>) -> Self {
         let words = ["/bin/sh".into(), "-c".into(), script, "sh".into()].into_iter().chain(arguments);
         Self { line: CommandLine::of_words(words.collect()), env: Vec::new() }
     }
 }
 
-/// The text of `code` with the tests or settings of `tests`. None where those are the same, or cannot be told.
+/// Returns the text of `code` with the tests or settings of `tests`, or None if they are the same or cannot be parsed.
 pub type Splice = fn(code: &str, tests: &str) -> Option<String>;
 
-/// What a file is to the tests.
+/// The role that a file plays in the tests.
 pub enum Role {
     Code,
     /// A test, a helper or a golden file.
     Test,
-    /// It can decide which tests run.
+    /// A file that can decide which tests run.
     Settings,
-    /// The function takes the old text and the new, and switches off a hook that has changed.
+    /// A test file that may hold a hook. The function takes the old and new text, and disables a changed hook.
     TestWithHooks(fn(&str, &str) -> Option<String>),
-    /// Code, with tests or settings in it.
+    /// A file of code that also holds tests or settings.
     Mixed {
         splice: Splice,
         is_settings: bool,
@@ -128,9 +128,9 @@ pub enum Role {
 /// A project's own test script.
 pub struct Script {
     pub line: CommandLine,
-    /// What it does besides calling the runner.
+    /// The script's steps other than the call of the runner.
     pub other_steps: Vec<String>,
-    /// One of those is no call of a test runner, so only the script itself can show how it ends.
+    /// Whether one of those steps is not a test runner's call, so that the script itself must run to show its result.
     pub does_more: bool,
 }
 
@@ -143,30 +143,30 @@ pub trait TestRunner {
 
     fn command(&self, run: &TestRun) -> Result<Invocation>;
 
-    /// An error means that the run did not load, or ended early.
+    /// Reads the results of a finished run. An error means that the tests did not load, or that the run ended early.
     fn read(&self, run: &TestRun, printed: &str) -> Result<TestResults>;
 
-    /// What is known of a run that was ended at its time limit. A test that had begun and not ended has failed.
+    /// Reads what it can from a run that was stopped at its time limit. A test that began and did not end has failed.
     fn read_unfinished(&self, run: &TestRun, printed: &str) -> TestResults {
         self.read(run, printed).unwrap_or_default()
     }
 
-    /// Otherwise only the end of its output is kept.
+    /// Whether the results are read from the runner's output. If not, only the end of the output is kept.
     fn prints_its_report(&self) -> bool {
         false
     }
 
-    /// Whether it heeds `TestRun::only`.
+    /// Whether the runner can limit a run to `TestRun::only`.
     fn can_narrow(&self) -> bool {
         true
     }
 
-    /// Whether it can run the suite that a test file is.
+    /// Whether the runner can run a single test file as a suite.
     fn can_run_files(&self) -> bool {
         self.can_narrow()
     }
 
-    /// The suite that a test file is, if it is one.
+    /// Returns the name of the suite that a test file belongs to.
     fn suite_of(&self, path: &Path) -> String {
         path.display().to_string()
     }
@@ -176,7 +176,8 @@ pub trait TestRunner {
         None
     }
 
-    /// Tells whether a test that is gone, even with the start's test files, may live on under another name.
+    /// Returns a function that tells whether a test may have moved to another name.
+    /// It is asked about tests that are missing even with the start's test files.
     fn moves(&self, _start: &Version, _kept: &Path) -> Result<HasMoved> {
         Ok(Box::new(|_| true))
     }

@@ -59,7 +59,7 @@ impl TestRunner for Unittest {
         usual_role(path)
     }
 
-    /// A test's name depends on where the search for it began.
+    /// Plain unittest cannot run single tests, since a test's name depends on the folder where discovery began.
     fn can_narrow(&self) -> bool {
         self.is_django
     }
@@ -69,7 +69,7 @@ impl TestRunner for Unittest {
     }
 
     fn command(&self, run: &TestRun) -> Result<Invocation> {
-        // The search enters only packages.
+        // Discovery enters only packages, so it must start inside a test folder that has no `__init__.py`.
         let plain_folder = ["tests", "test"]
             .into_iter()
             .find(|name| run.folder.join(name).is_dir() && !run.folder.join(name).join("__init__.py").exists());
