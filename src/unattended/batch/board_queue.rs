@@ -1,4 +1,4 @@
-//! A board as the queue of a batch. Its text is another party's, so only what the user has approved is run.
+//! Takes a batch's tasks from a board. Others write the board's text, so only what the user has approved is run.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
@@ -30,16 +30,16 @@ struct Worker<'a> {
     actor: &'a str,
     /// The tasks that this start has taken, by name.
     taken: Mutex<BTreeSet<String>>,
-    /// The sessions that it has resumed where they were, by the names of their tasks.
+    /// The sessions that this start has resumed in their own folders, each with the name of its task.
     resumed: Mutex<Vec<(String, SessionId)>>,
-    /// The tasks that it cannot take, each with the cause.
+    /// The tasks that this start cannot take, each with the cause.
     passed_over: Mutex<BTreeMap<String, String>>,
     repository: Vec<String>,
 }
 
 enum Job {
     New(Box<PlannedTask>),
-    /// The failed session that the task was made for.
+    /// Resume the failed session that the board's task was made for.
     Resume(SessionId),
 }
 
@@ -47,12 +47,12 @@ pub fn open_board(name: &str) -> Result<Board> {
     Ok(Board::open(&find_home(&Variables::of_this_process())?, name)?)
 }
 
-/// As in `t-2d131eec`.
+/// Returns the task's name in the batch, which is the start of its id, such as `t-2d131eec`.
 fn name_of(task: &Task) -> String {
     format!("{:.10}", task.id.as_str())
 }
 
-/// Until no task is left for it.
+/// Works on the board's tasks until none is left that this batch can take.
 pub fn work_off_board(batch: &Batch, board: &Board, actor: &str) -> Result<BatchSummary> {
     let worker = Worker::new(batch, board, actor);
     batch.record_tasks(|names| names.retain(|name| batch.record_of(name).is_ok_and(|it| it.worktree.is_some())))?;
@@ -86,14 +86,14 @@ impl<'a> Worker<'a> {
         Self { batch, board, actor, taken, resumed, passed_over, repository: batch.plan.tree.repository_names() }
     }
 
-    /// Or why there is none for this worker.
+    /// Returns the job that a task asks for. An error says why this worker cannot take the task.
     fn job(&self, task: &Task) -> Result<Job> {
         ensure!(task.is_for(&self.repository), "the task belongs to another repository");
         if let Some(origin) = task.origin() {
             return self.session_to_resume(&origin).map(Job::Resume);
         }
         let tell = |error: &anyhow::Error| {
-            // The error's further lines may quote a contract.
+            // Only the error's first line is reported, since the others may quote a contract.
             let cause = format!("{} cannot run it: {}", self.actor, first_line(&format!("{error:#}")));
             let _ = self.report(task, task.owner.as_deref(), &cause);
         };
@@ -127,7 +127,7 @@ impl<'a> Worker<'a> {
         Ok(id)
     }
 
-    /// Its work stays in its own folder, and is not committed.
+    /// Resumes the task's session. The work stays in the session's own folder, and is not committed.
     fn resume(&self, task: &Task, id: SessionId) -> Result<()> {
         let (batch, name) = (self.batch, name_of(task));
         let (its_client, progress) =
@@ -172,7 +172,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// None for a subject that names no task.
+    /// Plans a task from its subject. Returns None if the subject names no contract and no command.
     fn plan(&self, task: &Task) -> Option<Result<PlannedTask>> {
         let (tree, store) = (&self.batch.plan.tree, &self.batch.reader.store);
         let (named, folders) = (TaskRef::all_in(&task.subject), ContractFolders::of(tree));
@@ -198,7 +198,7 @@ impl<'a> Worker<'a> {
         }))
     }
 
-    /// One of this actor's earlier claims, else a pending task that can run here.
+    /// Takes the next task: one that this actor claimed earlier, or else a pending task that can run here.
     fn take(&self) -> Result<Option<(Task, Lock)>> {
         let mut taken = self.taken.lock().expect("a panic ends the program");
         if self.batch.cutoff.reached().is_some() {
@@ -232,7 +232,7 @@ impl<'a> Worker<'a> {
         Ok(None)
     }
 
-    /// One that cannot is left for a worker elsewhere.
+    /// Returns whether the task can run here. If not, it notes the cause, and leaves the task for a worker elsewhere.
     fn can_run(&self, task: &Task) -> bool {
         let (job, mut passed_over) = (self.job(task), self.passed_over.lock().expect("a panic ends the program"));
         match &job {
@@ -263,7 +263,7 @@ impl<'a> Worker<'a> {
                 self.actor,
                 Some(&format!("{state}: branch {branch}, commit {commit}")),
             )?),
-            // The next start resumes it.
+            // The task stays claimed, so that the next start resumes it.
             None if self.batch.cutoff.is_interrupted() => {}
             None => {
                 let note = format!("{state}: the work is on {}'s machine, in the worktree of {branch}", self.actor);
@@ -273,7 +273,7 @@ impl<'a> Worker<'a> {
         Ok(summary)
     }
 
-    /// The same words give no second note or ask.
+    /// Adds a note to the task, and asks its owner or creator what to do. Repeating the same text adds nothing.
     fn report(&self, task: &Task, owner: Option<&str>, text: &str) -> Result<()> {
         if !task.notes.iter().any(|note| note == text) {
             self.board.add_note(&task.id, text)?;

@@ -1,4 +1,4 @@
-//! After the night: merges the complete branches into one that works.
+//! Merges the branches of a batch's complete tasks into one branch that works.
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -18,7 +18,7 @@ pub struct Combination {
     pub commit: String,
     pub merged: Vec<String>,
     pub left_out: Vec<LeftOut>,
-    /// These have no branch to merge.
+    /// The tasks that are not complete, and so have no branch to merge.
     pub incomplete: Vec<String>,
 }
 
@@ -28,13 +28,13 @@ pub struct LeftOut {
     pub why: String,
 }
 
-/// A complete task.
+/// The branch of a complete task.
 #[derive(Clone, Copy)]
 struct Branch<'a> {
     task: &'a PlannedTask,
     tip: &'a str,
     delivery: &'a Delivered,
-    /// Its verdict, if a person has overruled that.
+    /// The task's verdict, if a person has overruled it by accepting the work.
     accepted: Option<&'a Verdict>,
 }
 
@@ -126,7 +126,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// What passed on any branch must pass on all together.
+    /// Says what is broken in the merged branches, if anything. What passed on any branch must pass on all together.
     fn fault_of(&self, merged: &[Branch]) -> Result<Option<String>> {
         let worktree = &self.trial.worktree;
         if let Err(error) = worktree.set_up() {

@@ -12,7 +12,7 @@ use crate::platform::{Git, TemporaryFolder, os_text, set_mode, top_of};
 use crate::verify::check::KnownSecrets;
 use crate::verify::task::DiffSize;
 
-/// Git's last words when it cannot sign.
+/// The end of git's message when it cannot sign a commit.
 const UNSIGNED: &str = "failed to write commit object";
 
 fn listing(paths: &BTreeSet<PathBuf>, lead: &[u8]) -> Vec<u8> {
@@ -20,7 +20,7 @@ fn listing(paths: &BTreeSet<PathBuf>, lead: &[u8]) -> Vec<u8> {
 }
 
 impl Worktree<'_> {
-    /// Those of the files that git does not ignore and that were not copied, by their paths from the top.
+    /// Returns the `files` that git does not ignore and that were not copied from the checkout, as paths from the top.
     pub fn committable(&self, files: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
         let all = files.iter().map(|it| it.strip_prefix(&self.top).map(Path::to_owned));
         let mut paths: BTreeSet<_> = all.collect::<Result<_, _>>()?;
@@ -32,7 +32,7 @@ impl Worktree<'_> {
         if let Some(path) = paths.iter().find(is_nested) {
             bail!("{} is in a submodule: commit it there and here by hand", path.display());
         }
-        // With `./` in front, no name is read as a pathspec's magic.
+        // With `./` in front, git reads no name as pathspec magic.
         let (_, ignored) = git(&self.top, &["check-ignore", "-z", "--stdin"].map(OsStr::new), listing(&paths, b"./"))?;
         ignored
             .split(|byte| *byte == 0)
@@ -41,9 +41,10 @@ impl Worktree<'_> {
         Ok(paths)
     }
 
-    /// For when the client has gone. Until then, each look makes git read the files that are as new as the index.
+    /// Refreshes the index. Call it once the client has gone.
+    /// Until the refresh, each comparison makes git read the files that are as new as the index.
     pub fn refresh_index(&self) -> Result<()> {
-        // Only a git that was killed can have left it: the task is locked, and its client is gone.
+        // Only a git that was killed can have left `index.lock`, since the task is locked and its client is gone.
         if_present(fs_err::remove_file(
             self.top.join(self.run(&["rev-parse", "--git-path", "index.lock"], Vec::new())?),
         ))?;
@@ -51,7 +52,8 @@ impl Worktree<'_> {
         git(&self.top, &["update-index", "-q", "--unmerged", "--refresh"].map(OsStr::new), Vec::new()).map(drop)
     }
 
-    /// Git would else leave the edit of a flagged file out of the commit. What a sparse checkout left off the disk keeps its flag.
+    /// Clears the assume-unchanged and skip-worktree flags, which would keep a file's edit out of the commit.
+    /// A file that a sparse checkout left off the disk keeps its flag.
     fn clear_index_flags(&self) -> Result<()> {
         let (_, listed) = git(&self.top, &["ls-files", "-v", "-z"].map(OsStr::new), Vec::new())?;
         let entries = listed
@@ -65,7 +67,7 @@ impl Worktree<'_> {
         flags.try_for_each(|flag| self.run(&["update-index", flag, "-z", "--stdin"], listing(&flagged, b"")).map(drop))
     }
 
-    /// The links in the index that are new since `start`, and lead into this worktree by its whole path.
+    /// Lists the symbolic links in the index that are new since `start`, and point into this worktree by absolute path.
     pub fn links_to_itself(&self, start: &str) -> Result<Vec<PathBuf>> {
         let changed = paths_from(&self.top, &["diff-index", "--cached", "-z", "--name-only", start])?;
         Ok(changed
@@ -74,7 +76,8 @@ impl Worktree<'_> {
             .collect())
     }
 
-    /// Shows the pre-commit hook all that has changed since `start`, as one commit would. Gives its words if it refuses.
+    /// Runs the pre-commit hook on all the changes since `start`, as if they were one commit.
+    /// Returns the hook's output if it refuses.
     pub fn refusal_of_the_whole(&self, start: &str) -> Result<Option<String>> {
         let head = self.head()?;
         self.run(&["reset", "--quiet", "--soft", start], Vec::new())?;
@@ -83,7 +86,8 @@ impl Worktree<'_> {
         Ok(refusal)
     }
 
-    /// Puts the worktree on the task's branch. The agent may have gone to another, or made commits of its own since `start`.
+    /// Puts the worktree on the task's branch.
+    /// The agent may have switched to another branch, or made commits of its own since `start`.
     pub fn return_to_branch(&self, branch: &str, start: &str) -> Result<()> {
         let (name, head) = (format!("refs/heads/{branch}"), self.head()?);
         let added = paths_from(
@@ -100,9 +104,10 @@ impl Worktree<'_> {
         self.run(&["symbolic-ref", "HEAD", &name], Vec::new()).map(drop)
     }
 
-    /// Makes the index hold HEAD and those of the files that are committable, less `left_out`. Returns whether it differs from HEAD.
+    /// Makes the index hold HEAD plus the committable `files`, without `left_out`.
+    /// Returns whether the index then differs from HEAD.
     pub fn stage(&self, files: &[PathBuf], left_out: &BTreeSet<PathBuf>) -> Result<bool> {
-        // Asked while the index is still the agent's, who may have added an ignored file, or untracked one.
+        // These are read before the index is reset, since the agent may have added an ignored file, or untracked one.
         let paths = &self.committable(files)? - left_out;
         let untracked =
             paths_from(&self.top, &["diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", "HEAD"])?;
@@ -115,7 +120,7 @@ impl Worktree<'_> {
         Ok(self.run(&["write-tree"], Vec::new())? != self.run(&["rev-parse", "HEAD^{tree}"], Vec::new())?)
     }
 
-    /// The files that gain a secret of a copied file, in the index or in a commit since `start`.
+    /// Lists the files to which a secret from a copied file was added, in the index or in a commit since `start`.
     pub fn files_with_copied_secrets(&self, start: &str) -> Result<BTreeSet<String>> {
         let (source, mut files) = (top_of(&self.plan.tree.root), BTreeSet::new());
         let secrets = KnownSecrets::in_files(self.plan.copied.iter().map(|path| source.join(path)));
@@ -138,7 +143,7 @@ impl Worktree<'_> {
         Ok(files)
     }
 
-    /// Commits the index. Gives the words of a hook that refuses it.
+    /// Commits the index. If a hook refuses the commit, returns the hook's output.
     pub fn commit(&self, message: &str) -> Result<Option<String>> {
         let commit = self.git_as_the_user(&["commit", "--quiet", "--cleanup=whitespace", "--file=-"])?;
         let refusal = self.failure_of(commit, message)?;
@@ -149,7 +154,7 @@ impl Worktree<'_> {
         Ok(refusal)
     }
 
-    /// Why a commit at night could not be signed, where the user signs commits.
+    /// Tries to sign a commit unattended, if the user signs commits. Returns git's output if that fails.
     pub fn obstacle_to_signing(&self) -> Result<Option<String>> {
         if Git::at(&self.top).answer(&["config", "--type=bool", "commit.gpgSign"])?.as_deref() != Some("true") {
             return Ok(None);
@@ -158,7 +163,7 @@ impl Worktree<'_> {
         trial.env("SSH_ASKPASS_REQUIRE", "never");
         let format = Git::at(&self.top).answer(&["config", "gpg.format"])?;
         if format.is_none_or(|format| format == "openpgp") {
-            // GnuPG would else ask in a window of its own.
+            // Without this wrapper, GnuPG would ask for the passphrase in a window of its own.
             let (folder, program) = (TemporaryFolder::new()?, Git::at(&self.top).answer(&["config", "gpg.program"])?);
             let (wrapper, program) = (folder.path.join("gpg"), program.unwrap_or("gpg".into()));
             fs_err::write(

@@ -70,7 +70,7 @@ impl Candidate<'_> {
             );
             return Ok(refusal("the links", "the branch works in any folder", found, None));
         }
-        // The agent may have passed --no-verify.
+        // The agent's own commits may have skipped the hooks with --no-verify.
         let needs_the_hook = worktree.head()? != *start && worktree.plan.has_hooks()?;
         let mut differs_from_its_files = false;
         if has_changes {
@@ -93,7 +93,7 @@ impl Candidate<'_> {
         self.try_in_a_fresh_worktree(view, &extras, needs_the_hook)
     }
 
-    /// Those that are as the set-up left them, and that the agent has committed or staged.
+    /// Lists the files that the set-up made, that are unchanged since, and that the agent has committed or staged.
     fn made_by_the_set_up(&self) -> Result<BTreeSet<PathBuf>> {
         let top = &self.worktree.top;
         let mut added =
@@ -138,7 +138,7 @@ impl Candidate<'_> {
         })
     }
 
-    /// For once its branch is right.
+    /// Describes the delivered work. Call it once `deliver` has returned `Handover::Done`.
     pub fn describe(&self, view: &SessionView) -> Result<Delivered> {
         let (worktree, commit) = (self.worktree, self.worktree.head()?);
         let proofs =
@@ -156,7 +156,7 @@ impl Candidate<'_> {
     }
 }
 
-/// The files of the user's checkout that changed while one of the session's calls ran.
+/// Lists the files of the user's checkout that changed while one of the session's calls ran.
 pub fn writes_into_the_checkout(plan: &Plan, store: &Store, id: SessionId) -> Result<Vec<StoredPath>> {
     let (top, dirty) = (top_of(&plan.tree.root), ["ls-files", "-z", "--modified", "--others", "--exclude-standard"]);
     let files = paths_from(top, &dirty)?

@@ -1,4 +1,4 @@
-//! What a task's worktree holds that its branch does not.
+//! Finds the files that a task's worktree holds and its branch does not.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -32,14 +32,15 @@ fn loose_files(top: &Path, tracked: &BTreeSet<StoredPath>) -> Result<BTreeMap<St
     Ok(loose)
 }
 
-/// From the agent's last stop to the verdict. What was made then, such as a coverage report, the checks can make again.
+/// Returns the period from the agent's last stop to the verdict.
+/// The checks can make again any file that was made then, such as a coverage report.
 fn time_of_last_checks(store: &Store, id: SessionId) -> Result<Range<Millis>> {
     let (mut stopped, mut checking) = (Millis::MAX, 0..0);
     JournalReader::new(id).refresh_with(store, |line, _| match line {
         Line::Record(Record { at, body: Body::Event(envelope), .. }) if envelope.event == Event::Stop => {
             stopped = at.wall
         }
-        // Before a later verdict on the same stop, a person may have been at work.
+        // Only the first verdict after a stop counts, since a person may have been at work before a later one.
         Line::Record(Record { at, body: Body::Verdict(_), .. }) if checking.start != stopped => {
             checking = stopped..at.wall
         }
@@ -48,13 +49,13 @@ fn time_of_last_checks(store: &Store, id: SessionId) -> Result<Range<Millis>> {
     Ok(checking)
 }
 
-/// By their paths from the top of the worktree.
+/// The files of a worktree that git does not track, as paths from the top of the worktree.
 pub struct Extras {
-    /// Those that the contract names.
+    /// The files that the contract names as outputs.
     pub outputs: BTreeSet<PathBuf>,
-    /// Those that neither the set-up nor the checks have made.
+    /// The other files, except those that the set-up or the checks made.
     pub others: BTreeSet<PathBuf>,
-    /// The set-up generated a file, which it might generate otherwise from the changed sources.
+    /// Whether the set-up generated a file, which might come out differently from the changed sources.
     pub has_generated_files: bool,
 }
 
@@ -71,7 +72,7 @@ impl Extras {
                 || (born.is_some_and(|born| checking.contains(&born)) && checking.contains(&last_change(file)))
         };
         let tracked = tracked_files_with_submodules(&Git::at(top))?;
-        // An output is the task's result wherever it lies, also among the products of a build.
+        // An output is the task's result wherever it is, even among the products of a build.
         let mut outputs = BTreeSet::new();
         for written in task.contract()?.watched_files().outputs {
             let found = find(&task.root, &written)?;
@@ -91,7 +92,7 @@ impl Extras {
         Ok(Self { outputs, has_generated_files, others: loose.into_keys().map(|path| path.0).collect() })
     }
 
-    /// The files that would be lost with the worktree.
+    /// Lists the files that would be lost if the worktree were removed.
     pub fn only_copies(worktree: &Worktree, id: SessionId, record: &TaskRecord) -> Result<BTreeSet<PathBuf>> {
         let is_as_in_the_checkout = |path: &PathBuf| {
             let [ours, users] =
@@ -104,7 +105,8 @@ impl Extras {
     }
 }
 
-/// For a worktree that has just been set up. A link to installed packages is among them, since git may not ignore it.
+/// Lists the untracked files of a worktree that has just been set up, with their stamps.
+/// A link to installed packages is included, since git might not ignore it.
 pub fn made_by_the_set_up(top: &Path) -> Result<BTreeMap<StoredPath, FileStamp>> {
     let unignored = paths_from(top, &["ls-files", "-z", "--others", "--exclude-standard"])?;
     let stamped = unignored.into_iter().filter_map(|path| Some((FileStamp::at(&top.join(&path))?, path)));

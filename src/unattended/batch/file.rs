@@ -19,13 +19,13 @@ pub struct BatchFile {
     pub setup: Option<CommandLine>,
     pub agent: Option<Agent>,
     pub agent_command: Option<AgentCommand>,
-    /// For the tasks of the batch's own client.
+    /// Arguments for the client, in the tasks that use the batch's own client.
     pub client_args: Vec<String>,
-    /// These three are for the batch as a whole.
+    /// This limit and the next two apply to the batch as a whole.
     pub deadline: Option<TimeSpan>,
     pub budget_usd: Option<Budget>,
     pub budget_tokens: Option<u64>,
-    /// These three are for each task that has none of its own.
+    /// This setting and the next two apply to each task that does not set its own.
     pub retries: Option<u32>,
     pub backoff: Option<TimeSpan>,
     pub nudges: Option<u32>,
@@ -48,7 +48,7 @@ pub struct TaskKeys {
     pub needs_change: Option<bool>,
     pub agent: Option<Agent>,
     pub agent_command: Option<AgentCommand>,
-    /// They follow those of the batch.
+    /// Arguments for the client, which follow the batch's `client_args`.
     pub client_args: Vec<String>,
     pub deadline: Option<TimeSpan>,
     pub budget_usd: Option<Budget>,

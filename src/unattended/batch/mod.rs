@@ -1,4 +1,5 @@
-//! Many runs from one file or a board: each in a worktree of its own, and committed to its branch once it is complete.
+//! Runs many tasks from one file or a board.
+//! Each has its own worktree, and is committed to its branch once it is complete.
 
 mod board_queue;
 mod clean;

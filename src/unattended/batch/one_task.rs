@@ -18,7 +18,7 @@ pub struct TaskOfABatch {
 }
 
 impl TaskOfABatch {
-    /// None for a session that no batch has started.
+    /// Finds the task that a session belongs to. Returns None if no batch started the session.
     pub fn of(store: &Store, id: SessionId) -> Result<Option<Self>> {
         let found = BatchFolder::all(store).find_map(|(folder, batch)| {
             let name =
@@ -31,12 +31,12 @@ impl TaskOfABatch {
         found.map(read).transpose()
     }
 
-    /// As the batch's file says, with what the command line adds.
+    /// Returns the task's client as the batch's file sets it, with what the command line adds.
     pub fn client(&self, given: &GivenClient) -> Result<(&'static dyn Client, ClientCommand)> {
         self.plan.client_for(self.plan.task(&self.name).ok(), given)
     }
 
-    /// For a session that is complete. It launches no client.
+    /// Commits the work of a session that is complete. It launches no client.
     pub fn commit(&self, reader: &SessionReader, progress: &dyn BatchProgress) -> Result<TaskSummary> {
         let (mut batch, name) = (Batch::begin(&self.plan, reader, GivenClient::default(), progress)?, &self.name);
         batch.launches = false;

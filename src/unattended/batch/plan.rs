@@ -1,4 +1,4 @@
-//! A batch's file, checked whole before anything is spent.
+//! Reads a batch's file, and checks all of it before any client is launched.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -29,7 +29,7 @@ const MAX_SUBJECT: usize = 71;
 /// The branch that `--combine` makes.
 pub const COMBINED: &str = "combined";
 
-/// What the command line says.
+/// What the command line says about the client.
 #[derive(Default)]
 pub struct GivenClient {
     pub agent: Option<&'static dyn Client>,
@@ -45,7 +45,7 @@ pub struct Plan {
     pub keys: BatchFile,
     /// The folder that the worktrees are made in.
     pub worktrees: PathBuf,
-    /// In the file's order, but each after those that it comes after.
+    /// The tasks in the file's order, except that each follows the tasks in its `after` list.
     pub tasks: Vec<PlannedTask>,
     /// The files that each worktree gets from the checkout, by their paths from the top.
     pub copied: BTreeSet<PathBuf>,
@@ -55,7 +55,7 @@ pub struct Plan {
 pub struct PlannedTask {
     pub keys: TaskKeys,
     pub prompt: String,
-    /// As the user's checkout has it, so that no agent's edit of it counts.
+    /// The contract as the user's checkout has it, so that no agent's edit of it counts.
     pub contract: FrozenContract,
     pub arguments: Arguments,
 }
@@ -79,7 +79,7 @@ impl PlannedTask {
 }
 
 impl Plan {
-    /// The batch of a board is named after it, and its file holds only settings.
+    /// Reads and checks the batch's file. A board's batch is named after the board, and its file holds only settings.
     pub fn read(origin: BatchOrigin, store: &Store) -> Result<Self> {
         let tree = WorkTree::around(&origin.root).with_context(|| format!("{} is gone", origin.root.display()))?;
         let (path, board) = (origin.file.as_deref(), origin.board.as_ref().map(|(board, _)| board.as_str()));
@@ -151,7 +151,8 @@ impl Plan {
         format!("{}/{task}", self.name)
     }
 
-    /// With no task, the batch's own client. The program and the arguments of the batch are only for that one.
+    /// Returns the client and command for `task`, or the batch's own if `task` is None.
+    /// The batch's program and arguments apply only to tasks that use the batch's own client.
     pub fn client_for(
         &self,
         task: Option<&PlannedTask>,
@@ -224,7 +225,8 @@ impl Plan {
     }
 }
 
-/// Stricter than git, so that the name also makes a folder and needs no quotes.
+/// Returns whether `name` can name a branch.
+/// The rule is stricter than git's, so that the name also works as a folder and needs no quotes.
 fn makes_a_branch(name: &str) -> bool {
     let is_a_part = |part: &str| {
         part.starts_with(|it: char| it.is_alphanumeric() || it == '_')
@@ -302,7 +304,8 @@ fn in_order(mut left: Vec<PlannedTask>) -> Result<Vec<PlannedTask>> {
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
 
-/// What `copy` and `.worktreeinclude` name, by its paths from the top. A file that the checkout tracks comes by git.
+/// Lists the files that `copy` and `.worktreeinclude` name, as paths from the top.
+/// Tracked files are left out, since git checks them out.
 fn copied_files(tree: &WorkTree, copy: &[Spanned<String>]) -> Result<BTreeSet<PathBuf>> {
     let (source, mut paths) = (top_of(&tree.root), BTreeSet::new());
     for written in copy.iter().map(Spanned::get_ref) {
@@ -328,7 +331,8 @@ fn copied_files(tree: &WorkTree, copy: &[Spanned<String>]) -> Result<BTreeSet<Pa
     Ok(paths)
 }
 
-/// The first line of a prompt, less the task that it names, and cut at a word to the length that git's tools show.
+/// Makes a commit subject from the first line of a prompt.
+/// It removes any `done:` reference, and cuts the line at a word to the length that git's tools show.
 fn subject_of(prompt: &str) -> Option<String> {
     let task = pattern(r#"(?i)(^|\s)done:("[^"]*"|\S+(\s+[\w-]+=\S*)*)"#);
     let lines = prompt.lines().map(|line| plain(task.replace_all(line, "").trim().trim_start_matches(['#', ' '])));

@@ -1,4 +1,4 @@
-//! Tells whether what a task has made still answers the batch's file, and keeps what no longer does.
+//! Tells whether a task's work still matches the batch's file, and sets aside work that does not.
 
 use anyhow::Result;
 use serde_json::json;
@@ -10,10 +10,10 @@ use crate::verify::task::TaskRecord;
 
 /// A commit that a task starts from.
 pub struct StartingPoint {
-    /// Its branch, or "HEAD".
+    /// The branch that the commit comes from, or "HEAD".
     pub name: String,
     pub commit: String,
-    /// Of a task that it comes after, the commit that was verified.
+    /// The commit that was verified, if this point comes from a task in the `after` list.
     pub verified: Option<String>,
 }
 
@@ -23,14 +23,15 @@ impl StartingPoint {
     }
 }
 
-/// Keyed hashes of its prompt, and of its checks.
+/// Returns keyed hashes of the task's prompt and of its checks.
 pub fn hashes_of(store: &Store, task: &PlannedTask) -> Result<(String, Option<String>)> {
     let (key, checks) =
         (key_or_create(store)?, json!([task.contract.meaning(), task.arguments, task.keys.needs_change]));
     Ok((const_hex::encode(key.digest(&task.prompt)), Some(const_hex::encode(key.digest(&checks.to_string())))))
 }
 
-/// Unfinished work goes on under a new prompt or new checks.
+/// Returns why the task must run again from the start, if it must.
+/// A new prompt or new checks restart only delivered work: unfinished work goes on under them.
 pub fn what_has_changed(
     plan: &Plan,
     store: &Store,

@@ -1,4 +1,4 @@
-//! Runs the tasks of a file, several at once, each when those that it comes after are complete.
+//! Runs the tasks of a file, several at once. Each starts when the tasks in its `after` list are complete.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -16,14 +16,14 @@ use crate::view::BatchSummary;
 
 const POLL: Duration = Duration::from_millis(20);
 
-/// With `only`, the other tasks are left alone.
+/// Runs the batch's tasks. If `only` names some tasks, the others are left alone.
 pub fn run_tasks(batch: &Batch, only: &[String]) -> Result<BatchSummary> {
     let plan = batch.plan;
     only.iter().try_for_each(|name| plan.task(name).map(drop))?;
     let wanted: Vec<_> = plan.tasks.iter().filter(|task| only.is_empty() || only.contains(&task.keys.name)).collect();
     wanted.iter().try_for_each(|task| check_against_the_past(batch, task))?;
     let base = batch.record_tasks(|names| *names = plan.tasks.iter().map(|task| task.name().into()).collect())?;
-    // A task leaves the map when it is over, and is true in it while it runs.
+    // This maps each task that is not over to whether it is running.
     let open = Mutex::new(BTreeMap::from_iter(wanted.iter().map(|task| (task.name(), false))));
     let open = || open.lock().expect("a panic ends the program");
     let work = || -> Result<()> {
@@ -33,7 +33,7 @@ pub fn run_tasks(batch: &Batch, only: &[String]) -> Result<BatchSummary> {
                 states.get(task.name()) == Some(&false)
                     && task.keys.after.iter().all(|it| !states.contains_key(it.as_str()))
             });
-            // Another start of the batch may have it.
+            // Another start of the batch may hold the task's lock.
             let taken = free.find_map(|task| Some(batch.try_lock(task.name()).transpose()?.map(|lock| (task, lock))));
             let Some((task, _lock)) = taken.transpose()? else {
                 if batch.cutoff.reached().is_some() && !states.values().any(|is_running| *is_running) {
@@ -66,7 +66,7 @@ impl Batch<'_> {
     }
 }
 
-/// What another start has tried since this one began is not tried again.
+/// Runs the task, unless another start of the batch has tried it since this start began.
 fn run_task_once(batch: &Batch, task: &PlannedTask, base: &str) -> Result<()> {
     let record = batch.folder.task(task.name())?;
     let was_passed_over =
@@ -79,7 +79,7 @@ fn run_task_once(batch: &Batch, task: &PlannedTask, base: &str) -> Result<()> {
 
 fn check_against_the_past(batch: &Batch, task: &PlannedTask) -> Result<()> {
     let name = task.name();
-    // Looked at first: another start notes a task before it makes anything.
+    // This is looked at before the record, since another start records a task before it makes its branch or folder.
     let in_the_way = batch.in_the_way(name)?;
     let record = batch.record_of(name)?;
     if let Some(cause) = in_the_way.filter(|_| record.worktree.is_none()) {
@@ -88,7 +88,7 @@ fn check_against_the_past(batch: &Batch, task: &PlannedTask) -> Result<()> {
     Ok(())
 }
 
-/// Those of the tasks that it comes after, and today's code.
+/// Returns the commits that a task starts from: those of the tasks in its `after` list, and then `base`.
 fn starting_points(batch: &Batch, task: &PlannedTask, base: &str) -> Result<Result<Vec<StartingPoint>, Obstacle>> {
     let (plan, mut points) = (batch.plan, Vec::new());
     for name in &task.keys.after {
@@ -98,7 +98,7 @@ fn starting_points(batch: &Batch, task: &PlannedTask, base: &str) -> Result<Resu
         };
         let (commit, verified) = match (record.delivery(), &record.worktree) {
             (Some(done), _) => (plan.tip(name)?.unwrap_or(done.commit.clone()), done.commit.clone()),
-            // With --only, another machine may have run it and pushed its branch.
+            // With --only, another machine may have run the earlier task and pushed its branch.
             (None, None) if record.ended_at.is_none() => {
                 let Some(tip) = plan.tip(name)?.or(plan.git().commit(&format!("refs/remotes/origin/{branch}"))?) else {
                     return skipped("");

@@ -10,7 +10,7 @@ use super::worktree::{Worktree, git};
 use crate::platform::files::if_present;
 use crate::platform::{Git, mode, symlink, top_of};
 
-/// Those that the user's checkout has, cloned from there, so that no network is needed.
+/// Adds the submodules that the user's checkout has. They are cloned from there, so that no network is needed.
 fn add_submodules(source: &Path, top: &Path) -> Result<()> {
     if !top.join(".gitmodules").exists() {
         return Ok(());
@@ -47,7 +47,8 @@ fn add_submodules(source: &Path, top: &Path) -> Result<()> {
 }
 
 impl Worktree<'_> {
-    /// The submodules, the copied files, git's `post-checkout` hook, and then `setup`. Returns whether any of the last three was there.
+    /// Adds the submodules and the copied files, and then runs git's `post-checkout` hook and `setup`.
+    /// Returns whether there was any copied file, hook or `setup`.
     pub fn set_up(&self) -> Result<bool> {
         let (plan, root) = (self.plan, self.root());
         let source = top_of(&plan.tree.root);
@@ -56,7 +57,7 @@ impl Worktree<'_> {
             let (original, copy) = (source.join(path), self.top.join(path));
             fs_err::create_dir_all(copy.with_file_name(""))?;
             if_present(fs_err::remove_file(&copy))?;
-            // A link that is named itself often points outside the checkout, and is followed.
+            // A link that `copy` names directly is followed, since it often points outside the checkout.
             let is_named = plan.keys.copy.iter().any(|entry| plan.tree.root.join(entry.get_ref()) == original);
             match original.read_link().ok().filter(|_| !is_named) {
                 Some(target) => symlink(&target, &copy)?,

@@ -27,7 +27,7 @@ use crate::verify::contract::Budget;
 use crate::verify::task::{BatchFolder, BatchRecord, Obstacle, TaskFolder, TaskRecord, TaskStage, TaskState};
 use crate::view::{BatchSummary, TaskSummary};
 
-/// The client of a start that was killed takes a moment to go.
+/// How long to wait for a session's earlier client to exit. The client of a start that was killed takes a moment to go.
 const LAST_CLIENT: Duration = Duration::from_secs(10);
 
 pub trait BatchProgress: Sync {
@@ -43,10 +43,10 @@ pub struct Batch<'a> {
     pub(super) began: Millis,
     pub(super) client: GivenClient,
     pub(super) progress: &'a dyn BatchProgress,
-    /// Why no task can get on, in words that an alert may hold.
+    /// Why no task can continue, in words that are safe to put in an alert.
     pub stopped_by: OnceLock<String>,
     pub has_worked: AtomicBool,
-    /// False where it may only commit what is complete.
+    /// Whether this start may launch clients. If not, it only commits work that is complete.
     pub launches: bool,
     _running: Lock,
 }
@@ -87,7 +87,7 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// Returns the commit that new tasks start from.
+    /// Applies `change` to the stored list of tasks, and returns the commit that new tasks start from.
     pub(super) fn record_tasks(&self, change: impl FnOnce(&mut Vec<String>)) -> Result<String> {
         let _lock = self.reader.store.locks().lock_any(&[self.folder.lock_name("/record")], &|| false)?;
         let (base, mut tasks) = (
@@ -112,7 +112,7 @@ impl<'a> Batch<'a> {
         Ok(BatchSummary::read(self.reader, &self.folder, &BatchRecord { tasks: names, ..batch })?)
     }
 
-    /// A task whose branch and worktree the user has removed starts afresh.
+    /// Reads a task's record. If the user has removed the task's branch and worktree, the task starts afresh.
     pub(super) fn record_of(&self, name: &str) -> Result<TaskRecord> {
         let record = self.folder.task(name)?;
         let is_gone = record.worktree.as_ref().is_some_and(|it| !it.exists()) && self.plan.tip(name)?.is_none();
@@ -123,7 +123,7 @@ impl<'a> Batch<'a> {
         Ok(self.reader.store.locks().try_lock(&self.folder.lock_name(name))?)
     }
 
-    /// By the clients' own results, over all starts.
+    /// Returns whether the batch's budget is spent, going by the clients' own results over all starts.
     pub(super) fn is_budget_spent(&self) -> bool {
         let BatchFile { budget_usd, budget_tokens, .. } = self.plan.keys;
         let spent = || self.summary(self.folder.batch()?.tasks).ok();
@@ -136,7 +136,7 @@ impl<'a> Batch<'a> {
         self.cutoff.call_off();
     }
 
-    /// The caller holds the task's lock. `from` are the commits to start from, or why there are none.
+    /// Runs one task, whose lock the caller holds. `from` has the commits to start from, or why there are none.
     pub(super) fn run_task(
         &self,
         task: &PlannedTask,
@@ -151,7 +151,7 @@ impl<'a> Batch<'a> {
             record = TaskRecord { owner: record.owner, ..TaskRecord::default() };
             self.folder.save_task(task.name(), &record)?;
         }
-        // Work that rests on a task which has been tried again, and has failed, is no longer complete.
+        // Delivered work stops being complete if a task that it comes after has been tried again and has failed.
         if record.delivery().is_none()
             || from.as_ref().is_err_and(|_| {
                 task.keys.after.iter().any(|name| {
@@ -265,7 +265,7 @@ impl<'a> Batch<'a> {
         Ok(self.folder.save_task(name, record)?)
     }
 
-    /// A branch or a folder that this batch has not made.
+    /// Describes a branch or a folder that already has the task's name, which is an obstacle unless this batch made it.
     pub(super) fn in_the_way(&self, name: &str) -> Result<Option<String>> {
         let folder = self.plan.worktrees.join(name);
         Ok(match (self.plan.tip(name)?, folder.read_dir().map_or(folder.exists(), |mut it| it.next().is_some())) {
@@ -299,7 +299,7 @@ impl<'a> Batch<'a> {
             "the record of the files before the task is lost: review the work by hand, or remove the task's worktree and branch"
         );
         let stored = record.clone();
-        // Another task's budget, and a reader, must know the session while it runs.
+        // The session is saved before each launch, since readers and other tasks' budgets must know it while it runs.
         let may_spend = &|session: &Session| {
             let session_now = session_of(store, &identity).ok().flatten();
             let _ = self.folder.save_task(task.name(), &TaskRecord { session: session_now, ..stored.clone() });

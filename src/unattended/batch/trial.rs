@@ -20,7 +20,7 @@ pub(super) struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    /// In a worktree that is removed again. No task can have its name.
+    /// Makes a worktree at `commit`, which is removed on drop. Its name is one that no task can have.
     pub fn at(plan: &'a Plan, store: &'a Store, cutoff: &'a Cutoff, commit: &str) -> Result<Self> {
         let name = plan.folder(store).lock_name("/trial");
         let lock = store.locks().lock_any(&[name], &|| cutoff.reached().is_some())?;
@@ -31,7 +31,8 @@ impl<'a> Trial<'a> {
         Ok(Self { worktree, _lock })
     }
 
-    /// Of its commands and tests, less those that a person has overruled in `accepted`. A review is no matter here.
+    /// Runs the task's commands and tests, and returns those that do not pass.
+    /// A check that only needs a review is left out, as is one that a person has overruled in `accepted`.
     pub fn not_passed(
         &self,
         task: &PlannedTask,
@@ -59,7 +60,8 @@ impl<'a> Trial<'a> {
         self.judge(task, &contract, base)
     }
 
-    /// The first check of a branch that another machine has made that does not pass. Only that machine has its ignored outputs.
+    /// Checks a branch that another machine made, and returns the first check that does not pass.
+    /// Checks of outputs that git ignores are skipped, since only that machine has those files.
     pub fn fault_of_a_foreign_branch(&self, task: &PlannedTask, base: &str) -> Result<Option<CheckReport>> {
         let (mut contract, git) = (task.contract()?, Git::at(&self.worktree.root()));
         let is_ignored =
@@ -94,7 +96,7 @@ impl Drop for Trial<'_> {
     }
 }
 
-/// Tells the plan, and what `setup` and the checks do today. Returns whether all could run.
+/// Reports the plan, and what `setup` and the checks do on the current HEAD. Returns whether all could run.
 pub fn dry_run(plan: &Plan, store: &Store, cutoff: &Cutoff, tell: &dyn Fn(&str)) -> Result<bool> {
     tell(&format!(
         "These tasks will run, {} at a time, in worktrees under {}:",

@@ -1,4 +1,4 @@
-//! A worktree of a batch. Only this folder changes a ref, an index or a file of a repository.
+//! A worktree of a batch. Only the `batch` module changes a ref, an index or a file of a repository.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -18,7 +18,8 @@ use crate::storage::journal::Store;
 use crate::unattended::run::Cutoff;
 use crate::verify::check::KnownSecrets;
 
-/// Nobody is there to resolve a conflict. Submodules are set up one by one, from the user's own copies.
+/// The settings for git in a batch.
+/// Nobody is there to resolve a conflict, and submodules are set up one by one from the user's own copies.
 const SETTINGS: [&str; 5] =
     ["rerere.enabled=false", "gc.auto=0", "maintenance.auto=false", "submodule.recurse=false", "checkout.workers=0"];
 const NO_HOOKS: &str = "core.hooksPath=/dev/null";
@@ -31,13 +32,13 @@ pub struct Worktree<'a> {
     pub cutoff: &'a Cutoff,
 }
 
-/// For git's plumbing, which runs no hook.
+/// Runs one of git's plumbing commands, with hooks turned off.
 pub fn git(folder: &Path, arguments: &[&OsStr], input: Vec<u8>) -> Result<(bool, Vec<u8>)> {
     let settings = SETTINGS.iter().chain(&[NO_HOOKS]).flat_map(|setting| ["-c", setting]).map(OsStr::new);
     Git::at(folder).ask(&Vec::from_iter(settings.chain(arguments.iter().copied())), input)
 }
 
-/// The paths that git prints with `-z`.
+/// Runs git with `arguments`, which must include `-z`, and returns the paths that it prints.
 pub fn paths_from(folder: &Path, arguments: &[&str]) -> Result<BTreeSet<PathBuf>> {
     let (_, listed) = git(folder, &Vec::from_iter(arguments.iter().map(OsStr::new)), Vec::new())?;
     Ok(listed.split(|byte| *byte == 0).filter(|path| !path.is_empty()).map(|path| os_text(path).into()).collect())
@@ -66,7 +67,7 @@ impl<'a> Worktree<'a> {
         Self { plan, store, top, cutoff }
     }
 
-    /// Where the client starts, and a contract's paths do.
+    /// Returns the folder in which the client starts, and to which a contract's paths are relative.
     pub fn root(&self) -> PathBuf {
         resolve(&self.top, self.plan.tree.package())
     }
@@ -77,7 +78,7 @@ impl<'a> Worktree<'a> {
         Ok(String::from_utf8_lossy(&output).trim().to_owned())
     }
 
-    /// Two of these at once can read each other's half-written files.
+    /// Runs `git worktree` under a lock, since two such commands at once can read each other's half-written files.
     fn register(&self, before: &[&str], after: &[&str]) -> Result<bool> {
         let name = format!("worktrees-{:.16}", sha256_hex(self.plan.tree.repository.as_os_str().as_encoded_bytes()));
         let _lock = self.store.locks().lock_any(&[name], &|| false)?;
@@ -90,7 +91,8 @@ impl<'a> Worktree<'a> {
         Ok(git(&self.plan.git().root, &Vec::from_iter(words), Vec::new())?.0)
     }
 
-    /// The caller vouches that the folder holds nothing of worth. With no branch, HEAD is detached.
+    /// Makes the worktree anew, so the caller must know that its folder holds nothing of worth.
+    /// With no `branch`, HEAD is detached.
     pub fn make(&self, commit: &str, branch: Option<&str>) -> Result<()> {
         self.remove()?;
         let on = branch.map_or(vec!["--detach"], |branch| vec!["-B", branch]);
@@ -101,7 +103,7 @@ impl<'a> Worktree<'a> {
         self.run(&["reset", "--quiet", "--hard"], Vec::new()).map(drop)
     }
 
-    /// A filter such as git-crypt looks for its key in the worktree's own git folder.
+    /// Links the keys of filters such as git-crypt into the worktree's own git folder, where a filter looks for them.
     fn share_the_keys_of_filters(&self) -> Result<()> {
         let (git, own) = (self.plan.git(), git_folder(&self.top).context("the worktree has no git folder")?);
         let main = git.root.join(git.text(&["rev-parse", "--git-common-dir"])?);
@@ -117,7 +119,7 @@ impl<'a> Worktree<'a> {
     pub fn remove(&self) -> Result<()> {
         if self.top.exists() {
             remove_all(&self.top)?;
-            // It fails for a folder that was never registered.
+            // `git worktree remove` fails for a folder that was never registered.
             let _ = self.register(&["remove", "--force", "--force"], &[]);
             let _ = std::fs::remove_dir(&self.plan.worktrees);
         }
@@ -128,13 +130,14 @@ impl<'a> Worktree<'a> {
         self.run(&["rev-parse", "HEAD"], Vec::new())
     }
 
-    /// Ignored files go too: what an earlier check built could hide a break.
+    /// Resets the worktree to `commit`.
+    /// Ignored files are removed too, since an earlier check's build could hide a break.
     pub fn go_back_to(&self, commit: &str) -> Result<()> {
         self.run(&["reset", "--quiet", "--hard", commit], Vec::new())?;
         self.run(&["clean", "--quiet", "--force", "-d", "-x"], Vec::new()).map(drop)
     }
 
-    /// Gives the cause if it could not be merged.
+    /// Merges `commit` into the worktree. Returns the cause if it could not be merged.
     pub fn merge(&self, commit: &str, message: &str) -> Result<Option<String>> {
         let merge = self.git_as_the_user(&[
             "merge",
@@ -155,7 +158,7 @@ impl<'a> Worktree<'a> {
         }))
     }
 
-    /// Runs a program of the user's, with no terminal to ask at. Gives the end of its output if it fails.
+    /// Runs one of the user's programs, with no terminal to prompt at. Returns the end of its output if it fails.
     pub fn failure_of(&self, mut command: Command, input: &str) -> Result<Option<String>> {
         without_client_login(without_terminal(&mut command));
         let (mut tail, is_cancelled) = (Tail::default(), &|| self.cutoff.reached().is_some());
@@ -166,7 +169,8 @@ impl<'a> Worktree<'a> {
         Ok((ending != Ending::Exited(0)).then(|| secrets.hide_in(tail.text().trim())))
     }
 
-    /// Git as the user runs it, with their signature and the hooks of their own checkout, which no agent has edited.
+    /// Builds a git command that runs as the user's would: with their signature, and with the hooks of their own
+    /// checkout, which no agent has edited.
     pub fn git_as_the_user(&self, arguments: &[&str]) -> Result<Command> {
         let lacks_an_author = Git::at(&self.top).text(&["var", "GIT_AUTHOR_IDENT"]).is_err();
         let hooks = format!("core.hooksPath={}", self.plan.hooks_folder()?.display());

@@ -21,7 +21,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// However short the lease, the client has this long to start.
 const STARTUP: Millis = 30_000;
 
-/// A stall, or a client that stays after its work, must last this long before the client is ended.
+/// A client is ended only after it has been stalled, or has stayed on after its work, for this long.
 const RECHECK: Millis = 1_000;
 
 struct Attempt<'a, 'b> {
@@ -60,7 +60,7 @@ impl Supervisor<'_> {
             fault: None,
         });
         let is_cancelled = &|| attempt.borrow_mut().must_end();
-        // On standard input, the prompt cannot be taken for a flag and has no limit of length.
+        // On standard input, the prompt cannot be taken for a flag and has no length limit.
         let job = Job { input: prompt.into(), is_cancelled, ..Job::new(command, Duration::MAX) };
         let mut complaints = Tail::default();
         let ran = job.run(&mut |stream, chunk| match stream {
@@ -98,7 +98,8 @@ impl Attempt<'_, '_> {
         let SessionView { session, status, at, .. } = &view;
         let (policy, leases) = (session.policy(), self.run.context.reader.leases);
         if session.counts.prompts() == self.prompts {
-            // The prompt's hook runs before the model is asked, so a reply without it is work that nobody sees.
+            // The prompt's hook runs before the model is asked, so a reply with no prompt in the journal is work that
+            // donewatch cannot follow.
             let patience = policy.lease.unwrap_or(leases.turn).max(STARTUP);
             return Ok(self.conversation.has_reply || at.awake_since(self.began) > patience);
         }
@@ -106,13 +107,13 @@ impl Attempt<'_, '_> {
         let patience = match status.state {
             State::Stalled => Some(RECHECK),
             _ if status.is_still_going() || self.conversation.turn_end.is_none() => None,
-            // The exit code of a client that is about to leave may tell the class.
+            // The client is about to exit, and its exit code may tell the class of the error.
             _ if self.conversation.turn_end == Some(TurnEnd::ApiError(ErrorClass::Unknown))
                 && status.state != State::Failed =>
             {
                 Some(STARTUP)
             }
-            // After an API error no Stop lists the background work that the client stays for.
+            // The client may be staying for background work, and after an API error there is no Stop to list that work.
             State::Failed if !policy.ignores_background => Some(policy.background_lease.unwrap_or(leases.background)),
             _ => Some(RECHECK),
         };
@@ -129,11 +130,11 @@ impl Attempt<'_, '_> {
         Ok(true)
     }
 
-    /// Journals what the client's end shows and no hook has said.
+    /// Journals what the client's exit and output show, where no hook has reported it.
     fn finish(self, ending: Ending, complaints: &str) -> Result<Conversation> {
         let Self { run, mut conversation, prompts, fault, .. } = self;
         let facts = run.context.client.facts();
-        // Its last line may have no end.
+        // The client's last line may lack its newline.
         conversation.push(b"\n", |it, line| run.context.client.launcher().read_line(it, line));
         fault.map_or(Ok(()), Err)?;
         if let Ending::Exited(code) = ending {
@@ -141,7 +142,7 @@ impl Attempt<'_, '_> {
         }
         if !conversation.consumed.is_empty() {
             let (mut added, signal, meter) = (conversation.consumed.clone(), Signal::Result, run.read()?.session.meter);
-            // A client that was killed may not have saved its totals, and then begins again from nothing.
+            // A client that was killed may not have saved its totals, and then counts from zero again.
             for (measure, amount) in added.iter_mut().filter(|_| conversation.is_cumulative) {
                 *amount = amount.checked_sub(meter.by_results(*measure)).unwrap_or(*amount);
             }

@@ -1,4 +1,4 @@
-//! Which contract a run answers to. One that the user named needs no approval, unless an agent has edited it.
+//! Chooses the contract of a run. A contract that the user named needs no approval, unless an agent has edited it.
 
 use std::path::PathBuf;
 
@@ -13,12 +13,12 @@ use crate::verify::contract::{
 };
 use crate::verify::kinds::Contract;
 
-/// The task of a run whose contract is its `--check` commands.
+/// The task name of a run whose contract is made from its `--check` commands.
 const CHECKS_TASK: &str = "checks";
 
 /// What the command line says about the contract.
 pub enum ContractChoice {
-    /// With its arguments, as in `bugfix test=r9001`.
+    /// A task's name with its arguments, as in `bugfix test=r9001`.
     Task(String),
     File(PathBuf),
     Commands(Vec<String>),
@@ -28,12 +28,12 @@ pub enum ContractChoice {
 pub struct RunContract {
     pub contract: Contract,
     pub arguments: Arguments,
-    /// An edit of its file is noticed, and needs an approval.
+    /// Whether the contract's file is watched, so that an edit of it is noticed and needs an approval.
     pub has_file: bool,
 }
 
 impl RunContract {
-    /// None where nothing will check the work.
+    /// Loads the contract that `choice` asks for. Returns None if nothing will check the work.
     pub fn of(choice: &ContractChoice, prompt: &str, tree: &WorkTree, store: &Store) -> Result<Option<Self>> {
         let folders = ContractFolders::of(tree);
         let load = match choice {
@@ -60,7 +60,7 @@ impl RunContract {
         Ok(Some(load))
     }
 
-    /// As in any session. Only a typed command, and a contract that nobody named, need an approval.
+    /// Chooses the contract as any session does. Only a typed command, or a default that nobody named, needs approval.
     fn implied(folders: &ContractFolders, prompt: &str, tree: &WorkTree, store: &Store) -> Result<Option<Self>> {
         let Some(TaskChoice { task, is_default }) = choose_task(&TaskRef::all_in(prompt), folders) else {
             return Ok(None);
@@ -93,7 +93,8 @@ impl RunContract {
     }
 }
 
-/// The checks are numbered, since a name goes into the journal and into alerts, and a command may hold a secret.
+/// Writes a contract with one check for each command.
+/// The checks are named by number, since a name goes into the journal and into alerts, and a command may hold a secret.
 fn contract_of(commands: &[String]) -> String {
     let check = |(index, command): (usize, &String)| {
         let run = toml::Value::from(command.as_str());

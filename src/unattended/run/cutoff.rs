@@ -11,11 +11,11 @@ use crate::platform::signals::HeldSignal;
 
 const TICK: Duration = Duration::from_millis(50);
 
-/// Its times are Unix times, as a rate limit's are.
+/// Tells a run when to stop. Its times are Unix times, like the reset time of a rate limit.
 #[derive(Clone)]
 pub struct Cutoff {
     signal: HeldSignal,
-    /// Shared by the runs of a batch.
+    /// Whether `call_off` was called. The runs of a batch share this flag.
     is_called_off: Arc<AtomicBool>,
     deadline: Millis,
 }
@@ -26,13 +26,13 @@ impl Cutoff {
         Ok(Self { signal, is_called_off: Arc::default(), deadline: Millis::MAX }.within(limit))
     }
 
-    /// For a part of the work that has a limit of its own.
+    /// Returns a cutoff for a part of the work that has a time limit of its own. The earlier deadline applies.
     pub fn within(&self, limit: Option<Duration>) -> Self {
         let own = limit.map_or(Millis::MAX, |limit| now().wall + millis(limit));
         Self { deadline: self.deadline.min(own), ..self.clone() }
     }
 
-    /// Ends all parts, as a signal would.
+    /// Ends every part of the work that shares this cutoff, as a signal would.
     pub fn call_off(&self) {
         self.is_called_off.store(true, Ordering::Relaxed);
     }
@@ -51,7 +51,7 @@ impl Cutoff {
         self.deadline <= moment
     }
 
-    /// Returns whether the moment came first.
+    /// Sleeps until `moment` or the cutoff, and returns whether `moment` came first.
     pub(super) fn sleep_until(&self, moment: Millis) -> bool {
         while self.reached().is_none() && now().wall < moment {
             thread::sleep(TICK);
@@ -59,7 +59,8 @@ impl Cutoff {
         self.reached().is_none()
     }
 
-    /// Dies of the signal that came, if one did: only then does a shell or `xargs` stop its batch.
+    /// Ends this process with the signal that it received, if any.
+    /// A shell or `xargs` stops its loop only if the process dies of the signal.
     pub fn pass_on(&self) -> io::Result<()> {
         self.signal.pass_on()
     }

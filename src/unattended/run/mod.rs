@@ -1,4 +1,4 @@
-//! An unattended run: launch the client, recover within bounds from what is safe to retry, and end in evidence.
+//! An unattended run: launches the client, retries what is safe to retry within limits, and reports the evidence.
 
 mod attempt;
 mod contract;

@@ -14,7 +14,7 @@ use crate::observe::sessions::SessionView;
 use crate::verify::judge::Trigger;
 use crate::verify::task::TaskFolder;
 
-/// With an `answer`, any session that has ended is resumed.
+/// Resumes a session that has ended with work left. With an `answer`, it resumes any session that has ended.
 pub fn nudge(id: SessionId, answer: Option<&str>, command: ClientCommand, context: RunContext) -> Result<RunOutcome> {
     let (reader, store) = (context.reader, &context.reader.store);
     let mut view = reader.standing(id)?;
@@ -69,7 +69,8 @@ pub fn nudge(id: SessionId, answer: Option<&str>, command: ClientCommand, contex
     run.drive(prompt, RecoveryLimits::default())
 }
 
-/// None for a session that has no client and may have work left.
+/// Returns advice for the user if the session must not be resumed.
+/// Returns None if it can be: it has no client, and may have work left.
 fn instead_of_resuming(view: &SessionView, answer: Option<&str>) -> Option<String> {
     let SessionView { session, status, .. } = view;
     let is_stuck = matches!(status.state, State::Failed | State::OutcomeMissing | State::Stalled);

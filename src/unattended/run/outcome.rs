@@ -1,4 +1,4 @@
-//! How a run ended: for a terminal, as JSON, as Markdown and as JUnit XML.
+//! Renders how a run ended: for a terminal, as JSON, as Markdown and as JUnit XML.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,8 @@ pub struct RunOutcome {
     pub(super) client_id: Option<String>,
     /// What the agent or the API said last.
     pub(super) last_words: Option<String>,
-    /// Once for each call. A rule that denies a tool fires no hook, so these come from the client's result.
+    /// The tool of each call that was denied.
+    /// These come from the client's result, since a rule that denies a tool fires no hook.
     pub(super) denied: Vec<Tool>,
     pub was_skipped: bool,
 }
@@ -42,7 +43,7 @@ impl RunOutcome {
         Self::of(store, view)
     }
 
-    /// A session under another run is still going, whatever its state.
+    /// Returns the session's state. A session that another run supervises counts as working, whatever its own state.
     pub fn state(&self) -> State {
         if self.view.session.is_supervised() { State::Working } else { self.view.status.state }
     }
@@ -88,7 +89,7 @@ impl RunOutcome {
     }
 
     pub fn text(&self) -> String {
-        // The bar also keeps a CI runner from reading a line as a command of its own.
+        // The leading `|` also keeps a CI runner from reading a line as one of its own commands.
         let words = self.last_words.iter().flat_map(|words| words.lines()).map(|line| format!("| {}\n", plain(line)));
         let notes = self
             .notes()
@@ -101,7 +102,7 @@ impl RunOutcome {
         format!("{body}Session {}{name} is {}: {}", id.short(), status.name(), plain(&self.next_action()))
     }
 
-    /// The fields of `status --json`, with the checks in full.
+    /// Returns the fields of `status --json`, with the checks in full.
     pub fn json(&self) -> Result<Value> {
         let mut entry = serde_json::to_value(SessionJson::from(&self.view))?;
         entry["checks"] = json!(self.report.checks.iter().map(CheckDetail::from).collect::<Vec<_>>());
@@ -122,7 +123,8 @@ impl RunOutcome {
         format!("{head}{list}\n{table}\n")
     }
 
-    /// The session is a case of its own, so that a run whose checks passed or never ran can still fail.
+    /// Renders JUnit XML.
+    /// The session is a test case of its own, so that a run whose checks passed or never ran can still fail.
     pub fn junit(&self) -> Result<String> {
         let (name, status) = (self.view.short_label(), &self.view.status);
         let mut result = match status.state {

@@ -15,7 +15,7 @@ use crate::platform::now;
 use crate::storage::config::variable;
 use crate::storage::journal::{Lock, Store, key_or_create};
 
-/// The others go anyway when the first has had no answer for this long.
+/// The other runs launch anyway once the run that went first has had no answer for this long.
 const FIRST_RUN_LIMIT: Duration = Duration::from_secs(5 * 60);
 
 pub(super) struct RateLimitPause<'a> {
@@ -35,12 +35,12 @@ impl<'a> RateLimitPause<'a> {
         self.store.root().join(&self.name)
     }
 
-    /// In Unix time. A time that is past means that nobody has got through since.
+    /// Returns the Unix time at which the pause ends. A time in the past means that no run has had an answer since.
     fn end(&self) -> Option<Millis> {
         read_json(&self.file()).ok()
     }
 
-    /// Returns whether the run may launch, which it may not if its cutoff comes first.
+    /// Waits out the pause, and returns whether the run may launch. It may not if its cutoff comes first.
     pub fn await_turn(&mut self, cutoff: &Cutoff, mut announce: impl FnMut(Millis) -> Result<()>) -> Result<bool> {
         while let Some(end) = self.end() {
             let wait = end - now().wall;
@@ -67,7 +67,7 @@ impl<'a> RateLimitPause<'a> {
         write_json(&self.file(), &self.end().map_or(end, |known| known.max(end)))
     }
 
-    /// The API has answered. If this run went first, the others may go.
+    /// Call this when the API has answered. If this run went first, it ends the pause so that the others may launch.
     pub fn lift(&mut self) -> io::Result<()> {
         let Some(_first_run) = self.first_run.take() else { return Ok(()) };
         let _lock = self.store.locks().lock_within(&self.name, Duration::from_secs(5))?;

@@ -1,16 +1,16 @@
-//! Decides what follows an attempt, and words it for the agent. No I/O and no clock.
+//! Decides what follows an attempt, and writes the line that tells the agent to go on. It has no I/O and no clock.
 
 use crate::core::record::{ErrorClass, Halt, Intervention, Millis};
 use crate::core::state::{Reason, State};
 use crate::observe::sessions::SessionView;
 
-/// Doubling stops here, unless `--backoff` itself is longer.
+/// The backoff doubles up to this limit. A longer `--backoff` stays as it is.
 const LONGEST_BACKOFF: Millis = 60 * 60_000;
 
-/// The longest limit is a weekly one, so a later reset time is a mistake.
+/// The longest rate limit is a weekly one, so a reset time further away than this is a mistake.
 const LATEST_RESET: Millis = 8 * 24 * 60 * 60_000;
 
-/// For the whole run.
+/// The retries and nudges that the whole run has left, and the wait before its next retry.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct RecoveryLimits {
     pub retries: u32,
@@ -21,10 +21,10 @@ pub struct RecoveryLimits {
 impl RecoveryLimits {
     pub const USUAL: Self = Self { retries: 3, backoff: 60_000, nudges: 1 };
 
-    /// Spends what it returns. None where the state is the last word.
+    /// Returns the next retry or nudge, and deducts it from the limits. Returns None if the session's state is final.
     pub(super) fn next(&mut self, view: &SessionView, resets_at: Option<Millis>) -> Option<Intervention> {
         let SessionView { status, session, at, .. } = view;
-        // A resume would hand the agent the turns or the budget that the user denied it.
+        // Resuming would give the agent more turns or budget than the user allowed.
         let has_met_its_limit =
             matches!(session.supervision.interventions().last(), Some((Intervention::Halt(Halt::Limit), _)));
         match (status.state, status.reason?) {
@@ -47,7 +47,8 @@ impl RecoveryLimits {
     }
 }
 
-/// One line that a person could type. It names no task, so that the work keeps its contract and its baseline.
+/// Returns a one-line prompt that tells the agent to go on, which a person could also type.
+/// It names no task, so that the work keeps its contract and its baseline.
 pub(super) fn line_for(SessionView { status, session, .. }: &SessionView) -> String {
     let cause = match status.reason {
         Some(Reason::CheckFailed) => {

@@ -1,4 +1,4 @@
-//! Begins a task, or takes up the session of its last start.
+//! Begins a task, or continues the session of its last start.
 
 use std::path::{Path, PathBuf};
 
@@ -21,30 +21,32 @@ use crate::verify::task::{BoundTask, ContractEdit, TaskFolder, timeout_mismatch}
 
 pub struct RunRequest {
     pub prompt: String,
-    /// Where the client starts.
+    /// The folder in which the client starts.
     pub folder: PathBuf,
     pub tree: WorkTree,
-    /// What makes two starts the same task, for a caller who keeps track of that.
+    /// An id that makes two starts the same task, from a caller that keeps track of that itself.
     pub identity: Option<String>,
     pub contract: Option<RunContract>,
     pub name: Option<String>,
     pub batch: Option<String>,
     pub limits: RecoveryLimits,
     pub skips_complete: bool,
-    /// The work can be complete with no file changed.
+    /// Whether the work can be complete with no file changed.
     pub waives_change: bool,
     /// Where runs that are set up alike keep the results of their tests.
     pub shared_results: Option<PathBuf>,
 }
 
 impl RunRequest {
-    /// What makes two starts the same task. A folder that was made anew has lost the work, whatever its name.
+    /// Returns a digest that is equal for two starts of the same task.
+    /// A folder that was made anew has lost the work, so it gives another digest even under the same name.
     fn identity(&self, key: &Key, folder: &Path) -> Result<String> {
         if let Some(identity) = &self.identity {
             return Ok(const_hex::encode(key.digest(identity)));
         }
         let made = fs_err::metadata(folder).map(|it| (inode(&it), born_at(folder)))?;
-        // An edit of a contract in .donewatch/ makes no new task, or an agent could weaken it for the next start.
+        // Editing a contract in .donewatch/ does not make a new task.
+        // Otherwise an agent could weaken the contract for the next start.
         let contract = self.contract.as_ref().map(|RunContract { contract, arguments, has_file }| {
             (&contract.frozen.task, arguments, (!has_file).then(|| contract.frozen.hash()))
         });
@@ -53,7 +55,7 @@ impl RunRequest {
     }
 }
 
-/// None where an earlier start of the task is still going.
+/// Runs the task until its state is final. Returns None if an earlier start of the task is still going.
 pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -> Result<Option<RunOutcome>> {
     let (store, folder) = (&context.reader.store, request.folder.clone());
     let key = key_or_create(store)?;
@@ -110,14 +112,14 @@ pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -
     run.drive(request.prompt, request.limits).map(Some)
 }
 
-/// The session of the task's last start. It is None where there was none.
+/// Returns the session of the task's last start, or None if the task was never started.
 pub fn session_of(store: &Store, identity: &str) -> Result<Option<SessionId>> {
     let key = key_or_create(store)?;
     let seed = store.starts().last_start(&const_hex::encode(key.digest(identity)))?;
     Ok(seed.map(|seed| key.session(&session_uuid(&key, &seed))))
 }
 
-/// Of the task's last start, if its contract and its baseline are still kept.
+/// Returns the seed of the task's last start, if that start's contract and baseline are still kept.
 fn earlier_seed(store: &Store, key: &Key, task: &str) -> Result<Option<String>> {
     let Some(seed) = store.starts().last_start(task)? else { return Ok(None) };
     let id = key.session(&session_uuid(key, &seed));

@@ -33,11 +33,11 @@ pub struct RunContext<'a> {
     pub cutoff: &'a Cutoff,
     pub progress: &'a dyn Progress,
     pub reporter: Option<Reporter>,
-    /// Asked before each launch.
+    /// Called before each launch, to ask whether the client may be launched.
     pub may_spend: &'a dyn Fn(&Session) -> bool,
     /// Called once the work is complete.
     pub deliver: &'a dyn Fn(&SessionView) -> Result<Handover>,
-    /// The user's own checkout, where the work is done in another worktree.
+    /// The user's own checkout, if the work is done in another worktree.
     pub checkout: Option<&'a Path>,
 }
 
@@ -45,11 +45,11 @@ pub enum Handover {
     Done,
     /// The files have changed, as under a formatter, and must be checked again.
     Rewritten,
-    /// It counts like any failed check.
+    /// The work was not delivered. The report counts like any failed check.
     Refused(Box<CheckReport>),
 }
 
-/// Of one delivery. A formatter needs one.
+/// The most times that the files may be rewritten during one delivery. A formatter needs one rewrite.
 const MAX_REWRITES: usize = 3;
 
 pub(super) struct Supervisor<'a> {
@@ -65,7 +65,7 @@ pub(super) struct Supervisor<'a> {
 }
 
 impl<'a> Supervisor<'a> {
-    /// None where a client or another run has the session.
+    /// Becomes the session's supervisor. Returns None if a client or another run has the session.
     pub fn take_charge(context: RunContext<'a>, id: SessionId, launch: Launch, run: Run) -> Result<Option<Self>> {
         let (reader, store) = (context.reader, &context.reader.store);
         let lock = store.locks().lock_any(&[session_lock(id)], &|| context.cutoff.reached().is_some())?;
@@ -115,7 +115,8 @@ impl<'a> Supervisor<'a> {
         record(self.context, self.journal_reader.id, intervention)
     }
 
-    /// The record comes before the end of the client, and tells any verifier to stop.
+    /// Journals a halt once the cutoff is reached, and returns whether the run is cut off.
+    /// The record is written before the client is ended, and tells any verifier to stop.
     pub fn halt_at_cutoff(&mut self) -> Result<bool> {
         if let Some(halt) = self.context.cutoff.reached().filter(|_| !self.is_cut_off) {
             self.is_cut_off = true;
@@ -136,7 +137,7 @@ impl<'a> Supervisor<'a> {
             self.model = conversation.model.or(self.model.take());
             self.launch.own_id = conversation.own_id.or(self.launch.own_id.take());
             self.denials.extend(conversation.denials);
-            // The hook has listed it as ended, and from that list it would drop during a long wait.
+            // The hook has listed the session as ended, and it would drop off that list during a long wait.
             self.store().index().mark_open(self.journal_reader.id)?;
             let view = self.await_delivery()?;
             let is_a_persons = view.status.state == State::OutcomeMissing
@@ -175,7 +176,8 @@ impl<'a> Supervisor<'a> {
         (self.context.may_spend)(&view.session)
     }
 
-    /// A session that waits to retry stays failed if its turn never comes.
+    /// Waits out any rate-limit pause, and returns whether the run may launch.
+    /// A session that is waiting to retry stays failed if the cutoff comes first.
     fn await_turn(&mut self) -> Result<bool> {
         let (context, id) = (self.context, self.journal_reader.id);
         let has_come =
@@ -187,7 +189,7 @@ impl<'a> Supervisor<'a> {
         Ok(has_come)
     }
 
-    /// The state once the checks have run. It is `complete` only while the files are those that they saw.
+    /// Waits for the checks, and returns the state. It is `complete` only if the files are still those that they saw.
     pub fn await_final_state(&mut self) -> Result<SessionView> {
         let mut view = self.await_verdict()?;
         if view.session.is_judgeable() && view.session.verdict().is_none() {
@@ -206,7 +208,7 @@ impl<'a> Supervisor<'a> {
         Ok(view)
     }
 
-    /// The same, once complete work has been delivered.
+    /// Waits as `await_final_state` does, and also delivers the work if it is complete.
     pub fn await_delivery(&mut self) -> Result<SessionView> {
         for _ in 0..=MAX_REWRITES {
             let view = self.await_final_state()?;
@@ -222,7 +224,7 @@ impl<'a> Supervisor<'a> {
         bail!("the files change each time they are checked or committed: see what a git hook or a check rewrites")
     }
 
-    /// The hook starts the verifier, since only the hook knows which work tree the session stopped in.
+    /// Waits for the verifier. The hook starts it, since only the hook knows which work tree the session stopped in.
     fn await_verdict(&mut self) -> Result<SessionView> {
         let mut rest = Duration::from_millis(1);
         loop {
@@ -278,7 +280,7 @@ impl<'a> Supervisor<'a> {
 }
 
 impl Drop for Supervisor<'_> {
-    /// Where this fails, readers still find that the process is gone.
+    /// Releases the session. Errors are ignored, since readers can still see that this process is gone.
     fn drop(&mut self) {
         let (store, id) = (self.store(), self.journal_reader.id);
         let _ = share_variables(store, id, Sender::Command);
@@ -289,7 +291,7 @@ impl Drop for Supervisor<'_> {
     }
 }
 
-/// What the agent is told, so that it goes on.
+/// Returns the prompt that makes the agent go on: the failed checks, or else a single line.
 pub fn prompt_after(store: &Store, view: &SessionView) -> String {
     let report = report_of(store, view).filter(|_| view.status.state == State::OutcomeMissing);
     report.map_or_else(|| line_for(view), |report| report.feedback())

@@ -1,4 +1,4 @@
-//! Decides which contract a session's work answers to, and where that work begins.
+//! Decides which contract checks a session's work, and where that work begins.
 
 use std::path::Path;
 
@@ -24,7 +24,7 @@ const STILL_UNCHECKED: &str =
 
 const TASK_FOLDER_LOST: &str = "donewatch: the record of the files before this work is lost. Name its contract again in a prompt, as in done:NAME.";
 
-/// Something that the user must hear at once.
+/// A message to show the user at once, if there is one.
 pub type UserNotice = Option<String>;
 
 struct Binder<'a> {
@@ -33,13 +33,13 @@ struct Binder<'a> {
     session: &'a Session,
     tree: WorkTree,
 
-    /// The client has stopped waiting, so the agent may be at work already.
+    /// Returns whether the client has stopped waiting for the hook, in which case the agent may be at work already.
     is_too_late: &'a dyn Fn() -> bool,
-    /// When the work began, if it is bound only after it is done.
+    /// The time at which the work began. It is set when the work is bound only after it is done.
     since: Option<Millis>,
 }
 
-/// Called once the prompt is in the journal.
+/// Binds the work that a prompt asks for. Call it once the prompt is in the journal.
 pub fn bind_at_prompt(
     store: &Store,
     id: SessionId,
@@ -92,7 +92,8 @@ pub fn bind_at_prompt(
     Ok(notice.into_iter().chain(passed_over).chain(second).reduce(|one, other| format!("{one}\n{other}")))
 }
 
-/// Such a prompt has nothing to bind, so checks that are running can keep their lock.
+/// Returns whether the session's task continues as it is.
+/// The prompt then has nothing to bind, so checks that are running can keep their lock.
 fn goes_on_unchanged(store: &Store, id: SessionId) -> Result<bool> {
     let (session, folder) = (JournalReader::read(store, id)?.session, TaskFolder::of(store, id));
     let task = session
@@ -104,7 +105,8 @@ fn goes_on_unchanged(store: &Store, id: SessionId) -> Result<bool> {
     }))
 }
 
-/// The agent may give its work a task, but not change it: a new baseline would hide what it has done so far.
+/// Binds the task that a skill names. The agent may give its work a task this way, but may not change the task, since a
+/// new baseline would hide what it has done so far.
 pub fn bind_at_skill(
     store: &Store,
     id: SessionId,
@@ -128,7 +130,8 @@ pub fn bind_at_skill(
     Binder { is_too_late, ..Binder::new(store, id, &session, tree) }.bind(Some(wanted), None)
 }
 
-/// Follows an approved edit of the contract. With no prompt hook, this is also where new work is bound.
+/// Applies an approved edit of the contract at a Stop.
+/// It also binds work that no prompt has bound, as happens when there is no prompt hook.
 pub fn bind_at_stop(store: &Store, id: SessionId, session: &Session, cwd: Option<&Path>) -> Result<UserNotice> {
     let standing = session.binding().filter(|_| !session.binding_is_used_up());
     match (standing, cwd) {
@@ -150,7 +153,7 @@ pub fn bind_at_stop(store: &Store, id: SessionId, session: &Session, cwd: Option
             Binder { since: first_refusal(store, id, task)?, ..Binder::new(store, id, session, tree) }
                 .bind_named(&TaskRef::of(task))
         }
-        // Under a new key, nothing tells what earlier work has been judged already.
+        // Under a new key, there is no way to tell which earlier work has been judged already.
         (Some(Binding { problem: Some(BindingProblem::KeyLost), .. }), _) => Ok(None),
         (_, Some(cwd)) if !session.hears_prompts() => {
             let tree = WorkTree::around(cwd).context("the session's folder is gone")?;
@@ -167,7 +170,7 @@ pub fn bind_at_stop(store: &Store, id: SessionId, session: &Session, cwd: Option
     }
 }
 
-/// For a run, which states the task's terms itself.
+/// Binds the session of a run to `contract`. The run sets the task's terms itself, through `with_terms`.
 pub fn bind_to(
     store: &Store,
     id: SessionId,
@@ -213,10 +216,10 @@ impl<'a> Binder<'a> {
         self.session.unfinished_binding().filter(|_| !self.session.binding_is_used_up())
     }
 
-    /// `standing` is the binding of work that goes on.
+    /// Binds the `named` task, or else the current or implied one. `standing` is the binding of work that continues.
     fn bind(&self, named: Option<&TaskRef>, standing: Option<&Binding>) -> Result<UserNotice> {
         if let Some(task_ref) = named {
-            // Set first, so that the next prompt tells of a binder that was killed.
+            // The flag is set first, so that the next prompt can report a binder that was killed.
             self.store.set_flag(self.id, Flag::Bound, true)?;
             self.store.set_flag(self.id, Flag::NoTask, false)?;
             if is_no_task(task_ref, &ContractFolders::of(&self.tree)) {
@@ -228,7 +231,8 @@ impl<'a> Binder<'a> {
             None if self.store.has_flag(self.id, Flag::NoTask) => Ok(None),
             None if self.session.owes_a_named_task() => Ok(Some(STILL_UNCHECKED.into())),
             Some(binding) if binding.problem.is_none() => self.follow_approved_edit(binding),
-            // Its problem may have been put right. Arguments were never stored, so such a task must be named again.
+            // Retries a refused task, since its problem may be fixed.
+            // Arguments were never stored, so a task that had some must be named again.
             Some(Binding { task: Some(task), has_arguments: false, .. }) => {
                 self.bind_named(&TaskRef::of(task)).map(|_| None)
             }
@@ -236,7 +240,8 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// A word that only looked like a task must not end the checks of every turn, nor drop those of a named one.
+    /// Binds the implied task, also after a word that only looked like a task, so that the word does not end the checks
+    /// of every turn. The implied task never replaces a named one.
     fn bind_implied(&self, folders: &ContractFolders, refused: Option<&Binding>) -> Result<UserNotice> {
         let implied = choose_task(&[], folders).map(|choice| choice.task);
         let gives_way = |refused: &Binding, task_ref: &TaskRef| {
@@ -265,7 +270,7 @@ impl<'a> Binder<'a> {
         self.folder().task(self.unfinished()?).filter(|task| self.folder().baselines(task.binding).is_ok())
     }
 
-    /// With no command, the one that is under way stays.
+    /// Binds the command of a `done:"COMMAND"`. If `task_ref` has no command, the task under way stays bound.
     fn bind_typed(&self, task_ref: &TaskRef) -> Result<UserNotice> {
         let unfinished = self.unfinished_task();
         let words = task_ref.command.as_deref().unwrap_or_default();
@@ -277,7 +282,7 @@ impl<'a> Binder<'a> {
             (Some(same), Ok(contract)) if is_same(&same) => self.freeze(same, &contract)?,
             (_, Ok(contract)) => self.begin(&contract, arguments, false)?,
             (unfinished, Err(refusal)) => {
-                // The agent works on, so the command will need this baseline once it is approved.
+                // The agent keeps working, so the command will need this baseline once it is approved.
                 let is_free = unfinished.is_none_or(|task| !is_same(&task) && is_in_waiting(&task.frozen));
                 let id = (is_free && refusal.problem == BindingProblem::NotApproved).then(|| {
                     let task = self.take_baseline(&contract_in_waiting(&self.tree)?, arguments, false)?;
@@ -329,7 +334,8 @@ impl<'a> Binder<'a> {
         Ok(Some(format!("donewatch: the contract \"{task}\" {complaint}")))
     }
 
-    /// Keeps the id of unfinished work, so that a slip in a prompt does not cost that work its baseline.
+    /// Journals a binding that has a problem.
+    /// It keeps the id of unfinished work, so that a mistake in a prompt does not cost that work its baseline.
     fn refuse(&self, id: Option<u64>, task: Option<&str>, task_ref: &TaskRef, problem: BindingProblem) -> Result<()> {
         let binding = Binding {
             id: id.or(self.unfinished().map(|binding| binding.id)).unwrap_or_else(|| self.new_id()),
@@ -353,7 +359,8 @@ impl<'a> Binder<'a> {
         Ok(None)
     }
 
-    /// The line that the binding will have, or near it. One that came from an earlier session may be higher.
+    /// Returns an id for a new binding, which is about the number of its line in the journal.
+    /// A task from an earlier session may have a higher id, and the new id then follows that one.
     fn new_id(&self) -> u64 {
         self.session.lines().max(self.folder().latest_task().map_or(0, |task| task.binding)) + 1
     }

@@ -1,4 +1,4 @@
-//! Hands unfinished work to the session in which its conversation goes on.
+//! Hands unfinished work to the session in which its conversation continues.
 
 use anyhow::Result;
 use tracing::debug;
@@ -12,7 +12,8 @@ use crate::verify::task::{TaskFolder, predecessors};
 
 const FORK_WITH_NO_TASK: &str = "donewatch: this session is a fork, and the client does not say of which session, so it has no contract. To give it one, put done:NAME in a prompt.";
 
-/// `ask` gets the pid of the new session's client.
+/// Hands a new session the unfinished work of its predecessor, and may return a notice for the user.
+/// `ask` is given the pid of the new session's client, and says which session came before.
 pub fn continue_session(
     store: &Store,
     id: SessionId,
@@ -40,7 +41,7 @@ fn has_an_unfinished_task(store: &Store, id: SessionId) -> bool {
 }
 
 fn hand_over(store: &Store, from: SessionId, id: SessionId) -> Result<()> {
-    // This record ends checks of a turn that was cut, which would write to the folder that is copied.
+    // This record stops the checks of an interrupted turn, which would write to the folder that is copied below.
     store.append(from, Body::ContinuedIn(id))?;
     let patience = JournalReader::read(store, from)?.session.moved_to().map(|_| VERIFIER_EXIT);
     let _lock = store.locks().lock_within(&session_lock(from), patience.unwrap_or_default())?;
@@ -52,7 +53,7 @@ fn hand_over(store: &Store, from: SessionId, id: SessionId) -> Result<()> {
     store.set_flag(id, Flag::NoTask, store.has_flag(from, Flag::NoTask))?;
     let Some(binding) = binding else { return Ok(()) };
     store.set_flag(id, Flag::Gate, store.has_flag(from, Flag::Gate))?;
-    // With the binding first, a copy that is cut short reads as a lost task folder.
+    // The binding is journaled first, so that a copy that is cut short is reported as a lost task folder.
     store.append(id, Body::Binding(Binding { began_in: binding.began_in.or(Some(from)), ..binding.clone() }))?;
     let (source, folder) = (TaskFolder::of(store, from), TaskFolder::of(store, id));
     if let Some(mut task) = source.task(binding) {
@@ -63,14 +64,14 @@ fn hand_over(store: &Store, from: SessionId, id: SessionId) -> Result<()> {
     Ok(())
 }
 
-/// The session at a prompt. Its first one ends the part of those that it goes on from.
+/// Reads the session at a prompt. At its first prompt, also marks the ended sessions that it continues as moved.
 pub(super) fn take_up(store: &Store, id: SessionId) -> Result<Session> {
     let session = JournalReader::read(store, id)?.session;
     let earlier = predecessors(store, id, &session)?;
     for (old, next, _) in earlier.iter().filter(|(_, _, it)| !it.is_open() && it.moved_to().is_none()) {
         store.append(*old, Body::ContinuedIn(*next))?;
     }
-    // Checks that were still running when the conversation moved have passed since, so this is new work.
+    // If checks that were still running when the conversation moved have passed since, this prompt begins new work.
     let is_delivered = |it: &Session| {
         it.is_work_finished() && it.binding().map(|it| it.id) == session.unfinished_binding().map(|it| it.id)
     };
@@ -82,7 +83,8 @@ pub(super) fn take_up(store: &Store, id: SessionId) -> Result<Session> {
 }
 
 fn find(store: &Store, id: SessionId, session: &Session, predecessor: Predecessor) -> Result<Option<SessionId>> {
-    // What a process was started from says nothing of its later sessions, so its own last one comes first.
+    // The session that a process was started from says nothing about the process's later sessions, so its own latest
+    // session takes priority.
     let mut ended = store.index().recently_ended()?.into_iter().filter(|other| *other != id);
     let before = ended.find_map(|other| {
         let old = JournalReader::read(store, other).ok()?.session;

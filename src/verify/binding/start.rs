@@ -1,5 +1,5 @@
-//! The baseline of new work. With no prompt hook, as under `install --minimal`, the work is over before it is bound,
-//! so its baseline is the one from the end of the last work, or is inferred from when it can have begun.
+//! Finds the baseline of new work. With no prompt hook, as under `install --minimal`, work is bound after it is done.
+//! Its baseline is then the one saved at the end of the last work, or is inferred from its earliest possible start.
 
 use std::path::Path;
 
@@ -17,10 +17,10 @@ use crate::work::author::{Suspect, suspect_of};
 use crate::work::baseline::{Baseline, CheckedFolder, EarlierFiles, WatchedFiles};
 use crate::work::tree::CLOCK_TICK;
 
-/// Stands for the binding that is still to come. No real one has this id.
+/// The id under which the baseline of the next binding is saved. No real binding has this id.
 const NEXT: u64 = 0;
 
-/// With the time at which the work began, if that is known.
+/// Returns the time at which the work began, if that is known, and the work's baseline.
 pub(super) fn baseline_of_new_work(
     store: &Store,
     id: SessionId,
@@ -39,7 +39,7 @@ pub(super) fn baseline_of_new_work(
     } else if session.hears_prompts() || session.is_supervised() {
         let (began, mut baseline) = (now().wall, Baseline::take(&place, &files));
         let unchecked = session.unchecked_since().filter(|_| files.needs_the_old_files);
-        // Without them, an old failure is only taken for one.
+        // An error is ignored: without these files, a failure that the unchecked turns caused only counts as old.
         baseline.earlier = unchecked.and_then(|moment| before_unchecked_turns(store, id, &place, moment).ok());
         return Ok((Some(began), baseline));
     }
@@ -50,7 +50,8 @@ pub(super) fn baseline_of_new_work(
     ))
 }
 
-/// The times of the files tell which of them the session's calls have written since `moment`.
+/// Finds what the files held before the session's calls wrote them, from `moment` on.
+/// The files' times tell which of them those calls wrote.
 fn before_unchecked_turns(store: &Store, id: SessionId, place: &CheckedFolder, moment: Millis) -> Result<EarlierFiles> {
     let (key, mut calls) = (key_or_create(store)?, ToolCalls::new(store, id, moment));
     calls.refresh(store)?;
@@ -62,7 +63,7 @@ fn before_unchecked_turns(store: &Store, id: SessionId, place: &CheckedFolder, m
     Ok(EarlierFiles::BeforeUncheckedTurns(changes.before(&place.git()?, &place.root, is_own), moment))
 }
 
-/// Where no hook will say when the next request begins, it begins now.
+/// Saves the current files as the baseline of the next request, if no prompt hook will say when that request begins.
 pub fn save_next_baseline(
     folder: &TaskFolder,
     session: &Session,
@@ -76,7 +77,7 @@ pub fn save_next_baseline(
     Ok(())
 }
 
-/// The baseline that was taken when the last work was delivered, unless the client has been restarted since.
+/// Returns the baseline that was taken when the last work was delivered, unless the client has been restarted since.
 fn saved_for_next_work(folder: &TaskFolder, session: &Session, root: &StoredPath) -> Option<Baseline> {
     let (taken_in, baseline) = folder.baselines(NEXT).ok()?.pop()?;
     (session.binding_is_used_up() && taken_in == *root && baseline.began_after(client_start(session)?))
@@ -87,7 +88,8 @@ fn client_start(session: &Session) -> Option<Millis> {
     session.process().and_then(|(process, boot)| started_at(process, boot))
 }
 
-/// The client's start, or the end of earlier work in the same process: a delivery, or a session before `/clear`.
+/// Returns the earliest time at which the work can have begun: the client's start, or the end of earlier work in the
+/// same process. Earlier work ends with a passing verdict, or with a `/clear`.
 fn earliest_start(store: &Store, id: SessionId, session: &Session) -> Result<Option<Millis>> {
     let Some(mut start) = client_start(session) else {
         return Ok(None);
@@ -108,7 +110,8 @@ fn earliest_start(store: &Store, id: SessionId, session: &Session) -> Result<Opt
     Ok(Some(start))
 }
 
-/// For a session that has no contract: a package with a default contract in which its latest request has changed a file.
+/// Finds a package that has a default contract, and in which the session's latest request has changed a file.
+/// It is for a session that has no contract.
 pub(super) fn changed_package(store: &Store, session: &Session, cwd: &Path) -> Result<Option<WorkTree>> {
     let (Some(tree), Some(began)) =
         (WorkTree::around(cwd).filter(|tree| has_approved_a_package(store, tree)), session.request_began())
@@ -127,7 +130,7 @@ pub(super) fn changed_package(store: &Store, session: &Session, cwd: &Path) -> R
     Ok(trees.find(|tree| ContractFolders::of(tree).has(DEFAULT_TASK)))
 }
 
-/// When the work began whose contract has been refused at each prompt since.
+/// Returns the time at which `task` was first refused, if every binding since has been a refusal of it too.
 pub(super) fn first_refusal(store: &Store, id: SessionId, task: &str) -> Result<Option<Millis>> {
     let mut first = None;
     JournalReader::new(id).refresh_with(store, |line, _| {

@@ -1,4 +1,4 @@
-//! Runs the commands of a contract: queued behind other sessions' checks, and without the client's login.
+//! Runs the commands of a contract. They queue behind other sessions' checks, and do not get the client's login.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -22,10 +22,10 @@ use crate::storage::config::{CommandLine, TimeSpan, variable};
 use crate::storage::journal::{Lock, Store};
 use crate::verify::contract::Arguments;
 
-/// For a command that finds the environment. uv may have to install it first.
+/// The time limit of a command that finds the project's environment. uv may have to install that environment first.
 const SETUP_LIMIT: Duration = Duration::from_secs(300);
 
-/// What a run of the checks has to do with the world around it.
+/// The settings and callbacks that a caller gives to one run of the checks.
 #[derive(Clone, Copy)]
 pub struct RunOptions<'a> {
     pub store: &'a Store,
@@ -34,21 +34,21 @@ pub struct RunOptions<'a> {
     pub variable_files: &'a [PathBuf],
     /// Where the tasks of a batch keep the results of their tests.
     pub shared_results: Option<&'a Path>,
-    /// The tests that prove the work are looked for even where the contract asks for none.
+    /// Whether to look for tests that prove the work even if the contract asks for none.
     pub seeks_proofs: bool,
-    /// The caller reviews the changes of contracts, so they are work by themselves.
+    /// Whether the caller reviews changes to contracts, in which case such changes count as work by themselves.
     pub reviews_contracts: bool,
-    /// The findings that a person has accepted in this repository count as notes.
+    /// Whether the findings that a person has accepted in this repository count as notes.
     pub recalls_acceptances: bool,
-    /// The machine-wide cap. None where a person is waiting for the answer.
+    /// How many runs of checks the machine allows at once. None skips the queue, for a person who awaits the answer.
     pub slots: Option<u32>,
     pub is_cancelled: &'a dyn Fn() -> bool,
-    /// Told the name of each check as it begins.
+    /// Called with the name of each check as it begins.
     pub on_check: &'a dyn Fn(&str),
 }
 
 impl<'a> RunOptions<'a> {
-    /// For checks that a person has started, and waits for.
+    /// Returns the options for checks that a person has started and is waiting for.
     pub fn by_hand(store: &'a Store, arguments: &'a Arguments) -> Self {
         Self {
             store,
@@ -68,19 +68,19 @@ impl<'a> RunOptions<'a> {
 pub struct CommandSpec<'a> {
     pub line: &'a CommandLine,
     pub limit: Duration,
-    /// Past this many bytes of standard output, it is ended.
+    /// The command is ended once its standard output exceeds this many bytes.
     pub max_output: usize,
-    /// From the root.
+    /// The folder in which the command runs, relative to the root.
     pub cwd: Option<&'a Path>,
-    /// It is ended once it has printed nothing for this long.
+    /// The command is ended once it has printed nothing for this long.
     pub silence: Duration,
     pub env: Vec<(&'a String, &'a String)>,
     pub lock: Option<&'a str>,
-    /// The top of the files that must be the ones that run: the work tree, or a copy of it.
+    /// The top folder of the code that the command must run: the work tree, or a copy of it.
     pub sources: Option<&'a Path>,
-    /// With the file in which the sandbox logs what it refuses.
+    /// The sandbox's policy, and the file in which the sandbox logs what it refuses.
     pub confinement: Option<(&'a Policy, &'a Path)>,
-    /// Where it has none of its own, what it leaves running lives until the last check ends.
+    /// The owner of the processes that the command leaves running. With None, they live until the last check ends.
     pub leftovers: Option<&'a Leftovers>,
 }
 
@@ -103,25 +103,26 @@ impl<'a> CommandSpec<'a> {
 }
 
 pub struct CommandResult {
-    /// Or why it has none, as in "timed out after 10m".
+    /// The exit code, or why there is none, as in "timed out after 10m".
     pub exit: Result<i32, String>,
     pub tail: String,
     pub digest: String,
 }
 
-/// Only the shell's own words are quoted, since anything else that was printed may be a secret.
+/// Returns the shell's reason for not starting a program.
+/// Only the shell's own message is quoted, since anything else that was printed may be a secret.
 fn shells_complaint(tail: &str) -> &str {
     let endings = [": not found", ": command not found", ": Permission denied", ": No such file or directory"];
     let is_the_shells = |line: &&str| endings.iter().any(|ending| line.ends_with(ending));
     tail.lines().last().filter(is_the_shells).unwrap_or("a program was not found, or cannot be run")
 }
 
-/// Its processes end with those that the checks have left.
+/// A service that is ready. Its processes are ended together with those that the checks have left running.
 pub(super) struct RunningService {
     pub name: String,
     pub address: String,
     pub _folder: TemporaryFolder,
-    /// Keeps other sessions from its port.
+    /// A lock that keeps other sessions from using the service's port.
     pub _port: Lock,
 }
 
@@ -129,12 +130,12 @@ pub struct CommandRunner<'a> {
     pub root: &'a Path,
     base: Option<&'a str>,
     pub options: RunOptions<'a>,
-    /// A server that one check starts lives for those below it.
+    /// The processes that the checks have left running, so that a server that one check starts lives for later checks.
     leftovers: Leftovers,
     pub(super) services: RefCell<Vec<RunningService>>,
     has_run: Cell<bool>,
     slot: RefCell<Option<Lock>>,
-    /// By the folder of the work tree that a command runs in.
+    /// The cached variables for each folder of the work tree that a command has run in.
     environments: RefCell<BTreeMap<PathBuf, Variables>>,
 }
 
@@ -149,17 +150,17 @@ impl<'a> CommandRunner<'a> {
         self.options.store
     }
 
-    /// Of the task, by its key in upper case.
+    /// Returns an argument of the task. `key` is in upper case.
     pub fn argument(&self, key: &str) -> Option<&str> {
         self.options.arguments.get(key).map(String::as_str)
     }
 
-    /// As in `http://127.0.0.1:4711`.
+    /// Returns the address of a running service, such as `http://127.0.0.1:4711`.
     pub fn address_of(&self, service: &str) -> Option<String> {
         self.services.borrow().iter().find(|running| running.name == service).map(|running| running.address.clone())
     }
 
-    /// As a command at the root would have it.
+    /// Returns the value that a command at the root would see for this variable.
     pub fn variable(&self, name: &str) -> Result<Option<String>> {
         let inherited = || variable(name).map(|value| value.to_string_lossy().into_owned());
         Ok(self.environment(self.root)?.text(name).or_else(inherited).filter(|_| !is_private_variable(name.as_ref())))
@@ -253,7 +254,7 @@ impl<'a> CommandRunner<'a> {
         Ok(variables)
     }
 
-    /// Where the project's Python and Node packages are installed.
+    /// Lists the folders in which the project's Python and Node packages are installed.
     pub fn package_folders(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         let variables = self.environment(folder)?;
         let named = |name| variables.get(name).map(PathBuf::from).or_else(|| variable(name).map(PathBuf::from));
@@ -264,7 +265,7 @@ impl<'a> CommandRunner<'a> {
         Ok(of_python.chain(of_node).filter(|folder| folder.is_dir()).collect())
     }
 
-    /// Those that its commands could have printed.
+    /// Returns the secrets that this runner's commands could have printed.
     pub fn secrets(&self) -> KnownSecrets {
         KnownSecrets::around(self.root, self.environments.borrow().values().flat_map(|added| &added.0))
     }

@@ -18,33 +18,34 @@ use crate::work::tree::Change;
 
 const MAX_ANSWER: usize = 64 * 1024;
 
-/// How much benefit of the doubt the work is given. Only a pass with none is a pass.
+/// How much benefit of the doubt the work is given. A check passes only if it passes with no leniency.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub enum Leniency {
     #[default]
     None,
-    /// A file that could be another session's is whoever's suits this one.
+    /// A file that could be another session's is attributed in whichever way helps this session.
     SharedFiles,
-    /// And an untracked file may yet prove to be the checks' own.
+    /// As `SharedFiles`, and an untracked file is excused too, since the checks themselves may have written it.
     UntrackedFiles,
 }
 
 pub struct CheckContext<'a> {
-    /// Files that a `scope` need not list: outputs named one by one, and a bound contract, whose edits have their own rule.
+    /// The files that a `scope` need not list: outputs that are named without a glob, and the bound contract, whose
+    /// edits have their own rule.
     pub declared_files: Vec<PathBuf>,
     pub place: &'a CheckedFolder,
     pub baseline: &'a Baseline,
     pub observation: &'a Observation,
     pub runner: CommandRunner<'a>,
-    /// Whether the agent edited a file by name.
+    /// Returns whether the agent edited the file with a tool call that names it.
     pub is_named: Box<dyn Fn(&Path) -> bool + 'a>,
-    /// Those of the contract's own checks, in their order.
+    /// The scopes of the contract's own `tests` checks, in order.
     pub test_scopes: Vec<TestScope>,
     /// The packages whose own contracts run their tests in this verdict.
     pub tested_packages: Vec<PathBuf>,
-    /// The contract is a package's, and applies to a session that began elsewhere.
+    /// Whether the contract belongs to a package, and applies to a session that began elsewhere.
     pub is_of_a_package: bool,
-    /// It edited some file by name that is not among the changes, such as one that git ignores.
+    /// Whether the agent edited, by name, a file that is not among the changes, such as one that git ignores.
     pub has_edited_unseen_files: bool,
     pub leniency: Cell<Leniency>,
     /// The outputs that the current check was given.
@@ -56,14 +57,14 @@ impl CheckContext<'_> {
         self.runner.root
     }
 
-    /// The files that differ from the baseline, among those that `is_wanted`. Other sessions' are left out.
+    /// Lists the wanted files that differ from the baseline. Other sessions' changes are left out.
     pub fn changes(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<(&StoredPath, &Change)>> {
         self.baseline.require_known_start()?;
         let changes = self.observation.changes.as_ref().map_err(|error| anyhow!("{error:#}"))?;
         Ok(changes.files.iter().filter(|(path, it)| it.author() != Author::Neighbour && is_wanted(path)).collect())
     }
 
-    /// Of the changes, less those in prose.
+    /// Returns a digest of the changes, leaving out Markdown, reStructuredText and files that the checks rewrite.
     pub fn digest_of_the_code(&self) -> String {
         let is_prose =
             |path: &Path| path.extension().is_some_and(|ending| ["md", "rst"].iter().any(|prose| ending == *prose));
@@ -72,7 +73,7 @@ impl CheckContext<'_> {
         sha256_hex(serde_json::json!(Vec::from_iter(files.map(|(path, change)| (path, &change.now)))).to_string())
     }
 
-    /// Those that are held against the work.
+    /// Lists the wanted changes that count against the work.
     pub fn blamed(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<(&StoredPath, &Change)>> {
         Ok(self.changes(is_wanted)?.into_iter().filter(|(path, change)| self.blames(path, change)).collect())
     }
@@ -96,7 +97,8 @@ impl CheckContext<'_> {
         self.observation.files().any(|(_, change)| matches!(change.author(), Author::Either | Author::Neighbour))
     }
 
-    /// At least one file. With `fresh`, only those written since the baseline.
+    /// Finds the files that the path or glob `written` matches, and fails the check if there are none.
+    /// With `fresh`, only files written since the baseline count.
     pub fn outputs(&self, written: &str, fresh: bool) -> Result<Vec<Output>> {
         let found = find(self.root(), written)?;
         require!(!found.is_empty() || !self.root().join(written).exists(), "{written} is not a regular file");
@@ -120,7 +122,7 @@ impl CheckContext<'_> {
         Ok(outputs)
     }
 
-    /// The standard output of a command that a check consults. Anything but exit 0 is an error.
+    /// Runs a command that a check consults, and returns its standard output. Anything but exit 0 is an error.
     pub fn run(&self, line: &CommandLine, limit: Duration) -> Result<String> {
         let mut answer = Vec::new();
         let ran = self.runner.run(
@@ -146,12 +148,12 @@ impl CheckContext<'_> {
 pub struct TestScope {
     /// The contract's root, or the check's `cwd`.
     pub folder: PathBuf,
-    /// Otherwise it takes the projects of the whole repository.
+    /// Whether the check takes only the projects in `folder`, and not those of the whole repository.
     pub keeps_to_its_folder: bool,
     pub runner: Option<&'static str>,
-    /// With one, the check has a single project.
+    /// The check's own command. If it has one, the check has a single project.
     pub run: Option<CommandLine>,
     pub has_report: bool,
-    /// The files that need no test, from the contract's root.
+    /// Globs of the files that need no test, relative to the contract's root.
     pub ignore: Vec<String>,
 }

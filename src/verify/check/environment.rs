@@ -1,4 +1,4 @@
-//! The environment that a project's commands expect, as its user and its agent have it.
+//! Builds the environment that a project's commands expect, to match what its user and its agent have.
 
 use std::env;
 use std::ffi::OsStr;
@@ -16,7 +16,7 @@ const MODULES: [(&str, &str); 2] = [
     ("donewatch_unittest.py", include_str!("python/donewatch_unittest.py")),
 ];
 
-/// Runs a command that tells something of the environment. None where it fails.
+/// Runs a command that reports on the environment, and returns its standard output, or None if it fails.
 pub type Ask<'a> = &'a dyn Fn(Command) -> Option<Vec<u8>>;
 
 fn up_to_the_top(folder: &Path) -> impl Iterator<Item = &Path> {
@@ -61,7 +61,8 @@ fn package_programs(folder: &Path) -> impl Iterator<Item = PathBuf> {
     folder.ancestors().map(|it| it.join("node_modules/.bin")).filter(|it| it.is_dir())
 }
 
-/// Whether a check in this folder finds the program, though it may not be on the PATH.
+/// Returns whether the project's packages or virtual environment have the program.
+/// A check in `folder` then finds it, though it may not be on the PATH.
 pub fn project_has(folder: &Path, program: &str) -> bool {
     package_programs(folder).chain(venv_around(folder).map(|it| it.join("bin"))).any(|it| it.join(program).exists())
 }
@@ -70,7 +71,7 @@ pub fn has_a_virtual_environment(folder: &Path) -> bool {
     venv_around(folder).is_some()
 }
 
-/// What the files set that the session's SessionStart hooks wrote for its shell.
+/// Returns the variables that `files` set. The session's SessionStart hooks wrote those scripts for its shell.
 pub fn of_session(files: &[PathBuf], ask: Ask) -> Result<Variables> {
     if files.is_empty() {
         return Ok(Variables::default());
@@ -105,7 +106,7 @@ pub fn of_project(folder: &Path, mut variables: Variables, ask: Ask) -> Result<V
     };
     let own: Vec<_> = venv.iter().map(|it| it.join("bin")).chain(package_programs(folder)).collect();
     put_in_front(&mut variables, "PATH", own)?;
-    // Cargo goes by the times of files, so in a folder that worktrees share it would take one's build for another's.
+    // Cargo goes by the times of files, so in a shared target folder it would take one worktree's build for another's.
     if let Some(own) = main_checkout(folder).filter(|_| shares_its_builds(folder)).and(git_folder(top_of(folder))) {
         ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"]
             .into_iter()
@@ -116,7 +117,7 @@ pub fn of_project(folder: &Path, mut variables: Variables, ask: Ask) -> Result<V
 }
 
 /// Makes Python import from `sources`, which is the top of the work tree or of a copy of it.
-/// With none, it does so only in a linked worktree.
+/// If `sources` is None, only a linked worktree is redirected, to its own files.
 pub fn redirect_python(variables: &mut Variables, store: &Store, root: &Path, sources: Option<&Path>) -> Result<()> {
     let (top, main) = (top_of(root), main_checkout(root));
     let Some(sources) = sources.or(main.as_ref().map(|_| top)) else { return Ok(()) };

@@ -1,4 +1,4 @@
-//! The scripts in .donewatch/ that a command names, as they were approved.
+//! Keeps the scripts in .donewatch/ that a command names, as they were approved.
 
 use std::path::Path;
 
@@ -27,7 +27,7 @@ impl FrozenScripts {
     }
 }
 
-/// What a word of the command means as a path, from the work tree's root.
+/// Resolves a word of the command as a path from the work tree's root.
 fn path_of(cwd: Option<&str>, word: &str) -> String {
     let mut parts = Vec::new();
     for part in cwd.iter().flat_map(|cwd| cwd.split('/')).chain(word.split('/')) {

@@ -1,4 +1,4 @@
-//! What one check comes to, and the findings that it is made of.
+//! The result of one check, and the findings that it is made of.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,17 +8,18 @@ use crate::core::record::{CheckOutcome, Doubt, sha256_hex};
 pub struct Judgement {
     pub outcome: CheckOutcome,
     pub found: String,
-    /// The parts of `found` and `notes`, from a kind that can find several things.
+    /// The separate findings behind `found` and `notes`, for a kind of check that can find several things.
     pub findings: Vec<Finding>,
     pub exit: Option<i32>,
     /// The end of a command's output.
     pub tail: Option<String>,
-    /// SHA-256 of what was observed. Left out, it is that of the outputs read, or else of `found`.
+    /// The SHA-256 of what was observed.
+    /// If it is None, the digest of the outputs read is used, or else that of `found`.
     pub digest: Option<String>,
     pub doubt: Option<Doubt>,
-    /// What is worth knowing, and changes no result.
+    /// Remarks that are worth knowing, but do not change the outcome.
     pub notes: Vec<String>,
-    /// What a person is asked to review.
+    /// The diff that a person is asked to review.
     pub diff: Option<String>,
     /// The tests that fail on the old code and pass on the new.
     pub proofs: Vec<String>,
@@ -30,7 +31,8 @@ impl Judgement {
         Self { outcome, found: found.into(), findings, exit, tail, digest, doubt, notes, diff, proofs }
     }
 
-    /// The gravest of the parts gives the outcome and the words. None for no part.
+    /// Joins several judgements into one, whose outcome and text come from the most severe.
+    /// Returns None if `parts` is empty.
     pub fn joined(parts: Vec<Self>) -> Option<Self> {
         let gravity = |part: &Self| match (part.outcome, part.doubt) {
             (CheckOutcome::Failed, _) => 4,
@@ -57,7 +59,7 @@ impl Judgement {
         })
     }
 
-    /// One that did not pass, and tells no findings apart, has a single one.
+    /// Returns the findings. A judgement that failed or had an error, and lists none, gets a single finding.
     pub fn findings_or_one(&self, rule: &str, subject: &str, evidence: &str) -> Vec<Finding> {
         let severity = match self.outcome {
             _ if !self.findings.is_empty() => return self.findings.clone(),
@@ -74,18 +76,18 @@ impl Judgement {
     }
 }
 
-/// The check was judged, and this is what is wrong with the work.
+/// An error that fails the check. Its text says what is wrong with the work.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Unmet(pub String);
 
-/// No verdict can be trusted, and this is why.
+/// An error which means that no verdict can be trusted. It holds the doubt and its cause.
 #[derive(Debug, thiserror::Error)]
 #[error("{1}")]
 pub struct Doubted(pub Doubt, pub String);
 
-/// The check could not be judged, and what a command printed tells why.
-/// The output is apart from the cause, since it may hold a secret and the cause may leave the machine.
+/// An error which means that the check could not be judged. A command's output tells why.
+/// The output is kept apart from the cause, since the output may hold a secret and the cause may leave the machine.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
 pub struct Printed {
@@ -115,7 +117,7 @@ macro_rules! require {
 }
 pub(crate) use require;
 
-/// The gravest comes first.
+/// How severe a finding is. The most severe variant comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
@@ -123,9 +125,9 @@ pub enum Severity {
     Failure,
     /// The check could not be judged.
     Error,
-    /// A person decides.
+    /// A person must review the finding.
     Review,
-    /// It changes no result.
+    /// The finding does not change the outcome.
     Note,
 }
 
@@ -134,7 +136,7 @@ pub struct Finding {
     pub id: String,
     pub rule: String,
     pub severity: Severity,
-    /// The test that it is about, or else the check.
+    /// The test that the finding is about, or else the check.
     pub subject: String,
     /// The test's file, package or target.
     pub place: Option<String>,
@@ -144,20 +146,20 @@ pub struct Finding {
     /// The lines that a reviewer should read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub excerpt: Option<Excerpt>,
-    /// What its test printed when it failed.
+    /// What the finding's test printed when it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
-    /// Digests of its test before and after the work's change to it.
+    /// Digests of the finding's test before and after the work changed it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<[String; 2]>,
-    /// It needed a review, and is a note since a person has accepted it. The text says who, or why.
+    /// Who accepted the finding, or why. It is set when an acceptance has turned a review into a note.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Excerpt {
-    /// From the top of the work tree.
+    /// The file's path from the top of the work tree.
     pub file: String,
     pub line: usize,
     /// A diff, or lines of source.
@@ -177,7 +179,7 @@ impl Finding {
         Self { message: message.into(), ..self }
     }
 
-    /// The same finding, with an id that also changes with `evidence`.
+    /// Returns the same finding, with an id that also changes with `evidence`.
     pub fn resting_on(self, evidence: &str) -> Self {
         Self { id: Self::new(&self.id, self.severity, String::new(), evidence).id, ..self }
     }

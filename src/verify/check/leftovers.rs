@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use crate::platform::{Group, MarkedProcesses, SparedDaemons};
 
-/// They end when this is dropped.
+/// The processes end when this value is dropped.
 pub struct Leftovers {
     groups: RefCell<Vec<Group>>,
-    /// Those that have left their group. They end after it.
+    /// The processes that have left their process group. They are ended after the groups.
     strays: RefCell<Option<MarkedProcesses>>,
     spared: SparedDaemons,
 }

@@ -1,4 +1,4 @@
-//! Keeps the values of secret variables out of what a check reports. A test can have one in its name, as a parameter.
+//! Keeps the values of secret variables out of what a check reports. Even a test's name can hold one, as a parameter.
 
 use std::cmp::Reverse;
 use std::ffi::OsString;
@@ -12,7 +12,7 @@ use crate::platform::files::names_in;
 use crate::platform::top_of;
 use crate::work::tree::is_cache;
 
-/// A shorter value, such as `test` or `true`, is too often an ordinary word.
+/// The least length of a secret. A shorter value, such as `test` or `true`, is too often an ordinary word.
 const SHORTEST: usize = 8;
 const SECRET_NAMES: [&str; 10] =
     ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "_PASS", "KEY", "CREDENTIAL", "AUTHORIZATION", "DSN", "WEBHOOK"];
@@ -20,14 +20,14 @@ const SECRET_NAMES: [&str; 10] =
 static ASSIGNMENT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)^\W*(?:export )?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S+))"#));
 
-/// The longest first, since one may hold another.
+/// The secret values. `around` puts the longest first, since one value may contain another.
 pub struct KnownSecrets(pub Vec<String>);
 
 fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     let password_in_address = || Some(value.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?.1);
     let name = name.to_uppercase();
     let is_named_so = SECRET_NAMES.iter().any(|word| name.contains(word)) && !value.starts_with('/');
-    // `postgres://postgres:postgres@localhost` has none.
+    // A password that appears elsewhere in the address, as in `postgres://postgres:postgres@localhost`, is no secret.
     let password = password_in_address().filter(|password| value.matches(password).count() == 1);
     is_named_so.then_some(value).or(password).filter(|secret| secret.len() >= SHORTEST)
 }
@@ -38,7 +38,8 @@ fn secrets_assigned_in(text: &str) -> impl Iterator<Item = String> {
 }
 
 impl KnownSecrets {
-    /// From this process's variables, those that are `added`, and the `.env` files of the project and its repository.
+    /// Collects the secrets in this process's variables, in the `added` variables, and in the `.env` files of the
+    /// project and its repository.
     pub fn around<'a>(root: &Path, added: impl Iterator<Item = (&'a OsString, &'a OsString)>) -> Self {
         let variables = std::env::vars_os().chain(added.map(|(name, value)| (name.clone(), value.clone())));
         let mut secrets: Vec<String> =
@@ -54,7 +55,8 @@ impl KnownSecrets {
         Self(secrets)
     }
 
-    /// The values of their secret variables, and the long words of those that are named as keys are.
+    /// Collects the values of the secret variables that the files assign.
+    /// From a file whose name suggests a key or a credential, it also takes every long word.
     pub fn in_files(files: impl Iterator<Item = PathBuf>) -> Self {
         const MAX_BYTES: u64 = 64 << 10;
         let (holds_keys, long_word) =

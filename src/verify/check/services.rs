@@ -18,7 +18,8 @@ use crate::verify::contract::Service;
 const DEFAULT_TIMEOUT: TimeSpan = TimeSpan::seconds(60);
 const PAUSE: Duration = Duration::from_millis(20);
 const ONE_TRY: Duration = Duration::from_secs(2);
-/// `$0` is the service's line, and `$1` a folder.
+/// A script that starts a service in the background.
+/// `$0` is its command, and `$1` the folder for its output and exit code.
 const IN_THE_BACKGROUND: &str =
     r#"{ /bin/sh -ec "$0" > "$1/output" 2>&1; echo $? > "$1/exit"; } < /dev/null > /dev/null 2>&1 &"#;
 
@@ -37,7 +38,8 @@ fn free_port(runner: &CommandRunner) -> Result<(u16, Lock)> {
     }
 }
 
-/// Where it is ready. `localhost` means only one of the two addresses to some servers.
+/// Returns the service's address if it is ready.
+/// Both loopback addresses are tried, since some servers take `localhost` to mean only one of them.
 fn ready_at(port: u16, path: Option<&str>) -> Option<String> {
     let addresses = [SocketAddr::from((Ipv4Addr::LOCALHOST, port)), SocketAddr::from((Ipv6Addr::LOCALHOST, port))];
     let address =
@@ -49,7 +51,7 @@ fn ready_at(port: u16, path: Option<&str>) -> Option<String> {
     path.is_none_or(|path| answers(path) == Some(true)).then_some(address)
 }
 
-/// The judgement is a failure if the service exits, or is not ready in time.
+/// Starts a service, and waits until it is ready. The judgement is a failure if it exits, or is not ready in time.
 pub fn start_service(runner: &CommandRunner, service: &Service, is_cancelled: &dyn Fn() -> bool) -> Result<Judgement> {
     let ((port, port_lock), folder, limit) =
         (free_port(runner)?, TemporaryFolder::new()?, service.timeout.unwrap_or(DEFAULT_TIMEOUT));
@@ -72,7 +74,7 @@ pub fn start_service(runner: &CommandRunner, service: &Service, is_cancelled: &d
     let began = Instant::now();
     let (outcome, cause) = loop {
         ensure!(!is_cancelled(), "it was cancelled");
-        // A line that puts the server into the background exits with 0.
+        // Exit 0 need not be a failure, since a command that puts the server into the background exits with 0.
         match std::fs::read_to_string(folder.path.join("exit")).unwrap_or_default().trim() {
             "" => {}
             "0" if may_detach || began.elapsed() < ONE_TRY => {}

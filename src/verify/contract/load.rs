@@ -12,7 +12,7 @@ use crate::storage::config::{SourceError, SourceFile, TimeSpan};
 const MAX_CHECKS: usize = 200;
 const MAX_CHAIN: usize = 16;
 
-/// None if there is no contract for the task.
+/// Loads the contract of `task`. Returns None if there is no such contract.
 pub fn load<K: CheckSpec>(folders: &dyn ContractSource, task: &str) -> Result<Option<ContractOf<K>>> {
     let Some(source) = folders.contract(task)? else { return Ok(None) };
     let mut contract = ContractOf {
@@ -69,7 +69,7 @@ impl<K: CheckSpec> ContractOf<K> {
             if let Some(message) = fault {
                 bail!(blame(service.span(), message));
             }
-            // So that the approval covers them.
+            // The service's scripts are frozen with the contract, so that the approval covers them.
             for script in run
                 .words()
                 .iter()
@@ -126,7 +126,7 @@ impl<K: CheckSpec> ContractOf<K> {
     }
 }
 
-/// For a task whose file was there a moment ago.
+/// Loads a contract whose file was there a moment ago. A missing file is an error.
 pub fn load_existing<K: CheckSpec>(folders: &dyn ContractSource, task: &str) -> Result<ContractOf<K>> {
     load(folders, task)?.ok_or_else(|| anyhow::anyhow!("the contract's file is gone"))
 }

@@ -1,4 +1,4 @@
-//! A contract once it is read. What each kind of check means is not known here: callers bring that as a `CheckSpec`.
+//! The types of a loaded contract. This module does not know the kinds of check: callers supply them as a `CheckSpec`.
 
 use std::collections::BTreeMap;
 
@@ -9,10 +9,10 @@ use toml::de::ValueDeserializer;
 use crate::core::record::{Policy, sha256_hex};
 use crate::storage::config::{CommandLine, SourceFile, TimeSpan};
 
-/// The origin of a contract that is only the commands of `run --check`.
+/// The `origin` of a contract that is made from the commands of `run --check`.
 pub const COMMAND_LINE: &str = "--check";
 
-/// `K` is the type of its checks.
+/// A loaded contract, whose checks have the type `K`.
 pub struct ContractOf<K> {
     pub frozen: FrozenContract,
     pub description: Option<String>,
@@ -64,16 +64,17 @@ pub enum OnMissing {
 pub trait CheckSpec: Sized {
     fn kinds() -> Vec<&'static str>;
 
-    /// The one of the contract's services that it calls.
+    /// Returns the name of the contract's service that the check calls, if it calls one.
     fn service(&self) -> Option<&str>;
 
     fn parse(kind: &str, keys: ValueDeserializer) -> Result<Self, toml::de::Error>;
 
-    /// Reads the files that it refers to, and rejects keys that make no sense together.
+    /// Reads the files that the check refers to, and rejects keys that make no sense together.
     fn prepare(&mut self, read: &mut ReadFile) -> anyhow::Result<()>;
 }
 
-/// The text of a contract and of all that it refers to. It loads the same contract again, whatever is on disk.
+/// The text of a contract and of all the files that it refers to.
+/// Loading from it gives the same contract again, whatever is on disk.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct FrozenContract {
     pub task: String,
@@ -86,14 +87,14 @@ impl FrozenContract {
         self.contracts.values().any(|source| source.origin == COMMAND_LINE)
     }
 
-    /// A hash of what it asks for. Comments, spacing, the order of keys and the description do not count.
+    /// Hashes what the contract asks for. Comments, spacing, the order of keys and the description do not count.
     pub fn meaning(&self) -> String {
         let contracts = self.contracts.iter().map(|(name, source)| (name, meaning_of(&source.text)));
         let files = self.files.iter().map(|(name, source)| (name, &source.text));
         sha256_hex(serde_json::json!([self.task, Vec::from_iter(contracts), Vec::from_iter(files)]).to_string())
     }
 
-    /// Of its exact text. Where a file was found does not count.
+    /// Hashes the exact text of the contract and its files. Where a file was found does not count.
     pub fn hash(&self) -> String {
         let texts = |sources: &BTreeMap<String, SourceFile>| -> Vec<[String; 2]> {
             sources.iter().map(|(name, source)| [name.clone(), source.text.clone()]).collect()
@@ -102,10 +103,10 @@ impl FrozenContract {
     }
 }
 
-/// Gives the text of a file, and makes it part of the contract. None if there is no such file.
+/// Reads a file, and makes it part of the contract. It returns None if there is no such file.
 pub type ReadFile<'a> = dyn FnMut(&str) -> anyhow::Result<Option<SourceFile>> + 'a;
 
-/// The keys and values of a contract's file. One that is no TOML stands for itself.
+/// Returns the keys and values of a contract's file, without its description. Invalid TOML is returned as plain text.
 pub fn meaning_of(text: &str) -> serde_json::Value {
     let Ok(mut keys) = text.parse::<toml::Table>() else { return text.into() };
     keys.remove("description");

@@ -62,7 +62,7 @@ impl TryFrom<f64> for Budget {
     }
 }
 
-/// A check with the place of its `[[check]]`.
+/// A check, with the span of its `[[check]]` in the file.
 pub(super) type Placed<K> = (Range<usize>, Check<K>);
 
 pub(super) fn parse<K: CheckSpec>(source: &SourceFile) -> Result<(Header, Vec<Placed<K>>), SourceError> {

@@ -31,7 +31,8 @@ impl ContractSource for FrozenContract {
     }
 }
 
-/// The work tree, then its main checkout, then the user's own folder for the repository.
+/// The folders that are searched for contracts, in order: the work tree's, its main checkout's, and the user's own
+/// folder for the repository.
 pub struct ContractFolders {
     roots: Vec<PathBuf>,
     pub users_own: Option<PathBuf>,
@@ -66,13 +67,13 @@ impl ContractFolders {
             .collect()
     }
 
-    /// The task as its file spells it.
+    /// Returns the task's name as its file spells it, matching `typed` in any letter case.
     pub fn spelling(&self, typed: &str) -> Option<String> {
         let tasks = self.tasks();
         tasks.get(typed).or_else(|| tasks.iter().find(|task| task.to_lowercase() == typed.to_lowercase())).cloned()
     }
 
-    /// The task that a person means, who may have typed `done:export` or the file's path.
+    /// Finds the task that a person means, who may have typed its name, `done:export` or the file's path.
     pub fn resolve(&self, typed: &str) -> Result<String> {
         let name = typed.trim_start_matches("done:").trim_start_matches("./");
         let name = name.trim_start_matches(".donewatch/").trim_end_matches(".toml");
@@ -104,7 +105,8 @@ impl ContractSource for ContractFolders {
     }
 }
 
-/// A contract from anywhere. What it refers to is looked for beside it, then where the repository's contracts are.
+/// A contract from outside the usual folders.
+/// The files that it refers to are looked for beside it, and then where the repository's contracts are.
 pub struct LooseContract<'a> {
     pub task: &'a str,
     pub source: SourceFile,
@@ -131,12 +133,12 @@ impl ContractSource for LooseContract<'_> {
     }
 }
 
-/// The files as a commit has them, so that a pull request cannot weaken its own contract.
+/// Reads contracts as a commit has them, so that a pull request cannot weaken its own contract.
 pub struct ContractsAtCommit {
     git: Git,
     revision: String,
     commit: String,
-    /// The files whose change a person has accepted, by their paths from the root. The work tree's version of these counts.
+    /// The files whose change a person has accepted, as paths from the root. These are read from the work tree.
     pub accepted_files: Vec<String>,
 }
 

@@ -12,7 +12,7 @@ const MAX_TASK_REFS: usize = 8;
 const MAX_ARGUMENTS: usize = 32;
 const MAX_VALUE: usize = 4096;
 
-/// By the end of their variables' names: upper case, with `_` for `-`.
+/// A task's arguments. Each key is the end of its variable's name: in upper case, with `_` for `-`.
 pub type Arguments = BTreeMap<String, String>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -21,20 +21,20 @@ pub struct TaskRef {
     pub arguments: Arguments,
     #[serde(default)]
     pub markup: Markup,
-    /// The words of a typed command. It has none where it could not be split.
+    /// The words of a typed command. The list is empty if the command could not be split into words.
     #[serde(default)]
     pub command: Option<Vec<String>>,
 }
 
-/// What stands around a task's name in its prompt. The earlier ones are the more surely meant.
+/// The markup around a task's name in its prompt. The earlier the variant, the likelier that the user meant the task.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Markup {
     #[default]
     Plain,
     Backticks,
-    /// A code fence, or a line that starts with `>`.
+    /// The name is in a code fence, or on a line that starts with `>`.
     Quotation,
-    /// `done: job`, which is more often prose.
+    /// A space follows the colon, as in `done: job`, which is more often prose.
     Spaced,
 }
 
@@ -44,7 +44,8 @@ impl Markup {
     }
 }
 
-/// Each line, and whether it is quoted. People indent and nest these more freely than Markdown allows.
+/// Lists each line, and whether it is in a code fence or a `>` quotation.
+/// People indent and nest those more freely than Markdown allows.
 fn lines_of(prompt: &str) -> impl Iterator<Item = (&str, bool)> {
     let mut open: Option<&str> = None;
     prompt.lines().map(move |line| {
@@ -63,12 +64,12 @@ fn lines_of(prompt: &str) -> impl Iterator<Item = (&str, bool)> {
     })
 }
 
-/// Also as an item of a list.
+/// Returns whether the line starts with `>`, possibly after the marker of a list item.
 fn is_quotation(line: &str) -> bool {
     line.trim_start_matches(|it: char| it.is_ascii_digit() || "-*+.) ".contains(it)).starts_with('>')
 }
 
-/// Such a name cannot lead out of a folder.
+/// Returns whether `name` is a valid task name. A valid name, used as a path, cannot lead out of a folder.
 pub(super) fn is_task_name(name: &str) -> bool {
     name.len() <= MAX_NAME * 4 && name.starts_with(char::is_alphanumeric) && name.chars().all(is_name_char)
 }
@@ -82,7 +83,7 @@ impl TaskRef {
         Self { task: task.to_owned(), ..Self::default() }
     }
 
-    /// Those that are the most surely meant come first.
+    /// Finds the task references in a prompt. Those that the user most likely meant come first.
     pub fn all_in(prompt: &str) -> Vec<Self> {
         let mut all = Vec::new();
         for (line, is_quoted) in lines_of(prompt) {
@@ -124,7 +125,7 @@ impl TaskRef {
             .filter_map(move |rest| Self::at_start_of(rest).or_else(|| spaced(rest)))
     }
 
-    /// From `key=value` words of a command line.
+    /// Builds a reference whose arguments are the `key=value` words of a command line.
     pub fn with_arguments(task: &str, words: &[String]) -> anyhow::Result<Self> {
         let argument = |word: &String| match word.split_once('=') {
             Some((key, value)) if next_argument(&format!(" {key}=")).is_some() => {
@@ -153,7 +154,8 @@ impl TaskRef {
     }
 }
 
-/// An editor may have curled the quotes. One that closes a sentence, as in `prints "done:"`, opens no command.
+/// Splits the quoted command at the start of `text` into words.
+/// The quotes may be curly, as some editors make them. A closing quote, as in `prints "done:"`, opens no command.
 fn quoted_command(text: &str) -> Option<Vec<String>> {
     let pairs = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
     let (rest, close) = pairs.into_iter().find_map(|(open, close)| Some((text.strip_prefix(open)?, close)))?;
@@ -182,7 +184,7 @@ fn next_argument(text: &str) -> Option<(&str, &str, &str)> {
     (key.len() <= MAX_NAME && value.len() <= MAX_VALUE && !value.contains('\0')).then_some((key, value, rest))
 }
 
-/// The end of a sentence is not part of a value, and nor is a bracket or a quote that was opened before it.
+/// Trims what is not part of a value: a final period or comma, and a bracket or quote that was opened before the value.
 fn without_closing_marks(word: &str) -> &str {
     let closes_nothing = |rest: &&str, open: char, close: char| {
         if open == close { !rest.contains(open) } else { rest.matches(open).count() <= rest.matches(close).count() }

@@ -42,7 +42,8 @@ pub fn typed_contract<K: CheckSpec>(
     contract_of(words, TYPED_TASK, tree).map_err(|error| bad(format!("{error:#}")))
 }
 
-/// Stands for a command that is not approved, which is never stored. It can only fail.
+/// Builds a placeholder contract for a command that is not approved, since such a command is never stored.
+/// The placeholder always fails.
 pub fn contract_in_waiting<K: CheckSpec>(tree: &WorkTree) -> Result<ContractOf<K>> {
     contract_of(&["false".into()], WAITING, tree)
 }
@@ -61,7 +62,8 @@ fn contract_of<K: CheckSpec>(words: &[String], origin: &str, tree: &WorkTree) ->
     load_existing(&LooseContract { task: TYPED_TASK, source, folder: None, folders }, TYPED_TASK)
 }
 
-/// As `cargo test` and `python -m pytest` are. To approve `cargo` or `python` alone would approve far more.
+/// Returns the first words of a command, such as `cargo test` or `python -m pytest`, to suggest for approval.
+/// Approving `cargo` or `python` alone would approve far more.
 fn likely_start(words: &[String]) -> &[String] {
     let is_a_name = |word: &String| word.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
     let length = match &words[1..] {
@@ -73,7 +75,7 @@ fn likely_start(words: &[String]) -> &[String] {
     &words[..length]
 }
 
-/// For a command that was written as if a shell would read it.
+/// Returns a warning if the command has a shell operator, since no shell will read it.
 pub fn shell_warning(words: &[String]) -> Option<String> {
     let operator =
         words.iter().find(|word| ["&&", "||", "|", ">", "<"].contains(&word.as_str()) || word.ends_with(';'))?;

@@ -49,7 +49,7 @@ impl Kind for Changed {
         if context.runner.options.reviews_contracts && is_of_contracts(context.changes(|_| true)?) {
             return Ok(Judgement::passed("only contracts changed"));
         }
-        // Any change will do for `**`, also one beside the contract's package.
+        // `**` matches any change, even one outside the contract's package.
         let matches = |glob: &Pattern, path: &Path| glob.matches(path) || glob.text == "**";
         let mut changes = context
             .changes(|path| self.paths.included.iter().any(|glob| matches(glob, path)) && !self.paths.excludes(path))?;

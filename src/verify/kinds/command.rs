@@ -128,7 +128,7 @@ impl Search<'_> {
     }
 }
 
-/// Colour is no part of what a tool says.
+/// Matches the pattern against the text, ignoring its colour codes.
 fn matches(pattern: &Expression, text: &[u8]) -> bool {
     pattern.0.is_match(&anstream::adapter::strip_bytes(text).into_vec())
 }

@@ -89,7 +89,7 @@ impl File {
         format.filter(|&format| format != Format::Text)
     }
 
-    /// Gives its size.
+    /// Judges one file, and returns its size.
     fn judge_file(&self, path: &Path) -> Result<u64> {
         let size = fs_err::metadata(path)?.len();
         match self.min_bytes {

@@ -80,7 +80,7 @@ impl Kind for Http {
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {
         let mut values = Vec::new();
         let mut judgement = self.ask(context, &mut values).unwrap_or_else(Judgement::from);
-        // An answer may repeat what it was sent.
+        // The response may repeat what was sent, so the variables' values are hidden.
         values
             .iter()
             .filter(|value| !value.is_empty())
@@ -118,7 +118,7 @@ impl Kind for Http {
 }
 
 impl Http {
-    /// `values` gains those of the variables that it sends.
+    /// Sends the request and judges the response. It adds the value of each variable that it sends to `values`.
     fn ask(&self, context: &CheckContext, values: &mut Vec<String>) -> Result<Judgement> {
         let mut filled = |text: &str, is_json: bool| {
             VARIABLE.captures_iter(text).try_fold(text.to_owned(), |text, used| {
@@ -188,7 +188,8 @@ impl Http {
         self.status.unwrap_or(200)
     }
 
-    /// A server that is down or hangs up is the work's fault. A slow one, or the network, may not be.
+    /// Converts a request's error. A server that is down or hangs up fails the check.
+    /// A slow server or a network error may not be the work's fault, so the check is not judged.
     fn explain(&self, error: ureq::Error) -> anyhow::Error {
         match error {
             ureq::Error::Io(cause) if cause.kind() == ErrorKind::ConnectionRefused => {

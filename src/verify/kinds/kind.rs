@@ -10,28 +10,28 @@ use crate::verify::check::{CheckContext, Judgement, TestScope};
 use crate::verify::contract::{ContractOf, ReadFile};
 use crate::work::baseline::WatchedFiles;
 
-/// The keys of a check, and how to judge them.
+/// A kind of check. The implementing type holds the check's keys, and judges the work by them.
 pub trait Kind {
-    /// Reads the files that it refers to, which freezes them, and rejects keys that make no sense together.
+    /// Reads the files that the check refers to, which freezes them, and rejects keys that make no sense together.
     fn prepare(&mut self, _read: &mut ReadFile) -> Result<()> {
         Ok(())
     }
 
-    /// What a pass takes, in a line.
+    /// Describes in one line what the check needs in order to pass.
     fn expected(&self) -> String;
 
-    /// An `Unmet` error fails the check. Any other error means that it could not be judged.
+    /// Judges the work. An `Unmet` error fails the check. Any other error means that the check could not be judged.
     fn judge(&self, context: &CheckContext) -> Result<Judgement>;
 
-    /// What it looks at and what it runs.
+    /// Says what the check looks at and what it runs.
     fn needs(&self) -> Needs<'_>;
 
-    /// For a kind that runs projects.
+    /// Returns which projects the check tests. Only a kind that runs projects' tests overrides this.
     fn test_scope(&self, _root: &Path, _is_of_a_package: bool) -> Option<TestScope> {
         None
     }
 
-    /// Makes it ask only whether the code works, as after a merge. Returns false for a kind that cannot.
+    /// Makes the check ask only whether the code works, as after a merge. Returns false for a kind that cannot do that.
     fn ask_only_if_it_works(&mut self) -> bool {
         false
     }
@@ -39,33 +39,33 @@ pub trait Kind {
 
 #[derive(Default)]
 pub struct Needs<'a> {
-    /// The files whose changes it judges. Such checks run first.
+    /// The files whose changes the check judges. Checks that have such files run first.
     pub changes_of: Option<&'a Patterns>,
-    /// Those files count even where git ignores them.
+    /// Whether the files in `changes_of` count even if git ignores them.
     pub ignored_files: bool,
-    /// The baseline must remember the lines of those files.
+    /// Whether the baseline must remember the lines of the files in `changes_of`.
     pub old_lines: bool,
-    /// The baseline must keep the content of dirty files.
+    /// Whether the baseline must keep the content of dirty files.
     pub old_files: bool,
     /// The path or glob of what the work must deliver.
     pub output: Option<&'a str>,
-    /// A change of any file can make it fail, so another session's change may be the cause.
+    /// Whether a change to any file can make the check fail, so that another session's change may be the cause.
     pub all_files: bool,
-    /// Tells whether a change of a file outside the work can make it fail.
+    /// Tells whether a change to a given file outside the work can make the check fail.
     pub also_reads: Option<PathTest<'a>>,
-    /// It looks at something that is deployed, so that its pass is work by itself.
+    /// Whether the check looks at something that is deployed, so that its pass counts as work by itself.
     pub is_of_a_deployment: bool,
-    /// The one of the contract's services that it calls.
+    /// The name of the contract's service that the check calls.
     pub service: Option<&'a str>,
-    /// It is skipped once a check on the changes has failed.
+    /// Whether the check is slow, and so is skipped once a check on the changes has failed.
     pub is_slow: bool,
-    /// It runs other versions of the files, and does so only where they can be confined.
+    /// Whether the check runs other versions of the files, which it does only where they can be confined.
     pub confinement: bool,
-    /// What it runs, for the user to approve.
+    /// A description of what the check runs, for the user to approve.
     pub command: Option<String>,
-    /// The programs that it looks for on the hook's PATH.
+    /// The programs that the check looks for on the hook's PATH.
     pub programs: Vec<String>,
-    /// The longest that it can wait for something else.
+    /// The longest that the check can wait for commands or servers.
     pub time_limit: Duration,
 }
 
@@ -78,7 +78,7 @@ impl Needs<'_> {
 pub type Contract = ContractOf<Box<dyn Kind>>;
 
 impl Contract {
-    /// What each of its checks needs.
+    /// Lists what each of the contract's checks needs.
     pub fn needs(&self) -> impl Iterator<Item = Needs<'_>> {
         self.checks.iter().map(|check| check.spec.needs())
     }

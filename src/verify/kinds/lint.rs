@@ -14,7 +14,7 @@ use crate::verify::contract::ReadFile;
 use crate::verify::lint::{Linter, REWRITING, Tool};
 
 const DEFAULT_TIMEOUT: TimeSpan = TimeSpan::seconds(600);
-/// The runs of a verdict: now, at the start, and with and without the new suppressions.
+/// The most runs that one verdict takes: on the current files, on the baseline, and with and without new suppressions.
 const RUNS: u32 = 4;
 
 /// The check passes when a linter or a type checker finds nothing that it did not find before the work.

@@ -74,7 +74,7 @@ impl Kind for Markdown {
         let (root, mut broken) = (context.root(), Vec::new());
         let mut links = if self.is_of_the_work() { Links::of_a_site(root, HashMap::new()) } else { Links::under(root) };
         let mut start = self.is_of_the_work().then(|| Start::of(context)).transpose()?;
-        // reStructuredText has other links.
+        // reStructuredText pages are skipped, since their links have another syntax.
         for page in pages.iter().filter(|page| !page.name.ends_with(".rst")) {
             let name = || page.name.clone();
             let outline = Outline::read(&page.path).with_context(name)?;
@@ -125,7 +125,7 @@ impl Kind for Markdown {
 struct Start<'a> {
     links: Links<'a>,
     changed: Vec<PathBuf>,
-    /// The faults of pages that are gone, which may have moved.
+    /// The broken links that deleted pages had. Such a page may only have moved, so these count as old in a new page.
     of_removed_pages: Vec<(usize, String)>,
 }
 

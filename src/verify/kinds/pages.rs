@@ -1,4 +1,4 @@
-//! What a reviewer asks of the pages that the work changed: that none lost its text, and that the paths they cite exist.
+//! Reviews the pages that the work changed: none may lose its text, and the paths that they cite must exist.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -14,19 +14,19 @@ use crate::storage::config::decode;
 use crate::verify::check::{CheckContext, Finding, Severity};
 use crate::work::tree::{is_prose, unignored_files};
 
-/// A shorter page has too little to lose.
+/// A page with fewer words than this is too short to be reported for losing half of them.
 const LEAST_WORDS: usize = 40;
-/// Text has moved where so many words stand in the same order in another page.
+/// Text counts as moved if this many of its words appear in a row in another page.
 const PHRASE: usize = 3;
 
 static PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\./)?([\w][\w.-]*(?:/[\w.-]+)+)/?(?::\d+|::\S+|#\S+)?$"));
-/// The words of a paragraph that speaks of a file which need not be there.
+/// Matches words which suggest that a paragraph is about a file that need not exist.
 static HYPOTHETICAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i)\b(creat|add|new\b|example|e\.g|such as|like\b|your?\b|generat|writ|sav|put|plac|output|renam|mov|remov|delet|former|would|will|if\b|instance|named|called)",
     )
 });
-/// Names that stand for any file, or for one in the reader's own project.
+/// Matches names that stand for any file, or for a file in the reader's own project.
 static GENERIC: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i)\b(main|index|app|lib|mod|config|settings|path|file)\b|foo|bar\b|baz|\bmy|your|example|name|xx|xyz|\.\.",
@@ -34,7 +34,7 @@ static GENERIC: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?-->"));
-/// A line that an agent leaves in place of the text that it did not write out again.
+/// Matches a line such as "the rest is unchanged", which an agent leaves in place of text that it did not write again.
 static ELISION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?im)^\W*(the )?(rest|remainder|remaining|existing|previous|other)\b.{0,50}\b(unchanged|the same|omitted|as before)\W*$",
@@ -47,7 +47,7 @@ struct Page {
     new: String,
 }
 
-/// Each finding comes with its sentence.
+/// Returns the findings in the changed pages, each with the sentence that describes it.
 pub fn findings_of_pages(context: &CheckContext) -> Result<Vec<(Finding, String)>> {
     let mut pages = Vec::new();
     for (path, change) in context.blamed(is_prose)? {
@@ -145,7 +145,7 @@ fn missing_paths(context: &CheckContext, pages: &[Page]) -> Result<Vec<(Finding,
     Ok(findings)
 }
 
-/// Git ignores it, or some commit had it.
+/// Returns whether git ignores the file, or some commit had it.
 fn is_or_was_known(git: &Git, file: &Path) -> Result<bool> {
     let path = relative(&git.root, file).display().to_string();
     let was_committed = || git.text(&["rev-list", "-1", "HEAD", "--", &path]).is_ok_and(|commit| !commit.is_empty());

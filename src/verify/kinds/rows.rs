@@ -74,7 +74,7 @@ impl Rows {
         command.is_some() || same_as.iter().flat_map(|source| Pattern::new(source)).any(|source| source.matches(path))
     }
 
-    /// Fails the check with `found` unless the count is right. `source_count` is known where the source has been read already.
+    /// Fails the check with `found` unless the count is right. Pass `source_count` if the source has been read already.
     pub fn judge(
         &self,
         count: u64,
@@ -117,7 +117,7 @@ fn count_rows(source: &str, likely_columns: &[&str], context: &CheckContext) -> 
     Ok(count)
 }
 
-/// `wc -l` prints a name after its number.
+/// Parses the number that the output starts with. Other words may follow it, since `wc -l` prints a name there.
 fn number_in(printed: &str) -> Option<u64> {
     let mut words = printed.split_whitespace();
     let number = words.next()?.parse().ok()?;
@@ -139,7 +139,7 @@ impl fmt::Display for Rows {
     }
 }
 
-/// By hand, because an untagged enum would hide which key is misspelt.
+/// This is not derived, because an untagged enum would hide which key is misspelt.
 impl<'de> Deserialize<'de> for Rows {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Self::default())

@@ -13,21 +13,21 @@ use crate::verify::check::{
 };
 use crate::work::baseline::Output;
 
-/// Of each sort of difference.
+/// The most rows that are shown for each sort of difference: missing, extra and different.
 const MAX_SHOWN: usize = 3;
 
 /// The files of one table, and how to read them.
 pub struct TableFiles<'a> {
     pub files: &'a [Output],
     pub delimiter: Option<Delimiter>,
-    /// Further columns that it must have.
+    /// The columns that the table must have besides `key` and `values`.
     pub others: &'a [String],
     pub key: &'a [String],
-    /// With none, keys are compared as they are spelt.
+    /// The columns whose values are compared. If there are none, keys are compared by spelling and not by meaning.
     pub values: &'a [String],
 }
 
-/// The hashes of each row's key and of its values, in order.
+/// The hashes of each row's key and of its values, sorted.
 pub struct Hashed(Vec<(u64, u64)>);
 
 type Visit<'a> = dyn FnMut((u64, u64), &Output, RowPosition, &[Cow<[u8]>]) + 'a;
@@ -63,7 +63,7 @@ impl TableFiles<'_> {
         })
     }
 
-    /// The number of rows, and their hashes if any column is compared.
+    /// Returns the number of rows, and their hashes if any column is compared.
     pub fn read(&self) -> Result<(u64, Hashed)> {
         let (mut count, mut hashes, is_compared) = (0, Vec::new(), !self.key.is_empty() || !self.values.is_empty());
         self.each(&mut |row, _, _, _| {
@@ -95,7 +95,7 @@ impl TableFiles<'_> {
         bail!(Unmet(fault.context("the table changed while it was read")?))
     }
 
-    /// The rows with those keys, in words.
+    /// Describes the rows whose keys have these hashes.
     fn shown(&self, keys: &[u64]) -> Result<BTreeMap<u64, String>> {
         let mut shown = BTreeMap::new();
         self.each(&mut |(key, _), _, place, cells| {

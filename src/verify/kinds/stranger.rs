@@ -12,7 +12,7 @@ use crate::work::tree::{CLOCK_TICK, last_change};
 
 pub struct Stranger {
     pub words: String,
-    /// It is a dev server, which may have loaded the new code without a new process.
+    /// Whether the process is a dev server, which may have loaded the new code without a restart.
     pub may_reload: bool,
 }
 

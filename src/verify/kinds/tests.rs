@@ -1,4 +1,4 @@
-//! `tests`: each test is known before and after the work.
+//! `tests`: compares each test's result before and after the work.
 
 use std::path::Path;
 
@@ -17,7 +17,8 @@ use crate::verify::suite::{ChangedTests, Demands, RunnerName};
 use crate::verify::versions::Confinement;
 
 const DEFAULT_TIMEOUT: TimeSpan = TimeSpan::seconds(600);
-/// The whole runs of a verdict: now, at the start, with the old tests, with the old settings and as shipped.
+/// The most runs of the whole suite that one verdict takes: on the current files, on the baseline, with the old tests,
+/// with the old settings, and as shipped.
 const WHOLE_RUNS: u32 = 5;
 
 /// The check passes when the work has not broken, weakened or left out any test.

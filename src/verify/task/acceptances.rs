@@ -1,4 +1,5 @@
-//! The findings that a person has accepted in a repository. Each is remembered by its id, which changes with the finding.
+//! Stores the findings that a person has accepted in a repository.
+//! Each is remembered by its id, which changes when the finding does.
 
 use std::io;
 use std::path::PathBuf;
@@ -23,9 +24,9 @@ pub struct Acceptance {
     pub id: String,
     pub message: String,
     pub why: String,
-    /// In Unix time.
+    /// When the finding was accepted, in Unix time.
     pub at: Millis,
-    /// The test whose change was accepted, and that change.
+    /// The test whose change was accepted, with its digests before and after that change.
     #[serde(default)]
     step: Option<(String, [String; 2])>,
 }
@@ -46,7 +47,7 @@ impl Acceptances {
         write_json(&self.0.join(&finding.id), &acceptance)
     }
 
-    /// The oldest first.
+    /// Lists the acceptances, the oldest first.
     pub fn all(&self) -> Vec<Acceptance> {
         let mut all: Vec<Acceptance> =
             names_in(&self.0).unwrap_or_default().iter().filter_map(|id| read_json(&self.0.join(id)).ok()).collect();
@@ -67,7 +68,8 @@ impl Acceptances {
         });
     }
 
-    /// A branch changes a test from A to C, where one turn's change to B and a later one's to C were each accepted.
+    /// Finds the last of a chain of acceptances that together cover the finding. For example, a branch changes a test
+    /// from A to C, and the changes from A to B and from B to C were each accepted.
     fn in_several_steps(&self, finding: &Finding) -> Option<Acceptance> {
         let ([start, end], mut reached) = (finding.step.as_ref()?, Vec::new());
         self.all().into_iter().find(|acceptance| {
@@ -82,7 +84,8 @@ impl Acceptances {
 }
 
 impl VerdictReport {
-    /// Turns each review for which `acceptance` has words into a note. A failure stays one.
+    /// Turns each finding that needs a review into a note, if `acceptance` returns a reason for it.
+    /// A failure stays a failure.
     pub fn accept_findings(&mut self, acceptance: impl Fn(&Finding) -> Option<String>) {
         for check in self.checks.iter_mut().filter(|check| check.result.doubt == Some(Doubt::NeedsReview)) {
             let known_notes = check.notes.len();
@@ -116,7 +119,7 @@ fn conclude_again(check: &mut CheckReport) {
         .filter(|output| !output.is_empty());
 }
 
-/// The first few of the findings' messages. Each may end in a list, so commas cannot separate them.
+/// Joins the first few of the findings' messages. It uses semicolons, since a message may end in a list with commas.
 pub fn sentences_of<'a>(findings: impl Iterator<Item = &'a Finding>) -> Option<String> {
     let all = IndexSet::<_>::from_iter(findings.map(|finding| finding.message.as_str()));
     let more = (all.len() > MAX_SENTENCES).then(|| format!("; and {} more", all.len() - MAX_SENTENCES));

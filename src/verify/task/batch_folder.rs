@@ -1,4 +1,4 @@
-//! What is stored of a batch: where it began, and how far each of its tasks has come. It holds no prompt.
+//! Stores where a batch began, and how far each of its tasks has come. No prompt is stored.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -18,13 +18,13 @@ use crate::work::tree::FileStamp;
 pub struct BatchRecord {
     pub name: String,
     pub repository: StoredPath,
-    /// The commit at which its latest start began.
+    /// The commit at which the batch's latest start began.
     pub base: String,
-    /// In their order.
+    /// The names of the batch's tasks, in order.
     pub tasks: Vec<String>,
-    /// Of its latest start, in Unix time.
+    /// When the batch was last started, in Unix time.
     pub started_at: Millis,
-    /// A record of format 2 has none.
+    /// How the batch was last started. It is None in a record of format 2.
     #[serde(default)]
     pub origin: Option<BatchOrigin>,
 }
@@ -32,15 +32,15 @@ pub struct BatchRecord {
 /// How a batch was last started, so that one of its tasks can be finished by itself.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BatchOrigin {
-    /// Of the user's checkout.
+    /// The root of the user's checkout.
     pub root: StoredPath,
     pub file: Option<StoredPath>,
-    /// With the name under which it worked there.
+    /// The name of the board that the tasks came from, and the actor name that the batch used there.
     pub board: Option<(String, String)>,
 }
 
 impl BatchRecord {
-    /// The commit that each task's branch is at now. None where git cannot say.
+    /// Maps each task to the commit that its branch is at. Returns None if git fails.
     pub fn tips(&self) -> Option<BTreeMap<String, String>> {
         let heads = format!("refs/heads/{}/", self.name);
         let listed =
@@ -53,26 +53,27 @@ impl BatchRecord {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TaskRecord {
-    /// Set before the worktree is made, which claims its folder and the branch.
+    /// The task's worktree. It is recorded before the worktree is made, to claim the folder and the branch.
     pub worktree: Option<StoredPath>,
-    /// Set once the worktree is ready: the commit that the work starts from, and what tells this worktree from an earlier one.
+    /// The commit that the work starts from, and a random token that tells this worktree from an earlier one.
+    /// It is set once the worktree is ready.
     pub start: Option<(String, u64)>,
-    /// The files that `copy` and `setup` have made, as they were left. `--clean` may remove them.
+    /// The files that `copy` and `setup` made, with the stamps that they had then. `--clean` may remove them.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub set_up: BTreeMap<StoredPath, FileStamp>,
     pub session: Option<SessionId>,
     /// A keyed hash of the prompt.
     pub request: String,
-    /// A keyed hash of its checks.
+    /// A keyed hash of the task's checks.
     pub checks: Option<String>,
-    /// The files of the user's checkout that changed while its commands ran.
+    /// The files of the user's checkout that changed while the session's tool calls ran.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stray_writes: Vec<StoredPath>,
     #[serde(flatten)]
     pub stage: TaskStage,
-    /// When a start last had its say, in Unix time.
+    /// When a start of the batch last finished with this task, in Unix time.
     pub ended_at: Option<Millis>,
-    /// Who is asked if a board's task fails.
+    /// The owner of a board's task, who is asked what to do if it fails.
     pub owner: Option<String>,
 }
 
@@ -85,11 +86,11 @@ impl TaskRecord {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum TaskStage {
-    /// Its verified work is on its branch.
+    /// The task's verified work is on its branch.
     Delivered { delivery: Delivered },
-    /// The batch did not run or commit it.
+    /// The batch did not run the task, or did not commit it.
     Hindered { obstacle: Obstacle },
-    /// Its session, if it has one, tells how it stands.
+    /// The task's state is that of its session, if it has one.
     Open {},
 }
 
@@ -105,7 +106,7 @@ pub struct Delivered {
     pub size: DiffSize,
     pub proofs: Vec<String>,
     pub is_accepted: bool,
-    /// The verified outputs that git does not track, which only its worktree has.
+    /// The verified outputs that git does not track, and that only the task's worktree has.
     #[serde(default)]
     pub outputs: Vec<StoredPath>,
 }
@@ -124,17 +125,17 @@ pub struct Obstacle {
     pub advice: String,
 }
 
-/// How a task of a batch stands.
+/// The state of a task of a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum TaskState {
     NotStarted,
-    /// A task that it comes after is not complete.
+    /// A task in this task's `after` list is not complete.
     Skipped,
-    /// Its worktree, its setup or its commit failed.
+    /// The task's worktree could not be made, or its setup or its commit failed.
     Error,
-    /// Its work is verified, and the batch was stopped before the commit.
+    /// The task's work is verified, but the batch was stopped before the commit.
     NotCommitted,
     #[serde(untagged)]
     #[strum(transparent)]
@@ -142,7 +143,7 @@ pub enum TaskState {
 }
 
 impl TaskState {
-    /// What it counts as for an alert or a colour.
+    /// Returns the session state that this counts as, for an alert or a colour.
     pub fn as_session_state(self) -> State {
         if let Self::OfSession(state) = self { state } else { State::Uncertain }
     }
@@ -162,13 +163,14 @@ impl BatchFolder {
         folders.filter_map(|folder| folder.batch().map(|batch| (folder, batch)))
     }
 
-    /// That of `repository`, else the one that started last.
+    /// Finds the batch called `name`. It prefers the batch in `repository`, and then the one that started last.
     pub fn named(store: &Store, name: &str, repository: Option<&Path>) -> Option<(Self, BatchRecord)> {
         let found = Self::all(store).filter(|(_, batch)| batch.name.eq_ignore_ascii_case(name.trim()));
         found.max_by_key(|(_, batch)| (Some(&*batch.repository) == repository, batch.started_at))
     }
 
-    /// Each start shares the lock with no `part`.
+    /// Returns the name of the lock for one `part` of the batch.
+    /// Every running start shares the lock whose `part` is empty.
     pub fn lock_name(&self, part: &str) -> String {
         format!("batch-{}-{:.16}", self.0.file_name().unwrap_or_default().display(), sha256_hex(part))
     }
@@ -185,7 +187,7 @@ impl BatchFolder {
         write_json(&self.0.join("batch.json"), batch)
     }
 
-    /// The results of the tests, which its tasks share.
+    /// Returns the folder of the test results that the batch's tasks share.
     pub fn test_results(&self) -> PathBuf {
         self.0.join("tests")
     }

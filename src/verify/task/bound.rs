@@ -1,4 +1,4 @@
-//! The task that a session is bound to, with its frozen contract, and the sessions that it goes on from.
+//! The task that a session is bound to, with its frozen contract, and the earlier sessions that it continues.
 
 use std::io;
 use std::path::Path;
@@ -16,25 +16,25 @@ use crate::verify::kinds::Contract;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct BoundTask {
-    /// The id of the binding that it serves.
+    /// The id of the binding that this task belongs to.
     pub binding: u64,
-    /// In Unix time.
+    /// When the work began, in Unix time, if that is known.
     pub began: Option<Millis>,
     /// The work tree that the session was bound in, or has stopped in since.
     pub root: StoredPath,
     pub repository: StoredPath,
     pub frozen: FrozenContract,
     pub arguments: Arguments,
-    /// False for a contract that came from the command line, which has no file to compare with.
+    /// Whether the contract has a file to compare with. It is false for a contract from the command line.
     #[serde(rename = "is_shelved")]
     pub has_file: bool,
-    /// `run --no-change`, or `needs_change = false` in a batch.
+    /// Whether the work may be complete with no change: `run --no-change`, or `needs_change = false` in a batch.
     #[serde(default)]
     pub waives_change: bool,
     /// The folder in which the tasks of its batch keep the results of their tests.
     #[serde(default)]
     pub shared_results: Option<StoredPath>,
-    /// Where the conversation was before, each with the time at which it went on from there.
+    /// The sessions that held the conversation before, each with the time at which the conversation left it.
     #[serde(default)]
     pub earlier_sessions: Vec<(SessionId, Millis)>,
 }
@@ -50,7 +50,8 @@ impl BoundTask {
         Ok(Contract { needs_change: contract.needs_change && !self.waives_change, ..contract })
     }
 
-    /// Notes each of the repository's contracts that is made of a file which `was_edited`, and the task's own if it differs.
+    /// Marks as edited each of the repository's contracts that uses a file for which `was_edited` is true.
+    /// It also marks the task's own contract, if that differs from the frozen copy.
     pub fn note_edited_contracts(&self, store: &Store, was_edited: impl Fn(&Path) -> bool) -> io::Result<()> {
         let (tree, folders) = (self.tree(), ContractFolders::of(&self.tree()));
         for Contract { frozen, .. } in folders.tasks().iter().filter_map(|task| load(&folders, task).ok()?) {
@@ -64,7 +65,7 @@ impl BoundTask {
         Ok(())
     }
 
-    /// How the contract's file compares with the frozen one.
+    /// Compares the contract's file with the frozen copy.
     pub fn edit(&self, store: &Store) -> ContractEdit {
         if !self.has_file {
             return ContractEdit::None;
@@ -72,11 +73,11 @@ impl BoundTask {
         let tree = self.tree();
         match load(&ContractFolders::of(&tree), &self.frozen.task) {
             Ok(Some(now)) if now.frozen.meaning() == self.frozen.meaning() => ContractEdit::None,
-            // An older approval does not count: `git checkout` can bring back a weaker contract.
+            // An approval from before the task does not count, since `git checkout` can bring back a weaker contract.
             Ok(Some(now)) if approved_at(store, &tree, &now.frozen) > self.began => {
                 ContractEdit::Approved(Box::new(now))
             }
-            // A worktree that was removed after the work took its copy along.
+            // If the worktree was removed after the work, the contract's file went with it, which is no edit.
             _ if !tree.root.exists() => ContractEdit::None,
             _ => ContractEdit::Unapproved,
         }
@@ -91,7 +92,8 @@ pub enum ContractEdit {
 
 const MAX_CHAIN: usize = 16;
 
-/// At a session's first prompt, those that it goes on from, back to one that had a prompt. Each is given with its successor.
+/// Lists the sessions that this one continues, back to one that had a prompt, as (id, successor's id, session).
+/// The list is empty except at the session's first prompt.
 pub fn predecessors(
     store: &Store,
     id: SessionId,

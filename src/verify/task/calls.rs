@@ -12,9 +12,9 @@ use crate::platform::is_alive;
 use crate::storage::journal::{JournalReader, SnapshotKind, Store};
 use crate::work::author::Writer;
 
-/// The end of a call that still runs.
+/// The `end` of a call that is still running.
 const OPEN: Millis = Millis::MAX;
-/// The client's status file may tell of an approval this long after the command has begun.
+/// The client's status file may report an approval this long after the command has begun.
 const STATUS_LAG: Millis = 1_000;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct ToolCall {
     pub end: Millis,
 
     caller: (Option<Tag>, Option<Tool>),
-    /// It waits for a permission, and so has not begun to run.
+    /// Whether the call is waiting for a permission, and so has not begun to run.
     #[serde(default)]
     is_asking: bool,
 }
@@ -35,22 +35,22 @@ impl ToolCall {
     }
 }
 
-/// Since when, the three lists of calls, and the turns.
+/// What a snapshot holds: `since`, the open, background and ended calls, and `turns`.
 type Saved = (Millis, [Vec<ToolCall>; 3], Vec<(Event, Millis)>);
 
 pub struct ToolCalls {
     journal_reader: JournalReader,
     since: Millis,
     open: Vec<ToolCall>,
-    /// The shells that went on after their calls returned.
+    /// The shell commands that kept running after their calls returned.
     background: Vec<ToolCall>,
     ended: Vec<ToolCall>,
-    /// When a prompt or a Stop showed that the session had gone on.
+    /// The session's prompts and Stops, each with its time.
     pub turns: Vec<(Event, Millis)>,
 }
 
 impl ToolCalls {
-    /// Calls that were over by `since` are left out.
+    /// Prepares to read the session's calls. Calls that ended before `since` are left out.
     pub fn new(store: &Store, id: SessionId, since: Millis) -> Self {
         let resumed = JournalReader::from_snapshot::<Saved>(store, id, SnapshotKind::ToolCalls);
         let (journal_reader, (_, [open, background, mut ended], mut turns)) =
@@ -107,7 +107,8 @@ impl ToolCalls {
                 let place = self.open.iter().position(|call| call.caller == caller && call.target.file == target.file);
                 let begun = place.map(|place| self.open.remove(place));
                 let start = begun.as_ref().map_or(at, |call| call.start);
-                // An edit that fails writes nothing. A shell may have changed to another work tree.
+                // A failed edit writes nothing, so it is dropped. A shell may have changed to another work tree, so it
+                // is kept with the targets of both its start and its end.
                 if event == Event::PostToolUse || target.file.is_none() {
                     let call = ToolCall { target, start, end: at, caller, is_asking: false };
                     let left = begun.map(|it| it.target).filter(|it| *it != target);
@@ -120,7 +121,7 @@ impl ToolCalls {
                 }
             }
             (Event::PermissionRequest, _) => {
-                // Of several calls, nothing tells which one asks.
+                // If the caller has several open calls, there is no way to tell which one asks.
                 if let [only] = &mut Vec::from_iter(self.open.iter_mut().filter(|call| call.caller == caller))[..] {
                     only.is_asking = true;
                 }
@@ -142,13 +143,15 @@ impl ToolCalls {
         }
     }
 
-    /// A shell that never reported may have been interrupted halfway, and an edit was denied.
+    /// Ends the open calls for which `is_over` is true, though they never reported.
+    /// A shell command is kept, since it may have been interrupted halfway. An edit is dropped, since it was denied.
     fn close(&mut self, end: Millis, is_over: impl Fn(&ToolCall) -> bool) {
         let over: Vec<_> = self.open.extract_if(.., |call| is_over(call)).collect();
         over.into_iter().filter(|call| call.target.file.is_none()).for_each(|call| self.keep(ToolCall { end, ..call }));
     }
 
-    /// A command can go to the background without having asked for that, as at its time limit or with `&`.
+    /// Treats the latest shell command as still running, unless one is known to be in the background.
+    /// A command can go there without asking for that, as at its time limit or with `&`.
     fn keep_last_shell_open(&mut self) {
         let last = self.ended.iter().rfind(|call| call.target.file.is_none()).filter(|_| self.background.is_empty());
         self.background.extend(last.map(|call| ToolCall { end: OPEN, ..call.clone() }));

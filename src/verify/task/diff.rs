@@ -10,10 +10,10 @@ use super::folder::TaskFolder;
 use crate::work::baseline::CheckedFolder;
 use crate::work::tree::{Change, Changes};
 
-/// Of one file.
+/// The size of the largest file whose lines are shown.
 const MAX_BYTES: usize = 4 << 20;
 
-/// With the files as they are now.
+/// Returns the diff from the baseline of the session's latest task to the current files.
 pub fn task_diff(folder: &TaskFolder, is_wanted: impl Fn(&Path) -> bool) -> Result<String> {
     let task = folder
         .latest_task()

@@ -23,15 +23,15 @@ use crate::work::tree::forget_all_but;
 
 const MAX_CLOSING: usize = 4_000;
 
-/// One for each work tree that the session has stopped in.
+/// The baselines of a task, one for each work tree that the session has stopped in.
 pub type Baselines = Vec<(StoredPath, Baseline)>;
 
-/// The latest work that passed, which is checked again if a turn moves the files under it.
+/// The latest work that passed. It is checked again if a later turn changes its base, as a rebase or a merge does.
 #[derive(Serialize, Deserialize)]
 pub struct FinishedWork {
     pub task: BoundTask,
     pub baseline: Baseline,
-    /// The commit that its verdict compared with.
+    /// The commit that the work's verdict compared the files with.
     pub base: String,
     #[serde(default)]
     pub report: Option<VerdictReport>,
@@ -68,7 +68,7 @@ impl TaskFolder {
         self.place(&self.0).kept()
     }
 
-    /// Named by binding, so that a verifier that is late cannot overwrite those of newer work.
+    /// Each binding has its own file, so that a late verifier cannot overwrite the baselines of newer work.
     fn baselines_file(&self, binding: u64) -> PathBuf {
         self.0.join(format!("baseline-{binding}.json"))
     }
@@ -81,12 +81,13 @@ impl TaskFolder {
         self.baselines_file(binding).exists()
     }
 
-    /// Of the work tree that the task is in now.
+    /// Returns the baseline of the work tree that the task is in now.
     pub fn baseline(&self, task: &BoundTask) -> Option<Baseline> {
         self.part_of_baseline(task)
     }
 
-    /// Quicker than the whole baseline, which may list very many files.
+    /// Reads only the part of the baseline that says what the checks wrote.
+    /// That is quicker than reading the whole baseline, which may list very many files.
     pub fn check_writes(&self, task: &BoundTask) -> Option<CheckWrites> {
         self.part_of_baseline(task)
     }
@@ -115,7 +116,7 @@ impl TaskFolder {
         write_json(&self.baselines_file(binding), baselines)
     }
 
-    /// With all that they refer to.
+    /// Copies the baselines, and all the files that they refer to, into another task folder.
     pub fn copy_baselines_to(&self, other: &Self) -> io::Result<()> {
         let is_needed = |name: &str| name.starts_with("baseline-") || ["kept", "git", "names.json"].contains(&name);
         let wanted = |it: &DirEntry| it.depth() != 1 || it.file_name().to_str().is_some_and(is_needed);
@@ -131,7 +132,7 @@ impl TaskFolder {
         Ok(())
     }
 
-    /// All but the files that are kept for the next one.
+    /// Removes the baselines and their copies of files, except the copies that `next` or the finished work needs.
     pub fn forget_baselines(&self, next: &Baseline) -> io::Result<()> {
         let finished = self.finished_work();
         let ids = finished.iter().map(|work| &work.baseline).chain([next]).flat_map(Baseline::kept_ids);
@@ -140,7 +141,8 @@ impl TaskFolder {
         names.into_iter().try_for_each(|name| if_present(fs_err::remove_file(self.0.join(name))).map(drop))
     }
 
-    /// An untracked file may be a secret, so its copy goes once the session has ended with nothing left to resume.
+    /// Removes the copies of untracked files once the session has ended with nothing left to resume, since such a file
+    /// may be a secret.
     pub fn forget_untracked_files_if_finished(&self, session: &Session) -> io::Result<()> {
         let is_finished =
             session.is_work_finished() || session.unfinished_binding().is_none() || session.moved_to().is_some();
@@ -166,7 +168,7 @@ impl TaskFolder {
         if_present(fs_err::remove_file(self.file("finished.json"))).map(drop)
     }
 
-    /// The digests of the files on which the task has failed, or has passed.
+    /// Returns a digest for each state of the files on which the task has failed or passed.
     pub fn decided_on(&self, binding: u64) -> BTreeSet<String> {
         read_json(&self.file(&format!("baseline-{binding}-decided.json"))).unwrap_or_default()
     }
@@ -176,7 +178,7 @@ impl TaskFolder {
         write_json(&self.file(&format!("baseline-{binding}-decided.json")), &digests)
     }
 
-    /// The details behind a verdict, for as long as no later run has replaced them.
+    /// Returns the report behind a verdict, unless a later run of the checks has replaced it.
     pub fn report(&self, verdict: &Verdict) -> Option<VerdictReport> {
         self.latest_report().filter(|report| {
             let stored = report.verdict();
@@ -184,12 +186,12 @@ impl TaskFolder {
         })
     }
 
-    /// What the agent of a run said last.
+    /// Returns the last message of a run's agent.
     pub fn closing_message(&self) -> Option<String> {
         read_json(&self.file("closing.json")).ok().flatten()
     }
 
-    /// Of a long one, only the end is kept.
+    /// Stores the agent's last message. If it is long, only its end is kept.
     pub fn save_closing_message(&self, text: Option<&str>) -> io::Result<()> {
         let end = text.map(|text| text[text.ceil_char_boundary(text.len().saturating_sub(MAX_CLOSING))..].trim());
         write_json(&self.file("closing.json"), &end.filter(|text| !text.is_empty()))
@@ -206,7 +208,7 @@ impl TaskFolder {
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct StoredNames {
-    /// Only one that the user gave.
+    /// The session's title, if the user gave it one.
     pub title: Option<String>,
     pub branch: Option<String>,
 }
@@ -219,7 +221,7 @@ pub fn stored_names(store: &Store, id: SessionId) -> StoredNames {
     read_json(&file(store, id)).unwrap_or_default()
 }
 
-/// No verdict rests on a name, so a failure to store one is no error.
+/// Stores the session's title and branch. A failure to store them is ignored, since no verdict depends on them.
 pub fn note_names(store: &Store, id: SessionId, session: &Session, root: &Path) {
     let (title, known) = (open_session(store, id, session).and_then(|it| it.label.title), stored_names(store, id));
     let branch = if session.is_live() { branch_at(root) } else { known.branch.clone() };

@@ -1,4 +1,4 @@
-//! When a failure goes back to the agent: at its Stop under `on_missing = "block"`, else with the next prompt.
+//! Decides when a failure goes back to the agent: at its Stop under `on_missing = "block"`, else with the next prompt.
 
 use std::path::Path;
 use std::time::Duration;
@@ -14,8 +14,8 @@ use crate::storage::journal::{JournalReader, Store};
 use crate::verify::contract::OnMissing;
 use crate::verify::kinds::Contract;
 
-/// Only a failure goes back: a check that could not run is nothing that the agent can be asked to fix.
-/// Nor can it fix anything while it may only plan.
+/// Returns whether the gate sends this report back to the agent. Only a failure goes back, since the agent cannot be
+/// asked to fix a check that could not run. Nothing goes back while the agent may only plan.
 pub fn sends_back(contract: &Contract, session: &Session, report: &VerdictReport) -> bool {
     contract.on_missing == OnMissing::Block
         && session.is_open()
@@ -25,7 +25,7 @@ pub fn sends_back(contract: &Contract, session: &Session, report: &VerdictReport
         && report.for_the_agent().next().is_some()
 }
 
-/// Called once the prompt is bound.
+/// Returns the text that tells the agent which checks failed after the last turn. Call it once the prompt is bound.
 pub fn context_for_prompt(store: &Store, id: SessionId) -> Option<String> {
     let session = JournalReader::read(store, id).ok()?.session;
     let (binding, earlier) =
@@ -43,7 +43,8 @@ pub fn context_for_prompt(store: &Store, id: SessionId) -> Option<String> {
         .map(|it| it.context())
 }
 
-/// The client lets a turn end once its Stop hook has timed out, so a gate that is slower holds nothing.
+/// Returns a warning if a gate's checks may take longer than the client waits.
+/// The client lets a turn end once its Stop hook has timed out, so a slower gate has no effect.
 pub fn timeout_mismatch(contract: &Contract, project: &Path) -> Option<String> {
     let limits = contract.needs().map(|needs| needs.time_limit);
     let needed = limits.fold(Duration::ZERO, Duration::saturating_add);

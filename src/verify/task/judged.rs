@@ -1,5 +1,5 @@
-//! The files as the latest verdict saw them, and how they differ now.
-//! To compare costs a `git status`, so an answer is kept for as long as no file or folder has been touched.
+//! Stores the files as the latest verdict saw them, and tells how they differ now.
+//! A comparison costs a `git status`, so its answer is cached until a file or folder is touched.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -22,7 +22,8 @@ use crate::work::author::Author;
 use crate::work::baseline::{Baseline, Observation};
 use crate::work::tree::{CLOCK_TICK, FileStamp, Manifest, tracked_files_with_submodules};
 
-/// Lists look at every file of a tree up to this size. In a larger one an answer holds for a millisecond per ten files.
+/// In a tree with up to this many paths, a list looks at every path each time.
+/// In a larger tree, a cached answer is trusted for a millisecond per ten paths.
 const ALWAYS_LOOKED_AT: usize = 5_000;
 
 #[derive(Serialize, Deserialize)]
@@ -30,15 +31,15 @@ pub struct JudgedFiles {
     root: StoredPath,
     contract: FrozenContract,
     baseline: Baseline,
-    /// The files of the work, as whole paths.
+    /// The files of the work, as absolute paths.
     work: BTreeSet<StoredPath>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Look {
-    /// For lists, which ask often and about many sessions.
+    /// Accepts a cached answer. It is for lists, which ask often and about many sessions.
     Glance,
-    /// For one session that a command is about.
+    /// Always compares the files. It is for a command about one session.
     Thorough,
 }
 
@@ -51,11 +52,11 @@ pub struct Difference {
 
 #[derive(Serialize, Deserialize)]
 struct LastComparison {
-    /// Of the file that holds the `JudgedFiles`.
+    /// The stamp of the file that holds the `JudgedFiles`.
     of: Option<FileStamp>,
     top: StoredPath,
     paths: BTreeSet<StoredPath>,
-    /// A digest of their stamps. None if one was touched during the comparison.
+    /// A digest of the stamps of `paths`. It is None if a path was touched during the comparison.
     stamps: Option<u64>,
     difference: Difference,
 }
@@ -104,14 +105,15 @@ impl TaskFolder {
         self.file("judged.json").exists()
     }
 
-    /// What the files held at the verdict, where they differ now.
+    /// Returns what each file that has changed since the verdict held at the verdict.
     pub fn files_at_the_verdict(&self) -> Result<Manifest> {
         let JudgedFiles { root, baseline, .. } = read_json(&self.file("judged.json"))?;
         let place = self.place(&root);
         Ok(baseline.changes(&place)?.before(&place.git()?, &root, |_| true))
     }
 
-    /// A worktree that was removed after the work took its files along, and that is no difference.
+    /// Compares the current files with those that the verdict saw.
+    /// If the whole worktree was removed after the work, that counts as no difference.
     pub fn difference(&self, look: Look) -> Result<Difference> {
         let (of, file) = (FileStamp::at(&self.file("judged.json")), self.file("compared.json"));
         let last = read_json::<LastComparison>(&file).ok().filter(|last| last.of == of);
@@ -142,7 +144,7 @@ impl TaskFolder {
         Ok(difference)
     }
 
-    /// Where this fails, the next reader compares again.
+    /// Caches the result of a comparison. If that fails, the next reader compares again.
     fn remember(&self, of: Option<FileStamp>, root: &Path, seen: &Observation, difference: &Difference) -> Option<()> {
         let git = self.place(root).git().ok()?;
         let tracked = tracked_files_with_submodules(&git).ok()?.into_iter().map(|path| path.0);

@@ -1,4 +1,4 @@
-//! What is stored of a session's task, outside its journal.
+//! Stores the parts of a session's task that are not in its journal.
 
 mod acceptances;
 mod batch_folder;

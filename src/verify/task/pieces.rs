@@ -1,4 +1,5 @@
-//! The pieces of work of a session. A turn under the default contract belongs to the piece before it on its branch.
+//! Divides a session's turns into pieces of work.
+//! A turn under the default contract belongs to the previous piece on its branch.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
@@ -19,23 +20,23 @@ use crate::work::author::Author;
 use crate::work::baseline::Observation;
 use crate::work::tree::read_if_text;
 
-/// With more files, git is asked about all.
+/// The most paths that are passed to git. For a piece with more files, git is asked about the whole tree.
 const MAX_PATHS: usize = 200;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Piece {
-    /// The first and the latest binding that it was done under.
+    /// The first and the latest binding that the piece was done under.
     pub bindings: [u64; 2],
     pub task: String,
     pub branch: Option<String>,
-    /// The commit that it began at, and HEAD at its latest verdict.
+    /// The commit that the piece began at. `head` is HEAD at its latest verdict.
     pub base: String,
     pub head: String,
-    /// From the top of the work tree.
+    /// The files that the piece changed, as paths from the top of the work tree.
     pub files: BTreeSet<StoredPath>,
     pub size: DiffSize,
-    /// By check, what it found when it last failed.
+    /// What each check found when it last failed, by the check's name.
     pub failures: BTreeMap<String, String>,
 }
 
@@ -76,7 +77,7 @@ impl Piece {
         Ok(size)
     }
 
-    /// The commits up to `tip` that touch its files, the oldest first.
+    /// Lists the commits up to `tip` that touch the piece's files, the oldest first.
     pub fn commits(&self, git: &Git, tip: &str) -> Result<Vec<String>> {
         let listed = self.ask_about_its_files(
             git,
@@ -87,7 +88,7 @@ impl Piece {
 }
 
 impl TaskFolder {
-    /// The oldest first.
+    /// Lists the session's pieces of work, the oldest first.
     pub fn pieces(&self) -> Vec<Piece> {
         read_json(&self.file("pieces.json")).unwrap_or_default()
     }
@@ -97,7 +98,7 @@ impl TaskFolder {
             return Ok(());
         };
         let (branch, is_default) = (branch_at(&task.root), task.frozen.task == DEFAULT_TASK);
-        // Work that was not committed goes along to a new branch.
+        // Uncommitted work moves along to a new branch, so the same base also continues the piece.
         let goes_on = |last: &mut Piece| {
             last.bindings.contains(&task.binding)
                 || (is_default && (last.branch == branch || last.base == changes.base))

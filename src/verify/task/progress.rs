@@ -1,4 +1,4 @@
-//! Which check is running, for the lists and the status line.
+//! Records which check is running, for the lists and the status line.
 
 use std::io;
 use std::time::Duration;
@@ -14,9 +14,9 @@ use crate::platform::now;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Progress {
     check: String,
-    /// In Unix time.
+    /// When the check began, in Unix time.
     pub began: Millis,
-    /// What it took in the last verdict.
+    /// How long the check took in the last verdict.
     usual: Option<Millis>,
 }
 
@@ -30,7 +30,7 @@ impl Progress {
         Self { check: check.into(), began: now().wall, usual: same.and_then(|result| result.duration_ms) }
     }
 
-    /// As in `"tests" for 22s, usually 40s`.
+    /// Describes the progress, as in `"tests" for 22s, usually 40s`.
     pub fn in_words(&self, at: Millis) -> String {
         let seconds =
             |span: Millis| humantime::format_duration(Duration::from_secs(span.max(0).unsigned_abs().div_ceil(1000)));

@@ -1,4 +1,5 @@
-//! All that a run of the checks found. The journal gets only the `CheckResult`s: the rest may hold paths and output.
+//! The full report of a run of the checks.
+//! The journal gets only the `CheckResult`s, since the rest may hold paths and output.
 
 use std::fmt::Display;
 
@@ -9,7 +10,7 @@ use crate::core::state::Reason;
 use crate::verify::check::{Finding, Severity};
 use crate::verify::kinds::Contract;
 
-/// The client refuses a longer reason than 10,000 characters.
+/// The limit on feedback for the agent. The client refuses a reason of more than 10,000 characters.
 const MAX_FEEDBACK: usize = 9_000;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,17 +22,18 @@ pub struct CheckReport {
     pub found: String,
     #[serde(default)]
     pub findings: Vec<Finding>,
-    /// The end of what a command printed, unless it passed.
+    /// The end of what the check's command printed, unless the check passed.
     pub output: Option<String>,
     #[serde(default)]
     pub notes: Vec<String>,
-    /// Of the tests, where they need a review.
+    /// The diff of the tests, if they need a review.
     #[serde(default)]
     pub diff: Option<String>,
     /// The tests that fail on the old code and pass on the new.
     #[serde(default)]
     pub proofs: Vec<String>,
-    /// It failed beside a person's edit and no work of the session's, so the agent is not asked to mend it.
+    /// Whether the check failed and reads a file that a person edited, while the session did no work.
+    /// The agent is not asked to fix such a failure.
     #[serde(default)]
     pub is_a_persons: bool,
     /// A person has accepted the whole work, whatever this check says.
@@ -40,7 +42,7 @@ pub struct CheckReport {
 }
 
 impl CheckReport {
-    /// The findings that wait for a person.
+    /// Lists the findings that wait for a person's review.
     pub fn reviews(&self) -> impl Iterator<Item = &Finding> {
         let needs_a_review = self.result.doubt == Some(Doubt::NeedsReview);
         self.findings.iter().filter(move |finding| needs_a_review && finding.severity == Severity::Review)
@@ -60,18 +62,18 @@ pub struct VerdictReport {
     pub task: String,
     /// Digest of the work that was judged.
     pub tree: String,
-    /// A person accepted these files, and the checks had last run on others.
+    /// Whether a person accepted these files although the checks had last run on a different state of them.
     #[serde(default)]
     pub has_older_checks: bool,
     pub no_changes: bool,
-    /// Even if its checks passed, the session would have earned nothing.
+    /// Whether the session has done no work that counts, so that it would not be complete even if its checks passed.
     #[serde(default)]
     pub lacks_work: bool,
     pub checks: Vec<CheckReport>,
-    /// With its cause in words, which may name files.
+    /// The doubt about the verdict, if there is one, with a description of its cause that may name files.
     #[serde(default)]
     pub doubt: Option<(Doubt, String)>,
-    /// A person has accepted the work, for this reason, which may be empty.
+    /// The reason that a person gave for accepting the work, which may be empty. It is None if nobody accepted it.
     #[serde(default)]
     pub accepted: Option<String>,
 }
@@ -81,19 +83,20 @@ impl VerdictReport {
         Self { task: contract.frozen.task.clone(), ..Self::default() }
     }
 
-    /// The first doubt stands.
+    /// Records the doubt if there is a `cause`, unless the report has a doubt already.
     pub fn doubt_if(&mut self, cause: Option<impl Display>, doubt: Doubt) {
         self.doubt = self.doubt.take().or(cause.map(|cause| (doubt, format!("{cause:#}"))));
     }
 
-    /// What the journal may know of it.
+    /// Returns the part of the report that may go into the journal.
     pub fn verdict(&self) -> Verdict {
         let (tree, doubt) = (Some(self.tree.clone()), self.doubt.as_ref().map(|(doubt, _)| *doubt));
         let accepted = self.accepted.is_some();
         Verdict { tree, checks: self.results(), doubt, accepted, no_changes: self.no_changes, ..Verdict::default() }
     }
 
-    /// Work that passes only since a person has accepted some part of it is not called verified. An old failure is no part of it.
+    /// Returns the reason for the session's state. Work that passes only because a person accepted some of it is called
+    /// accepted, not verified. Accepting an old failure does not count, since that is not part of the work.
     pub fn reason(&self) -> Reason {
         let is_accepted = self.accepted.is_some()
             || self
@@ -106,7 +109,7 @@ impl VerdictReport {
         self.checks.iter().map(|check| check.result.clone()).collect()
     }
 
-    /// The cause of a doubt, and what the checks have noted.
+    /// Lists the causes of any doubts, and the checks' notes. Accepted work has only the reason for its acceptance.
     pub fn notes(self) -> Vec<String> {
         if let Some(why) = self.accepted {
             return Vec::from_iter((!why.is_empty()).then(|| format!("accepted: {why}")));
@@ -119,12 +122,12 @@ impl VerdictReport {
         self.checks.iter().filter(move |check| check.result.result == outcome)
     }
 
-    /// The failed checks that the agent can be asked to mend.
+    /// Lists the failed checks that the agent can be asked to fix.
     pub fn for_the_agent(&self) -> impl Iterator<Item = &CheckReport> {
         self.with(CheckOutcome::Failed).filter(|check| !check.is_a_persons)
     }
 
-    /// The findings that wait for a person.
+    /// Lists the findings that wait for a person's review.
     pub fn reviews(&self) -> impl Iterator<Item = &Finding> {
         self.checks.iter().flat_map(CheckReport::reviews)
     }
@@ -133,12 +136,13 @@ impl VerdictReport {
         self.checks.iter().flat_map(|check| &check.findings).filter(|finding| finding.accepted.is_some())
     }
 
-    /// The failures, worded for the agent. Each has an equal share of the room, and its output keeps its end.
+    /// Words the failures for the agent.
+    /// Each gets an equal share of `MAX_FEEDBACK`, and long output keeps only its end.
     pub fn feedback(&self) -> String {
         self.failures(crate::core::words::SEND_BACK)
     }
 
-    /// The same, beside a prompt that may ask for something else.
+    /// Words the failures as `feedback` does, but to accompany a prompt that may ask for something else.
     pub fn context(&self) -> String {
         self.failures("These checks failed after the last turn. A fix must make them pass, and not weaken them.")
     }
@@ -147,7 +151,7 @@ impl VerdictReport {
         self.checks.iter().flat_map(|check| check.proofs.clone()).collect()
     }
 
-    /// What went wrong first, in a line.
+    /// Describes in one line the first check that failed, or else the first that had an error.
     pub fn problem(&self) -> Option<String> {
         let check = self.with(CheckOutcome::Failed).chain(self.with(CheckOutcome::Error)).next();
         let check = check.filter(|_| self.accepted.is_none() && self.doubt.is_none())?;

@@ -10,7 +10,7 @@ use crate::storage::config::StoredPath;
 use crate::storage::journal::Store;
 use crate::verify::contract::FOLDER;
 
-/// The hook looks at no more folders than this.
+/// The most folders that the hook looks at in one search.
 const MAX_LOOKED_AT: usize = 200;
 const MAX_NOTED: usize = 8;
 
@@ -22,7 +22,7 @@ fn roots(store: &Store, id: SessionId) -> BTreeSet<StoredPath> {
     read_json(&file(store, id)).unwrap_or_default()
 }
 
-/// Does nothing for a root with no contracts.
+/// Notes that the contracts in `root` do not apply to the session. It does nothing if `root` has no contracts.
 pub fn note_unchecked(store: &Store, id: SessionId, root: &Path) -> io::Result<()> {
     if !root.join(FOLDER).is_dir() {
         return Ok(());
@@ -32,7 +32,8 @@ pub fn note_unchecked(store: &Store, id: SessionId, root: &Path) -> io::Result<(
     if is_news { write_json(&file(store, id), &noted) } else { Ok(()) }
 }
 
-/// Two levels down, for a session outside any repository. A shell does not say where it writes.
+/// Notes the folders with contracts up to two levels below `folder`, for a session outside any repository.
+/// The search is needed because a shell command does not say where it writes.
 pub fn note_contracts_below(store: &Store, id: SessionId, folder: &Path) -> io::Result<()> {
     let is_plain =
         |it: &walkdir::DirEntry| it.file_type().is_dir() && !it.file_name().as_encoded_bytes().starts_with(b".");
@@ -41,7 +42,7 @@ pub fn note_contracts_below(store: &Store, id: SessionId, folder: &Path) -> io::
     below.into_iter().try_for_each(|it| note_unchecked(store, id, it.path()))
 }
 
-/// `checked` is the root of the session's own task.
+/// Returns a note for each unchecked repository. `checked`, the root of the session's own task, is left out.
 pub fn notes(store: &Store, id: SessionId, checked: Option<&Path>) -> Vec<String> {
     let others = roots(store, id).into_iter().filter(|root| Some(&**root) != checked);
     others.map(|root| format!("{} has a contract, and is unchecked: start the session there", root.display())).collect()

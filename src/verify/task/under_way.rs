@@ -11,7 +11,7 @@ use crate::platform::{modified_at, now, top_of};
 use crate::storage::journal::{JournalReader, Store};
 use crate::work::tree::CLOCK_TICK;
 
-/// The tasks of open sessions in the tree that began before `last_writer` was last heard of.
+/// Lists the tasks of open sessions in the work tree that began before `last_writer` was last heard from.
 pub fn tasks_under_way(store: &Store, root: &Path, last_writer: SessionId) -> Vec<(SessionId, BoundTask)> {
     let heard = store.journal(last_writer).metadata().ok().map(|journal| modified_at(&journal) + CLOCK_TICK);
     let tasks = store
@@ -23,7 +23,7 @@ pub fn tasks_under_way(store: &Store, root: &Path, last_writer: SessionId) -> Ve
     tasks.filter(|(_, task)| top_of(&task.root) == root && task.began <= heard).collect()
 }
 
-/// `root` is the top of the work tree.
+/// Notes the write times of the changed files, for each unfinished task in the work tree whose top is `root`.
 pub fn note_write_times(store: &Store, root: &Path, last_writer: SessionId) -> Result<()> {
     for (id, task) in tasks_under_way(store, root, last_writer) {
         let (session, folder) = (JournalReader::read(store, id)?.session, TaskFolder::of(store, id));

@@ -1,4 +1,5 @@
-//! When each changed file was written. The changes are noted whenever another session takes over the writing in a tree.
+//! Records when each changed file was written.
+//! The changes are noted whenever another session starts to write in the work tree.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -32,7 +33,7 @@ impl WriteTimes {
         Self { root, latest: began, files: BTreeMap::new() }
     }
 
-    /// `began` is the start of the scan that found the changes.
+    /// Adds the changes that a scan found. `began` is the time at which that scan started.
     pub fn add(&mut self, changes: &Changes, began: Millis) {
         self.files.retain(|path, _| changes.files.contains_key(path));
         for (path, change) in &changes.files {
@@ -48,11 +49,11 @@ impl WriteTimes {
     }
 }
 
-/// Of a file's latest write, which is known to have come after `earliest`.
+/// Returns the period in which a file's latest write happened. The write is known to have come after `earliest`.
 pub fn window_of(file: &Path, earliest: Millis) -> Window {
     let (stamp, now) = (last_change(file), now().wall);
     if stamp + CLOCK_TICK < earliest || stamp > now + CLOCK_TICK {
-        // It came with its folder, or its file system has another clock.
+        // The file's time is of no use: it was moved here with its folder, or its file system has another clock.
         (earliest, now)
     } else if file.symlink_metadata().is_err() {
         (earliest, now.min(stamp + CLOCK_TICK))

@@ -1,4 +1,4 @@
-//! What a cell of a table means, however it is spelt.
+//! Works out what a cell of a table means, however it is spelt.
 
 use std::borrow::Cow;
 use std::io::Write;
@@ -7,12 +7,12 @@ use encoding_rs::WINDOWS_1252;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-/// A spreadsheet that does not save UTF-8 saves Windows-1252.
+/// Decodes a cell as UTF-8, or else as Windows-1252, which is what a spreadsheet saves when it does not save UTF-8.
 pub fn text_of(cell: &[u8]) -> Cow<'_, str> {
     str::from_utf8(cell).map_or_else(|_| WINDOWS_1252.decode_without_bom_handling(cell).0, Into::into)
 }
 
-/// As `1,500` may be 1.5 or 1500.
+/// Returns whether the cell's comma could mark either decimals or thousands, as `1,500` may be 1.5 or 1500.
 pub fn has_an_ambiguous_comma(cell: &[u8]) -> bool {
     let digits = cell.strip_prefix(b"-").unwrap_or(cell);
     let is_whole = |part: &[u8]| part.iter().all(u8::is_ascii_digit);
@@ -23,13 +23,14 @@ pub fn has_an_ambiguous_comma(cell: &[u8]) -> bool {
     digits[0] != b'0' && is_whole(&digits[..comma]) && is_whole(&digits[comma + 1..])
 }
 
-/// Adds the one spelling of a number to `out`, and returns false for any other cell. One with a leading zero is a code.
+/// Appends a number's canonical spelling to `out`, and returns false for any other cell.
+/// Digits with a leading zero, such as `007`, are a code and not a number.
 fn write_number(cell: &[u8], out: &mut Vec<u8>) -> bool {
     let (sign, digits) = cell.split_at(usize::from(cell.first() == Some(&b'-')));
     if !matches!(digits, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.' | b',', ..]) || has_an_ambiguous_comma(cell) {
         return false;
     } else if !digits.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b',')) {
-        // `12e3` is more often a part of a hash.
+        // The exponent must have a sign, since `12e3` is more often part of a hash.
         let has_an_exponent = cell.windows(2).any(|pair| matches!(pair, [b'e' | b'E', b'+' | b'-']));
         let number = str::from_utf8(cell)
             .ok()
@@ -38,7 +39,7 @@ fn write_number(cell: &[u8], out: &mut Vec<u8>) -> bool {
         return number.is_some_and(|number| write!(out, "{number}").is_ok());
     }
     let last = digits.iter().rposition(|byte| !byte.is_ascii_digit());
-    // A mark that comes twice parts the thousands.
+    // A separator that appears twice groups the thousands, and is not the decimal point.
     let point = last.filter(|place| !digits[..*place].contains(&digits[*place])).unwrap_or(digits.len());
     let (whole, fraction) = (&digits[..point], digits.get(point + 1..).unwrap_or_default());
     if !whole.split(|byte| !byte.is_ascii_digit()).skip(1).all(|group| group.len() == 3)
@@ -55,7 +56,7 @@ fn write_number(cell: &[u8], out: &mut Vec<u8>) -> bool {
     true
 }
 
-/// Adds a spelling that two cells share exactly when they mean the same.
+/// Appends the cell's canonical spelling to `out`. Two cells share that spelling exactly when they mean the same.
 pub fn write_meaning(cell: &[u8], out: &mut Vec<u8>) {
     if write_number(cell, out) || cell == b"null" {
         return;
@@ -70,7 +71,8 @@ pub fn write_meaning(cell: &[u8], out: &mut Vec<u8>) {
     }
 }
 
-/// The cell as one of the types that a schema asks for, else as text. None for an empty one that may be neither null nor text.
+/// Converts the cell to one of the `types` that a schema asks for, or else to text.
+/// Returns None for an empty cell whose types allow neither null nor text.
 pub fn typed(cell: &[u8], types: &[String]) -> Option<Value> {
     let (asks, mut meaning) = (|name: &str| types.iter().any(|asked| asked == name), Vec::new());
     if cell.is_empty() && !types.is_empty() {

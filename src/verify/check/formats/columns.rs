@@ -1,4 +1,4 @@
-//! What all formats of tables share: places of rows, and names of columns.
+//! What all formats of tables share: the positions of rows, and the names of columns.
 
 use std::borrow::Cow;
 use std::char::REPLACEMENT_CHARACTER as UNREADABLE;
@@ -19,8 +19,8 @@ pub enum RowPosition {
 
 pub type VisitRow<'a> = dyn FnMut(RowPosition, &[Cow<[u8]>]) -> Result<()> + 'a;
 
-/// `Order ID` is `order_id`. Where a spreadsheet has not saved UTF-8, a byte that cannot be read fits any
-/// character outside ASCII, and the space that may stand for a no-break one.
+/// Compares column names loosely, so that `Order ID` equals `order_id`. In a file that is not UTF-8, an unreadable byte
+/// matches any character outside ASCII, and also a space, which may stand for a no-break space.
 pub fn is_same_name(one: &str, other: &str) -> bool {
     let [one, other] =
         [one, other].map(|name| Vec::from_iter(name.replace(['_', '-'], " ").split_whitespace()).join(" "));

@@ -1,4 +1,4 @@
-//! Streams CSV and its kin. Every row must line up with the header, and every quote must close.
+//! Streams CSV and similar formats. Every row must line up with the header, and every quote must close.
 
 use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
@@ -18,7 +18,8 @@ use crate::verify::check::require;
 
 const SAMPLE_BYTES: u64 = 256 << 10;
 
-/// Read after the file. The parser lets the end of input close a quote, but an open quote swallows this row.
+/// A sentinel row that is read after the file, to detect a quote that is never closed.
+/// The parser lets the end of input close a quote, but an open quote swallows this row.
 const LAST_ROW: &[u8] = b"\n\0end";
 
 pub struct Delimited {
@@ -41,7 +42,7 @@ impl Delimited {
         self.each_row_of(&mut |names| columns.iter().map(|column| index_of(column, names)).collect(), visit)
     }
 
-    /// `choose` is given the header's names, and gives the places of the cells that are wanted.
+    /// Visits each row. `choose` is given the header's names, and returns the indexes of the cells that are wanted.
     pub fn each_row_of(
         mut self,
         choose: &mut dyn FnMut(&[String]) -> Result<Vec<usize>>,
@@ -76,7 +77,7 @@ impl Delimited {
         Ok(())
     }
 
-    /// The next row that is not blank.
+    /// Reads the next row that is not blank, and returns its position.
     fn next(&mut self, row: &mut ByteRecord) -> Result<Option<RowPosition>> {
         loop {
             self.limit.next_row();
@@ -86,7 +87,7 @@ impl Delimited {
                 return Ok(None);
             }
             let is_open = row.as_slice().ends_with(LAST_ROW);
-            // The parser's own place for a row is that of the blank lines above it.
+            // The line is counted back from the row's end, since the parser places a row at the blank lines above it.
             let breaks = row.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
             let place = RowPosition::Line(self.reader.position().line() - breaks - u64::from(!is_open));
             require!(!is_open, "{place} opens a quote that is never closed");
@@ -97,7 +98,7 @@ impl Delimited {
     }
 }
 
-/// Counted as data, a last row of sums would make up for a row that is missing.
+/// Returns whether this is a row of totals. If a last row of totals counted as data, it would hide a missing row.
 fn is_totals(row: &ByteRecord) -> bool {
     let label = decode(row.iter().find(|cell| !cell.trim_ascii().is_empty()).unwrap_or_default());
     ["total", "totals", "grand total", "sum"].iter().any(|word| is_same_name(label.trim_end_matches(':'), word))
@@ -114,7 +115,7 @@ fn index_of(column: &str, names: &[String]) -> Result<usize> {
     }
 }
 
-/// Ends every line with a line feed alone, which is all that the parser counts.
+/// A reader that turns every line ending into a line feed, since the parser counts only those.
 struct LineFeeds<R> {
     text: R,
     was_return: bool,

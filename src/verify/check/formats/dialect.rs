@@ -1,5 +1,5 @@
-//! Finds a table's delimiter and its header, which a title may push down. The columns that the
-//! contract names decide; without them, the reading under which most rows line up does.
+//! Finds a table's delimiter and its header, which may be below a title.
+//! The columns that the contract names decide. Without them, the reading under which most rows line up wins.
 
 use std::cmp::Reverse;
 use std::io::Read;
@@ -39,7 +39,7 @@ impl Delimiter {
         ReaderBuilder::new().delimiter(self.0).has_headers(false).flexible(true).from_reader(text)
     }
 
-    /// Excel's first line, as in `sep=;`.
+    /// Returns the delimiter that Excel announces in a first line such as `sep=;`.
     fn announced(sample: &[u8]) -> Option<Self> {
         let line = sample.split(|byte| b"\r\n".contains(byte)).next()?.to_ascii_lowercase();
         let (&byte, rest) = line.strip_prefix(b"sep=").or_else(|| line.strip_prefix(b"\"sep="))?.split_first()?;
@@ -52,7 +52,7 @@ fn width(row: &ByteRecord) -> usize {
     row.len() - row.iter().rev().take_while(|cell| cell.trim_ascii().is_empty()).count()
 }
 
-/// A rule of dashes is no content, nor are separators, even where another one is in use.
+/// Returns whether the row has content. Dashes do not count, nor do the usual delimiters, even if another is in use.
 pub fn is_filled(row: &ByteRecord) -> bool {
     row.as_slice().iter().any(|&byte| !byte.is_ascii_whitespace() && byte != b'-' && !USUAL.contains(&Delimiter(byte)))
 }
@@ -61,14 +61,14 @@ pub fn fits(row: &ByteRecord, header: &ByteRecord) -> bool {
     row.len() >= width(header) && width(row) <= header.len()
 }
 
-/// A space after the delimiter keeps the parser from taking off a name's quotes.
+/// Returns the header's names, without quotes. The parser leaves a name's quotes on if a space follows the delimiter.
 pub fn names(header: &ByteRecord) -> Vec<String> {
     header.iter().take(width(header)).map(|cell| decode(cell).trim().trim_matches('"').to_owned()).collect()
 }
 
 pub struct Dialect {
     pub delimiter: Delimiter,
-    /// The rows above the header, blank ones aside.
+    /// The number of rows above the header, not counting blank ones.
     pub title_rows: usize,
     merit: DialectScore,
 }
@@ -76,7 +76,8 @@ pub struct Dialect {
 #[derive(PartialEq, Eq, PartialOrd, Ord, Clone, Copy)]
 struct DialectScore {
     columns_found: usize,
-    /// Any text lines up as a single column, so that counts for less.
+    /// The rows that line up under a header of several columns.
+    /// This outranks `rows_lined_up`, since any text lines up as a single column.
     rows_in_several_columns: usize,
     rows_lined_up: usize,
 }
@@ -118,7 +119,7 @@ impl Dialect {
     }
 }
 
-/// The first row that has several cells, and no fewer than most rows below it.
+/// Guesses the header: the first row that has several cells, and at least as many as the median row.
 fn header_by_shape(rows: &[ByteRecord]) -> Option<usize> {
     let start = rows.iter().position(|row| width(row) > 1)?;
     let body = &rows[start..];

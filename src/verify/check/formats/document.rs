@@ -1,4 +1,4 @@
-//! JSON, TOML and YAML, read into the values that a JSON Schema judges.
+//! Reads JSON, TOML and YAML into the values that a JSON Schema judges.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use crate::storage::config::decode_exactly;
 use crate::verify::check::judgement::Unmet;
 use crate::verify::check::require;
 
-/// Of what the aliases of one YAML file stand for. A list or a map counts twice.
+/// The most parser events that the aliases of one YAML file may expand to. A list or a map counts twice.
 const MAX_REPEATED: usize = 2_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema, strum::Display)]
@@ -42,7 +42,7 @@ impl Format {
         }
     }
 
-    /// At least one value: a YAML file may hold several.
+    /// Parses the text into at least one value. A YAML file may hold several.
     pub fn parse(self, text: &str) -> Result<Vec<Value>> {
         let parsed = match self {
             Self::Json | Self::Jsonl => {
@@ -61,7 +61,8 @@ impl Format {
         self.parse(&decode_exactly(bytes).ok_or_else(|| Unmet(format!("not UTF-8 text, as {self} must be")))?)
     }
 
-    /// What `Value` cannot hold is no fault of the file. serde_json tells those cases only by its words.
+    /// Turns a parser's error into a failure of the check, unless the file only exceeds what `Value` can hold.
+    /// That is no fault of the file, and serde_json shows it only in its message.
     pub fn unreadable(self, cause: impl ToString) -> anyhow::Error {
         let cause = cause.to_string();
         if ["recursion limit exceeded", "number out of range"].iter().any(|it| cause.contains(it)) {
@@ -71,12 +72,13 @@ impl Format {
     }
 }
 
-/// A failure to read says nothing about the file's content.
+/// Converts a JSON error. An I/O error does not fail the check, since it says nothing about the file's content.
 pub fn json_error(error: serde_json::Error) -> anyhow::Error {
     if error.is_io() { error.into() } else { Format::Json.unreadable(error) }
 }
 
-/// The size of a file bounds all but what its aliases repeat. To pass a limit is an error, and no fault of the file.
+/// Parses YAML within limits, since aliases can expand far beyond the size of the file.
+/// The outer error is for an exceeded limit, which is no fault of the file. The inner one is for invalid YAML.
 fn parse_yaml(text: &str) -> Result<Result<Vec<Value>, String>> {
     let most = 4 * text.len() + MAX_REPEATED;
     let options = serde_saphyr::options! {
@@ -112,7 +114,7 @@ fn parse_toml(text: &str) -> Result<Value, String> {
     })
 }
 
-/// A date becomes its text, which serde would wrap in a table.
+/// Converts TOML to JSON. A date becomes its text, whereas serde would wrap it in a table.
 fn from_toml(value: toml::Value) -> Value {
     match value {
         toml::Value::Datetime(date) => date.to_string().into(),

@@ -1,4 +1,4 @@
-//! The readers of users' files give an answer or an error for any bytes.
+//! Tests that the readers of users' files give an answer or an error for any bytes.
 
 use proptest::prelude::*;
 

@@ -15,7 +15,7 @@ use super::text::{RowLimit, stream};
 
 type Visit<'a> = dyn FnMut(RowPosition, Value) -> Result<()> + 'a;
 
-/// Blank lines are skipped.
+/// Visits the value on each line of a JSON Lines file. Blank lines are skipped.
 pub fn each_line(path: &Path, visit: &mut Visit) -> Result<()> {
     let limit = RowLimit::default();
     for (line, number) in BufReader::new(limit.guard(stream(path)?)).split(b'\n').zip(1..) {
@@ -23,7 +23,7 @@ pub fn each_line(path: &Path, visit: &mut Visit) -> Result<()> {
         let line = line.context(place)?;
         limit.next_row();
         if !line.trim_ascii().is_empty() {
-            // The parser sees one line, so only its column means anything.
+            // The parser sees one line at a time, so only the column in its error means anything.
             let value = serde_json::from_slice(&line)
                 .map_err(|error| Format::Json.unreadable(error.to_string().replace("at line 1 ", "at ")));
             visit(place, value.context(place)?).context(place)?;

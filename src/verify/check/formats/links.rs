@@ -1,4 +1,4 @@
-//! Follows a page's local links as GitHub would, or a site generator. Addresses elsewhere are not fetched.
+//! Follows a page's local links as GitHub or a site generator would. Remote addresses are not fetched.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::platform::files::names_in;
 pub struct Links<'a> {
     root: &'a Path,
     is_a_site: bool,
-    /// Files that are taken to have another text than on the disk, or not to exist.
+    /// Texts that are used in place of the files on disk. None means that the file is taken not to exist.
     replaced: HashMap<PathBuf, Option<String>>,
     anchors: HashMap<PathBuf, HashSet<String>>,
     /// The names in each folder that a link has led through.
@@ -31,10 +31,10 @@ impl<'a> Links<'a> {
         Self { is_a_site: true, replaced, ..Self::under(root) }
     }
 
-    /// What is wrong with each link that leads nowhere, by line.
+    /// Lists the page's broken links in order, each as its line and what is wrong with it.
     pub fn broken(&mut self, page: &Path, outline: &Outline) -> Result<Vec<(usize, String)>> {
         self.anchors.insert(page.to_owned(), outline.anchors.clone());
-        // A generator may look up `[File][package.module.File]` in the code.
+        // A site generator may resolve `[File][package.module.File]` as a symbol in the code.
         let is_a_symbol = |name: &str| self.is_a_site && name.contains('.') && !name.contains(' ');
         let undefined = outline.undefined_references.iter().filter(|(_, name)| !is_a_symbol(name));
         let mut broken: Vec<_> =
@@ -69,12 +69,12 @@ impl<'a> Links<'a> {
         Ok(Some("names no heading, anchor or line there"))
     }
 
-    /// The files that a link's path can stand for.
+    /// Lists the files that a link's path could refer to.
     fn meanings(&self, page: &Path, name: &str) -> Vec<PathBuf> {
         let folder = page.parent().unwrap_or(self.root);
         let name = name.strip_suffix('/').filter(|it| self.is_a_site && is_markdown(it.as_ref())).unwrap_or(name);
         let mut paths = match name.strip_prefix('/') {
-            // A site begins at some folder above its pages.
+            // A site's root may be any folder above the page.
             Some(from_root) if self.is_a_site => {
                 folder.ancestors().take_while(|it| it.starts_with(self.root)).map(|it| it.join(from_root)).collect()
             }
@@ -83,7 +83,7 @@ impl<'a> Links<'a> {
             None => vec![folder.join(name)],
         };
         if self.is_a_site && !is_markdown(name.as_ref()) {
-            // `guide.md` may be served as `guide.html`, as `guide` or as `guide/`, which moves what `..` means.
+            // `guide.md` may be served as `guide.html`, as `guide` or as `guide/`. The last changes what `..` means.
             paths.extend(name.strip_prefix("../").map(|rest| folder.join(rest)));
             for path in paths.clone().iter().map(|it| without_dots(it)) {
                 let stem = if path.extension().is_some_and(|it| it == "html") { path.with_extension("") } else { path };
@@ -98,7 +98,7 @@ impl<'a> Links<'a> {
         paths
     }
 
-    /// macOS opens such a path, and GitHub and Linux do not.
+    /// Returns whether the path differs from a real one in letter case. macOS opens it, but GitHub and Linux do not.
     fn has_wrong_case(&mut self, path: &Path) -> bool {
         let plain = without_dots(path);
         let parts = plain.ancestors().filter_map(|it| it.parent().zip(it.file_name()?.to_str()));
@@ -138,7 +138,7 @@ impl<'a> Links<'a> {
                 if !self.anchors.contains_key(&path) {
                     self.anchors.insert(path.clone(), Outline::of(&self.text(&path)?).anchors);
                 }
-                // Generators differ from GitHub in what they make of spaces, signs and repeats.
+                // Site generators differ from GitHub in how they treat spaces, punctuation and repeats.
                 let letters = |text: &str| text.replace(['-', '_'], "");
                 let (anchors, anchor) = (&self.anchors[&path], anchor.trim_start_matches("user-content-"));
                 anchors.contains(anchor) || (self.is_a_site && anchors.iter().any(|it| letters(it) == letters(anchor)))
@@ -153,7 +153,7 @@ fn without_dots(path: &Path) -> PathBuf {
     plain
 }
 
-/// `main.rs:12` has the shape of an address with a scheme, but is meant as a path.
+/// Returns whether a link's target is local. `main.rs:12` looks like an address with a scheme, but is meant as a path.
 fn is_local(target: &str) -> bool {
     let is_scheme = |word: &str| word.chars().all(|it| it.is_ascii_alphanumeric() || "+-".contains(it));
     !target.starts_with("//") && !target.split_once(':').is_some_and(|(word, _)| is_scheme(word))
@@ -163,7 +163,7 @@ pub fn is_markdown(path: &Path) -> bool {
     path.extension().is_some_and(|it| ["md", "markdown", "mdx"].iter().any(|known| it.eq_ignore_ascii_case(known)))
 }
 
-/// The 20 of `l20` or `l10-l20`.
+/// Returns the last line that an anchor cites, such as 20 for `l20` or `l10-l20`.
 fn last_line_cited(anchor: &str) -> Option<usize> {
     anchor.strip_prefix('l')?.split("-l").map(|number| number.parse().ok()).reduce(|from, to| from.and(to))?
 }

@@ -1,4 +1,5 @@
-//! Readers of what a session delivers. A file that is malformed fails its check; one past a limit is not judged.
+//! Readers of the files that a session delivers.
+//! A malformed file fails its check, and a file that exceeds a limit is not judged.
 
 mod cells;
 mod columns;

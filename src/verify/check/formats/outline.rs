@@ -21,13 +21,14 @@ static HTML_ATTRIBUTE: LazyLock<Regex> =
 
 #[derive(Default)]
 pub struct Outline {
-    /// With a blank line for its fence, so that a parser's line numbers are the page's.
+    /// The front matter's format and text.
+    /// The opening fence is a blank line, so a parser's line numbers are the page's.
     front_matter: Option<(Format, String)>,
     pub has_body: bool,
-    /// Each with its line.
+    /// The targets of the page's links and images, each with its line number.
     pub targets: Vec<(usize, String)>,
     pub undefined_references: Vec<(usize, String)>,
-    /// In lower case.
+    /// The anchors that the page offers, in lower case.
     pub anchors: HashSet<String>,
     headings: HashMap<String, usize>,
 }
@@ -46,7 +47,7 @@ impl Outline {
 
         let mut undefined = Vec::new();
         let note_undefined = |link: BrokenLink| {
-            // `[word]`, `[1][2]` and `rows[0][1]` are prose.
+            // `[word]`, `[1][2]` and `rows[0][1]` are prose, and not broken links.
             let is_index = body[..link.span.start].ends_with(|it: char| it.is_alphanumeric() || "_])".contains(it));
             let is_citation = body[link.span.clone()].chars().all(|it| it.is_ascii_digit() || "[]".contains(it));
             if link.link_type != LinkType::Shortcut && !is_index && !is_citation {
@@ -83,7 +84,7 @@ impl Outline {
         Ok(format.parse(text).context("front matter")?.pop())
     }
 
-    /// GitHub's slug: a repeated one gets `-1`, `-2` and so on.
+    /// Adds the heading's anchor, made as GitHub makes it: a repeated anchor gets `-1`, `-2` and so on.
     fn add_heading(&mut self, heading: &str) {
         let slug = NOT_IN_SLUG.replace_all(&heading.to_lowercase(), "").replace(' ', "-");
         let repeats = self.headings.entry(slug.clone()).and_modify(|count| *count += 1).or_default();
@@ -102,7 +103,7 @@ impl Outline {
     }
 }
 
-/// The front matter, and where the body starts.
+/// Returns the front matter, and the offset at which the body starts.
 fn split_front_matter(text: &str) -> Option<((Format, String), usize)> {
     let mut end = 0;
     let mut lines = text.split_inclusive('\n').map(|line| {
@@ -119,7 +120,7 @@ fn split_front_matter(text: &str) -> Option<((Format, String), usize)> {
     Some(((format, "\n".repeat(text[..start].lines().count()) + &text[start..stop]), body))
 }
 
-/// The page, with spaces in place of its code, so that each line keeps its number.
+/// Returns the page with spaces in place of its code, so that each line keeps its number.
 pub fn without_code(text: &str) -> Vec<u8> {
     let mut prose = text.as_bytes().to_vec();
     for (_, span) in Parser::new(text)

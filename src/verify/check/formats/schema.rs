@@ -19,7 +19,7 @@ use crate::platform::{CappedProcess, serve_capped};
 use crate::verify::check::require;
 use crate::verify::contract::ReadFile;
 
-/// Stands for the work tree's root. It has a folder, so that a `$ref` that climbs out of it shows.
+/// The URI that stands for the work tree's root. It has a folder, so that a `$ref` that leaves the root is detected.
 const ROOT: &str = "file:///work-tree/";
 const MAX_FILES: usize = 100;
 const MAX_FAULTS: usize = 1000;
@@ -38,7 +38,7 @@ pub struct Schema {
 
 enum Judge {
     Here(Validator),
-    /// By references, a few lines can ask for work that has no end.
+    /// Validates in a process with limits on time and memory. With references, a short schema can ask for endless work.
     Capped(Mutex<CappedProcess>),
 }
 
@@ -85,7 +85,7 @@ impl Schema {
         bail!("{self} refers to over {MAX_FILES} files: bundle them")
     }
 
-    /// The names that it asks of an object, each with the types that it may have.
+    /// Lists the properties that the schema describes, each with the types that it may have.
     pub fn properties(&self) -> Vec<(String, Vec<String>)> {
         let (root, mut found) = (&self.documents.0, Vec::<(String, Vec<String>)>::new());
         for (part, document) in self.parts_of(root, root) {
@@ -100,7 +100,7 @@ impl Schema {
         found
     }
 
-    /// The schema and those that it combines or refers to, each with its document.
+    /// Lists `schema` and the schemas that it combines or refers to, each with the document that holds it.
     fn parts_of<'a>(&'a self, schema: &'a Value, document: &'a Value) -> Vec<(&'a Value, &'a Value)> {
         let (mut parts, mut next) = (vec![(schema, document)], 0);
         while let Some(&(part, document)) = parts.get(next).filter(|_| next < MAX_FILES) {
@@ -158,7 +158,7 @@ fn faults(validator: &Validator, value: &Value) -> String {
     listed(validator.iter_errors(value).take(MAX_FAULTS).map(|error| describe(&error)))
 }
 
-/// The other end of `Judge::Capped`.
+/// Runs in the process that `Judge::Capped` starts, and answers its requests.
 pub fn serve_schema() -> Result<()> {
     let prepare = |whole: &str| {
         let (base, schema, files): (String, Value, Files) = serde_json::from_str(whole)?;
@@ -192,7 +192,7 @@ impl Retrieve for Files {
     }
 }
 
-/// Those that it names, or that its other keys imply.
+/// Lists the types that a schema names, or that its other keys imply.
 fn types_of(schema: &Value) -> Vec<String> {
     let stated = schema["type"].as_array().into_iter().flatten().chain([&schema["type"]]).filter_map(Value::as_str);
     let values = schema["enum"].as_array().into_iter().flatten().chain(schema.get("const"));

@@ -18,7 +18,7 @@ use super::text::{excerpt, is_blank};
 use crate::verify::check::judgement::Unmet;
 use crate::verify::check::require;
 
-/// Gives each row's cells of the `required` columns. `likely` columns only help to find the header.
+/// Visits each row's cells of the `required` columns. `likely` columns only help to find the header.
 pub fn each_row(
     path: &Path,
     delimiter: Option<Delimiter>,
@@ -49,7 +49,7 @@ fn cells_of<'a>(row: &'a Value, columns: &[&str]) -> Result<Vec<Cow<'a, [u8]>>> 
     columns.iter().map(cell).collect()
 }
 
-/// Gives each row as a JSON object. A cell of delimited text gets the name and the type that the schema has for it.
+/// Visits each row as a JSON object. A cell of delimited text gets the name and the type that the schema has for it.
 pub fn each_record(
     path: &Path,
     delimiter: Option<Delimiter>,

@@ -1,4 +1,4 @@
-//! Reads the tests in a JUnit XML report. Where its totals and its test cases disagree, the worse one holds.
+//! Reads the tests in a JUnit XML report. If its totals and its test cases disagree, the worse result counts.
 
 use anyhow::Result;
 use quick_xml::events::{BytesStart, Event};
@@ -12,28 +12,28 @@ use crate::verify::check::require;
 pub struct TestReport {
     pub ran: u64,
     pub skipped: u64,
-    /// The tests that failed, or else the suites that say that some did.
+    /// The tests that failed, and each suite that reports failures but lists no failed test.
     pub failures: Vec<String>,
     pub cases: Vec<Case>,
 }
 
 pub struct Case {
-    /// The names of the suites around it, the outermost first.
+    /// The names of the suites that enclose the case, the outermost first.
     pub suites: Vec<String>,
     pub class: String,
     pub name: String,
-    /// With its message.
+    /// The failure's message, if the case failed.
     pub failure: Option<String>,
     pub is_skipped: bool,
 }
 
-/// An element that is open.
+/// An XML element whose end tag has not been read yet.
 #[derive(Default)]
 struct Element {
     tag: String,
     name: String,
     class: String,
-    /// Of a failure, or of the case that holds it.
+    /// The failure's message, both in a failure element and in the case that holds it.
     message: String,
     text: String,
     has_failed: bool,
@@ -115,7 +115,7 @@ impl TestReport {
                     parent.has_failed = true;
                     parent.message += if element.text.trim().is_empty() { &element.message } else { &element.text };
                 }
-                // CTest has the cause only there.
+                // CTest puts the cause of a failure only in `system-out`.
                 if element.tag == "system-out" && parent.has_failed {
                     parent.message += &format!("\n{}", element.text);
                 }
@@ -154,7 +154,7 @@ impl Element {
         for attribute in start.attributes() {
             let attribute = attribute?;
             let value = attribute.normalized_value(XmlVersion::Implicit1_0)?;
-            // A total that is no number is not a zero.
+            // A total that is not a number counts as 1, so that it cannot be taken for zero.
             let count = || if value.trim().is_empty() { 0 } else { value.trim().parse::<u32>().map_or(1, u64::from) };
             match attribute.key.as_ref().to_ascii_lowercase().as_slice() {
                 b"name" => element.name = value.into(),

@@ -1,4 +1,4 @@
-//! Bytes to text, within limits, and text for findings.
+//! Reads files as text within limits of size, and shortens text for findings.
 
 use std::cell::Cell;
 use std::io::{self, BufRead, BufReader, Read};
@@ -13,7 +13,7 @@ use crate::storage::config::decode;
 const MAX_FILE_MIB: u64 = 64;
 const MAX_ROW_MIB: usize = 8;
 
-/// A file that must fit in memory.
+/// Reads a whole file into memory. A file over `MAX_FILE_MIB` is an error.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let size = fs_err::metadata(path)?.len();
     ensure!(size <= MAX_FILE_MIB << 20, "over the limit of {MAX_FILE_MIB} MiB: check it with a `command`");
@@ -24,7 +24,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(decode(&read_bytes(path)?).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// A file of any size, without its byte-order mark. UTF-16 comes as UTF-8.
+/// Streams a file of any size, without its byte-order mark. UTF-16 is converted to UTF-8.
 pub fn stream(path: &Path) -> io::Result<impl BufRead + use<>> {
     let file = fs_err::File::open(path)?;
     Ok(BufReader::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file)))
@@ -62,7 +62,7 @@ impl<R: Read> Read for Guarded<R> {
     }
 }
 
-/// The start of a text that may be long.
+/// Returns the first 80 characters of a text, with `...` if there are more.
 pub fn excerpt(text: &str) -> String {
     match text.char_indices().nth(80) {
         Some((end, _)) => format!("{}...", &text[..end]),
