@@ -1,5 +1,5 @@
-//! Runs at every event of every session, so it does without Rust's own start-up, which reads /proc/self/maps.
-//! Not so with musl, where only that start-up makes the arguments known.
+//! The hook runs at every event of every session, so it skips Rust's own start-up, which reads /proc/self/maps.
+//! A musl build keeps that start-up, because the arguments are not available without it.
 #![cfg_attr(not(target_env = "musl"), no_main)]
 
 // With the unwinder built in, there is one shared library less to load.

@@ -1,47 +1,47 @@
-//! A client's program, variables and payload fields, by name.
+//! The names that describe a client: its program, its variables and its payload fields.
 
 pub struct Facts {
-    /// What `--client` takes. It is also the name of its program.
+    /// The name that `--client` takes. It is also the name of the client's program.
     pub name: &'static str,
-    /// For people.
+    /// The name that people see in messages.
     pub title: &'static str,
     /// The fields that are picked out of a hook's payload, and out of its `tool_input`.
     pub payload_fields: &'static [&'static str],
-    /// Any of these shows that a program runs inside one of its sessions.
+    /// Any of these variables shows that a program runs inside one of the client's sessions.
     pub session_variables: &'static [&'static str],
-    /// The starts of the variables that hold its own login or name one session. No check or sink gets them.
+    /// The prefixes of the variables that hold the client's login or name a session. No check or sink gets them.
     pub private_prefixes: &'static [&'static str],
-    /// The same for its providers' keys, which a project may use itself. Checks get them, and sinks do not.
+    /// The prefixes of the keys of its model providers, which a project may use too. Checks get them, and sinks do not.
     pub provider_prefixes: &'static [&'static str],
-    /// Clients that agree in these share a rate limit.
+    /// Clients that have the same values in these variables share a rate limit.
     pub account_variables: &'static [&'static str],
-    /// The variable that names its own folder.
+    /// The variable that names the client's own folder.
     pub folder_variable: &'static str,
-    /// Its folder in a project, and the file that it writes there by itself.
+    /// The client's folder in a project, and the settings file that the client writes there by itself.
     pub project_folder: &'static str,
     pub local_settings_file: Option<&'static str>,
-    /// With these, a run could not follow or resume the session.
+    /// The flags that a run refuses, because it could not follow or resume the session with them.
     pub reserved_flags: &'static [&'static str],
-    /// Of the names in its OpenTelemetry export.
+    /// The prefix of the names in the client's OpenTelemetry export.
     pub telemetry_prefix: &'static str,
-    /// The attribute that names the session there.
+    /// The attribute that names the session in that export.
     pub session_attribute: &'static str,
     /// The attributes that can hold the text of a conversation.
     pub content_attributes: &'static [&'static str],
-    /// A turn or a background command can end with no hook, and no file that can be watched.
+    /// The client must be polled, since a turn or a background command can end with no hook and no file to watch.
     pub is_polled: bool,
     pub reports: Reports,
-    /// Else each launch begins anew, and must be told the task again.
+    /// The client can resume a session. If not, each launch starts afresh and must be told the task again.
     pub can_resume: bool,
-    /// Else a run relies on the installed ones.
+    /// A run can pass hooks to the client. If not, the run relies on the installed hooks.
     pub run_brings_hooks: bool,
-    /// Else it names each session itself, and a run's id for the session is an alias.
+    /// The client accepts an id for a new session. If not, it picks its own, and a run's id is an alias.
     pub takes_session_id: bool,
-    /// In the name of the branch that it makes for a subagent's worktree.
+    /// Part of the name of each branch that the client makes for a subagent's worktree.
     pub subagent_branch: Option<&'static str>,
 }
 
-/// What its output in a run tells of what the work has consumed.
+/// What a client's output in a run reports about usage.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Reports {
     Nothing,

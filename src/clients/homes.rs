@@ -1,4 +1,4 @@
-//! The folders of the clients' own. Each that a hook has seen is listed, so that one watcher serves them all.
+//! Tracks the clients' own folders. Each folder that a hook has seen is listed, so that one watcher serves them all.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -10,13 +10,13 @@ use crate::platform::files::open_for_append;
 use crate::storage::config::StoredPath;
 use crate::storage::journal::Store;
 
-/// Only the latest are looked at.
+/// The number of listed folders that are read, counted from the latest.
 const MAX_HOMES: usize = 32;
 
 pub struct ClientHome {
     pub client: &'static dyn Client,
     pub path: PathBuf,
-    /// This environment names it.
+    /// This process's environment names the folder.
     is_own: bool,
 }
 
@@ -42,7 +42,8 @@ pub fn note_home(store: &Store, client: &dyn Hooks) -> io::Result<()> {
     Ok(())
 }
 
-/// Those of this environment come first, and the list is read only by a caller who goes past them.
+/// Lists the clients' folders, with this environment's first.
+/// The stored list is read only if the caller goes past those.
 pub fn homes_of(clients: &'static [&'static dyn Client], store: &Store) -> impl Iterator<Item = ClientHome> {
     let own = clients.iter().filter_map(|&client| Some(ClientHome { client, path: client.folder()?, is_own: true }));
     let others = [store].into_iter().flat_map(listed).filter_map(|(name, StoredPath(path))| {

@@ -16,7 +16,8 @@ pub enum WriteScope<'a> {
 }
 
 impl<'a> WriteScope<'a> {
-    /// `editors` are tools, each with the field that names its file. A tool that is in neither list may write any.
+    /// Returns what the payload's tool can write, or `None` for a tool in `write_nothing`.
+    /// `editors` pairs each editing tool with the field that names its file. Any other tool may write any file.
     pub(super) fn of(payload: &Payload<'a>, editors: &[(&str, &str)], write_nothing: &str) -> Option<Self> {
         let tool = payload.text("tool_name").filter(|tool| write_nothing.split(' ').all(|it| it != tool))?;
         let field = editors.iter().find(|(editor, _)| *editor == tool);
@@ -27,41 +28,41 @@ impl<'a> WriteScope<'a> {
 /// The client that has started this hook.
 pub struct Caller {
     pub pid: Option<u32>,
-    /// It says that nobody sits at it.
+    /// The client says that nobody attends it.
     pub is_unattended: bool,
-    /// A person can attach a terminal to it.
+    /// The client has no terminal, but a person can attach one.
     pub is_detached: bool,
     /// For a teammate in a process of its own, the id of its lead's session.
     pub lead: Option<String>,
 }
 
-/// Which session a new one may go on from.
+/// The session that a new session may continue.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Predecessor {
-    /// By the client's id.
+    /// The session that has this id in the client.
     Named(String),
-    /// The one that its process had before.
+    /// The session that the same process had before.
     InProcess,
-    /// The same, if that one ended at a plan.
+    /// The session that the same process had before, but only if it ended at a plan.
     InProcessAtAPlan,
 }
 
 #[derive(Default)]
 pub struct Reply {
-    /// For the user.
+    /// A message for the user.
     pub notice: Option<String>,
-    /// For the agent, beside a prompt.
+    /// Text that the agent gets beside a prompt.
     pub context: Option<String>,
-    /// For the agent, whose turn then goes on.
+    /// Text that goes back to the agent, whose turn then continues.
     pub send_back: Option<String>,
-    /// For the agent, whose tool call then does not run.
+    /// Tells the agent why its tool call does not run.
     pub refusal: Option<String>,
-    /// For the user, whose prompt then does not reach the model.
+    /// Answers the user's prompt, which then does not reach the model.
     pub answer_to_the_prompt: Option<String>,
 }
 
 impl Reply {
-    /// As Claude Code reads it, and the clients that follow it. None for nothing.
+    /// Formats the reply for Claude Code and the clients that copy its format. Returns `None` for an empty reply.
     pub fn in_the_usual_form(self) -> Option<String> {
         let Self { notice, context, send_back, refusal, answer_to_the_prompt } = self;
         let denial = refusal.as_ref().map(|reason| json!({"hookEventName": Event::PreToolUse, "permissionDecision": "deny", "permissionDecisionReason": reason}));
@@ -91,11 +92,12 @@ impl Reply {
     }
 }
 
-/// The tools by which these clients ask a question or present a plan, and donewatch's names for them.
+/// Maps other clients' tools that ask a question or present a plan to donewatch's names for them.
 const KNOWN_TOOLS: [(&str, &str); 3] =
     [("question", "AskUserQuestion"), ("ask_user_question", "AskUserQuestion"), ("exit_plan_mode", "ExitPlanMode")];
 
-/// Qwen Code and Gemini CLI hand it to the agent as a prompt, joined with what other hooks have said.
+/// Whether a prompt holds the gate's message.
+/// Qwen Code and Gemini CLI hand that message to the agent as a prompt, joined with what other hooks have said.
 pub fn is_from_the_gate(prompt: &str) -> bool {
     prompt.lines().any(|line| line.starts_with("donewatch: ") && line.ends_with(SEND_BACK))
 }

@@ -1,4 +1,4 @@
-//! What donewatch needs of a client. A method with a default is for what not every client has.
+//! What donewatch needs of a client. A method has a default if not every client has the feature.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -16,31 +16,34 @@ use crate::core::record::{Envelope, Event, Measure, ProcessId, StartSource};
 use crate::platform::Variables;
 use crate::storage::journal::{Key, Store};
 
-/// Of one record of an OpenTelemetry export.
+/// The attributes of one record of an OpenTelemetry export.
 pub trait Attributes {
     fn text(&self, name: &str) -> Option<&str>;
     fn number(&self, name: &str) -> Option<f64>;
 }
 
-/// Whether the client's id of a session is that of the one that is looked for.
+/// Takes a client's id for a session, and says whether that is the session which the caller looks for.
 pub type IsWanted<'a> = &'a dyn Fn(&str) -> bool;
 
-/// The part that the hook uses. It is a trait of its own so that the hook's binary holds none of the rest, and starts faster.
+/// The part of a client that the hook uses.
+/// It is a separate trait so that the hook's binary holds none of the rest, and starts faster.
 pub trait Hooks: Sync {
     fn facts(&self) -> &'static Facts;
 
-    /// Its own folder, as the environment names it.
+    /// Returns the client's own folder, as the environment names it.
     fn folder(&self) -> Option<PathBuf>;
 
-    /// The privacy boundary: what is not picked here is not kept. None for an event that donewatch does not know.
+    /// Makes the envelope for a payload, or returns `None` for an event that donewatch does not know.
+    /// This is the privacy boundary: what is not picked here is not kept.
     fn envelope(&self, payload: &Payload, key: &Key) -> Option<Envelope>;
 
-    /// None for a tool that only reads.
+    /// Returns what the payload's tool can write, or `None` for a tool that only reads.
     fn write_scope<'a>(&self, payload: &Payload<'a>) -> Option<WriteScope<'a>>;
 
     fn leaves_a_shell_running(&self, payload: &Payload) -> bool;
 
-    /// Whether it lists each prompt that its agent has scheduled, and lets a hook keep a prompt from the model.
+    /// Whether `done:accept` works in this client.
+    /// For that, it must list each prompt that its agent has scheduled, and let a hook keep a prompt from the model.
     fn can_take_an_acceptance(&self) -> bool {
         false
     }
@@ -51,22 +54,23 @@ pub trait Hooks: Sync {
         payload.session_id()
     }
 
-    /// As the user typed it.
+    /// Returns the prompt as the user typed it.
     fn prompt<'a>(&self, payload: &Payload<'a>) -> Option<Cow<'a, str>> {
         payload.prompt()
     }
 
-    /// Whether it has sent a payload that came through the first client's entries. The payload has that client's fields.
+    /// Whether this client sent a payload that came through the default client's hook entries.
+    /// The payload was parsed with the default client's fields.
     fn has_sent(&self, _payload: &Payload) -> bool {
         false
     }
 
-    /// Those that the session's checks should have, where the hook was given others.
+    /// Returns the variables that the session's checks should have, if the hook was given others.
     fn own_variables(&self, _payload: &Payload) -> Option<Variables> {
         None
     }
 
-    /// The id of the session whose tool has started this client.
+    /// Returns the id of the session whose tool started this client.
     fn parent_session(&self, _pid: u32) -> Option<String> {
         None
     }
@@ -76,15 +80,15 @@ pub trait Hooks: Sync {
         None
     }
 
-    /// For an event that tells nothing, or that another of donewatch's hooks gets too.
+    /// Whether to skip the event, because it tells nothing or another of donewatch's hooks gets it too.
     fn ignores(&self, _payload: &Payload, _event: Event) -> bool {
         false
     }
 
-    /// At the first event of a session.
+    /// Lets the client keep a note of a new session. The hook calls this at the session's first event.
     fn note_session(&self, _payload: &Payload) {}
 
-    /// What the hook prints. None for nothing.
+    /// Returns what the hook prints for a reply, if anything.
     fn answer(&self, reply: Reply) -> Option<String> {
         reply.in_the_usual_form()
     }
@@ -98,7 +102,7 @@ pub trait Client: Hooks {
 
     fn launcher(&self) -> &dyn Launcher;
 
-    /// None if donewatch does not read its telemetry.
+    /// Returns the reader of the client's telemetry, or `None` if donewatch does not read it.
     fn usage(&self) -> Option<&dyn Usage> {
         None
     }
@@ -106,18 +110,18 @@ pub trait Client: Hooks {
 
 /// Puts the hook into a client's settings, and finds it there.
 pub trait Installer {
-    /// Each entry runs the hook with `--client NAME`, which only the first client may leave out.
+    /// Adds the hook's entries. Each runs the hook with `--client NAME`, which only the default client may leave out.
     fn install(&self, options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()>;
 
-    /// Returns what to tell the user.
+    /// Removes the hook's entries, and returns what to tell the user.
     fn uninstall(&self, scope: Scope) -> Result<String>;
 
     fn inspect(&self, project: &Path) -> Setup;
 
-    /// After how many seconds the client ends the hook at a stop. None where that hook is not installed.
+    /// Returns the seconds after which the client kills the Stop hook, or `None` if that hook is not installed.
     fn stop_timeout(&self, project: &Path) -> Option<u64>;
 
-    /// Whether its settings hold a hook at a stop that is not donewatch's, and so may send a turn back.
+    /// Whether the client's settings hold a Stop hook that is not donewatch's, and so may send a turn back.
     fn has_other_stop_hook(&self, project: &Path) -> bool;
 
     /// Fails, with advice, where a run in `folder` would fire no hook.
@@ -126,31 +130,32 @@ pub trait Installer {
     }
 }
 
-/// What a client tells of its sessions, besides their events.
+/// What a client reveals about its sessions, besides their events.
 /// `home` is a folder that `Hooks::folder` has named, in this process or in a hook.
 pub trait Sessions {
-    /// Of all the sessions that it keeps. The later of two for one session is the better.
+    /// Lists a label for each session that the client keeps. If a session has two, the later one is better.
     fn labels(&self, home: &Path) -> Vec<Label>;
 
-    /// Whether it keeps a conversation of that id that began in `folder`.
+    /// Whether the client keeps a conversation with this id that can be resumed in `folder`.
     fn can_resume(&self, client_id: &str, folder: &Path) -> bool;
 
-    /// For a person's shell. The id is quoted already.
+    /// Returns the shell command by which a person resumes the session. `client_id` is quoted already.
     fn resume_command(&self, client_id: &str) -> String;
 
     fn session_of(&self, home: &Path, process: ProcessId, is_wanted: IsWanted) -> Option<OpenSession>;
 
-    /// The folder whose `<pid>.json` changes with what `session_of` says.
+    /// Returns the folder whose `<pid>.json` changes whenever the answer of `session_of` does.
     fn presence_folder(&self, _home: &Path) -> Option<PathBuf> {
         None
     }
 
-    /// Of its living processes, even those that fire no hook.
+    /// Lists the sessions of the client's running processes, even those that fire no hook.
     fn open_sessions(&self, _home: &Path) -> Vec<OpenSession> {
         Vec::new()
     }
 
-    /// Asked in the hook's environment, at the start of a session that is no fresh one.
+    /// Returns the session that a new one may continue.
+    /// It is called in the hook's environment, at the start of a session that is not a fresh one.
     fn predecessor(&self, _client_id: &str, _source: StartSource, _pid: u32) -> Option<Predecessor> {
         None
     }
@@ -167,12 +172,12 @@ pub trait Launcher {
         Ok(launch.command.program.clone())
     }
 
-    /// Makes it run with the user's arguments, and read its prompt from standard input.
+    /// Adds the arguments that make the client run with the user's own, and read its prompt from standard input.
     fn add_arguments(&self, command: &mut Command, launch: &Launch, store: &Store) -> Result<()>;
 
     fn read_line(&self, conversation: &mut Conversation, line: &[u8]);
 
-    /// After its last line.
+    /// Takes the client's exit code, after its last line has been read.
     fn read_exit(&self, _conversation: &mut Conversation, _code: i32) {}
 }
 
@@ -207,7 +212,7 @@ pub trait Usage {
     fn measure_of_metric(&self, name: &str, attributes: &dyn Attributes) -> Option<Measure>;
 }
 
-/// For a client to which a run cannot bring hooks.
+/// Fails, with advice, unless the hook is installed. This is for a client to which a run cannot bring hooks.
 pub fn require_installed(installer: &dyn Installer, facts: &Facts, project: &Path) -> Result<()> {
     let advice = || {
         format!(

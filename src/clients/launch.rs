@@ -1,4 +1,4 @@
-//! One unattended session of a client: how it starts, and what its output says. Nothing of that is stored.
+//! Describes one unattended session of a client: how it starts, and what its output says. None of that is stored.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -13,7 +13,7 @@ use crate::core::record::{Measure, Millis, Model, Tool};
 use crate::platform::RUN_VARIABLE;
 use crate::storage::config::variable;
 
-/// A longer line is a tool's output, which says nothing that is needed.
+/// The most bytes that are kept of one line. A longer line is a tool's output, which is not needed.
 const MAX_LINE: usize = 16 << 20;
 
 /// The program and the arguments that the user gave.
@@ -41,14 +41,14 @@ impl ClientCommand {
 pub struct Launch {
     pub command: ClientCommand,
     pub client_id: String,
-    /// What a client that takes no id has called the session.
+    /// The id that the client chose for the session, if it does not accept one from the run.
     pub own_id: Option<String>,
     pub folder: PathBuf,
     pub resumes: bool,
 }
 
 impl Launch {
-    /// Of this run alone. The client and all that it starts have it in their environment.
+    /// Returns a tag that is unique to this run. The client and all that it starts have it in their environment.
     pub fn tag(&self, facts: &Facts) -> String {
         format!("{}:{}:{}", self.client_id, std::process::id(), facts.name)
     }
@@ -57,13 +57,13 @@ impl Launch {
         self.own_id.as_ref().unwrap_or(&self.client_id)
     }
 
-    /// For a client that takes these two flags, as most do.
+    /// Returns the arguments that name the session, for a client that takes `--resume` and `--session-id`, as most do.
     pub(super) fn session_arguments(&self) -> [&str; 2] {
         [if self.resumes { "--resume" } else { "--session-id" }, &self.client_id]
     }
 }
 
-/// The run's id for this session, if `donewatch run` launched it, and not an agent of that run.
+/// Returns the run's id for this session, if `donewatch run` itself launched it and not an agent inside that run.
 pub fn id_given_by_run(facts: &Facts, client_id: &str) -> Option<String> {
     let tag = variable(RUN_VARIABLE)?.into_string().ok()?;
     let (given, rest) = tag.split_once(':').unwrap_or((&tag, ""));
@@ -75,23 +75,23 @@ pub fn id_given_by_run(facts: &Facts, client_id: &str) -> Option<String> {
 #[derive(Debug, Default)]
 pub struct Conversation {
     line: Vec<u8>,
-    /// Of the latest reply.
+    /// The API error of the latest reply, if it had one.
     pub error: Option<ErrorClass>,
     /// The API has served a request.
     pub has_reply: bool,
-    /// None while a turn goes on.
+    /// How the turn ended, or `None` while it goes on.
     pub turn_end: Option<TurnEnd>,
     /// What the agent or the API said last.
     pub last_words: Option<String>,
     /// When the rate limit ends, in Unix time.
     pub resets_at: Option<Millis>,
     pub consumed: BTreeMap<Measure, u64>,
-    /// `consumed` has the earlier launches of the session in it.
+    /// `consumed` includes the session's earlier launches.
     pub is_cumulative: bool,
     pub model: Option<Model>,
-    /// From a client that takes no id.
+    /// The id that the client chose for the session, if it does not accept one from the run.
     pub own_id: Option<String>,
-    /// By the id of the call.
+    /// The tool of each denied call, by the call's id.
     pub denials: BTreeMap<String, Tool>,
 }
 
@@ -99,12 +99,12 @@ pub struct Conversation {
 pub enum TurnEnd {
     Finished,
     ApiError(ErrorClass),
-    /// As at `--max-turns`.
+    /// The client ended the turn early, as at `--max-turns`.
     CutShort,
 }
 
 impl Conversation {
-    /// The input is given with what was read from the cache, and kept without.
+    /// Stores the token counts. The client includes cache reads in its input count, so they are subtracted from it.
     pub(super) fn note_tokens(&mut self, usage: &Value, [input, cached, output]: [&str; 3]) {
         let [input, cached, output] = [input, cached, output].map(|name| usage[name].as_u64().unwrap_or(0));
         let measures = [Measure::InputTokens, Measure::CacheReadTokens, Measure::OutputTokens];
@@ -140,7 +140,8 @@ pub fn class_of_status(status: u64) -> Option<ErrorClass> {
     })
 }
 
-/// An account with no credit gets a 429 too, so some words count before the status.
+/// Classes an error by its HTTP status, or else by its words.
+/// Words about billing come before both, since an account with no credit gets a 429 too.
 pub fn class_of_message(message: &str) -> ErrorClass {
     let message = message.to_lowercase();
     let says = |table: &[(&str, ErrorClass)]| table.iter().find(|(words, _)| message.contains(words)).map(|it| it.1);
@@ -160,7 +161,7 @@ pub fn class_of_message(message: &str) -> ErrorClass {
     billing.or_else(by_status).or_else(|| says(&by_words)).unwrap_or(Unknown)
 }
 
-/// In a batch, these tell the hook the task's worktree and the user's own checkout.
+/// In a batch, these two variables give the hook the task's worktree and the user's own checkout.
 pub const WORKTREE_VARIABLE: &str = "DONEWATCH_RUN_WORKTREE";
 pub const CHECKOUT_VARIABLE: &str = "DONEWATCH_RUN_CHECKOUT";
 

@@ -1,4 +1,4 @@
-//! All that knows a client. Each has a folder here, and a line in `clients!`.
+//! Holds all the code that knows about a particular client. Each client has a folder here, and a line in `clients!`.
 
 mod claude;
 mod codex;
@@ -65,19 +65,19 @@ clients![
     command::AnyCommand
 ];
 
-/// Also the one that the demo plays, and that replay files are recorded from.
+/// The client to assume where none is named. The demo plays it, and replay files are recorded from it.
 pub const DEFAULT_CLIENT: &dyn Client = CLIENTS[0];
 
 pub fn homes(store: &Store) -> impl Iterator<Item = ClientHome> {
     homes::homes_of(CLIENTS, store)
 }
 
-/// The one that a session's records name.
+/// Returns the client that a session's records name, or else the default client.
 pub fn client_of(session: &Session) -> &'static dyn Client {
     session.client().and_then(|name| client_named(name).ok()).unwrap_or(DEFAULT_CLIENT)
 }
 
-/// What its client says of it now. One process serves several sessions, at once or in turn.
+/// Asks the client for the session's current state. One process can serve several sessions, at once or in turn.
 pub fn open_session(store: &Store, id: SessionId, session: &Session) -> Option<OpenSession> {
     let ((process, _), facts) = (session.process()?, client_of(session).facts());
     let is_its = |raw: &str| store.key().ok().flatten().is_some_and(|key| session_named(store, &key, facts, raw) == id);
@@ -86,7 +86,7 @@ pub fn open_session(store: &Store, id: SessionId, session: &Session) -> Option<O
         .filter(|it| session.is_open() || !it.label.client_id.is_empty())
 }
 
-/// From the client's id for it.
+/// Returns donewatch's id for the session that the client calls `client_id`.
 pub fn session_named(store: &Store, key: &Key, facts: &Facts, client_id: &str) -> SessionId {
     let id = key.session(client_id);
     if facts.takes_session_id { id } else { store.starts().alias_of(id).unwrap_or(id) }
@@ -97,7 +97,7 @@ pub fn client_named(name: &str) -> Result<&'static dyn Client, String> {
     found.copied().ok_or_else(|| format!("name one of {}", client_names()))
 }
 
-/// Those that are programs with hooks of their own.
+/// Lists the clients that are programs with hooks of their own.
 pub fn installable_clients() -> impl Iterator<Item = &'static dyn Client> {
     CLIENTS.iter().copied().filter(|client| client.facts().can_resume)
 }
@@ -106,19 +106,21 @@ fn client_names() -> String {
     first_few(installable_clients().map(|client| client.facts().name), CLIENTS.len())
 }
 
-/// Of a payload that came through the first client's entries, which others run too. None for Cursor, which is not followed.
+/// Returns the client that sent a payload through the default client's entries, which other clients run too.
+/// Returns `None` for Cursor, which donewatch does not follow.
 pub fn sender_of(payload: &Payload) -> Option<&'static dyn Hooks> {
     let sender = CLIENT_HOOKS.iter().copied().find(|client| client.has_sent(payload));
     (!payload.has("cursor_version")).then(|| sender.unwrap_or(CLIENT_HOOKS[0]))
 }
 
-/// For a flag that takes a client's name.
+/// Appends the clients' names to the help text of a flag that takes one.
 pub fn client_help(text: &str) -> String {
     format!("{text}: {}", client_names())
 }
 
 impl Label {
-    /// The command line, with the variable that it needs where the session is of another folder than this shell's.
+    /// Returns `command`, led by the client's folder variable if the session is in another client
+    /// folder than this shell's.
     pub fn in_its_home(&self, command: &str) -> Option<String> {
         let Some(home) = &self.other_home else { return Some(command.into()) };
         let name = client_named(self.client).ok()?.facts().folder_variable;
@@ -144,7 +146,7 @@ pub fn is_private_variable(name: &OsStr) -> bool {
         || (name.starts_with("OTEL_") && name.ends_with("_HEADERS"))
 }
 
-/// Whether it holds the key of a model's provider. A project's tests may need one, and no sink does.
+/// Whether a variable holds the key of a model's provider. A project's tests may need such a key, but no sink does.
 pub fn is_provider_variable(name: &OsStr) -> bool {
     let mut prefixes = CLIENT_HOOKS.iter().flat_map(|client| client.facts().provider_prefixes);
     prefixes.any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
@@ -156,7 +158,8 @@ pub fn without_client_login(command: &mut Command) -> &mut Command {
     private.fold(command, Command::env_remove)
 }
 
-/// The client that `--client` names, also as a path or as a wrapper such as `codex-at-work`. `agent` decides for any other wrapper.
+/// Returns the client that `--client` names, also as a path or as a wrapper such as `codex-at-work`.
+/// For any other wrapper, `agent` decides.
 pub fn chosen_client(
     agent: Option<&'static dyn Client>,
     program: Option<&Path>,

@@ -1,5 +1,5 @@
 //! Picks the few fields that matter out of a hook's payload, and skips the rest unparsed.
-//! Each field is judged by itself, so an odd value in one never costs the event.
+//! Each field is parsed by itself, so an odd value in one never loses the whole event.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -15,7 +15,7 @@ pub struct Payload<'a> {
 }
 
 impl<'a> Payload<'a> {
-    /// The fields that came before any error are kept, which is how an oversized payload still counts.
+    /// Picks `fields` out of the bytes. The fields before an error are kept, so an oversized payload still counts.
     pub fn parse(bytes: &'a [u8], fields: &'static [&'static str]) -> (Self, serde_json::Result<()>) {
         let mut payload = Self { fields, values: vec![None; fields.len()] };
         let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
@@ -23,7 +23,8 @@ impl<'a> Payload<'a> {
         (payload, outcome)
     }
 
-    /// A field of a tool's input. The path comes before the content, which may be megabytes.
+    /// Returns a field of a tool's input.
+    /// The start is tried first, since the path comes before the content, which may be megabytes.
     pub fn tool_input(&self, name: &str) -> Option<Cow<'a, str>> {
         let object = self.raw("tool_input")?.get().as_bytes();
         [&object[..object.len().min(8192)], object]
@@ -36,7 +37,7 @@ impl<'a> Payload<'a> {
             == Some(true)
     }
 
-    /// None for a field that is absent, or of another type.
+    /// Returns a field's value, or `None` if it is absent or of another type.
     pub fn field<T: Deserialize<'a>>(&self, name: &str) -> Option<T> {
         lenient(self.raw(name))
     }

@@ -1,4 +1,4 @@
-//! What a client's process tells, where the client itself says nothing.
+//! Learns from a client's process what the client itself does not report.
 
 use std::path::Path;
 
@@ -10,15 +10,15 @@ use crate::platform::{
     all_pids, arguments_of, folder_of, identify, lineage, parent_of, parent_pid, tmux, variables_of,
 };
 
-/// Qwen Code and Gemini CLI have the same.
+/// The flags that make Qwen Code and Gemini CLI headless.
 pub const HEADLESS_FLAGS: &[&str] = &["-p", "--prompt", "-o", "--output-format"];
 
-/// The hook's parent, or the parent of its shell.
+/// Returns the client's pid: the hook's nearest ancestor that is not a shell.
 pub fn client_pid() -> Option<u32> {
     lineage(parent_pid()).find(|&pid| !CommandLine::of(pid).is_a_shell())
 }
 
-/// It is unattended if it was started with one of these words.
+/// Describes the client that started the hook. It is unattended if its command line has one of the `headless` words.
 pub fn caller(headless: &[&str]) -> Caller {
     let pid = client_pid();
     Caller { pid, is_unattended: pid.is_some_and(|pid| has_any(pid, headless)), is_detached: false, lead: None }
@@ -29,24 +29,27 @@ fn has_any(pid: u32, words: &[&str]) -> bool {
     words.iter().any(|word| line.has(word) || line.value(word).is_some())
 }
 
-/// The title of its tmux pane. A headless client sets none, and may be in the pane of another.
+/// Returns the title of the client's tmux pane.
+/// A headless client gets `None`: it sets no title, and may run in another client's pane.
 pub fn title_of(process: ProcessId, headless: &[&str]) -> Option<String> {
     (!has_any(process.pid, headless)).then(|| tmux::title_around(process.pid))?
 }
 
-/// The last lines of its tmux pane.
+/// Returns the last lines of the client's tmux pane, unless the client is headless.
 pub fn footer_of(process: ProcessId, headless: &[&str]) -> Option<String> {
     Some((!has_any(process.pid, headless)).then(|| tmux::end_of_pane(process.pid, 2))??.concat())
 }
 
-/// The commands of the agent that still run: the client's children with this variable, which it gives only to those.
+/// Lists the agent's commands that still run.
+/// They are the client's children in which the variable `name` has `value`, since the client sets it only for them.
 pub fn tool_shells(name: &str, value: &str) -> Vec<ProcessId> {
     let is_marked =
         |pid: u32| variables_of(pid).map(|variables| variables.text(name).is_some_and(|found| found == value));
-    // A client that an agent has started hands the variable to all its children.
+    // A client that an agent has started has the variable itself and hands it to all children, so it marks nothing.
     let Some(client) = client_pid().filter(|pid| is_marked(*pid) != Some(true)) else { return Vec::new() };
     let (own, all) = (Vec::from_iter(lineage(std::process::id())), all_pids());
-    // macOS hides the variables of Apple's own programs, such as its shells. Then a child tells, or else it counts.
+    // macOS hides the variables of Apple's own programs, such as its shells.
+    // The variables of a descendant then decide, and if those are hidden too, the process counts as a tool.
     let is_a_tool = |&pid: &u32| {
         let of_a_child = || {
             all.iter().filter(|other| lineage(**other).any(|above| above == pid)).find_map(|other| is_marked(*other))
@@ -66,7 +69,7 @@ pub fn tool_shells(name: &str, value: &str) -> Vec<ProcessId> {
         .collect()
 }
 
-/// Of a process that has one session at a time, and does not say which.
+/// Describes the session of a process that has one session at a time, and does not give its id.
 pub fn session_in(facts: &Facts, process: ProcessId, sign: impl FnOnce() -> Option<Sign>) -> Option<OpenSession> {
     let folder = folder_of(process.pid).filter(|_| identify(process.pid) == Some(process))?;
     Some(OpenSession { sign: sign(), ..OpenSession::bare(Label::in_folder(facts, "", Some(folder)), process) })
@@ -93,7 +96,7 @@ impl CommandLine {
         self.0.iter().any(|word| word == flag)
     }
 
-    /// Of the flag's last use.
+    /// Returns the value that the flag has at its last use.
     pub fn value(&self, flag: &str) -> Option<String> {
         self.0.iter().enumerate().rev().find_map(|(place, word)| match word.strip_prefix(flag)? {
             "" => self.0.get(place + 1).cloned(),

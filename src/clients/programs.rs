@@ -1,5 +1,5 @@
-//! Finds the hook program that a client should run, at a path that will still be there tomorrow.
-//! A package of npm or Python lives in a cache, or in the folder of one version of Node or Python, so its programs are copied.
+//! Finds the hook program that a client should run, at a path that will last. An npm or Python package lives in a
+//! cache, or in the folder of one version of Node or Python, so its programs are copied.
 
 use std::path::{self, Path, PathBuf};
 use std::{env, fs};
@@ -29,7 +29,7 @@ pub fn hook_program() -> Result<PathBuf> {
     Ok(candidates.find(|path| path.canonicalize().is_ok_and(|target| target == real)).unwrap_or(beside))
 }
 
-/// None unless this program belongs to a package of npm or Python.
+/// Returns the folder for the lasting copies, or `None` unless this program belongs to an npm or Python package.
 fn folder_for_copies() -> Result<Option<PathBuf>> {
     let python = sibling("python3")?;
     let is_of_a_package = python.symlink_metadata().is_ok() || python.iter().any(|part| part == "node_modules");

@@ -1,8 +1,8 @@
-//! Tells the usual commands that never end by themselves: servers and watchers.
+//! Recognises the usual commands that never end by themselves: servers and watchers.
 
 use crate::platform::{arguments_of, listening_sockets, listens_on_a_port};
 
-/// Each is a program, with the words that follow it.
+/// The known servers and watchers, separated by commas. Each is a program and the words that follow it.
 const COMMANDS: &str = "air,astro dev,browser-sync,cargo watch,docker compose up,docker-compose up,entr,fastapi dev,\
     flask run,gunicorn,http-server,http.server,hugo server,jekyll serve,live-server,manage.py runserver,mkdocs serve,\
     next dev,next start,ng serve,nodemon,nuxt dev,ptw,rails s,rails server,serve,storybook dev,streamlit run,tsx watch,\
@@ -12,14 +12,15 @@ const LAUNCHERS: &str = "bundle bunx env exec node nohup npx pipenv poetry pytho
 const SCRIPT_RUNNERS: &str = "bun npm pnpm yarn";
 const SCRIPTS: &str = "dev preview serve start storybook watch";
 const WATCH_FLAGS: &str = "--watch --watchAll --watch=true --watchAll=true";
-/// These watch something until it is over.
+/// These programs watch something only until it is over, so they are not servers even with `--watch`.
 const WAITERS: &str = "gh glab kubectl";
 
 fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
-/// A line that does other work first is a job, until its processes show that the server has begun.
+/// Whether a shell line starts nothing but servers.
+/// A line that does other work first counts as a job, until its processes show that the server has begun.
 pub fn is_a_server_line(line: &str) -> bool {
     let commands = line.split(['\n', ';']).flat_map(|part| part.split("&&")).flat_map(|part| part.split(" & "));
     let only_prepares = |command: &&str| {
@@ -51,7 +52,8 @@ fn is_a_server_command<'a>(words: impl Iterator<Item = &'a str>) -> bool {
 
 pub fn is_a_server(pid: u32) -> bool {
     let arguments = String::from_utf8_lossy(&arguments_of(pid).unwrap_or_default()).into_owned();
-    // A shell's line shows in its children. npm writes its whole command into its first argument.
+    // A `sh -c` line is skipped, since the shell's children show what runs.
+    // Spaces split words too, since npm writes its whole command into its first argument.
     let is_usual = !arguments.contains("\0-c\0")
         && is_a_server_command(arguments.split(['\0', ' ']).filter(|word| !word.is_empty()));
     is_usual || listens_on_a_port(pid) || !listening_sockets(pid).is_empty()

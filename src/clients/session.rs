@@ -1,4 +1,4 @@
-//! What a client tells of its sessions outside its hooks. Nothing of it is stored.
+//! What a client reveals about its sessions outside its hooks. None of it is stored.
 
 use std::path::{Path, PathBuf};
 
@@ -9,17 +9,17 @@ use crate::storage::config::home_dir;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Label {
-    /// `Facts::name`.
+    /// The client's name, as in `Facts::name`.
     pub client: &'static str,
     pub project: String,
-    /// What the client resumes the session by. Empty where its process does not say.
+    /// The id by which the client resumes the session. It is empty if the client's process does not give it.
     pub client_id: String,
     pub folder: Option<PathBuf>,
-    /// Only one that the user gave. One that the client made is prompt text.
+    /// The title that the user gave the session. A title that the client made is prompt text, and is left out.
     pub title: Option<String>,
-    /// The client's own folder, where this environment names another.
+    /// The client folder that holds the session, if this environment names a different one.
     pub other_home: Option<PathBuf>,
-    /// The command that opens it, if it runs with no terminal.
+    /// The command that opens the session, if it runs with no terminal.
     pub attach: Option<String>,
 }
 
@@ -29,7 +29,8 @@ impl Label {
         Self { client: facts.name, project, client_id: client_id.into(), folder, ..Self::default() }
     }
 
-    /// From the names of the transcripts in `projects/DASHED-PATH/below`. It takes time in proportion to their number.
+    /// Makes a label from the name of each transcript in `projects/DASHED-PATH/below`.
+    /// The time that this takes grows with the number of transcripts.
     pub(super) fn of_transcripts(facts: &Facts, projects: &Path, below: &str) -> Vec<Self> {
         let list = |folder: &Path| names_in(folder).unwrap_or_default();
         let (home, mut labels) = (dashed(&home_dir().unwrap_or_default().to_string_lossy()), Vec::new());
@@ -42,7 +43,8 @@ impl Label {
         labels
     }
 
-    /// With no folder, the project may be a whole path with dashes, in which no one can tell where its last part begins.
+    /// Whether the session belongs to the named project.
+    /// With no folder, `project` may be a whole path with dashes for slashes, so a match at its end counts too.
     pub fn is_of_project(&self, name: &str) -> bool {
         let (project, name) = (self.project.to_lowercase(), name.to_lowercase());
         project == name || (self.folder.is_none() && format!("-{project}").ends_with(&format!("-{}", dashed(&name))))
@@ -62,12 +64,12 @@ pub struct OpenSession {
     /// When the activity began, in Unix time.
     pub changed_at: Option<Millis>,
     pub reports_interrupts: bool,
-    /// What the client says of it, where donewatch does not know the words.
+    /// The client's own words for the status, if donewatch does not know them.
     pub unknown_status: Option<String>,
     pub sign: Option<Sign>,
 }
 
-/// What a client that must be asked says now. It does not say since when, and may lag behind its hooks.
+/// The current state of a client that must be polled. It has no start time, and may lag behind the hooks.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Sign {
     Busy,

@@ -15,9 +15,9 @@ use crate::storage::config::variable;
 #[strum(serialize_all = "lowercase")]
 pub enum Scope {
     User,
-    /// Committed, for all who work on the project.
+    /// The project's committed settings, for all who work on it.
     Project,
-    /// The project's, for this user alone.
+    /// The project's settings for this user alone.
     Local,
 }
 
@@ -30,7 +30,7 @@ pub struct InstallOptions {
 }
 
 impl InstallOptions {
-    /// Only the first client has the other options.
+    /// Fails if an option other than the scope is set, since only the default client supports those.
     pub fn require_plain(&self, facts: &Facts) -> Result<()> {
         ensure!(
             !(self.minimal || self.telemetry || self.status_line),
@@ -58,24 +58,24 @@ pub struct RegisteredHook {
     pub name: String,
     pub command: Command,
     pub test_event: &'static str,
-    /// For when it does not work.
+    /// The advice to give if the hook does not work.
     pub fix: String,
 }
 
-/// As a client that starts in one folder has it.
+/// The set-up that a client would have if it started in a given folder.
 #[derive(Default)]
 pub struct Setup {
     pub diagnoses: Vec<Diagnosis>,
-    /// Or why one is not tried.
+    /// Each hook to try, or the reason why it is not tried.
     pub hooks: Vec<Result<RegisteredHook, Diagnosis>>,
-    /// What its settings give to hooks.
+    /// The variables that the client's settings give to hooks.
     pub variables: BTreeMap<String, String>,
-    /// Each session is heard of from its start.
+    /// SessionStart reaches the hook, so each session is known from its start.
     pub hears_starts: bool,
-    /// `install --telemetry` has set its exporter.
+    /// `install --telemetry` has set the client's exporter.
     pub has_our_exporter: bool,
     pub export_endpoint: Option<String>,
-    /// Those that are on, and make it export the text of its conversations.
+    /// The switches that are on and make the client export the text of its conversations.
     pub content_switches: Vec<&'static str>,
 }
 
@@ -84,12 +84,13 @@ impl Setup {
         self.variables.get(name).map(String::as_str)
     }
 
-    /// As a hook has it, where the client starts from this shell.
+    /// Returns a variable as a hook would have it, if the client were started from this shell.
     pub fn variable(&self, name: &str) -> Option<OsString> {
         self.own_variable(name).map(OsString::from).or_else(|| variable(name))
     }
 
-    /// Whether a hook's shell would miss the program. A relative path is no answer: the work may yet make it.
+    /// Whether a hook's shell would not find the program.
+    /// A relative path never counts as missing, since the work may yet create it.
     pub fn lacks(&self, program: &str) -> bool {
         let mut lookup = Command::new("/bin/sh");
         lookup
@@ -111,7 +112,7 @@ pub enum Health {
     Broken,
 }
 
-/// Programs depend on these fields.
+/// One finding of `doctor`. Programs depend on these fields.
 #[derive(Debug, Serialize)]
 pub struct Diagnosis {
     pub check: &'static str,
@@ -140,10 +141,11 @@ impl Component {
 
 pub const HOOK: Component = Component("hook");
 
-/// Marks the hook entries that a run brings. In its session all others stay silent, so each event is recorded once.
+/// Marks the hook entries that a run brings.
+/// In the run's session all other entries stay silent, so each event is recorded once.
 pub const RUN_HOOK_ARGUMENT: &str = "run";
 
-/// Marks the hook entries in a project's settings. They stay silent where the user's own settings have the hook too.
+/// Marks the hook entries in a project's settings. They stay silent if the user's own settings have the hook too.
 pub const SHARED_HOOK_ARGUMENT: &str = "shared";
 
 pub fn is_shared_hook() -> bool {

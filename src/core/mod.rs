@@ -1,4 +1,4 @@
-//! The records of a journal, and the state that they come to. No I/O and no clock.
+//! The records of a journal, and the state that follows from them. No I/O and no clock.
 
 pub mod record;
 pub mod state;

@@ -5,9 +5,9 @@ use crate::core::record::{Envelope, Event, Prompt, StartSource};
 use crate::storage::journal::Flag;
 use crate::verify::contract::TaskRef;
 
-/// What the decision may need to know. Most events need none of it, so each answer is looked up only when it is asked for.
+/// What the decision may need to know. Most events need none of it, so each answer is looked up only on demand.
 pub trait Surroundings {
-    /// A run has bound its session already, for good.
+    /// Whether a run started the session. A run has bound its session already, and that binding never changes.
     fn is_of_a_run(&self) -> bool;
 
     fn has_flag(&self, flag: Flag) -> bool;
@@ -27,7 +27,7 @@ pub trait Surroundings {
 pub struct Dispatch {
     pub request: Option<RequestKind>,
     pub named: Vec<TaskRef>,
-    /// A binding to a named task, or to one at a stop, is on its way.
+    /// A binding is on its way: either the prompt names a task, or a contract applies at this Stop.
     pub binds: bool,
     /// A binding to the standing contract may be on its way.
     pub implies_task: bool,
@@ -60,7 +60,7 @@ pub fn dispatch(envelope: &Envelope, around: &impl Surroundings) -> Dispatch {
         Event::Stop if may_bind && around.has_standing_contract() => Dispatch { binds: true, ..ask(RequestKind::Stop) },
         Event::Stop if may_bind && around.has_packages_with_contracts() => ask(RequestKind::Stop),
         Event::Stop if around.is_outside_any_repository() => Dispatch { looks_below: true, ..Dispatch::default() },
-        // The verifier sees whether the last pass still tells of the files.
+        // The verifier checks whether the files are still those of the last pass.
         Event::Stop if around.has_flag(Flag::Passed) => ask(RequestKind::Verify),
         _ => Dispatch::default(),
     }
@@ -70,7 +70,7 @@ pub fn dispatch(envelope: &Envelope, around: &impl Surroundings) -> Dispatch {
 mod tests {
     use super::*;
 
-    /// Each fact is a word of the text, which is also the prompt.
+    /// A text stands in for the surroundings: each word turns on one fact, and the text is also the prompt.
     impl Surroundings for &str {
         fn is_of_a_run(&self) -> bool {
             self.contains("run")

@@ -9,9 +9,9 @@ use crate::platform::stdin;
 const MAX_BYTES: usize = 64 << 20;
 const CHUNK: usize = 64 << 10;
 const SILENCE: Duration = Duration::from_secs(3);
-/// Under the timeout that the hook is installed with.
+/// The limit on the whole read, which is below the usual timeout that the hook is installed with.
 const DEADLINE: Duration = Duration::from_secs(10);
-/// A long payload is parsed on trial only once its writer has paused, so that it is not parsed at every chunk.
+/// A long payload is tested for completeness only after its writer has paused this long, and not at every chunk.
 const PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Input {
@@ -28,7 +28,7 @@ pub fn read() -> io::Result<Input> {
         if !stdin::read_more(bytes)? {
             break;
         }
-        // The rest is read and dropped, so that the client's write does not fail.
+        // Input beyond the limit is read and dropped, so that the client's write does not fail.
         input.is_oversized |= bytes.len() > MAX_BYTES;
         bytes.truncate(MAX_BYTES);
         let may_be_whole = !input.is_oversized && bytes.trim_ascii_end().ends_with(b"}");

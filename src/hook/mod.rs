@@ -1,4 +1,4 @@
-//! `donewatch-hook`: appends one line to the journal, and calls its sibling for the few events that need more.
+//! `donewatch-hook`: appends one line to the journal, and calls `donewatch` for the few events that need more.
 //! It exits 0 whatever happens, and prints only what the client must show or do.
 
 mod dispatch;
@@ -62,7 +62,8 @@ pub fn hook_main() {
     }
 }
 
-/// The registered command says which, unless it is the first client's. Variables cannot, since nested clients inherit them.
+/// Returns the client that `--client` names. The default client's entries leave the flag out.
+/// Variables cannot identify the client, since nested clients inherit them.
 fn named_client() -> Result<Option<&'static dyn Hooks>, Fault> {
     let Some(name) = std::env::args_os().skip_while(|argument| argument != "--client").nth(1) else { return Ok(None) };
     let found = CLIENT_HOOKS.iter().find(|client| name == client.facts().name);
@@ -140,19 +141,20 @@ fn record(client: &'static dyn Hooks, payload: &Payload) -> Result<(), Fault> {
     if let Some(acceptance) = received.acceptance(&envelope) {
         return acceptance.send(client).or_fault("cannot start donewatch, which must be beside the hook");
     }
-    // A run has listed its session before the first event.
+    // A run lists its session before the first event, so the index cannot show that the session is new.
     let is_first = !store.index().is_listed_open(id) || (is_of_a_run && event == Event::UserPromptSubmit);
     let prepared = if is_first { note_new_session(client, &store, id, payload, &envelope) } else { Ok(()) };
     let event = envelope.event;
     let prepared = target::note(client, &store, &key, id, payload, &mut envelope).and(prepared);
     let request = received.request(&mut envelope);
 
-    // Before the event, which may call for an alert. A tool call must stay quick, and the next event tells the same.
+    // The watcher gets the variables before the event is journaled, since the event may call for an alert.
+    // Tool calls skip this: they must stay quick, and the next event sends the same variables.
     let is_of_a_tool =
         matches!(event, Event::PreToolUse | Event::PostToolUse | Event::PostToolUseFailure | Event::PostToolBatch);
     let is_unshared = (is_first || !is_of_a_tool) && share_variables(&store, id, Sender::Hook).is_err();
     if let Err(error) = store.append(id, Body::Event(envelope)) {
-        // Where not even that can be stored, the client is the only way to the user.
+        // If not even the flag for a lost record can be stored, only the client can tell the user.
         if store.set_flag(id, Flag::Gap, true).is_err() && request.is_some() {
             let answer = client.answer(Reply { notice: Some(UNWRITABLE.into()), ..Reply::default() });
             let _ = writeln!(io::stdout(), "{}", answer.unwrap_or_default());

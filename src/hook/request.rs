@@ -15,17 +15,17 @@ use crate::verify::contract::TaskRef;
 #[derive(Debug, Clone, Copy, PartialEq, Display, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum RequestKind {
-    /// Bind.
+    /// Bind the work that a prompt asks for.
     Prompt,
     /// Bind to the task of a skill that the agent has chosen.
     Skill,
-    /// Take over the task of the session that this one goes on from.
+    /// Take over the task of the session that this one continues.
     Continue,
-    /// The client waits: for a first binding where there is no prompt hook, or for the gate.
+    /// Handle a Stop while the client waits: make the first binding where there is no prompt hook, or run the gate.
     Stop,
     /// Check the work while the client goes on.
     Verify,
-    /// Note what has changed in a work tree, since another session than this one is about to write there.
+    /// Note what this session has changed in a work tree, since another session is about to write there.
     NoteWrites,
     /// A person has typed `done:accept`.
     Accept,
@@ -44,11 +44,11 @@ pub struct HookRequest {
     pub input: RequestInput,
 }
 
-/// What may be private goes by standard input.
+/// The parts of a request that may be private, and so go by standard input.
 #[derive(Default, Serialize, Deserialize)]
 pub struct RequestInput {
     pub named: Vec<TaskRef>,
-    /// The client's id of a session that starts, and how it starts.
+    /// The client's id for a session that is starting, and how it starts.
     pub start: Option<(String, StartSource)>,
     /// What followed `done:accept`.
     pub why: String,
@@ -59,7 +59,7 @@ impl HookRequest {
         Self { kind, id, cwd, input: RequestInput::default() }
     }
 
-    /// What the sibling prints goes straight to the client.
+    /// Starts `donewatch` with the request. Except for `Verify`, the hook waits, and the output goes to the client.
     pub fn send(self, client: &dyn Hooks) -> io::Result<()> {
         let mut command = Command::new(sibling("donewatch")?);
         command

@@ -19,12 +19,12 @@ pub struct Received<'a> {
     pub id: SessionId,
     pub payload: &'a Payload<'a>,
     pub is_of_a_run: bool,
-    /// The client, if another session's tool may have started it.
+    /// The client's process, if another session's tool may have started it.
     pub nested: Option<ProcessId>,
 }
 
 impl Received<'_> {
-    /// Marks the envelope where a binding is on its way.
+    /// Returns the request that the event calls for, if any, and marks the envelope if a binding is on its way.
     pub fn request(&self, envelope: &mut Envelope) -> Option<HookRequest> {
         let Dispatch { request, named, binds, implies_task, looks_below } = dispatch(envelope, self);
         (envelope.binds, envelope.implies_task) = (binds, implies_task);
@@ -37,7 +37,8 @@ impl Received<'_> {
         Some(HookRequest { kind, id: self.id, cwd: self.cwd(), input })
     }
 
-    /// For a prompt that begins with `done:accept`. It starts no turn, so the journal does not get it.
+    /// Returns the request for a prompt that begins with `done:accept`.
+    /// Such a prompt starts no turn, so it is not journaled.
     pub fn acceptance(&self, envelope: &Envelope) -> Option<HookRequest> {
         let is_of_a_person = !envelope.unattended
             && envelope.agent.is_none()
@@ -56,12 +57,14 @@ impl Received<'_> {
         WorkTree::around(&self.cwd()).is_some_and(|tree| ContractFolders::of(&tree).has(ACCEPT))
     }
 
-    /// With no folder, a bound session is still judged where it was bound.
+    /// Returns the payload's folder, or an empty path.
+    /// Without a folder, a bound session is still judged where it was bound.
     fn cwd(&self) -> PathBuf {
         self.payload.cwd().map_or_else(PathBuf::new, |cwd| cwd.into_owned().into())
     }
 
-    /// A command of the user's serves many repositories, and may hold a `done:` that is only prose.
+    /// Lists the tasks in the invoked command or skill that `counts` accepts.
+    /// A user's command serves many repositories, and may hold a `done:` that is only prose.
     fn tasks_in_invoked_text(&self, counts: fn(&TaskRef, &ContractFolders) -> bool) -> Vec<TaskRef> {
         let mut named = self.client.invoked_text(self.payload).map(|text| TaskRef::all_in(&text)).unwrap_or_default();
         let folders = named.first().and_then(|_| WorkTree::around(&self.cwd())).map(|tree| ContractFolders::of(&tree));
@@ -69,7 +72,8 @@ impl Received<'_> {
         named
     }
 
-    /// A client that a session's tool has started inherits `DONEWATCH_TASK`, and works for that session.
+    /// Whether the task belongs to the session whose tool started this client.
+    /// Such a client inherits `DONEWATCH_TASK`, but works for that session.
     fn is_the_parents_task(&self, choice: &TaskChoice, tree: &WorkTree) -> bool {
         let parents_task = || {
             let client_id = self.client.parent_session(self.nested?.pid)?;
@@ -110,13 +114,13 @@ impl Surroundings for Received<'_> {
 
     fn named_tasks(&self, event: Event) -> Vec<TaskRef> {
         if event != Event::UserPromptSubmit {
-            // The agent may not choose its own check, nor drop one.
+            // A skill may only name a contract: the agent may not choose its own check, nor drop one.
             return self.tasks_in_invoked_text(|task, all| all.spelling(&task.task).is_some());
         }
         let mut named = TaskRef::all_in(&self.client.prompt(self.payload).unwrap_or_default());
-        // Where it accepts nothing, it is prose, and must not take the place of the task.
+        // A `done:accept` that was not taken as an acceptance is prose, and must not replace the task.
         named.retain(|task| !task.task.eq_ignore_ascii_case(ACCEPT) || self.has_a_contract_called_accept());
-        // What the user types wins, even a slip.
+        // A task that the user types wins over one in the command's text, even if it is mistyped.
         if named.iter().all(|task| !task.markup.can_bind()) {
             named.extend(self.tasks_in_invoked_text(is_known));
         }

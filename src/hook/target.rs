@@ -11,7 +11,7 @@ use crate::storage::config::variable;
 use crate::storage::journal::{Key, Store};
 use crate::verify::task::{note_unchecked, tasks_under_way};
 
-/// Sets the envelope's target. A session that was the last to write in the tree pays one read for it.
+/// Sets the envelope's target, and notes the session as the tree's last writer. If it already was, that costs one read.
 pub fn note(
     client: &dyn Hooks,
     store: &Store,
@@ -43,14 +43,14 @@ pub fn note(
     let process = envelope.process.filter(|_| !envelope.detached);
     let ancestors: Vec<_> = process.iter().flat_map(|process| lineage(process.pid).skip(1)).collect();
     store.writers().note_writer(tree, id, &ancestors)?;
-    // A file tells only of its latest change, so what the last writer left is noted before this call can cover it.
+    // A file shows only its latest change, so the last writer's changes are noted before this call can overwrite them.
     match last.filter(|&last| !tasks_under_way(store, &root, last).is_empty()) {
         Some(last) => HookRequest::new(RequestKind::NoteWrites, last, root).send(client),
         None => Ok(()),
     }
 }
 
-/// The work tree's root, and the file if the call names one.
+/// Returns the root of the work tree that the call can write in, and the file if the call names one.
 fn locate(client: &dyn Hooks, payload: &Payload) -> Option<(PathBuf, Option<PathBuf>)> {
     let (scope, cwd) = (client.write_scope(payload)?, payload.cwd()?);
     let cwd = Path::new(&*cwd);
@@ -60,11 +60,12 @@ fn locate(client: &dyn Hooks, payload: &Payload) -> Option<(PathBuf, Option<Path
         let (real, rest) = (known.canonicalize().ok()?, file.strip_prefix(known).ok()?);
         Some((WorkTree::around_real(&real).root, Some(real.iter().chain(rest).collect())))
     };
-    // The file and its folders may be still to come.
+    // The file and its folders may not exist yet.
     file.ancestors().find_map(resolve)
 }
 
-/// Why a task of a batch may not edit the file that the call names: it is in the user's checkout, or in another task's worktree.
+/// Returns why a batch's task may not edit the file that the call names,
+/// if that file is in the user's checkout or in another task's worktree.
 pub fn refusal(client: &dyn Hooks, payload: &Payload) -> Option<String> {
     let (own, checkout) = (PathBuf::from(variable(WORKTREE_VARIABLE)?), variable(CHECKOUT_VARIABLE)?);
     let (root, _) = locate(client, payload).filter(|(_, file)| file.is_some())?;

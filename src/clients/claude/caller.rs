@@ -1,4 +1,4 @@
-//! Which process has started the hook, and how that one runs.
+//! Finds out which process started the hook, and how that process runs.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -27,7 +27,7 @@ pub fn client_pid() -> Option<u32> {
     variable("CLAUDE_PID")?.to_str()?.parse().ok()
 }
 
-/// An older client says only how it was entered.
+/// Whether nobody attends the session. An older client gives only its entry point, where `sdk-` means unattended.
 fn is_unattended() -> bool {
     match variable("CLAUDE_CODE_SESSION_ATTENDED") {
         Some(value) => value == "0",
@@ -35,7 +35,7 @@ fn is_unattended() -> bool {
     }
 }
 
-/// A client that a background session starts inherits the variable, but has another id.
+/// Whether this is a background session. A client that such a session starts inherits the variable, but has another id.
 fn is_of_a_job(session_id: &str) -> bool {
     let is_its = |folder: &OsStr| Some(session_id.starts_with(Path::new(folder).file_name()?.to_str()?));
     variable("CLAUDE_JOB_DIR").and_then(|folder| is_its(&folder)) == Some(true)

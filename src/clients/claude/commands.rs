@@ -1,4 +1,4 @@
-//! The text of a custom command or a skill. The client's payloads have only its name and its arguments.
+//! Finds the text of a custom command or a skill, since the client's payloads hold only its name and arguments.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -8,9 +8,9 @@ use super::plugin;
 use crate::clients::payload::Payload;
 use crate::platform::files::names_in;
 
-/// The rest of a file is not looked at.
+/// The number of bytes that are read of a command's file. The rest is ignored.
 const MAX_BYTES: u64 = 256 << 10;
-/// Of the skills in one folder, in the search for one that its folder does not name.
+/// The most skills that are read in one folder, in the search for a skill whose name differs from its folder's.
 const MAX_SKILLS: usize = 200;
 const MAX_ARGUMENTS: usize = 4096;
 
@@ -32,7 +32,7 @@ pub fn invoked_text(payload: &Payload) -> Option<String> {
     Some(file.filled_in(&arguments[..arguments.floor_char_boundary(MAX_ARGUMENTS)]))
 }
 
-/// A skill wins over a command, and the user's own over the project's.
+/// Finds the file for a name. A skill wins over a command, and the user's own wins over the project's.
 fn find(name: &str, cwd: &Path) -> Option<CommandFile> {
     let top = cwd.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
     let of_project = cwd.ancestors().take(top + 1).map(|folder| folder.join(FACTS.project_folder));
@@ -67,7 +67,8 @@ impl CommandFile {
         Some(Self { front_matter: front_matter.into(), body: body.into() })
     }
 
-    /// The value of a key: one word, or a list in any of YAML's forms. A YAML parser would slow the hook's start.
+    /// Returns the value of a front matter key: one word, or a list in any of YAML's forms.
+    /// A YAML parser would slow the hook's start.
     fn words_of(&self, key: &str) -> Vec<&str> {
         let mut lines = self.front_matter.lines().skip_while(|line| line.split(':').next() != Some(key));
         let first = lines.next().and_then(|line| line.get(key.len() + 1..));
@@ -76,7 +77,7 @@ impl CommandFile {
         words.filter(|word| !word.is_empty()).collect()
     }
 
-    /// The lines that can name a task get the arguments, as in `done:bugfix test=$0`.
+    /// Returns the body, with the arguments filled in on the lines that can name a task, as in `done:bugfix test=$0`.
     fn filled_in(&self, arguments: &str) -> String {
         let words = shlex::split(arguments).unwrap_or_else(|| arguments.split_whitespace().map(String::from).collect());
         let named =

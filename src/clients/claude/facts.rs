@@ -12,7 +12,7 @@ pub const FACTS: Facts = Facts {
     name: "claude",
     title: "Claude Code",
     payload_fields: FIELDS,
-    // Not `CLAUDECODE`, which an IDE's extension also sets in the user's own terminals.
+    // `CLAUDECODE` is left out, since an IDE's extension also sets it in the user's own terminals.
     session_variables: &["CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"],
     private_prefixes: &[
         "CLAUDECODE",
@@ -71,7 +71,7 @@ pub fn config_dir() -> io::Result<PathBuf> {
     variable("CLAUDE_CONFIG_DIR").map_or_else(|| Ok(home_dir()?.join(".claude")), std::path::absolute)
 }
 
-/// The files in which a session's SessionStart hooks left variables for its shell (`CLAUDE_ENV_FILE`), in their order.
+/// Lists, in order, the files in which a session's SessionStart hooks set its shell's variables (`CLAUDE_ENV_FILE`).
 pub fn variable_files(home: &Path, is_the_session: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let find = || {
         let all = home.join("session-env");

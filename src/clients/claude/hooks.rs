@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::core::record::Event;
 use crate::platform::{Ending, Job};
 
-/// Every state is safe with these alone.
+/// The events of a minimal install. Every state is safe with these alone.
 pub const CORE: [Event; 6] = [
     Event::PermissionRequest,
     Event::Stop,
@@ -19,7 +19,7 @@ pub const CORE: [Event; 6] = [
     Event::SessionEnd,
 ];
 
-/// Without these, which an earlier `install` did not register, an idle teammate holds up the verdict.
+/// The events of teams. An older install lacks them, and an idle teammate then delays the verdict.
 pub const OF_TEAMS: [Event; 2] = [Event::SubagentStart, Event::TeammateIdle];
 
 pub type Version = [u32; 3];
@@ -27,10 +27,11 @@ pub type Version = [u32; 3];
 /// The oldest client that donewatch is meant for.
 pub const OLDEST: Version = [2, 1, 214];
 
-/// The newest that the end-to-end tests have passed with.
+/// The newest client that the end-to-end tests have passed with.
 pub const NEWEST_TESTED: Version = [2, 1, 358];
 
-/// An older client takes this event in its settings for an error, and stops at a dialog.
+/// The first client that knows Interrupt.
+/// An older one treats that event in its settings as an error, and stops at a dialog.
 pub const FIRST_WITH_INTERRUPT: Version = [2, 1, 335];
 
 pub fn dotted(version: Version) -> String {
@@ -40,7 +41,7 @@ pub fn dotted(version: Version) -> String {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Registration {
     pub event: Event,
-    /// In seconds.
+    /// The hook's timeout, in seconds.
     pub timeout: u64,
 }
 
@@ -64,7 +65,7 @@ pub fn registrations(minimal: bool, client: Option<Version>) -> Vec<Registration
     wanted.map(|(event, [group])| Registration { event, timeout: group.hooks[0].timeout }).collect()
 }
 
-/// None where the client is missing, or says something else.
+/// Asks the client for its version. Returns `None` if the client is missing, fails or prints no version.
 pub fn client_version(client: impl AsRef<std::ffi::OsStr>) -> Option<Version> {
     let mut command = Command::new(client);
     command.arg("--version");

@@ -16,18 +16,19 @@ use crate::core::record::Event;
 use crate::platform::Variables;
 use crate::storage::config::{Settings, Telemetry};
 
-/// A collector of the user's may well have the usual port.
+/// The receiver's port if the user has an exporter of their own, since their collector may have the usual port.
 const SPARE_PORT: u16 = 14318;
 
 pub fn install(options: &InstallOptions, say: &dyn Fn(InstallMessage)) -> Result<()> {
     let file = settings_file(options.scope, &env::current_dir()?)?;
     let (name, program) = (file.name(), hook_program()?);
     let is_shared = options.scope == Scope::Project;
-    // A colleague's client may be one that stops at an event which it does not know.
+    // Shared settings leave out Interrupt, since a colleague's client may stop at an event that it does not know.
     let client = if options.minimal || is_shared { None } else { client_version(FACTS.name) };
     let mut wanted = registrations(options.minimal, client);
     if options.minimal && (options.telemetry || Settings::load().is_ok_and(|settings| settings.telemetry.is_some())) {
-        // A hook starts the receiver, and no core event comes before a session's first export.
+        // SessionStart is added because a hook starts the receiver,
+        // and no core event precedes a session's first export.
         wanted.extend(registrations(false, None).into_iter().filter(|it| it.event == Event::SessionStart));
     }
     let wanted = Vec::from_iter(wanted.iter().map(|it| (it.event.to_string(), it.timeout)));

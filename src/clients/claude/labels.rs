@@ -1,4 +1,4 @@
-//! Finds the sessions that the client keeps: the project behind each, and the one that a fork goes on from.
+//! Finds the sessions that the client keeps, the project of each, and the session that a fork continues.
 //! Only status files and the names of transcripts are read.
 
 use std::path::{Path, PathBuf};
@@ -14,14 +14,14 @@ use crate::core::record::StartSource;
 use crate::platform::files::{names_in, read_json};
 use crate::platform::{WorkTree, top_of};
 
-/// The later of two labels for one session is the better.
+/// Lists a label for each session. If a session has two, the later one is better.
 pub fn all_labels(config_dir: &Path) -> Vec<Label> {
     let mut labels = Label::of_transcripts(&FACTS, &config_dir.join("projects"), "");
     labels.extend(StatusFile::all(config_dir).map(StatusFile::label));
     labels
 }
 
-/// The client shortens a longer name of a project's folder.
+/// The client shortens the name of a project's folder if it is longer than this.
 const LONGEST_FOLDER_NAME: usize = 200;
 
 /// Where the client keeps the transcripts of the sessions that began in `folder`.
@@ -37,12 +37,12 @@ fn transcript_folders(config_dir: &Path, folder: &Path, takes_worktrees: bool) -
     names_in(&projects).unwrap_or_default().into_iter().filter(is_its).map(|it| projects.join(it)).collect()
 }
 
-/// Whether the client keeps a conversation of that id that began in `folder`. The transcript is not read.
+/// Whether the client keeps a conversation with this id that began in `folder`. The transcript is not read.
 pub fn began_in(config_dir: &Path, client_id: &str, folder: &Path) -> bool {
     transcript_folders(config_dir, folder, true).iter().any(|it| it.join(format!("{client_id}.jsonl")).exists())
 }
 
-/// The id of the conversation that `--continue` takes up in `folder`, for the session `own`.
+/// Returns the id of the conversation that `--continue` resumes in `folder`: the latest one other than `own`.
 pub fn latest_beside(config_dir: &Path, own: &str, folder: &Path) -> Option<String> {
     let folders = transcript_folders(config_dir, folder, false);
     let dated = folders.iter().flat_map(std::fs::read_dir).flatten().flatten().filter_map(|entry| {
@@ -63,13 +63,13 @@ pub fn predecessor(home: &Path, id: &str, source: StartSource, pid: u32) -> Opti
     }
 }
 
-/// After `/bg` or `/fork`. The file holds prompt text too, of which nothing is kept.
+/// Returns the session that `/bg` or `/fork` started from. The job's file holds prompt text too, which is not kept.
 fn of_job(home: &Path, id: &str) -> Option<String> {
     let job: Value = read_json(&home.join("jobs").join(id.get(..8)?).join("state.json")).ok()?;
     job["movedFromSessionId"].as_str().or(job["forkParentSessionId"].as_str()).map(str::to_owned)
 }
 
-/// With `--fork-session`.
+/// Returns the session that a command line with `--fork-session` starts from.
 fn of_command_line(home: &Path, id: &str, line: &CommandLine) -> Option<String> {
     let resumed = line.value("--resume").or_else(|| line.value("-r"));
     let continued = || latest_beside(home, id, &std::env::current_dir().ok()?);

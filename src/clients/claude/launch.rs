@@ -1,4 +1,4 @@
-//! The command line of a headless client that brings donewatch's hooks along.
+//! Builds the command line of a headless client, with donewatch's hooks in it.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -23,6 +23,7 @@ pub fn add_arguments(command: &mut Command, launch: &Launch, store: &Store) -> R
     command.args(["-p", "--output-format", "stream-json", "--verbose"]);
     command.args(launch.session_arguments());
     let hooks = hooks(&launch.folder)?;
+    // If the user passes `--settings`, the hooks go in as a plugin.
     // Only the last `--settings` counts, and a merged copy would move the paths in the user's permission rules.
     if launch.command.has_flag("--settings") {
         command.arg("--plugin-dir").arg(as_plugin(store, &hooks)?);
@@ -36,7 +37,7 @@ pub fn add_arguments(command: &mut Command, launch: &Launch, store: &Store) -> R
     Ok(())
 }
 
-/// A resumed session goes back to its worktree by itself, and the flag would give it a new one.
+/// Removes `--worktree`. A resumed session returns to its worktree by itself, and the flag would make a new one.
 fn without_worktree(arguments: &[OsString]) -> Vec<OsString> {
     let (mut kept, mut words) = (Vec::new(), arguments.iter().peekable());
     while let Some(word) = words.next() {
@@ -54,7 +55,7 @@ fn hooks(folder: &Path) -> Result<String> {
     let program = program.to_str().context("the hook's path is not UTF-8, which JSON cannot hold")?;
     let line = format!("{} {RUN_HOOK_ARGUMENT}", shlex::try_quote(program)?);
     // No version is given, which leaves out Interrupt: it needs a keyboard, and an older client refuses it.
-    // SessionStart would only delay the prompt, which follows at once and tells as much.
+    // SessionStart is left out too: it would only delay the prompt, which follows at once and tells as much.
     let wanted = registrations(false, None).into_iter().filter(|it| it.event != Event::SessionStart);
     let entries = wanted.map(|it| {
         let raised = (it.event == Event::Stop).then(|| stop_timeout(folder)).flatten();

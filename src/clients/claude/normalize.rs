@@ -44,7 +44,7 @@ pub const FIELDS: &[&str] = &[
     "stop_hook_active",
     "background_tasks",
     "session_crons",
-    // These tell which client has sent it.
+    // These fields show which client sent the payload.
     "cursor_version",
     "sessionId",
     "timestamp",
@@ -58,7 +58,7 @@ const MAX_JOBS: usize = 64;
 /// A Stop lists only the first 1,000 UTF-16 units of a wake-up's prompt, so no more than this is compared.
 const COMPARED_UNITS: usize = 900;
 
-/// None for an event that donewatch does not know.
+/// Makes the envelope for a payload. Returns `None` for an event that donewatch does not know.
 pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
     let event: Event = payload.text("hook_event_name")?.parse().ok()?;
     let mut envelope = Envelope::bare(event);
@@ -82,7 +82,7 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
             envelope.limit = message.and_then(|it| usage_limit(&it, Utc::now().with_timezone(&local_zone())));
         }
         Event::TeammateIdle => envelope.teammate = payload.text("teammate_name").map(|name| teammate_tag(&name, key)),
-        // The dialog then waits for the sign-in in the browser.
+        // After the user accepts a URL, the dialog stays open until the sign-in in the browser is done.
         Event::ElicitationResult => envelope.continued = says("mode", "url") && says("action", "accept"),
         Event::PreCompact => envelope.manual = says("trigger", "manual"),
         Event::UserPromptSubmit => {
@@ -138,12 +138,12 @@ struct Entry<'a> {
     next_fire_at: Option<&'a RawValue>,
 }
 
-/// An entry that makes no sense still counts: work may be pending.
+/// Parses the entries of a list. A malformed entry still counts, since work may be pending.
 fn entries(list: Vec<&RawValue>) -> impl Iterator<Item = Entry<'_>> {
     list.into_iter().map(|entry| lenient(Some(entry)).unwrap_or_default())
 }
 
-/// `jobs` gains the id of each shell and monitor.
+/// Counts the tasks that still run, and adds to `jobs` the id of each monitor and each shell that is no server.
 fn count_tasks(list: Vec<&RawValue>, key: &Key, jobs: &mut Vec<Tag>) -> Tasks {
     let mut tasks = Tasks::default();
     for entry in entries(list) {
@@ -174,19 +174,20 @@ fn wakeups(list: Vec<&RawValue>, key: &Key) -> Vec<Wakeup> {
         prompt: lenient(entry.prompt).map(|Text(prompt)| prompt_tag(&prompt, key)),
     };
     let mut wakeups: Vec<_> = entries(list).map(wakeup).collect();
-    // The limit drops what is least awaited.
+    // The sort makes the limit drop the wake-ups that matter least: recurring ones, then those due last.
     wakeups.sort_by_key(|wakeup| (wakeup.recurring, wakeup.due));
     wakeups.truncate(MAX_WAKEUPS);
     wakeups
 }
 
-/// A tool that is not listed, such as an MCP server's, may write. A subagent's calls fire hooks of their own.
+/// The tools that write no files. Any other tool, such as an MCP server's, may write.
+/// The tools that start a subagent are listed because its calls fire hooks of their own.
 const WRITE_NOTHING: &str = "Agent AskUserQuestion BashOutput CronCreate CronDelete CronList EnterPlanMode \
     ExitPlanMode Glob Grep KillShell LS LSP ListMcpResourcesTool Read ReadMcpResourceTool ScheduleWakeup SendMessage \
     Skill StructuredOutput Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoWrite ToolSearch \
     WebFetch WebSearch Workflow";
 
-/// What its tool can write. None for one that only reads.
+/// Returns what the payload's tool can write, or `None` for a tool that only reads.
 pub fn write_scope<'a>(payload: &Payload<'a>) -> Option<WriteScope<'a>> {
     let editors =
         [("Edit", "file_path"), ("MultiEdit", "file_path"), ("Write", "file_path"), ("NotebookEdit", "notebook_path")];

@@ -1,5 +1,5 @@
-//! donewatch as a plugin of the client. The client runs a plugin's hook beside those of its settings,
-//! even where the commands are the same, so the plugin's must give way.
+//! Supports donewatch as a plugin of the client. The client runs a plugin's hook beside the hooks in its settings,
+//! even if the commands are the same, so the plugin's hook must give way.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use crate::core::record::Event;
 use crate::platform::files::read_json;
 use crate::storage::config::variable;
 
-/// What hooks.json runs, below the plugin's root.
+/// The script that hooks.json runs, relative to the plugin's root.
 pub const LAUNCHER: &str = "hooks/donewatch.sh";
 
 /// Where the client has put a plugin. `id` may leave out the marketplace.
@@ -27,11 +27,11 @@ pub fn root(id: &str) -> Option<PathBuf> {
 }
 
 /// Whether another hook gets the same event and comes first: the user's own, then the project's, then the plugin's.
-/// In doubt it is false: an event that is recorded twice does less harm than one that is lost.
+/// In doubt it returns false: an event that is recorded twice does less harm than one that is lost.
 pub fn stands_aside(event: Event) -> bool {
     // A client that another plugin started passes that plugin's root on to all its hooks.
     let is_the_plugins = || variable("CLAUDE_PLUGIN_ROOT").is_some_and(|root| Path::new(&root).join(LAUNCHER).exists());
-    // Other clients run a project's hooks and none of the user's. They do not name their process.
+    // Other clients run a project's hooks but not the user's, so nothing is doubled. They do not set `CLAUDE_PID`.
     let is_shared = is_shared_hook();
     let may_be_doubled = if is_shared { variable("CLAUDE_PID").is_some() } else { is_the_plugins() };
     if !may_be_doubled {
@@ -45,7 +45,7 @@ pub fn stands_aside(event: Event) -> bool {
     files.any(|file| file.installed().is_ok_and(|entries| entries.iter().any(takes_it)) && is_read(file.scope))
 }
 
-/// The client can be told to leave settings files unread.
+/// Whether the client reads the settings of this scope. Its flags can tell it to skip them.
 fn is_read(scope: Scope) -> bool {
     client_pid().map(CommandLine::of).is_none_or(|line| {
         let sources = line.value("--setting-sources");

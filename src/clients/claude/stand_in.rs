@@ -10,7 +10,7 @@ use crate::core::record::Event;
 use crate::platform::files::write_json;
 use crate::platform::now;
 
-/// `hook` has `home` as its HOME. The last part of `cwd` serves as the session's id.
+/// Fires one event. `hook` must have `home` as its HOME, and the last part of `cwd` serves as the session's id.
 pub fn play_event(mut hook: Command, home: &Path, pid: u32, cwd: &Path, event: Event, prompt: &str) -> io::Result<()> {
     let id = cwd.file_name().unwrap_or_default().to_string_lossy();
     let (status, mut payload): (_, Value) = match event {

@@ -39,7 +39,7 @@ impl StatusFile {
         serde_json::from_slice(&std::fs::read(path).ok()?).ok()
     }
 
-    /// Of the clients that run, and of those that were killed.
+    /// Reads the status files of all running clients, and those that killed clients left behind.
     pub fn all(config_dir: &Path) -> impl Iterator<Item = Self> {
         let folder = Self::folder(config_dir);
         let names = names_in(&folder).unwrap_or_default().into_iter().filter(|name| name.ends_with(".json"));
@@ -59,6 +59,7 @@ impl StatusFile {
         Label { client: FACTS.name, project, client_id, folder, title, attach, other_home: None }
     }
 
+    /// Returns the session if this file belongs to `process`.
     /// A killed client leaves its file behind, and its pid goes to another process.
     pub fn of(self, process: ProcessId) -> Option<OpenSession> {
         let start = self.proc_start.as_ref().and_then(|start| start.as_u64().or_else(|| start.as_str()?.parse().ok()));
@@ -88,7 +89,7 @@ impl StatusFile {
     }
 }
 
-/// `/branch` makes a title such as "FIRST PROMPT (Branch 2)", and says that the user gave it.
+/// Whether `/branch` made the title, as in "FIRST PROMPT (Branch 2)". The client says that the user gave such titles.
 fn is_of_a_branch(title: &str) -> bool {
     title.contains("(Branch") || title.contains("(Fork")
 }

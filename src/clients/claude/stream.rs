@@ -1,4 +1,4 @@
-//! What a headless client prints: one JSON object a line. Nothing of it is stored.
+//! Reads what a headless client prints: one JSON object per line. None of it is stored.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::core::record::{Cost, ErrorClass, Measure, Millis, Model, Tool};
 /// As Unix seconds this is thousands of years away, so a larger time is in milliseconds.
 const LEAST_MILLIS: f64 = 1e11;
 
-/// Each field is judged by itself, so an odd value in one never costs the line.
+/// One line of output. Each field is parsed by itself, so an odd value in one never loses the whole line.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Message<'a> {
@@ -75,7 +75,7 @@ pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
     }
 }
 
-/// Each result has the totals of its session so far.
+/// Lists the tokens and cost in a result. Each result has the totals of its session so far.
 fn consumed(result: &Message) -> impl Iterator<Item = (Measure, u64)> {
     let models: BTreeMap<String, Value> = lenient(result.model_usage).unwrap_or_default();
     let tokens = [
@@ -90,7 +90,7 @@ fn consumed(result: &Message) -> impl Iterator<Item = (Measure, u64)> {
     tokens.map(|(measure, name)| (measure, sum(name))).into_iter().chain(cost).filter(|(_, amount)| *amount > 0)
 }
 
-/// After an API error the `subtype` is still `success`.
+/// Works out how the turn ended. The `subtype` alone cannot tell, since it is `success` even after an API error.
 fn end_of(conversation: &Conversation, result: &Message) -> TurnEnd {
     let by_status = lenient::<u16>(result.api_error_status).map(|status| match status {
         401 | 403 => ErrorClass::AuthenticationFailed,

@@ -1,4 +1,4 @@
-//! The numbers that are kept of the client's OpenTelemetry export.
+//! Picks the numbers that are kept from the client's OpenTelemetry export.
 
 use crate::clients::interface::Attributes;
 use crate::core::record::Measure;

@@ -1,14 +1,14 @@
-//! Tells a subscription's usage limit from the API's rate limit. Only the message does, as in
+//! Tells a subscription's usage limit from the API's rate limit. Only the message shows the difference, as in
 //! "You've hit your weekly limit · resets Dec 31, 5:30am (Asia/Kolkata)".
 
 use chrono::{DateTime, FixedOffset, NaiveTime};
 
 use crate::core::record::{Millis, UsageLimit};
 
-/// The longest limit is a monthly one.
+/// The number of days that are searched for the reset. The longest limit is a monthly one.
 const MAX_DAYS: usize = 33;
 
-/// The client gives the time in the local zone.
+/// Parses the message of a usage limit. `now` must be in the local zone, in which the client gives the time.
 pub fn usage_limit(message: &str, now: DateTime<FixedOffset>) -> Option<UsageLimit> {
     let is_one =
         ["hit your", "usage limit", "out of usage", "out of extra usage"].iter().any(|it| message.contains(it));
@@ -25,7 +25,7 @@ fn reset_time(message: &str, now: DateTime<FixedOffset>) -> Option<Millis> {
     let days = now.date_naive().iter_days().take(MAX_DAYS);
     let named = days.filter(|it| day.is_empty() || it.format("%b %-d").to_string() == day);
     let times = named.filter_map(|it| it.and_time(clock).and_local_timezone(now.timezone()).single());
-    // The seconds are cut off, so a reset within this minute seems to be past.
+    // The message has no seconds, so a reset within the current minute would otherwise seem to be past.
     times.map(|it| it.timestamp_millis() + 60_000).find(|end| *end > now.timestamp_millis()).map(|end| end - 60_000)
 }
 

@@ -1,5 +1,5 @@
-//! Asks Codex's daemon how a session stands: JSON-RPC in a WebSocket. The protocol is experimental, so any surprise
-//! reads as no answer. No call subscribes to the session, and nothing of an answer is stored.
+//! Asks Codex's daemon for a session's state, by JSON-RPC over a WebSocket. The protocol is experimental, so anything
+//! unexpected counts as no answer. No call subscribes to the session, and no part of an answer is stored.
 
 use std::path::Path;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::platform::local_socket;
 
 const SOCKET: &str = "app-server-control/app-server-control.sock";
 const PATIENCE: Duration = Duration::from_millis(500);
-/// Of the daemon's own messages before an answer.
+/// The most messages that are read while waiting for an answer, since the daemon also sends notifications.
 const MAX_NOTIFICATIONS: usize = 100;
 
 pub fn greeting() -> Value {

@@ -43,7 +43,7 @@ pub const FACTS: Facts = Facts {
     subagent_branch: None,
 };
 
-/// A change of an entry, even of its timeout, needs the user's approval again.
+/// The events to register. If an entry changes, even in its timeout, the user must approve it again.
 pub const EVENTS: &[(&str, Event, u64)] = &[
     ("SessionStart", Event::SessionStart, 15),
     ("UserPromptSubmit", Event::UserPromptSubmit, 60),

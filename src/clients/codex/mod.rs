@@ -32,7 +32,7 @@ const UUID_LENGTH: usize = 36;
 
 pub struct Codex;
 
-/// It runs the turns and the hooks of all terminals.
+/// Whether the process is Codex's daemon, which runs the turns and the hooks of all terminals.
 fn is_the_daemon(pid: u32) -> bool {
     CommandLine::of(pid).has("--managed-daemon")
 }
@@ -54,7 +54,7 @@ impl Hooks for Codex {
                 ..envelope.with_shells(tool_shells(THREAD_VARIABLE, &payload.session_id()?))
             },
             Event::SubagentStop => Envelope { counts_agents: true, ..envelope },
-            // It asks with no dialog's event.
+            // This tool asks the user a question, but no event announces its dialog.
             Event::PreToolUse if payload.text("tool_name").is_some_and(|tool| tool == "request_user_input") => {
                 Envelope { notice: Some(Notice::ElicitationDialog), ..envelope }
             }
@@ -62,7 +62,7 @@ impl Hooks for Codex {
         })
     }
 
-    /// A patch can name many files, so it counts as a shell does.
+    /// A patch can name many files, so it counts as able to write any file, like a shell.
     fn write_scope<'a>(&self, payload: &Payload<'a>) -> Option<WriteScope<'a>> {
         WriteScope::of(payload, &[], WRITE_NOTHING)
     }
@@ -75,7 +75,8 @@ impl Hooks for Codex {
         payload.has("turn_id") || payload.text("transcript_path").is_some_and(|path| path.contains("/rollout-"))
     }
 
-    /// The daemon has those of the terminal that started it. The session's own terminal is known if no other runs Codex in its folder.
+    /// Under the daemon, a hook has the variables of the terminal that started the daemon.
+    /// This takes those of the session's own terminal, which is known if no other terminal runs Codex in that folder.
     fn own_variables(&self, payload: &Payload) -> Option<Variables> {
         let is_of_a_tool = payload.text("tool_name").is_some();
         let daemon = client_pid().filter(|pid| !is_of_a_tool && is_the_daemon(*pid))?;
@@ -162,7 +163,7 @@ impl Installer for Codex {
     fn check_ready(&self, command: &ClientCommand, folder: &Path) -> Result<()> {
         HOOKS.check_ready(command, folder)?;
         let needs_approval = !command.has_flag("--dangerously-bypass-hook-trust");
-        // Where it cannot be told now, the run finds out at the first reply.
+        // If Codex cannot say here whether the hooks are approved, the run finds out at the first reply.
         if let Some(Ok(Some(fault))) = needs_approval.then(|| trust::fault(&command.program, folder)) {
             bail!("{fault}: {}", trust::FIX);
         }
@@ -171,7 +172,7 @@ impl Installer for Codex {
 }
 
 impl Sessions for Codex {
-    /// Its transcripts are called `rollout-TIME-ID.jsonl`, and their names tell no project.
+    /// Codex's transcripts are called `rollout-TIME-ID.jsonl`, so their names give an id but no project.
     fn labels(&self, home: &Path) -> Vec<Label> {
         let label = |name: &str| {
             let stem = name.strip_prefix("rollout-")?.split('.').next()?;
@@ -184,7 +185,7 @@ impl Sessions for Codex {
             .collect()
     }
 
-    /// It resumes in any folder.
+    /// Codex can resume a session from any folder.
     fn can_resume(&self, client_id: &str, _folder: &Path) -> bool {
         self.folder().is_some_and(|home| self.labels(&home).iter().any(|label| label.client_id == client_id))
     }
@@ -197,7 +198,7 @@ impl Sessions for Codex {
         if is_the_daemon(process.pid) {
             return daemon::session(home, process, is_wanted);
         }
-        // A plain title tells nothing: the user may have turned its updates off.
+        // A plain title proves nothing, since the user may have turned title updates off.
         session_in(&FACTS, process, || match title_of(process, HEADLESS)? {
             title if title.starts_with(|it| ('\u{2800}'..='\u{28ff}').contains(&it)) => Some(Sign::Busy),
             title => title.contains("] Action Required").then_some(Sign::Permission),
@@ -207,7 +208,7 @@ impl Sessions for Codex {
 
 impl Launcher for Codex {
     fn add_arguments(&self, command: &mut Command, launch: &Launch, _store: &Store) -> Result<()> {
-        // The hook takes this variable for the sign of a client that the run's agent has started.
+        // The variable is removed because the hook takes it as the sign of a client that the run's agent has started.
         command.env_remove(THREAD_VARIABLE).args(["exec", "--json"]).args(&launch.command.arguments);
         command.args(launch.resumes.then(|| ["resume", launch.id_to_resume()]).into_iter().flatten()).arg("-");
         Ok(())
@@ -223,7 +224,7 @@ pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
     let item = &message["item"];
     match message["type"].as_str().unwrap_or_default() {
         "thread.started" => conversation.own_id = message["thread_id"].as_str().map(Into::into),
-        // An item of this type is only a warning.
+        // An item of type `error` is only a warning, and does not count as a reply.
         "item.started" | "item.completed" if item["type"] != "error" => {
             conversation.has_reply = true;
             if item["type"] == "agent_message" {

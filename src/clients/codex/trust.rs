@@ -19,7 +19,7 @@ pub const FIX: &str = "start `codex`, and trust them when it asks, or in `/hooks
 
 const PATIENCE: Duration = Duration::from_secs(15);
 
-/// None if all would run.
+/// Returns why Codex would skip some of donewatch's hooks, or `None` if it would run them all.
 pub fn fault(program: &Path, project: &Path) -> Result<Option<String>> {
     let listed = hooks_in(program, project)?;
     let all = listed["result"]["data"][0]["hooks"].as_array().context("its answer has no list of hooks")?;
@@ -34,7 +34,7 @@ pub fn fault(program: &Path, project: &Path) -> Result<Option<String>> {
     Ok(skipped.map(|events| format!("{RULE}. These are not approved: {events}")))
 }
 
-/// The server leaves, without an answer, as soon as its input is closed.
+/// Asks `codex app-server` for its hooks. Its input must stay open until it answers, or it exits without answering.
 fn hooks_in(program: &Path, project: &Path) -> Result<Value> {
     let mut command = Command::new(program);
     command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());

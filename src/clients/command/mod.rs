@@ -1,4 +1,4 @@
-//! Any agent that has a command line. It has no hooks, so donewatch starts it and fires them in its place.
+//! Supports any agent that has a command line. Such an agent has no hooks, so donewatch starts it and fires them.
 
 mod turn;
 

@@ -1,4 +1,5 @@
-//! Runs an agent's command as one turn, with one shell call that lasts until it and its children have ended.
+//! Runs an agent's command as one turn.
+//! The turn has one shell call, which lasts until the command and its children end.
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
@@ -19,11 +20,11 @@ use crate::platform::{carrying, lineage, without_terminal};
 pub const NAME: &str = "command";
 pub const SESSION_VARIABLE: &str = "DONEWATCH_AGENT_SESSION";
 const PLACEHOLDER: &str = "{prompt}";
-/// Its output is a sign of life, which is journaled at most this often.
+/// The command's output is a sign of life, which is journaled at most this often.
 const SIGN_OF_LIFE: Duration = Duration::from_secs(20);
 const PAUSE: Duration = Duration::from_millis(20);
 
-/// It reads the prompt from standard input.
+/// Runs the command in `words` on the prompt from standard input, and fires the turn's hook events.
 pub fn play_turn(session: &str, words: &[OsString]) -> Result<()> {
     let (prompt, cwd) = (io::read_to_string(io::stdin())?, std::env::current_dir()?);
     let fire = |event: Event| {
@@ -86,7 +87,7 @@ pub fn play_turn(session: &str, words: &[OsString]) -> Result<()> {
         thread::sleep(PAUSE);
     };
     fire(Event::PostToolUse)?;
-    // A server that it has left may keep its output open.
+    // The wait is limited, since a server that the command left running may keep its output open.
     (0..10).take_while(|_| !copying.is_finished()).for_each(|_| thread::sleep(PAUSE));
     fire(if status.success() { Event::Stop } else { Event::StopFailure })
 }

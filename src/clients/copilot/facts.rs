@@ -76,7 +76,7 @@ pub const FACTS: Facts = Facts {
     subagent_branch: None,
 };
 
-/// Its PermissionRequest is left out: that comes before every command, and so is no sign of a dialog.
+/// The events to register. PermissionRequest is left out: it comes before every command, so it is no sign of a dialog.
 pub const EVENTS: &[(&str, Event, u64)] = &[
     ("SessionStart", Event::SessionStart, 15),
     ("UserPromptSubmit", Event::UserPromptSubmit, 60),
@@ -100,7 +100,8 @@ pub const HOOKS: OwnFile = OwnFile {
     is_another_stop_hook: |text| text.contains("\"Stop\"") || text.contains("\"agentStop\""),
 };
 
-/// It denies a tool whose hook fails, as one does that has been removed.
+/// Makes the hook file's text.
+/// Copilot denies a tool whose hook fails, so the command succeeds even if the hook program has been removed.
 fn text(line: &HookLine) -> Result<String> {
     let command = shell_line(line)? + if line.is_shared { "" } else { " || true" };
     let entry = |&(name, _, seconds): &(&str, Event, u64)| {

@@ -46,7 +46,7 @@ impl Hooks for Copilot {
         payload.tool_input("mode").is_some_and(|mode| mode == "async")
     }
 
-    /// A subagent's events have its own id as that of their session.
+    /// A subagent's events carry its own id as the session id, so its parent is taken as the lead.
     fn caller(&self, payload: &Payload) -> Caller {
         let lead = payload.text("parent_agent_id").filter(|parent| Some(parent) != self.session_id(payload).as_ref());
         Caller { lead: lead.map(String::from), ..caller(HEADLESS) }
@@ -64,7 +64,7 @@ impl Hooks for Copilot {
         normalize::tells_nothing(payload, event)
     }
 
-    /// It shows the user nothing that a hook says.
+    /// Copilot never shows a hook's message to the user, so notices are left out.
     fn answer(&self, Reply { context, send_back, refusal, .. }: Reply) -> Option<String> {
         let block = send_back.map(|reason| json!({"decision": "block", "reason": reason}));
         let denial = refusal.map(|reason| json!({"permissionDecision": "deny", "permissionDecisionReason": reason}));
@@ -95,7 +95,7 @@ impl Sessions for Copilot {
             .collect()
     }
 
-    /// It resumes in any folder.
+    /// Copilot can resume a session from any folder.
     fn can_resume(&self, client_id: &str, _folder: &Path) -> bool {
         self.folder().is_some_and(|home| home.join("session-state").join(client_id).is_dir())
     }
@@ -104,7 +104,7 @@ impl Sessions for Copilot {
         format!("copilot --resume {client_id}")
     }
 
-    /// No hook tells of an approval, a denial or an Esc. The hints on its last line do.
+    /// No hook reports an approval, a denial or an Esc, so this reads the hints at the bottom of Copilot's tmux pane.
     fn session_of(&self, _home: &Path, process: ProcessId, _is_wanted: IsWanted) -> Option<OpenSession> {
         session_in(&FACTS, process, || match footer_of(process, HEADLESS)? {
             footer if footer.contains("esc interrupt") => Some(Sign::Busy),

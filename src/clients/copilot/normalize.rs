@@ -16,7 +16,7 @@ use crate::storage::journal::Key;
 
 const WRITE_NOTHING: &str = "Agent AskUserQuestion Glob Grep Read WebFetch WebSearch list_agents list_bash read_agent read_bash report_intent skill sql";
 
-/// Whether the hook was started by one of its own entries, and not by one of Claude Code's.
+/// Whether the hook was started by one of Copilot's own entries, and not by one of Claude Code's.
 fn is_own_entry() -> bool {
     std::env::args_os().any(|argument| argument == "--client")
 }
@@ -24,13 +24,13 @@ fn is_own_entry() -> bool {
 pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
     let says = |field, value| payload.text(field).is_some_and(|text| text == value);
     let Some(envelope) = common_envelope(EVENTS, payload, key) else {
-        // Its SubagentStart and its PermissionRequest have no name.
+        // Copilot's SubagentStart and PermissionRequest payloads have no event name.
         let event = if payload.has("agentName") { Event::SubagentStart } else { Event::PermissionRequest };
         return Some(Envelope { agent: payload.text("agent_id").map(|id| key.tag(&id)), ..Envelope::bare(event) });
     };
     Some(match envelope.event {
         Event::SessionStart if says("source", "new") => Envelope { source: Some(StartSource::Startup), ..envelope },
-        // No event ends a call that was denied.
+        // No event ends a call that was denied, so the user's next prompt does.
         Event::UserPromptSubmit => {
             let is_its_own =
                 |prompt: &Cow<str>| prompt.starts_with("<system_notification>") || is_from_the_gate(prompt);
@@ -50,10 +50,10 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
             let error: Value = payload.field("error").unwrap_or_default();
             Envelope { error: Some(class_of_message(error["message"].as_str().unwrap_or_default())), ..envelope }
         }
-        // Claude Code's entries have no event for its errors.
+        // Claude Code's entries have no event for Copilot's errors, so the session's end stands in for one.
         Event::SessionEnd if says("reason", "error") && !is_own_entry() => Envelope::bare(Event::StopFailure),
         Event::Stop => {
-            // Without this variable its process is not known, and its calls must tell what still runs.
+            // Without this variable Copilot's process is not known, and only its tool calls can show what still runs.
             let shells =
                 variable("COPILOT_LOADER_PID").and(payload.session_id()).map(|id| tool_shells(SESSION_VARIABLE, &id));
             Envelope {
@@ -76,7 +76,7 @@ pub fn tells_nothing(payload: &Payload, event: Event) -> bool {
     is_doubled
         || event == Event::PermissionRequest
         || (event == Event::StopFailure && payload.has("error_context") && !says("error_context", "model_call"))
-        // With no terminal it says so after each turn, while a subagent may still be at work.
+        // With no terminal, Copilot sends this SessionEnd after each turn, while a subagent may still be at work.
         || (event == Event::SessionEnd && says("reason", "complete"))
 }
 

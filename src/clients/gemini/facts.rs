@@ -59,7 +59,8 @@ pub const FACTS: Facts = Facts {
     subagent_branch: None,
 };
 
-/// Its events around each request to the model are left out: they carry the whole conversation, at every chunk.
+/// The events to register.
+/// Those around each model request are left out: they carry the whole conversation, at every chunk.
 pub const EVENTS: &[(&str, Event, u64)] = &[
     ("SessionStart", Event::SessionStart, 15),
     ("BeforeAgent", Event::UserPromptSubmit, 60),
@@ -80,7 +81,7 @@ pub const HOOKS: HookTable = HookTable {
     off_switch: Some(("/hooksConfig/enabled", false)),
 };
 
-/// The folder that holds its `.gemini`.
+/// Returns the folder that holds the user's `.gemini`.
 pub fn home() -> Option<PathBuf> {
     variable(FACTS.folder_variable).map_or_else(|| home_dir().ok(), |it| path::absolute(it).ok())
 }

@@ -23,7 +23,7 @@ use crate::storage::journal::Key;
 
 pub struct GeminiCli;
 
-/// Its folder for each project, and the project's own.
+/// Lists the folder that Gemini CLI keeps for each project, with the project's root if that is known.
 fn projects(home: &Path) -> impl Iterator<Item = (PathBuf, Option<PathBuf>)> {
     let top = home.join(".gemini/tmp");
     names_in(&top).unwrap_or_default().into_iter().map(move |name| {
@@ -61,7 +61,7 @@ impl Hooks for GeminiCli {
         payload.has("timestamp") && payload.text("transcript_path").is_some_and(|path| path.contains("/.gemini/tmp/"))
     }
 
-    /// In GitHub Actions it gives its hooks only a short list of its variables.
+    /// In GitHub Actions, Gemini CLI passes only a few variables to its hooks, so the rest are read from its process.
     fn own_variables(&self, _payload: &Payload) -> Option<Variables> {
         let mut variables = variables_of(client_pid()?)?;
         (variables.get("GITHUB_SHA").is_some() || variables.text("SURFACE").as_deref() == Some("Github")).then(|| {
@@ -70,8 +70,8 @@ impl Hooks for GeminiCli {
         })
     }
 
-    /// A transcript's name has only the start of the id. The client's own folder for the session has all of it, but
-    /// is made only for a plan. With that folder, the session can be resumed and donewatch stores no id.
+    /// Makes Gemini CLI's folder for the session, which it makes itself only for a plan. A transcript's name has only
+    /// the start of the id, but this folder's has all of it, so the session can be resumed and donewatch stores no id.
     fn note_session(&self, payload: &Payload) {
         let id = payload.session_id().filter(|id| Uuid::try_parse(id).is_ok());
         let transcript = payload.text("transcript_path").map(|it| PathBuf::from(&*it));
@@ -148,7 +148,7 @@ pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
     }
 }
 
-/// It exits with the HTTP status, of which the system keeps the last eight bits.
+/// Refines the turn's end from the exit code. After an API error that is the last eight bits of the HTTP status.
 pub fn read_exit(conversation: &mut Conversation, code: i32) {
     let class = class_of_status(u64::from(code.unsigned_abs()) + 256);
     match conversation.turn_end {

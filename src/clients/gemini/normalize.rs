@@ -17,7 +17,8 @@ const WRITE_NOTHING: &str = "activate_skill ask_user complete_task enter_plan_mo
     glob google_web_search grep_search list_directory list_mcp_resources read_file read_many_files read_mcp_resource \
     update_topic web_fetch write_todos";
 
-/// It writes such a file to the temporary folder when a request fails, just before the turn ends.
+/// The prefix of the report that Gemini CLI writes to the temporary folder when a request fails,
+/// just before the turn ends.
 const ERROR_REPORT: &str = "gemini-client-error-Turn.run-sendMessageStream-";
 const FRESH: Duration = Duration::from_secs(3);
 
@@ -29,7 +30,7 @@ struct Details {
 pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
     let envelope = common_envelope(EVENTS, payload, key)?;
     Some(match envelope.event {
-        // No event ends a call that was denied.
+        // No event ends a call that was denied, so the next prompt does.
         Event::UserPromptSubmit => {
             let own = payload.prompt().filter(|it| is_its_own(it)).map(|_| Prompt::TaskNotification);
             Envelope { follows_answers: true, prompt: own.or(envelope.prompt), ..envelope }
@@ -48,12 +49,13 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
     })
 }
 
-/// It prompts the model by itself after an empty or unfinished answer.
+/// Whether Gemini CLI sent the prompt by itself: for the gate, or after an empty or unfinished answer.
 fn is_its_own(prompt: &str) -> bool {
     is_from_the_gate(prompt) || prompt.starts_with("[System: You ") || prompt == "Please continue."
 }
 
-/// In a terminal, an API error ends the turn with the ordinary event. A report is this session's if it quotes its prompt.
+/// Whether an API error ended the turn, which in a terminal fires the ordinary Stop.
+/// An error report belongs to this session if it quotes the session's prompt.
 fn has_failed(payload: &Payload) -> bool {
     let is_fresh = |entry: &DirEntry| {
         entry.metadata().and_then(|file| file.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|age| age < FRESH))

@@ -31,7 +31,7 @@ pub const FACTS: Facts = Facts {
         "reply",
         "status",
     ],
-    // The plugin sets it for the agent's shells.
+    // The plugin sets this variable for the agent's shells.
     session_variables: &["OPENCODE_SESSION_ID"],
     private_prefixes: &[
         "OPENCODE_SESSION_ID",

@@ -24,7 +24,8 @@ use crate::storage::config::variable;
 use crate::storage::journal::{Key, Store};
 
 const HEADLESS: &[&str] = &["run"];
-/// In its own folder. It keeps its sessions in a database, so the hook leaves an empty file there with each one's id.
+/// The folder, below the client's own, in which the hook leaves an empty file named after each session's id.
+/// OpenCode itself keeps its sessions in a database.
 const IDS: &str = "opencode/donewatch-sessions";
 const MAX_IDS: usize = 2_000;
 
@@ -65,7 +66,7 @@ impl Hooks for OpenCode {
         Some(inner.map(|inner| inner.replace("\\\"", "\"")).map_or(prompt.clone(), Cow::Owned))
     }
 
-    /// With no terminal it refuses each dialog by itself.
+    /// With no terminal OpenCode refuses each permission request by itself, so such a request is no wait.
     fn ignores(&self, payload: &Payload, _event: Event) -> bool {
         let is_named = |name| payload.text("hook_event_name").is_some_and(|event| event == name);
         let status: Option<Value> = payload.field("status");
@@ -84,7 +85,7 @@ impl Hooks for OpenCode {
         }
     }
 
-    /// `opencode run` exits at the end of its turn, so it can take no further one.
+    /// `opencode run` exits at the end of its turn, so nothing can be sent back to it.
     fn answer(&self, reply: Reply) -> Option<String> {
         let pid = variable("OPENCODE_PID").and_then(|pid| pid.to_str()?.parse().ok());
         let is_headless = pid.is_some_and(|pid| CommandLine::of(pid).has(HEADLESS[0]));

@@ -101,7 +101,7 @@ pub const HOOKS: HookTable = HookTable {
     user_folder: || find_home(&Variables::of_this_process()).ok(),
     allows_comments: true,
     events: EVENTS,
-    // Every version takes 1000 and over for milliseconds.
+    // Every version of Qwen Code reads a timeout of 1000 or more as milliseconds.
     second: 1_000,
     off_switch: Some(("/disableAllHooks", true)),
 };

@@ -28,7 +28,8 @@ fn setting_in_files(user_home: &Path) -> Option<PathBuf> {
     })
 }
 
-/// Node's dotenv takes `$HOME` and bare spaces literally. Rust's dotenv crates do not, and would find another board.
+/// Reads the variable as Node's dotenv does, which takes `$HOME` and bare spaces literally.
+/// Rust's dotenv crates do not, and would find another board.
 fn setting_in(dotenv: &str) -> Option<&str> {
     let last = dotenv.trim_start_matches('\u{feff}').lines().rev().find_map(assigned_value)?;
     let quoted = ['"', '\'', '`'].into_iter().find_map(|quote| last.strip_prefix(quote)?.split_once(quote));

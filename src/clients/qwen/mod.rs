@@ -60,7 +60,7 @@ impl Hooks for QwenCode {
                 .is_some_and(|path| path.contains("/projects/") && path.contains("/chats/"))
     }
 
-    /// It fires this event before every request to the model, with no text after a tool.
+    /// Qwen Code fires UserPromptSubmit before every model request. After a tool it has no text, and is skipped.
     fn ignores(&self, payload: &Payload, event: Event) -> bool {
         event == Event::UserPromptSubmit && payload.prompt().or_else(|| payload.text("submitted_prompt")).is_none()
     }
@@ -99,7 +99,7 @@ impl Sessions for QwenCode {
     }
 }
 
-/// It gives an error as if the model had said it.
+/// The text that marks an API error, which Qwen Code prints as if the model had said it.
 const API_ERROR: &str = "[API Error";
 
 pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
@@ -127,7 +127,7 @@ pub fn read_line(conversation: &mut Conversation, line: &[u8]) {
     }
 }
 
-/// At its limit of turns or of time.
+/// Marks the turn as cut short if the exit code says that Qwen Code reached its limit of turns or of time.
 pub fn read_exit(conversation: &mut Conversation, code: i32) {
     if matches!(code, 53 | 55) {
         conversation.turn_end = Some(TurnEnd::CutShort);

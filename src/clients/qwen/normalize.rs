@@ -25,14 +25,14 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
                 .map(|_| Prompt::TaskNotification)
                 .or(envelope.prompt);
         }
-        // It comes only once the dialogs of its batch are answered.
+        // PreToolUse comes only once the dialogs of its batch are answered.
         Event::PreToolUse => envelope.follows_answers = true,
         Event::StopFailure => {
             envelope.error = payload.text("error").map(|it| it.parse().unwrap_or(ErrorClass::Unknown))
         }
         Event::Notification => {
             envelope.notice = payload.text("notification_type").map(|name| match &*name {
-                // The only sign of a denial or an Esc.
+                // This notification is the only sign of a denial or an Esc.
                 "idle_prompt" => Notice::TurnOver,
                 "auth_success" => Notice::Information,
                 name => name.parse().unwrap_or(Notice::Other),
@@ -43,7 +43,8 @@ pub fn normalize(payload: &Payload, key: &Key) -> Option<Envelope> {
             let list = |name| payload.field::<Vec<Value>>(name).unwrap_or_default().into_iter();
             let is_over = |it: &Value| matches!(it["status"].as_str(), Some("completed" | "failed" | "cancelled"));
             let subagent = list("background_tasks").filter(|it| !is_over(it)).count() as u32;
-            // That list has no shells. The end of one starts a turn, whose Stop counts them again.
+            // `background_tasks` lists no shells, so they are counted from the processes.
+            // The end of a shell starts a turn, whose Stop counts them again.
             envelope.tasks = Some(Tasks { subagent, ..shells() });
             envelope.wakeups = Some(list("crons").take(MAX_WAKEUPS).map(|cron| wakeup(&cron, key)).collect());
         }

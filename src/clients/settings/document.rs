@@ -25,12 +25,12 @@ const ONLY_COMMENTS: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-/// With any comments.
+/// Parses settings that may hold comments.
 pub fn value_of(text: &str) -> Result<Value> {
     object_in(text, |text| Ok(CstRootNode::parse(text, &ONLY_COMMENTS)?.to_serde_value().unwrap_or_default()))
 }
 
-/// For a client that takes no comments.
+/// Parses settings as strict JSON, for a client that allows no comments.
 pub fn strict_value_of(text: &str) -> Result<Value> {
     object_in(text, |text| Ok(serde_json::from_str(text)?))
 }

@@ -14,20 +14,20 @@ use crate::clients::setup::{Diagnosis, HOOK, RegisteredHook, SHARED_HOOK_ARGUMEN
 use crate::platform::on_path;
 use crate::storage::config::home_dir;
 
-/// What the client gives a hook that names no timeout, in seconds.
+/// The timeout, in seconds, that the client gives a hook that names none.
 const CLIENT_TIMEOUT: u64 = 600;
 
 /// What an entry runs.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct HookLine {
     pub program: PathBuf,
-    /// None for the first client.
+    /// The value of `--client`, or `None` for the default client.
     pub client: Option<String>,
-    /// It is in a project's settings, where people run it who have donewatch elsewhere, or not at all.
+    /// The entry is in a project's settings, so it also runs for people who have donewatch elsewhere, or not at all.
     pub is_shared: bool,
 }
 
-/// The client's name of an event, and the timeout in the client's unit.
+/// The client's name for an event, and the timeout in the client's unit.
 pub type Wanted = (String, u64);
 
 /// An entry of donewatch's, as found in a settings file.
@@ -39,14 +39,14 @@ pub struct Installed {
     pub timeout: u64,
     /// The command line, where the client gives it to a shell.
     pub shell_line: Option<String>,
-    /// It does nothing where donewatch is missing.
+    /// The entry is a shared line, which does nothing where donewatch is missing.
     pub is_shared: bool,
-    /// False under a matcher.
+    /// The entry gets every occurrence of its event, because no matcher limits it.
     pub hears_all: bool,
 }
 
 impl Installed {
-    /// The file that it starts, if that exists and can be told without a shell.
+    /// Returns the file that the entry starts, if that exists and can be found without a shell.
     pub fn file(&self) -> Option<PathBuf> {
         let in_home = ["~", "$HOME", "${HOME}"].into_iter().find_map(|home| self.program.strip_prefix(home).ok());
         match in_home.filter(|_| self.shell_line.is_some()) {
@@ -57,7 +57,8 @@ impl Installed {
         }
     }
 
-    /// For `doctor`, which runs nothing that a repository brought. `install` is the command that mends it.
+    /// Returns the hook for `doctor` to try, or why it is not tried.
+    /// `doctor` runs nothing that a repository brought. `install` is the command that repairs the entry.
     pub fn to_try(&self, scope: Scope, install: &str, test_event: &'static str) -> Result<RegisteredHook, Diagnosis> {
         let name = self.program.display().to_string();
         let fix = format!("install donewatch and donewatch-hook in one folder, and run {install} again");
@@ -86,12 +87,12 @@ impl Installed {
     }
 }
 
-/// Under a matcher an entry hears only some of its event.
+/// Whether a group has no matcher that limits it to some occurrences of its event.
 fn hears_all(group: &Value) -> bool {
     matches!(group["matcher"].as_str(), None | Some("" | "*"))
 }
 
-/// Of an entry that runs the hook and nothing else. A user's script around it is theirs.
+/// Parses an entry that runs the hook and nothing else. A user's script that wraps the hook is left to the user.
 fn own_line(entry: &Value) -> Option<HookLine> {
     let command = entry["command"].as_str()?;
     let words = if entry["args"].is_array() { vec![command.to_owned()] } else { shlex::split(command)? };
@@ -106,8 +107,8 @@ fn own_line(entry: &Value) -> Option<HookLine> {
     Some(line).filter(|line| is_ours && line.program.ends_with(HOOK_PROGRAM))
 }
 
-/// A shared line tries the installer's path and then the PATH. With no hook it takes its input and succeeds,
-/// since some clients deny a tool whose hook fails. It has no variable, which some clients would expand.
+/// Builds an entry's command. A shared line tries the installer's path, then the PATH, and else reads its input and
+/// succeeds, since some clients deny a tool whose hook fails. It uses no variable, which some clients would expand.
 pub fn shell_line(HookLine { program, client, is_shared }: &HookLine) -> Result<String> {
     let program = shlex::try_quote(program.to_str().context("the hook's path is not UTF-8, which JSON cannot hold")?)?;
     let arguments = client.as_ref().map(|name| format!(" --client {name}")).unwrap_or_default();
@@ -139,8 +140,8 @@ pub fn installed(settings: &Value) -> Vec<Installed> {
     found
 }
 
-/// With `args` the client starts no shell. Other clients ignore `args` and always use one,
-/// so a path that needs quoting is written for the shell.
+/// Builds an entry. With `args` the default client starts no shell, but other clients ignore `args` and always use
+/// one, so a path that needs quoting is written for the shell.
 fn entry(line: &HookLine, timeout: u64) -> Result<CstInputValue> {
     let quoted = shell_line(line)?;
     Ok(match line.program == Path::new(&quoted) {
@@ -153,7 +154,7 @@ fn node_value(node: &CstNode) -> Value {
     node.to_serde_value().unwrap_or_default()
 }
 
-/// Leaves exactly one entry for each of `wanted`, in place where there is one already.
+/// Leaves exactly one entry for each of `wanted`. An entry that exists already keeps its place.
 pub fn set(text: &str, line: &HookLine, wanted: &[Wanted]) -> Result<String> {
     let document = Document::parse(text)?;
     let root = document.object();
@@ -177,7 +178,7 @@ pub fn set(text: &str, line: &HookLine, wanted: &[Wanted]) -> Result<String> {
     document.text()
 }
 
-/// Updates the entries that are still wanted, and removes the rest with whatever held only them.
+/// Updates the entries that are still wanted. Removes the rest, and any group or event that this leaves empty.
 fn revise(hooks: &CstObject, line: &HookLine, missing: &mut Vec<Wanted>) -> Result<()> {
     for property in hooks.properties() {
         let (Some(name), Some(groups)) = (property.name(), property.array_value()) else { continue };

@@ -1,4 +1,4 @@
-//! Reads and rewrites one settings file. A link stays a link, and the mode stays the mode.
+//! Reads and rewrites one settings file. A symbolic link stays a link, and the file keeps its mode.
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,7 @@ pub struct Extras {
 pub struct SettingsFile {
     pub scope: Scope,
     pub path: PathBuf,
-    /// As strictly as the client does.
+    /// Parses the file as strictly as the client does.
     pub parse: fn(&str) -> Result<Value>,
 }
 
@@ -40,12 +40,13 @@ impl SettingsFile {
         Ok(entries::installed(&self.value()?))
     }
 
-    /// Kept only where removing the entries would not give the same bytes back, as for an empty `"hooks"`.
+    /// Returns the backup's path.
+    /// A backup is kept only if removing the entries would not restore the same bytes, as with an empty `"hooks"`.
     fn backup(&self) -> PathBuf {
         self.path.with_added_extension("before-donewatch")
     }
 
-    /// Returns what to tell the user.
+    /// Adds the hook's entries, and returns what to tell the user.
     pub fn install(&self, extras: &Extras, line: &HookLine, wanted: &[Wanted]) -> Result<String> {
         let (count, name) = (wanted.len(), self.name());
         Ok(match self.edit(extras, |text| entries::set(text, line, wanted))? {
@@ -54,7 +55,7 @@ impl SettingsFile {
         })
     }
 
-    /// On one line.
+    /// Returns the path on one line, for messages.
     pub fn name(&self) -> String {
         self.path.to_string_lossy().replace('\n', " ")
     }
@@ -64,7 +65,7 @@ impl SettingsFile {
         Ok(!entries::installed(&settings).is_empty() || (extras.are_in)(&settings))
     }
 
-    /// Returns whether the file changed.
+    /// Applies `change` to the file's text, and returns whether the file changed.
     pub fn edit(&self, extras: &Extras, change: impl Fn(&str) -> Result<String>) -> Result<bool> {
         let before = self.value().and_then(|_| self.read())?;
         let after = change(before.as_deref().unwrap_or_default()).with_context(|| self.refusal())?;
@@ -80,7 +81,7 @@ impl SettingsFile {
         Ok(true)
     }
 
-    /// Returns what to tell the user.
+    /// Removes all that donewatch put in the file, and returns what to tell the user.
     pub fn uninstall(&self, extras: &Extras) -> Result<String> {
         if !self.has_entries(extras)? {
             return Ok(format!("The hook is not in {}.", self.name()));
@@ -94,7 +95,7 @@ impl SettingsFile {
         Ok(format!("Removed the hook from {}.", self.name()))
     }
 
-    /// The text as it would be had donewatch never been installed. None for no file.
+    /// Returns the text as it would be had donewatch never been installed, or `None` if there would be no file.
     fn original(&self, extras: &Extras) -> Result<Option<String>> {
         if !self.has_entries(extras)? {
             return self.read();
@@ -109,7 +110,7 @@ impl SettingsFile {
     }
 }
 
-/// None where nothing else is left, not even a comment.
+/// Returns the text without donewatch's parts, or `None` if nothing else is left, not even a comment.
 fn without_entries(extras: &Extras, text: &str) -> Result<Option<String>> {
     let stripped = (extras.remove)(&entries::set(text, &HookLine::default(), &[])?)?;
     let is_empty = strict_value_of(&stripped).is_ok_and(|it| it.as_object().is_some_and(|root| root.is_empty()));

@@ -1,4 +1,4 @@
-//! Installs and inspects the hook of a client that needs nothing but one entry for each of some events.
+//! Installs and inspects the hook of a client that needs only one settings entry for each event.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -22,15 +22,15 @@ const TEST_EVENT: &str = r#"{"session_id":"doctor","hook_event_name":"SessionSta
 
 pub struct HookTable {
     pub facts: &'static Facts,
-    /// In the user's folder and in a project's.
+    /// The name of the settings file, which is the same in the user's folder and in a project's.
     pub file_name: &'static str,
     pub user_folder: fn() -> Option<PathBuf>,
     pub allows_comments: bool,
-    /// The client's name of each, what it is to donewatch, and the timeout in seconds.
+    /// Each event's name in the client, its meaning to donewatch, and its timeout in seconds.
     pub events: &'static [(&'static str, Event, u64)],
-    /// In the unit of the client's timeouts.
+    /// One second, in the unit of the client's timeouts.
     pub second: u64,
-    /// The place of the setting that turns all hooks off, and the value that does.
+    /// The JSON pointer to the setting that turns all hooks off, and the value that does so.
     pub off_switch: Option<(&'static str, bool)>,
 }
 

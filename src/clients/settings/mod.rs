@@ -1,4 +1,4 @@
-//! A client's JSON settings, in which all four register hooks in one shape.
+//! Edits the clients' hook settings: JSON files that share one shape, or a file that is all donewatch's.
 
 mod document;
 mod entries;

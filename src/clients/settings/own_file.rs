@@ -19,11 +19,11 @@ use crate::platform::files::{if_present, rewrite};
 pub struct OwnFile {
     pub facts: &'static Facts,
     pub of_the_user: fn() -> Option<PathBuf>,
-    /// From a project's folder.
+    /// The file's path in a project, relative to the project's folder.
     pub of_a_project: &'static str,
     pub text: fn(&HookLine) -> Result<String>,
     pub test_event: &'static str,
-    /// Whether a file beside it may send a turn back.
+    /// Takes the text of another file in the same folder, and says whether its hooks may send a turn back.
     pub is_another_stop_hook: fn(&str) -> bool,
 }
 
@@ -39,7 +39,7 @@ impl OwnFile {
         }
     }
 
-    /// With each one's text.
+    /// Lists the user's and the project's file, each with its text, if they exist and run donewatch's hook.
     pub fn installed(&self, project: &Path) -> impl Iterator<Item = (Scope, PathBuf, String)> {
         [Scope::User, Scope::Project].into_iter().filter_map(|scope| {
             let path = self.path(scope, project).ok()?;
@@ -48,7 +48,7 @@ impl OwnFile {
         })
     }
 
-    /// Whether this hook is a project's, and the user's own gets the same event.
+    /// Whether this hook was started by a project's file, while the user's own file gets the same event.
     pub fn is_doubled(&self) -> bool {
         is_shared_hook() && (self.of_the_user)().is_some_and(|file| file.exists())
     }

@@ -1,11 +1,12 @@
-//! What became of alerts. The journal is the router's only memory, so a new watcher goes on where the last one was.
+//! Records whether each alert was delivered.
+//! The journal is the router's only memory, so a new watcher continues where the last one stopped.
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::stamp::Millis;
 
-/// Stands for an episode of one state, or for a route. The same text gives the same token in every release.
+/// A hash that identifies a route, or an episode of one state. The same text gives the same token in every release.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Token(pub u64);
 
@@ -34,12 +35,12 @@ pub enum DeliveryOutcome {
     Failed {
         cause: SendError,
         attempt: u32,
-        /// None where there will be no more tries.
+        /// The wait before the next attempt, or `None` if there will be no other.
         retry_in: Option<Millis>,
     },
 }
 
-/// Why a sink did not take an alert. It holds no text, since an address or an answer can hold a secret.
+/// Why a sink did not take an alert. It holds no text, since a URL or a response can contain a secret.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum SendError {

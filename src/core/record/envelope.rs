@@ -14,20 +14,20 @@ use super::stamp::Millis;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Envelope {
     pub event: Event,
-    /// One of the clients' names. None for the first.
+    /// The client's name, or `None` for the default client.
     #[serde(default, skip_serializing_if = "is_default")]
     pub client: Option<String>,
-    /// The subagent that fired it; none for the main turn.
+    /// The subagent that fired the event, or `None` for the main agent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub agent: Option<Tag>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tool: Option<Tool>,
-    /// Of a tool call that can write files.
+    /// Where the tool call can write. Only a call that can write files has a target.
     #[serde(default, skip_serializing_if = "is_default")]
     pub target: Option<Target>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub error: Option<ErrorClass>,
-    /// The error is a subscription's usage limit.
+    /// Set when the error is a subscription's usage limit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub limit: Option<UsageLimit>,
     /// The name of the teammate that went idle, or that a message is for.
@@ -41,7 +41,7 @@ pub struct Envelope {
     pub prompt: Option<Prompt>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub model: Option<Model>,
-    /// Absent is not zero: the client did not say.
+    /// The background tasks that still run. `None` means that the client did not say, which differs from zero.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tasks: Option<Tasks>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -49,28 +49,28 @@ pub struct Envelope {
     /// The ids of the shells and monitors that `tasks` counts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub jobs: Vec<Tag>,
-    /// The background commands that still run, where no event will tell of their end.
+    /// The background commands that still run, and whose end no event will report.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shells: Vec<ProcessId>,
-    /// It shows that no dialog of its agent is open, and that no earlier call waits for one.
+    /// The event proves that its agent has no dialog open, and that no earlier call waits for one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub follows_answers: bool,
-    /// A Stop that follows one that a hook blocked, or an answer after which its dialog stays.
+    /// Marks a Stop that follows a Stop which a hook blocked, or an answer that leaves its dialog open.
     #[serde(default, skip_serializing_if = "is_default")]
     pub continued: bool,
-    /// Of a client that lists no subagents at a Stop. They are counted from their own events.
+    /// The client lists no subagents at a Stop, so they are counted from their own events.
     #[serde(default, skip_serializing_if = "is_default")]
     pub counts_agents: bool,
-    /// A Stop that the client also fires after an interrupt or an error, where it means nothing.
+    /// The client also fires this Stop after an interrupt or an error, and it then means nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     pub ends_any_turn: bool,
-    /// A Stop after which the client may prompt the model again by itself, at once.
+    /// After this Stop, the client may at once prompt the model again by itself.
     #[serde(default, skip_serializing_if = "is_default")]
     pub may_go_on: bool,
-    /// A Stop in a mode in which the agent may not write.
+    /// At this Stop, the session is in a mode in which the agent may not write.
     #[serde(default, skip_serializing_if = "is_default")]
     pub planning: bool,
-    /// A compaction that the user asked for.
+    /// The user asked for this compaction.
     #[serde(default, skip_serializing_if = "is_default")]
     pub manual: bool,
     /// A binding is on its way: the prompt names a task, or a contract may apply at this Stop.
@@ -81,7 +81,7 @@ pub struct Envelope {
     pub implies_task: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub unattended: bool,
-    /// It has no terminal, but a person can attach one.
+    /// The session has no terminal, but a person can attach one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub detached: bool,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -97,7 +97,8 @@ impl Envelope {
         Self { tasks: Some(Tasks { shell: shells.len() as u32, ..Tasks::default() }), shells, ..self }
     }
 
-    /// What in it donewatch did not know. The client's own word is not kept, since it could be any text.
+    /// Names the part of the event that donewatch did not recognise, if any.
+    /// The client's own word is not kept, since it could be any text.
     pub fn unknown_part(&self) -> Option<&'static str> {
         let parts = [
             (self.notice == Some(Notice::Other), "a type of notification"),
@@ -107,7 +108,7 @@ impl Envelope {
         parts.into_iter().find_map(|(is_unknown, what)| is_unknown.then_some(what))
     }
 
-    /// The event of a teammate that has a process of its own, as if it were a subagent of its lead.
+    /// Converts an event of a teammate that has its own process into an event of a subagent of its lead.
     pub fn for_the_lead(self, teammate_session: Tag) -> Self {
         let event = match self.event {
             Event::SessionStart | Event::UserPromptSubmit => Event::SubagentStart,
@@ -166,7 +167,7 @@ pub enum ErrorClass {
 }
 
 impl ErrorClass {
-    /// No session of the account can get past it.
+    /// Whether the error blocks every session of the account.
     pub fn is_of_the_account(self) -> bool {
         use ErrorClass::*;
         matches!(
@@ -180,7 +181,7 @@ impl ErrorClass {
         )
     }
 
-    /// Waiting can mend it.
+    /// Whether the error can go away with time.
     pub fn is_temporary(self) -> bool {
         matches!(self, Self::RateLimit | Self::Overloaded | Self::ServerError)
     }
@@ -188,7 +189,7 @@ impl ErrorClass {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UsageLimit {
-    /// In Unix time.
+    /// When the limit resets, in Unix time.
     pub resets_at: Option<Millis>,
 }
 
@@ -201,7 +202,7 @@ pub enum Notice {
     ElicitationDialog,
     ElicitationResponse,
     ElicitationComplete,
-    /// This session, or another one that its client lists.
+    /// A session needs input: either this one, or another that its client lists.
     AgentNeedsInput,
     /// The usage limit has reset, and the client goes on by itself.
     QuotaAutoResumeFired,
@@ -215,11 +216,11 @@ pub enum Notice {
     /// The model is at work, so a denial has not ended the turn.
     #[strum(disabled)]
     Busy,
-    /// The background commands that still run are now those in `shells`, and `tasks` may count servers.
+    /// `shells` holds the background commands that still run, and `tasks` may count servers.
     #[strum(disabled)]
     #[serde(alias = "shells_ended")]
     Jobs,
-    /// Known to ask nothing.
+    /// A notification that is known to ask nothing of the user.
     Information,
     #[serde(other)]
     Other,
@@ -242,7 +243,7 @@ pub enum StartSource {
 #[serde(rename_all = "snake_case")]
 pub enum Prompt {
     TaskNotification,
-    /// Typed, or a scheduled wake-up: only its match with a `Wakeup` tells which.
+    /// The hash of a typed prompt or a scheduled wake-up. Only a match with a `Wakeup` tells the two apart.
     Text(Tag),
 }
 
@@ -250,10 +251,10 @@ pub enum Prompt {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
     pub tree: Tag,
-    /// None where it can write any file, as a shell can.
+    /// The one file that the call writes, or `None` if it can write any file, as a shell can.
     #[serde(default, skip_serializing_if = "is_default")]
     pub file: Option<Tag>,
-    /// It goes on after the call has returned.
+    /// The command keeps running after the call has returned.
     #[serde(default, skip_serializing_if = "is_default")]
     pub in_background: bool,
 }
@@ -263,7 +264,7 @@ pub struct Target {
 #[serde(default)]
 pub struct Tasks {
     pub shell: u32,
-    /// Shells that never end by themselves, as a dev server or a watcher does not.
+    /// The number of shells that never end by themselves, such as a dev server or a file watcher.
     #[serde(skip_serializing_if = "is_default")]
     pub server: u32,
     pub subagent: u32,
@@ -285,7 +286,7 @@ impl Tasks {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wakeup {
-    /// Unix time.
+    /// When the wake-up fires, in Unix time.
     pub due: Option<Millis>,
     pub recurring: bool,
     pub prompt: Option<Tag>,
@@ -299,7 +300,7 @@ pub struct Tool(String);
 impl Tool {
     const MAX_LEN: usize = 96;
 
-    /// A client whose tool has another name gives it this one.
+    /// Whether the tool asks the user a question. Other clients' names for such a tool are mapped to this one.
     pub fn asks_a_question(&self) -> bool {
         self.0 == "AskUserQuestion"
     }

@@ -1,4 +1,4 @@
-//! Hashed identities. A raw id never gets past the code that makes these.
+//! Hashed ids. A raw id never leaves the code that hashes it.
 
 use std::fmt;
 use std::str::FromStr;

@@ -47,11 +47,11 @@ pub enum Body {
     Run(Run),
     Intervention(Intervention),
     Delivery(Delivery),
-    /// A person knows of this episode.
+    /// A person has acknowledged this episode.
     Ack(Token),
-    /// A person has gone to the session in this episode.
+    /// A person has visited the session during this episode.
     Seen(Token),
-    /// `done:none`.
+    /// The user dropped the task with `done:none`.
     TaskDropped,
     /// An unchecked turn has changed files since the last work that passed.
     PassOutdated,
@@ -71,7 +71,7 @@ impl Record {
 #[expect(clippy::large_enum_variant, reason = "nearly every line is a record")]
 pub enum Line {
     Record(Record),
-    /// Cut short or garbled: some record is lost here.
+    /// The line is cut short or garbled, so a record is lost here.
     Torn,
     /// Written in a format that this release does not know.
     UnknownVersion,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// As in `gpt-5.2`. A path, an account's address and other free text are none.
+/// A name such as `gpt-5.2`. Paths, account addresses and other free text are rejected.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Model(String);
 

@@ -12,15 +12,15 @@ use super::usage::Cost;
 /// The contract that applies where a prompt names none.
 pub const DEFAULT_TASK: &str = "default";
 
-/// The task of `done:"COMMAND"`, and its check. No contract's file can have this name.
+/// The name of the task and of the check that `done:"COMMAND"` makes. No contract file can have this name.
 pub const TYPED_TASK: &str = "typed command";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Binding {
-    /// Names one piece of work. It stays the same for as long as the baseline does.
+    /// Identifies one piece of work. The id stays the same for as long as the baseline does.
     pub id: u64,
-    /// None when no contract has the name: it is then prompt text, which is never stored.
+    /// The contract's name. `None` if no contract has the typed name, which is then prompt text and never stored.
     pub task: Option<String>,
     /// SHA-256 of the contract and all that it refers to.
     pub contract: Option<String>,
@@ -29,7 +29,7 @@ pub struct Binding {
     pub problem: Option<BindingProblem>,
     #[serde(skip_serializing_if = "is_default")]
     pub has_arguments: bool,
-    /// The session in which the work began, if that is another.
+    /// The session in which the work began, if it was not this one.
     #[serde(skip_serializing_if = "is_default")]
     pub began_in: Option<SessionId>,
 }
@@ -45,7 +45,7 @@ impl Binding {
 pub enum BindingProblem {
     NotApproved,
     BadContract,
-    /// The session went on under a new hash, and its task stayed behind.
+    /// The key was lost, so the session continued under a new hash and its task stayed with the old one.
     KeyLost,
 }
 
@@ -57,14 +57,14 @@ pub struct Policy {
     pub lease: Option<Millis>,
     #[serde(skip_serializing_if = "is_default")]
     pub background_lease: Option<Millis>,
-    /// `wait_for_background = false`.
+    /// The contract sets `wait_for_background = false`.
     #[serde(skip_serializing_if = "is_default")]
     pub ignores_background: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub budget: Option<Cost>,
 }
 
-/// A verifier took up the session, or was found dead.
+/// Records that a verifier started on the session, or was found dead.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Verifier {
     pub process: Option<ProcessId>,
@@ -74,18 +74,18 @@ pub struct Verifier {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Verdict {
-    /// How many lines of the journal its verifier had read. This names the Stop that it judges.
+    /// The number of journal lines that the verifier had read. This identifies the Stop that the verdict judges.
     pub follows: u64,
-    /// Digest of the changes that it saw.
+    /// A digest of the changes that the verifier saw.
     pub tree: Option<String>,
     pub checks: Vec<CheckResult>,
-    /// With one, the checks prove nothing either way.
+    /// If there is a doubt, the checks prove neither success nor failure.
     #[serde(skip_serializing_if = "is_default")]
     pub doubt: Option<Doubt>,
-    /// The session did no work, so a pass earns nothing. With no checks, the default contract did not run.
+    /// The session did no work, so a pass does not count. If `checks` is empty too, the default contract did not run.
     #[serde(skip_serializing_if = "is_default")]
     pub no_changes: bool,
-    /// An unapproved edit of the contract stood at the time.
+    /// The contract had an unapproved edit at the time of the verdict.
     #[serde(skip_serializing_if = "is_default")]
     pub contract_changed: bool,
     /// The gate returned the failure to the agent, so the turn goes on.
@@ -94,7 +94,7 @@ pub struct Verdict {
     /// Another Stop hook may yet send the turn back, and no status file would show that.
     #[serde(skip_serializing_if = "is_default")]
     pub awaits_other_hooks: bool,
-    /// A person has overruled the checks, for these files.
+    /// A person has overruled the checks for this state of the files.
     #[serde(skip_serializing_if = "is_default")]
     pub accepted: bool,
 }
@@ -120,13 +120,13 @@ pub enum Doubt {
 }
 
 impl Doubt {
-    /// To run the checks again settles it.
+    /// Whether running the checks again settles the doubt.
     pub fn is_staleness(self) -> bool {
         matches!(self, Self::WorkChanged | Self::NewContract)
     }
 }
 
-/// What a run of the checks comes to.
+/// The overall result of one run of the checks.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Conclusion {
     Passed,
@@ -164,7 +164,7 @@ impl Verdict {
         self.conclusion() == Conclusion::Passed
     }
 
-    /// Nothing is owed, so the next request is new work.
+    /// Whether the verdict leaves nothing to do, so that the next request is new work.
     pub fn ends_the_work(&self) -> bool {
         self.has_passed() || (self.conclusion() == Conclusion::NoChanges && self.checks.is_empty())
     }
@@ -176,7 +176,7 @@ pub struct CheckResult {
     pub result: CheckOutcome,
     #[serde(default)]
     pub exit: Option<i32>,
-    /// When it was observed, in Unix time.
+    /// When the result was observed, in Unix time.
     #[serde(default)]
     pub at: Option<Millis>,
     #[serde(default)]
@@ -184,7 +184,7 @@ pub struct CheckResult {
     /// SHA-256 of what was observed.
     #[serde(default)]
     pub digest: Option<String>,
-    /// What made it an `error`, where the check itself ran well.
+    /// Why the result is `error` although the check itself ran well.
     #[serde(default, skip_serializing_if = "is_default")]
     pub doubt: Option<Doubt>,
 }
@@ -202,6 +202,6 @@ pub enum CheckOutcome {
     Passed,
     Failed,
     Skipped,
-    /// It could not be judged, which is never a pass.
+    /// The check could not be judged, which never counts as a pass.
     Error,
 }

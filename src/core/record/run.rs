@@ -11,20 +11,20 @@ use super::model::Model;
 use super::presence::ProcessId;
 use super::stamp::Millis;
 
-/// A run took charge of the session, or let go of it, or was found dead.
+/// Records that a run took charge of the session, released it, or was found dead.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Run {
     pub process: Option<ProcessId>,
     pub alive: bool,
-    /// As in an event.
+    /// The client's name, as in `Envelope::client`.
     #[serde(skip_serializing_if = "is_default")]
     pub client: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub batch: Option<String>,
-    /// Who tells of its outcome, in place of an alert of its own. A run that is found dead has nobody to.
+    /// Who reports the run's outcome, in place of the session's own alert. A run that is found dead has no reporter.
     #[serde(skip_serializing_if = "is_default")]
     pub reporter: Option<Reporter>,
     #[serde(skip_serializing_if = "is_default")]
@@ -35,29 +35,29 @@ pub struct Run {
 #[serde(rename_all = "snake_case")]
 pub enum Reporter {
     Batch,
-    /// It also keeps the board's task.
+    /// A board worker, which also updates the task on the board.
     BoardWorker,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Intervention {
-    /// Written as the wait begins.
+    /// The run waits to retry after an API error. The record is written when the wait begins.
     Retry {
         after: ErrorClass,
         wait_ms: Millis,
     },
-    /// For a rate limit that another run met.
+    /// The run waits because another run hit a rate limit.
     Pause {
         wait_ms: Millis,
     },
     Nudge,
-    /// A later start took up the unfinished task.
+    /// A later run resumed the unfinished task.
     Restart,
     Halt(Halt),
 }
 
-/// Why the work was ended before its time.
+/// Why the work was ended early.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Halt {

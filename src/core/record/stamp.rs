@@ -15,19 +15,19 @@ pub fn millis(duration: Duration) -> Millis {
 pub struct Stamp {
     /// Unix time.
     pub wall: Millis,
-    /// Awake times compare only within one boot.
+    /// Identifies the boot, since awake times can be compared only within one boot.
     pub boot: u32,
     /// Time since boot, less the time asleep.
     pub awake: Millis,
 }
 
 impl Stamp {
-    /// A moment on a machine that never sleeps, as in a replay file.
+    /// Makes a stamp for a machine that never sleeps, as in a replay file.
     pub fn from_wall(wall: Millis) -> Self {
         Self { wall, boot: 0, awake: wall }
     }
 
-    /// Awake time since `earlier`, never negative. Across a reboot, only this boot's share is known.
+    /// Returns the awake time since `earlier`, never negative. After a reboot, only the time in this boot counts.
     pub fn awake_since(self, earlier: Stamp) -> Millis {
         let elapsed = if self.boot == earlier.boot { self.awake.saturating_sub(earlier.awake) } else { self.awake };
         elapsed.max(0)
@@ -41,8 +41,8 @@ impl Stamp {
         Self { wall: self.wall.saturating_add(span), awake: self.awake.saturating_add(span), ..self }
     }
 
-    /// The moment at which the wall clock read `wall`. Where the machine slept between this stamp and `now`,
-    /// its awake time is the latest that it can have been, so that no lease runs out early.
+    /// Returns the moment at which the wall clock read `wall`. If the machine slept between this stamp and `now`,
+    /// the result has the latest possible awake time, so that no lease runs out early.
     pub fn carried_to(self, wall: Millis, now: Stamp) -> Self {
         Self { wall, boot: now.boot, awake: self.plus(wall.saturating_sub(self.wall)).awake.min(now.awake) }
     }

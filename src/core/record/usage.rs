@@ -21,7 +21,7 @@ impl Cost {
     }
 }
 
-/// As in `$1.20`. Nothing that cost something reads as free.
+/// Formats an amount as in `$1.20`. An amount above zero never shows as `$0.00`.
 pub fn dollars(usd: f64) -> String {
     if usd > 0.0 && usd < 0.005 { "<$0.01".into() } else { format!("${usd:.2}") }
 }
@@ -50,17 +50,17 @@ pub enum Measure {
     Other,
 }
 
-/// Tokens and cost come by each.
+/// The source of a usage record. Each source reports tokens and cost.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Signal {
     Logs,
     Metrics,
-    /// What the client of a run prints at its end.
+    /// The result that the client of a run prints when it ends.
     Result,
 }
 
-/// Tells a log record, a data point or a cumulative series from the others: its Unix time, and a hash.
+/// Identifies a log record, a data point or a cumulative series by its Unix time and a hash.
 pub type SampleId = (Millis, Tag);
 
 /// What one export added to one session.
@@ -68,13 +68,13 @@ pub type SampleId = (Millis, Tag);
 pub struct Consumption {
     pub signal: Signal,
     pub added: BTreeMap<Measure, u64>,
-    /// When the latest of its API requests ended, in Unix time. Only logs tell.
+    /// When the export's latest API request ended, in Unix time. Only logs report this.
     #[serde(default, skip_serializing_if = "is_default")]
     pub last_request: Option<Millis>,
-    /// What it counted, so that a later watcher knows a repeat.
+    /// The samples that were counted, so that a later watcher recognises a repeat.
     #[serde(default, skip_serializing_if = "is_default")]
     pub samples: Vec<SampleId>,
-    /// The cumulative series that it advanced, and how far.
+    /// The cumulative series that the export advanced, and how far.
     #[serde(default, skip_serializing_if = "is_default")]
     pub series: Vec<(SampleId, u64)>,
 }
@@ -87,7 +87,7 @@ pub struct Usage {
     pub cache_read_tokens: u64,
     pub cache_creation_tokens: u64,
     pub cost_usd: f64,
-    /// None where only metrics arrived, which do not count requests.
+    /// The number of API requests. `None` unless logs have arrived, since only they count requests.
     pub requests: Option<u64>,
 }
 

@@ -188,12 +188,12 @@ fn pending_work(session: &Session, now: Stamp) -> String {
     }
 }
 
-/// In whole minutes.
+/// Formats the time until `wall`, rounded up to whole minutes.
 fn time_until(wall: Millis, now: Stamp) -> impl Display {
     humantime::format_duration(Duration::from_secs(wall.abs_diff(now.wall).div_ceil(60_000) * 60))
 }
 
-/// Things worth a remark that are never a state.
+/// Lists the facts that are worth a remark beside the state, but are not states themselves.
 pub(super) fn notes(session: &Session) -> Vec<String> {
     let EventCounts { failures_in_a_row: failures, compactions, subagent_errors, torn_lines, .. } = session.counts;
     let blocks = session.blocks();

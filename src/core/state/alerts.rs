@@ -5,19 +5,19 @@ use serde::{Deserialize, Serialize};
 use crate::core::record::{Delivery, DeliveryOutcome, Stamp, Token};
 use crate::core::words::times;
 
-/// For each route. An episode that is further back does not return.
+/// The number of episodes that are remembered for each route. An older episode does not come back.
 const REMEMBERED: usize = 32;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Alerts {
-    /// The latest word on each episode and route, the oldest first.
+    /// The latest delivery for each pair of episode and route, the oldest first.
     deliveries: Vec<(Delivery, Stamp)>,
     pub(super) acknowledged: Option<Token>,
     pub(super) visited: Option<Token>,
 }
 
 impl Alerts {
-    /// A `lasting` episode goes on beside the later ones, so it is not forgotten.
+    /// Remembers a delivery. The `lasting` episode continues beside later ones, so it is never forgotten.
     pub(super) fn record(&mut self, delivery: &Delivery, at: Stamp, lasting: Option<Token>) {
         self.deliveries.retain(|(old, _)| (old.episode, old.route) != (delivery.episode, delivery.route));
         self.deliveries.push((delivery.clone(), at));

@@ -11,25 +11,25 @@ const EARLY: Millis = 5_000;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Background {
-    /// Of the teammates, only those at work.
+    /// The tasks that still run. A teammate counts only while it is at work.
     pub tasks: Tasks,
     pub team: Team,
-    /// The commands whose end no event will tell. `tasks` does not count them.
+    /// The commands whose end no event will report. `tasks` does not count them.
     pub shells: Vec<ProcessId>,
     jobs: Vec<Tag>,
-    /// Those that already ran at the latest typed prompt.
+    /// The jobs that were already running at the latest typed prompt.
     earlier_jobs: Vec<Tag>,
     wakeups: Vec<Wakeup>,
     /// The last Stop had no list of tasks.
     pub unlisted: bool,
-    /// The background commands that calls have begun, and whose end has brought no prompt.
+    /// The number of background commands that tool calls have started, and whose end no prompt has reported.
     begun_shells: u32,
     /// Awaited work was stopped, and no turn has reached its Stop since.
     pub cut_short: bool,
 }
 
 impl Background {
-    /// An absent list is not an empty one: what was known still holds.
+    /// Takes over the background work that a Stop lists. If a list is absent, what was known before still holds.
     pub fn on_stop(&mut self, envelope: &Envelope) {
         self.shells.clone_from(&envelope.shells);
         self.shells.sort_by_key(|shell| shell.pid);
@@ -59,7 +59,7 @@ impl Background {
         self.tasks.subagent = self.team.started.len() as u32;
     }
 
-    /// For a Stop that can list none.
+    /// Counts background commands as they start and end, for clients whose Stop cannot list them.
     pub fn follow_unlisted_shells(&mut self, envelope: &Envelope) {
         self.begun_shells += u32::from(envelope.target.is_some_and(|target| target.in_background));
         self.begun_shells =
@@ -70,7 +70,7 @@ impl Background {
         self.earlier_jobs.clone_from(&self.jobs);
     }
 
-    /// Takes what a look at the processes has shown. Returns whether that was news.
+    /// Takes over the jobs and servers that were found among the processes. Returns whether anything changed.
     pub fn on_jobs(&mut self, envelope: &Envelope) -> bool {
         let servers = envelope.tasks.unwrap_or_default().server;
         let new_servers = servers.saturating_sub(self.tasks.server).min(self.tasks.shell);
@@ -90,8 +90,8 @@ impl Background {
         self.wakeups.clear();
     }
 
-    /// What the session waits for. A contract waits for no server, and can waive every command and monitor.
-    /// The default contract waits only for those that the latest request has started.
+    /// Returns the tasks that the session waits for. A contract waits for no server, and can waive every command and
+    /// monitor. The default contract waives them too, if all of them were started before the latest request.
     pub fn awaited(&self, binding: Option<&Binding>) -> Tasks {
         let all = Tasks { shell: self.tasks.shell + self.shells.len() as u32, ..self.tasks };
         let Some(binding) = binding else { return all };
@@ -104,13 +104,13 @@ impl Background {
         }
     }
 
-    /// A recurring wake-up never ends, so a contract does not wait for one.
+    /// Returns the earliest awaited wake-up. A recurring wake-up never ends, so a contract does not wait for one.
     pub fn next_wakeup(&self, under_contract: bool) -> Option<&Wakeup> {
         let awaited = self.wakeups.iter().filter(|wakeup| !(under_contract && wakeup.recurring));
         awaited.min_by_key(|wakeup| wakeup.due.unwrap_or(Millis::MAX))
     }
 
-    /// Whether a prompt is a wake-up that has come due. Nothing else marks one.
+    /// Whether a prompt's text matches a wake-up that is due. Nothing else marks a prompt as a wake-up.
     pub fn is_due(&self, text: Tag, now: Stamp) -> bool {
         let has_come = |wakeup: &Wakeup| wakeup.due.is_none_or(|due| now.wall >= due.saturating_sub(EARLY));
         self.wakeups.iter().any(|wakeup| wakeup.prompt == Some(text) && has_come(wakeup))
@@ -123,16 +123,16 @@ impl Background {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Team {
-    /// By the last Stop.
+    /// The number of teammates that the last Stop listed.
     pub listed: u32,
-    /// With their names.
+    /// The idle teammates, each with its name if that is known.
     idle: BTreeMap<Tag, Option<Tag>>,
-    /// Subagents are among them, since nothing tells the two apart at their start.
+    /// The agents that have started. These include subagents, since their start looks the same as a teammate's.
     started: BTreeSet<Tag>,
 }
 
 impl Team {
-    /// Returns whether an idle teammate was given work.
+    /// Updates the team from an event. Returns whether an idle teammate was given work.
     pub fn follow(&mut self, envelope: &Envelope) -> bool {
         let idle_before = self.idle.len();
         match (envelope.event, envelope.agent) {
@@ -155,7 +155,8 @@ impl Team {
         self.listed > 0 && self.idle.len() < idle_before
     }
 
-    /// One that was ended while idle still counts among the idle, so those that have started count too.
+    /// Counts the teammates at work. A teammate that was ended while idle stays in `idle`,
+    /// so the listed minus the idle can be too few, and `started` is the lower bound.
     pub fn at_work(&self) -> u32 {
         let listed = self.listed as usize;
         listed.saturating_sub(self.idle.len()).max(self.started.len()).min(listed) as u32

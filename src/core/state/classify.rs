@@ -8,7 +8,7 @@ use super::session::{End, NEXT_EVENT, OWN_PROMPT, Session, Turn, VERIFIER_START}
 use super::status::{Reason, State, Status};
 use crate::core::record::{BindingProblem, Conclusion, Millis, SessionId, Stamp, Tool};
 
-/// How long silence may last, where the contract does not say.
+/// How long a session may be silent, unless its contract says otherwise.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Leases {
     pub turn: Millis,
@@ -21,7 +21,7 @@ impl Default for Leases {
     }
 }
 
-/// This long after a record, the state can change by itself. Later, only a lease can change it.
+/// The delays after a record at which the state can change by itself. After the last, only a lease can change it.
 pub const SETTLING: [Millis; 4] = [RACE, OWN_PROMPT, VERIFIER_START, NEXT_EVENT];
 
 pub struct RowMatch {
@@ -41,7 +41,8 @@ fn later(point: JournalPoint, span: Millis) -> JournalPoint {
     JournalPoint { at: point.at.plus(span), ..point }
 }
 
-/// The state without its words, for a caller who asks at every record and never goes back in time.
+/// Finds the state without its notes and advice.
+/// It updates `session`, so it suits a caller that asks at every record and never goes back in time.
 pub fn match_row(session: &mut Session, now: Stamp, defaults: Leases) -> RowMatch {
     apply_presence(session, now);
     let policy = session.policy();
@@ -154,7 +155,7 @@ impl StateTable<'_> {
         RowMatch { tool, ..row(6, reason, later(session.last_activity, self.leases.turn)) }
     }
 
-    /// Row 8.
+    /// Row 8: why the contract or the journal cannot be trusted, if so.
     fn distrust(&self) -> Option<RowMatch> {
         let (session, evidence) = (self.session, &self.session.evidence);
         let no_checks = session
@@ -172,7 +173,7 @@ impl StateTable<'_> {
         Some(row(8, reason, session.turn_point))
     }
 
-    /// Rows 9 to 11.
+    /// Rows 9 to 11: the outcome of the work.
     fn outcome(&self) -> RowMatch {
         let (session, evidence) = (self.session, &self.session.evidence);
         let uncertain = |reason| row(11, reason, session.turn_point);
@@ -203,7 +204,7 @@ impl StateTable<'_> {
     }
 }
 
-/// What to tell of a budget that was passed. It is an alert beside the state, which stays what it is.
+/// Returns the status to send as an alert if the task is over its budget. The session's state does not change.
 pub fn budget_alarm(session: &Session, status: &Status) -> Option<Status> {
     let point = session.meter.overspent.filter(|_| session.meter.budget_note(session.policy()).is_some())?;
     Some(Status {

@@ -1,5 +1,5 @@
-//! Which dialogs are open. No hook fires on approval and a request names no call,
-//! so a dialog stays open until something proves that it cannot be.
+//! Tracks which dialogs are open. No hook fires on approval and a permission request names no call,
+//! so a dialog stays open until something proves that it has closed.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ pub(super) const RACE: Millis = 300;
 /// Two reports of a dialog this close together are one dialog.
 const ECHO: Millis = 1_000;
 
-/// None is the main agent.
+/// A subagent's tag, or `None` for the main agent.
 type Agent = Option<Tag>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ pub(super) enum Kind {
 enum Owner {
     Call(Agent, Option<Tool>),
     Elicitation(Agent),
-    /// Known only from a notification or the status file.
+    /// The dialog is known only from a notification or the status file.
     Unknown,
 }
 
@@ -58,7 +58,7 @@ pub(super) struct Dialogs {
     open: Vec<Dialog>,
     #[serde(with = "super::pairs")]
     calls: BTreeMap<(Agent, Option<Tool>), u32>,
-    /// When one was last closed, in Unix time.
+    /// When a dialog was last closed, in Unix time.
     pub closed_at: Millis,
     answered_at: Option<Millis>,
     /// A call of the main agent has ended, and its batch has not.
@@ -88,7 +88,7 @@ impl Dialogs {
         *self.calls.entry((agent, tool)).or_default() += 1;
     }
 
-    /// Returns whether the call had asked for a permission.
+    /// Notes the end of a tool call. Returns whether the call had asked for a permission.
     pub fn call_ended(&mut self, agent: Agent, tool: &Option<Tool>, mid_turn: bool, point: JournalPoint) -> bool {
         self.is_in_a_batch |= agent.is_none();
         let call = (agent, tool.clone());
@@ -103,7 +103,7 @@ impl Dialogs {
         had_asked
     }
 
-    /// The agent's batch or turn is over, and with it all its calls.
+    /// Ends all of an agent's calls and dialogs, because its batch or turn is over.
     pub fn agent_rested(&mut self, agent: Agent, mid_turn: bool, point: JournalPoint) {
         self.is_in_a_batch &= agent.is_some();
         self.calls.retain(|(caller, _), _| *caller != agent);
@@ -111,7 +111,8 @@ impl Dialogs {
         self.close_unowned(agent, mid_turn, point);
     }
 
-    /// A Stop lists no agent at work. Where a subagent's own events are heard, they alone close its dialog.
+    /// Handles a Stop that lists no agent at work.
+    /// If tool events are heard, only a subagent's own events close its dialog.
     pub fn all_rested(&mut self, hears_tools: bool, point: JournalPoint) {
         self.is_in_a_batch = false;
         self.calls.clear();
@@ -134,9 +135,9 @@ impl Dialogs {
         };
         let echo = self.open.iter().find(|it| it.owner == Owner::Unknown && point.at.wall_since(it.opened.at) < ECHO);
         let opened = echo.map_or(point, |dialog| dialog.opened);
-        // Without tool events nothing else closes an agent's last dialog, and an agent asks in turn.
+        // Without tool events nothing else closes an agent's previous dialog, and an agent asks one thing at a time.
         let asks_in_turn = !hears_tools && !self.calls.keys().any(|(caller, _)| *caller == agent);
-        // A server asks only during a call, so an agent's only call has got its permission.
+        // An MCP server asks only during a call, so if the agent has just one call, that call has its permission.
         let own_calls: u32 =
             self.calls.iter().filter(|((caller, _), _)| *caller == agent).map(|(_, count)| count).sum();
         let is_granted = envelope.event == Event::Elicitation && own_calls == 1;
@@ -149,7 +150,8 @@ impl Dialogs {
         self.open.push(Dialog { kind, opened, owner });
     }
 
-    /// A notification. It opens a dialog where none is known, unless one was answered as it fired.
+    /// Opens a dialog for a notification, unless one is open already or was answered as the notification fired.
+    /// Returns whether it opened one.
     pub fn remind(&mut self, kind: Kind, point: JournalPoint) -> bool {
         let just_answered = self.answered_at.is_some_and(|wall| point.at.wall.abs_diff(wall) < ECHO.unsigned_abs());
         !just_answered && self.open_unowned(kind, point)
@@ -173,14 +175,14 @@ impl Dialogs {
         self.close(point, |dialog| dialog.owner == Owner::Unknown && dialog.kind == Kind::Question);
     }
 
-    /// The status file stopped saying `waiting` at `point`: that answers what opened before `wall`.
+    /// Closes the dialogs that opened before `wall`, because the status file stopped saying `waiting` at `point`.
     pub fn answered_before(&mut self, wall: Millis, point: JournalPoint) {
         if self.close(point, |dialog| dialog.opened.at.wall < wall) {
             self.answered_at = Some(point.at.wall);
         }
     }
 
-    /// The client shows a dialog of this kind now, so an older one of another kind was answered.
+    /// Drops older dialogs of other kinds: the client shows one of this kind, so they must have been answered.
     pub fn shows(&mut self, kind: Kind, point: JournalPoint) {
         self.open.retain(|dialog| dialog.kind == kind || dialog.opened.at.wall >= point.at.wall.saturating_sub(RACE));
     }

@@ -46,7 +46,7 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
             }
         }
         Event::PostToolUse | Event::PostToolUseFailure => {
-            // Its start was lost, or came before the hooks were installed.
+            // The turn's start was lost, or came before the hooks were installed.
             if agent.is_none() && matches!(session.turn, Turn::NotStarted | Turn::Stopped) {
                 session.start_turn(point);
             }
@@ -86,7 +86,7 @@ pub(super) fn on_event(session: &mut Session, envelope: &Envelope) {
     }
 }
 
-/// Reopens a session that was resumed, which under a minimal install no event announces.
+/// Tracks the client's process, and reopens a resumed session. Under a minimal install no event announces a resume.
 fn follow_process(session: &mut Session, envelope: &Envelope) {
     let seen = envelope.process.map(|process| (process, session.head.at.boot));
     let is_new_process = seen.is_some() && session.client.process.is_some() && seen != session.client.process;
@@ -113,7 +113,7 @@ fn follow_process(session: &mut Session, envelope: &Envelope) {
     }
 }
 
-/// A late event revives nothing, but a late tool may have written files.
+/// Handles an event after the session's end. It reopens nothing, but a late tool may have written files.
 fn on_straggler(session: &mut Session, envelope: &Envelope) {
     if matches!(envelope.event, Event::PreToolUse | Event::PermissionRequest) {
         session.evidence.void(session.head);
@@ -144,7 +144,7 @@ fn on_prompt(session: &mut Session, envelope: &Envelope) {
     session.start_turn(session.head);
 }
 
-/// A tool or a dialog. Of the main agent, it proves a turn; of any agent, it voids the verdict.
+/// Handles a tool call or a dialog. It always voids the verdict, and proves a turn if it is the main agent's.
 fn on_work(session: &mut Session, envelope: &Envelope) {
     if envelope.agent.is_none() {
         session.start_unannounced_turn(session.head);
@@ -165,7 +165,7 @@ fn on_notice(session: &mut Session, envelope: &Envelope) {
         Some(Notice::ElicitationComplete) => return session.dialogs.elicitation_answered(None, point),
         Some(Notice::QuotaAutoResumeFired) => return session.start_unannounced_turn(point),
         Some(Notice::TurnOver) if session.turn == Turn::Running => return abort_turn(session, Turn::Interrupted),
-        // The turn that the end of its shells began has had no event.
+        // The shells have ended, which began a turn, and that turn was interrupted before it had any event.
         Some(Notice::TurnOver)
             if session.background.tasks.shell > 0 && envelope.tasks.is_some_and(|it| it.shell == 0) =>
         {

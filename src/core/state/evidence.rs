@@ -19,49 +19,49 @@ pub struct Pass {
     pub task: Option<String>,
     pub reason: Reason,
     pub at: Stamp,
-    /// The digest of its files.
+    /// The digest of the files that passed.
     pub tree: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct Evidence {
     pub binding: Option<Binding>,
-    /// Set aside by a prompt that names a task, until a new binding says which.
+    /// The binding that was set aside when a prompt named a task, until a new binding says which task that is.
     pub suspended: Option<Binding>,
     pub expects_binding: bool,
     /// A prompt started a binder, which has not journaled its binding.
     pub unbound_choice: Option<Choice>,
-    /// When the latest prompt was typed, and when the bound work began. In Unix time, like the next two.
+    /// When the latest prompt was typed, and when the bound work began. These and the next two are in Unix time.
     prompted_at: Millis,
     pub bound_at: Millis,
     /// The start of work whose binder never finished, or whose prompt may be in a lost record.
     pub unbound_since: Option<Millis>,
-    /// The first call of a tool that can write, after the last work that passed.
+    /// When a tool that can write was first called, after the last work that passed.
     pub unchecked_since: Option<Millis>,
-    /// With no prompt hook: the bound work is finished, and a later turn has begun.
+    /// The bound work is finished, and a later turn has begun. This is set only where there is no prompt hook.
     pub is_used_up: bool,
     /// The bound work has passed, and no verdict has failed it since. A turn in between does not change that.
     pub has_passed: bool,
     pub verdict: Option<(Verdict, JournalPoint)>,
-    /// The one that stood when the latest prompt was typed, with its binding's id.
+    /// The verdict that stood when the latest prompt was typed, with its binding's id.
     pub verdict_at_prompt: Option<(Verdict, u64)>,
-    /// Until a file is known to have changed.
+    /// The last work that passed, kept until a file is known to have changed.
     pub last_pass: Option<Pass>,
     pub verifier: Option<(Verifier, JournalPoint)>,
-    /// The latest thing that voids earlier verdicts.
+    /// The point of the latest record that voids earlier verdicts.
     pub voided: JournalPoint,
     /// The line of the latest record that may have changed the files or the contract.
     pub disturbed: u64,
     /// The latest Stop or SessionEnd, at which the hook starts a verifier.
     pub requested: Option<JournalPoint>,
     first_request: Option<u64>,
-    /// The checks that last failed, and the line since which exactly those have.
+    /// The names of the checks that last failed, and the line since which exactly those checks have been failing.
     pub failing: Option<(Vec<String>, u64)>,
     pub blocks: u32,
     pub contract_changed_now: Option<bool>,
     pub doubt_now: Option<Doubt>,
     pub observed_notes: Vec<String>,
-    /// A record is missing or out of place, so the standing verdict may not be the last word.
+    /// A record is missing or out of order, so the standing verdict may be out of date.
     pub contradicted: bool,
     lost_line: u64,
     pub unreadable: bool,
@@ -80,7 +80,7 @@ impl Evidence {
         self.first_request.get_or_insert(point.line);
     }
 
-    /// A typed prompt. Old edits never pass a new request, so delivered work gives up its binding.
+    /// Handles a typed prompt. Delivered work gives up its binding, so that old edits never pass a new request.
     pub fn on_typed_prompt(&mut self, delivered: bool, names_task: bool) {
         self.verdict_at_prompt =
             self.verdict.as_ref().zip(self.binding.as_ref()).map(|(it, bound)| (it.0.clone(), bound.id));
@@ -93,7 +93,8 @@ impl Evidence {
         self.contradicted = false;
     }
 
-    /// A named task whose binder was killed is owed until a prompt names one again.
+    /// Notes that a prompt has started a binder.
+    /// If the binder of a named task was killed, the task stays owed until a prompt names one again.
     pub fn expect_binder(&mut self, choice: Option<Choice>, point: JournalPoint) {
         if self.unbound_choice == Some(Choice::Implied) {
             self.unbound_since.get_or_insert(self.prompted_at);
@@ -133,7 +134,7 @@ impl Evidence {
         }
     }
 
-    /// Returns whether the verdict stands.
+    /// Takes a verdict from the journal. Returns whether it stands.
     pub fn on_verdict(&mut self, verdict: &Verdict, judgeable: bool, point: JournalPoint) -> bool {
         let follows_a_stop = self.first_request.is_some_and(|line| (line..point.line).contains(&verdict.follows));
         if !follows_a_stop && !verdict.accepted {
@@ -155,7 +156,7 @@ impl Evidence {
         true
     }
 
-    /// The lost record may have been a prompt, so only a verdict begun after it can be trusted.
+    /// Notes a lost record. It may have been a prompt, so only a verdict that began after it can be trusted.
     pub fn lose_a_record(&mut self, line: u64) {
         self.disturbed = line;
         self.contradicted |= self.binding.is_some();

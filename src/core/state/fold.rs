@@ -31,7 +31,7 @@ pub fn apply(session: &mut Session, line: &Line) {
 
 pub fn apply_record(session: &mut Session, record: &Record) {
     apply_presence(session, record.at);
-    // What was done about a session, or is told of it afterwards, is no news of the session itself.
+    // These records tell what was done about a session or learnt of it afterwards, so they do not advance its time.
     let is_bookkeeping = matches!(
         record.body,
         Body::Delivery(_) | Body::Ack(_) | Body::Seen(_) | Body::PassOutdated | Body::Usage(_) | Body::ContinuedIn(_)
@@ -64,19 +64,20 @@ pub fn apply_record(session: &mut Session, record: &Record) {
 fn on_continuation(session: &mut Session, continuation: Continuation) {
     session.conversation.continued_from = Some(continuation.from);
     session.client.hears_prompts |= continuation.hears_prompts;
-    // It may bring work along.
+    // The new session may bring work from the old one.
     session.request.has_written = true;
     session.evidence.blocks = continuation.blocks;
     session.evidence.expect_binder(continuation.owes_a_task.then_some(Choice::Named), session.head);
 }
 
-/// A verdict of unfinished work still needs a person until the new session is prompted, which a second record says.
+/// Notes that the conversation continues in `next`. A verdict on unfinished work still needs a person until the new
+/// session is prompted, which a second such record reports.
 fn on_handover(session: &mut Session, next: SessionId) {
     let is_taken_up = session.conversation.continued_in.replace(next) == Some(next);
     let is_cut = session.turn == Turn::Running;
     session.conversation.has_moved =
         !session.is_open() && (is_taken_up || is_cut || session.binding().is_none() || session.is_work_finished());
-    // Checks of work that goes on elsewhere would judge half of it.
+    // The work continues in the other session, so checks here would judge only half of it.
     if session.conversation.has_moved && (is_cut || session.verifier().is_some()) {
         session.evidence.void(session.head);
     }
@@ -119,7 +120,7 @@ fn on_verdict(session: &mut Session, verdict: &Verdict) {
     }
 }
 
-/// However the turn ended, a person has said that the work is over.
+/// Ends the turn in whatever state it was, since a person has said that the work is over.
 fn on_acceptance(session: &mut Session) {
     if session.turn != Turn::Stopped {
         session.set_turn(Turn::Stopped, session.head);
@@ -160,7 +161,7 @@ fn on_intervention(session: &mut Session, intervention: Intervention) {
 
 fn on_consumption(session: &mut Session, consumption: &Consumption, at: Stamp) {
     session.meter.add(consumption);
-    // The request was a sign of life when it was made, and not when word of it came.
+    // The request counts as a sign of life from when it was made, not from when its export arrived.
     let made = consumption.last_request.map(|wall| wall.min(at.wall));
     if let Some(wall) = made.filter(|&wall| session.is_open() && wall > session.last_activity.at.wall) {
         session.last_activity =

@@ -1,4 +1,4 @@
-//! What a session has consumed, and how much of that its task has. Usage never proves an outcome.
+//! Adds up what a session has consumed, and its task's share of that. Usage never proves an outcome.
 
 use serde::{Deserialize, Serialize};
 use strum::EnumCount;
@@ -22,15 +22,16 @@ pub struct Meter {
     by_logs: Option<Totals>,
     by_metrics: Option<Totals>,
     by_results: Option<Totals>,
-    /// The one before the last, and the last.
+    /// The cost at the end of the turn before the last, and at the end of the last.
     turn_ends: [Reading; 2],
     task_began: Reading,
-    /// Where the task passed its budget.
+    /// The point at which the task went over its budget.
     pub(super) overspent: Option<JournalPoint>,
 }
 
 impl Meter {
-    /// Each signal tells of the same requests, so the one that has told more is the nearer to the truth.
+    /// Returns the largest of the signals' totals.
+    /// They all report the same requests, so the largest is the most complete.
     fn total(&self, measure: Measure) -> u64 {
         [self.by_logs, self.by_metrics, self.by_results]
             .iter()
@@ -40,7 +41,7 @@ impl Meter {
             .unwrap_or(0)
     }
 
-    /// What the results of runs have told so far.
+    /// Returns the total that the results of runs have reported so far.
     pub fn by_results(&self, measure: Measure) -> u64 {
         self.by_results.map_or(0, |totals| totals[measure as usize])
     }
@@ -75,13 +76,14 @@ impl Meter {
         self.turn_ends = [self.turn_ends[1], Reading { wall: at.wall, cost: self.cost() }];
     }
 
-    /// Under a minimal install a task is bound only once its first turn is over.
+    /// Starts to count a task's cost from the end of the turn before its first.
+    /// Under a minimal install, a task is bound only once its first turn `has_stopped`.
     pub fn begin_task(&mut self, has_stopped: bool) {
         self.task_began = self.turn_ends[usize::from(!has_stopped)];
         self.overspent = None;
     }
 
-    /// None until some telemetry, or the result of a run, has arrived.
+    /// Returns the session's totals, or `None` until some telemetry or the result of a run has arrived.
     pub fn usage(&self) -> Option<Usage> {
         (self.records > 0).then(|| Usage {
             input_tokens: self.total(Measure::InputTokens),

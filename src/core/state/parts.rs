@@ -11,7 +11,7 @@ use crate::core::record::{
 };
 use crate::core::words::times;
 
-/// A point in a journal. The line number is what stays put when clocks do not.
+/// A point in a journal. The line number identifies it even when the clocks jump.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct JournalPoint {
     pub line: u64,
@@ -23,15 +23,15 @@ pub struct JournalPoint {
 pub struct ClientProcess {
     pub name: Option<String>,
     pub model: Option<Model>,
-    /// With the boot in which it was seen.
+    /// The client's process, and the boot in which it was seen.
     pub process: Option<(ProcessId, u32)>,
     pub presence: Option<Presence>,
     pub unattended: bool,
-    /// Its process has no terminal, or that of another session.
+    /// The process has no terminal, or its terminal belongs to another session.
     pub detached: bool,
-    /// It has somebody to ask, although it may call itself unattended.
+    /// The client has somebody to ask, even if it calls itself unattended.
     pub can_ask: bool,
-    /// False under a minimal install, where turns begin unannounced.
+    /// Prompts reach the hook. This is false under a minimal install, where no event announces a turn.
     pub hears_prompts: bool,
 }
 
@@ -48,10 +48,10 @@ pub struct ConversationLinks {
 /// The work on the latest request.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Request {
-    /// Waits for background work and blocks are part of the work.
+    /// When the work began. Waits for background work and blocked Stops count as part of it.
     pub work_began: Option<Stamp>,
     pub prompt_was_typed: bool,
-    /// A tool that can write was called for it.
+    /// A tool that can write was called for this request.
     pub has_written: bool,
     /// The session was in plan mode at its last Stop.
     pub is_planning: bool,
@@ -60,7 +60,7 @@ pub struct Request {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ApiErrors {
-    /// The first of a burst of errors of one class, with nothing achieved or typed between them.
+    /// The first error in a series of one class, with no progress and no typed prompt between them.
     pub failing_since: Option<(ErrorClass, JournalPoint)>,
     /// The limit that the last error named.
     pub usage_limit: Option<UsageLimit>,
@@ -71,16 +71,17 @@ pub struct Supervision {
     pub(super) name: Option<String>,
     pub(super) batch: Option<String>,
     pub reporter: Option<Reporter>,
-    /// A run had the latest turn, so nobody has read its answer.
+    /// A run drove the latest turn, so nobody has read the agent's answer.
     pub had_the_last_turn: bool,
-    /// With the boot in which it ran.
+    /// The run's process, and the boot in which it ran.
     pub(super) supervisor: Option<(Option<ProcessId>, u32)>,
     pub(super) interventions: Vec<(Intervention, Stamp)>,
-    /// Stands until a client takes up the session again.
+    /// Why and when a run halted the session. This stays set until a client reopens the session.
     pub halted: Option<(Halt, JournalPoint)>,
 }
 
 impl Supervision {
+    /// Returns the stall that a halt stands for, if any.
     /// A session that was ended for taking too long stays stalled, so that a person hears of it.
     pub(super) fn halted_as_stalled(&self) -> Option<(Reason, JournalPoint)> {
         let (halt, point) = self.halted?;
@@ -94,17 +95,17 @@ impl Supervision {
         Some((reason, point))
     }
 
-    /// `run --name`.
+    /// The name that was given with `run --name`.
     pub fn run_name(&self) -> Option<&str> {
         self.name.as_deref()
     }
 
-    /// `run --batch`.
+    /// The name that was given with `run --batch`.
     pub fn batch(&self) -> Option<&str> {
         self.batch.as_deref()
     }
 
-    /// The oldest first.
+    /// Lists what was done to the session, the oldest first.
     pub fn interventions(&self) -> &[(Intervention, Stamp)] {
         &self.interventions
     }
@@ -142,7 +143,7 @@ impl EventCounts {
         }
     }
 
-    /// A host or a hook granted the request after all.
+    /// Uncounts a denial, because a host or a hook granted the request after all.
     pub(super) fn take_back_denial(&mut self, tool: &Option<Tool>) {
         self.denials.entry(tool.clone()).and_modify(|count| *count -= 1);
         self.denials.retain(|_, count| *count > 0);
@@ -152,7 +153,7 @@ impl EventCounts {
         self.prompts
     }
 
-    /// As in "Bash denied 4 times".
+    /// Gives one line for each denied tool, as in "Bash denied 4 times".
     pub fn denials(&self) -> impl Iterator<Item = String> {
         self.denials.iter().map(|(tool, count)| match tool {
             Some(tool) => format!("{tool} denied {}", times(*count)),

@@ -6,10 +6,10 @@ use super::parts::JournalPoint;
 use super::session::{End, Session, Turn, VERIFIER_START};
 use crate::core::record::{Activity, Millis, Presence, Stamp, Tasks};
 
-/// A lead wakes within about a second of its teammate's rest.
+/// How long to wait for a lead to wake. It does so within about a second after its teammate goes idle.
 const LEAD_WAKES: Millis = VERIFIER_START;
 
-/// Absolute, so that a clock that was set back holds nothing up.
+/// Whether a value has outlasted the race. The difference is absolute, so that a clock set back delays nothing.
 fn has_lasted(since: Millis, now: Stamp) -> bool {
     now.wall.abs_diff(since) >= RACE.unsigned_abs()
 }
@@ -51,7 +51,7 @@ fn is_resumed_unannounced(session: &Session, presence: Presence) -> bool {
 
 fn on_death(session: &mut Session, presence: Presence) {
     if session.is_open() {
-        // A killed client leaves its file as it was: busy after a Stop, it was in another turn.
+        // A killed client leaves its status file as it was. If that says busy after a Stop, another turn had begun.
         if presence.activity == Some(Activity::Busy) && session.turn == Turn::Stopped && !session.is_headless() {
             session.start_turn(session.last_activity);
         }
@@ -74,7 +74,7 @@ pub(super) fn apply_presence(session: &mut Session, now: Stamp) {
     match activity {
         Activity::Permission => settle_wait(session, Kind::Permission, since, now),
         Activity::Question => settle_wait(session, Kind::Question, since, now),
-        // Hooks that fire behind it show that it is the user's own menu, and holds nothing up.
+        // If hooks fire while the menu is open, it is the user's own menu and does not block the turn.
         Activity::Menu
             if session.turn == Turn::Running && since.wall > session.last_activity.at.wall.saturating_sub(RACE) =>
         {
@@ -111,7 +111,7 @@ fn settle_answer(session: &mut Session, since: Stamp, now: Stamp) {
     session.dialogs.answered_before(before, point_at(session, since));
 }
 
-/// With no prompt hook, a client that turns busy is all that announces a turn.
+/// Starts a turn when the client becomes busy. With no prompt hook, nothing else announces one.
 fn settle_busy(session: &mut Session, since: Stamp, now: Stamp) {
     // The command that starts a session, such as `/clear`, keeps the client busy too.
     let rested_at = if session.turn == Turn::NotStarted { session.started_at } else { Some(session.turn_point.at) };
@@ -128,7 +128,7 @@ fn settle_busy(session: &mut Session, since: Stamp, now: Stamp) {
 }
 
 fn settle_rest(session: &mut Session, activity: Activity, since: Stamp, now: Stamp) {
-    // A headless client is idle before its prompt, and need not say that it has begun.
+    // A headless client is idle before its prompt, and may never report that it has become busy.
     let is_of_its_start =
         session.is_headless() && session.request.work_began.is_none_or(|began| since.wall_since(began) <= RACE);
     let quiet_since = since.wall.max(session.last_activity.at.wall);
@@ -156,17 +156,19 @@ fn settle_rest(session: &mut Session, activity: Activity, since: Stamp, now: Sta
     }
 }
 
-/// Of a turn that ended with no event. A user's Esc fires one, and does not fall between a call and its batch's end.
+/// Whether a hook, and not the user, ended a turn that had no final event. The user's Esc fires an event where the
+/// client reports interrupts, and never falls between a call and the end of its batch.
 fn was_halted_by_a_hook(session: &Session) -> bool {
     let would_hear =
         session.client.hears_prompts && session.client.presence.is_some_and(|presence| presence.reports_interrupts);
     would_hear || session.dialogs.awaits_end_of_batch()
 }
 
-/// Busy although no hook began a turn: another Stop hook blocked, or a `!` command runs.
+/// Whether the client is busy with no turn announced, as when another Stop hook blocked or a `!` command runs.
 pub(super) fn is_busy_between_turns(session: &Session, now: Stamp) -> bool {
     let tasks = session.background.tasks;
-    // A teammate in a pane of its own keeps its lead busy even while it is idle. The last one to rest wakes the lead.
+    // A teammate in its own pane keeps its lead busy, even while that teammate is idle.
+    // The last teammate to go idle wakes the lead.
     let team = &session.background.team;
     let wakes_the_lead = tasks.teammate > 0 && team.at_work() == 0;
     let has_agents = tasks.subagent > 0 || (team.listed > 0 && !wakes_the_lead);

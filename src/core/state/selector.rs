@@ -21,7 +21,7 @@ impl Selector {
             && self.reason.is_none_or(|reason| status.reason == Some(reason))
     }
 
-    /// As `matches`, and for what alerts like the state that it names.
+    /// Like `matches`, but also true for a status that alerts as the selected state (see `Status::alerts_as`).
     pub fn calls_for_an_alert(self, status: &Status) -> bool {
         self.matches(status) || (self == status.alerts_as().into() && status.alerts_as() != status.state)
     }
@@ -60,7 +60,8 @@ impl TryFrom<String> for Selector {
     }
 }
 
-/// Worded as serde words it, so that a file's reader adds the nearest valid word.
+/// Finds the valid value that was typed.
+/// The error is worded like serde's, so that the code that reads a file adds the nearest valid word.
 fn pick<T: ToString>(what: &str, typed: &str, valid: impl Iterator<Item = T>) -> Result<T, String> {
     let mut names = Vec::new();
     for value in valid {

@@ -13,9 +13,10 @@ use crate::core::record::{
     ProcessId, SessionId, Stamp, Tasks, UsageLimit, Verdict,
 };
 
-/// The hook journals a Stop before its verifier can announce itself.
+/// The time that a verifier has to announce itself, since the hook journals a Stop before the verifier starts.
 pub(super) const VERIFIER_START: Millis = 5_000;
-/// A turn that another Stop hook has sent back shows only at its next event, which takes one answer of the model.
+/// The time to wait for a sign that another Stop hook has sent the turn back.
+/// That shows only at the next event, which takes one answer of the model.
 pub(super) const NEXT_EVENT: Millis = 10_000;
 /// A client that prompts the model again by itself does so within this time of its hook.
 pub(super) const OWN_PROMPT: Millis = 2_000;
@@ -28,7 +29,7 @@ pub(super) enum Turn {
     Stopped,
     Interrupted,
     Failed(ErrorClass),
-    /// A run or another hook ended it, or it was running when its process went and the session has been reopened since.
+    /// A run or another hook ended the turn, or its process ended during it and the session has been reopened since.
     Cut,
 }
 
@@ -43,12 +44,12 @@ pub struct Session {
     /// The latest line.
     pub(super) head: JournalPoint,
     pub(super) turn: Turn,
-    /// Where `turn` took its value.
+    /// The point at which `turn` took its value.
     pub(super) turn_point: JournalPoint,
     /// The latest sign of life.
     pub(super) last_activity: JournalPoint,
     pub(super) end: Option<End>,
-    /// Of a SessionStart that came before any turn.
+    /// The time of a SessionStart that came before any turn.
     pub(super) started_at: Option<Stamp>,
     pub(super) compacting_by_hand: bool,
     pub(super) client: ClientProcess,
@@ -82,7 +83,7 @@ impl Session {
         self.evidence.void(point);
     }
 
-    /// Laid over the journal by a reader who has just looked at the contract's file.
+    /// Lets a reader that has just looked at the contract's file overrule what the journal says of it.
     pub fn observe_contract(&mut self, changed: bool) {
         self.evidence.contract_changed_now = Some(changed);
     }
@@ -91,7 +92,7 @@ impl Session {
         self.evidence.contract_changed_now
     }
 
-    /// Laid over a verdict by a reader who has just looked at what it rests on. The notes may name files.
+    /// Lets a reader that has just looked at the verdict's evidence add a doubt to it. The notes may name files.
     pub fn observe_doubt(&mut self, doubt: Option<Doubt>, notes: Vec<String>) {
         (self.evidence.doubt_now, self.evidence.observed_notes) = (doubt, notes);
     }
@@ -100,7 +101,7 @@ impl Session {
         self.evidence.doubt_now
     }
 
-    /// Of the standing verdict, with all that has been learnt since.
+    /// Returns the conclusion of the standing verdict, unless a doubt has come up since.
     pub fn conclusion(&self) -> Conclusion {
         let has_lost_key = self.binding().is_some_and(|binding| binding.problem == Some(BindingProblem::KeyLost));
         let doubt = (self.evidence.doubt_now)
@@ -126,12 +127,12 @@ impl Session {
         self.last_activity.at
     }
 
-    /// Not ended, and not known to be dead.
+    /// Whether the session has not ended, and is not known to be dead.
     pub fn is_open(&self) -> bool {
         self.end.is_none()
     }
 
-    /// In awake time, from the request to its Stop. None unless the last turn reached one.
+    /// Returns the awake time from the request to its Stop, or `None` if the last turn did not reach a Stop.
     pub fn last_turn_took(&self) -> Option<Millis> {
         self.request
             .work_began
@@ -156,7 +157,7 @@ impl Session {
         self.dialog().map(|dialog| dialog.opened.at)
     }
 
-    /// Those that the verdict waits for, and whose end no event will tell.
+    /// Lists the background commands that the verdict waits for, and whose end no event will report.
     pub fn silent_shells(&self) -> &[ProcessId] {
         let is_waiting = self.is_open() && self.turn == Turn::Stopped && self.awaits_tasks();
         if is_waiting { &self.background.shells } else { &[] }
@@ -175,7 +176,7 @@ impl Session {
         self.client.unattended
     }
 
-    /// Nobody sees its dialogs, so each is refused at once.
+    /// Whether nobody sees the session's dialogs, so that each is refused at once.
     pub fn is_headless(&self) -> bool {
         self.client.unattended && !self.client.can_ask
     }
@@ -187,7 +188,7 @@ impl Session {
         self.client.can_ask = true;
     }
 
-    /// The one that has waited longest.
+    /// Returns the dialog that has waited longest. A headless session has none.
     pub(super) fn dialog(&self) -> Option<&Dialog> {
         self.dialogs.oldest().filter(|_| !self.is_headless())
     }
@@ -207,12 +208,12 @@ impl Session {
         self.conversation.continued_in
     }
 
-    /// The session that has taken its place. A fork beside it has not.
+    /// Returns the session that has replaced this one. A fork that runs beside it does not count.
     pub fn moved_to(&self) -> Option<SessionId> {
         self.conversation.continued_in.filter(|_| self.conversation.has_moved)
     }
 
-    /// A plan that is approved with a fresh context ends its session so.
+    /// Whether the session ended while it presented a plan, as it does when the plan is approved with a fresh context.
     pub fn ended_at_a_plan(&self) -> bool {
         self.conversation.ended_at_a_plan
     }
@@ -225,7 +226,7 @@ impl Session {
         self.request.has_written
     }
 
-    /// The subscription's limit that ended its last turn.
+    /// Returns the subscription's usage limit, if that ended the last turn.
     pub fn usage_limit(&self) -> Option<UsageLimit> {
         self.errors.usage_limit.filter(|_| matches!(self.turn, Turn::Failed(_)))
     }
@@ -234,7 +235,7 @@ impl Session {
         self.client.hears_prompts
     }
 
-    /// False for a task notification or a scheduled wake-up.
+    /// Whether a person typed the latest prompt. This is false for a task notification or a scheduled wake-up.
     pub fn prompt_was_typed(&self) -> bool {
         self.request.prompt_was_typed
     }
@@ -257,7 +258,7 @@ impl Session {
         self.binding().or(self.evidence.suspended.as_ref())
     }
 
-    /// Under a minimal install: the bound work was delivered, and a later turn has ended since.
+    /// Whether the bound work was delivered and a later turn has come since. This applies only under a minimal install.
     pub fn binding_is_used_up(&self) -> bool {
         self.evidence.is_used_up
     }
@@ -270,12 +271,12 @@ impl Session {
         self.binding().is_some_and(|binding| binding.problem.is_none())
     }
 
-    /// The verdict that nothing has voided.
+    /// Returns the latest verdict, unless something has voided it.
     pub fn verdict(&self) -> Option<&Verdict> {
         self.evidence.verdict.as_ref().map(|(verdict, _)| verdict)
     }
 
-    /// Of the work that goes on, as it stood when the latest prompt was typed.
+    /// Returns the verdict that stood when the latest prompt was typed, if the same work is still bound.
     pub fn verdict_at_prompt(&self) -> Option<&Verdict> {
         let (verdict, of) = self.evidence.verdict_at_prompt.as_ref()?;
         self.binding().filter(|binding| binding.id == *of && binding.problem.is_none()).map(|_| verdict)
@@ -285,12 +286,12 @@ impl Session {
         self.evidence.last_pass.as_ref()
     }
 
-    /// Laid over the journal by a reader who has found that the files have changed since.
+    /// Drops the last pass. A reader calls this when it finds that the files have changed since.
     pub fn forget_last_pass(&mut self) {
         self.evidence.last_pass = None;
     }
 
-    /// Nothing is under way that could still change the work.
+    /// Whether a person may accept the work: it has a usable contract, and nothing under way could still change it.
     pub fn can_be_accepted(&self) -> bool {
         let is_at_rest = self.turn != Turn::Running && !self.awaits_background() && self.dialog().is_none();
         self.has_usable_contract()
@@ -299,12 +300,13 @@ impl Session {
             && (is_at_rest || !self.is_open())
     }
 
-    /// Whether something since line `follows` would void a verdict that began there.
+    /// Returns the time of the latest record after line `follows` that would void a verdict which began there.
     pub fn moved_on_since(&self, follows: u64) -> Option<Stamp> {
         (self.evidence.voided.line > follows).then_some(self.evidence.voided.at)
     }
 
-    /// Whether it has done nothing since `earlier` that can change the files or their contract, as in a turn that only answers.
+    /// Whether the session has done nothing since `earlier` that can change the files or their contract,
+    /// as in a turn that only answers a question.
     pub fn has_only_talked_since(&self, earlier: &Self) -> bool {
         let is_on_its_way = self.is_open() && matches!(self.turn, Turn::Running | Turn::Stopped) && !self.has_jobs();
         self.hears_prompts()
@@ -372,7 +374,7 @@ impl Session {
         self.awaited_tasks().any()
     }
 
-    /// Under the default contract the checks run beside a job, which then holds back only a pass.
+    /// Whether the checks run while a job still does, as under the default contract. The job then delays only a pass.
     pub(super) fn is_checked_beside_its_jobs(&self) -> bool {
         let others = Tasks { shell: 0, monitor: 0, ..self.awaited_tasks() };
         self.binding().is_some_and(Binding::is_default) && !others.any() && self.background.next_wakeup(true).is_none()
@@ -388,12 +390,12 @@ impl Session {
         self.background.clone().on_jobs(envelope)
     }
 
-    /// An event that donewatch adds in the client's place.
+    /// Makes an event for donewatch to journal in the client's place.
     pub fn bare_event(&self, event: Event) -> Envelope {
         Envelope { unattended: self.client.unattended, detached: self.client.detached, ..Envelope::bare(event) }
     }
 
-    /// The Stop at which an open session rests.
+    /// Returns the point of the Stop, if the session is open and its turn has stopped.
     pub fn stopped_at(&self) -> Option<JournalPoint> {
         (self.is_open() && self.has_stopped()).then_some(self.turn_point)
     }
@@ -406,12 +408,12 @@ impl Session {
         self.request.work_began
     }
 
-    /// When it first called a tool that can write, after its last work that passed. In Unix time.
+    /// Returns when the session first called a tool that can write after its last work that passed, in Unix time.
     pub fn unchecked_since(&self) -> Option<Millis> {
         self.evidence.unchecked_since
     }
 
-    /// When work began that should have been bound, and was not. In Unix time.
+    /// Returns the start of work that should have been bound and was not, in Unix time.
     pub fn unbound_since(&self) -> Option<Millis> {
         self.evidence.unbound_since
     }
@@ -431,17 +433,17 @@ impl Session {
         self.alerts.record(delivery, at, self.meter.budget_episode());
     }
 
-    /// False while there is nothing but telemetry: no hook has seen the session, so it is not listed.
+    /// Whether the journal holds more than telemetry. Until then no hook has seen the session, so it is not listed.
     pub fn is_known(&self) -> bool {
         self.lines() > self.meter.records
     }
 
-    /// While it is, no state is the last word: the run may yet retry, nudge or check again.
+    /// Whether a run is in charge. If so, no state is final: the run may yet retry, nudge or check again.
     pub fn is_supervised(&self) -> bool {
         self.supervision.supervisor.is_some()
     }
 
-    /// A client has it open, or a run may start one.
+    /// Whether a client has the session open, or a run may start a client for it.
     pub fn is_live(&self) -> bool {
         self.is_open() || self.is_supervised()
     }

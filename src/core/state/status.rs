@@ -61,7 +61,7 @@ pub enum Reason {
     StaleVerdict,
     NeedsReview,
     Unchecked,
-    /// Only an alert has it, in any state. Routes take it for a kind of stall.
+    /// Only an alert has this reason, and it can come in any state. Routes treat it as a kind of stall.
     OverBudget,
 }
 
@@ -150,11 +150,11 @@ impl Serialize for Reason {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Status {
     pub state: State,
-    /// None only for plain `working`.
+    /// Why the session is in this state. Only plain `working` has no reason.
     pub reason: Option<Reason>,
     /// The row of the state table that matched, for `show` to name.
     pub row: u8,
-    /// The turn is over and nothing is awaited, so the state tells of the work's result.
+    /// The turn is over and nothing is awaited, so the state describes the work's result.
     pub is_of_the_outcome: bool,
     pub since: Stamp,
     /// The journal line that began this episode of the state. A new wait has a new one.
@@ -165,18 +165,19 @@ pub struct Status {
 }
 
 impl Status {
-    /// For what has a state and no journal, as a task of a batch may.
+    /// Makes a status for something that has a state but no journal, such as some tasks of a batch.
     pub fn bare(state: State, reason: Option<Reason>) -> Self {
         let (row, is_of_the_outcome, since, episode, tool, notes, next_action) = Default::default();
         Self { state, reason, row, is_of_the_outcome, since, episode, tool, notes, next_action }
     }
 
-    /// As in `failed/rate_limit`.
+    /// Returns the state and its reason, as in `failed/rate_limit`.
     pub fn name(&self) -> String {
         state_name(self.state, self.reason)
     }
 
-    /// Names this episode of the state. Its reason may be learnt better while it lasts.
+    /// Identifies this episode of the state. The reason may be refined while an episode lasts,
+    /// so it is part of the token only for `uncertain` and for a budget alert.
     pub fn episode_token(&self) -> Token {
         if self.reason == Some(Reason::OverBudget) {
             return Self::budget_token(self.episode);
@@ -189,12 +190,12 @@ impl Status {
         Token::of(&format!("{} {episode}", Reason::OverBudget))
     }
 
-    /// Work that needs a review is as urgent as work whose result is missing.
+    /// Returns the state that alerts treat this one as. Work that needs a review is as urgent as a missing result.
     pub fn alerts_as(&self) -> State {
         if self.reason == Some(Reason::NeedsReview) { State::OutcomeMissing } else { self.state }
     }
 
-    /// A turn that ended with nothing to check, which is ordinary and no alarm.
+    /// Whether the turn ended with nothing to check, which is ordinary and no cause for alarm.
     pub fn is_unchecked_turn(&self) -> bool {
         matches!(self.reason, Some(Reason::OutcomeUnknown | Reason::NoChanges))
     }
@@ -203,10 +204,10 @@ impl Status {
         matches!(self.state, State::Working | State::WaitingBackground)
     }
 
-    /// Lower comes first in a list: those who need a person most.
+    /// Returns a sort key that puts first the sessions that most need a person.
     pub fn urgency(&self) -> (State, bool) {
         match self.reason {
-            // The user did this, so they know: it ranks with any other turn that is theirs.
+            // The user interrupted the turn and knows it, so it ranks with any other session where it is their turn.
             Some(Reason::Interrupted) => (State::Uncertain, true),
             Some(Reason::NoPrompt) => (State::Complete, true),
             _ => (self.alerts_as(), self.is_unchecked_turn()),

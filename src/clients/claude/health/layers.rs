@@ -1,4 +1,4 @@
-//! The client's settings, as a client that starts in one folder has them.
+//! Reads the settings files that the client would load if it started in a given folder.
 
 use std::path::{Path, PathBuf};
 
@@ -20,12 +20,12 @@ pub struct Layer {
 
 pub struct Layers {
     pub project: PathBuf,
-    /// Later ones overrule earlier ones.
+    /// The settings files in order. A later one overrules an earlier one.
     pub all: Vec<Layer>,
 }
 
 impl Layers {
-    /// With a finding for each file that cannot be read.
+    /// Reads the project's layers, and returns a diagnosis for each file that cannot be read.
     pub fn read(project: &Path) -> (Self, Vec<Diagnosis>) {
         let (mut layers, mut unreadable) = (Vec::new(), Vec::new());
         for file in settings_files(project) {
@@ -58,7 +58,7 @@ impl Layers {
 }
 
 impl Layer {
-    /// As in `donewatch install --local`, for this layer's file.
+    /// Returns the command that applies `verb` to this layer's file, as in `donewatch install --local`.
     pub fn command(&self, verb: &str, layers: &Layers) -> String {
         let flag = match self.file.scope {
             Scope::User => return format!("`donewatch {verb}`"),

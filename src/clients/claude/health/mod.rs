@@ -58,7 +58,7 @@ const CLIENT: Component = Component("client");
 
 pub fn examine(layers: &Layers) -> Vec<Diagnosis> {
     let Some(version) = client_version(FACTS.name) else {
-        // An editor's extension brings a client of its own.
+        // This is only a warning, since an editor's extension brings a client of its own.
         let fix = "install Claude Code, or put it on the PATH so that its version can be checked";
         return vec![CLIENT.warning("no working `claude` is on the PATH", fix)];
     };

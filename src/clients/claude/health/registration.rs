@@ -1,4 +1,4 @@
-//! Whether each event reaches the hook, and only once.
+//! Checks that each event reaches the hook, and only once.
 
 use super::layers::{Layer, Layers, SETTINGS};
 use crate::clients::claude::hooks::{CORE, FIRST_WITH_INTERRUPT, OF_TEAMS, Registration, registrations};
@@ -17,7 +17,7 @@ pub fn examine(layers: &Layers) -> Vec<Diagnosis> {
     findings
 }
 
-/// The local file can overrule the project's, but neither can overrule the user's.
+/// Reports `disableAllHooks`. The local file can overrule the project's, but neither can overrule the user's.
 fn switched_off(layers: &Layers) -> Option<Diagnosis> {
     let switch = |layer: &Layer| layer.value["disableAllHooks"].as_bool();
     let users = layers.all.iter().find(|layer| layer.file.scope == Scope::User && switch(layer) == Some(true));
@@ -34,7 +34,7 @@ fn coverage(layers: &Layers, all: &[Registration]) -> Diagnosis {
     };
     let (heard, unheard): (Vec<_>, Vec<_>) = all.iter().map(|it| it.event).partition(|event| layers.hears(*event));
     let is_minimal = heard.iter().all(|event| CORE.contains(event));
-    // Whether Interrupt belongs there depends on the client.
+    // Interrupt never counts as missing here, since whether it belongs depends on the client's version.
     let missing = unheard.iter().filter(|event| CORE.contains(event) || !(is_minimal || **event == Event::Interrupt));
     let only_teams_suffer = missing.clone().all(|event| OF_TEAMS.contains(event));
     let diagnose = if only_teams_suffer { Component::warning } else { Component::broken };
@@ -52,7 +52,8 @@ fn coverage(layers: &Layers, all: &[Registration]) -> Diagnosis {
     }
 }
 
-/// The client runs equal commands once, and the plugin and a project's entries give way by themselves.
+/// Reports an event that two different commands record.
+/// The client runs equal commands once, and the plugin's hook and a project's entries give way by themselves.
 fn doubled(layers: &Layers, all: &[Registration]) -> Option<Diagnosis> {
     all.iter().find_map(|Registration { event, .. }| {
         let mut entries = layers.entries_for(*event).filter(|(_, entry)| !entry.is_shared);

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::clients::settings::{Document, value_of};
 
-/// Holds the endpoint that donewatch set, then the names of those variables that the user had set before.
+/// This variable holds the endpoint that donewatch set, then the names of the variables that the user had set before.
 pub const OWNERSHIP_VARIABLE: &str = "DONEWATCH_TELEMETRY";
 const ENABLE: &str = "CLAUDE_CODE_ENABLE_TELEMETRY";
 pub const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
@@ -44,7 +44,8 @@ impl Exporter {
     }
 }
 
-/// The variables that the user had set before. None unless the exporter is donewatch's, and still points at it.
+/// Lists the variables that the user had set before.
+/// Returns `None` unless donewatch set the exporter, and the endpoint is unchanged.
 fn receipt(settings: &Value) -> Option<Vec<&str>> {
     let mut words = settings["env"][OWNERSHIP_VARIABLE].as_str()?.split(' ');
     (settings["env"][ENDPOINT] == words.next()?).then(|| words.collect())
@@ -54,7 +55,7 @@ pub(super) fn has_receipt(settings: &Value) -> bool {
     !settings["env"][OWNERSHIP_VARIABLE].is_null()
 }
 
-/// A variable, in the settings or in this shell, by which the user has decided where telemetry goes.
+/// Returns the name of a variable, in the settings or in this shell, by which the user has chosen where telemetry goes.
 pub fn users_own_exporter(settings: &Value) -> Option<String> {
     if receipt(settings).is_some() {
         return None;
@@ -66,13 +67,13 @@ pub fn users_own_exporter(settings: &Value) -> Option<String> {
     };
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let written = settings["env"].as_object().into_iter().flatten().map(|(name, value)| (name.clone(), text(value)));
-    // A shell inside a session has donewatch's own variables.
+    // A shell inside a session has inherited the variables that donewatch set, so it is ignored.
     let shell = env::vars_os().filter(|_| env::var_os(OWNERSHIP_VARIABLE).is_none());
     let shell = shell.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     written.chain(shell).find(decides).map(|(name, _)| name)
 }
 
-/// With None, leaves nothing of donewatch's. A variable that the user set is never changed.
+/// Writes the exporter's variables, or removes them if `wanted` is `None`. A variable that the user set never changes.
 pub fn set(text: &str, wanted: Option<&Exporter>) -> Result<String> {
     let (settings, document) = (value_of(text)?, Document::parse(text)?);
     if wanted.is_none() && !has_receipt(&settings) {

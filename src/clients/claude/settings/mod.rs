@@ -1,4 +1,4 @@
-//! The client's settings files, of which donewatch owns its hook entries, its exporter, its status line and nothing else.
+//! Finds the client's settings files. In them, donewatch owns only its hook entries, its exporter and its status line.
 
 pub mod exporter;
 pub mod status_line;
@@ -31,7 +31,7 @@ pub fn settings_file(scope: Scope, project: &Path) -> io::Result<SettingsFile> {
     Ok(SettingsFile { scope, path, parse: strict_value_of })
 }
 
-/// All that the client reads when it starts in `project`. That includes the local file of the main checkout.
+/// Lists the files that the client reads when it starts in `project`, including the main checkout's local file.
 pub fn settings_files(project: &Path) -> Vec<SettingsFile> {
     let checkout = WorkTree::around(project).map_or_else(|| project.to_owned(), |tree| tree.repository);
     let places =
@@ -41,7 +41,7 @@ pub fn settings_files(project: &Path) -> Vec<SettingsFile> {
     files
 }
 
-/// After how many seconds the client kills the Stop hook, where a settings file or the plugin registers it.
+/// Returns the seconds after which the client kills the Stop hook, if a settings file or the plugin registers it.
 pub fn stop_timeout(project: &Path) -> Option<u64> {
     let settings: Vec<_> = settings_files(project).iter().filter_map(|file| file.value().ok()).collect();
     let entries = settings.iter().flat_map(installed);
@@ -51,7 +51,7 @@ pub fn stop_timeout(project: &Path) -> Option<u64> {
     })
 }
 
-/// As in `donewatch@MARKETPLACE`. Later settings overrule earlier ones.
+/// Returns the plugin's id, as in `donewatch@MARKETPLACE`, if it is enabled. Later settings overrule earlier ones.
 pub fn enabled_as<'a>(settings: impl DoubleEndedIterator<Item = &'a Value>) -> Option<&'a str> {
     let mut switches = settings.rev().filter_map(|file| file["enabledPlugins"].as_object()).flatten();
     let (id, is_on) = switches.find(|(id, _)| id.starts_with("donewatch@"))?;

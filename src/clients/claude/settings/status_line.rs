@@ -1,5 +1,5 @@
-//! Puts `donewatch statusline` in the client's status line, and gives the user's own back.
-//! The command holds all that is needed for that: `--after` the user's line, and `--added` the key that was not there.
+//! Puts `donewatch statusline` in the client's status line, and restores the user's own line at uninstall.
+//! The command holds all that this needs: `--after` has the user's line, and `--added` the key that donewatch added.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::clients::settings::{Document, value_of};
 
 const KEY: &str = "statusLine";
-/// The client draws the line again only after a message, and a verdict comes later.
+/// The key that sets a timer. Without it the client redraws the line only after a message, and a verdict comes later.
 const TIMER: &str = "refreshInterval";
 const SECONDS: u64 = 3;
 
@@ -29,7 +29,7 @@ pub(super) fn is_ours(settings: &Value) -> bool {
     own_words(settings).is_some()
 }
 
-/// The command that the user has set, with or without donewatch's around it.
+/// Returns the user's own status line command, whether or not donewatch's command wraps it.
 pub fn users_line(settings: &Value) -> Option<String> {
     own_words(settings).map_or_else(|| settings[KEY]["command"].as_str().map(str::to_owned), |it| flag(&it, "--after"))
 }
@@ -48,7 +48,7 @@ pub(super) fn remove(text: &str) -> Result<String> {
     document.text()
 }
 
-/// `inherited` is the line of a settings file that this one overrules.
+/// Puts donewatch's command in the status line. `inherited` is the line of a settings file that this one overrules.
 pub fn set(text: &str, program: &Path, inherited: Option<&str>) -> Result<String> {
     let (before, program) = (value_of(text)?, program.to_str().context("donewatch's path is not UTF-8")?);
     if own_words(&before).is_some_and(|words| words[0] == program) {

@@ -73,7 +73,7 @@ fn a_notification_is_a_new_wait_unless_it_crossed_the_answer() {
     reminded(Story::prompted().shows(Activity::Busy).at_once());
 }
 
-/// One episode gives one alert, so a wait that is taken for the last one is never told.
+/// Each episode gives one alert, so a new wait that is mistaken for the previous one is never reported.
 #[test]
 fn a_request_is_a_new_episode_unless_the_status_file_has_just_shown_it() {
     let shown = || Story::prompted().shows(Activity::Permission);

@@ -79,7 +79,7 @@ fn complete() -> Story {
     Story::bound().stop().judged(&[CheckOutcome::Passed]).is("complete/verified")
 }
 
-/// With no prompt hook, the binding follows the Stop.
+/// Makes a judged session with no prompt hook, where the binding follows the Stop.
 fn judged_unprompted(outcome: CheckOutcome) -> Story {
     Story::new().stop().record(Body::Binding(task("export"))).judged(&[outcome])
 }
@@ -145,7 +145,7 @@ impl Story {
         Self { now: self.now.plus(span), ..self }
     }
 
-    /// A tenth of a second after the last record, while file and hook may still race.
+    /// Sets the clock to 0.1 s after the last record, while the status file and the hook may still race.
     fn at_once(self) -> Self {
         self.after(100 - SECOND)
     }

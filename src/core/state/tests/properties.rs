@@ -71,7 +71,7 @@ prop_compose! {
     }
 }
 
-/// Times and `follows` are distances from the record's own place, until `write` fixes them.
+/// Generates a record's body. Its times and `follows` are relative to the record, until `write` makes them absolute.
 fn any_body() -> impl Strategy<Value = Body> {
     use Activity::*;
     let presence = (seldom(), option::of(select(&[Busy, Shell, Idle, Permission, Question, Menu])), any_span())
@@ -113,7 +113,7 @@ fn any_body() -> impl Strategy<Value = Body> {
 
 #[derive(Debug, Clone)]
 struct Step {
-    /// None for a torn line.
+    /// The record's body, or `None` for a torn line.
     body: Option<Body>,
     pause: Millis,
     jump: Option<Millis>,
@@ -125,7 +125,7 @@ fn any_journal() -> impl Strategy<Value = Vec<Step>> {
     vec(step.prop_map(|(body, pause, jump, reboots)| Step { body, pause, jump, reboots }), 1..30)
 }
 
-/// Shows `inspect` each journal after each of its lines, with its status and the time.
+/// Calls `inspect` after each line of each random journal, with the lines so far, their status and the time.
 pub fn for_random_journals(inspect: impl Fn(&[Line], &Status, Stamp)) {
     let outcome = runner().run(&any_journal(), |steps| {
         write(steps, &inspect);
@@ -159,7 +159,7 @@ fn any_journal_has_a_state_and_a_next_action() {
     });
 }
 
-/// Worked out from the lines alone, without the fold.
+/// Works out the answer from the lines alone, without the fold.
 fn last_stop_has_a_passing_verdict(lines: &[Line]) -> bool {
     let body = |line: &Line| if let Line::Record(record) = line { Some(record.body.clone()) } else { None };
     let bodies: Vec<_> = lines.iter().map(body).collect();

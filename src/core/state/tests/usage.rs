@@ -6,7 +6,7 @@ use crate::core::record::Event::*;
 use crate::core::record::{Consumption, Cost, Measure, Policy, Signal};
 
 impl Story {
-    /// Word comes of a request that ended `ago`.
+    /// Records the usage of a request that ended `ago` milliseconds earlier.
     fn spends(self, cents: u64, ago: Millis) -> Self {
         let (added, last_request) = ([(Measure::CostNanoUsd, cents * 10_000_000)].into(), Some(self.now.wall - ago));
         self.record(Body::Usage(Consumption {

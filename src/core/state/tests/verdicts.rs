@@ -61,7 +61,7 @@ fn checks_run_only_on_a_session_at_rest() {
     }
 }
 
-/// Else the edits of the last request would pass the next.
+/// Otherwise the edits for one request would pass the checks of the next.
 #[test]
 fn with_no_prompt_hook_a_binding_is_spent_by_any_new_turn_after_a_pass() {
     let beginnings = [stop_with(Tasks::default()), call(PermissionRequest, "Bash"), Envelope::bare(StopFailure)];
