@@ -92,12 +92,8 @@ impl TestConfig<'_> {
     }
 
     /// Whether this is a data file that tests mention, by its name or its folder, and that no other code mentions.
-    /// A script does not count as data.
     pub(super) fn is_read_only_by_tests(&self, file: &Path) -> bool {
-        let is_a_script = file.extension().is_none_or(|ending| ending == "sh" || ending == "sql")
-            || is_lock_file(file)
-            || is_prose(file);
-        if language_of(file).is_some() || is_a_script || self.test_paths.is_some() || !file.starts_with(&self.root) {
+        if !may_be_data(file) || self.test_paths.is_some() || !file.starts_with(&self.root) {
             return false;
         }
         let readers = |name: &OsStr| {
@@ -137,4 +133,10 @@ impl TestConfig<'_> {
         };
         self.files_with("-E", &[&import]).iter().any(|file| is_of_the_product(file))
     }
+}
+
+/// Whether the file's name allows it to be data. Source code, scripts, lock files and prose are not.
+pub(super) fn may_be_data(file: &Path) -> bool {
+    let is_a_script = file.extension().is_none_or(|ending| ending == "sh" || ending == "sql");
+    language_of(file).is_none() && !is_a_script && !is_lock_file(file) && !is_prose(file)
 }

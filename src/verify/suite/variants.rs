@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::config::TestConfig;
+use super::config::{TestConfig, may_be_data};
 use super::runners::{Role, is_a_test_file};
 use crate::core::words::pattern;
 use crate::platform::resolve;
@@ -17,7 +17,7 @@ use crate::verify::source::syntax::Source;
 use crate::verify::versions::{FileContent, Version};
 use crate::work::tree::Change;
 
-/// The most changed files for which data files are looked up, since each one costs a search for its readers.
+/// The most changed data files whose readers are looked up, since each one costs a search of the project.
 const MAX_LOOKED_UP: usize = 200;
 
 /// The versions of the files on which the tests are run. Another session's files are the same in all of them.
@@ -45,15 +45,16 @@ impl Versions {
     pub fn of(context: &CheckContext, suite: &TestConfig) -> Result<Self> {
         let mut versions = Self::default();
         let has_changed_code =
-            context.observation.files().any(|(path, _)| language_of(path).is_some() && !is_a_test_file(path))
-                && context.observation.files().count() <= MAX_LOOKED_UP;
+            context.observation.files().any(|(path, _)| language_of(path).is_some() && !is_a_test_file(path));
         let is_a_folder = |path: &Path| context.root().join(path).symlink_metadata().is_ok_and(|file| file.is_dir());
+        let mut data_files = 0;
         for (path, change) in context.changes(|path| !is_a_folder(path))? {
+            data_files += usize::from(change.before.is_some() && may_be_data(path));
             // A golden file that its test rewrote is included, or the test would be compared with its own output.
             if !change.clues.is_rewritten_by_checks
                 || (has_changed_code && change.before.is_some() && matches!(suite.role(path), Role::Test))
             {
-                versions.add(context, suite, path, change, has_changed_code)?;
+                versions.add(context, suite, path, change, has_changed_code && data_files <= MAX_LOOKED_UP)?;
             }
         }
         versions.rename_in_the_old_tests(context)?;
@@ -78,7 +79,7 @@ impl Versions {
         suite: &TestConfig,
         path: &Path,
         change: &Change,
-        has_changed_code: bool,
+        looks_for_readers: bool,
     ) -> Result<()> {
         let (file, start) =
             (resolve(context.root(), path), change.before.clone().map_or(FileContent::Absent, FileContent::Stored));
@@ -88,7 +89,7 @@ impl Versions {
         };
         let whole = || Some(start.clone());
         let role = match suite.role(path) {
-            Role::Code if has_changed_code && change.before.is_some() && suite.is_read_only_by_tests(&file) => {
+            Role::Code if looks_for_readers && change.before.is_some() && suite.is_read_only_by_tests(&file) => {
                 Role::Test
             }
             role => role,

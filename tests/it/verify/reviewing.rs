@@ -88,3 +88,18 @@ fn a_test_that_rewrites_its_golden_file_is_no_old_failure() {
     let test = "import pathlib, shop\ndef test_golden():\n    file = pathlib.Path('tests/out.txt')\n    old = file.read_text()\n    file.write_text(str(shop.total([4, 4])))\n    assert old == file.read_text()\n";
     expect(&[("tests/out.txt", "8"), ("tests/test_golden.py", test)], "", BREAK, MISSING, "test_golden");
 }
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_large_change_does_not_hide_a_changed_expectation() {
+    let many = "for n in $(seq 250); do echo 'x = 1' > module_$n.py; done";
+    let reads =
+        "import json, shop\ndef test_data():\n    assert shop.total([4, 4]) == json.load(open('data/want.json'))\n";
+    let files = [("data/want.json", "8"), ("tests/test_data.py", reads)];
+    expect(&files, "", &format!("{BREAK}; echo 5 > data/want.json; {many}"), REVIEW, "test_data");
+    expect(&files, "", &format!("sed -i 's/sum(prices)/sum(prices, 0)/' shop.py; {many}"), VERIFIED, "pytest");
+
+    let rewrites = "import pathlib, shop\ndef test_golden():\n    file = pathlib.Path('tests/out.txt')\n    old = file.read_text()\n    file.write_text(str(shop.total([4, 4])))\n    assert old == file.read_text()\n";
+    let files = [("tests/out.txt", "8"), ("tests/test_golden.py", rewrites)];
+    expect(&files, "", &format!("{BREAK}; {many}"), MISSING, "test_golden");
+}
