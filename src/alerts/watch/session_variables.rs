@@ -18,6 +18,8 @@ const OF_THE_USER: [&str; 7] = ["HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TMP
 
 /// Variables come just before their event, so those of a session that is not yet followed are kept this long.
 const UNCLAIMED_FOR: Duration = Duration::from_secs(60);
+/// The watcher may drop an ended session just as it is resumed, so new variables outlast that by this long.
+const EVENT_DELAY: Duration = Duration::from_secs(2);
 
 /// Who has sent variables for a session.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -57,7 +59,17 @@ pub struct SessionVariables {
     store: Store,
     /// What every alert has, unless its session says otherwise.
     common: Variables,
-    shared: HashMap<SessionId, (Sender, Variables, Instant)>,
+    shared: HashMap<SessionId, Shared>,
+}
+
+/// The variables that were last sent for one session.
+struct Shared {
+    sender: Sender,
+    /// They are kept as they came, which takes a fraction of the memory that they take when parsed.
+    bytes: Box<[u8]>,
+    received: Instant,
+    /// Whether the watcher has followed the session since they came.
+    was_followed: bool,
 }
 
 impl SessionVariables {
@@ -75,13 +87,18 @@ impl SessionVariables {
         let Some((id, [sender, variables @ ..])) = message.split_first_chunk() else { return };
         let (id, is_from_a_hook) = (SessionId(u64::from_le_bytes(*id)), *sender == Sender::Hook as u8);
         let sender = if is_from_a_hook { Sender::Hook } else { Sender::Command };
-        if self.shared.get(&id).is_none_or(|(earlier, ..)| *earlier <= sender) {
-            self.shared.insert(id, (sender, Variables::parse(variables), Instant::now()));
+        if self.shared.get(&id).is_none_or(|earlier| earlier.sender <= sender) {
+            self.shared
+                .insert(id, Shared { sender, bytes: variables.into(), received: Instant::now(), was_followed: false });
         }
     }
 
     pub fn forget_all_but(&mut self, is_followed: impl Fn(SessionId) -> bool) {
-        self.shared.retain(|id, (.., at)| is_followed(*id) || at.elapsed() < UNCLAIMED_FOR);
+        self.shared.retain(|id, shared| {
+            let (is_followed, age) = (is_followed(*id), shared.received.elapsed());
+            shared.was_followed |= is_followed;
+            is_followed || age < if shared.was_followed { EVENT_DELAY } else { UNCLAIMED_FOR }
+        });
     }
 
     /// After a restart of the watcher, those that the session's client was started with stand in until its next event.
@@ -90,7 +107,7 @@ impl SessionVariables {
             let (process, _) = session.process().filter(|&(process, boot)| is_alive(process, boot) == Some(true))?;
             Some(with_our_places(variables_of(process.pid)?, &self.store))
         };
-        self.shared.get(&id).map(|(_, variables, _)| variables.clone()).or_else(of_its_client)
+        self.shared.get(&id).map(|shared| Variables::parse(&shared.bytes)).or_else(of_its_client)
     }
 
     pub fn for_alert(&self, id: SessionId, session: &Session) -> Variables {

@@ -58,9 +58,17 @@ impl WatchedSessions {
     pub fn let_go_of_the_oldest(&mut self, store: &Store) {
         let is_over = |it: &Followed| !it.view.session.is_live() && !it.view.needs_watching();
         if self.sessions.values().filter(|it| is_over(it)).count() > 2 * MAX_ENDED {
-            // The next scan drops them.
+            // Where the index cannot be written or read, the next round tries again.
             let _ = store.index().unlist_ended(MAX_ENDED, |id| !self.sessions.get(&id).is_some_and(is_over));
+            let _ = self.keep_only_listed(store);
         }
+    }
+
+    /// Drops the sessions that the index no longer lists, and returns those that it does list.
+    fn keep_only_listed(&mut self, store: &Store) -> io::Result<BTreeSet<SessionId>> {
+        let listed = BTreeSet::from_iter([store.index().open_sessions()?, store.index().ended_sessions()?].concat());
+        self.sessions.retain(|id, _| listed.contains(id));
+        Ok(listed)
     }
 
     pub fn has_stale(&self) -> bool {
@@ -83,9 +91,7 @@ impl WatchedSessions {
     /// Finds what the hints missed, and what gives none, such as a death. It reads no journal.
     pub fn scan(&mut self, reader: &SessionReader) -> io::Result<()> {
         let store = &reader.store;
-        let listed: BTreeSet<_> =
-            store.index().open_sessions()?.into_iter().chain(store.index().ended_sessions()?).collect();
-        self.sessions.retain(|id, _| listed.contains(id));
+        let listed = self.keep_only_listed(store)?;
         let has_changed = |followed: &Followed| {
             let session = &followed.view.session;
             let client = session.process().filter(|_| session.is_open());
