@@ -147,7 +147,7 @@ impl<'a> Verification<'a> {
             note_jobs(self.store, self.id)?;
             bind_to_moved_work(self.store, self.id)?;
         }
-        let journal_reader = JournalReader::read(self.store, self.id)?;
+        let mut journal_reader = JournalReader::read(self.store, self.id)?;
         let session = journal_reader.session.clone();
         // A binding that is spent, with none to follow it, must not pass new work on the strength of the old.
         if !session.is_judgeable() || session.binding_is_used_up() {
@@ -170,6 +170,12 @@ impl<'a> Verification<'a> {
             self.store.append(self.id, Body::Verifier(Verifier { process: identify(std::process::id()), alive }))
         };
         announce(true)?;
+        journal_reader.refresh(self.store)?;
+        // A Stop that came just before the announcement now counts on this process. If it gave up, the session would
+        // read as `check_error` until that Stop's own verifier began.
+        if journal_reader.session.stopped_at() != session.stopped_at() && journal_reader.session.is_judgeable() {
+            return self.run_under_lock();
+        }
         let journal_reader = RefCell::new(journal_reader);
         let latest = || {
             let mut journal_reader = journal_reader.borrow_mut();
