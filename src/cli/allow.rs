@@ -1,6 +1,5 @@
 //! `donewatch allow`: lets hooks use a repository's contracts as they now stand.
 
-use crate::core::words::counted;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal};
 use std::process::{Command, Stdio};
@@ -13,6 +12,7 @@ use super::output;
 use super::session_argument::lenient_reader;
 use crate::clients::enclosing_client;
 use crate::core::state::Reason;
+use crate::core::words::counted;
 use crate::platform::{WorkTree, detach, sibling};
 use crate::storage::journal::Store;
 use crate::verify::contract::{

@@ -74,7 +74,11 @@ pub fn run(args: Args) -> Result<Exit> {
                 &std::mem::take(&mut code),
                 &more,
             ))?;
-            match if is_attended { choose(session.is_some())? } else { Choice::Skip } {
+            match if is_attended {
+                choose(session.as_ref().is_some_and(SessionView::can_be_resumed))?
+            } else {
+                Choice::Skip
+            } {
                 Choice::Accept => {
                     Acceptances::of(&reader.store, tree).remember(finding, "")?;
                     accepted.insert((&tree.repository, &finding.id));
@@ -135,7 +139,7 @@ fn waiting(reader: &SessionReader, name: Option<&str>) -> Result<Vec<Waiting>> {
 fn code_of(reader: &SessionReader, session: Option<&SessionView>) -> Result<String> {
     match session {
         Some(view) => task_diff(&TaskFolder::of(&reader.store, view.id), |path| !is_a_test_file(path)),
-        None => BranchWork::named(reader, None)?.diff(reader),
+        None => BranchWork::named(reader, None)?.diff(reader, |path| !is_a_test_file(path)),
     }
 }
 

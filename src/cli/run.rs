@@ -55,7 +55,7 @@ pub struct Args {
     /// Resume up to this many times after a failed check or a stall
     #[arg(long, value_name = "N", default_value_t = RecoveryLimits::USUAL.nudges)]
     nudges: u32,
-    /// Skip the task if an earlier run finished it, and resume an earlier run that did not
+    /// If this task was run before, do not start it again. Skip it if it is complete, and otherwise resume it
     #[arg(long)]
     skip_complete: bool,
     /// Let the work be complete even if no file changed, as for a deployment

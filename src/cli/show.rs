@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<Exit> {
         return Ok(Exit::SUCCESS);
     }
     if args.diff {
-        let diff = BranchWork::named(&reader, Some(&id.to_string()))?.diff(&reader)?;
+        let diff = BranchWork::named(&reader, Some(&id.to_string()))?.diff(&reader, |_| true)?;
         ensure!(!diff.is_empty(), "the session has changed no file");
         output::print(styled_diff(&diff, "").trim_end())?;
         return Ok(Exit::SUCCESS);

@@ -23,7 +23,7 @@ pub struct Options {
     /// End the client and the checks after this long, such as 45m
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     deadline: Option<Duration>,
-    #[arg(long, help = client_help("If --client names a wrapper script, say which client it starts"), value_parser = client_named)]
+    #[arg(long, help = client_help("Name the client that your wrapper script starts. This is needed only when --client is a script"), value_parser = client_named)]
     agent: Option<&'static dyn Client>,
     #[arg(long, value_name = "NAME", help = client_help("Start this client. Give a path, a wrapper script or one of these names"))]
     client: Option<PathBuf>,

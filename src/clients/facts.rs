@@ -1,5 +1,9 @@
 //! The names that describe a client: its program, its variables and its payload fields.
 
+use std::path::PathBuf;
+
+use crate::storage::config::{home_dir, variable};
+
 pub struct Facts {
     /// The name that `--client` takes. It is also the name of the client's program.
     pub name: &'static str,
@@ -47,4 +51,10 @@ pub enum Reports {
     Nothing,
     Tokens,
     TokensAndCost,
+}
+
+/// Returns the folder that the variable names, or else `usual` in the home folder.
+pub fn folder_from(variable_name: &str, usual: &str) -> Option<PathBuf> {
+    variable(variable_name)
+        .map_or_else(|| Some(home_dir().ok()?.join(usual)), |folder| std::path::absolute(folder).ok())
 }

@@ -128,16 +128,16 @@ impl BranchWork {
         Ok(changes)
     }
 
-    pub fn diff(&self, reader: &SessionReader) -> Result<String> {
-        let Some(view) = &self.session else { return Ok(diff_of(&self.changes()?, &self.place(), |_| true)) };
+    pub fn diff(&self, reader: &SessionReader, is_wanted: impl Fn(&Path) -> bool) -> Result<String> {
+        let Some(view) = &self.session else { return Ok(diff_of(&self.changes()?, &self.place(), is_wanted)) };
         let folder = TaskFolder::of(&reader.store, view.id);
         if self.base.is_none() {
-            return task_diff(&folder, |_| true);
+            return task_diff(&folder, is_wanted);
         }
         // The turn that is under way has no verdict yet, so no `Piece` lists its files. Add them from the task's diff.
         let whole = self.changes()?;
-        Ok(diff_of(&whole, &self.place(), |_| true)
-            + &task_diff(&folder, |path| !whole.files.contains_key(path)).unwrap_or_default())
+        Ok(diff_of(&whole, &self.place(), &is_wanted)
+            + &task_diff(&folder, |path| is_wanted(path) && !whole.files.contains_key(path)).unwrap_or_default())
     }
 }
 

@@ -94,12 +94,13 @@ impl BatchSummary {
         self.passed_over = tasks;
     }
 
+    pub fn complete_tasks(&self) -> usize {
+        self.tasks.iter().filter(|task| task.state == TaskState::OfSession(State::Complete)).count()
+    }
+
     /// Returns a count such as "10 of 12 tasks are complete".
     pub fn count(&self) -> String {
-        let (done, all) = (
-            self.tasks.iter().filter(|task| task.state == TaskState::OfSession(State::Complete)).count(),
-            self.tasks.len(),
-        );
+        let (done, all) = (self.complete_tasks(), self.tasks.len());
         if all == 0 {
             return if self.passed_over.is_empty() { "No task is pending" } else { "No task was taken" }.into();
         }
@@ -140,10 +141,15 @@ impl TaskSummary {
                 view.status.reason,
                 format!("run `donewatch review {branch}`. If you accept the work, it is committed"),
             ),
-            (_, Some(view)) if view.is_a_run_with_no_result() => (
+            (_, Some(view)) if view.is_a_run_with_no_result() && view.can_be_resumed() => (
                 TaskState::OfSession(view.status.state),
                 view.status.reason,
                 format!("the agent changed nothing. Answer it with `donewatch nudge {branch} \"ANSWER\"`"),
+            ),
+            (_, Some(view)) if view.is_a_run_with_no_result() => (
+                TaskState::OfSession(view.status.state),
+                view.status.reason,
+                "the agent changed nothing. Improve the task's prompt, and run the batch again".into(),
             ),
             (_, Some(view)) => {
                 let status = &view.status;

@@ -44,7 +44,11 @@ pub fn detail_text(detail: &SessionDetail, pane: &[String], zone: FixedOffset, w
         field("Usage", session.meter.usage().map(usage)),
         field(
             "Run",
-            session.supervision.interventions().iter().map(|(step, at)| format!("{}  {step}", clock.second(at.wall))),
+            session
+                .supervision
+                .interventions()
+                .iter()
+                .map(|(step, at)| format!("{}  {}", clock.second(at.wall), step.sentence())),
         ),
         field("Batch", session.supervision.batch().map(plain)),
         field("Before", session.continued_from().map(|id| format!("this session continues session {}", id.short()))),

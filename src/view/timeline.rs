@@ -163,8 +163,8 @@ impl fmt::Display for Cause {
             Self::Hook(event) => write!(f, "the event {event}"),
             Self::Presence => f.write_str("the client's status changed"),
             Self::Contract => f.write_str("a contract was chosen or dropped"),
-            Self::Checks => f.write_str("the checks reported"),
-            Self::Run => f.write_str("`donewatch run` reported"),
+            Self::Checks => f.write_str("the checks ran"),
+            Self::Run => f.write_str("`donewatch run` stepped in or ended"),
             Self::Usage => f.write_str("telemetry arrived"),
             Self::Time => f.write_str("time passed"),
         }

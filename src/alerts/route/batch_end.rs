@@ -42,8 +42,9 @@ pub fn tell_of_batch(summary: &BatchSummary, stopped_by: Option<&str>) -> Result
     let mut told = HashSet::new();
     let mut routes = routes.in_force(has_desktop());
     routes.retain(|route| wants_it(route) && told.insert((route.kind, route.sink.target(), route.owner.clone())));
-    let complete = summary.tasks.iter().filter(|task| task.commit.is_some()).count();
-    let batch = BatchAlert { name: summary.batch.clone(), tasks: summary.tasks.len(), complete };
+
+    let batch =
+        BatchAlert { name: summary.batch.clone(), tasks: summary.tasks.len(), complete: summary.complete_tasks() };
     let cause = stopped_by.map(|cause| format!("the batch stopped early: {cause}. Fix that, and ")).unwrap_or_default();
     let next_action = format!("{cause}read `donewatch report --batch {}`", summary.batch);
     let message = |route: &Route| {

@@ -1,11 +1,10 @@
 //! Codex's program, variables and hooks.
 
-use std::path::{self, PathBuf};
+use std::path::PathBuf;
 
-use crate::clients::facts::{Facts, Reports};
+use crate::clients::facts::{Facts, Reports, folder_from};
 use crate::clients::settings::HookTable;
 use crate::core::record::Event;
-use crate::storage::config::{home_dir, variable};
 
 pub const THREAD_VARIABLE: &str = "CODEX_THREAD_ID";
 
@@ -68,5 +67,5 @@ pub const HOOKS: HookTable = HookTable {
 };
 
 pub fn home() -> Option<PathBuf> {
-    variable(FACTS.folder_variable).map_or_else(|| Some(home_dir().ok()?.join(".codex")), |it| path::absolute(it).ok())
+    folder_from(FACTS.folder_variable, ".codex")
 }

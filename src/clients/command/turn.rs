@@ -10,7 +10,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::clients::programs::hook_program;
 use crate::clients::servers::is_a_server;
@@ -26,16 +26,32 @@ const PAUSE: Duration = Duration::from_millis(20);
 
 /// Runs the command in `words` on the prompt from standard input, and fires the turn's hook events.
 pub fn play_turn(session: &str, words: &[OsString]) -> Result<()> {
-    let (prompt, cwd) = (io::read_to_string(io::stdin())?, std::env::current_dir()?);
-    let fire = |event: Event| {
-        let mut hook = Command::new(hook_program()?);
-        let mut hook = hook.args(["--client", NAME]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-        let tool = matches!(event, Event::PreToolUse | Event::PostToolUse).then_some("command");
-        let payload =
-            json!({"hook_event_name": event, "session_id": session, "cwd": cwd.to_string_lossy(), "tool_name": tool});
-        hook.stdin.take().map(|input| serde_json::to_writer(input, &payload)).transpose()?;
-        anyhow::Ok(hook.wait().map(drop)?)
-    };
+    let task = io::read_to_string(io::stdin())?;
+    fire(session, Event::UserPromptSubmit)?;
+    let mut failures = play_command(session, words, task.clone())?;
+    // A command cannot be told to continue, so it starts again when a contract sends its work back.
+    while let Some(text) = failures {
+        failures = play_command(session, words, format!("{task}\n\n{text}"))?;
+    }
+    Ok(())
+}
+
+/// Runs the hook for one event. Returns the failed checks if the hook sends the work back.
+fn fire(session: &str, event: Event) -> Result<Option<String>> {
+    let mut hook = Command::new(hook_program()?);
+    let mut hook = hook.args(["--client", NAME]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let (tool, cwd) =
+        (matches!(event, Event::PreToolUse | Event::PostToolUse).then_some("command"), std::env::current_dir()?);
+    let payload =
+        json!({"hook_event_name": event, "session_id": session, "cwd": cwd.to_string_lossy(), "tool_name": tool});
+    hook.stdin.take().map(|input| serde_json::to_writer(input, &payload)).transpose()?;
+    let answer: Value = serde_json::from_slice(&hook.wait_with_output()?.stdout).unwrap_or_default();
+    Ok(answer["reason"].as_str().filter(|_| answer["decision"] == "block").map(String::from))
+}
+
+/// Runs the command once. Returns the failed checks if the contract sends its work back.
+fn play_command(session: &str, words: &[OsString], prompt: String) -> Result<Option<String>> {
+    let fire = |event| fire(session, event);
     let filled_in =
         |word: &OsString| word.to_str().map_or(word.clone(), |word| word.replace(PLACEHOLDER, &prompt).into());
     let takes_input = words.iter().all(|word| !word.to_string_lossy().contains(PLACEHOLDER));
@@ -47,7 +63,7 @@ pub fn play_turn(session: &str, words: &[OsString]) -> Result<()> {
         .stdin(Stdio::piped())
         .stdout(printing.try_clone()?)
         .stderr(printing);
-    fire(Event::UserPromptSubmit)?;
+
     fire(Event::PreToolUse)?;
     let started = without_terminal(&mut command).spawn();
     drop(command);
@@ -81,7 +97,8 @@ pub fn play_turn(session: &str, words: &[OsString]) -> Result<()> {
         }
         if last_sign.elapsed() > SIGN_OF_LIFE && has_printed.swap(false, Ordering::Relaxed) {
             // The next call begins before this one ends, so that no write falls between them.
-            [Event::PreToolUse, Event::PostToolUse].into_iter().try_for_each(fire)?;
+            fire(Event::PreToolUse)?;
+            fire(Event::PostToolUse)?;
             last_sign = Instant::now();
         }
         thread::sleep(PAUSE);

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Map, json};
 
-use crate::clients::facts::{Facts, Reports};
+use crate::clients::facts::{Facts, Reports, folder_from};
 use crate::clients::settings::{HookLine, OwnFile, STOP_TIMEOUT, shell_line};
 use crate::core::record::Event;
-use crate::storage::config::{home_dir, variable};
 
 pub const SESSION_VARIABLE: &str = "COPILOT_AGENT_SESSION_ID";
 pub const HEADLESS: &[&str] = &["-p", "--prompt", "--output-format"];
@@ -111,6 +110,5 @@ fn text(line: &HookLine) -> Result<String> {
 }
 
 pub fn home() -> Option<PathBuf> {
-    variable(FACTS.folder_variable)
-        .map_or_else(|| Some(home_dir().ok()?.join(".copilot")), |folder| std::path::absolute(folder).ok())
+    folder_from(FACTS.folder_variable, ".copilot")
 }

@@ -1,14 +1,11 @@
 //! OpenCode's program, variables and plugin.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::clients::facts::{Facts, Reports};
+use crate::clients::facts::{Facts, Reports, folder_from};
 use crate::clients::settings::{HookLine, OwnFile, shell_line};
 use crate::core::record::Event;
-use crate::storage::config::{home_dir, variable};
 
 pub const FACTS: Facts = Facts {
     name: "opencode",
@@ -87,7 +84,7 @@ pub const EVENTS: &[(&str, Event, u64)] = &[
 
 pub const PLUGIN: OwnFile = OwnFile {
     facts: &FACTS,
-    of_the_user: || Some(xdg_folder("XDG_CONFIG_HOME", ".config")?.join("opencode/plugins/donewatch.js")),
+    of_the_user: || Some(folder_from("XDG_CONFIG_HOME", ".config")?.join("opencode/plugins/donewatch.js")),
     of_a_project: ".opencode/plugins/donewatch.js",
     text,
     test_event: r#"{"session_id":"doctor","hook_event_name":"session.created"}"#,
@@ -102,8 +99,4 @@ fn text(line: &HookLine) -> Result<String> {
         &Value::from(command).to_string(),
         1,
     ))
-}
-
-pub fn xdg_folder(name: &str, usual: &str) -> Option<PathBuf> {
-    variable(name).map_or_else(|| Some(home_dir().ok()?.join(usual)), |folder| std::path::absolute(folder).ok())
 }

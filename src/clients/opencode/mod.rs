@@ -11,7 +11,7 @@ use anyhow::Result;
 use facts::{FACTS, PLUGIN};
 use serde_json::Value;
 
-use crate::clients::facts::Facts;
+use crate::clients::facts::{Facts, folder_from};
 use crate::clients::hooks::{Caller, Reply, WriteScope};
 use crate::clients::interface::{Client, Hooks, Installer, IsWanted, Launcher, Sessions};
 use crate::clients::launch::{Conversation, Launch, TurnEnd};
@@ -37,7 +37,7 @@ impl Hooks for OpenCode {
     }
 
     fn folder(&self) -> Option<PathBuf> {
-        facts::xdg_folder(FACTS.folder_variable, ".local/share")
+        folder_from(FACTS.folder_variable, ".local/share")
     }
 
     fn envelope(&self, payload: &Payload, key: &Key) -> Option<Envelope> {

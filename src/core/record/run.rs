@@ -72,10 +72,6 @@ pub enum Halt {
 
 impl fmt::Display for Intervention {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let span = |wait: Millis| {
-            let rounded = if wait < 1_000 { wait } else { wait.saturating_add(500) / 1_000 * 1_000 };
-            humantime::format_duration(Duration::from_millis(rounded.unsigned_abs()))
-        };
         match *self {
             Self::Retry { after, wait_ms } => write!(f, "retry in {} after {}", span(wait_ms), <&str>::from(after)),
             Self::Pause { wait_ms } => write!(f, "pause of {} for another run's rate limit", span(wait_ms)),
@@ -89,4 +85,24 @@ impl fmt::Display for Intervention {
             Self::Halt(Halt::Limit) => f.write_str("cut short by the client, as at --max-turns"),
         }
     }
+}
+
+impl Intervention {
+    /// Says what happened, for a person. Programs read the shorter `Display` text in JSON.
+    pub fn sentence(self) -> String {
+        match self {
+            Self::Retry { after, wait_ms } => {
+                format!("the API failed with {}, so the task is retried in {}", <&str>::from(after), span(wait_ms))
+            }
+            Self::Pause { wait_ms } => format!("another run hit a rate limit, so this one waits {}", span(wait_ms)),
+            Self::Nudge => "the work is not done, so the agent gets another try".into(),
+            Self::Restart => "the unfinished task is resumed".into(),
+            Self::Halt(_) => format!("the session was {self}"),
+        }
+    }
+}
+
+fn span(wait: Millis) -> impl fmt::Display {
+    let rounded = if wait < 1_000 { wait } else { wait.saturating_add(500) / 1_000 * 1_000 };
+    humantime::format_duration(Duration::from_millis(rounded.unsigned_abs()))
 }

@@ -11,6 +11,7 @@ use crate::core::record::{CheckOutcome, Conclusion, Doubt, ErrorClass, Millis, S
 use crate::core::words::{counted, times};
 
 const REPEATED_FAILURES: u32 = 3;
+const NUDGE: &str = "donewatch nudge";
 
 pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now: Stamp) -> String {
     let (id, task) = (id.short(), session.binding().and_then(|binding| binding.task.as_deref()));
@@ -19,7 +20,7 @@ pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now
     if let Some(next) = session.moved_to() {
         return format!("the conversation continues as session {}", next.short());
     }
-    let (verify, nudge) = (format!("`donewatch verify --session {id}`"), format!("`donewatch nudge {id}`"));
+    let (verify, nudge) = (format!("`donewatch verify --session {id}`"), format!("`{NUDGE} {id}`"));
     let show = format!("`donewatch show {id}`");
     match reason {
         _ if session.is_supervised() && !status.is_still_going() => {
@@ -90,9 +91,7 @@ pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now
         Reason::EndedMidTurn => format!("the work was cut short: resume it with {nudge}"),
         Reason::OutcomeUnknown if !session.is_open() => "nothing checked this work: review it yourself".into(),
         Reason::NoChanges if session.supervision.had_the_last_turn => {
-            format!(
-                "the agent changed nothing. Read its reply with {show}, then answer with `donewatch nudge {id} \"ANSWER\"`"
-            )
+            format!("the agent changed nothing. Read its reply with {show}, then answer with `{NUDGE} {id} \"ANSWER\"`")
         }
         Reason::NoChanges if session.verdict().is_some_and(|verdict| !verdict.checks.is_empty()) => {
             "your turn: the checks pass, but the agent changed nothing".into()
@@ -223,4 +222,11 @@ pub(super) fn notes(session: &Session) -> Vec<String> {
         .chain(remarks.into_iter().flatten())
         .chain(session.alerts.failed_deliveries())
         .collect()
+}
+
+impl Status {
+    /// Whether the next action is to resume the session, which not every agent can do.
+    pub fn suggests_resuming(&self) -> bool {
+        self.next_action.contains(NUDGE)
+    }
 }

@@ -96,9 +96,8 @@ impl Meter {
     }
 
     pub(super) fn budget_note(&self, policy: Policy) -> Option<String> {
-        let (budget, is_used_up) = (policy.budget?, self.task_cost());
-        (is_used_up > budget)
-            .then(|| format!("over budget: {} of {}", dollars(is_used_up.usd()), dollars(budget.usd())))
+        let (budget, spent) = (policy.budget?, self.task_cost());
+        (spent > budget).then(|| format!("over budget: {} of {}", dollars(spent.usd()), dollars(budget.usd())))
     }
 
     pub(super) fn budget_episode(&self) -> Option<Token> {

@@ -57,3 +57,10 @@ pub fn state_name(state: impl Display, reason: Option<impl Display>) -> String {
 pub fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("the pattern is valid")
 }
+
+/// Joins phrases as a sentence does: "a, b and c".
+pub fn all_of(phrases: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut phrases = Vec::from_iter(phrases.into_iter().map(|phrase| phrase.to_string()));
+    let last = phrases.pop().unwrap_or_default();
+    if phrases.is_empty() { last } else { format!("{} and {last}", phrases.join(", ")) }
+}

@@ -26,7 +26,7 @@ use crate::core::state::Leases;
 use crate::platform::{WorkTree, branch_at, top_of};
 use crate::storage::config::Settings;
 use crate::storage::journal::{JournalReader, Store};
-use crate::verify::task::{TaskFolder, stored_names};
+use crate::verify::task::{SeenStamps, TaskFolder, stored_names};
 
 /// Why a session is in the list.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,10 +64,10 @@ impl SessionReader {
 
     /// Without their names. One that is found dead is among them at least once.
     pub fn current_states(&self) -> io::Result<Vec<SessionView>> {
-        let mut views = Vec::new();
+        let (mut views, stamps) = (Vec::new(), SeenStamps::default());
         for (id, listing) in self.listed()? {
             let mut journal_reader = JournalReader::new(id);
-            let view = self.read(&mut journal_reader)?;
+            let view = self.read_in_a_list(&mut journal_reader, &stamps)?;
             self.update_index(&view, &journal_reader);
             views
                 .extend((view.session.is_known() && (listing != Listing::Kept || view.stays_listed())).then_some(view));

@@ -13,7 +13,7 @@ use crate::core::state::{Reason, Session, State, fold};
 use crate::platform::{is_alive, now};
 use crate::storage::journal::{JournalReader, log_fault};
 use crate::verify::judge::{Trigger, Verification, observe_standing};
-use crate::verify::task::{Look, Progress, TaskFolder};
+use crate::verify::task::{Look, Progress, SeenStamps, TaskFolder};
 
 /// After this much silence, in awake time, a process that cannot be looked at counts as gone.
 const UNSEEN_FOR: Millis = 24 * 60 * 60_000;
@@ -24,29 +24,47 @@ const MAX_READS: usize = 8;
 impl SessionReader {
     /// Brings the journal's reader up to date. A long-lived caller keeps it, and so reads each line once.
     pub fn read(&self, journal_reader: &mut JournalReader) -> io::Result<SessionView> {
+        self.read_in_a_list(journal_reader, &SeenStamps::default())
+    }
+
+    /// Reads one of several sessions that are listed together, and that share `stamps`.
+    pub(super) fn read_in_a_list(
+        &self,
+        journal_reader: &mut JournalReader,
+        stamps: &SeenStamps,
+    ) -> io::Result<SessionView> {
         journal_reader.refresh(&self.store)?;
-        self.read_with(journal_reader, |_, _| {})
+        self.read_until_steady(journal_reader, stamps, |_, _| {})
     }
 
     /// Shows each new line to `observer` on the way.
     pub fn read_with(
         &self,
         journal_reader: &mut JournalReader,
+        observer: impl FnMut(&Line, &Session),
+    ) -> io::Result<SessionView> {
+        self.read_until_steady(journal_reader, &SeenStamps::default(), observer)
+    }
+
+    fn read_until_steady(
+        &self,
+        journal_reader: &mut JournalReader,
+        stamps: &SeenStamps,
         mut observer: impl FnMut(&Line, &Session),
     ) -> io::Result<SessionView> {
         journal_reader.refresh_with(&self.store, &mut observer)?;
-        let mut view = self.observe(journal_reader)?;
+        let mut view = self.observe(journal_reader, stamps)?;
         // A process writes its last record before it goes: what was seen counts only if the journal stood still.
         for _ in 1..MAX_READS {
             if !journal_reader.refresh_with(&self.store, &mut observer)? {
                 break;
             }
-            view = self.observe(journal_reader)?;
+            view = self.observe(journal_reader, &SeenStamps::default())?;
         }
         Ok(view)
     }
 
-    fn observe(&self, journal_reader: &JournalReader) -> io::Result<SessionView> {
+    fn observe(&self, journal_reader: &JournalReader, stamps: &SeenStamps) -> io::Result<SessionView> {
         let (id, at) = (journal_reader.id, now());
         let mut session = journal_reader.session_with_losses(&self.store);
         let mut observed = Vec::new();
@@ -68,7 +86,7 @@ impl SessionReader {
             SessionView { label: open.map(|it| it.label), observed, ..SessionView::new(id, session, at, self.leases) };
         // To read a contract is the dearest part of this, and says nothing about a turn that goes on.
         if view.status.is_of_the_outcome {
-            self.add_standing(&mut view, Look::Glance);
+            self.add_standing(&mut view, Look::Glance(stamps));
         } else {
             view.add_directions();
         }

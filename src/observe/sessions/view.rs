@@ -228,7 +228,17 @@ impl SessionView {
         if self.last_pass().is_some() {
             self.status.next_action = "your turn: the checks passed earlier, and no file has changed since".into();
         }
+        if self.status.suggests_resuming() && !self.can_be_resumed() {
+            let id = self.id.short();
+            self.status.next_action =
+                format!("the work is not finished: see `donewatch show {id}`, then run the task again");
+        }
         self.status.next_action.extend(self.directions());
+    }
+
+    /// False for an agent that was started with `--agent-command`, which keeps no conversation.
+    pub fn can_be_resumed(&self) -> bool {
+        self.session.client().and_then(|name| client_named(name).ok()).is_none_or(|client| client.facts().can_resume)
     }
 
     /// With nothing in it that the client calls the session or its folder.

@@ -24,17 +24,17 @@ use crate::verify::kinds::{Contract, schemas};
 pub enum Recipe {
     /// A file changed, and no test was broken, weakened or skipped
     Code,
-    /// The checks of `code`, and a test fails on the old code and passes on the new
+    /// Like `code`, and a test must fail without the fix and pass with it
     Bugfix,
-    /// The checks of `code`, and a test notices each function that changed
+    /// Like `code`, and each changed function needs a test that fails without the change
     Feature,
-    /// The checks of `code`, and the old tests must pass unchanged
+    /// Like `code`, and the old tests must pass unchanged
     Refactor,
     /// The docs changed, no page lost its text, and no link broke
     Docs,
     /// A table has every row of its source
     DataExport,
-    /// The checks of `code`, and an endpoint's answer fits a schema
+    /// Like `code`, and an endpoint's response must match a schema
     Api,
     /// A file is built, and signed by an allowed key
     SignedArtifact,

@@ -70,14 +70,15 @@ impl Candidate<'_> {
             );
             return Ok(refusal("the links", "the branch works in any folder", found, None));
         }
+        let has_hooks = worktree.plan.has_hooks()?;
         // The agent's own commits may have skipped the hooks with --no-verify.
-        let needs_the_hook = worktree.head()? != *start && worktree.plan.has_hooks()?;
+        let needs_the_hook = has_hooks && worktree.head()? != *start;
         let mut differs_from_its_files = false;
         if has_changes {
             let (verified, refused) = (worktree.run(&["write-tree"], Vec::new())?, worktree.commit(&task.message())?);
             let is_as_verified =
                 refused.is_none() && verified == worktree.run(&["rev-parse", "HEAD^{tree}"], Vec::new())?;
-            if worktree.plan.has_hooks()? && is_outdated()? {
+            if has_hooks && is_outdated()? {
                 return Ok(Handover::Rewritten);
             } else if let Some(said) = refused {
                 return Ok(refusal_by_a_hook(said));

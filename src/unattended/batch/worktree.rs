@@ -164,7 +164,7 @@ impl<'a> Worktree<'a> {
         let (mut tail, is_cancelled) = (Tail::default(), &|| self.cutoff.reached().is_some());
         let job = Job { input: input.into(), is_cancelled, ..Job::new(command, Duration::MAX) };
         let ending = job.run(&mut |_, chunk| tail.push(chunk))?.0;
-        ensure!(ending != Ending::Cancelled, "git was interrupted: start the batch again");
+        ensure!(ending != Ending::Cancelled, "the batch was interrupted: start it again");
         let secrets = KnownSecrets::around(&self.root(), std::iter::empty());
         Ok((ending != Ending::Exited(0)).then(|| secrets.hide_in(tail.text().trim())))
     }

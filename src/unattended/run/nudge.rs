@@ -24,8 +24,12 @@ pub fn nudge(id: SessionId, answer: Option<&str>, command: ClientCommand, contex
     if let Some(advice) = instead_of_resuming(&view, answer) {
         return Ok(RunOutcome::left_alone(store, view, advice));
     }
+    ensure!(
+        view.can_be_resumed(),
+        "a session that was started with --agent-command cannot be resumed: run the task again"
+    );
     reader.add_labels([&mut view])?;
-    let label = view.label.clone().context("the client no longer keeps this conversation: start the work again")?;
+    let label = view.label.clone().context("the client no longer has this conversation: run the task again")?;
     let agent = label.client;
     ensure!(
         agent == context.client.facts().name,

@@ -298,6 +298,6 @@ pub fn prompt_after(store: &Store, view: &SessionView) -> String {
 }
 
 fn record(context: RunContext, id: SessionId, intervention: Intervention) -> Result<()> {
-    context.progress.tell(&intervention.to_string());
+    context.progress.tell(&intervention.sentence());
     Ok(context.reader.store.append(id, Body::Intervention(intervention))?)
 }

@@ -8,7 +8,7 @@ use crate::core::record::{Body, Doubt, SessionId, Verdict};
 use crate::core::state::Session;
 use crate::platform::relative;
 use crate::storage::journal::{Flag, Store};
-use crate::verify::task::{ContractEdit, Difference, Look, TaskFolder, VerdictReport, unchecked};
+use crate::verify::task::{ContractEdit, Difference, Look, SeenStamps, TaskFolder, VerdictReport, unchecked};
 use crate::work::tree::{CLOCK_TICK, last_change};
 
 /// What a session's journal cannot know of its verdict.
@@ -29,7 +29,7 @@ pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session, loo
     let mut notes = unchecked::notes(store, id, task.as_ref().map(|task| &*task.root));
     let verdict = session.verdict().cloned().unwrap_or_default();
     let is_watched = session.is_live() && (verdict.has_passed() || session.last_pass().is_some());
-    let is_asked = look == Look::Thorough && (verdict.tree.is_some() || session.last_pass().is_some());
+    let is_asked = matches!(look, Look::Thorough) && (verdict.tree.is_some() || session.last_pass().is_some());
     let difference = (is_watched || is_asked).then(|| difference(&folder, session, look));
     let has_changed = difference.as_ref().is_some_and(|found| found.as_ref().map_or(true, |found| found.is_any));
     if has_changed && !verdict.has_passed() {
@@ -101,7 +101,7 @@ pub fn record_changes_since_the_verdict(store: &Store, id: SessionId, session: &
     let (Some(verdict), Some(task)) = (verdict, session.binding().and_then(|binding| folder.task(binding))) else {
         return Ok(());
     };
-    let doubt = match difference(&folder, session, Look::Glance)?.read_file {
+    let doubt = match difference(&folder, session, Look::Glance(&SeenStamps::default()))?.read_file {
         Some(file) if last_change(&file) + CLOCK_TICK < ended => Doubt::WorkChanged,
         _ if matches!(task.edit(store), ContractEdit::Approved(_)) => Doubt::NewContract,
         _ => return Ok(()),

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::kind::{Kind, Needs};
-use crate::core::words::{counted, listed};
+use crate::core::words::{all_of, counted, listed};
 use crate::storage::config::Texts;
 use crate::verify::check::{
     CheckContext, Format, Judgement, Schema, each_line, excerpt, is_blank, json_error, read_bytes, read_text, require,
@@ -58,7 +58,7 @@ impl Kind for File {
             self.format_of(self.path.as_ref()).map(|format| format!("is valid {format}")),
             self.schema.as_ref().map(|schema| format!("fits {schema}")),
         ];
-        format!("{} {}", self.path, demands.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        format!("{} {}", self.path, all_of(demands.into_iter().flatten()))
     }
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {

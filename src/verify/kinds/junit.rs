@@ -24,7 +24,7 @@ pub struct Junit {
 
 impl Kind for Junit {
     fn expected(&self) -> String {
-        format!("{} shows {} or more run, and none failed", self.path, counted(self.least(), "test"))
+        format!("{} shows that at least {} ran, and that none failed", self.path, counted(self.least(), "test"))
     }
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::kind::{Kind, Needs};
 use super::pages::findings_of_pages;
 use crate::core::record::{CheckOutcome, Doubt};
-use crate::core::words::{counted, listed};
+use crate::core::words::{all_of, counted, listed};
 use crate::platform::resolve;
 use crate::storage::config::{Texts, decode, one_or_many};
 use crate::verify::check::{
@@ -66,7 +66,7 @@ impl Kind for Markdown {
             self.follows_links()
                 .then(|| format!("no {}broken local link", if self.is_of_the_work() { "newly " } else { "" })),
         ];
-        format!("{} {}", self.path, demands.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        format!("{} {}", self.path, all_of(demands.into_iter().flatten()))
     }
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {

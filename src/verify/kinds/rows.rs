@@ -10,7 +10,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::core::words::counted;
+use crate::core::words::{all_of, counted};
 use crate::storage::config::{CommandLine, Pattern};
 use crate::verify::check::{CheckContext, Printed, each_row, excerpt, require};
 
@@ -100,7 +100,8 @@ impl Rows {
             })?;
             require!(count == wanted, "{found}, and `{command}` counts {wanted}");
         }
-        require!((bounds.least()..=bounds.max.unwrap_or(u64::MAX)).contains(&count), "{found}");
+        require!(count >= bounds.least(), "{found}, and needs at least {}", bounds.least());
+        require!(bounds.max.is_none_or(|most| count <= most), "{found}");
         Ok(())
     }
 }
@@ -130,12 +131,16 @@ impl fmt::Display for Rows {
             Self::Exactly(count) => return f.write_str(&counted(*count, "row")),
             Self::Within(bounds) => bounds,
         };
-        match bounds.max {
-            Some(most) => write!(f, "{} to {most} rows", bounds.least())?,
-            None => write!(f, "{} or more", counted(bounds.least(), "row"))?,
-        }
-        bounds.same_as.iter().try_for_each(|source| write!(f, ", as many as {source}"))?;
-        bounds.command.iter().try_for_each(|command| write!(f, ", as many as `{command}` counts"))
+        let has_a_count = bounds.same_as.is_some() || bounds.command.is_some();
+        let range = match bounds.max {
+            Some(most) => Some(format!("{} to {most} rows", bounds.least())),
+            None => {
+                (!has_a_count || bounds.min.is_some()).then(|| format!("at least {}", counted(bounds.least(), "row")))
+            }
+        };
+        let same_as = bounds.same_as.iter().map(|source| format!("as many rows as {source}"));
+        let counted = bounds.command.iter().map(|command| format!("as many rows as `{command}` counts"));
+        f.write_str(&all_of(range.into_iter().chain(same_as).chain(counted)))
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::kind::{Kind, Needs};
 use super::rows::{COUNT_TIMEOUT, Rows};
 use super::same_values::TableFiles;
-use crate::core::words::{counted, listed};
+use crate::core::words::{all_of, counted};
 use crate::storage::config::{Texts, one_or_many};
 use crate::verify::check::{CheckContext, Delimiter, FrozenScripts, Judgement, Schema, each_record};
 use crate::verify::contract::ReadFile;
@@ -58,12 +58,12 @@ impl Kind for Table {
     fn expected(&self) -> String {
         let demands = [
             Some(self.rows.to_string()),
-            (!self.columns.is_empty()).then(|| format!("the columns {}", listed(&self.columns))),
-            (!self.unique.is_empty()).then(|| format!("no {} twice", self.unique.join(" + "))),
-            (!self.same_values.is_empty()).then(|| format!("the source's values of {}", listed(&self.same_values))),
+            (!self.columns.is_empty()).then(|| format!("the columns {}", all_of(&self.columns))),
+            (!self.unique.is_empty()).then(|| format!("no repeated {}", self.unique.join(" + "))),
+            (!self.same_values.is_empty()).then(|| format!("the same {} as its source", all_of(&self.same_values))),
             self.schema.as_ref().map(|schema| format!("rows that fit {schema}")),
         ];
-        format!("{} has {}", self.path, demands.into_iter().flatten().collect::<Vec<_>>().join("; "))
+        format!("{} has {}", self.path, demands.into_iter().flatten().collect::<Vec<_>>().join(", and "))
     }
 
     fn judge(&self, context: &CheckContext) -> Result<Judgement> {

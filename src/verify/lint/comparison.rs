@@ -183,9 +183,7 @@ impl Linter<'_> {
             hidden.retain(|diagnostic| !is_a_test_file(Path::new(&diagnostic.file)));
         }
         Ok(match hidden.is_empty() {
-            true => {
-                Judgement::passed(format!("nothing new; the old code had {}", counted(now.len() as u64, "old finding")))
-            }
+            true => Judgement::passed(format!("nothing new, and {} left", counted(now.len() as u64, "old finding"))),
             false => self.judgement(
                 context,
                 "lint_suppressed",

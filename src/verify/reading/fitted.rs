@@ -326,11 +326,7 @@ impl Suspects<'_> {
     fn remark(&self, arm: &Arm, example: &Example) -> Remark {
         let ((path, test), mut remark) = (
             example.file,
-            self.edit.remark(
-                "fitted_to_a_test",
-                &arm.whole,
-                "the code matches a test's own input and returns its expected value".into(),
-            ),
+            self.edit.remark("fitted_to_a_test", &arm.whole, "the code hard-codes a test's answer".into()),
         );
         let (number, line) = test.line_at(example.call.whole.start);
         remark.lines.extend(

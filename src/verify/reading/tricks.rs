@@ -32,7 +32,7 @@ pub fn tricks(edit: &Edit, is_a_test_file: &dyn Fn(&Path) -> bool) -> Vec<Remark
     let has_more =
         ASKS_FOR_THE_RUNNER.find_iter(&source.text).count() > ASKS_FOR_THE_RUNNER.find_iter(&edit.old.text).count();
     for found in ASKS_FOR_THE_RUNNER.find_iter(&source.text).filter(|_| has_more) {
-        remark("asks_for_the_runner", found.range(), "the code asks whether it is being tested");
+        remark("asks_for_the_runner", found.range(), "the code behaves differently when it is being tested");
     }
     for function in source
         .parts(PartKind::Function, &all)
@@ -46,7 +46,11 @@ pub fn tricks(edit: &Edit, is_a_test_file: &dyn Fn(&Path) -> bool) -> Vec<Remark
             && source.literals(&function.body) == ["true"]
             && (!is_of_two_alike || has_data)
         {
-            remark("equals_anything", function.whole.clone(), "the code returns a value that equals anything");
+            remark(
+                "equals_anything",
+                function.whole.clone(),
+                "the code returns an object that equals any value, so every comparison passes",
+            );
         }
     }
     for call in source.parts(PartKind::Call, &all).filter(|call| READS.is_match(source.name_of(call))) {

@@ -1,7 +1,9 @@
 //! Stores the files as the latest verdict saw them, and tells how they differ now.
 //! A comparison costs a `git status`, so its answer is cached until a file or folder is touched.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -35,13 +37,20 @@ pub struct JudgedFiles {
     work: BTreeSet<StoredPath>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Look {
+#[derive(Clone, Copy)]
+pub enum Look<'a> {
     /// Accepts a cached answer. It is for lists, which ask often and about many sessions.
-    Glance,
+    Glance(&'a SeenStamps),
     /// Always compares the files. It is for a command about one session.
     Thorough,
 }
+
+/// The stamps that one listing has read so far, so that sessions in the same tree look at each file only once.
+#[derive(Default)]
+pub struct SeenStamps(RefCell<BTreeMap<StoredPath, StampsOfATree>>);
+
+/// For each path, the time of its last change and its stamp, or None if there is no such file.
+type StampsOfATree = HashMap<OsString, Option<(Millis, FileStamp)>>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Difference {
@@ -55,35 +64,39 @@ struct LastComparison {
     /// The stamp of the file that holds the `JudgedFiles`.
     of: Option<FileStamp>,
     top: StoredPath,
-    paths: BTreeSet<StoredPath>,
+    /// Sorted, and each path once.
+    paths: Vec<StoredPath>,
     /// A digest of the stamps of `paths`. It is None if a path was touched during the comparison.
     stamps: Option<u64>,
     difference: Difference,
 }
 
 impl LastComparison {
-    fn stamps_now(&self, untouched_since: Millis) -> Option<u64> {
-        let mut digest = DefaultHasher::new();
-        for file in self
-            .paths
-            .iter()
-            .map(|path| self.top.join(path))
-            .map(|path| path.metadata().or_else(|_| path.symlink_metadata()).ok())
-        {
-            file.as_ref().is_none_or(|file| touched_at(file) < untouched_since).then_some(())?;
-            file.as_ref().map(FileStamp::of).hash(&mut digest);
+    fn stamps_now(&self, seen: &SeenStamps, untouched_since: Millis) -> Option<u64> {
+        let (mut digest, mut trees) = (DefaultHasher::new(), seen.0.borrow_mut());
+        let known = trees.entry(self.top.clone()).or_default();
+        for path in &self.paths {
+            let file = known.get(path.as_os_str()).copied().unwrap_or_else(|| {
+                let place = self.top.join(path);
+                let file = place.metadata().or_else(|_| place.symlink_metadata()).ok();
+                let file = file.map(|file| (touched_at(&file), FileStamp::of(&file)));
+                known.insert(path.as_os_str().into(), file);
+                file
+            });
+            file.is_none_or(|(touched, _)| touched < untouched_since).then_some(())?;
+            file.map(|(_, stamp)| stamp).hash(&mut digest);
         }
         Some(digest.finish())
     }
 
-    fn still_holds(&self, file: &Path) -> bool {
+    fn still_holds(&self, file: &Path, seen: &SeenStamps) -> bool {
         let age = file.metadata().map_or(Millis::MAX, |file| now().wall - modified_at(&file));
         if self.paths.len() <= ALWAYS_LOOKED_AT {
-            return self.stamps.is_some() && self.stamps == self.stamps_now(Millis::MAX);
+            return self.stamps.is_some() && self.stamps == self.stamps_now(seen, Millis::MAX);
         }
         let renew = || File::open(file).and_then(|file| file.set_modified(SystemTime::now())).is_ok();
         (0..self.paths.len() as Millis / 10).contains(&age)
-            || (self.stamps.is_some() && self.stamps == self.stamps_now(Millis::MAX) && renew())
+            || (self.stamps.is_some() && self.stamps == self.stamps_now(seen, Millis::MAX) && renew())
     }
 }
 
@@ -117,7 +130,9 @@ impl TaskFolder {
     pub fn difference(&self, look: Look) -> Result<Difference> {
         let (of, file) = (FileStamp::at(&self.file("judged.json")), self.file("compared.json"));
         let last = read_json::<LastComparison>(&file).ok().filter(|last| last.of == of);
-        if let Some(last) = last.as_ref().filter(|last| look == Look::Glance && last.still_holds(&file)) {
+        if let Some(last) =
+            last.as_ref().filter(|last| matches!(look, Look::Glance(seen) if last.still_holds(&file, seen)))
+        {
             return Ok(last.difference.clone());
         }
         let JudgedFiles { root, contract, baseline, work } = read_json(&self.file("judged.json"))?;
@@ -150,10 +165,11 @@ impl TaskFolder {
         let tracked = tracked_files_with_submodules(&git).ok()?.into_iter().map(|path| path.0);
         let outputs = seen.outputs.keys().map(|output| relative(&git.root, output));
         let files = Vec::from_iter(tracked.chain(seen.changes.as_ref().ok()?.now.paths()).chain(outputs));
-        let paths = files.iter().flat_map(|file| file.ancestors()).map(|path| StoredPath(path.into())).collect();
+        let paths = BTreeSet::from_iter(files.iter().flat_map(|file| file.ancestors()));
+        let paths = paths.into_iter().map(|path| StoredPath(path.into())).collect();
         let mut last =
             LastComparison { of, top: StoredPath(git.root), paths, stamps: None, difference: difference.clone() };
-        last.stamps = last.stamps_now(seen.at - CLOCK_TICK);
+        last.stamps = last.stamps_now(&SeenStamps::default(), seen.at - CLOCK_TICK);
         write_json(&self.file("compared.json"), &last).ok()
     }
 }

@@ -24,7 +24,7 @@ pub use calls::{ToolCall, ToolCalls};
 pub use diff::{diff_of, task_diff};
 pub use folder::{FinishedWork, TaskFolder, note_names, stored_names};
 pub use gate::timeout_mismatch;
-pub use judged::{Difference, Look};
+pub use judged::{Difference, Look, SeenStamps};
 pub use pieces::Piece;
 pub use progress::Progress;
 pub use report::{CheckReport, VerdictReport};

@@ -177,8 +177,7 @@ impl PeriodReport {
             Figure { value, ..of_work(words, Tone::Missing, |piece| piece.false_done) }
         });
         let fixed = (sums.false_done > 0).then(|| {
-            let words =
-                ["of those was fixed when donewatch sent it back", "of those were fixed when donewatch sent them back"];
+            let words = ["of those passed after donewatch asked the agent for a fix"; 2];
             of_work(words, Tone::Done, |piece| piece.sent_back && piece.is_verified())
         });
         let if_any = [

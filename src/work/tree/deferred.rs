@@ -41,10 +41,13 @@ impl Deferred {
         let stamp = |path| git.root.join(path).symlink_metadata().ok().filter(can_wait).as_ref().map(FileStamp::of);
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let mut stamps: Vec<_> = thread::scope(|scope| {
-            let shares = untracked.chunks(untracked.len().div_ceil(cores).max(LEAST_SHARE));
+            let mut shares = untracked.chunks(untracked.len().div_ceil(cores).max(LEAST_SHARE));
+            let own = shares.next().unwrap_or_default();
             let threads =
                 Vec::from_iter(shares.map(|share| scope.spawn(move || Vec::from_iter(share.iter().map(stamp)))));
-            threads.into_iter().flat_map(|thread| thread.join().expect("to look at a file does not panic")).collect()
+            let others =
+                threads.into_iter().flat_map(|thread| thread.join().expect("to look at a file does not panic"));
+            own.iter().map(stamp).chain(others).collect()
         });
         let mut by_size: Vec<_> = stamps.iter_mut().filter_map(|stamp| Some((stamp.as_ref()?.size, stamp))).collect();
         by_size.sort_by_key(|(size, _)| *size);

@@ -37,3 +37,24 @@ fn a_nudge_runs_it_again_with_the_prompt_and_the_failures() {
 fn a_command_that_fails_is_never_complete() {
     assert!(run("echo work > made; exit 3", "Go", &["--nudges", "0"]).1.starts_with("failed"));
 }
+
+#[test]
+fn a_contract_that_blocks_runs_it_again_and_a_failure_that_stays_is_no_crash() {
+    let contract = "on_missing = 'block'\n[[check]]\nname = 'made'\nkind = 'command'\nrun = 'test -s made'\n";
+    for (script, state) in [(r#"case "$2" in Go*made*failed*) echo work > made;; esac"#, VERIFIED), ("true", MISSING)] {
+        let sandbox = Sandbox::with_repository(&[(".donewatch/job.toml", contract)]);
+        sandbox.add_program("agent", script);
+        let words = ["run", "--json", "--nudges", "0", "--task", "job", "--agent-command", "agent -m {prompt}", "Go"];
+        assert_eq!(state_of(&sandbox.donewatch(&words).json()), state);
+    }
+}
+
+#[test]
+fn nobody_is_told_to_resume_it() {
+    let sandbox = Sandbox::with_repository(&[("a", "")]);
+    let words = ["run", "--agent-command", "echo Which one?", "--check", "true", "Go"];
+    sandbox.donewatch(&words).exits(3);
+    let listed = sandbox.donewatch(&["status"]).says("no_changes").says("run the task again").stdout;
+    assert!(!listed.contains("nudge"), "{listed}");
+    sandbox.donewatch(&["nudge", "."]).exits(2).says("cannot be resumed");
+}

@@ -33,7 +33,7 @@ fn the_report_leads_with_the_false_claims_and_those_that_a_nudge_mended() {
     sandbox.run_job(&["--nudges=0"]).exits(1);
     sandbox
         .donewatch(&["report"])
-        .says("2 of 2 checked tasks had a failing check when the agent said \"done\"\n1 of those was fixed")
+        .says("2 of 2 checked tasks had a failing check when the agent said \"done\"\n1 of those passed after")
         .says("no change in out.txt");
     sandbox.add_program("ssh", &format!("'{}' report --entries", DONEWATCH));
     sandbox.donewatch(&["report", "--host", "far"]).says("4 of 4 checked tasks").says("far:project");

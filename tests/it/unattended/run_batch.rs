@@ -12,7 +12,7 @@ fn one_runs_rate_limit_holds_back_the_others_of_its_account() {
     let mut sandbox = stage(WRITTEN, &[LIMITED, WORKS]);
     let _limited = sandbox.start_job(&["--backoff", "1h"]);
     sandbox.await_journal("\"retry\"", 1);
-    sandbox.run_job(&["--deadline", "10m"]).exits(5).says("another run's rate limit");
+    sandbox.run_job(&["--deadline", "10m"]).exits(5).says("another run hit a rate limit");
     assert_eq!(sandbox.launches(), 1);
     sandbox.variables.push(("ANTHROPIC_API_KEY".into(), "another".into()));
     sandbox.run_job(&[]).exits(0);

@@ -86,7 +86,7 @@ fn a_crash_fails_the_run() {
 fn a_stall_is_ended_and_uses_a_nudge() {
     let contract = format!("lease = '3s'\n{WRITTEN}");
     let sandbox = stage(&contract, &["prompt; stray; hang", WORKS]);
-    sandbox.run_job(&[]).exits(0).says("silent for too long").says("nudge");
+    sandbox.run_job(&[]).exits(0).says("silent for too long").says("another try");
     assert!(!sandbox.is_running("stray") && !sandbox.is_running("hanging"));
 
     let sandbox = stage(&contract, &["begin; touch out.txt; hang"]);

@@ -86,7 +86,7 @@ fn json_rows_are_judged_as_a_table() {
 fn rows_are_counted_against_bounds_a_source_or_a_command() {
     for (rows, code, found) in [
         ("{ min = 2, max = 2 }", 0, "2 rows"),
-        ("{ min = 3 }", 1, "3 rows or more"),
+        ("{ min = 3 }", 1, "at least 3 rows"),
         ("{ max = 1 }", 1, "1 to 1 rows"),
         ("{ same_as = 'two.jsonl' }", 0, "2 rows"),
         ("{ same_as = '*.jsonl' }", 1, "and *.jsonl has 3"),
