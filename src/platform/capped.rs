@@ -1,5 +1,5 @@
-//! Work that input can make endless, done by a second `donewatch` that the system ends at a cap on memory or time.
-//! It is sent a first line to prepare with, and then answers each line with one.
+//! Runs work that bad input could make endless in a second `donewatch`, which the system kills at a memory or time cap.
+//! The child reads one line of setup, and then answers each further line with one line.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
@@ -10,7 +10,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::detach::sibling;
 
-/// For each line: this much, and more in proportion to its length.
+/// The processor time that each line may take. A long line gets more time and memory, in proportion to its length.
 const SECONDS: u64 = 3;
 const BYTES_IN_A_SECOND: u64 = 256 << 10;
 const MEMORY: u64 = 256 << 20;
@@ -23,7 +23,7 @@ pub struct CappedProcess {
 }
 
 impl CappedProcess {
-    /// It starts at the first question.
+    /// The process does not start until the first call to `ask`.
     pub fn new(command: &'static str, first_line: String) -> Self {
         Self { command, first_line, running: None }
     }
@@ -37,7 +37,7 @@ impl CappedProcess {
         Ok((child, input, BufReader::new(output)))
     }
 
-    /// None if it met a cap.
+    /// Sends a line and returns the answer, or `None` if the process died at a cap.
     pub fn ask(&mut self, line: &str) -> Result<Option<String>> {
         let (running, mut answer) = (self.running.take().map_or_else(|| self.start(), Ok)?, String::new());
         let (_, input, output) = self.running.insert(running);
@@ -61,7 +61,7 @@ impl Drop for CappedProcess {
     }
 }
 
-/// macOS does not enforce a cap on memory.
+/// Sets the soft limit on a resource. macOS does not enforce a cap on memory.
 fn cap(resource: Resource, most: u64) {
     let maximum = getrlimit(resource).maximum;
     let _ = setrlimit(resource, Rlimit { current: Some(most.min(maximum.unwrap_or(most))), maximum });
@@ -74,7 +74,7 @@ pub fn serve_capped<T>(prepare: impl Fn(&str) -> Result<T>, answer: impl Fn(&T, 
     loop {
         cap(Resource::Data, u64::MAX);
         let Some(line) = lines.next().transpose()? else { return Ok(()) };
-        // What a longer line has used may not have gone back to the system.
+        // The memory cap follows the longest line so far, whose memory may not have gone back to the system.
         longest = longest.max(line.len() as u64);
         let used = clock_gettime(ClockId::ProcessCPUTime).tv_sec.unsigned_abs();
         cap(Resource::Cpu, used + SECONDS + line.len() as u64 / BYTES_IN_A_SECOND);

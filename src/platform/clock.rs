@@ -1,4 +1,4 @@
-//! The present moment, on both clocks.
+//! Reads the present moment on both the wall clock and the awake clock.
 
 use chrono::{FixedOffset, Offset, Utc};
 use rustix::time::{ClockId, clock_gettime};
@@ -10,7 +10,7 @@ pub fn now() -> Stamp {
     Stamp { wall: Utc::now().timestamp_millis(), boot: system::boot(), awake: system::awake() }
 }
 
-/// No file that is made from now on has an earlier time. Linux stamps files by a clock that lags.
+/// Returns the earliest time that a file made from now on can have. Linux stamps files by a clock that lags.
 pub fn file_clock() -> Millis {
     #[cfg(target_os = "linux")]
     let clock = ClockId::RealtimeCoarse;
@@ -20,7 +20,7 @@ pub fn file_clock() -> Millis {
     time.tv_sec * 1000 + time.tv_nsec / 1_000_000
 }
 
-/// How far local time is from UTC now. chrono's own answer would load CoreFoundation at each start of the hook.
+/// Returns local time's current offset from UTC. Asking chrono would load CoreFoundation at each start of the hook.
 pub fn local_zone() -> FixedOffset {
     let seconds = Utc::now().timestamp() as libc::time_t;
     // SAFETY: all zeroes are a valid `tm`, and both pointers are good for the length of the call.

@@ -1,5 +1,5 @@
-//! The desktop: notifications, by `notify-send`, `terminal-notifier` or `osascript`, and the clipboard.
-//! Text is never script or markup.
+//! Shows notifications, through `notify-send`, `terminal-notifier` or `osascript`, and copies to the clipboard.
+//! Text is escaped or passed as an argument, so it is never read as script or markup.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -18,7 +18,7 @@ const BUS: &str = "DBUS_SESSION_BUS_ADDRESS";
 const TERMINAL_NOTIFIER: &str = "terminal-notifier";
 const OSASCRIPT: &str = "osascript";
 
-/// What it takes to reach a desktop, from any process of this boot.
+/// The notifier and the variables with which any process of this boot can reach a desktop.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Desktop {
     boot: u32,
@@ -27,7 +27,7 @@ pub struct Desktop {
 }
 
 impl Desktop {
-    /// As this process's environment has it.
+    /// Returns the desktop that this process's environment leads to.
     pub fn here() -> Option<Self> {
         let value = |name: &str| Some((name.to_owned(), env::var(name).ok().filter(|it| !it.is_empty())?));
         let mut variables: BTreeMap<_, _> = DISPLAYS.into_iter().chain([BUS]).filter_map(value).collect();
@@ -39,13 +39,13 @@ impl Desktop {
         Some(Self { boot: system::boot(), notifier, variables })
     }
 
-    /// One with a display, and else the later of the two.
+    /// Picks the desktop that has a display, or `later` in a tie. A desktop from another boot is ignored.
     pub fn better(earlier: Option<Self>, later: Option<Self>) -> Option<Self> {
         let of_this_boot = earlier.into_iter().chain(later).filter(|it| it.boot == system::boot());
         of_this_boot.max_by_key(|it| DISPLAYS.iter().any(|name| it.variables.contains_key(*name)))
     }
 
-    /// A notifier reports success also where the system drops what it sends.
+    /// Says how to let notifications through. A notifier reports success even when the system drops what it sends.
     pub fn how_to_permit(&self) -> &'static str {
         match self.notifier.file_name().and_then(|name| name.to_str()) {
             Some(TERMINAL_NOTIFIER) => "allow terminal-notifier in System Settings > Notifications, and turn Focus off",
@@ -63,7 +63,8 @@ pub fn notification(desktop: Option<Desktop>, title: &str, body: &str) -> Comman
         desktop.map_or(("notify-send".into(), BTreeMap::new()), |it| (it.notifier, it.variables));
     let mut notifier = Command::new(&program);
     if program.ends_with(TERMINAL_NOTIFIER) {
-        // It would read a value that starts with a bracket, a quote or a dash as something else. It drops the backslash.
+        // terminal-notifier misreads a value that starts with a bracket, a quote or a dash.
+        // A leading backslash prevents that, and is not shown.
         notifier.args(["-title", &format!("\\{title}"), "-message", &format!("\\{body}")]);
     } else if program.ends_with(OSASCRIPT) {
         let script = ["on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run"];
@@ -72,13 +73,13 @@ pub fn notification(desktop: Option<Desktop>, title: &str, body: &str) -> Comman
         // In the body, the daemon reads markup and notify-send reads backslash escapes.
         let body = partial_escape(&body).replace('\\', "\\\\");
         notifier.env_remove(BUS).envs(variables);
-        // It refuses text that the locale's character set cannot hold.
+        // notify-send refuses text that the locale's character set cannot hold.
         notifier.env("LC_ALL", "C.UTF-8").args(["--app-name=donewatch", "--", &title, &body]);
     }
     notifier
 }
 
-/// With the variable that shows it to be of use.
+/// The clipboard programs, each with the variable that must be set for it to be tried.
 const PROGRAMS: [(&str, &[&str]); 4] = [
     ("TMUX", &["tmux", "load-buffer", "-w", "-"]),
     ("HOME", &["pbcopy"]),
@@ -86,7 +87,7 @@ const PROGRAMS: [(&str, &[&str]); 4] = [
     ("DISPLAY", &["xclip", "-selection", "clipboard"]),
 ];
 
-/// Returns whether one took the text.
+/// Offers the text to each clipboard program, and returns whether any took it.
 pub fn copy_to_clipboard(text: &str) -> bool {
     let takes_it = |words: &[&str]| {
         let mut command = Command::new(words[0]);

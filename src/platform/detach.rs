@@ -8,29 +8,29 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-/// The two binaries are installed side by side.
+/// Returns the path of a program in this program's folder. The two binaries are installed side by side.
 pub fn sibling(name: &str) -> io::Result<PathBuf> {
     Ok(env::current_exe()?.canonicalize()?.with_file_name(name))
 }
 
-/// Each file of that name in a folder of the PATH.
+/// Lists the files with this name in the folders of the PATH.
 pub fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
     let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     folders.into_iter().filter(|folder| folder.is_absolute()).map(move |it| it.join(name)).filter(|file| file.is_file())
 }
 
-/// The child holds none of the caller's pipes, folder or terminal, so nobody waits for it.
+/// Starts a child that holds none of the caller's pipes, working folder or terminal, so that nobody waits for it.
 pub fn detach(command: &mut Command, stdin: Stdio) -> io::Result<Child> {
     in_own_session(command).current_dir("/").stdin(stdin).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
-/// The child does not hold the caller's terminal, and so outlives it.
+/// Separates the child from the caller's terminal, so that it survives when the terminal closes.
 pub fn in_own_session(command: &mut Command) -> &mut Command {
     // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
 }
 
-/// The child cannot open `/dev/tty`, where it would wait for ever for an answer.
+/// Keeps the child from opening `/dev/tty`, where it would wait for ever for an answer.
 pub fn without_terminal(command: &mut Command) -> &mut Command {
     let Ok(terminal) = File::open("/dev/tty") else { return command };
     // SAFETY: this `ioctl` takes no argument and is async-signal-safe, and the closure allocates nothing.
@@ -42,19 +42,19 @@ pub fn without_terminal(command: &mut Command) -> &mut Command {
     }
 }
 
-/// Becomes the other program. It returns only if that cannot start.
+/// Replaces this process with the command. Returns only if the command cannot start.
 pub fn become_program(command: &mut Command) -> io::Error {
     command.exec()
 }
 
-/// Its input closes with no line when this process dies.
+/// Runs its arguments if its input closes without a line, which happens when this process dies.
 const SCRIPT: &str = r#"read -r line || exec "$@""#;
 
-/// A waiting shell, which runs a command unless this is dropped first.
+/// A waiting shell that runs a cleanup command if this process dies before it drops the guard.
 pub struct KillGuard(Child);
 
 impl KillGuard {
-    /// A `lock` stays held until the command has ended.
+    /// If a `lock` is given, it stays held until the cleanup has ended.
     pub fn new(cleanup: &Command, lock: Option<File>) -> io::Result<Self> {
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", SCRIPT, "sh"]).arg(cleanup.get_program()).args(cleanup.get_args()).env_clear();

@@ -1,4 +1,4 @@
-//! Private files: folders are 0700, files 0600, and a rewrite is all or nothing.
+//! Reads and writes private files: folders are 0700, files are 0600, and a rewrite is all or nothing.
 
 use std::fs::{DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
@@ -13,7 +13,7 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-/// Removes a file, a link or a whole folder, if it is there. A test may have left folders that cannot be entered.
+/// Removes a file, a link or a whole folder, if it exists. It unlocks folders that a test has left without permissions.
 pub fn remove_all(path: &Path) -> io::Result<()> {
     match if_present(path.symlink_metadata())? {
         None => Ok(()),
@@ -30,7 +30,7 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
-/// Creates the file if need be, and its folder only when that proves to be missing.
+/// Creates the file if need be. Its folder is created only after a first attempt shows that it is missing.
 pub fn open_for_append(path: &Path) -> io::Result<File> {
     let open = || OpenOptions::new().append(true).create(true).mode(0o600).open(path);
     match open() {
@@ -39,7 +39,7 @@ pub fn open_for_append(path: &Path) -> io::Result<File> {
     }
 }
 
-/// The bytes in a file beside `path`, ready to take its name.
+/// Writes the bytes to a temporary file beside `path`, ready to be renamed to `path`.
 pub fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     create_folder(folder_of(path))?;
     let mut staged = NamedTempFile::new_in(folder_of(path))?;
@@ -60,7 +60,8 @@ pub fn copy_program(from: &Path, to: &Path) -> io::Result<()> {
     Ok(staged.into_temp_path().persist(to)?)
 }
 
-/// Replaces a file of the user's. A link stays a link, even to a file that does not exist yet, and the mode is that of `model`.
+/// Replaces one of the user's files, and gives it the mode of `model`.
+/// A link stays a link, even if its target does not exist yet.
 pub fn rewrite(path: &Path, text: &str, model: &Path) -> io::Result<()> {
     let target = match (if_present(fs_err::canonicalize(path))?, path.read_link()) {
         (Some(target), _) => target,
@@ -84,7 +85,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
     Ok(serde_json::from_slice(&fs_err::read(path)?)?)
 }
 
-/// The start of a small file, in one system call and not the five that `fs::read` needs for one in /proc.
+/// Reads the start of a small file in one system call. `fs::read` needs five for a file in /proc.
 pub fn read_head<const N: usize>(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
     let mut head = [0; N];
     let length = File::open(path)?.read(&mut head)?;
@@ -99,13 +100,13 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// The names in a folder; none if there is no such folder.
+/// Lists the names in a folder. A missing folder counts as empty.
 pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
     let entries = if_present(fs_err::read_dir(folder))?.into_iter().flatten();
     entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
 }
 
-/// Removes the other files of the folder.
+/// Removes all but the `count` most recently modified files of the folder.
 pub fn keep_the_newest(folder: &Path, count: usize) -> io::Result<()> {
     let mut all = Vec::from_iter(names_in(folder)?.iter().map(|name| folder.join(name)));
     all.sort_by_cached_key(|file| std::cmp::Reverse(file.metadata().and_then(|file| file.modified()).ok()));

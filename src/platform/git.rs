@@ -28,12 +28,12 @@ impl Git {
         Self { root: root.to_owned(), stand_in: None }
     }
 
-    /// For a folder that may be no repository. Nothing is written inside it.
+    /// Opens a folder that need not be a repository. Nothing is written inside the folder.
     pub fn at_any_folder(root: &Path, scratch: &Path) -> Result<Self> {
         if root.join(".git").exists() {
             return Ok(Self::at(root));
         }
-        // The least that git takes for a repository, and private, which `git init` would not make it.
+        // Makes the smallest layout that git accepts as a repository. `git init` would not make it private.
         let stand_in = scratch.join("git");
         for folder in ["objects", "refs"] {
             crate::platform::files::create_folder(&stand_in.join(folder))?;
@@ -42,12 +42,12 @@ impl Git {
         Ok(Self { root: root.to_owned(), stand_in: Some(stand_in) })
     }
 
-    /// The exit status and output of a command for which 1 is an answer too.
+    /// Runs a command whose exit status 0 means yes and 1 means no, and returns that answer with the output.
     pub fn ask<S: AsRef<OsStr>>(&self, arguments: &[S], input: Vec<u8>) -> Result<(bool, Vec<u8>)> {
         self.run(arguments, input).map(|(is_yes, output, _)| (is_yes, output))
     }
 
-    /// For a command that walks the work tree. Git only warns of what it could not read, and leaves it out.
+    /// Runs a command that walks the work tree. Fails if git could not read a path, which git only warns of and skips.
     pub fn walk<S: AsRef<OsStr>>(&self, arguments: &[S]) -> Result<Vec<u8>> {
         const OMISSIONS: [&str; 4] = ["could not open directory", "Permission denied", "name too long", "output error"];
         let (is_yes, output, warnings) = self.run(arguments, Vec::new())?;
@@ -60,7 +60,7 @@ impl Git {
         }
     }
 
-    /// With no arguments yet.
+    /// Returns a `git` command for this repository, with no arguments yet.
     pub fn command(&self) -> Command {
         let mut command = Command::new("git");
         for name in LOCATION_VARIABLES {
@@ -103,13 +103,13 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.bytes(arguments)?).trim_end().to_owned())
     }
 
-    /// What a command prints, or None where it answers no.
+    /// Returns what a command prints, or `None` if it answers no with exit status 1.
     pub fn answer(&self, arguments: &[&str]) -> Result<Option<String>> {
         let (is_yes, output) = self.ask(arguments, Vec::new())?;
         Ok(is_yes.then(|| String::from_utf8_lossy(&output).trim_end().to_owned()))
     }
 
-    /// Where a branch is pushed. None in a repository with no remote.
+    /// Returns the remote that a branch is pushed to, or `None` in a repository with no remote.
     pub fn remote_of(&self, branch: &str) -> Result<Option<String>> {
         let listed = self.text(&["remote"])?;
         let keys =
@@ -118,7 +118,8 @@ impl Git {
         Ok(wishes.chain(listed.lines().map(String::from)).find(|name| listed.lines().any(|remote| remote == name)))
     }
 
-    /// The branch that work is merged into, and its commit. The remote's comes first, since a pull request compares with that.
+    /// Returns the branch that work is merged into, and its commit.
+    /// The remote's branch is preferred to the local one, since a pull request compares with that.
     pub fn default_branch(&self) -> Result<Option<(String, String)>> {
         let listed = self.text(&[
             "for-each-ref",

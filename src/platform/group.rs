@@ -1,5 +1,5 @@
-//! Runs a child in a process group of its own, which ends whole: at its time limit, when it is
-//! cancelled, when the `Group` is dropped, and even when this process is killed.
+//! Runs a child in a process group of its own. The whole group ends at the time limit, when the job is cancelled, when
+//! the `Group` is dropped, and even when this process is killed.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -13,12 +13,12 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-/// Between SIGTERM and SIGKILL.
+/// The time between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(20);
 const CHUNK: usize = 64 * 1024;
 
-/// Leads the group. Its input closes when this process dies, however that happens.
+/// The script of the group's leader. It kills the group when its input closes, as it does however this process dies.
 const SENTINEL: &str = "trap '' TERM INT HUP; read -r line; kill -s KILL 0";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -39,11 +39,11 @@ pub struct Job<'a> {
     pub command: Command,
     pub input: Vec<u8>,
     pub limit: Duration,
-    /// Asked every few hundredths of a second.
+    /// Polled every few hundredths of a second while the child runs.
     pub is_cancelled: &'a dyn Fn() -> bool,
 }
 
-/// Whatever the child left running lives for as long as this does.
+/// A child's process group. Whatever the child left running lives until this is dropped.
 pub struct Group {
     sentinel: Child,
     child: Option<Child>,
@@ -125,7 +125,7 @@ impl Job<'_> {
 struct Pipes(Vec<(Stream, File)>);
 
 impl Pipes {
-    /// Reads once from each pipe that is ready within `patience`. Returns whether any was.
+    /// Reads once from each pipe that is ready within `patience`. Returns whether any pipe was ready.
     fn pump(&mut self, patience: Duration, output: &mut dyn FnMut(Stream, &[u8])) -> io::Result<bool> {
         let mut polled: Vec<_> = self.0.iter().map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN)).collect();
         match poll(&mut polled, Timespec::try_from(patience).ok().as_ref()) {
@@ -153,7 +153,7 @@ impl Group {
         Ok(Self { sentinel: sentinel.spawn()?, child: None, drains: Vec::new() })
     }
 
-    /// The sentinel is reaped last, so the number cannot have passed to another process.
+    /// Returns the group's id. The sentinel is reaped last, so the number cannot have passed to another process.
     fn id(&self) -> Pid {
         Pid::from_child(&self.sentinel)
     }
@@ -168,7 +168,7 @@ impl Group {
             thread::sleep(Duration::from_millis(2));
         }
         let _ = kill_process_group(id, Signal::KILL);
-        // It may have moved to another group.
+        // The child may have moved to another group.
         let _ = child.kill();
         let _ = child.wait();
     }
@@ -194,7 +194,7 @@ impl Tail {
         self.bytes.drain(..self.bytes.len().saturating_sub(Self::KEPT));
     }
 
-    /// Without colour codes, and without what the cut left of a character.
+    /// Returns the kept text, without colour codes or a partial character at its start.
     pub fn text(&self) -> String {
         let text = String::from_utf8_lossy(&self.bytes);
         let plain = anstream::adapter::strip_str(text.trim_start_matches(char::REPLACEMENT_CHARACTER)).to_string();

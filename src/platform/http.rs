@@ -34,9 +34,9 @@ impl Url {
         &self.0
     }
 
-    /// An agent for this address. It follows no redirect, and takes any status for an answer.
+    /// Builds an agent for this address. It follows no redirect, and treats no HTTP status as an error.
     pub fn agent(&self, timeout: Duration, variables: &Variables) -> Agent {
-        // This fails only if it has been done.
+        // This fails only if a provider is already installed.
         #[allow(deprecated, reason = "the provider with post-quantum keys is a large C build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         Agent::config_builder()
@@ -54,7 +54,8 @@ impl Url {
             .new_agent()
     }
 
-    /// The system's, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`. A bare container has none, and gets Mozilla's.
+    /// Loads the system's root certificates, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name.
+    /// Falls back to Mozilla's where there are none, as in a bare container.
     fn authorities(&self) -> RootCerts {
         let found = (self.0.scheme_str() == Some("https")).then(rustls_native_certs::load_native_certs);
         match found.filter(|it| !it.certs.is_empty() || !it.errors.is_empty()) {
@@ -70,7 +71,7 @@ impl Url {
     }
 }
 
-/// Without a password or a query, which can hold a secret.
+/// Leaves out the password and the query, which can hold a secret.
 impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let host = self.0.authority().and_then(|it| it.as_str().rsplit('@').next()).unwrap_or_default();

@@ -14,7 +14,7 @@ use rustix::time::{ClockId, clock_gettime};
 use super::files::read_head;
 use crate::core::record::Millis;
 
-/// The state of a TCP socket.
+/// The state of a listening TCP socket in /proc/net/tcp.
 const LISTENS: &str = "0A";
 
 fn read_clock(clock: ClockId) -> Millis {
@@ -36,14 +36,14 @@ pub fn boot() -> u32 {
 }
 
 pub fn pid_namespace() -> u64 {
-    // The link reads as `pid:[4026531836]`. To follow it would cost far more.
+    // The link reads as `pid:[4026531836]`. Following it would cost far more than reading it.
     static NAMESPACE: LazyLock<Option<u64>> = LazyLock::new(|| {
         fs::read_link("/proc/self/ns/pid").ok()?.to_str()?.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok()
     });
     NAMESPACE.unwrap_or_default()
 }
 
-/// None for a process that is gone, or a zombie.
+/// Returns the process's start time in ticks since boot, or `None` if it is gone or a zombie.
 pub fn start_of(pid: u32) -> io::Result<Option<u64>> {
     match read_head::<2048>(format!("/proc/{pid}/stat")) {
         Ok(line) => {
@@ -59,10 +59,11 @@ pub fn parent_of(pid: u32) -> Option<u32> {
     Stat::from_file(format!("/proc/{pid}/stat")).ok()?.ppid.try_into().ok()
 }
 
-/// Rounded up to a whole tick, so that nothing written before the start seems to come after it.
+/// Converts a start time to Unix time. It rounds up a tick, so that nothing written before the start seems later.
 pub fn start_as_wall(start: u64) -> Option<Millis> {
     let after_boot = Millis::try_from((start + 1) * 1_000 / rustix::param::clock_ticks_per_second()).ok()?;
-    // In this order, a pause between the two readings errs late too. The least of a few has no pause in it.
+    // In this order, a pause between the two readings can only make the result later.
+    // The smallest of three tries should have no pause in it.
     let booted = || {
         let uptime = read_clock(ClockId::Boottime);
         read_clock(ClockId::Realtime) - uptime
@@ -70,12 +71,12 @@ pub fn start_as_wall(start: u64) -> Option<Millis> {
     Some(booted().min(booted()).min(booted()) + after_boot)
 }
 
-/// Its command line, as words that each end in NUL.
+/// Returns the process's command line, as words that each end in NUL.
 pub fn arguments_of(pid: u32) -> Option<Vec<u8>> {
     fs::read(format!("/proc/{pid}/cmdline")).ok()
 }
 
-/// As it was when the process started, in the same form.
+/// Returns the environment that the process started with, as entries that each end in NUL.
 pub fn environment_of(pid: u32) -> Option<Vec<u8>> {
     fs::read(format!("/proc/{pid}/environ")).ok()
 }
@@ -89,12 +90,12 @@ pub fn folder_of(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
 
-/// A path to `file` that is short however long that of its `folder` is.
+/// Returns a path to `file` through the descriptor of its `folder`, which is short however long the real path is.
 pub fn short_path(folder: &fs::File, file: &Path) -> PathBuf {
     Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(file.file_name().unwrap_or_default())
 }
 
-/// The rows of one of the kernel's tables of sockets that are open in the process. `inode_column` names each row's socket.
+/// Returns the rows of a kernel socket table whose sockets the process has open. `inode_column` identifies the socket.
 fn open_sockets(pid: u32, table: &str, inode_column: usize) -> Vec<Vec<String>> {
     let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
     let open = Vec::from_iter(descriptors.filter_map(|descriptor| descriptor.path().read_link().ok()));
@@ -109,7 +110,7 @@ fn open_sockets(pid: u32, table: &str, inode_column: usize) -> Vec<Vec<String>> 
         .collect()
 }
 
-/// The Unix sockets at which it listens, as it named them. An abstract name starts with `@`.
+/// Lists the Unix sockets that the process listens on, as it named them. An abstract name starts with `@`.
 pub fn listening_sockets(pid: u32) -> Vec<PathBuf> {
     const ACCEPTS_CONNECTIONS: &str = "00010000";
     let listening = open_sockets(pid, "unix", 6).into_iter().filter(|row| row[3] == ACCEPTS_CONNECTIONS);
@@ -120,7 +121,7 @@ pub fn listens_on_a_port(pid: u32) -> bool {
     ["tcp", "tcp6"].iter().flat_map(|table| open_sockets(pid, table, 9)).any(|row| row[3] == LISTENS)
 }
 
-/// Where the file system knows it. With musl, the standard library does not ask.
+/// Returns when a file was created, if the file system records that. With musl, the standard library does not ask.
 pub fn born_at(path: &Path) -> Option<SystemTime> {
     let file = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BTIME).ok()?;
     let since_epoch = Duration::new(file.stx_btime.tv_sec.try_into().ok()?, file.stx_btime.tv_nsec);

@@ -38,7 +38,7 @@ pub fn pid_namespace() -> u64 {
     0
 }
 
-/// `T` must be the struct of that flavour, which holds only integers.
+/// Calls `proc_pidinfo`. `T` must be the struct that belongs to `flavour`, and must hold only integers.
 unsafe fn process_info<T>(pid: u32, flavour: libc::c_int) -> io::Result<T> {
     let (mut info, size) = (MaybeUninit::<T>::zeroed(), size_of::<T>() as libc::c_int);
     // SAFETY: the buffer has `size` bytes, and any integers are a valid `T`.
@@ -48,9 +48,9 @@ unsafe fn process_info<T>(pid: u32, flavour: libc::c_int) -> io::Result<T> {
     }
 }
 
-/// None for a process that is gone, or a zombie.
+/// Returns the process's start time in microseconds of Unix time, or `None` if it is gone or a zombie.
 pub fn start_of(pid: u32) -> io::Result<Option<u64>> {
-    // SAFETY: the struct is the flavour's.
+    // SAFETY: the struct matches the flavour.
     match unsafe { process_info::<libc::proc_bsdinfo>(pid, libc::PROC_PIDTBSDINFO) } {
         Ok(it) => Ok((it.pbi_status != libc::SZOMB).then_some(it.pbi_start_tvsec * 1_000_000 + it.pbi_start_tvusec)),
         Err(error) if error.raw_os_error() == Some(libc::ESRCH) => Ok(None),
@@ -58,9 +58,9 @@ pub fn start_of(pid: u32) -> io::Result<Option<u64>> {
     }
 }
 
-/// The short form of the record is open to all, also for the `login` that a terminal starts as root.
+/// Uses the short form of the record, which anyone may read, even for the `login` that a terminal starts as root.
 pub fn parent_of(pid: u32) -> Option<u32> {
-    // SAFETY: the struct is the flavour's.
+    // SAFETY: the struct matches the flavour.
     unsafe { process_info::<libc::proc_bsdshortinfo>(pid, libc::PROC_PIDT_SHORTBSDINFO) }.ok().map(|it| it.pbsi_ppid)
 }
 
@@ -71,7 +71,7 @@ pub fn start_as_wall(start: u64) -> Option<Millis> {
 /// The system gives the number of arguments, the program's path, padding, the arguments and the environment.
 fn arguments_and_environment(pid: u32) -> Option<(Vec<u8>, Vec<u8>)> {
     let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()];
-    // SAFETY: it only reads a setting.
+    // SAFETY: the call only reads a setting.
     let mut length = usize::try_from(unsafe { libc::sysconf(libc::_SC_ARG_MAX) }).ok()?;
     let mut bytes = vec![0_u8; length];
     // SAFETY: `name` has three parts, and `length` is the size of `bytes`.
@@ -83,18 +83,19 @@ fn arguments_and_environment(pid: u32) -> Option<(Vec<u8>, Vec<u8>)> {
     Some((arguments, words.flatten().copied().collect()))
 }
 
-/// Its command line, as words that each end in NUL.
+/// Returns the process's command line, as words that each end in NUL.
 pub fn arguments_of(pid: u32) -> Option<Vec<u8>> {
     Some(arguments_and_environment(pid)?.0)
 }
 
-/// As it was when the process started, in the same form. It is empty for Apple's own programs, such as `/bin/sh`.
+/// Returns the environment that the process started with, as entries that each end in NUL.
+/// It is empty for Apple's own programs, such as `/bin/sh`.
 pub fn environment_of(pid: u32) -> Option<Vec<u8>> {
     Some(arguments_and_environment(pid)?.1)
 }
 
 pub fn all_pids() -> Vec<u32> {
-    // No pid is higher.
+    // No pid on macOS is higher than this.
     let mut pids = vec![0_u32; 100_000];
     // SAFETY: the size is that of the buffer.
     let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&pids[..]) as libc::c_int) };
@@ -103,18 +104,18 @@ pub fn all_pids() -> Vec<u32> {
 }
 
 pub fn folder_of(pid: u32) -> Option<PathBuf> {
-    // SAFETY: the struct is the flavour's.
+    // SAFETY: the struct matches the flavour.
     let info = unsafe { process_info::<libc::proc_vnodepathinfo>(pid, libc::PROC_PIDVNODEPATHINFO) }.ok()?;
     let path = info.pvi_cdir.vip_path.as_flattened().iter().map(|it| it.cast_unsigned()).take_while(|&it| it != 0);
     Some(OsString::from_vec(path.collect()).into())
 }
 
-/// No path leads through a folder's descriptor here.
+/// Returns `file` unchanged, since macOS has no path that leads through a folder's descriptor.
 pub fn short_path(_folder: &std::fs::File, file: &Path) -> PathBuf {
     file.into()
 }
 
-/// The Unix sockets that it has bound. lsof names the peer of any other as `->ADDRESS`.
+/// Lists the Unix sockets that the process has bound. lsof shows any other socket by its peer, as `->ADDRESS`.
 pub fn listening_sockets(pid: u32) -> Vec<PathBuf> {
     let listed = Command::new("/usr/sbin/lsof").args(["-a", "-U", "-Fn", "-p", &pid.to_string()]).output();
     let listed = listed.map(|output| output.stdout).unwrap_or_default();

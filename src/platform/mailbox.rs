@@ -1,4 +1,4 @@
-//! A socket at which one process takes short messages from others. They never touch the disk, and no sender waits.
+//! A socket at which one process receives short messages from others. No message touches the disk, and no sender waits.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -16,12 +16,12 @@ use super::metadata::set_mode;
 use super::system::short_path;
 
 const MAX_MESSAGE: u64 = 4 << 20;
-/// A sender writes as soon as it has connected, unless it has been stopped.
+/// How long to wait for a message's bytes. A sender writes as soon as it has connected, unless it has been stopped.
 const PATIENCE: Duration = Duration::from_millis(500);
 
 pub struct Mailbox(UnixListener);
 
-/// The path of a socket has only about 100 bytes, and that of its folder may be longer.
+/// Calls `act` with a path to the socket that fits in a socket address, which holds only about 100 bytes.
 fn at_short_path<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     match SocketAddrUnix::new(path) {
         Ok(_) => act(path),
@@ -30,7 +30,7 @@ fn at_short_path<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>) -> io
 }
 
 impl Mailbox {
-    /// It takes the place of an earlier one.
+    /// Listens at `path`, replacing any earlier socket there.
     pub fn open(path: &Path) -> io::Result<Self> {
         if_present(std::fs::remove_file(path))?;
         let listener = at_short_path(path, |short| UnixListener::bind(short))?;
@@ -38,7 +38,7 @@ impl Mailbox {
         Ok(Self(listener))
     }
 
-    /// None unless the parent has passed one on with `into_stdio`.
+    /// Takes the mailbox that the parent passed on with `into_stdio`, if it passed one.
     pub fn from_stdout() -> Option<Self> {
         let listener = UnixListener::from(io::stdout().as_fd().try_clone_to_owned().ok()?);
         listener.local_addr().is_ok_and(|address| address.as_pathname().is_some()).then_some(Self(listener))
@@ -52,11 +52,12 @@ impl Mailbox {
         let _ = poll(&mut [PollFd::new(&self.0, PollFlags::IN)], None);
     }
 
-    /// The messages that have come. One that was cut short is dropped.
+    /// Returns the messages that have arrived. A message that was cut short is dropped.
     pub fn take_all(&self) -> Vec<Vec<u8>> {
         let read = |stream: UnixStream| {
             let mut bytes = Vec::new();
-            // On macOS a connection takes on its listener's mode, and refuses a timeout once its sender has gone.
+            // On macOS a connection inherits its listener's non-blocking mode.
+            // It also refuses a timeout once its sender has gone.
             let _ = stream.set_nonblocking(false).and(stream.set_read_timeout(Some(PATIENCE)));
             stream.take(MAX_MESSAGE).read_to_end(&mut bytes).ok()?;
             let (length, message) = bytes.split_first_chunk()?;
@@ -75,9 +76,9 @@ impl Mailbox {
     }
 }
 
-/// `patience` is for each read and write.
+/// Connects to a Unix socket. `patience` is the time limit for each read and each write.
 pub fn local_socket(path: &Path, patience: Duration) -> io::Result<impl Read + Write + use<>> {
-    // An address holds about 100 bytes, so a socket with a longer path is a link to one with a short path.
+    // An address holds about 100 bytes, so a longer path is a link to a socket with a short path.
     let stream = UnixStream::connect(path.canonicalize()?)?;
     stream.set_read_timeout(Some(patience))?;
     stream.set_write_timeout(Some(patience))?;

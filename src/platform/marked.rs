@@ -41,7 +41,7 @@ impl SparedDaemons {
     }
 }
 
-/// Whether its program or its script is a file of the tree, and not of an installed package.
+/// Whether the process's program or script is a file of the tree, and not part of an installed package.
 fn runs_code_of(tree: &Path, pid: u32, folder: &Path) -> bool {
     let is_installed = |folder: &Path| folder.ends_with("node_modules") || folder.join("pyvenv.cfg").exists();
     let is_of_the_tree =
@@ -51,7 +51,7 @@ fn runs_code_of(tree: &Path, pid: u32, folder: &Path) -> bool {
     words.take(2).any(|word| is_of_the_tree(folder.join(os_text(word))))
 }
 
-/// They end when this is dropped, and even when this process is killed.
+/// The processes that carry one tag. They end when this is dropped, and even when this process is killed.
 pub struct MarkedProcesses {
     tag: String,
     spared: SparedDaemons,
@@ -90,7 +90,7 @@ pub fn reap_marked(tag: &str, spared: &SparedDaemons) {
     });
 }
 
-/// Asks each process that `find` gives to end, and kills those that stay. One that outlives a kill is left to the system.
+/// Sends SIGTERM to each process that `find` returns, and SIGKILL to those that stay. It gives up on any that survive.
 pub fn end_processes(find: impl Fn() -> Vec<u32>) {
     let (started, mut asked) = (Instant::now(), Vec::new());
     while let found @ [_, ..] = &find()[..]

@@ -1,4 +1,4 @@
-//! What the system says of a file, and the few things about one that only it can set.
+//! Reads a file's metadata, and sets the few properties that need a Unix call.
 
 use std::ffi::OsStr;
 use std::fs::{File, Metadata, Permissions};
@@ -16,7 +16,7 @@ pub fn modified_exactly(file: &Metadata) -> ExactTime {
     (file.mtime(), file.mtime_nsec())
 }
 
-/// Also moved by a rename, and by setting the time of writing.
+/// Returns the file's `ctime`. Besides a write, a rename changes it, and so does setting the modification time.
 pub fn touched_exactly(file: &Metadata) -> ExactTime {
     (file.ctime(), file.ctime_nsec())
 }
@@ -33,12 +33,12 @@ pub fn inode(file: &Metadata) -> u64 {
     file.ino()
 }
 
-/// Of a file that is still open.
+/// Whether a file that is still open has been deleted.
 pub fn is_deleted(file: &Metadata) -> bool {
     file.nlink() == 0
 }
 
-/// The bits for its owner, its group and others, as in `0o644`.
+/// Returns the permission bits for the file's owner, its group and others, as in `0o644`.
 pub fn mode(file: &Metadata) -> u32 {
     file.permissions().mode() & 0o777
 }
@@ -47,7 +47,7 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs_err::set_permissions(path, Permissions::from_mode(mode))
 }
 
-/// Returns whether the file has that owner now.
+/// Gives `file` the owner of `model`, and returns whether it has that owner afterwards.
 pub fn copy_owner(model: &Metadata, file: &File) -> io::Result<bool> {
     Ok(file.metadata()?.uid() == model.uid() || fchown(file, Some(model.uid()), None).is_ok())
 }
@@ -56,13 +56,13 @@ pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<(
     fs_err::os::unix::fs::symlink(target, link)
 }
 
-/// This user may write to it, and its disk is not full.
+/// Whether this user may write to the path, and its disk is not full.
 pub fn takes_writes(path: &Path) -> bool {
     let is_full = rustix::fs::statvfs(path).is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bfree == 0);
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok() && !is_full
 }
 
-/// A path or a variable, as another program printed it.
+/// Converts the bytes of a path or a variable that another program printed.
 pub fn os_text(bytes: &[u8]) -> &OsStr {
     OsStr::from_bytes(bytes)
 }

@@ -7,21 +7,21 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-/// Makes a closed pipe and a limit on file size come as errors, and not end the process.
+/// Makes a write to a closed pipe, or past the limit on file size, return an error instead of ending the process.
 pub fn survive_failed_writes() {
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        // SAFETY: to ignore a signal installs no code.
+        // SAFETY: ignoring a signal installs no code.
         unsafe { libc::signal(signal, libc::SIG_IGN) };
     }
 }
 
-/// Each call of the result waits for the next signal.
+/// Returns a function that waits for the next signal to quit each time it is called.
 pub fn requests_to_quit() -> io::Result<impl FnMut() -> Option<()> + Send> {
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     Ok(move || signals.forever().next().map(drop))
 }
 
-/// Ctrl-C and SIGTERM, held back. SIGHUP is left as it is, so that `nohup` works.
+/// Catches Ctrl-C and SIGTERM, to be acted on later. SIGHUP is left as it is, so that `nohup` works.
 #[derive(Clone)]
 pub struct HeldSignal(Arc<AtomicUsize>);
 
@@ -38,7 +38,7 @@ impl HeldSignal {
         i32::try_from(self.0.load(Ordering::Relaxed)).ok().filter(|&number| number != 0)
     }
 
-    /// Dies of the signal, if one came.
+    /// Ends this process with the held signal, if one came.
     pub fn pass_on(&self) -> io::Result<()> {
         self.number().map_or(Ok(()), signal_hook::low_level::emulate_default_handler)
     }

@@ -2,13 +2,13 @@
 
 use std::process::Command;
 
-/// Where cargo and pipx put programs. A shell that is no login shell often lacks them.
+/// Adds the folders where cargo and pipx put programs, which the PATH of a non-login shell often lacks.
 const PATH: &str = r#"PATH="$PATH:$HOME/.cargo/bin:$HOME/.local/bin""#;
 
-/// It asks nothing, and ends within about 15 s of the host's last answer.
+/// These options keep ssh from prompting, and end it within about 15 s of the host's last answer.
 const OPTIONS: [&str; 4] = ["BatchMode=yes", "ConnectTimeout=8", "ServerAliveInterval=5", "ServerAliveCountMax=2"];
 
-/// With `every`, it runs again after that many seconds, for as long as it succeeds and is heard.
+/// With `every`, the command repeats after that many seconds, for as long as it succeeds and its output is read.
 pub fn donewatch_on(host: &str, arguments: &[String], every: Option<u32>) -> Command {
     let call = match every {
         // The `echo` ends the loop once nobody listens.

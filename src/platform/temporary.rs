@@ -11,19 +11,21 @@ use super::detach::{KillGuard, sibling};
 use super::files::{create_folder, remove_all};
 
 pub struct TemporaryFolder {
-    /// It has no link in it.
+    /// The folder's path, with all links resolved.
     pub path: PathBuf,
     _guard: KillGuard,
 }
 
 impl TemporaryFolder {
-    /// Among the system's temporary files. Its name is short, since the path of a socket in it has only 104 bytes.
+    /// Makes a folder among the system's temporary files.
+    /// Its name is short, since the path of a socket in it may have only 104 bytes.
     pub fn new() -> io::Result<Self> {
         let folder = tempfile::Builder::new().prefix("dw-").permissions(Permissions::from_mode(0o700)).tempdir()?;
         Self::guarded(&folder.keep(), None)
     }
 
-    /// It takes the place of whatever is there. The `lock` that allows this is held until the folder is gone.
+    /// Makes a folder at `path`, replacing whatever is there.
+    /// The `lock` that allows this is held until the folder is gone.
     pub fn at(path: &Path, lock: File) -> io::Result<Self> {
         remove_all(path)?;
         create_folder(path)?;
@@ -42,7 +44,7 @@ impl Drop for TemporaryFolder {
     }
 }
 
-/// For the folder of a process that was killed. Its commands are being killed too, and may write there for a moment.
+/// Removes the folder of a killed process. It retries, since that process's dying commands may still write there.
 pub fn remove_abandoned_folder(path: &Path) {
     for _ in (0..20).take_while(|_| remove_all(path).is_err()) {
         thread::sleep(Duration::from_millis(100));

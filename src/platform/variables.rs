@@ -22,7 +22,8 @@ impl Variables {
         Self(bytes.split(|byte| *byte == 0).filter_map(pair).collect())
     }
 
-    /// Makes them this process's own. Only the hook may call it, before it has a second thread.
+    /// Replaces this process's environment with these variables.
+    /// Only the hook may call it, before it has a second thread.
     pub fn adopt(&self) {
         for (name, _) in std::env::vars_os().filter(|(name, _)| !self.0.contains_key(name)) {
             // SAFETY: no other thread can be reading the variables.

@@ -1,4 +1,4 @@
-//! Finds the work tree around a folder. That starts no git, because the hook asks at every prompt.
+//! Finds the work tree around a folder without starting git, because the hook asks at every prompt.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -13,7 +13,7 @@ use crate::core::record::sha256_hex;
 pub struct WorkTree {
     /// Where a contract's paths start: the top of the work tree, or a package in it that has contracts of its own.
     pub root: PathBuf,
-    /// The same for all worktrees of one repository: its main checkout, or its folder if it is bare.
+    /// The repository's main checkout, or its folder if it is bare. All worktrees of one repository share this path.
     pub repository: PathBuf,
 }
 
@@ -23,7 +23,7 @@ impl WorkTree {
         Some(Self::around_real(&folder.canonicalize().ok()?))
     }
 
-    /// For a path with no link in it.
+    /// Like `around`, for a path whose links are already resolved.
     pub fn around_real(folder: &Path) -> Self {
         let has_contracts = |root: &Path| root.join(".donewatch").is_dir();
         let in_git = folder.ancestors().find_map(|root| {
@@ -53,12 +53,13 @@ impl WorkTree {
         })
     }
 
-    /// From the top of the work tree to `root`.
+    /// Returns the path from the top of the work tree to `root`.
     pub fn package(&self) -> &Path {
         self.root.strip_prefix(top_of(&self.root)).unwrap_or(&self.root)
     }
 
-    /// Hashes of the repository's folder and of its remotes' addresses, however each is spelt. There are none outside git.
+    /// Returns hashes of the repository's folder and of its remotes' addresses, or an empty list outside git.
+    /// Different spellings of one address give the same hash.
     pub fn repository_names(&self) -> Vec<String> {
         let Ok(remotes) = Git::at(&self.repository).text(&["remote", "--verbose"]) else { return Vec::new() };
         let urls = remotes.lines().filter_map(|line| Some(line.split_once('\t')?.1.rsplit_once(" (")?.0));
@@ -71,7 +72,7 @@ impl WorkTree {
         BTreeSet::from_iter(urls.chain([&*self.repository.to_string_lossy()]).map(name)).into_iter().collect()
     }
 
-    /// The one that this process runs in.
+    /// Returns the work tree that this process runs in.
     pub fn current() -> std::io::Result<Self> {
         Self::around(Path::new("."))
             .ok_or_else(|| std::io::Error::other("the current folder is gone: change to another"))
@@ -80,7 +81,7 @@ impl WorkTree {
 
 /// The top of the work tree that a root is in. Outside git it is the root itself.
 pub fn top_of(root: &Path) -> &Path {
-    // A root that is gone is not part of what lay around it.
+    // A root that has been deleted does not belong to the repository that was around it.
     root.ancestors().take_while(|it| it.exists()).find(|it| it.join(".git").exists()).unwrap_or(root)
 }
 
@@ -90,18 +91,18 @@ pub fn git_folder(top: &Path) -> Option<PathBuf> {
     if link.is_dir() { Some(link) } else { follow(top, &link, b"gitdir:") }
 }
 
-/// None outside git, and where HEAD is detached.
+/// Returns the branch that is checked out, or `None` outside git or on a detached HEAD.
 pub fn branch_at(root: &Path) -> Option<String> {
     let top = top_of(root);
     let head = fs::read_to_string(git_folder(top)?.join("HEAD")).ok()?;
     match head.trim_end().strip_prefix("ref: refs/heads/")? {
-        // The repository keeps its refs in a reftable.
+        // This placeholder means that the repository keeps its refs in a reftable, so git must be asked.
         ".invalid" => Git::at(top).answer(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok()?,
         name => Some(name.into()),
     }
 }
 
-/// The way from `root` to a file, which begins with `..` for one outside it.
+/// Returns the path from `root` to a file. It begins with `..` if the file is outside `root`.
 pub fn relative(root: &Path, file: &Path) -> PathBuf {
     let shared = root.iter().zip(file).take_while(|(one, other)| one == other).count();
     root.iter().skip(shared).map(|_| OsStr::new("..")).chain(file.iter().skip(shared)).collect()

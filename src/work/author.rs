@@ -1,27 +1,27 @@
-//! Decides whose a change is. It reads no file and no clock.
-//! What came from upstream never gets here, since `tree/history.rs` makes that part of the base.
+//! Decides who made a change. It reads no file and no clock.
+//! Changes from upstream never get here, since `tree/history.rs` makes them part of the base.
 
 use crate::core::record::{Millis, Tag};
 
-/// From when until when a write can have happened.
+/// The earliest and the latest time at which a write can have happened.
 pub type Window = (Millis, Millis);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Author {
     /// The session that is being judged. Only its changes are work.
     Session,
-    /// The change may be older than the work, or from while the checks ran. It can break a rule, and earns nothing.
+    /// The change may predate the work, or date from while the checks ran. It can break a rule, but is not work.
     Unproven,
     /// The checks write this file each time, as they do a coverage report.
     Checks,
-    /// No call of any session explains the change, and this session has no work beside it.
+    /// No tool call of any session explains the change, and this session has no work of its own.
     Person,
-    /// This session, or another.
+    /// Either this session or another may have made the change.
     Either,
     Neighbour,
 }
 
-/// Whose calls ran while a file changed.
+/// Whose tool calls were running while a file changed.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Suspect {
     #[default]
@@ -34,18 +34,18 @@ pub enum Suspect {
 /// All that is known of who made one change.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Clues {
-    /// The comparison with the baseline could not tell whether the change is new, or only put aside.
+    /// The comparison with the baseline could not tell whether the change is new, or whether the file was only stashed.
     pub is_doubtful: bool,
     /// The file first changed while the checks ran, and is still as they left it.
     pub is_from_a_pass: bool,
     /// The checks write the file in every pass, whatever it holds.
     pub is_rewritten_by_checks: bool,
-    /// Such a file is still as they left it.
+    /// The checks rewrite the file in every pass, and it is still as they left it.
     pub is_checks_own: bool,
     pub suspect: Suspect,
-    /// Another session has written in the tree meanwhile.
+    /// Another session has written in the tree since the work began.
     pub is_in_a_shared_tree: bool,
-    /// The session has work of its own, with which a person's edit is checked.
+    /// The session has work of its own, so a person's edit is checked as part of that work.
     pub is_beside_work: bool,
 }
 
@@ -67,9 +67,9 @@ impl Clues {
 /// A tool call or a background job of some session in the work tree.
 #[derive(Debug, Clone, Copy)]
 pub struct Writer {
-    /// Whether it works for the session that is being judged.
+    /// Whether the call or job belongs to the session that is being judged.
     pub is_ours: bool,
-    /// The one file that an editing tool was given. A shell has none, and may write any.
+    /// The one file that an editing tool was given, or `None` for a shell, which may write any file.
     pub file: Option<Tag>,
     pub start: Millis,
     pub end: Millis,
@@ -81,8 +81,8 @@ impl Writer {
     }
 }
 
-/// The file was as the baseline has it at `since`, and changed once in each of the `windows`.
-/// The writers that named it count, and so do the shells that ran while it changed otherwise.
+/// Finds who may have changed a file, which matched the baseline at `since` and changed once in each of the `windows`.
+/// The suspects are the tools that named the file, and the shells that ran in a window which no such tool explains.
 pub fn suspect_of(file: Tag, since: Millis, windows: &[Window], writers: &[Writer]) -> Suspect {
     let editors = Vec::from_iter(writers.iter().filter(|writer| writer.file == Some(file) && writer.end >= since));
     let unexplained =
@@ -118,7 +118,7 @@ mod tests {
     proptest! {
             #![proptest_config(crate::fuzz::seeded())]
 
-            /// Each call writes one of three files as it starts, by name or from a shell.
+            /// Each generated call writes one of three files as it starts, either by name or from a shell.
             #[test]
             fn no_order_of_writes_credits_one_session_with_anothers_file(
                 calls in vec((any::<bool>(), any::<bool>(), 0..3_u32, 0..50_i64, 0..20_i64), 1..8),

@@ -20,9 +20,9 @@ use crate::platform::{Variables, now, sibling};
 use crate::storage::journal::{Store, log_fault};
 use crate::verify::task::TaskFolder;
 
-/// For how long a comparison of the files with their verdict holds.
+/// How long a comparison of the files with their verdict stays valid.
 const CONFIRMED_FOR: Millis = 1_000;
-/// Between runs of the checks on files that do not stop changing. It doubles each time.
+/// The pause between runs of the checks on files that keep changing. It roughly doubles each time.
 const RECHECK_PAUSE: Millis = 2_000;
 
 /// How many sessions are compared with their files, or checked again, at once.
@@ -45,7 +45,7 @@ pub struct Dispatcher {
     /// Routes whose server asked for a pause, and until when.
     paused: HashMap<Token, Stamp>,
     confirmations: HashMap<SessionId, Confirmation>,
-    /// Alerts that the journal could not take, as on a full disk. Without this they would be sent for ever.
+    /// The alerts that could not be journaled, as on a full disk. Without this set, they would be sent again for ever.
     unrecorded: HashSet<(SessionId, Token, Token)>,
 }
 
@@ -59,7 +59,7 @@ impl Dispatcher {
         !self.busy.is_empty() || self.confirmations.values().any(|it| it.is_under_way)
     }
 
-    /// Starts what is due. Returns the wait until more is; None if nothing is owed.
+    /// Starts the alerts that are due. Returns the wait until the next is due, or `None` if no alert is pending.
     pub fn dispatch(
         &mut self,
         routes: &[Arc<Route>],
@@ -70,7 +70,7 @@ impl Dispatcher {
         self.confirmations.retain(|id, it| it.is_under_way || watched.get(*id).is_some());
         self.variables.forget_all_but(|id| watched.get(id).is_some());
         let overspent: Vec<_> = watched.news(now).filter_map(SessionView::over_budget).collect();
-        // A route that is still owed the news of `complete` is the only reason to check stale work again.
+        // Stale work is checked again only if a route has yet to be told that it was `complete`.
         let stale: Vec<_> = watched.news(now).filter_map(|it| it.before_it_went_stale(reader.leases)).collect();
         let mut waits = Vec::new();
         for route in routes {
@@ -99,7 +99,7 @@ impl Dispatcher {
         waits.into_iter().min()
     }
 
-    /// `complete` leaves only if the files are still those that were judged. The error is how long to wait.
+    /// Allows an alert of `complete` only if the files are still those that were judged. The error is how long to wait.
     fn confirm(
         &mut self,
         view: &SessionView,
@@ -193,7 +193,7 @@ impl Dispatcher {
         let _ = self.wakes.send(WakeReason::Journal(alert.id));
     }
 
-    /// Returns what to tell a person who is watching.
+    /// Records the result of a thread. Returns a message for a person who is watching, if there is one.
     pub fn finish(&mut self, done: ThreadResult, watched: &mut WatchedSessions) -> Option<String> {
         match done {
             ThreadResult::Sent { route, alerts, result } => {
@@ -231,7 +231,7 @@ impl Dispatcher {
     }
 }
 
-/// In a process of its own, which has the session's variables and no others. Returns whether that went well.
+/// Runs the checks again in a new process that has only the session's variables. Returns whether that succeeded.
 fn check_again(id: SessionId, variables: Variables) -> bool {
     let run = |program| {
         let mut command = Command::new(program);

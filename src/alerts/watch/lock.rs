@@ -1,4 +1,4 @@
-//! Keeps the watcher single: who starts it, and when it must give way.
+//! Makes sure that only one watcher runs: decides who starts it, and when it must give way.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -23,16 +23,16 @@ use crate::storage::config::variable;
 use crate::storage::journal::{Lock, Store};
 
 const LOCK: &str = "watcher";
-/// Held by `donewatch watch`. A watcher that a hook started leaves when it finds this taken.
+/// The lock that `donewatch watch` holds. A watcher that a hook started exits when it finds this lock taken.
 const FOREGROUND_LOCK: &str = "watcher-in-foreground";
 
-/// Starts a watcher unless there is one. The child inherits the lock, so hooks that race start one between them.
-/// It inherits its mailbox too, in which this process's variables are waiting as those of the session.
+/// Starts a watcher unless one is running. The child inherits the lock, so hooks that race start only one watcher.
+/// It also inherits its mailbox, in which this process's variables are waiting as those of the session.
 pub fn ensure_watcher(store: &Store, id: SessionId, sender: Sender) -> io::Result<()> {
     start_watcher(store, Some((id, sender)))
 }
 
-/// One that left because it had nothing to do stays away.
+/// Starts a new watcher if the last one was killed, but not if it exited because it had nothing to do.
 pub fn replace_a_killed_watcher(store: &Store) -> io::Result<()> {
     let was_killed = Heartbeat::last(store).is_some_and(|beat| !beat.has_left) && Heartbeat::read(store).is_none();
     if was_killed { start_watcher(store, None) } else { Ok(()) }
@@ -47,13 +47,13 @@ fn start_watcher(store: &Store, session: Option<(SessionId, Sender)>) -> io::Res
     let mut command = Command::new(sibling("donewatch")?);
     command.args(["watch", "--started-by-hook"]).env_clear();
     command.envs(session_variables::of_this_process(store).without(is_provider_variable).0);
-    // With no mailbox, the variables of each session's client serve.
+    // If the mailbox cannot be opened, the watcher uses the variables of each session's client.
     let mailbox = Mailbox::open(&mailbox_path(store)).map_or(Stdio::null(), Mailbox::into_stdio);
     let _ = session.map(|(id, sender)| share_variables(store, id, sender));
     in_own_session(&mut command).current_dir("/").stdin(lock).stdout(mailbox).stderr(Stdio::null()).spawn().map(drop)
 }
 
-/// The watcher's place, for as long as it is held.
+/// The right to be the one watcher, for as long as this is held.
 pub struct WatcherLock {
     store: Store,
     lock: File,
@@ -62,7 +62,7 @@ pub struct WatcherLock {
     program_version: Option<FileVersion>,
 }
 
-/// Differs whenever a file has been written or replaced.
+/// A file's inode, length and modification time, which differ whenever it has been written or replaced.
 pub(super) type FileVersion = (u64, u64, ExactTime);
 
 pub(super) fn version_of(path: &Path) -> Option<FileVersion> {
@@ -70,7 +70,7 @@ pub(super) fn version_of(path: &Path) -> Option<FileVersion> {
 }
 
 impl WatcherLock {
-    /// The lock came as standard input.
+    /// Takes the lock that the parent passed as standard input.
     pub fn inherit(store: &Store) -> Result<Self> {
         Self::new(store, stdin::as_file()?, None)
     }
@@ -100,7 +100,7 @@ impl WatcherLock {
         self.foreground.is_none()
     }
 
-    /// The state folder was removed, or `donewatch watch` wants the place.
+    /// Whether the watcher must exit, because the state folder was removed or `donewatch watch` wants to take over.
     pub(super) fn is_lost(&self) -> bool {
         self.lock.metadata().is_ok_and(|lock| is_deleted(&lock))
             || (self.foreground.is_none() && matches!(self.store.locks().try_lock(FOREGROUND_LOCK), Ok(None)))
@@ -110,7 +110,7 @@ impl WatcherLock {
         version_of(&self.program) != self.program_version
     }
 
-    /// Becomes the binary that has taken this one's place. It returns only if there is none.
+    /// Replaces this process with the binary that is now installed at its path. Returns only if that cannot start.
     pub(super) fn hand_over(&self) -> io::Error {
         become_program(Command::new(&self.program).args(env::args_os().skip(1)))
     }
@@ -131,7 +131,7 @@ pub struct Heartbeat {
     pub at: Stamp,
     #[serde(default)]
     pub telemetry: Reception,
-    /// It had nothing left to do.
+    /// Whether the watcher exited because it had nothing left to do.
     #[serde(default)]
     has_left: bool,
 }
@@ -146,12 +146,12 @@ impl Heartbeat {
         )
     }
 
-    /// Also of a watcher that has left.
+    /// Returns the last heartbeat, even if its watcher has exited.
     pub fn last(store: &Store) -> Option<Self> {
         read_json(&store.root().join("watcher.json")).ok()
     }
 
-    /// None unless the watcher that wrote it lives.
+    /// Returns the last heartbeat, if the watcher that wrote it is still alive.
     pub fn read(store: &Store) -> Option<Self> {
         let beat = Self::last(store)?;
         (is_alive(beat.process?, beat.at.boot) != Some(false)).then_some(beat)

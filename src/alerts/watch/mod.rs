@@ -1,5 +1,5 @@
-//! The watcher: notices what fires no hook, journals it, routes changes of state and applies retention.
-//! It holds no truth of its own. All that it knows is in the journals, so it can be killed at any moment.
+//! The watcher notices what fires no hook, journals it, routes changes of state and applies retention.
+//! It has no state of its own. All that it knows is in the journals, so it can be killed at any moment.
 
 mod dispatcher;
 mod lock;

@@ -16,7 +16,7 @@ const DAY: Duration = Duration::from_secs(86_400);
 #[derive(Default)]
 pub struct Sweep {
     pub removed: usize,
-    /// Old enough, but with a task folder that nobody has looked at.
+    /// The sessions that are old enough to remove, but have a task folder that nobody has looked at.
     pub awaiting_inspection: Vec<SessionView>,
 }
 
@@ -24,7 +24,7 @@ fn age_of(path: &Path) -> Option<Duration> {
     fs::metadata(path).and_then(|file| file.modified()).ok()?.elapsed().ok()
 }
 
-/// With `takes_all`, those that await inspection go too. A trial removes nothing.
+/// Removes old sessions. With `takes_all`, those that await inspection go too. With `is_trial`, nothing is removed.
 pub fn sweep(reader: &SessionReader, retention: Duration, takes_all: bool, is_trial: bool) -> io::Result<Sweep> {
     let (store, mut sweep) = (&reader.store, Sweep::default());
     let is_old = |id: &_| age_of(&store.journal(*id)).is_some_and(|age| age >= retention);
@@ -53,7 +53,7 @@ pub fn sweep(reader: &SessionReader, retention: Duration, takes_all: bool, is_tr
         store.index().unlist_ended(0, |id| store.journal(id).exists())?;
         store.writers().forget_all_but(|id| store.journal(id).exists())?;
         for id in names_in(&store.root().join("tasks"))?.into_iter().filter_map(|name| name.parse().ok()) {
-            // A client that was killed is found dead only by a look.
+            // Reading the session is the only way to find out that its client was killed.
             store
                 .index()
                 .is_listed_open(id)
@@ -67,7 +67,7 @@ pub fn sweep(reader: &SessionReader, retention: Duration, takes_all: bool, is_tr
     Ok(sweep)
 }
 
-/// In a thread of its own, so that no alert waits for it.
+/// Starts a sweep if the last was at least a day ago. It runs on its own thread, so that no alert waits for it.
 pub(super) fn sweep_daily(reader: &SessionReader, retention: Duration) -> Option<thread::JoinHandle<()>> {
     let (marker, reader) = (reader.store.root().join("swept"), reader.clone());
     age_of(&marker).is_none_or(|age| age >= DAY).then(|| {

@@ -1,5 +1,5 @@
-//! Each session's own variables, for its alerts and for checking it again. They may be secret, so no file holds them:
-//! the hook sends them to the watcher, which keeps them in memory.
+//! Keeps each session's own variables, for its alerts and for checking it again. They may be secret, so no file holds
+//! them: the hook sends them to the watcher, which keeps them in memory.
 
 use std::collections::HashMap;
 use std::io;
@@ -13,18 +13,18 @@ use crate::platform::{Mailbox, Variables, is_alive, variables_of};
 use crate::storage::config::{config_file, variable};
 use crate::storage::journal::Store;
 
-/// These say who the user is and where programs are, so an alert has them even where its session's are not known.
+/// The variables that say who the user is and where programs are. An alert has them even if its session's are unknown.
 const OF_THE_USER: [&str; 7] = ["HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TMPDIR", "USER"];
 
-/// Variables come just before their event, so those of a session that is not yet followed are kept this long.
+/// How long to keep the variables of a session that is not yet followed. They arrive just before their event.
 const UNCLAIMED_FOR: Duration = Duration::from_secs(60);
-/// The watcher may drop an ended session just as it is resumed, so new variables outlast that by this long.
+/// How long new variables are kept even if their session is dropped, which may happen just as it is resumed.
 const EVENT_DELAY: Duration = Duration::from_secs(2);
 
 /// Who has sent variables for a session.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Sender {
-    /// A command that a person ran for it.
+    /// A command that a person ran for the session.
     Command,
     Hook,
 }
@@ -33,7 +33,8 @@ pub(super) fn mailbox_path(store: &Store) -> PathBuf {
     store.root().join("watcher.sock")
 }
 
-/// With the folders that a relative path may name spelt out, since the watcher runs in `/`.
+/// Returns this process's variables.
+/// The paths of donewatch and of the clients are made absolute, since the watcher runs in `/`.
 pub(super) fn of_this_process(store: &Store) -> Variables {
     let mut variables = with_our_places(Variables::of_this_process(), store);
     for client in CLIENT_HOOKS.iter().filter(|client| variable(client.facts().folder_variable).is_some()) {
@@ -57,7 +58,7 @@ pub fn share_variables(store: &Store, id: SessionId, sender: Sender) -> io::Resu
 
 pub struct SessionVariables {
     store: Store,
-    /// What every alert has, unless its session says otherwise.
+    /// The variables that every alert has, unless its session's own override them.
     common: Variables,
     shared: HashMap<SessionId, Shared>,
 }
@@ -65,7 +66,7 @@ pub struct SessionVariables {
 /// The variables that were last sent for one session.
 struct Shared {
     sender: Sender,
-    /// They are kept as they came, which takes a fraction of the memory that they take when parsed.
+    /// The variables as they arrived, which takes a fraction of the memory that they would take when parsed.
     bytes: Box<[u8]>,
     received: Instant,
     /// Whether the watcher has followed the session since they came.
@@ -73,7 +74,7 @@ struct Shared {
 }
 
 impl SessionVariables {
-    /// A watcher that a hook has started has the variables of that hook's session, which no other may use.
+    /// A watcher that a hook started has that session's variables. No other session may use them, so most are dropped.
     pub fn new(store: Store, was_started_by_a_hook: bool) -> Self {
         let is_common = |name: &std::ffi::OsStr| {
             let folders = CLIENT_HOOKS.iter().map(|client| client.facts().folder_variable);
@@ -101,7 +102,8 @@ impl SessionVariables {
         });
     }
 
-    /// After a restart of the watcher, those that the session's client was started with stand in until its next event.
+    /// Returns the session's variables. After the watcher restarts, it uses those that the session's client started
+    /// with until the session's next event.
     pub fn of(&self, id: SessionId, session: &Session) -> Option<Variables> {
         let of_its_client = || {
             let (process, _) = session.process().filter(|&(process, boot)| is_alive(process, boot) == Some(true))?;

@@ -11,13 +11,13 @@ use crate::platform::{is_alive, now};
 use crate::storage::journal::{JournalReader, Store, log_fault};
 use crate::verify::judge::forget_untracked_files_if_finished;
 
-/// A session that ended longer ago than this is no news, even to a route that has not heard of it.
+/// A session that ended longer ago than this causes no alert, even on a route that has not heard of it.
 const NEWS_FOR: Millis = 60 * 60_000;
 
 /// A session is looked at this often even if nothing seems to have happened.
 const LOOKAHEAD: Millis = 10 * 60_000;
 
-/// No hook tells that the work of an open session was undone.
+/// How often to look at an open session that has passed, since no hook reports that its work was undone.
 const WHILE_PASSED: Millis = 5_000;
 
 const MAX_ENDED: usize = 50;
@@ -27,7 +27,7 @@ const WHILE_POLLED: Millis = 2_000;
 struct Followed {
     journal_reader: JournalReader,
     view: SessionView,
-    /// When time alone may change its state.
+    /// The next time at which the passing of time alone may change the session's state.
     next_look: Stamp,
     status_file: Option<FileVersion>,
 }
@@ -43,7 +43,7 @@ impl WatchedSessions {
         self.sessions.get(&id).map(|followed| &followed.view)
     }
 
-    /// Those that are open, or have only just ended.
+    /// Lists the sessions that are open or have only just ended.
     pub fn news(&self, now: Stamp) -> impl Iterator<Item = &SessionView> {
         let all = self.sessions.values().map(|followed| &followed.view);
         all.filter(move |it| it.session.is_live() || now.wall_since(it.session.last_record_at()) < NEWS_FOR)
@@ -54,7 +54,8 @@ impl WatchedSessions {
         self.sessions.values().any(|followed| followed.view.needs_watching())
     }
 
-    /// Called while no alert is owed. After a burst, they would fill the memory and slow every list for an hour.
+    /// Drops the oldest ended sessions, which after a burst would fill the memory and slow every list for an hour.
+    /// It is called only while no alert is pending.
     pub fn let_go_of_the_oldest(&mut self, store: &Store) {
         let is_over = |it: &Followed| !it.view.session.is_live() && !it.view.needs_watching();
         if self.sessions.values().filter(|it| is_over(it)).count() > 2 * MAX_ENDED {
@@ -88,7 +89,8 @@ impl WatchedSessions {
         self.stale.extend(self.sessions.keys());
     }
 
-    /// Finds what the hints missed, and what gives none, such as a death. It reads no journal.
+    /// Finds the changes that file events missed, and those that cause none, such as a process dying.
+    /// It reads no journal.
     pub fn scan(&mut self, reader: &SessionReader) -> io::Result<()> {
         let store = &reader.store;
         let listed = self.keep_only_listed(store)?;
@@ -106,7 +108,8 @@ impl WatchedSessions {
         Ok(())
     }
 
-    /// Looks at each session that is stale or due. Returns those whose state has changed, and the wait until the next is due.
+    /// Looks at each session that is stale or due.
+    /// Returns the sessions whose state has changed, and the wait until the next session is due.
     pub fn refresh(&mut self, reader: &SessionReader) -> (Vec<SessionId>, Millis) {
         let moment = now();
         let due = self.sessions.values().filter(|followed| followed.next_look.awake <= moment.awake);
@@ -142,14 +145,14 @@ fn follow(
     mut journal_reader: JournalReader,
     before: Option<&SessionView>,
 ) -> io::Result<Followed> {
-    // Taken first, so that a change during the reading shows at the next scan.
+    // The file's version is taken first, so that a change during the reading shows at the next scan.
     let status_file = before.and_then(|view| status_file(&reader.store, view));
     let mut view = reader.read_and_record(&mut journal_reader)?;
     // The client removes its status file, and the label with it, when it exits.
     view.label = view.label.or_else(|| before?.label.clone());
     if !view.session.is_live() {
         reader.update_index(&view, &journal_reader);
-        // The daily sweep tries again.
+        // If this fails, the daily sweep tries again.
         let _ = forget_untracked_files_if_finished(&reader.store, view.id);
     }
     let limit = match view.session.is_open() {

@@ -12,7 +12,7 @@ use crate::core::record::{DeliveryOutcome, SessionId, Token};
 
 pub(super) enum WakeReason {
     Journal(SessionId),
-    /// With the client's pid.
+    /// The status file of the client with this pid has changed.
     StatusFile(u32),
     /// A message with a session's variables.
     Variables(Vec<u8>),
@@ -32,7 +32,7 @@ pub struct PendingAlert {
 }
 
 pub struct FileEvents {
-    /// None where the system has no watch to spare.
+    /// This is `None` if the system has no file watch to spare.
     watcher: Option<RecommendedWatcher>,
     watched: Vec<PathBuf>,
 }
@@ -47,7 +47,7 @@ impl FileEvents {
         Self { watcher: notify::recommended_watcher(forward).ok(), watched: Vec::new() }
     }
 
-    /// A folder that does not exist yet is taken up by a later call.
+    /// Watches each of the folders. A folder that does not exist yet is picked up by a later call.
     pub fn watch(&mut self, folders: impl Iterator<Item = PathBuf>) {
         let Some(watcher) = &mut self.watcher else { return };
         for folder in folders {

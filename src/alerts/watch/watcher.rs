@@ -23,17 +23,17 @@ use crate::platform::now;
 use crate::storage::config::{Settings, config_file};
 use crate::storage::journal::{Store, has_desktop, log_fault};
 
-/// How often it looks for what gives no hint, such as a client that was killed.
+/// How often the watcher looks for changes that cause no file event, such as a client that was killed.
 const TICK: Duration = Duration::from_secs(2);
 
-/// It rests this long after each round, so that a busy session's events are read several at a time.
+/// How long the watcher rests after it is woken, so that a busy session's events are read several at a time.
 const REST: Duration = Duration::from_millis(100);
 
 struct Watcher<'a> {
     reader: SessionReader,
     settings: Settings,
     routes: Vec<Arc<Route>>,
-    /// Of config.toml when it was last read. None before that.
+    /// The version of config.toml when it was last read. The outer `None` means that it has not been read yet.
     config_version: Option<Option<FileVersion>>,
     has_desktop: bool,
     watched: WatchedSessions,
@@ -49,7 +49,7 @@ pub fn watch(store: Store, watcher_lock: &WatcherLock, say: &dyn Fn(&str)) -> Re
     let (sender, wakes) = channel();
     let mut variables = SessionVariables::new(store.clone(), watcher_lock.leaves_when_idle());
     if let Some(mailbox) = watcher_lock.mailbox() {
-        // The first round may send an alert, so it must have what is waiting.
+        // The first round may send an alert, so the variables that are already waiting are read before it.
         mailbox.take_all().iter().for_each(|message| variables.receive(message));
         let wakes = sender.clone();
         thread::spawn(move || {
@@ -116,7 +116,7 @@ impl Watcher<'_> {
     fn scan(&mut self) {
         let store = &self.reader.store;
         self.file_events.watch(homes(store).filter_map(|home| home.presence_folder()).chain([store.journal_folder()]));
-        // A later session may bring one, and with it the default routes.
+        // A later session may bring a desktop, which turns on the default routes.
         if !self.has_desktop && has_desktop() {
             (self.has_desktop, self.config_version) = (true, None);
         }
@@ -158,14 +158,14 @@ impl Watcher<'_> {
         }
     }
 
-    /// A file with an error changes nothing: the last good one stays in force.
+    /// Reloads config.toml if it has changed. If it has an error, the last good settings stay in force.
     fn follow_config(&mut self) {
         let version = Some(config_file().ok().and_then(|file| version_of(&file)));
         if std::mem::replace(&mut self.config_version, version) == version {
             return;
         }
         let config = Settings::load().and_then(Routes::of);
-        // Where the copy cannot be written, the running watcher alone remembers.
+        // If the copy cannot be written, only the running watcher remembers the good settings.
         let config = config.inspect(|config| drop(config.settings.keep_as_last_good())).or_else(|error| {
             log_fault(&self.reader.store, "config.toml has an error, which `donewatch status` shows", None);
             (self.say)(&format!("the last good settings stay in force: {error:#}"));
@@ -196,7 +196,8 @@ impl Watcher<'_> {
         }
     }
 
-    /// A hook that found the lock taken has started nobody, so its event must be found once the lock is free.
+    /// Releases the lock, looks for work once more, and takes the lock back if there is some.
+    /// A hook that found the lock taken has started no watcher, so its event must be looked for once the lock is free.
     fn finds_work_on_leaving(&mut self, watcher_lock: &WatcherLock) -> Result<bool> {
         self.receiver.close();
         let beat = |watcher: &Self, has_left| {

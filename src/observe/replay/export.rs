@@ -1,5 +1,5 @@
-//! Writes a session as a replay file for a bug report. A journal holds no path, id, prompt or output;
-//! the names that its user chose are replaced too, and so are the digests.
+//! Writes a session as a replay file for a bug report. A journal holds no path, id, prompt or output, and the export
+//! also replaces the names that the user chose and removes the digests.
 
 use std::io;
 
@@ -12,7 +12,7 @@ use crate::core::state::Leases;
 use crate::observe::sessions::{SessionReader, SessionView};
 use crate::storage::journal::JournalReader;
 
-/// The file's name for its one session.
+/// The name of the one session in an exported file.
 const NAME: &str = "exported";
 
 pub fn export(reader: &SessionReader, id: SessionId) -> io::Result<String> {
@@ -23,7 +23,7 @@ pub fn export(reader: &SessionReader, id: SessionId) -> io::Result<String> {
 
 fn write(mut lines: Vec<Line>, view: &SessionView, leases: Leases) -> String {
     let SessionView { at: now, session, status, observed, .. } = view;
-    // What was observed beyond the journal: a loss, then its observations.
+    // Adds what the view knows beyond the journal: first a lost event, if there is one, and then its observations.
     lines.extend((session.lines() > (lines.len() + observed.len()) as u64).then_some(Line::Torn));
     lines.extend(observed.iter().map(|body| Line::Record(Record::new(*now, body.clone()))));
     let mut anonymizer = Anonymizer { now: *now, names: IndexSet::new() };
@@ -87,13 +87,14 @@ impl Anonymizer {
         record
     }
 
-    /// Equal names stay equal.
+    /// Replaces a name with a numbered one. Equal names get the same number.
     fn name(&mut self, kind: &str, name: &mut String) {
         let (index, _) = self.names.insert_full(std::mem::take(name));
         *name = format!("{kind}-{}", index + 1);
     }
 
-    /// A replay ends in boot 0, with its two clocks equal. Shifted like this, sleep still counts for no lease.
+    /// Shifts a stamp so that the present is in boot 0 with both clocks equal, as at the end of a replay.
+    /// Time asleep then still does not count against a lease.
     fn stamp(&self, stamp: &mut Stamp) {
         if stamp.boot == self.now.boot {
             stamp.awake = stamp.awake.saturating_add(self.now.wall.saturating_sub(self.now.awake));
@@ -122,7 +123,7 @@ mod tests {
             lines.iter().for_each(|line| fold::apply(&mut session, line));
             let stamps =
                 lines.iter().filter_map(|it| if let Line::Record(record) = it { Some(record.at) } else { None });
-            // A reader finds a session of an earlier boot dead, and no real clock is a century out.
+            // Skips impossible cases: a session of an earlier boot would be found dead, and no clock is a century out.
             if stamps.chain([now]).any(|at| at.boot != now.boot || at.wall.abs_diff(at.awake) > 3 << 40)
                 || !(0..3 << 40).contains(&now.wall)
             {

@@ -28,7 +28,7 @@ pub(super) struct Exported {
     pub line: Fact,
 }
 
-/// What `show --export` writes. The other kinds of line cannot tell of bindings, runs, sleep or losses.
+/// A line that `show --export` writes. The other kinds of line cannot express bindings, runs, sleep or lost events.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fact {
@@ -37,7 +37,7 @@ pub enum Fact {
     UnknownVersion,
     ContractChanged(bool),
     Doubt(Doubt),
-    /// Of a turn and of background work, where the settings changed them.
+    /// The leases of a turn and of background work, if the settings changed them.
     Leases(Millis, Millis),
 }
 
@@ -56,7 +56,7 @@ pub(super) struct VerdictLine {
     pub checks: Vec<CheckResult>,
 }
 
-/// A misspelt `reason` would otherwise be met by anything.
+/// Unknown keys are refused, since with a misspelt `reason` any reason would meet the expectation.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Expect {
@@ -67,7 +67,7 @@ pub(super) struct Expect {
 
 pub struct Expectation {
     pub(super) state: State,
-    /// None for any.
+    /// The expected reason, or `None` to accept any.
     pub(super) reason: Option<String>,
 }
 
@@ -85,7 +85,7 @@ impl fmt::Display for Expectation {
     }
 }
 
-/// In Unix time. A time without a zone is refused, because it could mean any.
+/// Parses a time into Unix time. A time without a zone is refused, because it is ambiguous.
 pub fn parse_time(text: &str) -> Result<Millis, String> {
     let time = text.trim().parse::<DateTime<FixedOffset>>();
     time.map(|time| time.timestamp_millis())

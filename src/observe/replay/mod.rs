@@ -18,14 +18,14 @@ use crate::core::state::{Leases, Session, Status, classify, fold};
 use crate::observe::sessions::SessionView;
 use crate::storage::journal::Key;
 
-/// Seven sessions in seven states.
+/// An example replay file, with seven sessions in seven states.
 pub const EXAMPLE: &str = include_str!("../../../fixtures/seven-sessions.jsonl");
 
 pub struct Replay {
     pub leases: Leases,
-    /// The caller's, which wins over the file's.
+    /// The turn's lease as the caller gave it, which overrides the file's.
     lease: Option<Millis>,
-    /// Where it is given, later steps are ignored.
+    /// Steps after this time are ignored.
     until: Option<Millis>,
     latest: Option<Millis>,
     sessions: BTreeMap<String, Session>,
@@ -94,7 +94,7 @@ impl Replay {
     }
 }
 
-/// A replayed session goes by the file's own name for it.
+/// Builds the view of a replayed session, labelled with its name in the file.
 pub fn view_of(name: String, session: Session, now: Stamp, leases: Leases) -> SessionView {
     let id = Key::BLANK.session(&name);
     let label =

@@ -12,21 +12,21 @@ use crate::clients::{DEFAULT_CLIENT, Payload, activity};
 use crate::core::record::{Binding, Body, Envelope, Presence, Record, Stamp, Verdict};
 use crate::storage::journal::Key;
 
-/// Real payloads reach a few megabytes.
+/// The longest line to accept. Real payloads reach a few megabytes.
 const MAX_LINE: u64 = 64 << 20;
 
 pub struct Step {
     pub line: u64,
     pub at: Stamp,
-    /// The file's own name for it.
+    /// The session's name in the file.
     pub session: String,
     pub action: Action,
 }
 
 pub enum Action {
-    /// No records for an event that donewatch does not know.
+    /// Appends records to the session. There are none for an event that donewatch does not know.
     Append(Vec<Record>),
-    /// Anything but a record.
+    /// Applies an exported fact that is not a record.
     Note(Fact),
     Expect(Expectation),
 }
@@ -34,7 +34,7 @@ pub enum Action {
 pub struct StepReader<R> {
     input: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
     line: u64,
-    /// How many records each session has, since a verdict names what it follows by number.
+    /// How many records each session has. A verdict refers to the record that it follows by number.
     lengths: HashMap<String, u64>,
 }
 
@@ -44,7 +44,7 @@ impl<R: Read> StepReader<R> {
         Self { input: BufReader::new(text), line: 0, lengths: HashMap::new() }
     }
 
-    /// None at the end of the file.
+    /// Returns `None` at the end of the file.
     pub fn next_step(&mut self) -> Result<Option<Step>> {
         let mut text = Vec::new();
         while text.trim_ascii().is_empty() {
@@ -85,7 +85,7 @@ impl<R: Read> StepReader<R> {
         Ok(Step { line: self.line, at, session, action })
     }
 
-    /// The file has no bindings, so each verdict brings its own, and follows it.
+    /// A `verdict` line has no binding before it, so this makes one and puts the verdict after it.
     fn verdict(&self, VerdictLine { session, task, checks }: VerdictLine) -> (String, Vec<Body>) {
         let id = Key::BLANK.tag(task.as_deref().unwrap_or_default()).0.into();
         let follows = self.lengths.get(&session).unwrap_or(&0) + 1;
@@ -109,7 +109,7 @@ fn presence(client: ClientLine, since: Stamp) -> (String, Vec<Body>) {
     )
 }
 
-/// To the parser, every line is line 1.
+/// Rewords a JSON error to give only the column. Each line is parsed alone, so the parser would always say line 1.
 fn at_column(error: serde_json::Error) -> Error {
     let cause = error.to_string().replace(" at line 1 column ", " at column ");
     match error.is_data() {

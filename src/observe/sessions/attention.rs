@@ -24,14 +24,15 @@ impl SessionReader {
         self.mark_as_settled(id)
     }
 
-    /// Its state no longer needs a person.
+    /// Records that the session's current state needs no more attention.
     pub fn mark_as_settled(&self, id: SessionId) -> Result<SessionView> {
         let view = self.read_and_record(&mut JournalReader::new(id))?;
         self.store.append(id, Body::Ack(view.status.episode_token()))?;
         Ok(view)
     }
 
-    /// Accepts the work as it stands, and remembers each finding that waited for a review. The caller has made sure that a person asks.
+    /// Accepts the work as it stands, and remembers each finding that waited for a review.
+    /// The caller must have made sure that a person is asking.
     pub fn accept(&self, id: SessionId, why: &str) -> Result<SessionView> {
         let why = plain(why.trim());
         ensure!(
@@ -62,20 +63,21 @@ impl SessionReader {
         Ok(view)
     }
 
-    /// Lets each listed session profit from what has been accepted. Returns those that are complete by it.
+    /// Applies the accepted findings to each listed session that needs a review. Returns the sessions that then pass.
     pub fn apply_acceptances(&self) -> Result<Vec<SessionView>> {
         let mut settled = Vec::new();
         for SessionView { id, .. } in
             self.current_states()?.into_iter().filter(|view| view.status.reason == Some(Reason::NeedsReview))
         {
-            // One whose files are gone must not hold up the others.
+            // A session whose files are gone must not hold up the others.
             let _ = Verification::apply_acceptances(&self.store, id);
             settled.extend(Some(self.read(&mut JournalReader::new(id))?).filter(SessionView::has_passed));
         }
         Ok(settled)
     }
 
-    /// Types a prompt into an open session in tmux. False unless its turn is over and it shows no dialog, which Enter would approve.
+    /// Types a prompt into an open session in tmux, and returns whether it did.
+    /// The turn must be over and no dialog may be showing, since Enter would approve it.
     pub fn type_into(&self, id: SessionId, line: &str) -> bool {
         let idle_process = || {
             let session = self.read(&mut JournalReader::new(id)).ok()?.session;
@@ -88,14 +90,14 @@ impl SessionReader {
                 && session.can_be_accepted()
                 && !session.is_unattended()
                 && !session.is_detached();
-            // Another client may share its process with other terminals.
+            // Only the default client qualifies, since another may share its process with other terminals.
             session.process().filter(|_| is_free && session.client().is_none())
         };
         idle_process()
             .is_some_and(|(process, _)| tmux::type_into_pane(process.pid, &plain(line), || idle_process().is_some()))
     }
 
-    /// Open ones first, and those not yet seen. Among equals, the one that has waited longest.
+    /// Picks the next session to go to: open before ended, unseen before seen, then by need and by the longest wait.
     pub fn next_in_line(&self) -> Result<Option<SessionId>> {
         let waits = |it: &SessionView| it.group() == Group::NeedsYou || (it.session.is_open() && !it.is_seen());
         let order = |it: &SessionView| {
@@ -104,7 +106,7 @@ impl SessionReader {
         Ok(self.current_states()?.into_iter().filter(waits).min_by_key(order).map(|it| it.id))
     }
 
-    /// An agent's look is not a person's.
+    /// Records that a person has seen the state. It records nothing if an agent ran the command.
     fn mark_as_seen(&self, view: &SessionView) -> Result<()> {
         if enclosing_client().is_none() {
             self.store.append(view.id, Body::Seen(view.status.episode_token()))?;
@@ -112,7 +114,7 @@ impl SessionReader {
         Ok(())
     }
 
-    /// Goes to its tmux pane. Where that cannot be done, it returns the way there.
+    /// Switches to the session's tmux pane. If it cannot, it returns a text that says how to get there.
     pub fn go_to(&self, id: SessionId) -> Result<(SessionView, Option<String>)> {
         let mut view = self.read_and_record(&mut JournalReader::new(id))?;
         if let Some(next) = view.session.continued_in().filter(|_| !view.session.is_open()) {
@@ -127,7 +129,7 @@ impl SessionReader {
             .map(|(process, _)| process.pid)
             .filter(|_| view.attach_command().is_none() && !view.session.is_detached());
         let way = match (pid, pid.and_then(|pid| tmux::pane_of(pid).ok()?)) {
-            // From outside, tmux would move whichever terminal was used last.
+            // Outside tmux, a switch would move whichever terminal was used last.
             (_, Some(pane)) if variable("TMUX").is_none() => format!("tmux attach -t {pane}"),
             (_, Some(pane)) => {
                 tmux::switch_to(&pane)?;

@@ -28,7 +28,7 @@ fn folder_name(text: &str) -> Result<String, &'static str> {
 }
 
 impl Filter {
-    /// A project can be told only from a view that has its label.
+    /// The view must have its label, or its project cannot be told.
     pub fn admits(&self, view: &SessionView) -> bool {
         let is_batch =
             |wanted: &String| view.session.supervision.batch().is_some_and(|it| it.eq_ignore_ascii_case(wanted.trim()));
@@ -41,7 +41,7 @@ impl Filter {
             && self.batch.as_ref().is_none_or(is_batch)
     }
 
-    /// For donewatch on another machine.
+    /// Returns the filter as command-line arguments, for donewatch on another machine.
     pub fn arguments(&self) -> Vec<String> {
         let named = [("project", &self.project), ("batch", &self.batch)];
         let named = named.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?)));

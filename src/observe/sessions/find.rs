@@ -1,4 +1,4 @@
-//! Which session a person means.
+//! Finds the session that a person means by a name or an id.
 
 use std::collections::BTreeSet;
 
@@ -12,14 +12,15 @@ use crate::platform::{WorkTree, top_of};
 
 const MAX_LISTED: usize = 5;
 
-/// A name that a shell takes as it is. `find` knows it in this form too.
+/// Turns a name into a word that needs no quoting in a shell. `find` accepts this form of the name too.
 pub fn as_one_word(name: &str) -> String {
     let parts = name.split(|it: char| !it.is_alphanumeric() && !"/._-".contains(it)).filter(|part| !part.is_empty());
     Vec::from_iter(parts).join("-").trim_start_matches('-').to_owned()
 }
 
 impl SessionReader {
-    /// `text` is a name, a branch, a worktree, a project, `.`, or the hash or the client's own id, or the start of either.
+    /// `text` is a name, a branch, a worktree, a project or `.`. It may also be the session's hash or the client's own
+    /// id, or the start of either.
     pub fn find(&self, text: &str) -> Result<SessionId> {
         let text = text.trim();
         ensure!(!text.is_empty(), "the session's name is empty: `donewatch status` lists the sessions");
@@ -63,7 +64,8 @@ impl SessionReader {
     }
 }
 
-/// A name comes before a branch, then a worktree and a project. This repository comes before others, and an open session before the latest that is over.
+/// Returns the best matches for `text`. A name ranks above a branch, then a worktree, then a project.
+/// Among equals, this repository comes first, then an open session, then the one that was active last.
 fn called(text: &str, views: Vec<SessionView>) -> BTreeSet<SessionId> {
     let here = WorkTree::current().ok().map(|tree| tree.repository);
     let likeness = |name: Option<&str>| {
@@ -94,7 +96,7 @@ fn called(text: &str, views: Vec<SessionView>) -> BTreeSet<SessionId> {
 
 fn latest_here(mut views: Vec<SessionView>) -> Option<SessionId> {
     let (here, root) = (std::env::current_dir().ok()?, WorkTree::current().ok()?.root);
-    // Of a session that is over and had no task, only the client knows where it ran.
+    // For a session that is over and had no task, only the client knows where it ran.
     let began_here = |view: &SessionView| {
         let (label, folders) = (view.label.as_ref()?, [top_of(&root), &here]);
         let is_likely =

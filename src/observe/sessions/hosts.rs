@@ -1,4 +1,4 @@
-//! The sessions of other machines, as their own donewatch lists them in JSON.
+//! Lists the sessions of other machines, by asking their own donewatch for JSON.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -19,7 +19,7 @@ pub fn host_name(text: &str) -> Result<String, &'static str> {
     is_one.then(|| text.to_owned()).ok_or("give a name that ssh knows, such as build1 or me@build1")
 }
 
-/// All are asked at once, so that one that is down delays the answer only once.
+/// Asks all the hosts at once, so that those that are down delay the answer only once.
 pub fn ask_hosts(hosts: &[String], arguments: &[String], is_an_entry: fn(&Value) -> bool) -> Vec<Value> {
     let hosts = IndexSet::<_>::from_iter(hosts);
     let mut lists = vec![Vec::new(); hosts.len()];
@@ -31,7 +31,8 @@ pub fn ask_hosts(hosts: &[String], arguments: &[String], is_an_entry: fn(&Value)
     lists.concat()
 }
 
-/// Shows each list to `on_list`, with `host` in each entry. Where the host fails, the last list is one entry that says so.
+/// Calls `on_list` with each list that the host sends, after adding `host` to each entry.
+/// If the host fails, the last list has a single entry that says so.
 pub fn ask_host(
     host: &str,
     arguments: &[String],
@@ -65,11 +66,11 @@ pub fn ask_host(
     on_list(vec![host_down(host, &cause)]);
 }
 
-/// A shell's start-up files may print lines of their own before it.
+/// Takes the next whole list out of `unread`, skipping any lines that a shell's start-up files printed before it.
 fn take_list(unread: &mut Vec<u8>, is_an_entry: fn(&Value) -> bool) -> Option<Vec<Value>> {
     loop {
         let line = unread.iter().position(|byte| *byte == b'\n')?;
-        // Before its last line is there, to parse a list again and again would cost much.
+        // Waits for the list's last line, since parsing an incomplete list again and again would be slow.
         if unread.starts_with(b"[\n") && !unread.windows(2).rev().any(|pair| pair == b"\n]") {
             return None;
         }

@@ -1,5 +1,5 @@
-//! What is true of sessions now: their journals, with what no hook says laid over them.
-//! Only `record.rs` and `attention.rs` append to a journal.
+//! Says what is true of sessions now, from their journals and from observing what no hook reports.
+//! Only `observe.rs` and `attention.rs` append to a journal.
 
 mod attention;
 mod filter;
@@ -43,7 +43,7 @@ pub struct SessionReader {
 }
 
 impl SessionReader {
-    /// Of this user's state folder, with this user's settings.
+    /// Returns a reader of this user's state folder, with this user's settings.
     pub fn locate() -> anyhow::Result<Self> {
         Ok(Self { store: Store::locate()?, leases: Settings::load()?.leases() })
     }
@@ -62,7 +62,7 @@ impl SessionReader {
         Ok(all.into_iter().collect())
     }
 
-    /// Without their names. One that is found dead is among them at least once.
+    /// Reads the listed sessions, without their names. A session that is found dead is returned at least once.
     pub fn current_states(&self) -> io::Result<Vec<SessionView>> {
         let (mut views, stamps) = (Vec::new(), SeenStamps::default());
         for (id, listing) in self.listed()? {
@@ -81,7 +81,7 @@ impl SessionReader {
         Ok(views)
     }
 
-    /// The index only saves time, so one that cannot be written is no reason to fail.
+    /// Lists a session that is over as ended. Errors are ignored, since the index only saves time.
     pub fn update_index(&self, view: &SessionView, journal_reader: &JournalReader) {
         let (index, length) = (self.store.index(), journal_reader.length());
         if view.session.is_live() && length > 0 {
@@ -126,7 +126,7 @@ impl SessionReader {
         Ok(labels.map(|(client, it)| (session_named(&self.store, &key, client.facts(), &it.client_id), it)).collect())
     }
 
-    /// What the client resumes the session by, if it keeps it.
+    /// Returns the id by which the client resumes the session, if the client still has the session.
     pub fn client_id_of(&self, id: SessionId) -> io::Result<Option<String>> {
         Ok(self.search_labels()?.remove(&id).map(|label| label.client_id))
     }

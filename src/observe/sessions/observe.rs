@@ -1,4 +1,4 @@
-//! Looks at the client's process, its status file and the verifier, and says what the journal lacks.
+//! Looks at the client's process, its status file and the verifier, and works out the records that the journal lacks.
 
 use std::io;
 
@@ -18,11 +18,12 @@ use crate::verify::task::{Look, Progress, SeenStamps, TaskFolder};
 /// After this much silence, in awake time, a process that cannot be looked at counts as gone.
 const UNSEEN_FOR: Millis = 24 * 60 * 60_000;
 
-/// A journal that never stops growing must not hold up its reader.
+/// The most times to read a journal for one view, so that one that never stops growing cannot hold up its reader.
 const MAX_READS: usize = 8;
 
 impl SessionReader {
-    /// Brings the journal's reader up to date. A long-lived caller keeps it, and so reads each line once.
+    /// Brings `journal_reader` up to date, and returns the view.
+    /// A long-lived caller keeps the reader, and so reads each line once.
     pub fn read(&self, journal_reader: &mut JournalReader) -> io::Result<SessionView> {
         self.read_in_a_list(journal_reader, &SeenStamps::default())
     }
@@ -37,7 +38,7 @@ impl SessionReader {
         self.read_until_steady(journal_reader, stamps, |_, _| {})
     }
 
-    /// Shows each new line to `observer` on the way.
+    /// Like `read`, but also shows each new line to `observer`.
     pub fn read_with(
         &self,
         journal_reader: &mut JournalReader,
@@ -54,7 +55,7 @@ impl SessionReader {
     ) -> io::Result<SessionView> {
         journal_reader.refresh_with(&self.store, &mut observer)?;
         let mut view = self.observe(journal_reader, stamps)?;
-        // A process writes its last record before it goes: what was seen counts only if the journal stood still.
+        // A process writes its last record before it exits, so an observation counts only if the journal has not grown.
         for _ in 1..MAX_READS {
             if !journal_reader.refresh_with(&self.store, &mut observer)? {
                 break;
@@ -84,7 +85,7 @@ impl SessionReader {
         add(&mut session, run.map(Body::Run));
         let mut view =
             SessionView { label: open.map(|it| it.label), observed, ..SessionView::new(id, session, at, self.leases) };
-        // To read a contract is the dearest part of this, and says nothing about a turn that goes on.
+        // Reading a contract is the most expensive step here, and tells nothing about a turn that is still going.
         if view.status.is_of_the_outcome {
             self.add_standing(&mut view, Look::Glance(stamps));
         } else {
@@ -107,7 +108,8 @@ impl SessionReader {
         view.advance(view.at, self.leases);
     }
 
-    /// Compares every file with the verdict. That costs a `git status`, so it is for a session that a command is about.
+    /// Compares every file with the verdict.
+    /// That costs a `git status`, so it is only for the session that a command is about.
     pub fn look_closely(&self, view: &mut SessionView) {
         if view.status.is_of_the_outcome {
             self.add_standing(view, Look::Thorough);
@@ -118,14 +120,14 @@ impl SessionReader {
         }
     }
 
-    /// The session, with the verdict that still stands.
+    /// Reads the session, and compares every file with its verdict to see whether that still stands.
     pub fn standing(&self, id: SessionId) -> io::Result<SessionView> {
         let mut view = self.read(&mut JournalReader::new(id))?;
         self.look_closely(&mut view);
         Ok(view)
     }
 
-    /// Runs the checks again if they had passed on other files. Returns whether they ran.
+    /// Runs the checks again if they passed and the files have changed since. Returns whether they ran.
     pub fn check_again_if_outdated(&self, id: SessionId, is_cancelled: &dyn Fn() -> bool) -> anyhow::Result<bool> {
         let is_due = self.standing(id)?.needs_checking_again();
         if is_due {
@@ -134,7 +136,8 @@ impl SessionReader {
         Ok(is_due)
     }
 
-    /// Under a minimal install no hook announces a resume, and the old verdict would stand while the work goes on.
+    /// Makes the event for a resume that no hook announced, as under a minimal install.
+    /// Without it, the old verdict would stand while the work goes on.
     fn silent_resumption(&self, id: SessionId, session: &Session) -> io::Result<Option<Envelope>> {
         if session.is_open() || session.hears_prompts() || session.verdict().is_none() {
             return Ok(None);
@@ -153,7 +156,7 @@ fn lives(process: Option<(ProcessId, u32)>, session: &Session, now: Stamp) -> bo
     seen.unwrap_or_else(|| last.boot == now.boot && now.awake_since(last) < UNSEEN_FOR)
 }
 
-/// None where the journal says as much already.
+/// Returns the session's presence, or `None` if the journal already says the same.
 fn new_presence(session: &Session, open: Option<&OpenSession>, now: Stamp) -> Option<Presence> {
     // With no record that can be read, there is neither a process nor a time to go by.
     if !session.is_open() || session.last_record_at() == Stamp::default() {
@@ -182,7 +185,7 @@ fn dead_run(session: &Session, now: Stamp) -> Option<Run> {
 }
 
 impl SessionReader {
-    /// On a disk that takes nothing, the view is still true: it is only not kept.
+    /// Reads the session and journals what was observed. If the disk takes no writes, the view is still correct.
     pub fn read_and_record(&self, journal_reader: &mut JournalReader) -> io::Result<SessionView> {
         let view = self.read(journal_reader)?;
         if view.observed.is_empty() {

@@ -1,11 +1,11 @@
-//! Makes the events for which a client has no hook, from what it or its processes show.
+//! Makes the events for which a client has no hook, from what the client or its processes show.
 
 use crate::clients::Sign;
 use crate::core::record::{Envelope, Event, Millis, Notice, Stamp};
 use crate::core::state::Session;
 use crate::platform::is_alive;
 
-/// On a busy machine a pane's title was seen 1.6 s behind the hook.
+/// How long to wait before trusting what a client shows. On a busy machine, a pane's title lagged the hook by 1.6 s.
 const LAG: Millis = 2_000;
 
 pub(super) fn owed_event(session: &Session, sign: Option<Sign>, now: Stamp) -> Option<Envelope> {

@@ -19,7 +19,7 @@ pub struct Names {
     pub repository: Option<PathBuf>,
 }
 
-/// What a session asks of a person. Lists have them in this order.
+/// What a session asks of a person. Lists show the groups in this order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Group {
@@ -28,12 +28,12 @@ pub enum Group {
     Working,
     Idle,
     Done,
-    /// Over, and unchecked or acknowledged.
+    /// The session is over, and is either unchecked or acknowledged.
     #[serde(other)]
     Past,
 }
 
-/// A bare repository goes by its name without `.git`, and `.bare` by the folder that it is in.
+/// Returns the repository's folder name, without a `.git` ending. A `.bare` repository takes its parent folder's name.
 pub fn project_name(repository: &Path) -> Option<String> {
     let name = repository.iter().rev().find(|name| *name != ".bare")?.to_string_lossy();
     Some(name.strip_suffix(".git").unwrap_or(&name).to_owned())
@@ -46,10 +46,10 @@ pub struct SessionView {
     pub session: Session,
     pub status: Status,
     pub label: Option<Label>,
-    /// Empty until `add_names`.
+    /// These are empty until `add_names` is called.
     pub names: Names,
     pub standing: Standing,
-    /// What observation added to the journal's records. `session` has these folded in already.
+    /// The records that observation added to the journal's. They are already folded into `session`.
     pub observed: Vec<Body>,
 }
 
@@ -63,22 +63,22 @@ impl SessionView {
         self.session.binding()?.task.as_deref()
     }
 
-    /// The name of the folder that the client has it in.
+    /// Returns the name of the session's folder, as the client reports it.
     pub fn folder_name(&self) -> Option<&str> {
         self.label.as_ref().map(|label| label.project.as_str()).filter(|project| !project.is_empty())
     }
 
-    /// The repository, also from a worktree.
+    /// Returns the repository's name, even for a session in a worktree, or else the name of the session's folder.
     pub fn project(&self) -> Option<String> {
         self.names.repository.as_deref().and_then(project_name).or(self.folder_name().map(str::to_owned))
     }
 
-    /// What a person has called it.
+    /// Returns the name that a person has given the run or the session.
     pub fn name(&self) -> Option<&str> {
         self.session.supervision.run_name().or(self.names.title.as_deref())
     }
 
-    /// `label` in the JSON.
+    /// Returns the value of `label` in the JSON.
     pub fn short_label(&self) -> String {
         self.session
             .supervision
@@ -88,8 +88,8 @@ impl SessionView {
             .map_or_else(|| self.id.short(), str::to_owned)
     }
 
-    /// False for what its user knows: their own interrupt, a session not yet begun, a dev server that runs on.
-    /// False too for what a run may yet put right, and for a conversation that goes on elsewhere.
+    /// False for what the user already knows: their interrupt, a session not yet begun, or a dev server left running.
+    /// Also false for a state that a run may yet put right, and for a conversation that continues in another session.
     pub fn is_worth_an_alert(&self) -> bool {
         match self.status.reason {
             Some(Reason::OverBudget) => true,
@@ -101,7 +101,7 @@ impl SessionView {
         }
     }
 
-    /// Complete, or it was until something changed.
+    /// Whether the session is complete, or was complete until something changed.
     pub fn has_passed(&self) -> bool {
         self.status.state == State::Complete || self.status.reason == Some(Reason::StaleVerdict)
     }
@@ -122,7 +122,7 @@ impl SessionView {
             && self.is_worth_an_alert()
     }
 
-    /// Its agent changed nothing, and has often asked a question that nobody was there to read.
+    /// Whether a run's agent changed nothing. Often it has asked a question that nobody was there to read.
     pub fn is_a_run_with_no_result(&self) -> bool {
         self.status.reason == Some(Reason::NoChanges) && self.session.supervision.had_the_last_turn
     }
@@ -131,7 +131,7 @@ impl SessionView {
         self.session.alerts.is_acknowledged(self.status.episode_token())
     }
 
-    /// True too where there is nothing to see yet, or the person has caused the state.
+    /// Whether a person has seen the state. Also true if there is nothing to see yet, or if the person caused it.
     pub fn is_seen(&self) -> bool {
         let is_own_doing =
             matches!(self.status.reason, Some(Reason::NoPrompt | Reason::Interrupted | Reason::Accepted));
@@ -154,25 +154,25 @@ impl SessionView {
         }
     }
 
-    /// A session that is over stays in the list for this, however many end after it.
+    /// Whether the session stays in the list after it is over, however many others end after it.
     pub fn stays_listed(&self) -> bool {
         let is_unjudged =
             matches!(self.status.reason, Some(Reason::CheckError | Reason::SharedTree | Reason::UnstableTree));
         matches!(self.group(), Group::NeedsYou | Group::Working) || (is_unjudged && self.group() == Group::Uncertain)
     }
 
-    /// The result of earlier work, after a turn that changed no file.
+    /// Returns the pass of earlier work, if the latest turn changed no file.
     pub fn last_pass(&self) -> Option<&Pass> {
         self.session.last_pass().filter(|_| self.status.is_unchecked_turn())
     }
 
-    /// A line for a shell. None where the client has no trace of the session.
+    /// Returns a shell command that resumes the session, or `None` if the client has no trace of it.
     pub fn resume_command(&self) -> Option<String> {
         if let Some(attach) = self.attach_command() {
             return Some(attach);
         }
         let label = self.label.as_ref()?;
-        // What cannot be shown as it is cannot be copied either.
+        // A word that would be altered for display is refused, since the copied command would be wrong.
         let quoted = |word: &str| shlex::try_quote(word).ok().filter(|it| plain(it) == *it).map(String::from);
         let id = quoted(&label.client_id).filter(|id| !id.starts_with('-') && !label.client_id.is_empty())?;
         let resume = label
@@ -184,31 +184,31 @@ impl SessionView {
         })
     }
 
-    /// The session as an alert about its budget tells of it, once that is passed.
+    /// Returns the session as an alert about its budget describes it, if it is over budget.
     pub fn over_budget(&self) -> Option<Self> {
         budget_alarm(&self.session, &self.status).map(|status| Self { status, ..self.clone() })
     }
 
-    /// Its state can change with no hook to say so.
+    /// Whether the session's state can change with no hook to say so.
     pub fn needs_watching(&self) -> bool {
         self.status.is_still_going()
             || self.session.is_supervised()
             || (self.session.is_open() && self.session.process().is_some())
     }
 
-    /// Its client must be asked from time to time.
+    /// Whether the session's client or its shells must be polled.
     pub fn needs_polling(&self) -> bool {
         (client_of(&self.session).facts().is_polled && self.session.is_in_a_turn())
             || !self.session.silent_shells().is_empty()
     }
 
-    /// Lets time pass, with nothing else happening.
+    /// Classifies the session again at `now`, with no new events.
     pub fn advance(&mut self, now: Stamp, leases: Leases) {
         (self.at, self.status) = (now, classify(self.id, &self.session, now, leases));
         self.add_directions();
     }
 
-    /// The command that opens a session which runs with no terminal.
+    /// Returns the command that opens the session, if it runs with no terminal.
     pub fn attach_command(&self) -> Option<String> {
         let label = self
             .label
@@ -217,7 +217,7 @@ impl SessionView {
         label.in_its_home(label.attach.as_ref().filter(|_| !self.session.is_headless())?)
     }
 
-    /// How to get to such a session, as the end of the next action.
+    /// Says how to reach a session that has no terminal. The text is appended to the next action.
     fn directions(&self) -> Option<String> {
         let is_hosted = self.session.is_unattended() && self.status.state == State::WaitingHuman;
         let attach = self.attach_command().filter(|_| self.needs_a_person()).map(|it| format!(": `{it}`"));
@@ -241,19 +241,19 @@ impl SessionView {
         self.session.client().and_then(|name| client_named(name).ok()).is_none_or(|client| client.facts().can_resume)
     }
 
-    /// With nothing in it that the client calls the session or its folder.
+    /// Returns the next action without the directions, which may hold the client's names for the session or its folder.
     pub fn unlabelled_next_action(&self) -> &str {
         let action = &self.status.next_action;
         self.directions().and_then(|directions| action.strip_suffix(&directions)).unwrap_or(action)
     }
 
-    /// How long until time alone changes the state, if that is no further off than `limit`.
+    /// Returns how long it is until time alone changes the state, if that is within `limit`.
     pub fn changes_in(&self, leases: Leases, limit: Millis) -> Option<Millis> {
         let is_same = |span| {
             let later = classify(self.id, &self.session, self.at.plus(span), leases);
             (later.state, later.reason, later.episode) == (self.status.state, self.status.reason, self.status.episode)
         };
-        // A state can leave and come back, so the near future is tried first.
+        // A state can change and then change back, so the near future is tried first.
         let mut different = (0..).map(|power| limit.min(1 << (3 * power))).take(14).find(|span| !is_same(*span))?;
         let mut same = 0;
         while different - same > 1 {
@@ -263,7 +263,7 @@ impl SessionView {
         Some(different)
     }
 
-    /// Over, and with nothing wrong.
+    /// Whether the session is over, with nothing wrong.
     pub fn is_history(&self) -> bool {
         let status = &self.status;
         !self.session.is_live()
@@ -273,7 +273,8 @@ impl SessionView {
                 || status.reason == Some(Reason::NoPrompt))
     }
 
-    /// Lower comes first. Among equals, that is the open session that has waited longest, and the one that ended last.
+    /// Returns the sort key, lowest first. At equal urgency, open sessions come first, with the longest wait at the
+    /// top, and then ended ones, with the latest at the top.
     pub fn rank(&self) -> impl Ord + use<> {
         let (is_open, since) = (self.session.is_open(), self.status.since.wall);
         let urgency = (!self.is_history()).then(|| self.status.urgency());

@@ -11,11 +11,13 @@ use crate::verify::judge::{Trigger, Verification};
 
 const POLL: Duration = Duration::from_millis(100);
 
-/// A Stop that another hook blocks shows only once the status file has stayed busy for 0.3 s.
+/// How long an open session must stay at rest. A Stop that another hook blocks shows only after the status file has
+/// stayed busy for 0.3 s.
 const CONFIRM: Duration = Duration::from_millis(400);
 
 impl SessionView {
-    /// An open session that has had no prompt has its work ahead of it, and one under a run may be resumed.
+    /// Whether no more work is expected.
+    /// An open session with no prompt has yet to begin, and a session under a run may be resumed.
     pub fn is_at_rest(&self) -> bool {
         let is_yet_to_begin = self.session.is_open() && self.status.reason == Some(Reason::NoPrompt);
         !self.status.is_still_going() && !is_yet_to_begin && !self.session.is_supervised()
@@ -30,14 +32,15 @@ impl SessionView {
 }
 
 impl SessionReader {
-    /// The last view, which is at rest unless the time ran out. The verdict of a session that is over stays as it is.
+    /// Waits until the session is at rest or the time runs out, and returns the last view.
+    /// A passed verdict is not renewed for a session that is over.
     pub fn wait(&self, journal_reader: &mut JournalReader, timeout: Option<Duration>) -> io::Result<SessionView> {
         let started = Instant::now();
         let is_late = || timeout.is_some_and(|timeout| started.elapsed() >= timeout);
         let (mut resting_since, mut has_compared, mut has_verified) = (None, false, false);
         loop {
             let mut view = self.read(journal_reader)?;
-            // Each only once: under a program that never stops writing, no verdict would ever be current.
+            // Each kind of rerun happens only once: if a program never stops writing, no verdict would ever be current.
             if view.has_lost_its_verifier() && !std::mem::replace(&mut has_verified, true) {
                 let verification = Verification::new(&self.store, view.id, None, Trigger::Outdated);
                 Verification { is_cancelled: &is_late, ..verification }.run().map_err(io::Error::other)?;

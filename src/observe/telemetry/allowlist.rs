@@ -1,4 +1,4 @@
-//! Picks the numbers that are kept out of an export. Session ids are hashed here, and all other text ends here.
+//! Picks the numbers to keep from an export. Session ids are hashed here, and all other text is dropped.
 
 use std::collections::BTreeMap;
 
@@ -16,16 +16,16 @@ use crate::core::record::{Cost, Measure, Millis, SampleId, SessionId, sha256_hex
 use crate::storage::journal::Key;
 
 pub enum Amount {
-    /// Of an event or a delta.
+    /// The amounts of an event or a delta, which count once.
     Once(Vec<(Measure, u64)>),
-    /// Of a cumulative sum, whose id holds its start.
+    /// The running total of a cumulative sum. The sample's id holds the time at which the sum started.
     SoFar(Measure, u64),
 }
 
 #[derive(Default)]
 pub struct UsageSamples {
     pub samples: BTreeMap<SessionId, Vec<(SampleId, Amount)>>,
-    /// Wanted, but with no session or no temporality.
+    /// The number of wanted samples that had no session or no temporality.
     pub rejected: i64,
     pub has_content: bool,
 }
@@ -66,7 +66,7 @@ fn text(value: &Value) -> Option<&str> {
     }
 }
 
-/// In the measure's own unit. What is negative, infinite or no number counts as nothing.
+/// Converts a value to the measure's own unit. A negative or infinite value, or NaN, counts as zero.
 fn scaled(measure: Measure, value: f64) -> u64 {
     let unit = match measure {
         Measure::CostNanoUsd => Cost::PER_USD,
@@ -83,7 +83,8 @@ fn event_name(record: &LogRecord) -> Option<&str> {
     attribute().or(own).or_else(body)
 }
 
-/// With the name less that client's prefix. The default client may leave its prefix out.
+/// Finds the client by the name's prefix, and returns it with the rest of the name.
+/// The default client may omit its prefix.
 fn sender_of(name: &str) -> (&'static dyn Client, &str) {
     let named = CLIENTS.iter().find_map(|&client| Some((client, name.strip_prefix(client.facts().telemetry_prefix)?)));
     named.unwrap_or((DEFAULT_CLIENT, name))
@@ -106,7 +107,7 @@ fn measure_of_point(name: &str, point: &NumberDataPoint) -> Option<(Measure, u64
     Some((measure, scaled(measure, value)))
 }
 
-/// The same in any batch, either encoding and any order of attributes.
+/// Makes an id that is the same in any batch, in either encoding and with any order of attributes.
 fn sample_id(key: &Key, name: &str, nanos: u64, attributes: AttributeList) -> SampleId {
     let mut parts: Vec<_> = attributes.0.iter().map(Message::encode_length_delimited_to_vec).collect();
     parts.sort_unstable();

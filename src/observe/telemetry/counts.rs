@@ -1,4 +1,4 @@
-//! Counts for `/metrics`. A counter begins at zero with the watcher, takes each record once and never falls,
+//! Counts what `/metrics` shows. A counter starts at zero with the watcher, counts each record once and never falls,
 //! whichever sessions come and go.
 
 use std::collections::HashMap;
@@ -9,14 +9,15 @@ use crate::core::state::{Reason, State};
 use crate::observe::sessions::SessionView;
 use crate::storage::journal::{JournalReader, Store};
 
-/// A session leaves the watcher's list an hour after its last hook. If it comes back, its old records are older than this.
+/// When a session joins the list, only records newer than this are counted. A session leaves the watcher's list an hour
+/// after its last hook, so if it comes back, its old records are not counted again.
 const NEW_FOR: Millis = 30 * 60_000;
 
 struct Counted {
     journal_reader: JournalReader,
-    /// Records from before this Unix time are history.
+    /// Records from before this Unix time are not counted.
     since: Millis,
-    /// What has been put down to an outcome, or is history.
+    /// The cost that has been counted under an outcome already, or that dates from before `since`.
     settled: Cost,
 }
 

@@ -22,7 +22,7 @@ use crate::platform::{Variables, now};
 use crate::storage::config::Secret;
 use crate::storage::journal::{key_or_create, log_fault};
 
-/// For a request's head, and again for its body.
+/// The time limit for a request's head, and again for its body.
 pub const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Endpoint {
@@ -87,20 +87,20 @@ impl Endpoint {
     }
 
     fn admit(&self, headers: &HeaderMap) -> Result<(), Refusal> {
-        // A page whose own name has been pointed at this machine need not ask first, but it cannot hide this header.
+        // After DNS rebinding, a web page needs no CORS preflight, but it cannot hide this header.
         if headers.contains_key(header::ORIGIN) {
             return Err(Refusal(StatusCode::FORBIDDEN, "requests from web pages are refused"));
         }
         let Some(token) = &self.token else { return Ok(()) };
         let (scheme, given) = value(headers, header::AUTHORIZATION).split_once(' ').unwrap_or_default();
-        // The time that it takes to compare two hashes tells nothing of the token.
+        // Hashes are compared, so that the time the comparison takes reveals nothing of the token.
         let fits =
             token.read(&Variables::of_this_process()).is_ok_and(|token| sha256_hex(token) == sha256_hex(given.trim()));
         let refusal = Refusal(StatusCode::UNAUTHORIZED, "send the header `Authorization: Bearer TOKEN`");
         (fits && scheme.eq_ignore_ascii_case("bearer")).then_some(()).ok_or(refusal)
     }
 
-    /// Returns, once all that counts is in the journals, how many samples were rejected.
+    /// Journals the samples of an export, and then returns how many were rejected.
     fn take(&self, signal: Signal, encoding: Encoding, body: &[u8]) -> Result<i64, Refusal> {
         let mut recorder = lock(&self.recorder);
         let store = recorder.store.clone();

@@ -1,5 +1,5 @@
-//! `/metrics` in Prometheus' text format. Every label is one of our own words, and every series is always there,
-//! so that their number is fixed and a rule sees the first rise of each.
+//! Renders `/metrics` in Prometheus' text format. Every label comes from a fixed list and every series is always
+//! present, so the number of series is fixed and a rule sees the first rise of each.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -41,7 +41,7 @@ impl Default for Counters {
 
 #[derive(Default)]
 pub struct Figures {
-    /// By state and reason. Plain `working` has an empty one.
+    /// The number of open sessions by state and reason. Plain `working` has an empty reason.
     pub sessions: BTreeMap<(State, &'static str), u64>,
     pub oldest_wait: Option<Stamp>,
     pub counters: Counters,

@@ -1,4 +1,4 @@
-//! OTLP in, Prometheus' metrics out. An export goes through `endpoint`, `wire`, `allowlist` and `recorder`
+//! Receives OTLP and serves Prometheus metrics. An export goes through `endpoint`, `wire`, `allowlist` and `recorder`
 //! to the journal, and only numbers and hashes get past the allowlist.
 
 mod allowlist;

@@ -1,4 +1,4 @@
-//! The receiver as the watcher holds it: it follows the settings, tries a taken port again, and says how it is.
+//! Manages the watcher's telemetry receiver: follows the settings, retries a port that is taken, and reports its state.
 
 use std::sync::{Arc, Mutex};
 
@@ -14,7 +14,7 @@ use crate::platform::{Variables, now};
 use crate::storage::config::Telemetry;
 use crate::storage::journal::{Store, log_fault};
 
-/// A client sends its last export after its last hook, and a collector between them adds its own delay.
+/// How long to keep listening. A client sends its last export after its last hook, and a collector adds its own delay.
 const LINGER: Millis = 15_000;
 
 pub struct Receiver {
@@ -23,12 +23,12 @@ pub struct Receiver {
     counts: SessionCounts,
     figures: Arc<Mutex<Figures>>,
     reception: Arc<Mutex<Reception>>,
-    /// When a session was last seen that could still export.
+    /// The last time at which there was a session that could still export.
     last_needed: Stamp,
 }
 
 impl Receiver {
-    /// `earlier` is what the last watcher knew.
+    /// `earlier` is the reception that the previous watcher recorded.
     pub fn new(store: Store, earlier: Reception) -> Self {
         let reception = Arc::new(Mutex::new(Reception { address: None, trouble: None, ..earlier }));
         Self {
@@ -41,7 +41,7 @@ impl Receiver {
         }
     }
 
-    /// Listens where `wanted` says, if it does not already. Returns what to tell a person who is watching.
+    /// Listens where `wanted` says, unless it does already. Returns a message for the user if its state has changed.
     pub fn follow(&mut self, wanted: Option<&Telemetry>) -> Option<String> {
         if self.serving.as_ref().map(|(settings, _)| settings) != wanted {
             self.close();
@@ -92,7 +92,7 @@ impl Receiver {
         }
     }
 
-    /// Whether an export may yet come, given whether some session is still there to send one.
+    /// Whether an export may still arrive. `has_sessions` says whether any session is still there to send one.
     pub fn expects_more(&mut self, has_sessions: bool) -> bool {
         let now = now();
         if has_sessions {

@@ -11,9 +11,9 @@ use crate::platform::now;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Reception {
-    /// None unless it listens.
+    /// The address at which the receiver listens, if it does.
     pub address: Option<SocketAddr>,
-    /// Why it does not listen although it should, and what to do.
+    /// Why the receiver is not listening although it should be, and what to do about that.
     pub trouble: Option<String>,
     pub last_arrival: Option<Stamp>,
     /// When an export last held a prompt, a reply or a tool's arguments, which were dropped.

@@ -1,4 +1,4 @@
-//! Journals what is new in an export, so that nothing counts twice. The journal is its only lasting memory.
+//! Journals what is new in an export, so that nothing counts twice. Only the journal remembers that across restarts.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -9,17 +9,17 @@ use super::allowlist::Amount;
 use crate::core::record::{Body, Consumption, Line, Measure, Record, SampleId, SessionId, Signal};
 use crate::storage::journal::{JournalReader, Store};
 
-/// For each session: hours of work, where a retry comes within minutes.
+/// The number of sample ids to remember for each session. That covers hours of work, and a retry comes within minutes.
 const WINDOW: usize = 2_048;
-/// Another is read from its journal again.
+/// The number of sessions to keep in memory. Any other is read from its journal again.
 const SESSIONS: usize = 256;
 
-/// How much has been counted of the newest ids.
+/// How much has been counted so far for each of the newest sample ids.
 #[derive(Default)]
 struct Window(BTreeMap<SampleId, u64>);
 
 impl Window {
-    /// Returns the part of `total` that is new. An id too old to be remembered may have been counted, so it has none.
+    /// Returns the part of `total` that is new. An id too old to be remembered may have been counted, so it gives zero.
     fn advance(&mut self, id: SampleId, total: u64) -> u64 {
         let counted = self.0.entry(id).or_default();
         let rise = total.saturating_sub(*counted);
@@ -51,9 +51,9 @@ impl Memory {
         consumption.series.iter().for_each(|&(id, total)| _ = self.series.advance(id, total));
     }
 
-    /// None where nothing is new.
+    /// Returns the usage that has not been counted yet, or `None` if nothing is new.
     fn admit(&mut self, signal: Signal, mut samples: Vec<(SampleId, Amount)>) -> Option<Consumption> {
-        // The oldest first, so that a long export does not push its own samples out of the window.
+        // The oldest go first, so that a long export does not push its own samples out of the window.
         samples.sort_by_key(|(id, _)| *id);
         let (added, last_request, ids, series) = Default::default();
         let mut news = Consumption { signal, added, last_request, samples: ids, series };
@@ -84,7 +84,7 @@ impl Memory {
 
 pub struct UsageRecorder {
     pub store: Store,
-    /// The one that was used last is last.
+    /// Each session's memory, with the most recently used last.
     memories: IndexMap<SessionId, Memory>,
 }
 
@@ -93,7 +93,7 @@ impl UsageRecorder {
         Self { store, memories: IndexMap::new() }
     }
 
-    /// After an error the session's memory is gone, so the sender's next try counts.
+    /// Journals the new samples. An error drops the session's memory, so that the sender's retry is counted.
     pub fn enter(&mut self, id: SessionId, signal: Signal, samples: Vec<(SampleId, Amount)>) -> io::Result<()> {
         let mut memory = self.memories.shift_remove(&id).map_or_else(|| Memory::read(&self.store, id), Ok)?;
         if let Some(news) = memory.admit(signal, samples) {

@@ -17,10 +17,10 @@ use tokio::time::{sleep, timeout};
 
 use super::endpoint::{Endpoint, PATIENCE};
 
-/// One more ends the oldest, so that idle or slow clients cannot use up the places.
+/// A connection beyond this limit ends the oldest, so that idle or slow clients cannot use up all the places.
 const MAX_CONNECTIONS: usize = 64;
 
-/// Its port is free again once it has been dropped.
+/// A running server. Its port is free again once it has been dropped.
 pub struct Server {
     pub address: SocketAddr,
     running: Option<(oneshot::Sender<()>, thread::JoinHandle<()>)>,
@@ -53,7 +53,7 @@ async fn accept(listener: TcpListener, endpoint: Arc<Endpoint>) {
     let mut connections = VecDeque::<JoinHandle<()>>::new();
     loop {
         let Ok((stream, _)) = listener.accept().await else {
-            // As when no file descriptor is left, which would come again at once.
+            // The error may come again at once, as when no file descriptor is left, so this pauses.
             sleep(Duration::from_millis(100)).await;
             continue;
         };
@@ -71,6 +71,6 @@ async fn converse(mut stream: TcpStream, endpoint: Arc<Endpoint>) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).half_close(true);
     let _ = http.serve_connection(TokioIo::new(&mut stream), service).await;
-    // To close on a body that was refused unread would reset the connection, and the sender would never see why.
+    // Drains the input, since closing with a refused body unread would reset the connection and hide the answer.
     let _ = timeout(PATIENCE, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

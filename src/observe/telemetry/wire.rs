@@ -11,10 +11,10 @@ use regex::bytes::{Captures, Regex};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// Before and after decompression. The client's largest batch, of 512 records, is about 0.6 MiB.
+/// The limit on a body, both before and after decompression. The client's largest batch, 512 records, is about 0.6 MiB.
 pub const MAX_BODY: usize = 4 << 20;
 
-/// Why a request was not taken. The words hold nothing of the request.
+/// Why a request was refused. The message holds nothing from the request.
 #[derive(Debug)]
 pub struct Refusal(pub StatusCode, pub &'static str);
 
@@ -35,7 +35,7 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    /// A web page can send neither type without asking first, and is never given leave.
+    /// Reads a content type. A web page can send neither of the two without a CORS preflight, which is never granted.
     pub fn of(content_type: &str) -> Option<Self> {
         let essence = content_type.split(';').next()?.trim();
         [Self::Json, Self::Protobuf].into_iter().find(|it| it.content_type().eq_ignore_ascii_case(essence))
@@ -69,7 +69,7 @@ impl Encoding {
 
     pub fn encode(self, message: &(impl Message + Serialize)) -> Vec<u8> {
         match self {
-            // A full success is `{}`, where the types would write a null.
+            // A full success must be `{}`, but the types would serialize it with a null.
             Self::Json if message.encoded_len() == 0 => b"{}".into(),
             Self::Json => serde_json::to_vec(message).expect("a response has only text keys"),
             Self::Protobuf => message.encode_to_vec(),
@@ -77,15 +77,16 @@ impl Encoding {
     }
 }
 
-/// Two bytes can stand for a record that takes 200 in memory, so the parts are counted before they are decoded.
+/// The limit on an export's weighted number of parts. They are counted before decoding, since two bytes can stand for a
+/// record that takes 200 in memory.
 const MAX_WEIGHT: usize = 600_000;
 const JSON_WEIGHT: usize = 3;
 const RECORD_WEIGHT: usize = 10;
-/// A resource, a scope, and a record or a metric.
+/// The number of levels that weigh as a record: a resource, a scope, and a record or a metric.
 const RECORD_DEPTH: usize = 3;
 const MAX_DEPTH: usize = 100;
 
-/// Of the fields that could be messages. It stops at what is none, such as a text.
+/// Adds up the weight of the fields that could be messages. It stops at bytes that are not a message, such as a text.
 fn weight_of_fields(mut rest: &[u8], depth: usize) -> usize {
     let mut weight = 0;
     while let (Ok((_, kind)), true) = (decode_key(&mut rest), depth < MAX_DEPTH) {
@@ -104,8 +105,8 @@ fn weight_of_fields(mut rest: &[u8], depth: usize) -> usize {
     weight
 }
 
-/// Real exports have these, and the types reject them: half of a surrogate pair, where the client cut a text short,
-/// and an empty list as the Collector writes it. Neither is in a value that is kept.
+/// Matches two things that real exports have and the types reject: half of a surrogate pair, where the client cut a
+/// text short, and an empty list as the Collector writes it. Neither occurs in a value that is kept.
 static UNREADABLE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?-u)\\u[dD][89a-fA-F]|"(?:array|kvlist)Value"\s*:\s*\{\s*\}"#).expect("the pattern is valid")
 });

@@ -1,4 +1,4 @@
-//! What the sandbox refused during one command. It is written line by line, so a run that is cut off keeps it.
+//! Logs what the sandbox refused during one command. Each line is written at once, so an interrupted run keeps its log.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -12,17 +12,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::platform::files::open_for_append;
 
-/// A test that walks a large folder is refused for each file, and the first ones tell enough.
+/// The most refusals to log. A test that walks a large folder is refused at each file, and the first ones tell enough.
 #[cfg(target_os = "linux")]
 const MAX_LOGGED: usize = 1_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Refusal {
-    /// Spelt as `reach` takes it.
+    /// A connection to a server, whose address is spelt as `reach` takes it.
     Server(String),
-    /// The test may have wanted a server that it knows by name.
+    /// A DNS query, which suggests that the test wanted a server that it knows by name.
     Dns,
-    /// The path, up to its first part that does not exist.
+    /// A change to a file. The path ends at its first part that does not exist.
     File(String),
     Other(String),
 }
@@ -46,7 +46,7 @@ impl fmt::Display for Refusal {
     }
 }
 
-/// This system cannot confine a command, and this is why.
+/// The reason why this system cannot confine a command.
 #[derive(Debug, Clone, thiserror::Error, Serialize, Deserialize)]
 #[error("{0}")]
 pub struct Unconfinable(pub String);
@@ -80,7 +80,7 @@ impl Log {
     }
 }
 
-/// The error is `Unconfinable` if the command did not run.
+/// Reads the refusals from a log. Fails with `Unconfinable` if the command could not be confined, and so did not run.
 pub fn read_refusals(log: &Path) -> Result<Refusals> {
     fs_err::read_to_string(log)?.lines().map(|line| Ok(serde_json::from_str::<Line>(line)??)).collect()
 }

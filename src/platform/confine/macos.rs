@@ -10,7 +10,7 @@ use super::policy::Policy;
 use super::seatbelt;
 use crate::platform::become_program;
 
-/// The outer error says why it cannot be confined, and the inner one why it cannot start.
+/// The outer error says why the command cannot be confined, and the inner error why it cannot start.
 pub fn run(policy: &Policy, command: Command, _log: &Log) -> Result<io::Result<u8>> {
     let netstat = Command::new("/usr/sbin/netstat").arg("-an").output().context("netstat cannot start")?;
     ensure!(netstat.status.success() && !netstat.stdout.is_empty(), "netstat does not say which ports are in use");
@@ -20,7 +20,7 @@ pub fn run(policy: &Policy, command: Command, _log: &Log) -> Result<io::Result<u
         sandbox.args(&arguments);
         sandbox
     };
-    // It fails inside another sandbox, with a status that a test could give too.
+    // Tries `sandbox-exec` first, since inside another sandbox it fails with a status that a test could give too.
     let trial = sandboxed().arg("/usr/bin/true").output().context("sandbox-exec cannot start")?;
     ensure!(trial.status.success(), "sandbox-exec fails here: {}", String::from_utf8_lossy(&trial.stderr).trim());
     Ok(Err(become_program(sandboxed().arg(command.get_program()).args(command.get_args()))))

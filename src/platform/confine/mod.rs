@@ -21,7 +21,7 @@ pub use policy::{Policy, Service};
 
 use super::detach::sibling;
 
-/// Only Linux tells what it has refused.
+/// Whether the sandbox reports what it has refused. Only Linux's does.
 pub const REPORTS_REFUSALS: bool = cfg!(target_os = "linux");
 
 /// The exit status of a shell that cannot start a program.
@@ -39,7 +39,7 @@ pub fn confined(command: &Command, policy: &Policy, log: &Path) -> io::Result<Co
     Ok(wrapper)
 }
 
-/// Serves `donewatch confine`, and returns the command's exit status. Where it cannot be confined, it does not run.
+/// Serves `donewatch confine`, and returns the command's exit status. A command that cannot be confined is not run.
 pub fn run_confined(policy: &Policy, log: &Path, words: &[OsString]) -> Result<u8> {
     let (program, arguments) = words.split_first().context("no command was given")?;
     let mut command = Command::new(program);

@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub struct Policy {
-    /// Whole paths with no link in them.
+    /// The folders that the command may change, as absolute paths with no links in them.
     pub writable: Vec<PathBuf>,
-    /// The servers that it may use, besides those that it starts itself.
+    /// The servers that the command may use, besides those that it starts itself.
     pub reach: Vec<Service>,
 }
 

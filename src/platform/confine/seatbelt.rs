@@ -1,4 +1,4 @@
-//! A policy as a profile for Seatbelt, the sandbox of macOS. In a profile, the last rule that matches wins.
+//! Turns a policy into a profile for Seatbelt, the sandbox of macOS. In a profile, the last rule that matches wins.
 //!
 //! Seatbelt cannot tell who listens on a port. So loopback is open, except for the ports that are in use at the start.
 
@@ -22,7 +22,7 @@ const ALWAYS: &str = r#"(version 1)
 (allow network-outbound (literal "/private/var/run/mDNSResponder"))
 "#;
 
-/// The arguments of `sandbox-exec`, up to the command. Paths are parameters, so that none is read as a rule.
+/// Builds the arguments of `sandbox-exec` that precede the command. Paths are parameters, so none is read as a rule.
 pub fn arguments(policy: &Policy, ports_in_use: &BTreeSet<u16>) -> Vec<OsString> {
     let (mut profile, mut arguments) = (ALWAYS.to_owned(), Vec::new());
     let mut parameter = |path: &Path| {
@@ -42,7 +42,7 @@ pub fn arguments(policy: &Policy, ports_in_use: &BTreeSet<u16>) -> Vec<OsString>
             Service::Port { host, port } if ["localhost", "127.0.0.1", "::1"].contains(&host.as_str()) => {
                 format!("remote ip \"localhost:{port}\"")
             }
-            // A profile can name no other host.
+            // A profile can name no host but localhost, so the port is opened on every host.
             Service::Port { port, .. } => format!("remote ip \"*:{port}\""),
         };
         profile += &format!("(allow network-outbound ({filter}))\n");
@@ -51,7 +51,7 @@ pub fn arguments(policy: &Policy, ports_in_use: &BTreeSet<u16>) -> Vec<OsString>
     arguments
 }
 
-/// Reads what `netstat -an` prints: the ports at which TCP listens, and all that UDP has bound.
+/// Parses the output of `netstat -an`, and returns the listening TCP ports and all bound UDP ports.
 pub fn ports_in_use(netstat: &str) -> BTreeSet<u16> {
     let port = |line: &str| {
         let is_served = line.starts_with("udp") || (line.starts_with("tcp") && line.contains("LISTEN"));

@@ -48,7 +48,7 @@ impl CommandLine {
         command
     }
 
-    /// The programs that it is sure to look for, as far as that shows without running it.
+    /// Lists the programs that the command is sure to look for, as far as that can be told without running it.
     pub fn programs(&self) -> Vec<String> {
         let line = match &self.0 {
             Written::Words(words) => return words[..1].to_vec(),
@@ -57,7 +57,7 @@ impl CommandLine {
         let words = shlex::split(line).filter(|_| !line.contains("||") && !line.contains("PATH=")).unwrap_or_default();
         let is_plain = |word: &&String| word.chars().all(|c| c.is_alphanumeric() || "/._+-".contains(c));
         let heads = words.split(|word| word == "&&").filter_map(|words| words.iter().find(|word| !word.contains('=')));
-        // After these, the PATH may be another.
+        // `.`, `source` and `eval` can change the PATH, so the programs after them are left out.
         heads
             .take_while(is_plain)
             .take_while(|word| ![".", "source", "eval"].contains(&word.as_str()))
@@ -65,7 +65,7 @@ impl CommandLine {
             .collect()
     }
 
-    /// Split roughly as a shell would, with nothing expanded.
+    /// Splits the command into words, roughly as a shell would, but expands nothing.
     pub fn words(&self) -> Vec<String> {
         match &self.0 {
             Written::Shell(line) => {

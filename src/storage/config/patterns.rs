@@ -25,7 +25,7 @@ impl From<Texts> for Vec<String> {
     }
 }
 
-/// For a key that is a list, where one text needs no brackets.
+/// Deserializes a list of texts, where a single text needs no brackets.
 pub fn one_or_many<'a, D: serde::Deserializer<'a>>(value: D) -> Result<Vec<String>, D::Error> {
     Texts::deserialize(value).map(Vec::from)
 }
@@ -37,7 +37,7 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// It also matches all that is inside a folder that it matches, and a file whose very name it is.
+    /// The pattern also matches everything inside a folder that it matches, and a file whose literal name is the glob.
     pub fn new(typed: &str) -> Result<Self, String> {
         let text = typed.trim().trim_start_matches("./").trim_end_matches('/');
         let text = if text == "." { "**" } else { text };
@@ -49,7 +49,7 @@ impl Pattern {
     }
 
     pub fn matches(&self, path: &Path) -> bool {
-        // A package's globs mean its own files.
+        // A package's globs match only the files inside the package.
         self.set.is_match(path) && !path.starts_with("..")
     }
 
@@ -57,7 +57,7 @@ impl Pattern {
         is_literal(&self.text)
     }
 
-    /// Its leading folders, up to the first with a wildcard.
+    /// Returns the pattern's leading parts, up to the first that has a wildcard.
     pub fn literal_start(&self) -> String {
         self.text.split('/').take_while(|part| is_literal(part)).collect::<Vec<_>>().join("/")
     }

@@ -1,4 +1,4 @@
-//! A value that need not stand in config.toml. It is read at each use, and never stored.
+//! A value that config.toml may give directly, or as a variable or a file. It is read at each use, and never stored.
 
 use std::path::PathBuf;
 

@@ -25,7 +25,7 @@ pub struct Settings {
     background_lease: Option<TimeSpan>,
     max_verifiers: Option<NonZeroU32>,
     retention: Option<TimeSpan>,
-    /// Whether the default desktop alerts go out. Without it, they do where there is no route.
+    /// Whether to send the default desktop alerts. If unset, they are sent only when there is no route.
     pub desktop: Option<bool>,
     pub telemetry: Option<Telemetry>,
     /// The routes are read by the code that knows their sinks.
@@ -44,7 +44,7 @@ impl Settings {
         Self::parse(SourceFile::read(&last_good_file()?)?.context("no good settings were kept")?)
     }
 
-    /// A watcher that starts after a slip in the file must still alert.
+    /// Saves a copy of the file, so that a watcher that starts after a mistake in the file can still alert.
     pub fn keep_as_last_good(&self) -> io::Result<()> {
         let copy = last_good_file()?;
         self.file.as_ref().map_or_else(|| fs::remove_file(&copy), |file| replace(&copy, file.text.as_bytes()))
@@ -74,13 +74,13 @@ impl Settings {
     }
 }
 
-/// In the state folder, since the folder of config.toml is often in a repository. It is named after that file's path.
-/// A copy that an earlier release left beside config.toml is moved there.
+/// Returns the path of the last good copy, which is named after config.toml's path, and moves an earlier release's copy
+/// there from beside config.toml. It is in the state folder, since config.toml's folder is often in a repository.
 fn last_good_file() -> io::Result<PathBuf> {
     let (config, folder) = (config_file()?, state_dir()?.join("settings"));
     let copy = folder.join(format!("{:.16}.toml", sha256_hex(config.as_os_str().as_encoded_bytes())));
     let beside = config.with_added_extension("last-good");
-    // The whole home folder may be a repository too.
+    // The state folder can be in a repository too, if the whole home folder is one.
     if !folder.join(".gitignore").exists() && (config.exists() || beside.exists()) {
         replace(&folder.join(".gitignore"), b"*\n")?;
     }

@@ -19,7 +19,7 @@ const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SourceFile {
-    /// How to name the file to its author.
+    /// The name by which messages refer to the file.
     pub origin: String,
     pub text: String,
 }
@@ -94,12 +94,12 @@ impl SourceFile {
     }
 }
 
-/// A byte that is no text becomes U+FFFD.
+/// Decodes text, replacing each invalid byte sequence with U+FFFD.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     UTF_8.decode(bytes).0
 }
 
-/// None if any byte is no text.
+/// Decodes text, or returns `None` if any byte is invalid.
 pub fn decode_exactly(bytes: &[u8]) -> Option<Cow<'_, str>> {
     let (text, _, is_malformed) = UTF_8.decode(bytes);
     (!is_malformed).then_some(text)

@@ -53,7 +53,7 @@ impl TryFrom<Keys> for Telemetry {
 }
 
 impl Telemetry {
-    /// Of OTLP over HTTP.
+    /// The standard port of OTLP over HTTP.
     pub const USUAL_PORT: u16 = 4318;
 
     pub fn on_loopback(port: u16) -> Self {
@@ -80,11 +80,11 @@ impl Telemetry {
         rewrite(&path, &(before + &self.table()), &path).with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// Returns whether it went. A table that the user wrote, or has added a token to, is theirs.
+    /// Removes the table, and returns whether it did. A table that the user wrote, or has added a token to, is kept.
     pub fn remove_from_config(&self) -> Result<bool> {
         let path = config_file()?;
         let text = fs_err::read_to_string(&path)?;
-        // An editor may have saved it with other line ends since.
+        // An editor may have changed the file's line endings since the table was added.
         let around = [self.table().replace('\n', "\r\n"), self.table()].iter().find_map(|table| text.split_once(table));
         let Some((above, below)) = around.filter(|_| self.token.is_none()) else { return Ok(false) };
         let gap = if above.is_empty() || above.ends_with('\n') || below.is_empty() { "" } else { "\n" };

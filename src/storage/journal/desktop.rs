@@ -1,4 +1,4 @@
-//! The desktop that a session has had, for a watcher that was started without one.
+//! Remembers the desktop that a session could reach, for a watcher that was started without one.
 
 use std::io;
 use std::path::PathBuf;

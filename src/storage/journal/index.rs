@@ -1,5 +1,5 @@
-//! Lists the open sessions and those that ended last, at a cost that history does not raise.
-//! `open/<id>`, `ended/<time>-<id>` and `kept/<id>` are empty files. The journals alone are the truth.
+//! Lists the open sessions and those that ended last, at a cost that does not grow with the history.
+//! `open/<id>`, `ended/<time>-<id>` and `kept/<id>` are empty marker files. Only the journals are authoritative.
 
 use std::path::PathBuf;
 use std::{fs, io};
@@ -12,13 +12,13 @@ use crate::platform::now;
 
 const RECENTLY_ENDED: usize = 10;
 
-/// More than are shown, since a session that is resumed leaves the list.
+/// The number of ended sessions to keep listed. It is more than are shown, since a resumed session leaves the list.
 const KEPT: usize = 2 * RECENTLY_ENDED;
 
-/// A watcher that starts late must still find a session that has just ended.
+/// How long every ended session stays listed, so that a watcher that starts late still finds it.
 const KEPT_FOR: Millis = 60 * 60_000;
 
-/// With the state folder.
+/// The index in the state folder at this path.
 pub struct Index(pub(super) PathBuf);
 
 impl Index {
@@ -30,7 +30,7 @@ impl Index {
         self.0.join(format!("kept/{id}"))
     }
 
-    /// Each session that ends is among these, until a reader finds that it needs nobody.
+    /// Lists the ended sessions that may still need attention. Each stays here until a reader finds that it does not.
     pub fn kept_sessions(&self) -> io::Result<Vec<SessionId>> {
         Ok(names_in(&self.0.join("kept"))?.iter().filter_map(|name| name.parse().ok()).collect())
     }
@@ -43,7 +43,7 @@ impl Index {
         self.open_marker(id).exists()
     }
 
-    /// Called after the append, so that whoever retires the session meanwhile is undone.
+    /// Call this after the append, so that a session that another process retires meanwhile is listed as open again.
     pub fn mark_open(&self, id: SessionId) -> io::Result<()> {
         if self.is_listed_open(id) { Ok(()) } else { open_for_append(&self.open_marker(id)).map(drop) }
     }
@@ -62,7 +62,7 @@ impl Index {
         markers.into_iter().try_for_each(|file| if_present(fs_err::remove_file(file)).map(drop))
     }
 
-    /// Takes those sessions out of the ended ones that are not wanted, and are not among the `newest`.
+    /// Removes sessions from the list of ended ones, except the `newest` and those for which `is_wanted` holds.
     pub fn unlist_ended(&self, newest: usize, is_wanted: impl Fn(SessionId) -> bool) -> io::Result<()> {
         let folder = self.0.join("ended");
         let mut names = names_in(&folder)?;
@@ -76,7 +76,8 @@ impl Index {
         Ok(names_in(&self.0.join("open"))?.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
-    /// The newest first: all of the last hour, and a few more. The markers of the rest are removed.
+    /// Lists the ended sessions, newest first: all from the last hour, and older ones up to a total of `KEPT`.
+    /// The markers of the rest are removed.
     pub fn ended_sessions(&self) -> io::Result<Vec<SessionId>> {
         let folder = self.0.join("ended");
         let mut names = names_in(&folder)?;

@@ -17,7 +17,7 @@ impl From<[u8; 32]> for Key {
 }
 
 impl Key {
-    /// For a replay, which stores nothing.
+    /// The key for a replay, which stores nothing.
     pub const BLANK: Self = Self([0; 32]);
 
     fn hash<const N: usize>(&self, raw: &str) -> [u8; N] {

@@ -8,13 +8,13 @@ use std::{io, thread};
 use crate::core::record::SessionId;
 use crate::platform::files::open_for_append;
 
-/// Held until it is dropped, and by any child that inherits the file.
+/// A lock that is held until it is dropped. A child that inherits the file holds it too.
 pub struct Lock(pub File);
 
-/// A cancelled verifier needs a moment to end its commands and to note what they wrote.
+/// How long to wait for a cancelled verifier, which must end its commands and note what they wrote.
 pub const VERIFIER_EXIT: Duration = Duration::from_secs(5);
 
-/// Held by whoever binds or judges the session.
+/// Returns the name of the lock that a process holds while it binds or judges the session.
 pub fn session_lock(id: SessionId) -> String {
     format!("verify-{id}")
 }
@@ -35,13 +35,13 @@ impl Locks {
         }
     }
 
-    /// Many can hold it at once, and `try_lock` fails while any does.
+    /// Takes a shared lock. Many processes can hold it at once, and `try_lock` fails while any does.
     pub fn share(&self, name: &str) -> io::Result<Lock> {
         let file = open_for_append(&self.file(name))?;
         file.lock_shared().map(|()| Lock(file))
     }
 
-    /// Waits for any one of the locks, until `gives_up` says so.
+    /// Waits for any one of the locks, or returns `None` once `gives_up` returns true.
     pub fn lock_any(&self, names: &[String], gives_up: &dyn Fn() -> bool) -> io::Result<Option<Lock>> {
         let mut pause = Duration::from_millis(1);
         loop {

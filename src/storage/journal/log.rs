@@ -1,5 +1,5 @@
-//! The two logs: faults always, and each decision where `DONEWATCH_LOG` asks for that.
-//! They take fixed texts, hashed ids and what a journal may hold, so no payload text or path reaches them.
+//! Writes two logs: one of faults, always, and one of each decision, if `DONEWATCH_LOG` is set.
+//! They hold only fixed texts, hashed ids and what a journal may hold, so no payload text or path reaches them.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -12,7 +12,7 @@ use super::store::Store;
 use crate::platform::files::open_for_append;
 use crate::storage::config::variable;
 
-/// A log is set aside at this size, so it and its predecessor stay under twice that.
+/// The size at which a log is rotated. A log and its predecessor together stay near twice this size at most.
 const MAX_FAULT_BYTES: u64 = 64 << 10;
 const MAX_DEBUG_BYTES: u64 = 1 << 20;
 
@@ -26,7 +26,7 @@ fn open(path: &Path, limit: u64) -> io::Result<File> {
 /// The log is a file, since nobody sees the standard error of a hook, a verifier or a watcher.
 pub fn start_log() {
     let Some(wanted) = variable("DONEWATCH_LOG") else { return };
-    // `tracing` would take 1 for `error`.
+    // `tracing` would read 1 as the level `error`.
     let level = wanted.to_str().filter(|it| *it != "1").and_then(|it| it.parse().ok()).unwrap_or(LevelFilter::DEBUG);
     let Ok(path) = Store::locate().map(|store| store.root().join("debug.log")) else { return };
     let writer = move || OptionalWriter::from(open(&path, MAX_DEBUG_BYTES).ok());

@@ -1,4 +1,4 @@
-//! Makes the key, at the first event and when it was lost.
+//! Creates the key at the first event, and again if it has been lost.
 
 use std::io;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use super::store::{Flag, Store};
 use crate::core::record::{Binding, BindingProblem, Body, Envelope, Event, ProcessId, SessionId};
 use crate::platform::files::{if_present, open_for_append, stage};
 
-/// Of many that race here, the first to get the lock makes the key, and it appears whole.
+/// If several processes race here, the first to get the lock makes the key. The file appears whole, in one step.
 pub fn key_or_create(store: &Store) -> io::Result<Key> {
     if let Some(key) = store.key()? {
         return Ok(key);
@@ -30,7 +30,7 @@ pub fn key_or_create(store: &Store) -> io::Result<Key> {
     Ok(Key::from(bytes))
 }
 
-/// No event will reach their journals again, so what those say must not stand.
+/// Ends the open sessions that have a contract. No event will reach their journals again, so their state is unreliable.
 fn end_bound_sessions(store: &Store) -> io::Result<()> {
     for id in store.index().open_sessions()? {
         let session = JournalReader::read(store, id)?.session;
@@ -47,7 +47,7 @@ fn lost_key_marker(store: &Store, client: ProcessId) -> PathBuf {
     store.root().join(format!("flags/{}-{}.key_lost", client.pid, client.start))
 }
 
-/// Tells the session that goes on under a new hash that its task stayed behind.
+/// Marks a session that continues under a new hash as having lost its task with the old key.
 pub fn pass_on_lost_key(store: &Store, id: SessionId, client: ProcessId) -> io::Result<()> {
     let marker = if_present(std::fs::remove_file(lost_key_marker(store, client)))?;
     marker.map_or(Ok(()), |()| unbind_for_lost_key(store, id))

@@ -12,7 +12,7 @@ use crate::core::state::{Session, fold};
 use crate::platform::files::if_present;
 use crate::platform::inode;
 
-/// Far above any record, so a longer line is garbage.
+/// The longest line to read. It is far above the size of any record, so a longer line is garbage.
 const MAX_LINE: u64 = 4 << 20;
 
 #[derive(Debug, Clone)]
@@ -23,12 +23,12 @@ pub struct JournalReader {
     offset: u64,
     length: u64,
     inode: u64,
-    /// The offset of its last snapshot.
+    /// The offset at which the last snapshot was taken.
     saved: u64,
 }
 
 impl JournalReader {
-    /// Has read nothing yet.
+    /// Returns a reader that has read nothing yet.
     pub fn new(id: SessionId) -> Self {
         Self { id, session: Session::default(), offset: 0, length: 0, inode: 0, saved: 0 }
     }
@@ -48,7 +48,7 @@ impl JournalReader {
         self.offset < self.length
     }
 
-    /// With what the snapshot's writer kept beside the session.
+    /// Restores a reader from a snapshot, together with the extra value that was saved beside the session.
     pub fn from_snapshot<T: DeserializeOwned>(store: &Store, id: SessionId, kind: SnapshotKind) -> Option<(Self, T)> {
         let (offset, (session, inode, beside)) = store.snapshots().load(id, kind, &store.journal(id))?;
         Some((Self { id, session, offset, length: offset, inode, saved: offset }, beside))
@@ -67,7 +67,7 @@ impl JournalReader {
         }
     }
 
-    /// Begins at a snapshot, where there is one.
+    /// Reads what is new, and returns whether anything was. The first read begins at a snapshot, if there is one.
     pub fn refresh(&mut self, store: &Store) -> io::Result<bool> {
         let resumed = (self.length == 0).then(|| Self::from_snapshot(store, self.id, SnapshotKind::State)).flatten();
         let is_resumed = resumed.map(|(reader, ())| *self = reader).is_some();
@@ -116,7 +116,7 @@ impl JournalReader {
         }
     }
 
-    /// The session as it must be shown: with any loss that is not yet a line of its journal.
+    /// Returns the session as it must be shown, including any lost event that its journal does not record yet.
     pub fn session_with_losses(&self, store: &Store) -> Session {
         let mut session = self.session.clone();
         if self.ends_torn() || (session.binding().is_some() && store.has_flag(self.id, Flag::Gap)) {

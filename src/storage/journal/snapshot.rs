@@ -1,5 +1,5 @@
-//! What a reader has made of a long journal so far, so that the next one reads only the rest.
-//! `snapshots/<id>.<kind>` can be deleted at any time. One from another build or another journal is ignored.
+//! Saves a reader's state part of the way through a long journal, so that the next reader reads only the rest.
+//! `snapshots/<id>.<kind>` can be deleted at any time. A snapshot from another build or another journal is ignored.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -31,10 +31,10 @@ struct Stored<T> {
     content: T,
 }
 
-/// With their folder.
+/// The snapshots in the folder at this path.
 pub struct Snapshots(pub(super) PathBuf);
 
-/// Of this build, which the hook shares, and of the journal up to `offset`.
+/// Returns a fingerprint of this build and of the journal up to `offset`. The hook gets the same one as `donewatch`.
 fn origin(journal: &Path, offset: u64) -> io::Result<String> {
     static PROGRAM: LazyLock<Option<Metadata>> = LazyLock::new(|| sibling("donewatch").ok()?.metadata().ok());
     let (program, mut file) = (PROGRAM.as_ref().ok_or(io::ErrorKind::NotFound)?, File::open(journal)?);
@@ -61,7 +61,7 @@ impl Snapshots {
 
     pub(super) fn save(&self, id: SessionId, kind: SnapshotKind, journal: &Path, offset: u64, content: impl Serialize) {
         let save = |origin| write_json(&self.file(id, kind), &Stored { origin, offset, content });
-        // It only saves time.
+        // A failure is ignored, since a snapshot only saves time.
         let _ = origin(journal, offset).and_then(save);
     }
 

@@ -1,4 +1,4 @@
-//! The layout of the state folder, and the append.
+//! Defines the layout of the state folder, and appends records to journals.
 
 use std::fs;
 use std::io::{self, Write};
@@ -25,7 +25,7 @@ pub struct Store {
 #[derive(Debug, Clone, Copy, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Flag {
-    /// Its prompts and Stops concern a contract.
+    /// The session's prompts and Stops concern a contract.
     Bound,
     /// The client must wait for the checks.
     Gate,
@@ -33,7 +33,7 @@ pub enum Flag {
     Passed,
     /// A prompt said `done:none`, so not even the default contract applies.
     NoTask,
-    /// An event could not be written. A full disk often still has room for an empty file.
+    /// An event could not be written to the journal. A full disk often still has room for an empty file like this.
     Gap,
 }
 
@@ -104,7 +104,7 @@ impl Store {
         self.append_line(id, &serde_json::to_vec(&Record::new(now(), body))?)
     }
 
-    /// One `write` and no lock. The newline in front ends whatever a torn write left behind.
+    /// Appends with one `write` and no lock. The leading newline ends whatever a torn write left behind.
     fn append_line(&self, id: SessionId, line: &[u8]) -> io::Result<()> {
         let framed = [b"\n", line, b"\n"].concat();
         let written = open_for_append(&self.journal(id))?.write(&framed)?;
@@ -116,7 +116,7 @@ impl Store {
         takes_writes(&self.journal(id))
     }
 
-    /// Moves the knowledge of a lost event into the journal, where later verdicts can outdate it.
+    /// Turns a `Gap` flag into a torn line in the journal, so that a later verdict can supersede the loss.
     pub fn journal_gap(&self, id: SessionId) -> io::Result<()> {
         if self.has_flag(id, Flag::Gap) {
             self.append_line(id, b"lost")?;
@@ -134,7 +134,7 @@ impl Store {
         self.index().ended_sessions().map(drop)
     }
 
-    /// Removes all that is stored of the session. The journal goes last, so that a removal cut short is taken up again.
+    /// Removes all that is stored of the session. The journal goes last, so that an interrupted removal is tried again.
     pub fn forget(&self, id: SessionId) -> io::Result<()> {
         if_present(fs_err::remove_dir_all(self.task_folder(id)))?;
         Flag::VARIANTS.iter().try_for_each(|flag| self.set_flag(id, *flag, false))?;
@@ -153,7 +153,7 @@ impl Store {
         self.root().join("key")
     }
 
-    /// None until the first event, and where the file is damaged.
+    /// Returns `None` before the first event, and if the key file is damaged.
     pub fn key(&self) -> io::Result<Option<Key>> {
         Ok(if_present(read_head::<64>(self.key_file()))?
             .and_then(|bytes| <[u8; 32]>::try_from(bytes).ok())

@@ -12,7 +12,7 @@ use crate::platform::files::open_for_append;
 const RECORD: &str =
     "\n{\"v\":1,\"at\":{\"wall\":1,\"boot\":2,\"awake\":3},\"body\":{\"event\":{\"event\":\"Stop\"}}}\n";
 
-/// Reads on, and returns the number that each new whole `Ack` carries, with None for any other line.
+/// Reads the new lines, and returns the number in each whole `Ack`, or `None` for any other line.
 fn read_on(journal_reader: &mut JournalReader, store: &Store) -> Vec<Option<u64>> {
     let mut lines = Vec::new();
     let note = |line: &Line, _: &_| match line {

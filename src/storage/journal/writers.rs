@@ -1,4 +1,5 @@
-//! Which sessions have written in a work tree. `trees/<tag>/<id>` lists one, and `last` names the latest.
+//! Records which sessions have written in a work tree.
+//! `trees/<tag>/<id>` exists for each writer, and `trees/<tag>/last` names the latest.
 
 use std::io;
 use std::path::PathBuf;
@@ -19,7 +20,7 @@ impl Writers {
         str::from_utf8(&read_head::<16>(self.tree_folder(tree).join(LAST)).ok()?).ok()?.parse().ok()
     }
 
-    /// `ancestors` are the processes above its client, which tell a client that another session's tool started.
+    /// `ancestors` are the processes above the session's client. They show whether another session's tool started it.
     pub fn note_writer(&self, tree: Tag, id: SessionId, ancestors: &[u32]) -> io::Result<()> {
         let folder = self.tree_folder(tree);
         write_json(&folder.join(id.to_string()), &ancestors)?;

@@ -69,7 +69,7 @@ impl<'a> Authors<'a> {
         self.own_calls().any(|call| call.as_writer(true).overlaps((moment, moment + CLOCK_TICK)))
     }
 
-    /// The same for a moment that may lie before this task.
+    /// Like `was_in_a_call_at`, for a moment that may lie before this task.
     pub fn was_ever_in_a_call_at(&self, moment: Millis) -> bool {
         let mut calls = ToolCalls::new(self.store, self.id, moment);
         self.was_in_a_call_at(moment)
@@ -88,12 +88,13 @@ impl<'a> Authors<'a> {
         self.own.all().chain(earlier)
     }
 
-    /// Whether the conversation had not yet left that session.
+    /// Whether the conversation was still in the earlier session `other` at that time.
     fn was_in(&self, other: SessionId, at: Millis) -> bool {
         self.task.earlier_sessions.iter().any(|(id, until)| *id == other && at < *until)
     }
 
-    /// Until when a pass that began at `start` had the files to itself. `ended` is None if its verifier was killed.
+    /// Returns the time until which a pass that began at `start` was the only writer.
+    /// `ended` is `None` if the pass's verifier was killed.
     pub fn end_of_pass(&self, start: Millis, ended: Option<Millis>) -> Millis {
         let first =
             |wanted: Event| self.own.turns.iter().find(|(event, at)| *event == wanted && *at > start).map(|it| it.1);
@@ -104,7 +105,7 @@ impl<'a> Authors<'a> {
         resumed.map(|at| at - CLOCK_TICK).into_iter().chain(ended).min().unwrap_or(Millis::MAX)
     }
 
-    /// The calls in this tree. A client that a shell of another session started works for that session.
+    /// Lists the calls in this tree. A client that one session's shell started counts as working for that session.
     fn writers(&self) -> Vec<Writer> {
         let is_above = |upper: &ToolCalls, lower: SessionId| {
             let ancestors = self.store.writers().ancestors_of_writer(self.tree(), lower);
@@ -120,7 +121,7 @@ impl<'a> Authors<'a> {
             calls.extend(later.map(|call| (call, self.was_in(id, call.start) || (is_child && is_inside_ours(call)))));
         }
         let tree = self.tree();
-        // A shell may write outside the tree that it starts in.
+        // This session's calls count wherever they began, since a shell may write outside the tree that it starts in.
         calls
             .iter()
             .filter(|(call, is_ours)| call.target.tree == tree || *is_ours)
@@ -128,7 +129,8 @@ impl<'a> Authors<'a> {
             .collect()
     }
 
-    /// Where no hook tells of tool calls and no other session is at work, every change stays this one's.
+    /// Works out who made each change. If no hook reports tool calls and no other session is at work, every change
+    /// stays this session's.
     pub fn attribute(&self, seen: &mut Observation, place: &CheckedFolder) -> Result<()> {
         let writers = self.writers();
         let is_in_a_shared_tree = writers.iter().any(|writer| !writer.is_ours);
@@ -138,10 +140,11 @@ impl<'a> Authors<'a> {
         let (root, folder) = (&self.task.root, TaskFolder::of(self.store, self.id));
         let mut write_times = folder.write_times(self.task);
         write_times.add(changes, seen.at);
-        // A formatter among the checks may write each file again, which would hide when it last changed.
+        // The times are saved, since a formatter among the checks may write each file again and hide when it changed.
         folder.save_write_times(self.task.binding, &write_times)?;
         for ((path, change), writes) in changes.files.iter_mut().zip(write_times.files.values()) {
-            // A removal is dated only by its folder's latest change. Beside other sessions it may be any of theirs before that.
+            // A removal is dated by its folder's latest change. In a shared tree that change may be another session's,
+            // so the removal may have happened at any time before it.
             let is_dated_by_its_folder = change.now.is_none() && !is_in_a_shared_tree;
             let windows = Vec::from_iter(writes.windows.iter().map(|&(from, to)| {
                 if is_dated_by_its_folder { (from.max(to - 2 * CLOCK_TICK), to) } else { (from, to) }
@@ -163,12 +166,12 @@ impl<'a> Authors<'a> {
         Ok(())
     }
 
-    /// By the time of the file's latest change alone.
+    /// Finds the suspect from the time of the file's latest change alone.
     fn suspect_among(&self, writers: &[Writer], file: &Path) -> Suspect {
         suspect_of(self.key.tag_of_path(file), self.began(), &[window_of(file, self.began())], writers)
     }
 
-    /// Tells whether a file's latest change is this session's.
+    /// Returns a function that tells whether a file's latest change is this session's.
     pub fn is_own_write(&self) -> impl Fn(&Path) -> bool {
         let writers = self.writers();
         move |file| {
@@ -184,7 +187,7 @@ impl<'a> Authors<'a> {
         TaskFolder::of(self.store, self.id).decided_on(self.task.binding).contains(digest)
     }
 
-    /// False under a minimal install, and once a record has been lost.
+    /// Whether the journal has all the tool calls. It does not under a minimal install, or once a record has been lost.
     pub fn hears_calls(&self) -> bool {
         self.own.session().hears_prompts() && self.own.session().counts.torn_lines == 0
     }
@@ -195,7 +198,7 @@ impl<'a> Authors<'a> {
     }
 }
 
-/// As whole paths: those that differ from the baseline and from HEAD, less what the checks wrote.
+/// Returns the absolute paths of the files that differ from the baseline and from HEAD, except what the checks wrote.
 pub fn uncommitted_work(store: &Store, id: SessionId) -> Result<Vec<PathBuf>> {
     let folder = TaskFolder::of(store, id);
     let task = folder.latest_task().context("donewatch's files for the session are missing")?;
@@ -213,7 +216,7 @@ pub fn uncommitted_work(store: &Store, id: SessionId) -> Result<Vec<PathBuf>> {
     Ok(files.keys().map(|path| resolve(&task.root, path)).collect())
 }
 
-/// Those of the files, which may lie outside its work tree, whose latest change came while one of the session's calls ran.
+/// Returns those of `files` whose latest change came during one of the session's calls. They may lie outside its tree.
 pub fn written_during_its_calls(
     store: &Store,
     id: SessionId,

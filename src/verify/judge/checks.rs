@@ -1,4 +1,4 @@
-//! One pass: runs a contract's checks in their order, and reports them in the file's.
+//! Runs one pass of a contract's checks: those on the changes go first, but the report keeps the order of the file.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -30,7 +30,7 @@ pub fn run_all(contract: &Contract, context: &CheckContext, options: RunOptions)
         run_one(check, context, skip, &mut read)
     };
     let first: Vec<_> = checks.iter().map(|check| check.spec.needs().changes_of.map(|_| run(check, None))).collect();
-    // Only the commands can show that an untracked file is their own.
+    // A failure that rests only on untracked files skips nothing, since the commands may show those to be their own.
     let stands_failed = |(check, done): &(&Check<Box<dyn Kind>>, &Option<CheckReport>)| {
         done.as_ref().is_some_and(|it| it.result.result == CheckOutcome::Failed)
             && !passes_with(Leniency::UntrackedFiles, check, context)
@@ -49,7 +49,7 @@ pub fn run_all(contract: &Contract, context: &CheckContext, options: RunOptions)
     (unready.into_iter().chain(all).collect(), read)
 }
 
-/// Starts each service. One that is not ready is reported like a check.
+/// Starts each service, and reports the first that is not ready as if it were a check.
 fn first_unready_service(contract: &Contract, context: &CheckContext, options: RunOptions) -> Option<CheckReport> {
     contract.services.iter().find_map(|service| {
         let name = format!("the service {}", service.name);
@@ -77,7 +77,7 @@ fn first_unready_service(contract: &Contract, context: &CheckContext, options: R
     })
 }
 
-/// For after the commands, which may have shown a file to be their own.
+/// Runs again the checks on changes that did not pass, since the commands may have shown a file to be their own.
 pub fn retry_those_on_changes(contract: &Contract, context: &CheckContext, results: &mut [CheckReport]) {
     for checked in results {
         let Some(check) = contract.checks.iter().find(|check| check.name == checked.result.name) else { continue };
@@ -115,7 +115,7 @@ fn judge(check: &Check<Box<dyn Kind>>, context: &CheckContext) -> Judgement {
     Judgement { outcome: CheckOutcome::Error, doubt: Some(Doubt::SharedTree), found, findings, ..judgement }
 }
 
-/// Those past the limit count as one.
+/// Lists a check's findings, gravest first. Those past `MAX_FINDINGS` are merged into one.
 fn findings_of(check: &Check<Box<dyn Kind>>, judgement: &Judgement, context: &CheckContext) -> Vec<Finding> {
     let is_one_review = judgement.findings.is_empty() && judgement.doubt == Some(Doubt::NeedsReview);
     let evidence = if is_one_review { context.digest_of_the_code() } else { String::new() };

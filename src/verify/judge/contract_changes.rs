@@ -1,4 +1,4 @@
-//! Holds a change of the contracts for review, where the work is judged by those of an earlier commit.
+//! Requires a review of any change to the contracts, when the work is judged by the contracts of an earlier commit.
 
 use std::path::Path;
 
@@ -15,7 +15,7 @@ use crate::verify::kinds::Contract;
 use crate::verify::task::{CheckReport, diff_of};
 use crate::work::baseline::{Baseline, CheckedFolder};
 
-/// A check of its own, or None where no contract has another meaning than at `revision`.
+/// Reports changed contracts as a check of its own. Returns `None` if each contract means what it did at `revision`.
 pub fn review_of_contracts(tree: &WorkTree, revision: &str, contract: &FrozenContract) -> Result<Option<CheckReport>> {
     let root = &tree.root;
     let scratch = TemporaryFolder::new()?;
@@ -45,7 +45,7 @@ pub fn review_of_contracts(tree: &WorkTree, revision: &str, contract: &FrozenCon
         }
     }
     let expected = format!("no contract has changed since {revision}");
-    // Once merged, such a contract would fail every later pull request, also the one that repairs it.
+    // An invalid contract fails here. Once merged, it would fail every later pull request, even its own repair.
     let folders = ContractFolders::of(tree);
     let is_changed = |task: &String| findings.iter().any(|finding| finding.subject == format!("{FOLDER}/{task}.toml"));
     let loads = |task: String| load(&folders, &task).map(|_: Option<Contract>| ());

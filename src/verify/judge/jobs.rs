@@ -1,4 +1,4 @@
-//! Finds the commands of a session that still run after its turn, and tells those that will end from servers.
+//! Finds a session's commands that still run after its turn, and tells the jobs, which will end, from the servers.
 
 use std::path::Path;
 use std::thread;
@@ -20,7 +20,7 @@ use crate::work::tree::CLOCK_TICK;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
-/// Journals what the processes show, if that is news. Returns whether a job still runs that the verdict waits for.
+/// Journals the session's jobs and servers if they have changed. Returns whether the verdict must still wait for a job.
 pub fn note_jobs(store: &Store, id: SessionId) -> Result<bool> {
     let session = JournalReader::read(store, id)?.session;
     let task = session
@@ -49,7 +49,7 @@ pub fn note_jobs(store: &Store, id: SessionId) -> Result<bool> {
     for root in started.iter().copied().filter(is_first_of_its_family) {
         let parent = parent_of(root.pid).filter(|&parent| parent > 1);
         let is_listed = parent == Some(client.pid) && !session.silent_shells().contains(&root);
-        // A run ends these with its client, so nothing is gained by waiting.
+        // A run ends such processes together with its client, so under a run they are not waited for.
         let has_left_its_shell = !session.is_supervised()
             && parent.is_none_or(|parent| lineage(client.pid).skip(1).any(|above| above == parent));
         match family(root.pid).any(is_a_server) {
@@ -68,7 +68,7 @@ pub fn note_jobs(store: &Store, id: SessionId) -> Result<bool> {
     Ok(is_waiting)
 }
 
-/// Returns once no job is left, or the session has gone on. A server may need a while before it listens.
+/// Waits until no job is left or the session has moved on. It keeps looking, since a server may be slow to listen.
 pub fn await_jobs(store: &Store, id: SessionId) -> Result<()> {
     let (began, mut journal_reader) = (Instant::now(), JournalReader::read(store, id)?);
     let stop = journal_reader.session.stopped_at();
@@ -79,7 +79,8 @@ pub fn await_jobs(store: &Store, id: SessionId) -> Result<()> {
     Ok(())
 }
 
-/// The processes that have its client's variables, began during one of its shell calls, and are in its tree or carry its id.
+/// Lists the processes that have the client's variables, began during one of the session's shell calls, and either run
+/// in its tree or carry its id.
 fn started_by_its_shells(
     store: &Store,
     id: SessionId,
@@ -100,7 +101,7 @@ fn started_by_its_shells(
         let values = Vec::from_iter(facts.session_variables.iter().filter_map(|name| variables.text(name)));
         let is_in_the_tree =
             || !values.is_empty() && folder_of(process.pid).is_some_and(|folder| folder.starts_with(top));
-        // Its id means this session only in this state folder.
+        // The id in a process's variables names this session only if the process uses the same state folder.
         let is_of_this_store = variables.get("DONEWATCH_HOME") == variable("DONEWATCH_HOME").as_deref();
         ((is_of_this_store && values.iter().any(|value| session_named(store, &key, facts, value) == id))
             || is_in_the_tree())

@@ -1,4 +1,4 @@
-//! Checks finished work again when a turn has moved the files under it, as a rebase or a merge does.
+//! Checks finished work again when a turn has moved it onto another base, as a rebase or a merge does.
 
 use anyhow::Result;
 
@@ -11,7 +11,7 @@ use crate::verify::task::TaskFolder;
 use crate::work::baseline::EarlierFiles;
 use crate::work::tree::last_change;
 
-/// Binds the session to that work, unless its turn has named a task of its own.
+/// Binds the session to the moved work again, unless its turn has named a task of its own.
 pub fn bind_to_moved_work(store: &Store, id: SessionId) -> Result<()> {
     let (session, folder) = (JournalReader::read(store, id)?.session, TaskFolder::of(store, id));
     let is_free = session.binding().is_none_or(Binding::is_default) && !store.has_flag(id, Flag::NoTask);

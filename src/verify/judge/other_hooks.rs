@@ -1,4 +1,4 @@
-//! Another Stop hook may send a turn back. Where no status file shows that, the verdict waits for that hook.
+//! Makes the verdict wait for the client's other Stop hooks, which may send a turn back, if no status file shows that.
 
 use std::path::Path;
 use std::thread;
@@ -11,7 +11,8 @@ use crate::core::state::Session;
 use crate::platform::{all_pids, identify, is_alive, lineage, parent_of, started_at, top_of};
 use crate::storage::journal::Store;
 
-/// The client starts its Stop hooks together, a moment before donewatch's has journaled the Stop.
+/// When a hook of the same Stop starts, relative to the Stop's record. The client starts its Stop hooks together, a
+/// moment before donewatch's hook has journaled the Stop.
 const STARTS: std::ops::Range<Millis> = -500..2_000;
 /// The client ends a hook after this long.
 const LONGEST_HOOK: Duration = Duration::from_secs(600);

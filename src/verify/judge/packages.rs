@@ -1,4 +1,4 @@
-//! A package's own default contract applies to whichever session changes that package.
+//! Applies a package's own default contract to any session that changes that package.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use crate::verify::task::CheckReport;
 use crate::work::author::Author;
 use crate::work::baseline::{Baseline, CheckedFolder, Observation};
 
-/// It follows the name of each of the package's checks. The folder is left out, since the journal keeps these names.
+/// The suffix of the names of a package's checks. It leaves out the folder, since the journal keeps these names.
 const SUFFIX: &str = "of a package";
 
 pub struct Package {
@@ -24,7 +24,8 @@ pub struct Package {
     contract: Result<Contract>,
 }
 
-/// With no session, nothing needs an approval, and so a contract that the work has changed does not count.
+/// Lists the changed packages that have a default contract. With no session, contracts need no approval, so a package
+/// is left out if the work has changed its contracts.
 pub fn changed_packages(
     place: &CheckedFolder,
     seen: &Observation,

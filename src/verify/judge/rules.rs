@@ -27,21 +27,21 @@ pub struct Evidence<'a> {
 }
 
 type Holds = fn(&Evidence) -> bool;
-/// Gives the files that break the rule.
+/// Returns the files that break a rule.
 type Find = fn(&Evidence) -> Result<Vec<String>>;
 
-/// Any one of these is work, before any check has run.
+/// The signs of work that show before any check has run. Any one of them is enough.
 const WORK: [Holds; 3] = [has_a_changed_file, has_a_fresh_output, has_written_an_ignored_file];
 
-/// Each fails the work, whatever its contract says.
+/// The rules that fail the work whatever its contract says, each with its name and its message.
 const FAILURES: [(&str, &str, Find); 2] = [
     ("unfinished_merge", "a merge, rebase or cherry-pick is not finished", unfinished_merge),
     ("conflict_marker", "a conflict marker was added", added_conflict_markers),
 ];
 
-/// What git keeps while one of those is under way.
+/// The files that git keeps while a merge, cherry-pick, revert or rebase is under way.
 const UNDER_WAY: [&str; 5] = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
-/// What it leaves of a squash or a stash that met a conflict, and also of one that did not.
+/// The files that git leaves after a squash or a stash, whether or not it met a conflict.
 const LEFT_BEHIND: [&str; 2] = ["SQUASH_MSG", "AUTO_MERGE"];
 const CHECK_NAME: &str = "no conflict is left";
 
@@ -50,7 +50,7 @@ impl Evidence<'_> {
         WORK.iter().any(|holds| holds(self))
     }
 
-    /// A check of its own, which is in the report only where it fails.
+    /// Reports the broken rules as a check of its own, which is in the report only if it fails.
     pub fn failure(&self) -> Result<Option<CheckReport>> {
         let (mut findings, mut sentences) = (Vec::new(), Vec::new());
         for (rule, words, find) in FAILURES {
@@ -75,7 +75,8 @@ fn has_a_changed_file(evidence: &Evidence) -> bool {
     evidence.seen.files().any(|(path, change)| evidence.place.is_work(path, change))
 }
 
-/// One that git sees is judged as a changed file, unless it was written again with the same content.
+/// Whether the session wrote an output that is not among the changes. Those that are get judged as changed files.
+/// An output that was written again with the same content is not among them, so it counts here.
 fn has_a_fresh_output(Evidence { place, seen, .. }: &Evidence) -> bool {
     let is_listed = |file: &Path| {
         seen.change(&relative(&place.root, file)).is_some_and(|change| !change.clues.is_rewritten_by_checks)
@@ -83,7 +84,8 @@ fn has_a_fresh_output(Evidence { place, seen, .. }: &Evidence) -> bool {
     seen.written_outputs.iter().any(|(file, author)| *author == Author::Session && !is_listed(file))
 }
 
-/// Where no hook tells of tool calls, any write counts, but not for the default contract: it would run at each line of a log.
+/// Whether the session wrote an ignored file. If no hook reports tool calls, any write counts, except under the default
+/// contract, which would then run whenever a log grew.
 fn has_written_an_ignored_file(evidence: &Evidence) -> bool {
     let Evidence { authors, place, contract, .. } = evidence;
     let may_have_written = |authors: &&Authors| {
@@ -133,8 +135,8 @@ fn added_conflict_markers(Evidence { place, seen, .. }: &Evidence) -> Result<Vec
     Ok(found)
 }
 
-/// The numbers of the lines that open or close a conflict, outside code fences and Rust's own tests.
-/// `=======` alone also underlines a heading.
+/// Returns the numbers of the lines that open or close a conflict, outside code fences and Rust's own tests.
+/// `=======` is not counted, since it also underlines a heading.
 fn conflict_markers(text: &[u8]) -> Vec<usize> {
     let mut is_fenced = false;
     let lines = text.split(|byte| *byte == b'\n').take_while(|line| line.trim_ascii() != b"#[cfg(test)]");

@@ -11,18 +11,18 @@ use crate::storage::journal::{Flag, Store};
 use crate::verify::task::{ContractEdit, Difference, Look, SeenStamps, TaskFolder, VerdictReport, unchecked};
 use crate::work::tree::{CLOCK_TICK, last_change};
 
-/// What a session's journal cannot know of its verdict.
+/// What is known about a session's verdict beyond its journal.
 #[derive(Debug, Clone, Default)]
 pub struct Standing {
     /// What the first check that did not pass has found. It may name files and tests.
     pub problem: Option<String>,
-    /// The contract or some file is not as it was checked. Only a thorough look is sure to find that.
+    /// The contract or a file has changed since it was checked. Only a thorough look is sure to find that.
     pub is_outdated: bool,
-    /// Of the check that is running.
+    /// The progress of the check that is running.
     pub progress: Option<String>,
 }
 
-/// Lays the doubts that have come up since over a session at rest. The state of one that is over stays as it was.
+/// Adds to a session at rest the doubts that have arisen since its verdict. A session that is over keeps its state.
 pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session, look: Look) -> Standing {
     let (folder, mut standing) = (TaskFolder::of(store, id), Standing::default());
     let task = session.binding().filter(|binding| binding.problem.is_none()).and_then(|binding| folder.task(binding));
@@ -69,7 +69,8 @@ pub fn observe_standing(store: &Store, id: SessionId, session: &mut Session, loo
     Standing { is_outdated: verdict.tree.is_some() && (is_stale || is_edited || has_changed), ..standing }
 }
 
-/// A task folder of format 2 or earlier has only a digest of the files, and gets the rest here if that still fits.
+/// Compares the files with those that were judged. A task folder of format 2 or earlier has only a digest of them, so
+/// the full record is saved here if that digest still matches.
 fn difference(folder: &TaskFolder, session: &Session, look: Look) -> Result<Difference> {
     if !folder.has_judged_files() {
         let task = folder.latest_task().ok_or(io::Error::from(io::ErrorKind::NotFound))?;
@@ -84,7 +85,7 @@ fn difference(folder: &TaskFolder, session: &Session, look: Look) -> Result<Diff
     folder.difference(look)
 }
 
-/// Journals what would otherwise be forgotten once the session is over: that its work had changed while it was open.
+/// Journals that the work changed while the session was open, which would otherwise be forgotten once it is over.
 pub fn record_changes_since_the_verdict(store: &Store, id: SessionId, session: &Session) -> Result<()> {
     let (folder, ended) = (TaskFolder::of(store, id), session.last_record_at().wall);
     if session.binding().is_none() {

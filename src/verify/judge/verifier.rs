@@ -1,4 +1,4 @@
-//! Judges a session that has stopped, and journals the verdict. One runs per session at a time.
+//! Judges a session that has stopped, and journals the verdict. Only one verifier runs per session at a time.
 
 use std::cell::RefCell;
 use std::path::Path;
@@ -37,7 +37,7 @@ const LONGEST_ANSWER: Duration = Duration::from_secs(600);
 pub enum Trigger {
     /// A Stop or a SessionEnd. A verdict that stands is left alone.
     Stop,
-    /// The client waits, so a failure can go back to it.
+    /// The client is waiting at a gate, so a failure can be sent back to it.
     Gate,
     /// The files or the contract are no longer those of the verdict.
     Outdated,
@@ -50,7 +50,7 @@ pub enum Trigger {
 pub struct Verification<'a> {
     pub store: &'a Store,
     pub id: SessionId,
-    /// Where the session stopped. None for wherever it was judged last.
+    /// The folder in which the session stopped, or `None` to use the one in which it was last judged.
     pub cwd: Option<&'a Path>,
     pub trigger: Trigger,
     pub is_cancelled: &'a dyn Fn() -> bool,
@@ -77,7 +77,7 @@ impl Evaluation {
     }
 }
 
-/// Checks that have outlasted a prompt keep their results for the end of that turn.
+/// Waits for the end of the current turn, so that checks which were running at a new prompt can keep their results.
 fn await_the_stop(latest: &dyn Fn() -> Option<Session>) -> Option<Session> {
     let began = Instant::now();
     loop {
@@ -114,7 +114,7 @@ impl<'a> Verification<'a> {
         if is_settled { Ok(None) } else { bind_at_stop(store, id, session, self.cwd) }
     }
 
-    /// None where there was nothing to judge, or the session moved on meanwhile.
+    /// Runs the checks. Returns `None` if there was nothing to judge, or if the session moved on meanwhile.
     pub fn run(&self) -> Result<Option<VerificationResult>> {
         let _lock = self.lock()?;
         let judged = self.run_under_lock()?;
@@ -123,7 +123,8 @@ impl<'a> Verification<'a> {
         Ok(judged)
     }
 
-    /// For the verifier of a Stop, which alone has the session's environment. It checks again when the jobs are over.
+    /// Runs the checks, and runs them again when the session's jobs are over.
+    /// The verifier of a Stop does this, since it alone has the session's environment.
     pub fn run_until_jobs_end(&self) -> Result<()> {
         let stop = JournalReader::read(self.store, self.id)?.session.stopped_at();
         loop {
@@ -149,7 +150,7 @@ impl<'a> Verification<'a> {
         }
         let mut journal_reader = JournalReader::read(self.store, self.id)?;
         let session = journal_reader.session.clone();
-        // A binding that is spent, with none to follow it, must not pass new work on the strength of the old.
+        // A used-up binding that no new one has replaced must not pass new work on the strength of the old work.
         if !session.is_judgeable() || session.binding_is_used_up() {
             let why = if session.has_usable_contract() {
                 "the session's turn has not ended"
@@ -171,8 +172,8 @@ impl<'a> Verification<'a> {
         };
         announce(true)?;
         journal_reader.refresh(self.store)?;
-        // A Stop that came just before the announcement now counts on this process. If it gave up, the session would
-        // read as `check_error` until that Stop's own verifier began.
+        // A Stop that came just before the announcement relies on this process, so start again for that Stop.
+        // Otherwise the session would read as `check_error` until that Stop's own verifier began.
         if journal_reader.session.stopped_at() != session.stopped_at() && journal_reader.session.is_judgeable() {
             return self.run_under_lock();
         }
@@ -184,7 +185,7 @@ impl<'a> Verification<'a> {
             let has_only_talked = self.trigger == Trigger::Stop && latest.has_only_talked_since(&session);
             let goes_on = latest.lines() >= session.lines()
                 && (latest.moved_on_since(session.lines()).is_none() || has_only_talked);
-            // A later Stop has taken the announcement back.
+            // A later Stop clears the announcement, so it is made again.
             let is_announced =
                 !goes_on || !latest.is_judgeable() || latest.verifier().is_some() || announce(true).is_ok();
             (goes_on && is_announced && !(self.is_cancelled)()).then(|| latest.clone())
@@ -196,7 +197,7 @@ impl<'a> Verification<'a> {
         judged
     }
 
-    /// For the files as they stand. The checks keep the results that they had.
+    /// Records that a person accepts the files as they stand. The checks keep the results that they had.
     pub fn accept(store: &'a Store, id: SessionId, why: &str) -> Result<()> {
         let this = Self::new(store, id, None, Trigger::Acceptance);
         let _lock = this.lock()?;
@@ -253,7 +254,7 @@ impl<'a> Verification<'a> {
         Ok(store.append(id, Body::Verdict(Verdict { follows, ..report.verdict() }))?)
     }
 
-    /// `latest` gives the session as it is now, or None once no verdict on it can stand.
+    /// `latest` returns the session as it is now, or `None` once no verdict on it can stand.
     fn record_verdict(
         &self,
         first: &Session,
@@ -285,7 +286,7 @@ impl<'a> Verification<'a> {
             let doubt = error.downcast_ref().map_or(Doubt::VerifierFailed, |Doubted(doubt, _)| *doubt);
             let task = session.binding().and_then(|binding| binding.task.clone()).unwrap_or_default();
             let report = VerdictReport { task, doubt: Some((doubt, format!("{error:#}"))), ..VerdictReport::default() };
-            // The journal takes the doubt even where the task folder cannot take its cause.
+            // The error is ignored, so that the journal gets the doubt even if the task folder cannot store its cause.
             let _ = folder.save_report(&report);
             let verdict = report.verdict();
             (report, verdict)
@@ -305,7 +306,7 @@ impl<'a> Verification<'a> {
         session: &Session,
         Evaluation { task, contract, mut report, baseline, seen }: Evaluation,
     ) -> Result<(VerdictReport, Verdict)> {
-        // To run the checks again does not take back what a person has said of the same files.
+        // Running the checks again does not undo a person's acceptance of the same files.
         let folder = TaskFolder::of(self.store, self.id);
         let is_same = |it: &VerdictReport| it.tree == report.tree && !report.verdict().has_passed();
         let same_files = folder.latest_report().filter(|it| session.is_work_finished() && is_same(it));
@@ -314,7 +315,7 @@ impl<'a> Verification<'a> {
             report.accepted.get_or_insert_default();
         }
         note_names(self.store, self.id, session, &task.root);
-        // No verdict rests on it.
+        // An error is ignored, since no verdict depends on this note.
         let _ = folder.note_piece(&task, &seen, &report);
         let verdict = Verdict {
             contract_changed: !matches!(task.edit(self.store), ContractEdit::None),
@@ -379,7 +380,7 @@ impl<'a> Verification<'a> {
         );
         let earlier = folder.latest_report().unwrap_or_default();
         let on_check = &|name: &str| {
-            // It only tells people how far the checks are.
+            // An error is ignored, since this only tells people how far the checks are.
             let _ = folder.save_progress(&Progress::of(name, &earlier));
             (self.on_check)(name)
         };
@@ -394,7 +395,7 @@ impl<'a> Verification<'a> {
         };
         let keep = |baseline: &Baseline| {
             let all = others.iter().cloned().chain([(task.root.clone(), baseline.clone())]).collect();
-            // Beside a running turn, what seems the checks' doing may be the agent's.
+            // The baseline is not saved during a turn, when a write that seems to be the checks' may be the agent's.
             Ok(if session.is_judgeable() || self.trigger == Trigger::Acceptance {
                 folder.save_baselines(task.binding, &all)
             } else {
@@ -415,8 +416,8 @@ impl<'a> Verification<'a> {
     }
 }
 
-/// A session can move to another worktree of its repository. A stop in any other folder is only a visit,
-/// and so is one where another session has been at work.
+/// Whether the task follows the session to `tree`, which must be another worktree of the same repository.
+/// A stop in any other folder is only a visit, and so is a stop where another session has been at work.
 fn moves_to(task: &BoundTask, tree: &WorkTree, store: &Store) -> bool {
     let works_there = |other: SessionId| {
         TaskFolder::of(store, other).latest_task().is_some_and(|theirs| *theirs.root == tree.root)
@@ -428,8 +429,8 @@ fn moves_to(task: &BoundTask, tree: &WorkTree, store: &Store) -> bool {
         && !(task.root.exists() && sessions().any(works_there))
 }
 
-/// For a session that may have ended with no verifier to do this, as when its client was killed.
-/// One that is being bound or checked is left to the process that does so.
+/// Removes the copies of untracked files if the session ended with no verifier to do so, as when its client was killed.
+/// A session that is being bound or checked is left to the process that holds its lock.
 pub fn forget_untracked_files_if_finished(store: &Store, id: SessionId) -> io::Result<()> {
     let folder = TaskFolder::of(store, id);
     if names_in(&folder.kept())?.is_empty() {

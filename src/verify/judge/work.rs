@@ -23,19 +23,19 @@ use crate::work::tree::{CLOCK_TICK, last_change};
 
 const MAX_PASSES: usize = 3;
 
-/// A base, a tree and a contract.
+/// A piece of work to judge: a work tree, its baseline and a contract.
 pub struct Work<'a> {
     pub contract: &'a Contract,
     pub place: &'a CheckedFolder,
-    /// It gains what the checks write.
+    /// The baseline, which also records what the checks write.
     pub baseline: Baseline,
-    /// None for work that has no session behind it.
+    /// Who wrote what, or `None` for work that belongs to no session.
     pub authors: Option<Authors<'a>>,
     pub options: RunOptions<'a>,
 }
 
 impl Work<'_> {
-    /// `keep` stores the baseline. The report of checks that were cancelled is incomplete.
+    /// Runs the checks, and calls `keep` to store the baseline. If the checks are cancelled, the report is incomplete.
     pub fn judge(&mut self, keep: &dyn Fn(&Baseline) -> Result<()>) -> Result<(VerdictReport, Observation)> {
         let (root, mut report) = (&self.place.root, VerdictReport::of(self.contract));
         let unfinished = self.baseline.by_checks.unfinished.as_ref().zip(self.authors.as_ref());
@@ -69,7 +69,7 @@ impl Work<'_> {
                 return Ok((report, seen));
             } else if (self.options.is_cancelled)() {
                 self.baseline.by_checks.unfinished.iter_mut().for_each(|pass| pass.cancelled_at = Some(now().wall + 1));
-                // So that what the next turn writes has a later stamp.
+                // Waits out a clock tick, so that whatever the next turn writes has a later stamp.
                 thread::sleep(Duration::from_millis(CLOCK_TICK.unsigned_abs() + 1));
                 return keep(&self.baseline).map(|()| (report, seen));
             }
@@ -113,13 +113,14 @@ impl Work<'_> {
         }
     }
 
-    /// For checks that have passed. Work outside the files shows in a service's answer, or in an earlier verdict on the same files.
+    /// Whether checks that have passed show work outside the files: a check of a deployment does, and so does an
+    /// earlier verdict on the same files.
     fn is_shown_by_a_check(&self, seen: &Observation) -> bool {
         self.contract.needs().any(|needs| needs.is_of_a_deployment)
             || self.authors.iter().any(|authors| authors.was_decided_on(&seen.digest_of_changes()))
     }
 
-    /// `is_of_the_pass` tells which files the pass that has just run, or never ended, can have written.
+    /// Scans the files. `is_of_the_pass` tells whether the latest pass, finished or not, can have written a file.
     pub fn observe(&mut self, is_of_the_pass: &dyn Fn(&Path) -> bool) -> Result<Observation> {
         if let Some(authors) = &mut self.authors {
             authors.refresh()?;

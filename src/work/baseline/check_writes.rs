@@ -16,16 +16,16 @@ pub type Paths = BTreeSet<StoredPath>;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CheckWrites {
-    /// The files that first changed during a pass, as they were left.
+    /// The files that first changed during a pass, with the content that the pass left.
     files_by_checks: Manifest,
     outputs_by_checks: Fingerprints,
     /// For each of those outputs, a digest of the work that the checks made it from.
     sources_of_outputs: BTreeMap<StoredPath, String>,
-    /// Untracked files that the checks write in each pass, such as a coverage report, as they were left.
+    /// The untracked files that the checks write in each pass, such as a coverage report, with their last content.
     own: Manifest,
     /// Files that the checks write again with the same content, as some formatters do.
     rewritten: Paths,
-    /// Stored before a pass runs, so that one which is cancelled or killed can be made up for.
+    /// Stored before a pass runs, so that the writes of a cancelled or killed pass can be accounted for later.
     pub unfinished: Option<PassStart>,
 }
 
@@ -33,7 +33,7 @@ pub struct CheckWrites {
 pub struct PassStart {
     pub at: Millis,
     pub cancelled_at: Option<Millis>,
-    /// The changes, less those that are from an earlier pass.
+    /// The files that had changed before this pass, except those that an earlier pass changed.
     work: Paths,
     outputs: Fingerprints,
     written_outputs: Paths,
@@ -43,7 +43,7 @@ pub struct PassStart {
 #[derive(Default)]
 pub struct Pass {
     pub altered: Paths,
-    /// The altered ones too.
+    /// All the files that were written, including the altered ones.
     written: Paths,
 }
 
@@ -60,12 +60,12 @@ impl Pass {
 }
 
 impl CheckWrites {
-    /// What holds for the next task in the same tree too.
+    /// Keeps only what also holds for the next task in the same tree.
     pub fn carried_over(self) -> Self {
         Self { own: self.own, rewritten: self.rewritten, ..Self::default() }
     }
 
-    /// Gives each change what is known here of its author.
+    /// Adds to each change the clues that tell whether the checks wrote it.
     pub fn add_clues(&self, changes: &mut Changes) {
         for (path, change) in &mut changes.files {
             change.clues.is_from_a_pass = self.files_by_checks.get(path) == Some(&change.now);
@@ -93,13 +93,14 @@ impl CheckWrites {
         self.unfinished = Some(PassStart { at, cancelled_at: None, work, outputs, written_outputs });
     }
 
-    /// Takes the credit from whatever first changed during the pass. `is_within` is given a whole path.
+    /// Records whatever first changed during the pass, so that it does not count as the session's work.
+    /// `is_within` takes an absolute path, and tells whether the pass can have written that file.
     pub fn end_pass(&mut self, root: &Path, after: &mut Observation, is_within: &dyn Fn(&Path) -> bool) {
         let Some(start) = self.unfinished.take() else { return };
         for (path, change) in after.changes.iter_mut().flat_map(|changes| &mut changes.files) {
             if !start.work.contains(path) && is_within(&root.join(path)) {
                 self.files_by_checks.insert(path.clone(), change.now.clone());
-                // Checks that were cut off had no chance to clean up.
+                // Cancelled checks had no chance to clean up, so the untracked files that they left count as their own.
                 let is_leftover = start.cancelled_at.is_some() && change.is_untracked;
                 self.own.extend(is_leftover.then(|| (path.clone(), change.now.clone())));
             }
@@ -115,7 +116,7 @@ impl CheckWrites {
         }
     }
 
-    /// The files that keep the latest of the passes from having seen one state. The checks' own are noted on the way.
+    /// Returns the files that were written during the latest pass, except those that it records as the checks' own.
     /// `was_read` tells an output that a check read as it now is, and `is_named` a file that the agent edited by name.
     pub fn unsettled(
         &mut self,
@@ -131,7 +132,8 @@ impl CheckWrites {
             let is_new = change.clues.is_from_a_pass;
             let is_in_every_pass =
                 passes.iter().all(|pass| if is_new { &pass.written } else { &pass.altered }.contains(path));
-            // A person may well save a file twice, so new content must come in all the passes.
+            // A person may well save a file twice, so changing content is put down to the checks only if it changed in
+            // all the passes, up to the final one.
             let is_shown = is_in_every_pass && (is_final || !latest.altered.contains(path));
             if (is_shown || change.clues.is_rewritten_by_checks || (is_new && was_read(path))) && !is_named(path) {
                 self.own.insert(path.clone(), change.now.clone());
@@ -140,7 +142,8 @@ impl CheckWrites {
         }
         self.own.retain(|path, left| after.change(path).is_none_or(|change| change.now == *left));
         after.changes.iter_mut().for_each(|changes| self.add_clues(changes));
-        // Once is an edit that was undone, which the checks may have seen.
+        // A file must be rewritten with the same content in two passes running. Once could be an edit that was undone,
+        // which the checks may have seen.
         let is_again = |path: &&StoredPath| earlier.last().is_some_and(|pass| pass.written.contains(*path));
         self.rewritten.extend(unsettled.difference(&latest.altered).filter(is_again).cloned());
         unsettled.retain(|path| latest.altered.contains(path) || !self.rewritten.contains(path));

@@ -1,4 +1,4 @@
-//! Where a piece of work began, and how it stands now.
+//! Records the files at the start of a piece of work, and compares them with the files now.
 
 mod check_writes;
 mod observation;

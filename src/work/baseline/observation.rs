@@ -18,9 +18,9 @@ pub struct Observation {
     pub at: Millis,
     pub changes: Result<Changes>,
     pub outputs: Fingerprints,
-    /// The outputs that have been written since the work began, and by whom.
+    /// The outputs that have been written since the work began, each with its author.
     pub written_outputs: BTreeMap<StoredPath, Author>,
-    /// The outputs that only look new, since a checkout has written them.
+    /// The outputs that look new only because a git checkout has written them.
     pub(super) checked_out: BTreeSet<StoredPath>,
 }
 
@@ -29,7 +29,7 @@ impl Observation {
         self.changes.iter().flat_map(|changes| &changes.files)
     }
 
-    /// The same changes, with their paths from another root. The outputs are left out.
+    /// Returns the same changes with their paths relative to `other` instead of `root`. The outputs are left out.
     pub fn rooted_at(&self, root: &Path, other: &Path) -> Self {
         let moved = |changes: &Changes| {
             let files = changes
@@ -52,19 +52,19 @@ impl Observation {
         self.changes.as_ref().ok()?.files.get(path)
     }
 
-    /// The changed files and the delivered outputs that have one of the authors, as whole paths.
+    /// Returns the absolute paths of the changed files and written outputs whose author is among `authors`.
     pub fn written_by(&self, root: &Path, authors: &[Author]) -> BTreeSet<PathBuf> {
         let files = self.files().map(|(path, change)| (root.join(path), change.author()));
         let all = files.chain(self.written_outputs.iter().map(|(path, author)| (path.0.clone(), *author)));
         all.filter(|(_, author)| authors.contains(author)).map(|(path, _)| path).collect()
     }
 
-    /// Names the state of the work. The checks' own files are no part of it.
+    /// Returns a digest of the state of the work. The checks' own files are left out.
     pub fn digest(&self) -> String {
         sha256_hex(serde_json::json!([self.changed_contents(), self.outputs]).to_string())
     }
 
-    /// The same, less the outputs, which a check may write again in each pass.
+    /// Like `digest`, but leaves out the outputs, which a check may write again in each pass.
     pub fn digest_of_changes(&self) -> String {
         sha256_hex(self.changed_contents().to_string())
     }
@@ -74,7 +74,7 @@ impl Observation {
         serde_json::json!(Vec::from_iter(files.map(|(path, change)| (path, &change.now))))
     }
 
-    /// An output that has been written since the scan is from the checks' own commands.
+    /// An output that has been written since the scan came from the checks' own commands, and counts as the session's.
     pub fn author_of_output(&self, path: &Path) -> Author {
         let is_as_seen = self.outputs.get(path).is_some_and(|it| !it.was_written_since(path));
         self.written_outputs.get(path).copied().filter(|_| is_as_seen).unwrap_or(Author::Session)

@@ -16,12 +16,12 @@ use crate::work::tree::{LARGE_FILE, tracked_files};
 
 #[derive(Debug, Clone)]
 pub struct Output {
-    /// From the work tree's root, to show.
+    /// The path from the work tree's root, for display.
     pub name: String,
     pub path: PathBuf,
 }
 
-/// The regular files that a path or a glob names, ignored by git or not.
+/// Lists the regular files that a path or a glob names, whether or not git ignores them.
 pub fn find(root: &Path, written: &str) -> Result<Vec<Output>> {
     let literal = root.join(written);
     if literal.is_file() || is_literal(written) {
@@ -41,7 +41,7 @@ pub fn find(root: &Path, written: &str) -> Result<Vec<Output>> {
         let name = path.strip_prefix(root).unwrap_or(&path).to_owned();
         (pattern.matches(&name) && path.is_file()).then(|| Output { name: name.display().to_string(), path })
     };
-    // A file may go during the walk, but a folder that cannot be read may hide a match.
+    // A file that disappears during the walk is skipped. An unreadable folder is an error, since it may hide a match.
     let is_gone = |error: &walkdir::Error| {
         error.io_error().is_some_and(|it| matches!(it.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory))
     };
@@ -78,7 +78,7 @@ impl Fingerprint {
         Some(Self { modified: modified_exactly(&file), size: file.len(), sha256 })
     }
 
-    /// Of a file that was not read, only the time can tell.
+    /// Compares the hashes. A file whose content was not read is the same only if its time and size are.
     pub fn has_same_content(&self, other: &Self) -> bool {
         self == other || (self.sha256.is_some() && self.sha256 == other.sha256)
     }
@@ -89,7 +89,7 @@ impl Fingerprint {
     }
 }
 
-/// The content is read only of a file that is named literally: a glob can match thousands.
+/// Fingerprints the named outputs. Only a file that is named literally is read, since a glob can match thousands.
 pub fn fingerprints(root: &Path, named: &[String]) -> Fingerprints {
     let of_each = |written: &String| {
         let (found, is_literal) = (find(root, written).unwrap_or_default(), is_literal(written));
@@ -100,7 +100,7 @@ pub fn fingerprints(root: &Path, named: &[String]) -> Fingerprints {
     named.iter().flat_map(of_each).collect()
 }
 
-/// The outputs that git does not track, each with the time since it was written.
+/// Lists the outputs that git does not track, each with the time since it was written.
 pub fn untracked_outputs(root: &Path, named: &[String]) -> Vec<(String, Millis)> {
     let tracked = if named.is_empty() { BTreeSet::new() } else { tracked_files(&Git::at(root)).unwrap_or_default() };
     let outputs = named.iter().flat_map(|written| find(root, written).unwrap_or_default());

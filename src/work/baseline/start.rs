@@ -1,4 +1,4 @@
-//! Where a piece of work began in one work tree, and how the work stands now.
+//! The baseline of a piece of work in one work tree, and the comparison of the files with it.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -21,34 +21,34 @@ use crate::work::tree::{Changes, Manifest, Snapshot, forget_all_but, is_litter, 
 enum Start {
     At(Millis),
     Unknown,
-    /// `verify --base`, where an output that the base has already is not fresh.
+    /// The work is compared with a revision, as by `verify --base`. An output that the revision has is not fresh.
     Revision,
-    /// By hand, where nothing is asked about freshness.
+    /// Freshness is not checked, as when `verify` is run by hand with no base.
     Irrelevant,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Baseline {
     start: Start,
-    /// Or why there is none.
+    /// The files at the start, or the reason why they could not be recorded.
     snapshot: Result<Snapshot, String>,
     /// The paths and globs whose files are all in `outputs`.
     watched: Vec<String>,
     outputs: Fingerprints,
-    /// The files as they were before the session's own earlier doings, which no failure that it caused can hide behind.
+    /// The files before the session's own earlier changes, so that a failure which it caused is not excused as old.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier: Option<EarlierFiles>,
-    /// Flat, so that a stored baseline also reads as `CheckWrites` alone.
+    /// Flattened, so that a stored baseline can also be read as `CheckWrites` alone.
     #[serde(flatten)]
     pub by_checks: CheckWrites,
 }
 
-/// Its paths start at the top of the work tree.
+/// The content that some files had before the baseline. The paths start at the top of the work tree.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum EarlierFiles {
-    /// Where the start differs from the files before the turns that no contract passed, and when those began.
+    /// What the session's files held before the earlier turns that no contract passed, and when those turns began.
     BeforeUncheckedTurns(Manifest, Millis),
-    /// Where today's files differ from those that passed before a rebase or a merge.
+    /// The content that passed before a rebase or a merge, for the files that differ from it now.
     BeforeTheMove(Manifest),
 }
 
@@ -72,14 +72,14 @@ impl Baseline {
         Self { outputs: fingerprints(&place.root, &watched), watched, ..Self::new(Start::At(moment), snapshot) }
     }
 
-    /// For work whose start no hook saw: the files are dated against `moment`.
+    /// Infers a baseline for work whose start no hook saw, by comparing the files' times with `moment`.
     pub fn inferred(place: &CheckedFolder, files: &WatchedFiles, moment: Option<Millis>) -> Self {
-        // Even so, a snapshot shows whether the files stand still while the checks run.
+        // Even if the start is unknown, a snapshot shows whether the files change while the checks run.
         let Some(moment) = moment else { return Self { start: Start::Unknown, ..Self::take(place, files) } };
         Self::new(Start::At(moment), files.with_list(place, |watch| Snapshot::inferred(&place.git()?, watch, moment)))
     }
 
-    /// Compares as a pull request does: with where HEAD left `revision`.
+    /// Makes a baseline as a pull request does, at the commit where HEAD forked from `revision`.
     pub fn of_revision(place: &CheckedFolder, revision: Option<&str>) -> Result<Self> {
         let snapshot = match revision {
             None if !top_of(&place.root).join(".git").exists() => {
@@ -99,14 +99,14 @@ impl Baseline {
         Ok(Self::new(revision.map_or(Start::Irrelevant, |_| Start::Revision), snapshot.map(Snapshot::of_commit)))
     }
 
-    /// A baseline at the files as they were `seen`, which shows every later change, also one that a pull brings.
+    /// Makes a baseline of the files as they were `seen`. It shows every later change, even one that a pull brings.
     pub fn at(&self, seen: &Observation) -> Self {
         let snapshot = seen.changes.as_ref().map(|changes| changes.now.clone()).map_err(|error| anyhow!("{error:#}"));
         let by_checks = self.by_checks.clone().carried_over();
         Self { outputs: seen.outputs.clone(), by_checks, ..Self::new(Start::Irrelevant, snapshot) }
     }
 
-    /// The whole paths of the outputs that do not hold what they held here.
+    /// Returns the absolute paths of the outputs whose content differs from this baseline's.
     pub fn changed_outputs(&self, seen: &Observation) -> Vec<PathBuf> {
         let is_same = |path: &&StoredPath| {
             self.outputs.get(*path).zip(seen.outputs.get(*path)).is_some_and(|(then, now)| then.has_same_content(now))
@@ -119,7 +119,7 @@ impl Baseline {
             .collect()
     }
 
-    /// When the session began to write what no contract has passed.
+    /// Returns when the session began to make changes that no contract has passed.
     pub fn unchecked_since(&self) -> Option<Millis> {
         match (&self.earlier, &self.start) {
             (Some(EarlierFiles::BeforeUncheckedTurns(_, moment)), _) | (_, Start::At(moment)) => Some(*moment),
@@ -127,7 +127,7 @@ impl Baseline {
         }
     }
 
-    /// In Unix time. None with no session.
+    /// Returns when the work began, in Unix time, or `None` if there is no session or its start is unknown.
     pub fn began(&self) -> Option<Millis> {
         if let Start::At(moment) = self.start { Some(moment) } else { None }
     }
@@ -138,7 +138,7 @@ impl Baseline {
         }
     }
 
-    /// The contents of dirty files that it refers to.
+    /// Returns the ids of the dirty files' contents that this baseline refers to.
     pub fn kept_ids(&self) -> BTreeSet<&str> {
         self.snapshot.as_ref().map(Snapshot::ids).unwrap_or_default()
     }
@@ -161,12 +161,12 @@ impl Baseline {
         Ok(changes)
     }
 
-    /// Whether an ignored file is from this work. Its path starts at the top.
+    /// Whether an ignored file was made during this work. `path` starts at the top of the work tree.
     pub fn is_newly_ignored(&self, git: &Git, path: &Path) -> bool {
         self.snapshot.as_ref().is_ok_and(|snapshot| snapshot.is_newly_ignored(git, path))
     }
 
-    /// Removes the copies of untracked files, or all copies where git cannot say which those are.
+    /// Removes the kept copies of untracked files. If git cannot say which files are tracked, all copies are removed.
     pub fn forget_untracked_files(&self, place: &CheckedFolder) -> std::io::Result<()> {
         let tracked = || self.snapshot.as_ref().ok()?.ids_of_tracked_files(&place.git().ok()?).ok();
         forget_all_but(&tracked().unwrap_or_default(), &place.kept())
@@ -212,8 +212,8 @@ impl Baseline {
         Observation { at, changes, outputs: fingerprints(&place.root, &named), written_outputs, checked_out }
     }
 
-    /// What an earlier run of the checks wrote is fresh only for the same work, and only where a command has just had
-    /// its turn to write it again: `make` leaves alone what is up to date.
+    /// Whether an output counts as produced by this work. One that earlier checks wrote counts only if it was made from
+    /// the same work and a command has just had the chance to write it again, since `make` skips what is up to date.
     pub fn is_fresh(&self, written: &str, path: &Path, seen: &Observation, follows_a_command: bool) -> Result<bool> {
         if self.by_checks.is_output_as_left(path) {
             return Ok(follows_a_command && self.by_checks.is_output_of(path, seen));

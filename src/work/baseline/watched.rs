@@ -17,12 +17,12 @@ pub struct CheckedFolder {
 }
 
 impl CheckedFolder {
-    /// It works from the top, also where the root is a package.
+    /// Returns git at the top of the work tree, even if `root` is a package below it.
     pub fn git(&self) -> Result<Git> {
         Git::at_any_folder(top_of(&self.root), &self.scratch)
     }
 
-    /// Whether the change is the session's own, and is more than a log or white space in prose.
+    /// Whether the change is the session's own, and is more than a log file or a change of white space in prose.
     pub fn is_work(&self, path: &Path, change: &Change) -> bool {
         let has_the_same_words = || {
             let old = change.before.as_ref().map(|file| file.read(&self.kept())).transpose().ok()?.unwrap_or_default();
@@ -38,41 +38,41 @@ impl CheckedFolder {
             && !is_only_white_space()
     }
 
-    /// The folder with the start's content of files that were dirty then.
+    /// Returns the folder that holds copies of the files that were dirty at the start.
     pub fn kept(&self) -> PathBuf {
         self.scratch.join("kept")
     }
 }
 
-/// All paths start at the checked folder.
+/// The files that a contract's checks look at. All paths start at the checked folder.
 #[derive(Default)]
 pub struct WatchedFiles<'a> {
     /// The paths and globs of what the work must deliver.
     pub outputs: Vec<String>,
     /// Files whose changes are judged.
     pub judged: Vec<&'a Patterns>,
-    /// Those of them that count even where git ignores them.
+    /// The judged files that count even if git ignores them.
     pub even_if_ignored: Vec<&'a Patterns>,
-    /// Those of them whose lines are compared.
+    /// The judged files whose lines are compared.
     pub by_line: Vec<&'a Patterns>,
     pub needs_the_old_files: bool,
 }
 
 impl WatchedFiles<'_> {
-    /// The paths that have no wildcard.
+    /// Returns the judged paths that have no wildcard.
     pub(super) fn named(&self) -> Vec<StoredPath> {
         let globs = self.judged.iter().flat_map(|patterns| &patterns.included);
         globs.filter(|glob| glob.is_literal()).map(|glob| StoredPath(glob.text.clone().into())).collect()
     }
 
-    /// As git needs them, from the top of the work tree.
+    /// Calls `take` with these files as a `WatchList`, whose paths start at the top of the work tree, as git needs.
     pub(super) fn with_list<T>(&self, place: &CheckedFolder, take: impl FnOnce(&WatchList) -> T) -> T {
         let top = top_of(&place.root);
         let package = relative(top, &place.root);
         let named = self.named().iter().map(|path| StoredPath(package.join(path))).collect();
         let needs_lines =
             |path: &Path| self.by_line.iter().any(|it| it.matches(&relative(&place.root, &top.join(path))));
-        // A glob that starts with a wildcard would take in node_modules too.
+        // A glob that starts with a wildcard is left out, since it would match node_modules too.
         let globs = self.even_if_ignored.iter().flat_map(|patterns| &patterns.included);
         let globs = globs.filter(|glob| !glob.literal_start().is_empty());
         let globs = globs.map(|glob| package.join(&glob.text).display().to_string()).collect();

@@ -1,4 +1,4 @@
-//! Compares a work tree with a snapshot. The result is net: an edit that was undone is none.
+//! Compares a work tree with a snapshot. Only net changes count, so an edit that was undone is not listed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -21,12 +21,12 @@ use crate::work::author::{Author, Clues};
 #[derive(Debug, Clone)]
 pub struct Change {
     pub now: Content,
-    /// None for a new file.
+    /// The file at the start, or `None` if it is new.
     pub before: Option<StoredFile>,
     pub(super) earlier: Earlier,
     pub is_untracked: bool,
     pub is_committed: bool,
-    /// It differs from HEAD.
+    /// Whether the file differs from HEAD.
     pub is_dirty: bool,
     pub clues: Clues,
 }
@@ -42,7 +42,7 @@ pub struct Changes {
     /// What `git diff` must compare with to show the work.
     pub base: String,
     pub files: BTreeMap<StoredPath, Change>,
-    /// Of those files, and of the tracked ones that were written to no effect.
+    /// The stamps of the changed files, and of the tracked files that were written without being changed.
     pub stamps: BTreeMap<StoredPath, FileStamp>,
     /// The tree as this comparison found it.
     pub now: Snapshot,
@@ -66,7 +66,7 @@ impl Changes {
         let unseen = ignored.iter().filter(|path| !snapshot.files.contains_key(*path));
         status.dirty.extend(unseen.map(|path| (path.clone(), Entry::UNTRACKED)));
         let committed = listing::between(git, base.as_deref(), status.head.as_deref())?;
-        // A file that was remembered only for its name follows what arrives from elsewhere, as all clean files do.
+        // A clean file that was remembered only because the contract names it follows upstream, as all clean files do.
         let arrived = listing::between(git, snapshot.head.as_deref(), base.as_deref())?;
         let mut remembered = snapshot.files.clone();
         remembered.retain(|path, content| arrived.get(path).is_none_or(|entry| entry.old != *content));
@@ -167,7 +167,7 @@ impl Changes {
         Ok(Self { base: base.map_or_else(|| listing::empty_tree(git), Ok)?, files, stamps, now: current })
     }
 
-    /// What the files that are `wanted` held before, by their paths from the top.
+    /// Returns the earlier content of the files for which `is_wanted` holds, by their paths from the top of the tree.
     pub fn before(&self, git: &Git, root: &Path, is_wanted: impl Fn(&Path) -> bool) -> Manifest {
         let files = self
             .files
@@ -179,12 +179,12 @@ impl Changes {
             .collect()
     }
 
-    /// Whether the base holds other files than `earlier` did, as after a pull.
+    /// Whether the base's files differ from those of the commit `earlier`, as they do after a pull.
     pub fn has_another_base(&self, git: &Git, earlier: &str) -> Result<bool> {
         Ok(!listing::between(git, Some(earlier), Some(&self.base))?.is_empty())
     }
 
-    /// With the paths starting at `root`, which may be a package.
+    /// Makes the paths relative to `root`, which may be a package.
     pub fn seen_from(self, root: &Path, git: &Git) -> Self {
         if root == git.root {
             return self;
@@ -194,7 +194,8 @@ impl Changes {
         Self { files, stamps: self.stamps.into_iter().map(|(path, stamp)| (moved(path), stamp)).collect(), ..self }
     }
 
-    /// Those of the files that are tracked, are no part of the work, and have not been written since a checkout.
+    /// Returns those of `files` that a checkout since `moment` may have written: tracked files that are no part of the
+    /// work, and that nothing has written since git did.
     pub fn checked_out(
         &self,
         git: &Git,
@@ -213,8 +214,8 @@ impl Changes {
     }
 }
 
-/// Adds the files that differ inside it, and the submodule itself if its commit does. Returns it as it is now.
-/// `recorded` are the commits that the outer history has had for it: a pull may have moved it along, or not.
+/// Adds the files that differ inside a submodule, and the submodule itself if its commit differs. Returns its snapshot.
+/// `recorded` are the commits that the outer history has had for it, since a pull may or may not have updated it.
 fn in_submodule(
     outer: &Snapshot,
     git: &Git,

@@ -1,5 +1,5 @@
-//! Untracked files that a prompt must not wait for. A baseline notes their stamps, and another process reads them.
-//! One whose stamp has not moved is never read again.
+//! Defers the reading of untracked files, so that a prompt does not wait for it. A baseline notes their stamps, and
+//! another process hashes them. A file whose stamp has not changed is never read again.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
@@ -17,10 +17,10 @@ use crate::platform::files::{read_json, write_json};
 use crate::platform::{Git, detach, sibling, touched_at};
 use crate::storage::config::StoredPath;
 
-/// Stands for the content of a file that is known only by its stamp.
+/// The placeholder for the content of a file that is known only by its stamp.
 pub const NOT_READ: &str = "not read";
 
-/// Fewer files are not worth a thread.
+/// The fewest files that are worth a thread of their own.
 const LEAST_SHARE: usize = 1_000;
 
 type Stamps = BTreeMap<StoredPath, FileStamp>;
@@ -33,7 +33,7 @@ pub struct Deferred {
 }
 
 impl Deferred {
-    /// Takes all but the smallest out of `untracked`.
+    /// Takes the files that can be read later out of `untracked`. The smallest stay, to be read at once.
     pub fn take_from(untracked: &mut Vec<StoredPath>, git: &Git, folder: &Path, now: Millis) -> Option<Self> {
         // A file that was written this instant could be written again with the same stamp.
         let can_wait =
@@ -72,14 +72,14 @@ impl Deferred {
         Self { stamps: stamps.map(|(path, stamp)| (path.clone(), *stamp)).collect(), folder: self.folder.clone() }
     }
 
-    /// Where this fails, a file that is later touched is in doubt.
+    /// Starts the process that hashes the files. If that fails, a file that is touched later counts as doubtful.
     pub fn start_reading(&self, git: &Git) -> Result<()> {
         write_json(&self.folder.join("to-hash.json"), &(StoredPath(git.root.clone()), &self.stamps))?;
         detach(Command::new(sibling("donewatch")?).arg("hash").arg(&*self.folder), Stdio::null())?;
         Ok(())
     }
 
-    /// The content that each had at the baseline, if it was read in time.
+    /// Returns the content that each file had at the baseline, or `NOT_READ` if it was not read in time.
     pub fn contents(&self) -> impl Iterator<Item = (StoredPath, Content)> {
         let hashes = hashes(&self.folder);
         self.stamps.iter().map(move |(path, then)| match hashes.get(path) {
@@ -93,7 +93,7 @@ fn hashes(folder: &Path) -> Hashes {
     read_json(&folder.join("hashes.json")).unwrap_or_default()
 }
 
-/// What an earlier task of the session has read is not read again.
+/// Hashes the deferred files. A file that an earlier task of the session has hashed is not read again.
 pub fn hash_deferred(folder: &Path) -> Result<()> {
     let (StoredPath(root), stamps): (_, Stamps) = read_json(&folder.join("to-hash.json"))?;
     let (git, mut known): (_, Hashes) = (Git::at(&root), hashes(folder));

@@ -1,4 +1,4 @@
-//! Finds the commit to compare with, so that what a pull, merge, rebase or checkout brought in is no work.
+//! Finds the commit to compare with, so that what a pull, merge, rebase or checkout brought in does not count as work.
 
 use std::collections::{HashMap, HashSet};
 
@@ -13,7 +13,7 @@ use crate::platform::Git;
 use crate::storage::config::StoredPath;
 use crate::work::author::Window;
 
-/// The start commit, with all that has arrived from elsewhere since `moment`.
+/// Returns the start commit, merged with all that has arrived from elsewhere since `moment`.
 pub fn base(
     git: &Git,
     start: Option<&str>,
@@ -22,7 +22,7 @@ pub fn base(
     shell_times: &[Window],
 ) -> Result<Option<String>> {
     let mut base = start.map(str::to_owned);
-    // Most often a look at the folder saves starting git.
+    // Looking for the file first usually saves starting git.
     let may_be_merging = !git.root.join(".git").is_dir() || git.root.join(".git/MERGE_HEAD").exists();
     let merging = if may_be_merging { git.commit("MERGE_HEAD")? } else { None };
     if start == Some(head) && merging.is_none() {
@@ -36,7 +36,7 @@ pub fn base(
             Some(switch) => Some(switch.commit.as_str()),
             None => (moves.is_empty() && is_kept()?).then_some(head),
         };
-        // The commits of a branch that was left behind are not work undone.
+        // After a switch of branches, the base moves to the fork, so that the old branch's commits do not look undone.
         if let Some(switch) = switch {
             base = git.answer(&["merge-base", start, switch])?;
         }
@@ -56,16 +56,16 @@ pub fn base(
     Ok(base)
 }
 
-/// The last of a run of foreign commits.
+/// The last of a series of commits that came from elsewhere.
 struct Arrival {
     tip: String,
-    /// The latest of the session's commits below it, as after a push and a pull.
+    /// The latest of the session's own commits among the tip's ancestors, as there is after a push and a pull.
     on_top_of: Option<String>,
 }
 
-/// The oldest first, as in the log, whose lines are commits with their parents.
+/// Lists the arrivals, oldest first. Each line of `log` is a commit with its parents, in that same order.
 fn arrivals(log: &str, heads: &[&str], foreign: &HashSet<String>) -> Vec<Arrival> {
-    // For each commit, the latest own commit that it holds, with that one's place in the order.
+    // Maps each commit to the latest of the session's commits that it contains, with that commit's place in the log.
     let mut latest_own: HashMap<&str, Option<(usize, &str)>> = HashMap::new();
     let mut tips = Vec::new();
     for (place, line) in log.lines().enumerate() {
@@ -89,7 +89,7 @@ fn arrivals(log: &str, heads: &[&str], foreign: &HashSet<String>) -> Vec<Arrival
 fn take_in(git: &Git, base: &str, arrival: &Arrival) -> Result<String> {
     let tip = arrival.tip.as_str();
     let base = match &arrival.on_top_of {
-        // As if the session's commits had been merged and undone, so that the tip does not bring them along.
+        // Records the session's commits as merged and undone, so that merging the tip does not add them to the base.
         Some(own) => write_commit(git, &format!("{base}^{{tree}}"), [base, own])?,
         None if git.answer(&["merge-base", "--is-ancestor", base, tip])?.is_some() => return Ok(tip.to_owned()),
         None => base.to_owned(),
@@ -100,14 +100,14 @@ fn take_in(git: &Git, base: &str, arrival: &Arrival) -> Result<String> {
     write_commit(git, String::from_utf8_lossy(&output).lines().next().unwrap_or_default(), [&base, tip])
 }
 
-/// No ref points to it, so git prunes it in time.
+/// Writes a commit with two parents. No ref points to it, so git prunes it in time.
 fn write_commit(git: &Git, tree: &str, [first, second]: [&str; 2]) -> Result<String> {
     let author = ["-c", "user.name=donewatch", "-c", "user.email=donewatch@localhost"];
     let commit = ["commit-tree", "--no-gpg-sign", "-m", "Baseline", "-p", first, "-p", second, tree];
     git.text(&[&author[..], &commit].concat())
 }
 
-/// What a file would hold without the change that has arrived for it. That shows a pull over the user's own edit.
+/// Returns what a file would hold without its change from upstream. This detects a pull over the user's own edit.
 pub fn without_upstream(git: &Git, path: &StoredPath, upstream: &Entry) -> Option<Content> {
     let folder = tempfile::tempdir().ok()?;
     let write = |name: &str, content: &Content| {

@@ -1,5 +1,5 @@
-//! The ignored files that a contract means: those that it names, and those that a glob is aimed at.
-//! `dist/**` is aimed at them where `dist/` is ignored, but `src/**` does not mean the caches inside `src`.
+//! Finds the ignored files that a contract covers: those that it names, and those that one of its globs is aimed at.
+//! `dist/**` is aimed at ignored files if `dist/` is ignored, but `src/**` does not cover the caches inside `src`.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -18,10 +18,10 @@ use crate::core::words::pattern;
 use crate::platform::{Git, relative};
 use crate::storage::config::{Pattern, StoredPath, is_literal};
 
-/// Stands for a name that no rule of .gitignore is about.
+/// A placeholder name that no rule of .gitignore is expected to mention.
 const ANY: &str = "anything";
 
-/// A path that the glob matches.
+/// Makes up a path that the glob matches.
 fn example_of(glob: &str) -> String {
     static WILDCARD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\*+|\?|\[.*?\]|\{(?<first>[^,}]*).*?\}"));
     if is_literal(glob) {
@@ -32,13 +32,13 @@ fn example_of(glob: &str) -> String {
         .into()
 }
 
-/// The globs that are aimed at ignored files. There are none where git ignores all that it is not told to keep.
+/// Returns the globs that are aimed at ignored files. It returns none if git ignores every name by default.
 pub fn among(git: &Git, globs: &[String]) -> Vec<String> {
     if globs.is_empty() {
         return Vec::new();
     }
     let examples: Vec<_> = globs.iter().map(|glob| example_of(glob)).chain([ANY.into()]).collect();
-    // Git gives up at a path that leads through a link, whose files it would not list either.
+    // Git fails at a path that leads through a link, so those are left out. It would not list their files anyway.
     let input: String = examples
         .iter()
         .filter(|path| !leads_through_a_link(git, path.as_ref()))
@@ -50,7 +50,7 @@ pub fn among(git: &Git, globs: &[String]) -> Vec<String> {
     aimed.map(|(glob, _)| glob.clone()).collect()
 }
 
-/// Those that are named, or that one of the globs matches.
+/// Lists the ignored files that are among `named`, or that one of the globs matches.
 pub fn files(git: &Git, named: &[StoredPath], globs: &[String]) -> Result<Vec<StoredPath>> {
     if named.is_empty() && globs.is_empty() {
         return Ok(Vec::new());
@@ -68,7 +68,7 @@ pub fn files(git: &Git, named: &[StoredPath], globs: &[String]) -> Result<Vec<St
     Ok(meant)
 }
 
-/// The new files that only a rule from after `moment` ignores. `start` is the commit of that time.
+/// Lists the new files that are ignored only by a rule added after `moment`. `start` is the commit of that time.
 pub fn hidden_since(git: &Git, entries: &[StoredPath], start: Option<&str>, moment: Millis) -> Result<Vec<StoredPath>> {
     let is_touched = |file: &Path| last_change(file) >= moment;
     let new_files = |entry: &Path| {

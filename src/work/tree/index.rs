@@ -12,7 +12,7 @@ use crate::core::record::{Millis, sha256_hex};
 use crate::platform::{ExactTime, Git, modified_at, modified_exactly, touched_at};
 use crate::storage::config::StoredPath;
 
-/// The tracked files whose time of writing is still the one that git noted in its index when it wrote or last read them.
+/// Lists the tracked files whose modification time is still the one that git noted when it last wrote or read them.
 pub fn unwritten_since_git(git: &Git) -> Result<BTreeSet<StoredPath>> {
     let listed = git.bytes(&["ls-files", "-z", "--debug"])?;
     let entry = Regex::new(r"(?-u)([^\x00]+)\x00  ctime: \S+\n  mtime: (\d+):(\d+)\n(?:  .*\n){3}")?;
@@ -32,15 +32,15 @@ pub fn unwritten_since_git(git: &Git) -> Result<BTreeSet<StoredPath>> {
 
 #[derive(Default)]
 pub struct Index {
-    /// Those that may differ unseen: git was told to overlook them, or their time of writing was set back.
+    /// The files that may differ unseen, since git was told to overlook them or their modification time was set back.
     suspects: BTreeMap<StoredPath, Blob>,
-    /// Those that a sparse checkout leaves off the disk.
+    /// The files that a sparse checkout leaves off the disk.
     sparse: BTreeMap<StoredPath, Blob>,
     touched: BTreeMap<StoredPath, (Blob, Metadata)>,
 }
 
 impl Index {
-    /// With a moment, it looks at the files that were touched since. With none, only at those that git overlooks.
+    /// Examines the files that were touched at or after `since`. With `None`, examines only those that git overlooks.
     pub fn read(git: &Git, since: Option<Millis>) -> Result<Self> {
         let (mut index, mut absent) = (Self::default(), BTreeMap::new());
         for line in git.bytes(&["ls-files", "-z", "-v", "--stage"])?.split(|byte| *byte == 0) {
@@ -73,18 +73,18 @@ impl Index {
         Ok(index)
     }
 
-    /// The files that differ from the index all the same.
+    /// Returns the files that differ from the index although `git status` does not list them.
     pub fn overlooked(&self, git: &Git) -> Result<Entries> {
         let is_readable = |path: &&StoredPath| self.touched.get(*path).is_none_or(|(_, it)| it.len() <= LARGE_FILE);
         let now = contents(git, self.suspects.keys().filter(is_readable))?;
-        // Only `git status` knows whether a mode counts on this file system.
+        // Modes are not compared, since only `git status` knows whether they count on this file system.
         let differs = |content: &Content, known: &Blob| content.as_ref().is_none_or(|blob| blob.id != known.id);
         let differing =
             self.suspects.iter().filter(|(path, known)| now.get(*path).is_some_and(|content| differs(content, known)));
         Ok(differing.map(|(path, id)| (path.clone(), Entry { old: Some(id.clone()), ..Entry::default() })).collect())
     }
 
-    /// What the paths hold, on the disk or outside a sparse checkout.
+    /// Returns what the paths hold on the disk, or in the index for a file that a sparse checkout leaves out.
     pub fn contents<'a>(&self, git: &Git, paths: impl IntoIterator<Item = &'a StoredPath>) -> Result<Manifest> {
         let mut found = contents(git, paths)?;
         found.iter_mut().filter(|(_, it)| it.is_none()).for_each(|(path, it)| *it = self.sparse.get(path).cloned());
@@ -95,7 +95,7 @@ impl Index {
         self.touched.iter().map(|(path, (_, file))| (path.clone(), FileStamp::of(file)))
     }
 
-    /// Touched files that are not as a checkout would write them, though their clean filter drops the difference.
+    /// Lists the touched files that differ from what a checkout would write, where a clean filter hides the difference.
     pub fn filtered_away(&self, git: &Git, is_known: impl Fn(&StoredPath) -> bool) -> Result<Entries> {
         let unknown = self.touched.iter().filter(|(path, (_, file))| !is_known(path) && file.len() <= LARGE_FILE);
         let input: Vec<u8> =
@@ -107,7 +107,7 @@ impl Index {
         let (_, output) = git.ask(&["check-attr", "--stdin", "-z", "filter"], input)?;
         for [path, _, filter] in output.split(|byte| *byte == 0).collect::<Vec<_>>().as_chunks().0 {
             let path = StoredPath::from_bytes(path);
-            // LFS loses nothing, and to smudge for it may download.
+            // LFS is skipped: its filter loses nothing, and smudging may start a download.
             if matches!(*filter, b"unspecified" | b"unset" | b"lfs") {
                 continue;
             }

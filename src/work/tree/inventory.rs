@@ -1,4 +1,4 @@
-//! Lists a whole work tree, where the rest of this module lists what differs.
+//! Lists all the files of a work tree. The rest of this module lists only what differs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -18,7 +18,7 @@ fn list(git: &Git, flags: &[&str]) -> Result<BTreeSet<StoredPath>> {
     Ok(paths.map(|path| StoredPath::from_bytes(path.strip_suffix(b"/").unwrap_or(path))).collect())
 }
 
-/// An untracked cache stands for all that is in it. It may have a .gitignore of its own, or be in none.
+/// Replaces a path inside an untracked cache with the cache's folder, whether or not a .gitignore covers the cache.
 fn whole_cache(git: &Git, path: StoredPath) -> StoredPath {
     let cache = path.ancestors().filter(|it| it.parent().is_some() && is_cache(&git.root.join(it))).last();
     cache.map(|it| StoredPath(it.into())).unwrap_or(path)
@@ -28,7 +28,7 @@ pub fn tracked_files(git: &Git) -> Result<BTreeSet<StoredPath>> {
     list(git, &["--cached"])
 }
 
-/// Leaves out the worktrees that lie inside this one.
+/// Lists the tracked and untracked files, except the worktrees that lie inside this one.
 pub fn unignored_files(git: &Git) -> Result<BTreeSet<StoredPath>> {
     let untracked = list(git, &["--others"])?.into_iter().filter(|path| !git.root.join(path).join(".git").is_file());
     Ok(tracked_files(git)?.into_iter().chain(untracked.map(|path| whole_cache(git, path))).collect())
@@ -40,7 +40,7 @@ pub fn untracked_files(git: &Git) -> Result<Vec<StoredPath>> {
     Ok(list(git, &["--others"])?.into_iter().filter(is_wanted).collect())
 }
 
-/// The ignored files and folders, without what is inside those.
+/// Lists the ignored files and folders, but not the contents of those folders.
 pub fn ignored_entries(git: &Git) -> Result<BTreeSet<StoredPath>> {
     let all = list(git, &["--others", "--ignored", "--directory"])?;
     // Git also lists a folder that only holds ignored files, and then those files too.
@@ -48,7 +48,7 @@ pub fn ignored_entries(git: &Git) -> Result<BTreeSet<StoredPath>> {
     Ok(all.iter().filter(|path| !folders.contains(&***path)).map(|path| whole_cache(git, path.clone())).collect())
 }
 
-/// What each file holds that is neither ignored nor litter. It is the same before a commit and after.
+/// Returns the content of each file that is neither ignored nor litter. Committing does not change the result.
 pub fn inventory(git: &Git) -> Result<Manifest> {
     let mut status = listing::status(git)?;
     status.dirty.retain(|path, entry| !is_litter(&git.root, path, entry.is_untracked));
@@ -58,7 +58,7 @@ pub fn inventory(git: &Git) -> Result<Manifest> {
     Ok(files)
 }
 
-/// What is in or below an ignored entry, less caches, litter and what tools write for themselves.
+/// Walks an ignored file or folder, skipping caches, litter and what tools write for themselves.
 pub fn ignored_below(git: &Git, entry: &Path) -> impl Iterator<Item = DirEntry> + use<> {
     const MAX_LOOKED_AT: usize = 20_000;
     let is_wanted = entry.ancestors().all(|path| path.parent().is_none() || may_be_source(&git.root.join(path)));
@@ -67,7 +67,7 @@ pub fn ignored_below(git: &Git, entry: &Path) -> impl Iterator<Item = DirEntry> 
     found.filter(move |found| !is_litter(&root, &relative(&root, found.path()), true))
 }
 
-/// The same for all of the tree.
+/// Like `ignored_below`, for all the ignored entries of the tree.
 pub fn ignored_sources(git: &Git) -> Result<impl Iterator<Item = DirEntry>> {
     Ok(ignored_entries(git)?.into_iter().flat_map(|entry| ignored_below(git, &entry)))
 }

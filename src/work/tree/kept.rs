@@ -1,4 +1,4 @@
-//! The start's content of a file: from git, or from the task folder for one that was dirty then.
+//! Reads the content that a file had at the start: from git, or from a copy in the task folder if it was dirty then.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -11,9 +11,9 @@ use crate::platform::Git;
 use crate::platform::files::{create_folder, if_present, names_in};
 use crate::storage::config::StoredPath;
 
-/// For all the dirty files of one baseline. The smallest come first.
+/// The space for copies of all the dirty files of one baseline. The smallest files are copied first.
 pub(super) const ROOM: u64 = 16 << 20;
-/// A file takes at least this much of it, since a prompt waits for each.
+/// Each file counts as at least this size, which limits their number, since a prompt waits for each copy.
 pub(super) const LEAST_SIZE: u64 = 16 << 10;
 
 #[derive(Debug, Clone)]

@@ -35,7 +35,7 @@ pub fn lines_of(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line))
 }
 
-/// A line of JSON gains a comma when another is put below it, which does not make it new.
+/// Hashes a line, ignoring the comma after a JSON member. It gains one when another is added below, but is not new.
 pub fn hash(line: &[u8]) -> LineHash {
     let is_member = line.trim_ascii_start().starts_with(b"\"");
     let digest = Sha256::digest(line.strip_suffix(b",").filter(|_| is_member).unwrap_or(line));
@@ -46,7 +46,7 @@ pub(super) fn hashed_lines(path: &Path) -> Option<Vec<LineHash>> {
     Some(lines_of(&read_if_text(path).ok()??).map(hash).collect())
 }
 
-/// None for all but a text file, told from a binary one as git does it.
+/// Reads a text file, or returns `None` for anything else. It tells text from binary data as git does.
 pub fn read_if_text(path: &Path) -> Result<Option<Vec<u8>>> {
     let Some(file) = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file) else { return Ok(None) };
     ensure!(file.len() <= LARGE_FILE, "{} is over the limit of 32 MiB: exclude it in `paths`", path.display());

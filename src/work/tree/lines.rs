@@ -1,4 +1,4 @@
-//! Finds the lines that the work added. Of a file that was dirty already, only hashes of lines are kept.
+//! Finds the lines that the work added. For a file that was dirty at the start, only the hashes of its lines are kept.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -11,10 +11,10 @@ use super::changes::Change;
 use super::line_hashes::{Earlier, LineHash, hash, lines_of, read_if_text};
 use crate::storage::config::StoredPath;
 
-/// Past this, the diff of a file is coarser: it may call a line added that only moved.
+/// The time limit for the diff of one file. After it the diff is coarser, and may report a moved line as added.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// Shows each added line to `visit`, with its file and its number. A file that was moved adds only what is new in it.
+/// Calls `visit` with each added line, its file and its number. A file that was moved adds only the lines that are new.
 pub fn added_lines(
     root: &Path,
     changes: &[(&StoredPath, &Change)],
@@ -38,7 +38,7 @@ pub fn added_lines(
     Ok(())
 }
 
-/// The removed file that a new one shares the most lines with, if that is at least half of them.
+/// Takes the removed file that shares the most lines with a new file, if they share at least half of the longer one.
 fn take_origin(removed: &mut Vec<Vec<LineHash>>, now: &[LineHash]) -> Vec<LineHash> {
     let kept: HashSet<_> = now.iter().collect();
     let shared = |old: &Vec<LineHash>| old.iter().filter(|line| kept.contains(line)).count();

@@ -15,7 +15,7 @@ const SUBMODULE_MODE: &[u8] = b"160000";
 #[derive(Debug, Clone, Default)]
 pub struct Entry {
     pub old: Content,
-    /// Known only between commits.
+    /// The new content, which is known only in a comparison between commits.
     pub new: Content,
     pub is_submodule: bool,
     pub is_untracked: bool,
@@ -28,7 +28,7 @@ impl Entry {
 pub type Entries = BTreeMap<StoredPath, Entry>;
 
 pub struct GitStatus {
-    /// None before the first commit.
+    /// The commit of HEAD, or `None` before the first commit.
     pub head: Option<String>,
     pub dirty: Entries,
     /// The files and folders that an ignore rule matches, if they were asked for.
@@ -52,7 +52,7 @@ pub fn status_with(git: &Git, ignored: &str) -> Result<GitStatus> {
     let output = git.walk(&flags.split(' ').chain([ignored]).collect::<Vec<_>>())?;
     let (mut head, mut tracked, mut untracked, mut ignored) = (None, Vec::new(), Vec::new(), Vec::new());
     for line in output.split(|byte| *byte == 0) {
-        // Where the mode and the id in HEAD stand, and how many fields there are. For a conflict, that is "ours".
+        // The indices of the mode and the id in HEAD, and the number of fields. In a conflict, "ours" stands for HEAD.
         let (mode, id, count) = match line {
             [b'1', ..] => (3, 6, 9),
             [b'u', ..] => (4, 8, 11),
@@ -94,7 +94,7 @@ pub fn status_with(git: &Git, ignored: &str) -> Result<GitStatus> {
     Ok(status)
 }
 
-/// What the latest stash has put aside, untracked files too.
+/// Lists the files in the latest stash, including untracked ones.
 pub fn stashed(git: &Git) -> Result<Entries> {
     let Some(stash) = git.commit("refs/stash")? else { return Ok(Entries::new()) };
     let mut entries = between(git, Some(&format!("{stash}^")), Some(&stash))?;
@@ -102,7 +102,7 @@ pub fn stashed(git: &Git) -> Result<Entries> {
     Ok(entries)
 }
 
-/// Git knows this tree without having stored it.
+/// Returns the id of the empty tree, which git knows without having stored it.
 pub fn empty_tree(git: &Git) -> Result<String> {
     git.text(&["hash-object", "-t", "tree", "--stdin"])
 }
@@ -127,7 +127,7 @@ pub fn between(git: &Git, old: Option<&str>, new: Option<&str>) -> Result<Entrie
     fields.as_chunks().0.iter().map(entry).collect::<Option<_>>().context("git diff-tree printed an unknown line")
 }
 
-/// Whether a link stands at this path of the work tree, or at a folder above it. Git does not look behind one.
+/// Whether this path of the work tree, or a folder above it, is a symbolic link. Git does not follow links.
 pub fn leads_through_a_link(git: &Git, path: &Path) -> bool {
     git.root.join(path).ancestors().take_while(|place| *place != git.root).any(Path::is_symlink)
 }

@@ -1,4 +1,5 @@
-//! Files that are nobody's work: what editors, file managers and the client's sandbox drop, and what tools keep.
+//! Recognizes litter, the files that are nobody's work: what editors, file managers and the client's sandbox leave
+//! behind, and what tools keep for themselves.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -34,12 +35,12 @@ pub fn is_cache(folder: &Path) -> bool {
     is_among(CACHE_FOLDERS, folder) || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| folder.join(mark).exists())
 }
 
-/// An untracked file that a tool writes again when it is missing. A backup is none.
+/// Whether a tool would write this untracked file again if it were missing. That is not true of a backup.
 pub fn can_be_made_again(path: &Path) -> bool {
     is_lock_file(path) || is_among(KEPT_BY_TOOLS, path) || path.ends_with(".DS_Store")
 }
 
-/// A lock file or a cache that git tracks is the project's, like any other file.
+/// Whether a file is nobody's work. A lock file or a cache that git tracks belongs to the project, and is not litter.
 pub fn is_litter(root: &Path, path: &Path, is_untracked: bool) -> bool {
     let is_cache = |folder: &Path| folder.parent().is_some() && is_cache(&root.join(folder));
     let is_stub = || root.join(path).symlink_metadata().is_ok_and(|it| it.len() == 0 && it.permissions().readonly());
@@ -64,7 +65,7 @@ pub fn is_prose(path: &Path) -> bool {
     PROSE.is_match(&path.file_name().unwrap_or_default().to_string_lossy())
 }
 
-/// What tools write for people to read, or for themselves.
+/// The endings of paths that tools write as reports for people, or for their own use.
 const NO_SOURCE: &str = ".benchmarks .donewatch .egg-info .idea .log .nox .tox .vscode /coverage /htmlcov";
 
 pub fn may_be_source(path: &Path) -> bool {

@@ -15,7 +15,7 @@ use crate::platform::files::if_present;
 use crate::platform::{ExactTime, Git, born_at, inode, mode, modified_at, now, touched_at, touched_exactly};
 use crate::storage::config::StoredPath;
 
-/// A larger file is known by its size and time, since a prompt waits for the baseline.
+/// A file above this size is not read, since a prompt waits for the baseline. It is known by its size and time.
 pub const LARGE_FILE: u64 = 32 << 20;
 const LINK: &str = " link";
 const ATTEMPTS: usize = 3;
@@ -32,7 +32,7 @@ pub struct Blob {
     pub is_link: bool,
 }
 
-/// None stands for no file.
+/// What a path holds, or `None` if there is no file.
 pub type Content = Option<Blob>;
 pub type Manifest = BTreeMap<StoredPath, Content>;
 
@@ -59,14 +59,15 @@ impl From<Blob> for String {
     }
 }
 
-/// A time that lies ahead is from before the clock was set back. A file server's clock may be a little fast.
+/// Whether the file was modified at or after `moment`. A future time does not count, since it dates from before the
+/// clock was set back. A few seconds are allowed, since a file server's clock may be a little fast.
 pub fn is_written_since(file: &fs::Metadata, moment: Millis) -> bool {
     (moment..now().wall + 5_000).contains(&modified_at(file))
 }
 
 pub fn contents<'a>(git: &Git, paths: impl IntoIterator<Item = &'a StoredPath>) -> Result<Manifest> {
     let paths: Vec<_> = paths.into_iter().collect();
-    // A file can go between the look at it and git's reading of it.
+    // This is retried because a file can disappear after it is examined and before git reads it.
     (1..ATTEMPTS).fold(read(git, &paths), |result, _| result.or_else(|_| read(git, &paths)))
 }
 
@@ -100,7 +101,7 @@ fn read(git: &Git, paths: &[&StoredPath]) -> Result<Manifest> {
     Ok(contents)
 }
 
-/// A stored file as a checkout would write it at `path`.
+/// Returns a stored file's content as a checkout would write it at `path`.
 pub fn smudged(git: &Git, path: &Path, id: &str) -> Result<Vec<u8>> {
     let option = OsString::from_iter(["--path=".as_ref(), path.as_os_str()]);
     git.bytes(&["cat-file".into(), "--filters".into(), option, id.into()])
@@ -115,7 +116,7 @@ fn quoted(path: &StoredPath) -> Vec<u8> {
 /// Files are stamped by a clock that lags by up to this much.
 pub const CLOCK_TICK: Millis = 10;
 
-/// Differs after every write, even one that puts back the size and the time of writing.
+/// A file's metadata that differs after every write, even a write that restores the size and the modification time.
 #[derive(Debug, Clone, Copy, PartialEq, Hash, Serialize, Deserialize)]
 pub struct FileStamp {
     touched: ExactTime,
@@ -133,12 +134,12 @@ impl FileStamp {
     }
 }
 
-/// The stamp of the file's latest change. Of a removal, only its folder's is left.
+/// Returns the time of the file's latest change. For a removed file, it uses the nearest folder that still exists.
 pub fn last_change(path: &Path) -> Millis {
     path.ancestors().find_map(|path| path.symlink_metadata().ok()).as_ref().map_or(0, touched_at)
 }
 
-/// Where the file system does not know, the latest change stands in.
+/// Returns when the file was created, or the time of its latest change if the file system does not record that.
 pub fn made_at(path: &Path) -> Option<Millis> {
     let born = born_at(path).and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map(millis);
     born.or_else(|| path.symlink_metadata().ok().as_ref().map(touched_at))

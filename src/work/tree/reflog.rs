@@ -12,10 +12,10 @@ use crate::platform::{Git, modified_at};
 /// One move of a ref.
 pub struct Move {
     pub commit: String,
-    /// Of the ref.
+    /// The name of the ref.
     pub name: String,
     pub second: i64,
-    /// As in `commit (amend): ...` or `pull --rebase (start): checkout ...`.
+    /// The reflog's message, such as `commit (amend): ...` or `pull --rebase (start): checkout ...`.
     pub subject: String,
 }
 
@@ -36,7 +36,7 @@ impl Move {
     }
 }
 
-/// The moves of the refs that `which` selects. Those of one ref come with the newest first.
+/// Lists the moves of the refs that `which` selects. Each ref's moves are listed newest first.
 pub fn moves_of(git: &Git, which: &[&str]) -> Result<Vec<Move>> {
     let walk = ["log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs"];
     let log = git.text(&[&walk, which, &["--"]].concat())?;
@@ -58,7 +58,7 @@ fn moves(git: &Git) -> Result<Vec<Move>> {
     moves_of(git, &["HEAD"])
 }
 
-/// Those of HEAD, the newest first.
+/// Lists the moves of HEAD since `moment`, newest first.
 pub fn moves_since(git: &Git, moment: Millis) -> Result<Vec<Move>> {
     let mut moves = moves(git)?;
     moves.truncate(count_since(git, &moves, moment)?);
@@ -95,7 +95,7 @@ pub fn has_checkout_since(git: &Git, moment: Millis) -> Result<bool> {
 /// Where HEAD stood at a moment in the past.
 pub fn head_at(git: &Git, moment: Millis) -> Result<Option<String>> {
     let (moves, second) = (moves(git)?, moment.div_euclid(1000));
-    // Of a reset in that very second nothing tells the order, and it is safer to take it for no work.
+    // A reset in the very second of `moment` cannot be ordered. It is safer to treat it as earlier, and so not as work.
     let is_certain = |step: &Move| step.second > second || step.made_its_commit() || step.is_of_a_subagent();
     let later = moves[..count_since(git, &moves, moment)?].iter().rposition(is_certain).map_or(0, |last| last + 1);
     if let Some(step) = moves.get(later) {
@@ -117,7 +117,7 @@ impl Objects {
         Ok(Self(git.root.join(git.text(&["rev-parse", "--git-path", "objects"])?)))
     }
 
-    /// Git counts in seconds; the file of a commit that is not yet packed tells the rest.
+    /// Returns when a commit's file was written, which is finer than git's whole seconds, or `None` if it is packed.
     pub fn stored_at(&self, commit: &str) -> Option<Millis> {
         let (folder, name) = commit.split_at_checked(2)?;
         self.0.join(folder).join(name).metadata().ok().as_ref().map(modified_at)

@@ -18,16 +18,16 @@ use crate::platform::{Git, file_clock, modified_at, touched_at};
 use crate::storage::config::StoredPath;
 use crate::work::author::Window;
 
-/// What a contract needs remembered beyond that.
+/// What a contract needs a snapshot to remember, beyond the commit and the dirty files.
 pub struct WatchList<'a> {
     /// Files that count even where git ignores them.
     pub named: Vec<StoredPath>,
-    /// One that is aimed at ignored files makes them count too.
+    /// Globs that make ignored files count too, if they are aimed at such files.
     pub globs: Vec<String>,
     pub needs_lines: &'a dyn Fn(&Path) -> bool,
-    /// Where to keep the dirty files, for a check that runs the old code.
+    /// Where to keep copies of the dirty files, if a check runs the old code.
     pub kept: Option<PathBuf>,
-    /// Where to keep the hashes of files that are read later. With None, all are read at once.
+    /// Where to keep the hashes of files that are read later. If it is `None`, all files are read at once.
     pub later: Option<PathBuf>,
 }
 
@@ -35,23 +35,23 @@ pub struct WatchList<'a> {
 #[serde(default)]
 pub struct Snapshot {
     pub(super) head: Option<String>,
-    /// From then on, commits that arrive from elsewhere are not work. With None, every commit is.
+    /// Commits that arrive from elsewhere after this time are not work. If it is `None`, every commit is work.
     pub(super) taken_at: Option<Millis>,
     pub(super) files: Manifest,
-    /// False in a snapshot of format 2 or earlier.
+    /// Whether the files' modes are recorded. They are not in a snapshot of format 2 or earlier.
     pub(super) has_modes: bool,
-    /// When the session's shells ran. A commit that one of them made in a worktree of its own making is work.
+    /// When the session's shells ran. A commit is work if a shell made both the commit and the worktree that it is in.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shell_times: Vec<Window>,
     pub(super) ignored_globs: Vec<String>,
     pub(super) lines: BTreeMap<StoredPath, Vec<LineHash>>,
     pub(super) submodules: BTreeMap<StoredPath, Snapshot>,
-    /// Files that may have differed already, each as it was found. Only an inferred snapshot leaves such doubt.
+    /// The files that may have differed before the start, each as it was found. Only an inferred snapshot has any.
     pub(super) doubtful: Manifest,
-    /// The ignored files and folders, where a check runs the old code.
+    /// The ignored files and folders. They are listed only if a check runs the old code.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) ignored: Option<BTreeSet<StoredPath>>,
-    /// When those had been listed, by the clock that stamps files. A file in one of the folders is new from then on.
+    /// When `ignored` had been listed, by the clock that stamps files. A file made later in one of its folders is new.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) ignored_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,7 +64,7 @@ impl Snapshot {
     }
 
     pub fn take(git: &Git, watch: &WatchList, now: Millis) -> Result<Self> {
-        // A prompt waits for these.
+        // These run in parallel, since a prompt waits for them.
         let (status, index, ignored) = thread::scope(|scope| {
             let index = scope.spawn(|| Index::read(git, None));
             let ignored = watch.kept.is_some().then(|| scope.spawn(|| ignored_entries(git)));
@@ -99,7 +99,7 @@ impl Snapshot {
         Ok(Self { deferred, ignored_at: snapshot.ignored.as_ref().map(|_| file_clock()), ..snapshot })
     }
 
-    /// Works out from the times of files and commits how the tree stood at a moment that nobody saw.
+    /// Works out how the tree stood at a moment when no snapshot was taken, from the times of files and commits.
     pub fn inferred(git: &Git, watch: &WatchList, moment: Millis) -> Result<Self> {
         let status = listing::status(git)?;
         let head = if status.head.is_some() { reflog::head_at(git, moment)? } else { None };
@@ -121,11 +121,11 @@ impl Snapshot {
             }
             match place.symlink_metadata() {
                 Ok(file) if is_written_since(&file, moment) => false,
-                // A file that was moved keeps its time of writing.
+                // The file may have been moved here since, which keeps its modification time.
                 Ok(file) if touched_at(&file) >= moment => doubtful.insert(path),
                 Ok(_) => older.insert(path),
                 Err(_) if !status.dirty.contains_key(&path) => false,
-                // Of a removal, only the folder's time is left.
+                // A removal can be dated only by its folder's modification time.
                 Err(_) => match place.ancestors().find_map(|folder| folder.metadata().ok()) {
                     Some(folder) if modified_at(&folder) < moment => older.insert(path),
                     _ => doubtful.insert(path),
@@ -137,7 +137,7 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    /// The files that it holds besides those of its commit, by their paths from the top.
+    /// Lists the files that the snapshot records besides those of its commit, by their paths from the top of the tree.
     pub fn paths(&self) -> Vec<PathBuf> {
         let own = self.files.keys().chain(self.deferred.iter().flat_map(|deferred| deferred.stamps.keys()));
         let inner =
@@ -145,7 +145,7 @@ impl Snapshot {
         own.map(|path| path.0.clone()).chain(inner).collect()
     }
 
-    /// The contents that it remembers.
+    /// Returns the ids of the file contents that the snapshot records.
     pub fn ids(&self) -> BTreeSet<&str> {
         self.files
             .values()
@@ -155,7 +155,7 @@ impl Snapshot {
             .collect()
     }
 
-    /// Those of them that belong to files which git tracks now.
+    /// Like `ids`, but only for the files that git tracks now.
     pub fn ids_of_tracked_files(&self, git: &Git) -> Result<BTreeSet<&str>> {
         let tracked = tracked_files(git)?;
         let own = self
@@ -202,7 +202,7 @@ impl Snapshot {
             let needs_lines = &|inner: &Path| (watch.needs_lines)(&path.join(inner));
             let watch =
                 WatchList { named: Vec::new(), globs: Vec::new(), needs_lines, kept: watch.kept.clone(), later: None };
-            // To move a submodule to a newer commit is work.
+            // Moving a submodule to a newer commit counts as work, so no commit in it is taken to come from elsewhere.
             let snapshot = Self { taken_at: None, ..look(&Git::at(&root), &watch)? };
             self.submodules.insert(path, snapshot);
         } else {

@@ -1,4 +1,5 @@
-//! Tells which commits came from elsewhere. That takes evidence: a reflog may be off, and other tools write none.
+//! Tells which commits came from elsewhere. That needs positive evidence, since the reflog may be turned off, and other
+//! tools write none.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,8 +12,8 @@ use crate::platform::Git;
 use crate::storage::config::StoredPath;
 use crate::work::author::Window;
 
-/// Of the commits in `range`: those that are older than the work, were made in another worktree, or were fetched.
-/// `moves` are those of HEAD since `moment`.
+/// Returns the commits in `range` that are older than the work, were made in another worktree, or were fetched.
+/// `moves` are the moves of HEAD since `moment`.
 pub fn foreign_commits(
     git: &Git,
     range: &[&str],
@@ -38,7 +39,7 @@ pub fn foreign_commits(
     let (elsewhere, fetched) = (made_elsewhere(git, moves)?, fetched(git, moves, start)?);
     let squashed = repeating(git, recent.iter().map(|it| it.0), own)?;
     for (commit, stored) in recent.into_iter().filter(|it| !squashed.contains(it.0)) {
-        // Another tool's commit that was pushed comes back with the next fetch.
+        // A commit that another tool made here and pushed comes back with the next fetch, but is not foreign.
         let is_fetched = fetched.contains(commit) && !was_written_first(git, &objects, commit, moment..stored)?;
         let was_in_a_shell = |from, to| shell_times.iter().any(|(start, end)| *start <= to && from <= *end);
         let is_ours = |branch_began: &Millis| {
@@ -52,7 +53,7 @@ pub fn foreign_commits(
     Ok(foreign)
 }
 
-/// Those of the commits that bring a file just as one of `own` wrote it, as a pull request does that a server squashed.
+/// Returns those of `commits` that write a file exactly as a commit in `own` did, as a squashed pull request does.
 fn repeating<'a>(git: &Git, commits: impl Iterator<Item = &'a str>, own: HashSet<&'a str>) -> Result<HashSet<String>> {
     if own.is_empty() {
         return Ok(HashSet::new());
@@ -61,7 +62,7 @@ fn repeating<'a>(git: &Git, commits: impl Iterator<Item = &'a str>, own: HashSet
     let (_, log) = git.ask(&["diff-tree", "--stdin", "-r", "--no-renames", "--diff-filter=AM"], input.into())?;
     let (log, mut commit, mut written, mut found) = (String::from_utf8_lossy(&log), "", HashSet::new(), HashSet::new());
     for line in log.lines() {
-        // The new object, the status and the path.
+        // A file's line ends with the new object, the status and the path. Any other line is a commit's id.
         match line.splitn(4, ' ').nth(3) {
             None => commit = line,
             Some(file) if own.contains(commit) => drop(written.insert(file)),
@@ -71,7 +72,7 @@ fn repeating<'a>(git: &Git, commits: impl Iterator<Item = &'a str>, own: HashSet
     Ok(found)
 }
 
-/// The commits that each merge of a subagent's own worktree brought. They are the session's work too.
+/// Lists the commits that each merge of a subagent's worktree brought in. They are the session's work too.
 fn delegated(git: &Git, moves: &[Move], start: Option<&str>) -> Result<Vec<String>> {
     let before = moves.iter().skip(1).map(|step| Some(step.commit.as_str())).chain([start]);
     let merges = moves.iter().zip(before).filter(|(step, _)| step.is_of_a_subagent());
@@ -81,8 +82,8 @@ fn delegated(git: &Git, moves: &[Move], start: Option<&str>) -> Result<Vec<Strin
     merges.map(|merge| git.text(&["rev-list", &range(merge), "--"])).collect()
 }
 
-/// A branch's reflog outlives the worktree that made its commits. It proves something only beside a reflog of ours.
-/// Each commit comes with the second in which its branch began.
+/// Maps each commit that a branch's reflog shows being made to the second in which that branch began. That reflog
+/// outlives its worktree, but proves that a commit was made elsewhere only if HEAD's reflog here has entries too.
 fn made_elsewhere(git: &Git, ours: &[Move]) -> Result<HashMap<String, Millis>> {
     if ours.is_empty() {
         return Ok(HashMap::new());
@@ -98,7 +99,7 @@ fn made_elsewhere(git: &Git, ours: &[Move]) -> Result<HashMap<String, Millis>> {
     Ok(made.into_iter().map(|step| (step.commit, began[&step.name])).collect())
 }
 
-/// All that a fetch or a pull has brought, back to `start`.
+/// Lists all the commits that a fetch or a pull has brought, back to `start`.
 fn fetched(git: &Git, ours: &[Move], start: Option<&str>) -> Result<HashSet<String>> {
     let fetch_head = git.root.join(git.text(&["rev-parse", "--git-path", "FETCH_HEAD"])?);
     let fetch_head = std::fs::read_to_string(fetch_head).unwrap_or_default();
@@ -111,9 +112,10 @@ fn fetched(git: &Git, ours: &[Move], start: Option<&str>) -> Result<HashSet<Stri
     Ok(String::from_utf8_lossy(&output).lines().map(str::to_owned).collect())
 }
 
-/// A commit that is made here comes after its files, and one that arrives comes before them.
+/// Whether a commit's files were written before the commit, as they are when it is made here.
+/// A fetched commit arrives before its files.
 fn was_written_first(git: &Git, objects: &Objects, commit: &str, before: std::ops::Range<Millis>) -> Result<bool> {
-    // The time of one that is packed is known only to the second, and by another machine's clock.
+    // The time of a packed commit is known only to the second, and by another machine's clock.
     if objects.stored_at(commit).is_none() {
         return Ok(false);
     }

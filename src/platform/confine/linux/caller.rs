@@ -1,4 +1,4 @@
-//! A thread that waits in a system call, as /proc shows it.
+//! Inspects a thread that is waiting in a system call, through /proc.
 
 use std::fs::File;
 use std::io;
@@ -13,7 +13,7 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// An argument of the type `int`.
+    /// Reads an argument of the type `int`.
     pub fn number(&self, argument: usize) -> i32 {
         self.arguments[argument] as i32
     }
@@ -22,7 +22,7 @@ impl Caller {
         format!("/proc/{}", self.thread).into()
     }
 
-    /// The link to what the descriptor in an argument has open.
+    /// Returns the link in /proc to the file that a descriptor argument has open.
     pub fn descriptor(&self, argument: usize) -> PathBuf {
         match self.number(argument) {
             libc::AT_FDCWD => self.folder().join("cwd"),
@@ -30,7 +30,7 @@ impl Caller {
         }
     }
 
-    /// Fewer bytes where its memory ends first.
+    /// Reads the caller's memory. The result is shorter than `length` if the mapped memory ends first.
     pub fn read(&self, address: u64, length: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; length];
         let filled = File::open(self.folder().join("mem"))?.read_at(&mut bytes, address)?;
@@ -38,14 +38,14 @@ impl Caller {
         Ok(bytes)
     }
 
-    /// Empty for a null pointer.
+    /// Reads the path that an argument points to. A null pointer gives an empty path.
     pub fn read_path(&self, argument: usize) -> io::Result<PathBuf> {
         let address = self.arguments[argument];
         let bytes = if address == 0 { Vec::new() } else { self.read(address, libc::PATH_MAX as usize)? };
         Ok(os_text(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into())
     }
 
-    /// Makes a path that the caller gave mean the same to this process. A relative one starts at `base`.
+    /// Translates a path that the caller gave, so that it names the same file here. A relative path starts at `base`.
     pub fn locate(&self, base: &Path, path: &Path) -> PathBuf {
         const OWN: [(&str, &str); 6] = [
             ("/proc/self", ""),

@@ -5,38 +5,38 @@ use seccompiler::{SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule}
 
 use super::seccomp::Watched;
 
-/// Each `usize` is the place of an argument.
+/// What a system call does. Each `usize` is the index of an argument.
 #[derive(Clone, Copy)]
 pub enum Call {
     File(Action, Operand),
     Rename(Operand, Operand),
-    /// It changes the flags of an open file, if its request is one of `SETS_FLAGS`.
+    /// Changes the flags of an open file, if the request is one of `SETS_FLAGS`.
     Ioctl,
     Bind,
     Listen,
-    /// With the place of an address, which its length follows.
+    /// Contacts the address in this argument. The next argument is the address's length.
     Contact(usize),
-    /// With the place of the number of messages, if there can be several.
+    /// Sends messages. If the call can send several, this argument holds their number.
     SendMessages(Option<usize>),
     Kill,
     KillByDescriptor,
-    /// It changes the limits or the scheduling of the process in its first argument, where 0 is the caller.
+    /// Changes the limits or the scheduling of the process in the first argument, where 0 is the caller.
     Schedule,
-    /// It changes the priority of what its second argument names. That is one process if its first has this value.
+    /// Changes the priority of the target in the second argument, which is one process if the first has this value.
     Priority(i32),
-    /// It uses the System V object that its first argument names, in this table of /proc/sysvipc.
+    /// Uses the System V object that the first argument names. The text names the object's table in /proc/sysvipc.
     SystemV(&'static str),
-    /// It cannot be inspected, so the caller must do without it, as on an older kernel.
+    /// The call cannot be inspected, so the caller must do without it, as on an older kernel.
     Unsupported,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
-    /// With the place of its flags, if it has any.
+    /// Opens the file, with the flags in this argument if the call takes any.
     Open(Option<usize>),
-    /// It fails if the file exists.
+    /// The call fails if the file exists.
     Make,
-    /// It fails unless the file exists.
+    /// The call fails unless the file exists.
     Change,
     /// The file may exist or not.
     Replace,
@@ -50,12 +50,12 @@ pub struct Operand {
     pub link: Link,
 }
 
-/// What a call does where its path ends in a link.
+/// What a call does when the last part of its path is a symbolic link.
 #[derive(Clone, Copy)]
 pub enum Link {
     Followed,
     Kept,
-    /// It is followed unless these flags have `AT_SYMLINK_NOFOLLOW`.
+    /// The link is followed unless the flags in this argument include `AT_SYMLINK_NOFOLLOW`.
     ByFlags(usize),
 }
 
@@ -63,7 +63,7 @@ const fn path(path: usize, link: Link) -> Operand {
     Operand { descriptor: None, path: Some(path), link }
 }
 
-/// A folder's descriptor, with a path in the next argument.
+/// Describes a file that is named by a folder's descriptor and a path in the next argument.
 const fn at(descriptor: usize, link: Link) -> Operand {
     Operand { descriptor: Some(descriptor), path: Some(descriptor + 1), link }
 }
@@ -144,7 +144,7 @@ const CALLS: &[(c_long, Call)] = &[
     (libc::SYS_keyctl, Call::Unsupported),
 ];
 
-/// Newer processors have only the forms that take a folder's descriptor.
+/// The calls that take a plain path. Newer processors have only the forms that take a folder's descriptor.
 #[cfg(target_arch = "x86_64")]
 const OLDER_CALLS: &[(c_long, Call)] = &[
     (libc::SYS_open, File(Open(Some(1)), path(0, Followed))),
@@ -170,7 +170,7 @@ pub fn call_numbered(number: c_long) -> Option<Call> {
     CALLS.iter().chain(OLDER_CALLS).find(|(known, _)| *known == number).map(|(_, call)| *call)
 }
 
-/// The frequent calls are stopped only with the arguments that make them change something.
+/// Lists the calls that the filter stops. A frequent call is stopped only if its arguments make it change something.
 pub fn watched() -> Watched {
     let rule = |argument: usize, length, test, value| {
         let condition = SeccompCondition::new(argument as u8, length, test, value).expect("the argument exists");

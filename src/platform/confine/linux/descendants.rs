@@ -1,4 +1,4 @@
-//! The processes of the confined command. This process adopts each orphan among them, so none can slip away.
+//! Tracks the processes of the confined command. This process adopts their orphans, so it can always find them all.
 
 use std::io;
 use std::process::Child;
@@ -29,7 +29,7 @@ pub fn are_confined(target: i32) -> bool {
     match target {
         -1 => false,
         1.. => stat_of(target.unsigned_abs()).is_none() || is_confined(target.unsigned_abs()),
-        // Besides them, that group has only the processes that supervise them.
+        // This process's own group holds only the confined processes and their supervisors.
         _ if target == 0 || target == -own_group => true,
         _ => {
             all_pids().into_iter().filter(|&pid| stat_of(pid).is_some_and(|stat| stat.pgrp == -target)).all(is_confined)
@@ -37,7 +37,7 @@ pub fn are_confined(target: i32) -> bool {
     }
 }
 
-/// Returns its exit status as a shell would report it, and reaps the orphans that end meanwhile.
+/// Returns the child's exit status as a shell would report it, and reaps the orphans that end meanwhile.
 pub fn wait_for(child: &Child) -> io::Result<u8> {
     loop {
         match wait(WaitOptions::empty()) {

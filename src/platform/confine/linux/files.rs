@@ -12,7 +12,7 @@ use super::calls::{Action, Link, Operand};
 use super::seccomp::Answer;
 use crate::platform::confine::Refusal;
 
-/// They can be opened for writing, which stores nothing.
+/// The devices that a confined process may open for writing, since that stores nothing.
 pub const DEVICES: [&str; 8] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"];
 
@@ -41,7 +41,7 @@ pub struct FileRules {
     pub shared_memory: SharedMemory,
 }
 
-/// The path with no link above its last part. It ends at the first part that does not exist.
+/// Resolves every link in a path except its last part. The result ends at the first part that does not exist.
 fn real_place(path: &Path) -> PathBuf {
     let in_real_folder = |path: &Path| match path.file_name() {
         Some(name) => Some(path.parent()?.canonicalize().ok()?.join(name)),

@@ -1,11 +1,11 @@
 //! Confines a command with Landlock and seccomp, neither of which needs a privilege or a namespace.
 //!
-//! Landlock forbids writes outside the writable folders. It does not cover modes and times, and cannot tell whose a
-//! server is, so seccomp stops each such call until a thread of this process has answered it.
+//! Landlock forbids writes outside the writable folders. It does not cover modes and times, and cannot tell who owns a
+//! server, so seccomp stops each such call until a thread of this process has answered it.
 //!
-//! To a confined program, `io_uring`, `openat2`, the keyrings and POSIX message queues appear to be missing. New files in
-//! /dev/shm are allowed, and are removed after a run that is not interrupted. Before Linux 5.19, Landlock also forbids moving
-//! a file to another folder.
+//! To a confined program, `io_uring`, `openat2`, the keyrings and POSIX message queues appear to be missing. New files
+//! in /dev/shm are allowed, and are removed after a run that is not interrupted. Before Linux 5.19, Landlock also
+//! forbids moving a file to another folder.
 
 mod caller;
 mod calls;
@@ -31,10 +31,10 @@ use super::log::Log;
 use super::policy::Policy;
 use crate::platform::signals::HeldSignal;
 
-/// The outer error says why it cannot be confined, and the inner one why it cannot start.
+/// The outer error says why the command cannot be confined, and the inner error why it cannot start.
 pub fn run(policy: &Policy, mut command: Command, log: &Log) -> Result<io::Result<u8>> {
     descendants::adopt_orphans()?;
-    // The command gets the same signals, and this process must stay to answer its calls.
+    // The command gets the same signals, and this process must survive them to answer the command's calls.
     let _held = HeldSignal::listen()?;
     let shared_memory = SharedMemory::default();
     let supervisor = Supervisor::new(policy, shared_memory.clone(), log.clone());
@@ -52,7 +52,7 @@ pub fn run(policy: &Policy, mut command: Command, log: &Log) -> Result<io::Resul
     status
 }
 
-/// What root keeps, so that its tests read and own files as they do in the work tree.
+/// The capabilities that root keeps, so that its tests read and own files as they do in the work tree.
 const KEPT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::DAC_OVERRIDE)
     .union(CapabilitySet::FOWNER)
@@ -61,7 +61,7 @@ const KEPT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SETGID)
     .union(CapabilitySet::SETUID);
 
-/// An older kernel enforces the rights that it knows, and the supervisor covers the rest.
+/// Restricts this thread. An older kernel enforces the rights that it knows, and the supervisor covers the rest.
 pub fn this_thread(writable: &[PathBuf]) -> Result<()> {
     let writes = AccessFs::from_write(ABI::V3);
     let of_contents = AccessFs::WriteFile | AccessFs::Truncate;

@@ -1,4 +1,4 @@
-//! Decides whether a confined process may contact an address: its own servers, and those that `reach` names.
+//! Decides whether a confined process may contact an address. It may use its own servers and those that `reach` names.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, BufRead, BufReader};
@@ -17,7 +17,7 @@ use crate::platform::files::if_present;
 use crate::platform::os_text;
 
 const DNS_PORT: u16 = 53;
-/// The C library asks these for the names of users and hosts in any program, and reads /etc where they are absent.
+/// The sockets that the C library asks for user and host names, in any program. If they are absent, it reads /etc.
 const NAME_SERVICES: [&str; 4] = ["/run/nscd", "/run/systemd/userdb", "/run/systemd/resolve", "/run/avahi-daemon"];
 /// The state of a listening socket in /proc/net/tcp.
 const LISTENING: &str = "0A";
@@ -28,7 +28,7 @@ pub enum Address {
     Ip(SocketAddr),
     Path(PathBuf),
     Abstract(Vec<u8>),
-    /// It names no other process: the kernel, or nobody.
+    /// The address is the kernel's or is empty, so it names no other process.
     Harmless,
     Unknown,
 }
@@ -67,7 +67,7 @@ pub struct NetworkRules {
     /// The sockets that confined processes have used, each with a link in /proc that had it open.
     own: HashMap<Inode, PathBuf>,
     own_abstract_names: HashSet<Vec<u8>>,
-    /// The own socket that was last found at each address. To read the kernel's tables takes milliseconds.
+    /// Caches the confined process's socket last found at each address. Reading the kernel's tables takes milliseconds.
     servers: HashMap<(&'static str, SocketAddr), Inode>,
 }
 
@@ -75,13 +75,13 @@ fn is_local(ip: IpAddr) -> bool {
     ip.is_loopback() || ip.is_unspecified()
 }
 
-/// All the spellings of this machine's own address count as one.
+/// Maps the unspecified address and `::1` to `127.0.0.1`, so that the spellings of this machine's address are equal.
 fn with_usual_loopback(address: SocketAddr) -> SocketAddr {
     let is_usual = address.ip().is_unspecified() || address.ip() == Ipv6Addr::LOCALHOST;
     if is_usual { (Ipv4Addr::LOCALHOST, address.port()).into() } else { address }
 }
 
-/// The sockets that would get what is sent to a local address. `protocol` is `tcp` or `udp`.
+/// Lists the sockets that would receive what is sent to a local address. `protocol` is `tcp` or `udp`.
 fn sockets_at(protocol: &str, address: SocketAddr) -> io::Result<Vec<Inode>> {
     let mut found = Vec::new();
     for version in ["", "6"] {
@@ -108,7 +108,7 @@ fn sockets_at(protocol: &str, address: SocketAddr) -> io::Result<Vec<Inode>> {
     Ok(found)
 }
 
-/// As in `0100007F:1538`. Each four bytes of the host stand in the processor's order.
+/// Parses an address such as `0100007F:1538`. Each group of four bytes of the host is in the processor's byte order.
 fn table_address(text: &str) -> Option<SocketAddr> {
     let (host, port) = text.split_once(':')?;
     let words = const_hex::decode(host).ok()?;
@@ -133,7 +133,7 @@ impl NetworkRules {
         rules
     }
 
-    /// For the socket in the first argument of a call.
+    /// Records that the socket in the call's first argument belongs to a confined process.
     pub fn note_own_socket(&mut self, caller: &Caller) {
         let link = caller.descriptor(0);
         self.own.extend(link.metadata().map(|socket| (socket.ino(), link)));
@@ -192,7 +192,7 @@ impl NetworkRules {
             return Ok(Answer::Allow);
         }
         Ok(match &sockets_at(protocol, address)?[..] {
-            // A firewall rule could still pass it on, as Docker's do, so it is not let through.
+            // Nothing listens here, but the call is not let through: a firewall rule could forward it, as Docker's do.
             [] if protocol == "tcp" => Answer::Fail(Errno::CONNREFUSED),
             sockets if sockets.iter().all(|inode| self.own.contains_key(inode)) => {
                 self.servers.extend(sockets.first().map(|inode| ((protocol, address), *inode)));

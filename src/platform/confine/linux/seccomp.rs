@@ -11,7 +11,7 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompFilter, SeccompRule};
 
 use crate::platform::confine::Refusal;
 
-/// By the number of each call. With no rule, every such call is stopped.
+/// The filter's rules for each system call number. A call with an empty list of rules is always stopped.
 pub type Watched = BTreeMap<i64, Vec<SeccompRule>>;
 
 /// From linux/seccomp.h: the kernel switches straight between the caller and the supervisor.
@@ -46,15 +46,15 @@ impl Listener {
                 descriptor => Ok(Self(unsafe { OwnedFd::from_raw_fd(descriptor as RawFd) })),
             }
         };
-        // From Linux 5.19 on, a signal does not interrupt a call that is being answered.
+        // With this flag, from Linux 5.19 on, a signal does not interrupt a call that is being answered.
         let listener = install(libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV).or_else(|_| install(0));
         let listener = listener.context("seccomp is forbidden here, or another sandbox is using it")?;
-        // SAFETY: this request takes a number. Before Linux 6.6 it fails, and answers only take longer.
+        // SAFETY: this request takes a number. Before Linux 6.6 it fails, which only makes answers slower.
         unsafe { libc::ioctl(listener.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SYNC_WAKE_UP) };
         Ok(listener)
     }
 
-    /// Waits for a call. None once no confined process is left.
+    /// Waits for the next stopped call. Returns `None` once no confined process is left.
     pub fn receive(&self) -> Option<libc::seccomp_notif> {
         loop {
             let mut polled = [PollFd::new(&self.0, PollFlags::IN)];
@@ -69,7 +69,7 @@ impl Listener {
         }
     }
 
-    /// With no error, the call goes ahead.
+    /// Lets the call go ahead, or fails it with `error` if one is given.
     pub fn answer(&self, call: &libc::seccomp_notif, error: Option<Errno>) {
         let flags = if error.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 };
         let error = error.map_or(0, |error| -error.raw_os_error());
@@ -81,7 +81,7 @@ impl Listener {
 
 pub enum Answer {
     Allow,
-    /// The call fails as it could outside the sandbox too.
+    /// The call fails with an error that it could also get outside the sandbox.
     Fail(Errno),
     /// The call fails only because it is confined.
     Refuse(Errno, Refusal),
@@ -92,7 +92,7 @@ impl Answer {
         Self::Refuse(Errno::PERM, Refusal::Other(what.into()))
     }
 
-    /// The first that does not allow the call.
+    /// Returns the first answer that does not allow the call, or `Allow` if they all do.
     pub fn of_all<E>(answers: impl IntoIterator<Item = Result<Self, E>>) -> Result<Self, E> {
         answers.into_iter().find(|answer| !matches!(answer, Ok(Self::Allow))).unwrap_or(Ok(Self::Allow))
     }

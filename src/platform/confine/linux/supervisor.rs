@@ -1,5 +1,5 @@
 //! Answers the system calls that the filter has stopped.
-//! A caller could change its arguments after the answer. That takes intent, which is not what this guards against.
+//! A caller could change its arguments after the answer, but only on purpose, and the sandbox guards against accidents.
 
 use std::collections::HashSet;
 use std::io;
@@ -16,7 +16,7 @@ use super::seccomp::{Answer, Listener};
 use crate::platform::confine::log::Log;
 use crate::platform::confine::{Policy, Refusal};
 
-/// The kernel sends no more messages in one call.
+/// The most messages that the kernel sends in one call.
 const MAX_MESSAGES: u64 = 1024;
 
 pub struct Supervisor {
@@ -32,7 +32,7 @@ fn system_v_objects(table: &'static str) -> Vec<(&'static str, i32)> {
     rows.lines().filter_map(|row| Some((table, row.split_whitespace().nth(1)?.parse().ok()?))).collect()
 }
 
-/// The address of each `msghdr`, which `sendmmsg` takes in a list.
+/// Reads the destination of each `msghdr` in a call. `sendmmsg` takes a list of them.
 fn addresses_of_messages(caller: &Caller, count: u64) -> io::Result<Vec<Address>> {
     let address = |index: u64| {
         let header = caller.read(caller.arguments[1] + index * size_of::<libc::mmsghdr>() as u64, 16)?;
