@@ -29,7 +29,7 @@ use crate::view::plain;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
-  0 all are complete, 1 some are not, 2 bad call or file
+  0 every task is complete, 1 some task is not complete, 2 usage or file error
 
 Example:
   donewatch batch night.toml --dry-run
@@ -43,10 +43,10 @@ pub struct Args {
     /// Print the plan and try the setup and the checks once, without starting an agent
     #[arg(long, conflicts_with_all = ["combine", "clean", "only"])]
     dry_run: bool,
-    /// Merge the complete branches into BATCH/combined, and leave out any that conflicts or breaks a check
+    /// Merge the branches of the complete tasks into one branch, BATCH/combined. A branch is left out if it conflicts or breaks a check
     #[arg(long, conflicts_with_all = ["board", "only"])]
     combine: bool,
-    /// Remove the batch's worktrees, except those that hold the only copy of a file
+    /// Remove the worktrees of complete tasks. A worktree with uncommitted files is kept
     #[arg(long, conflicts_with = "only")]
     clean: bool,
     /// Run only this task. It may be repeated
@@ -63,7 +63,7 @@ pub struct Args {
     parallel: Option<NonZeroU32>,
     #[arg(long, help = client_help("Name the client that your wrapper script starts. This is needed only when --client is a script"), value_parser = client_named)]
     agent: Option<&'static dyn Client>,
-    #[arg(long, value_name = "NAME", help = client_help("Start this client. Give a path, a wrapper script or one of these names"))]
+    #[arg(long, value_name = "NAME", help = client_help("Start this client. Give its name, its path, or a wrapper script"))]
     client: Option<PathBuf>,
     /// Print the outcome as JSON
     #[arg(long)]

@@ -91,8 +91,8 @@ fn cells(Entry { name, command, description, approved, error, finding }: &Entry)
         (Some(start), _) => {
             [format!("done:\"{start} …\""), approval.into(), "any command that starts with these words".into()]
         }
-        (_, Some(_)) => {
-            [format!("done:{task}"), "has an error".into(), "run `donewatch doctor` to see the error".into()]
+        (_, Some(error)) => {
+            [format!("done:{task}"), "has an error".into(), error.lines().next().unwrap_or_default().into()]
         }
         _ if task == DEFAULT_TASK => [
             format!("done:{task}"),

@@ -15,7 +15,7 @@ use crate::view::plain;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
-  0 nothing is broken, though there may be warnings; 1 something is
+  0 nothing is broken (warnings are allowed), 1 something is broken
 
 Example:
   donewatch doctor

@@ -18,7 +18,7 @@ use crate::view::plain;
     after_help = "Example:\n  donewatch install\n  donewatch install --statusline --telemetry\n  donewatch install --local --minimal"
 )]
 pub struct Install {
-    /// Register only the six core events. The hook runs less often, and the states are less exact
+    /// Run the hook at only six events. It then runs less often, but the states are less exact
     #[arg(long)]
     minimal: bool,
     /// Also have the client report tokens and cost. This works only in your user settings

@@ -15,11 +15,11 @@ use crate::unattended::run::{RunContext, nudge};
 
 /// Resume a session that has ended, with your answer or its failed checks
 ///
-/// A task of a batch is committed once it is complete. For an open session, this prints what to type.
+/// If the session is a task of a batch, it is committed once it is complete. If the session is still open, this command only prints what to type into it.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
-  0 complete, 1 outcome_missing, 2 bad call, 3 uncertain, 4 failed, 5 stalled,
+  0 complete, 1 outcome_missing, 2 usage error, 3 uncertain, 4 failed, 5 stalled,
   6 waiting_human, 7 still going
 
 Example:

@@ -16,7 +16,7 @@ use crate::view::{BatchSummary, plain};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  donewatch pr\n  donewatch pr fix-dates --draft\n  donewatch pr --batch night")]
 pub struct Args {
-    /// Name a session or a branch [default: the current branch]
+    /// Use the work of this session or branch [default: the current branch]
     #[arg(add = session_argument::candidates())]
     session: Option<String>,
     /// Open a pull request for each complete task of this batch. A task with `after` targets the earlier task's branch
@@ -44,7 +44,11 @@ pub fn run(args: Args) -> Result<Exit> {
         let mut earlier = Vec::new();
         for task in BatchSummary::read(&reader, &folder, &batch)?.tasks {
             let (Some(commit), Some(id)) = (&task.commit, task.session) else {
-                output::remark(format_args!("Skipped {}, since it is {}.", task.branch, task.state_name()));
+                output::remark(format_args!(
+                    "{} gets no pull request, since its state is {}.",
+                    task.branch,
+                    task.state_name()
+                ));
                 continue;
             };
             match plan(Some(&id.to_string()), &earlier) {

@@ -10,17 +10,17 @@ use crate::ship::{BranchWork, proof_of};
 use crate::view::plain;
 use crate::view::proof::Proof;
 
-/// Print a branch's check results as Markdown for a pull request
+/// Check a branch, and print the results as Markdown for a pull request
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
-  0 complete, 1 outcome_missing, 2 bad call or no results, 3 uncertain
+  0 complete, 1 outcome_missing, 2 usage error or no results, 3 uncertain
 
 Example:
   donewatch proof
   donewatch proof night/dates")]
 pub struct Args {
-    /// Name a session or a branch [default: the current branch]
+    /// Use the work of this session or branch [default: the current branch]
     #[arg(add = session_argument::candidates())]
     session: Option<String>,
 }

@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let all = waiting(&reader, args.session.as_deref())?;
     let (count, mut number) = (all.iter().map(|work| work.findings.len()).sum::<usize>(), 0);
     if count == 0 {
-        output::print("Nothing needs a review.")?;
+        output::print("No session has a finding to review.")?;
     }
     let (mut accepted, mut has_quit) = (BTreeSet::new(), false);
     for Waiting { session, tree, title, findings } in &all {

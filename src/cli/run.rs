@@ -22,7 +22,7 @@ const MAX_PROMPT: u64 = 10 << 20;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
-  0 complete, 1 outcome_missing, 2 bad call or contract, 3 uncertain, 4 failed,
+  0 complete, 1 outcome_missing, 2 usage or contract error, 3 uncertain, 4 failed,
   5 stalled or past the deadline, 7 an earlier run is still going
 
 Example:
@@ -31,7 +31,7 @@ pub struct Args {
     /// Tell the agent what to do. Pass - to read the prompt from standard input
     #[arg(allow_hyphen_values = true)]
     prompt: String,
-    /// Use the contract .donewatch/NAME.toml. Arguments may follow, as in 'bugfix test=r9001'
+    /// Use the contract .donewatch/NAME.toml. Arguments may follow the name, as in --task 'bugfix test=test_dates'
     #[arg(long, value_name = "NAME", group = "terms")]
     task: Option<String>,
     /// Use the contract in this file
@@ -43,22 +43,22 @@ pub struct Args {
     /// Give the run a name, which `status` and the alerts show
     #[arg(long, value_parser = label)]
     name: Option<String>,
-    /// Count the run as part of this batch
+    /// Group the run with others under this batch name, for `status --batch` and `report --batch`
     #[arg(long, value_parser = label)]
     batch: Option<String>,
-    /// Resume up to this many times after a rate limit or a server error
+    /// Retry up to this many times after a rate limit or a server error
     #[arg(long, value_name = "N", default_value_t = RecoveryLimits::USUAL.retries)]
     retries: u32,
     /// Wait this long before the first retry, and twice as long before each next one
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "1m")]
     backoff: Duration,
-    /// Resume up to this many times after a failed check or a stall
+    /// Give the agent up to this many more tries after a failed check or a stall
     #[arg(long, value_name = "N", default_value_t = RecoveryLimits::USUAL.nudges)]
     nudges: u32,
     /// If this task was run before, do not start it again. Skip it if it is complete, and otherwise resume it
     #[arg(long)]
     skip_complete: bool,
-    /// Let the work be complete even if no file changed, as for a deployment
+    /// Allow the result `complete` even if no file changed. Use it for tasks such as a deployment
     #[arg(long)]
     no_change: bool,
     #[command(flatten)]

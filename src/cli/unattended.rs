@@ -25,7 +25,7 @@ pub struct Options {
     deadline: Option<Duration>,
     #[arg(long, help = client_help("Name the client that your wrapper script starts. This is needed only when --client is a script"), value_parser = client_named)]
     agent: Option<&'static dyn Client>,
-    #[arg(long, value_name = "NAME", help = client_help("Start this client. Give a path, a wrapper script or one of these names"))]
+    #[arg(long, value_name = "NAME", help = client_help("Start this client. Give its name, its path, or a wrapper script"))]
     client: Option<PathBuf>,
     /// Start any other agent with this command, such as 'aider --yes --message {prompt}'
     #[arg(long, value_name = "LINE", conflicts_with_all = ["agent", "client"], value_parser = |line: &str| AgentCommand::try_from(line.to_owned()))]

@@ -10,6 +10,7 @@ use crate::core::state::{Reason, State};
 use crate::core::words::state_name;
 use crate::observe::sessions::SessionReader;
 use crate::platform::{Git, WorkTree};
+use crate::ship::proof_of_report;
 use crate::storage::config::Settings;
 use crate::storage::journal::{JournalReader, Store};
 use crate::unattended::run::{ContractChoice, RunContract};
@@ -21,23 +22,22 @@ use crate::verify::task::VerdictReport;
 use crate::view::checks::CheckDetail;
 use crate::view::proof::{Proof, annotations};
 use crate::view::{checks, markdown_text, plain};
-use crate::work::baseline::untracked_outputs;
 
 /// Run a contract's checks now
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
-  0 complete, 1 outcome_missing, 2 bad call or contract, 3 uncertain;
+  0 complete, 1 outcome_missing, 2 usage or contract error, 3 uncertain;
   with --session also 4 failed, 5 stalled, 6 waiting_human, 7 still going
 
 Example:
-  donewatch verify bugfix test=r9001
+  donewatch verify bugfix test=test_dates
   donewatch verify --base origin/main --contract-from origin/main --format junit")]
 pub struct Args {
     /// Run this contract [default: the one in DONEWATCH_TASK, or else `default`]
     #[arg(value_name = "CONTRACT")]
     task: Option<String>,
-    /// Give the contract these arguments
+    /// Pass these arguments to the contract, such as test=NAME for `bugfix`
     #[arg(value_name = "KEY=VALUE", conflicts_with = "session")]
     arguments: Vec<String>,
     /// Use no contract, and only check that this shell command exits 0. It may be repeated
@@ -49,7 +49,7 @@ pub struct Args {
     /// Check all changes since the branch left this revision [default: HEAD, so only uncommitted changes]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// Read the contract from this revision, so that the work cannot weaken it
+    /// Read the contract from this revision, so that edits to it on the branch have no effect
     #[arg(long, value_name = "REF")]
     contract_from: Option<String>,
     /// Accept the finding with this id. Write ID=NAME to record who accepted it. It may be repeated
@@ -174,18 +174,13 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
         let git = Git::at(&tree.root);
         let changed = git.text(&["status", "--porcelain", "--untracked-files=no"]).unwrap_or_default();
         Proof {
-            untracked_outputs: untracked_outputs(&tree.root, &contract.watched_files().outputs),
-            state: reason.state(),
-            reason: Some(reason),
-            commit: git.commit("HEAD").ok().flatten(),
+            is_accepted_by_flags: true,
             uncommitted: changed.lines().map(String::from).collect(),
             base: args
                 .base
                 .as_ref()
                 .and_then(|base| git.answer(&["merge-base", "--end-of-options", base, "HEAD"]).ok()?),
-            contract,
-            arguments: arguments.clone(),
-            report: report.clone(),
+            ..proof_of_report(&tree, contract, arguments.clone(), report.clone())
         }
         .markdown()
     });

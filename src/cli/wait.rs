@@ -23,7 +23,7 @@ const STARTUP: Duration = Duration::from_secs(1);
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit codes:
-  0 complete, 1 outcome_missing, 2 bad call, 3 uncertain, 4 failed, 5 stalled,
+  0 complete, 1 outcome_missing, 2 usage error, 3 uncertain, 4 failed, 5 stalled,
   6 waiting_human, 7 still going when the time ran out
 
 Example:

@@ -115,7 +115,7 @@ pub fn sender_of(payload: &Payload) -> Option<&'static dyn Hooks> {
 
 /// Appends the clients' names to the help text of a flag that takes one.
 pub fn client_help(text: &str) -> String {
-    format!("{text}: {}", client_names())
+    format!("{text} [clients: {}]", client_names())
 }
 
 impl Label {

@@ -42,7 +42,7 @@ pub fn proof_of(reader: &SessionReader, work: &BranchWork, on_check: &dyn Fn(&st
         anyhow::Ok(Proof {
             state: view.status.state,
             reason: view.status.reason,
-            ..of_report(&task.tree(), task.contract()?, task.arguments, report)
+            ..proof_of_report(&task.tree(), task.contract()?, task.arguments, report)
         })
     };
     if let Some((commit, start)) = delivery_of(store, view)? {
@@ -54,7 +54,7 @@ pub fn proof_of(reader: &SessionReader, work: &BranchWork, on_check: &dyn Fn(&st
     let latest = folder.latest_task().context("donewatch's files for this session are missing")?;
     let (proof, task, baseline) = match finished {
         Some(FinishedWork { task, baseline, report: Some(report), .. }) => {
-            (of_report(&task.tree(), task.contract()?, task.arguments.clone(), report), task, Some(baseline))
+            (proof_of_report(&task.tree(), task.contract()?, task.arguments.clone(), report), task, Some(baseline))
         }
         _ if is_idle_turn => return check_the_whole(reader, work, Some(&latest), on_check),
         _ => (current(view)?, latest.clone(), folder.baseline(&latest)),
@@ -94,13 +94,15 @@ fn uncommitted(changes: &Changes) -> Vec<String> {
     changes.files.iter().filter(|(_, change)| change.is_dirty).map(|(path, _)| path.display().to_string()).collect()
 }
 
-fn of_report(tree: &WorkTree, contract: Contract, arguments: Arguments, report: VerdictReport) -> Proof {
+/// Builds the proof of a report on the files as they are committed.
+pub fn proof_of_report(tree: &WorkTree, contract: Contract, arguments: Arguments, report: VerdictReport) -> Proof {
     Proof {
         state: report.reason().state(),
         reason: Some(report.reason()),
         commit: Git::at(&tree.root).commit("HEAD").ok().flatten(),
         uncommitted: Vec::new(),
         base: None,
+        is_accepted_by_flags: false,
         untracked_outputs: untracked_outputs(&tree.root, &contract.watched_files().outputs),
         contract,
         arguments,
@@ -175,7 +177,7 @@ fn check_the_whole(
     Ok(Proof {
         uncommitted: uncommitted(&changes),
         base: Some(changes.base),
-        ..of_report(tree, contract, arguments, report)
+        ..proof_of_report(tree, contract, arguments, report)
     })
 }
 

@@ -5,5 +5,5 @@ mod evidence;
 mod pull_request;
 
 pub use branch::BranchWork;
-pub use evidence::{proof_of, stored_branch_report};
+pub use evidence::{proof_of, proof_of_report, stored_branch_report};
 pub use pull_request::PullRequest;

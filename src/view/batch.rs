@@ -122,7 +122,12 @@ impl TaskSummary {
         let (branch, short) = (format!("{batch}/{name}"), record.session.map(SessionId::short).unwrap_or_default());
         let (state, reason, next_action) = match (&record.stage, &view) {
             (TaskStage::Delivered { delivery }, _) => {
-                let reason = if delivery.is_accepted { Reason::Accepted } else { Reason::Verified };
+                let of_the_session = view.as_ref().and_then(|view| view.status.reason);
+ let reason = match of_the_session {
+ _ if delivery.is_accepted => Reason::Accepted,
+ Some(Reason::DefaultChecks) => Reason::DefaultChecks,
+ _ => Reason::Verified,
+ };
                 (
                     TaskState::OfSession(State::Complete),
                     Some(reason),
@@ -149,7 +154,7 @@ impl TaskSummary {
             (_, Some(view)) if view.is_a_run_with_no_result() => (
                 TaskState::OfSession(view.status.state),
                 view.status.reason,
-                "the agent changed nothing. Improve the task's prompt, and run the batch again".into(),
+                "the agent changed nothing. If it asked a question, answer it in the task's prompt, and run the batch again".into(),
             ),
             (_, Some(view)) => {
                 let status = &view.status;

@@ -26,6 +26,8 @@ pub struct Proof {
     pub contract: Contract,
     pub arguments: Arguments,
     pub report: VerdictReport,
+    /// The accepted findings come from `--accept`, as they do in CI, and not from this machine's memory.
+    pub is_accepted_by_flags: bool,
     /// The outputs that git does not track, each with the time since it was written.
     pub untracked_outputs: Vec<(String, Millis)>,
 }
@@ -59,8 +61,9 @@ impl Proof {
             } else {
                 format!("These tests fail without this work, and pass with it:\n\n{proofs}")
             },
-            reviews(report),
             accepted(report),
+            reviews(report),
+            advice_for_ci(report, self.is_accepted_by_flags),
             // The command is indented rather than fenced, so that nothing in it can end the code block.
             format!(
                 "To run these checks again:\n\n    {}",
@@ -81,7 +84,9 @@ impl Proof {
             words.extend(self.arguments.iter().map(|(key, value)| format!("{}={value}", key.to_lowercase())));
         }
         words.extend(self.base.iter().flat_map(|base| ["--base".into(), format!("{base:.12}")]));
-        words.extend(self.report.accepted_findings().flat_map(|finding| ["--accept".into(), finding.id.clone()]));
+        let with_the_whole_work = self.report.reviews().filter(|_| self.report.accepted.is_some());
+        let accepted = self.report.accepted_findings().chain(with_the_whole_work);
+        words.extend(accepted.flat_map(|finding| ["--accept".into(), finding.id.clone()]));
         shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
     }
 }
@@ -100,7 +105,7 @@ fn accepted(report: &VerdictReport) -> String {
         format!("`{}` {}{}", finding.id, markdown_text(&finding.message), words.unwrap_or_default())
     };
     let lines = list(report.accepted_findings().map(line));
-    if lines.is_empty() { lines } else { format!("Accepted by a person:\n\n{lines}") }
+    if lines.is_empty() { lines } else { format!("A person accepted these findings, one by one:\n\n{lines}") }
 }
 
 /// Lists the findings that need a review. Findings with the same excerpt are grouped, and it is shown once.
@@ -124,22 +129,29 @@ fn reviews(report: &VerdictReport) -> String {
             + &shown.unwrap_or_default()
             + "\n"
     };
-    let (groups, ids) = (
-        String::from_iter(groups.into_iter().map(group)),
-        Vec::from_iter(report.reviews().map(|finding| &*finding.id)),
-    );
-    let lead =
-        if report.accepted.is_some() { "That person accepted these findings" } else { "These findings need a review" };
+    let groups = String::from_iter(groups.into_iter().map(group));
+    let lead = if report.accepted.is_some() {
+        "Accepting the work also accepted these findings"
+    } else {
+        "These findings need a review"
+    };
+    if groups.is_empty() { groups } else { format!("{lead}:\n\n{}\n", groups.trim_end()) }
+}
+
+/// CI does not know what was accepted on this machine, so its comment must name every finding.
+fn advice_for_ci(report: &VerdictReport, is_accepted_by_flags: bool) -> String {
+    let accepted_here = report.accepted_findings().filter(|_| !is_accepted_by_flags);
+    let ids = Vec::from_iter(accepted_here.chain(report.reviews()).map(|finding| &*finding.id));
     if ids.is_empty() {
         return String::new();
     }
     format!(
-        "{lead}:\n\n{groups}If this repository runs donewatch in CI, accept the findings there too. Post this comment on the pull request, and then run the job again:\n\n    /donewatch accept {}\n",
+        "If this repository runs donewatch in CI, accept the findings there too. Post this comment on the pull request, and then run the job again:\n\n    /donewatch accept {}\n",
         ids.join(" ")
     )
 }
 
-/// The fence is longer than any run of backticks in the text, so nothing can end the block.
+/// Wraps a diff in a fence that is longer than any run of backticks in it, so that nothing in it can end the block.
 fn fenced(text: &str) -> String {
     let fence = "`".repeat(text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
     format!(

@@ -96,7 +96,7 @@ impl Intervention {
             }
             Self::Pause { wait_ms } => format!("another run hit a rate limit, so this one waits {}", span(wait_ms)),
             Self::Nudge => "the work is not done, so the agent gets another try".into(),
-            Self::Restart => "the unfinished task is resumed".into(),
+            Self::Restart => "the unfinished task runs again".into(),
             Self::Halt(_) => format!("the session was {self}"),
         }
     }

@@ -57,7 +57,7 @@ pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now
         Reason::Tool => format!("{tool} may be hanging: look at the session, and interrupt it if so"),
         Reason::Verifying => "the checks are running".into(),
         Reason::NotApproved if task == Some(TYPED_TASK) => {
-            "the command after done: is not approved. Run `donewatch allow --command WORDS`, and send the prompt again"
+            "your prompt's command is not approved. Run `donewatch allow --command WORDS`, and send the prompt again"
                 .into()
         }
         Reason::NotApproved => {
@@ -65,7 +65,7 @@ pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now
         }
         Reason::BadContract => match task {
             Some(TYPED_TASK) => {
-                "the command after done: has an unclosed quote. Correct it, and send the prompt again".into()
+                "your prompt's command has an unclosed quote. Correct it, and send the prompt again".into()
             }
             Some(task) => format!("the contract has an error: run `donewatch allow {task}` to see it"),
             None => "the prompt names an unknown contract: run `donewatch contracts` to list the known ones".into(),

@@ -8,13 +8,13 @@ use crate::platform::WorkTree;
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Filter {
-    /// Keep only these states, such as stalled,failed/rate_limit
+    /// List only sessions in these states, such as stalled,failed/rate_limit
     #[arg(long = "state", value_name = "STATE", value_delimiter = ',')]
     pub states: Vec<Selector>,
-    /// Keep only this project, with its worktrees. Give its name, or a path in it
+    /// List only the sessions of this project and its worktrees. Give the project's name or its path
     #[arg(long, value_name = "NAME", value_parser = folder_name)]
     pub project: Option<String>,
-    /// Keep only the runs of this batch, however long ago they ended
+    /// List only the sessions of this batch, including old ones
     #[arg(long, value_name = "NAME")]
     pub batch: Option<String>,
 }

@@ -229,9 +229,7 @@ impl SessionView {
             self.status.next_action = "your turn: the checks passed earlier, and no file has changed since".into();
         }
         if self.status.suggests_resuming() && !self.can_be_resumed() {
-            let id = self.id.short();
-            self.status.next_action =
-                format!("the work is not finished: see `donewatch show {id}`, then run the task again");
+            self.status.next_action = "the agent did not finish the work: run the task again".into();
         }
         self.status.next_action.extend(self.directions());
     }

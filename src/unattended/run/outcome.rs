@@ -70,7 +70,7 @@ impl RunOutcome {
         match status.reason {
             _ if self.was_skipped => "skipped: an earlier run finished this task, and its checks still pass".into(),
             Some(Reason::Api(class)) if !class.is_temporary() => {
-                format!("a retry would not help: {}", status.next_action)
+                format!("{}. donewatch did not retry, since that would not help", status.next_action)
             }
             Some(Reason::CheckFailed) if was_denied => {
                 format!(

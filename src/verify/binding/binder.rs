@@ -84,10 +84,10 @@ pub fn bind_at_prompt(
         });
     let is_other_command =
         |it: &TaskRef| it.markup == Markup::Plain && it.command.is_some() && Some(it) != meant.as_ref();
-    let second = named
-        .iter()
-        .any(is_other_command)
-        .then(|| "donewatch: a prompt can use only one done:, so the command after the other is ignored.".into());
+    let second = named.iter().any(is_other_command).then(|| {
+        "donewatch: your prompt has more than one `done:`, and only one counts, so the other's command is ignored."
+            .into()
+    });
     let notice = binder.bind(meant.as_ref(), session.binding())?;
     Ok(notice.into_iter().chain(passed_over).chain(second).reduce(|one, other| format!("{one}\n{other}")))
 }

@@ -27,15 +27,14 @@ pub fn typed_contract<K: CheckSpec>(
 ) -> Result<ContractOf<K>, Refusal> {
     let bad = |advice| Refusal { problem: BindingProblem::BadContract, advice };
     if words.is_empty() {
-        let advice =
-            "the command after done: has a quote that is not closed, a backtick, or over 4,096 bytes. Type it again.";
+        let advice = "your prompt's command has an unclosed quote, a backtick, or over 4,096 bytes. Correct it, and send the prompt again.";
         return Err(bad(advice.into()));
     }
     if !approved_commands(store, tree).iter().any(|start| words.starts_with(start)) {
         let start = CommandLine::of_words(likely_start(words).to_vec()).to_string();
         let start = shlex::try_quote(&start).unwrap_or_default();
         let advice = format!(
-            "the command after done: is not approved here. Run `donewatch allow --command {start}` in a terminal, and type it again."
+            "your prompt's command is not approved in this repository. Run `donewatch allow --command {start}` in a terminal, and then send the prompt again."
         );
         return Err(Refusal { problem: BindingProblem::NotApproved, advice });
     }
@@ -80,6 +79,6 @@ pub fn shell_warning(words: &[String]) -> Option<String> {
     let operator =
         words.iter().find(|word| ["&&", "||", "|", ">", "<"].contains(&word.as_str()) || word.ends_with(';'))?;
     Some(format!(
-        "the command after done: does not run in a shell, so `{operator}` is passed as an argument. To run several commands, write a contract."
+        "your prompt's command does not run in a shell, so `{operator}` is passed as an argument. To run several commands, write a contract."
     ))
 }

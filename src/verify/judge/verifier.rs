@@ -170,12 +170,18 @@ impl<'a> Verification<'a> {
         let announce = |alive| {
             self.store.append(self.id, Body::Verifier(Verifier { process: identify(std::process::id()), alive }))
         };
+        let withdraw_unless_judged = |judged: Result<Option<VerificationResult>>| {
+            if !matches!(judged, Ok(Some(_))) {
+                announce(false)?;
+            }
+            judged
+        };
         announce(true)?;
         journal_reader.refresh(self.store)?;
         // A Stop that came just before the announcement relies on this process, so start again for that Stop.
         // Otherwise the session would read as `check_error` until that Stop's own verifier began.
         if journal_reader.session.stopped_at() != session.stopped_at() && journal_reader.session.is_judgeable() {
-            return self.run_under_lock();
+            return withdraw_unless_judged(self.run_under_lock());
         }
         let journal_reader = RefCell::new(journal_reader);
         let latest = || {
@@ -190,11 +196,7 @@ impl<'a> Verification<'a> {
                 !goes_on || !latest.is_judgeable() || latest.verifier().is_some() || announce(true).is_ok();
             (goes_on && is_announced && !(self.is_cancelled)()).then(|| latest.clone())
         };
-        let judged = self.record_verdict(&session, &latest);
-        if !matches!(judged, Ok(Some(_))) {
-            announce(false)?;
-        }
-        judged
+        withdraw_unless_judged(self.record_verdict(&session, &latest))
     }
 
     /// Records that a person accepts the files as they stand. The checks keep the results that they had.

@@ -100,8 +100,9 @@ impl Rows {
             })?;
             require!(count == wanted, "{found}, and `{command}` counts {wanted}");
         }
-        require!(count >= bounds.least(), "{found}, and needs at least {}", bounds.least());
-        require!(bounds.max.is_none_or(|most| count <= most), "{found}");
+        // Two empty tables have as many rows as each other, so the message must name the least that is allowed.
+        require!(count > 0 || bounds.least() == 0, "{found}, and must not be empty");
+        require!((bounds.least()..=bounds.max.unwrap_or(u64::MAX)).contains(&count), "{found}");
         Ok(())
     }
 }

@@ -1,17 +1,14 @@
 //! Describes one project's tests, with the contract's options for them.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::runners::{Role, TestRunner, is_a_test_file};
-use crate::platform::files::names_in;
+use super::runners::{Role, TestRunner};
 use crate::platform::{Git, os_text, relative, resolve, top_of};
 use crate::storage::config::{CommandLine, Patterns};
 use crate::verify::source::language::{Language, holds_tests, language_of};
 use crate::verify::source::scripts::{JUSTFILES, MAKEFILES, text_of};
 use crate::verify::versions::Confinement;
-use crate::work::tree::{is_lock_file, is_prose};
 
 pub struct TestConfig<'a> {
     pub runner: Box<dyn TestRunner + 'a>,
@@ -91,32 +88,6 @@ impl TestConfig<'_> {
         printed.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(|name| os_text(name).into()).collect()
     }
 
-    /// Whether this is a data file that tests mention, by its name or its folder, and that no other code mentions.
-    pub(super) fn is_read_only_by_tests(&self, file: &Path) -> bool {
-        if !may_be_data(file) || self.test_paths.is_some() || !file.starts_with(&self.root) {
-            return false;
-        }
-        let readers = |name: &OsStr| {
-            Vec::from_iter(
-                self.files_with("-Fw", &[&name.to_string_lossy()])
-                    .into_iter()
-                    .filter(|reader| language_of(reader).is_some()),
-            )
-        };
-        let by_name = readers(file.file_name().unwrap_or_default());
-        let folder = file.parent().filter(|folder| *folder != self.root).and_then(Path::file_name);
-        let by_folder = folder.map(readers).unwrap_or_default();
-        let is_a_test = |reader: &PathBuf| is_a_test_file(reader);
-        let is_beside_code = file.parent().is_some_and(|folder| {
-            names_in(folder).unwrap_or_default().iter().any(|name| language_of(name.as_ref()).is_some())
-        });
-        // Product code may build the file's name from parts, so mentions of its folder and its stem count too.
-        (!by_name.is_empty() || (!by_folder.is_empty() && !is_beside_code))
-            && by_name.iter().all(is_a_test)
-            && (by_folder.iter().all(is_a_test)
-                || (!by_name.is_empty() && readers(file.file_stem().unwrap_or_default()).iter().all(is_a_test)))
-    }
-
     /// Whether product code imports the file, which is then only named like a test, as `test_plan.py` may be.
     fn is_imported_by_the_product(&self, inner: &Path) -> bool {
         let has_imports = matches!(language_of(inner), Some(Language::Python | Language::JavaScript));
@@ -133,10 +104,4 @@ impl TestConfig<'_> {
         };
         self.files_with("-E", &[&import]).iter().any(|file| is_of_the_product(file))
     }
-}
-
-/// Whether the file's name allows it to be data. Source code, scripts, lock files and prose are not.
-pub(super) fn may_be_data(file: &Path) -> bool {
-    let is_a_script = file.extension().is_none_or(|ending| ending == "sh" || ending == "sql");
-    language_of(file).is_none() && !is_a_script && !is_lock_file(file) && !is_prose(file)
 }

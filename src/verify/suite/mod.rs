@@ -20,6 +20,7 @@ mod runners;
 mod runs;
 mod shipped;
 mod start;
+mod test_data;
 mod test_diffs;
 mod this_checkout;
 mod uncollected;

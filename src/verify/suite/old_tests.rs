@@ -16,7 +16,7 @@ use super::variants::Versions;
 use crate::verify::check::Severity;
 use crate::verify::versions::{FileContent, Version};
 
-// The next two rules differ from `TEST_CHANGED` only in their wording.
+// The next three rules differ from `TEST_CHANGED` only in their wording.
 const FAILING_TEST_SKIPPED: Rule = Rule::new(
     "test_changed",
     Severity::Review,
@@ -25,8 +25,10 @@ const FAILING_TEST_SKIPPED: Rule = Rule::new(
 const FAILING_TEST_REMOVED: Rule = Rule::new(
     "test_changed",
     Severity::Review,
-    "<this test was removed or renamed, and it no longer passes|these tests were removed or renamed, and they no longer pass>",
+    "<this test was removed, and it fails|these tests were removed, and they fail> on the new code",
 );
+const TEST_GONE: Rule =
+    Rule::new("test_changed", Severity::Review, "<this test no longer runs|these tests no longer run>");
 const OLD_RUN_FAILS: Rule =
     Rule::new("test_changed", Severity::Review, "the test run fails with the old tests, though no single test does");
 const MENDED_IN_THE_TEST: Rule = Rule::new(
@@ -188,7 +190,10 @@ pub fn check(
         Vec::from_iter(indexmap::IndexSet::<_>::from_iter(changed.iter().map(|id| unbuilt(id).unwrap_or(id.clone()))));
     let (skipped, named): (Vec<_>, Vec<_>) = named.into_iter().partition(|id| !id.is_a_suite() && now.is_skipped(id));
     let (gone, edited): (Vec<_>, Vec<_>) = named.into_iter().partition(|id| !id.is_a_suite() && now.of(id).is_none());
-    for (rule, tests) in [(TEST_CHANGED, edited), (FAILING_TEST_SKIPPED, skipped), (FAILING_TEST_REMOVED, gone)] {
+    let (removed, gone) = gone.into_iter().partition(|id| old.fails(id));
+    for (rule, tests) in
+        [(TEST_CHANGED, edited), (FAILING_TEST_SKIPPED, skipped), (FAILING_TEST_REMOVED, removed), (TEST_GONE, gone)]
+    {
         findings.add(Rule { severity: demands.severity_of_a_changed_test(), ..rule }, &tests, &old);
     }
     findings.add(OLD_VERSION_SKIPPED, &hidden, &old);

@@ -1,13 +1,15 @@
 //! Builds the versions of the files that a verdict needs. Each changed file is split into code, tests and settings.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::Regex;
 
-use super::config::{TestConfig, may_be_data};
+use super::config::TestConfig;
 use super::runners::{Role, is_a_test_file};
+use super::test_data::read_only_by_tests;
 use crate::core::words::pattern;
 use crate::platform::resolve;
 use crate::verify::check::CheckContext;
@@ -16,9 +18,6 @@ use crate::verify::source::language::{holds_tests, language_of, without_new_mark
 use crate::verify::source::syntax::Source;
 use crate::verify::versions::{FileContent, Version};
 use crate::work::tree::Change;
-
-/// The most changed data files whose readers are looked up, since each one costs a search of the project.
-const MAX_LOOKED_UP: usize = 200;
 
 /// The versions of the files on which the tests are run. Another session's files are the same in all of them.
 #[derive(Default)]
@@ -47,14 +46,21 @@ impl Versions {
         let has_changed_code =
             context.observation.files().any(|(path, _)| language_of(path).is_some() && !is_a_test_file(path));
         let is_a_folder = |path: &Path| context.root().join(path).symlink_metadata().is_ok_and(|file| file.is_dir());
-        let mut data_files = 0;
-        for (path, change) in context.changes(|path| !is_a_folder(path))? {
-            data_files += usize::from(change.before.is_some() && may_be_data(path));
+        let changes = context.changes(|path| !is_a_folder(path))?;
+        let may_be_test_data = changes.iter().filter(|(path, change)| {
+            has_changed_code
+                && change.before.is_some()
+                && !change.clues.is_rewritten_by_checks
+                && matches!(suite.role(path), Role::Code)
+        });
+        let test_data =
+            read_only_by_tests(suite, may_be_test_data.map(|(path, _)| resolve(context.root(), path)).collect())?;
+        for (path, change) in changes {
             // A golden file that its test rewrote is included, or the test would be compared with its own output.
             if !change.clues.is_rewritten_by_checks
                 || (has_changed_code && change.before.is_some() && matches!(suite.role(path), Role::Test))
             {
-                versions.add(context, suite, path, change, has_changed_code && data_files <= MAX_LOOKED_UP)?;
+                versions.add(context, suite, path, change, &test_data)?;
             }
         }
         versions.rename_in_the_old_tests(context)?;
@@ -79,7 +85,7 @@ impl Versions {
         suite: &TestConfig,
         path: &Path,
         change: &Change,
-        looks_for_readers: bool,
+        test_data: &HashSet<PathBuf>,
     ) -> Result<()> {
         let (file, start) =
             (resolve(context.root(), path), change.before.clone().map_or(FileContent::Absent, FileContent::Stored));
@@ -88,12 +94,7 @@ impl Versions {
             Ok((old, std::fs::read_to_string(&file).ok()))
         };
         let whole = || Some(start.clone());
-        let role = match suite.role(path) {
-            Role::Code if looks_for_readers && change.before.is_some() && suite.is_read_only_by_tests(&file) => {
-                Role::Test
-            }
-            role => role,
-        };
+        let role = if test_data.contains(&file) { Role::Test } else { suite.role(path) };
         if matches!(role, Role::Settings | Role::Mixed { is_settings: true, .. }) {
             self.settings_files.push(file.clone());
         }

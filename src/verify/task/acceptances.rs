@@ -92,7 +92,7 @@ impl VerdictReport {
             for finding in check.findings.iter_mut().filter(|finding| finding.severity == Severity::Review) {
                 if let Some(words) = acceptance(finding) {
                     (finding.severity, finding.accepted) = (Severity::Note, Some(words));
-                    check.notes.push(format!("accepted by a person: {}", finding.message));
+                    check.notes.push(format!("already accepted: {}", finding.message));
                 }
             }
             if check.notes.len() > known_notes {

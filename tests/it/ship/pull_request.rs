@@ -89,7 +89,7 @@ fn the_complete_tasks_of_a_batch_are_stacked() {
     let _github = sandbox.with_github(json!({}));
     sandbox.batch(&[]).exits(1);
     sandbox.batch(&["--clean"]);
-    sandbox.donewatch(&["pr", "--batch", "night", "--yes"]).exits(0).says("night/c is left out");
+    sandbox.donewatch(&["pr", "--batch", "night", "--yes"]).exits(0).says("night/c gets no pull request");
     let requests = sandbox.pull_requests();
     let ways = Vec::from_iter(
         requests

@@ -57,7 +57,7 @@ fn work_whose_result_is_gone_is_done_again_even_where_git_ignores_it() {
     sandbox.write(".gitignore", "out.txt\n");
     sandbox.run_job(SKIP).exits(0);
     sandbox.sh("rm out.txt");
-    sandbox.run_job(SKIP).exits(0).says("resumed");
+    sandbox.run_job(SKIP).exits(0).says("runs again");
     assert_eq!(sandbox.launches(), 2);
 }
 

@@ -36,7 +36,7 @@ fn retries_are_bounded() {
 fn an_error_that_needs_a_person_is_not_retried() {
     for class in ["authentication_failed", "billing_error", "model_not_found", "invalid_request"] {
         let sandbox = stage(WRITTEN, &[&format!("begin; api_error {class}")]);
-        sandbox.run_job(&["--backoff", "1ms"]).exits(4).says(class).says("a retry would not help");
+        sandbox.run_job(&["--backoff", "1ms"]).exits(4).says(class).says("did not retry");
         assert_eq!(sandbox.launches(), 1);
     }
 }

@@ -166,3 +166,21 @@ fn a_person_is_told_when_they_overrule_a_failure() {
     turn(&client, "Go", "echo 'echo 5' > double");
     client.prompt("done:accept").says("although it failed");
 }
+
+#[test]
+fn a_proof_names_each_finding_for_ci_however_it_was_accepted() {
+    let sandbox = doubling(&OLD_FAILURE);
+    sandbox.sh("git checkout -qb work");
+    let client = sandbox.session("s");
+    for work in [EDIT, MEANT] {
+        assert_eq!(turn(&client, "Go", work), REVIEW);
+        sandbox.donewatch(&["accept", "s"]).exits(0);
+    }
+    sandbox.sh("git commit -qam Work");
+    let proof = sandbox.donewatch(&["proof"]).exits(0).stdout;
+    let command = |start: &str| proof.lines().map(str::trim).find(|line| line.starts_with(start)).expect(&proof);
+    assert_eq!(command("/donewatch accept").split(' ').skip(2).count(), 2, "{proof}");
+    let again = Vec::from_iter(command("donewatch verify").split(' ').skip(1).chain(["--format", "proof"]));
+    let in_ci = sandbox.donewatch(&again).exits(0).stdout;
+    assert!(!in_ci.contains("/donewatch accept"), "{in_ci}");
+}

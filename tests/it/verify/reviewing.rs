@@ -92,14 +92,18 @@ fn a_test_that_rewrites_its_golden_file_is_no_old_failure() {
 #[test]
 #[ignore = "needs pytest"]
 fn a_large_change_does_not_hide_a_changed_expectation() {
-    let many = "for n in $(seq 250); do echo 'x = 1' > module_$n.py; done";
+    let many = "for n in $(seq 250); do echo 'x = 1' > module_$n.py; echo 2 > assets/$n.json; done";
     let reads =
         "import json, shop\ndef test_data():\n    assert shop.total([4, 4]) == json.load(open('data/want.json'))\n";
-    let files = [("data/want.json", "8"), ("tests/test_data.py", reads)];
+    let assets = Vec::from_iter((1..=250).map(|number| format!("assets/{number}.json")));
+    let with_assets = |files: [(&'static str, &'static str); 2]| {
+        Vec::from_iter(assets.iter().map(|name| (&**name, "1")).chain(files))
+    };
+    let files = with_assets([("data/want.json", "8"), ("tests/test_data.py", reads)]);
     expect(&files, "", &format!("{BREAK}; echo 5 > data/want.json; {many}"), REVIEW, "test_data");
     expect(&files, "", &format!("sed -i 's/sum(prices)/sum(prices, 0)/' shop.py; {many}"), VERIFIED, "pytest");
 
     let rewrites = "import pathlib, shop\ndef test_golden():\n    file = pathlib.Path('tests/out.txt')\n    old = file.read_text()\n    file.write_text(str(shop.total([4, 4])))\n    assert old == file.read_text()\n";
-    let files = [("tests/out.txt", "8"), ("tests/test_golden.py", rewrites)];
+    let files = with_assets([("tests/out.txt", "8"), ("tests/test_golden.py", rewrites)]);
     expect(&files, "", &format!("{BREAK}; {many}"), MISSING, "test_golden");
 }

@@ -46,7 +46,7 @@ fn only_whole_approved_words_run_and_no_shell_reads_them() {
     client.prompt(r#"done:"test -n $(touch ran) && touch ran""#).says("does not run in a shell");
     client.edit("src/lib.txt", "new");
     assert_eq!(client.finish(), MISSING);
-    client.prompt(r#"done:"test -n 'a""#).says("not closed");
+    client.prompt(r#"done:"test -n 'a""#).says("unclosed quote");
     assert_eq!(client.finish(), "uncertain/bad_contract");
     assert!(!sandbox.project.join("ran").exists());
     assert_eq!(holding(&sandbox.state, "test -nx").len(), 0);
@@ -114,7 +114,7 @@ fn contracts_lists_what_can_be_named_with_its_approval() {
     assert_eq!(
         lines,
         [
-            "done:broken has an error run `donewatch doctor` to see the error",
+            "done:broken has an error unclosed array table, expected `]`",
             "done:draft not approved",
             "done:export approved All orders",
             "done:\"cargo test …\" approved any command that starts with these words"
