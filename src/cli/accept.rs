@@ -27,7 +27,7 @@ pub struct Args {
     /// Give a reason, which appears in the pull request and on the task board
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, default_value = "", hide_default_value = true)]
     why: String,
-    /// Withdraw your acceptance of these findings, or of all in this repository. `donewatch contracts` lists their ids
+    /// Ask about these findings again in later work. With no id, this applies to all in the repository. `donewatch contracts` lists the ids
     #[arg(long, value_name = "ID", num_args = 0.., conflicts_with_all = ["session", "why"])]
     forget: Option<Vec<String>>,
 }

@@ -61,10 +61,10 @@ pub struct Args {
     /// Run this many tasks at once, whatever the file says
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroU32>,
-    #[arg(long, help = client_help("Name the client that your wrapper script starts. This is needed only when --client is a script"), value_parser = client_named)]
-    agent: Option<&'static dyn Client>,
     #[arg(long, value_name = "NAME", help = client_help("Start this client. Give its name, its path, or a wrapper script"))]
     client: Option<PathBuf>,
+    #[arg(long, help = client_help("Use this only if --client is a wrapper script, to name the client that the script starts"), value_parser = client_named)]
+    agent: Option<&'static dyn Client>,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,

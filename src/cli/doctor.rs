@@ -62,8 +62,8 @@ fn text(Diagnosis { check, result, found, fix }: &Diagnosis) -> String {
         Health::Warning => AnsiColor::Yellow.on_default(),
         Health::Broken => AnsiColor::Red.on_default(),
     };
-    let (bold, next_line) = (Style::new().bold(), format!("\n{:19}", ""));
+    let (bold, next_line) = (Style::new().bold(), format!("\n{:20}", ""));
     let found = found.lines().map(plain).collect::<Vec<_>>().join(&next_line);
     let fix = fix.as_ref().map(|fix| format!("{next_line}{bold}fix:{bold:#} {}", plain(fix))).unwrap_or_default();
-    format!("{colour}{result:<8}{colour:#} {check:<9} {found}{fix}")
+    format!("{colour}{result:<8}{colour:#} {check:<10} {found}{fix}")
 }

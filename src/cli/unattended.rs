@@ -23,10 +23,10 @@ pub struct Options {
     /// End the client and the checks after this long, such as 45m
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     deadline: Option<Duration>,
-    #[arg(long, help = client_help("Name the client that your wrapper script starts. This is needed only when --client is a script"), value_parser = client_named)]
-    agent: Option<&'static dyn Client>,
     #[arg(long, value_name = "NAME", help = client_help("Start this client. Give its name, its path, or a wrapper script"))]
     client: Option<PathBuf>,
+    #[arg(long, help = client_help("Use this only if --client is a wrapper script, to name the client that the script starts"), value_parser = client_named)]
+    agent: Option<&'static dyn Client>,
     /// Start any other agent with this command, such as 'aider --yes --message {prompt}'
     #[arg(long, value_name = "LINE", conflicts_with_all = ["agent", "client"], value_parser = |line: &str| AgentCommand::try_from(line.to_owned()))]
     agent_command: Option<AgentCommand>,

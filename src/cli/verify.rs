@@ -99,7 +99,7 @@ pub fn run(args: Args) -> Result<Exit> {
             let advice = match (reason, &args.session) {
                 (Some(Reason::NeedsReview), None) => {
                     let ids = Vec::from_iter(report.reviews().map(|finding| &*finding.id)).join(",");
-                    format!("If you wanted this change, run the command again with `--accept {ids}`.\n")
+                    format!("To accept what needs a review, run the command again with `--accept {ids}`.\n")
                 }
                 _ => String::new(),
             };

@@ -1,7 +1,7 @@
 //! Explains why a session is in its state: which row of the state table matched, and on what facts.
 
 use super::text::{age, plain};
-use crate::core::record::{Activity, CheckOutcome, Millis, Stamp};
+use crate::core::record::{Activity, CheckOutcome, ErrorClass, Millis, Stamp};
 use crate::core::state::{Reason, Status};
 use crate::observe::sessions::SessionView;
 
@@ -11,6 +11,7 @@ pub fn rule(status: &Status) -> &'static str {
     };
     match reason {
         Reason::Permission | Reason::Question => "the client is showing a dialog, and nobody has answered it",
+        Reason::Api(ErrorClass::Unknown | ErrorClass::Other) => "an error ended the turn, before any check could run",
         Reason::Api(_) => "an API error ended the turn, before any check could run",
         Reason::Crashed => "the client died while the agent was working",
         Reason::Interrupted => "you interrupted the agent",

@@ -72,7 +72,7 @@ pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now
         },
         Reason::ContractChanged => {
             format!(
-                "the contract was edited: revert the edit, or approve it with `donewatch allow {}`",
+                "the contract was edited or deleted: revert that, or approve the edit with `donewatch allow {}`",
                 task.unwrap_or_default()
             )
         }
@@ -82,6 +82,9 @@ pub(super) fn next_action(status: &Status, id: SessionId, session: &Session, now
         }
         Reason::CheckFailed => format!("{} failed: ask the agent for a fix", checks(session, CheckOutcome::Failed)),
         Reason::Verified => "the checks passed: the work is ready to ship".into(),
+        Reason::DefaultChecks if session.supervision.batch().is_some() => {
+            "the default checks passed: the work is ready to ship".into()
+        }
         Reason::DefaultChecks => "the default checks passed: read the diff, and commit it".into(),
         Reason::Accepted => "a person accepted the work, so it is ready to ship".into(),
         Reason::NoPrompt => "the session has had no prompt yet".into(),

@@ -20,7 +20,9 @@ pub fn examine(receiver: Option<&Telemetry>, store: &Store, history: &History, s
     let Some(receiver) = receiver else {
         return vec![match setup.has_our_exporter {
             true => TELEMETRY.broken("the client exports to donewatch, but config.toml has no `[telemetry]`", INSTALL),
-            false => TELEMETRY.ok("costs are not recorded. To record them, run `donewatch install --telemetry`"),
+            false => {
+                TELEMETRY.ok("it is off, so reports show no costs. To turn it on, run `donewatch install --telemetry`")
+            }
         }];
     };
     let last = Heartbeat::last(store).map(|beat| beat.telemetry).unwrap_or_default();
