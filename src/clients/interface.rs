@@ -179,6 +179,11 @@ pub trait Launcher {
 
     /// Takes the client's exit code, after its last line has been read.
     fn read_exit(&self, _conversation: &mut Conversation, _code: i32) {}
+
+    /// Whether the client's complaint, as it refuses to resume, says that it does not have the conversation.
+    fn has_lost_the_conversation(&self, _complaint: &str) -> bool {
+        false
+    }
 }
 
 /// The launcher of a client that takes `--output-format stream-json` and the usual flags for a session.

@@ -167,6 +167,11 @@ impl Launcher for ClaudeCode {
     fn read_line(&self, conversation: &mut Conversation, line: &[u8]) {
         stream::read_line(conversation, line)
     }
+
+    /// A client that is killed just after its first prompt leaves a transcript that holds no message yet.
+    fn has_lost_the_conversation(&self, complaint: &str) -> bool {
+        complaint.contains("No conversation found with session ID")
+    }
 }
 
 impl Usage for ClaudeCode {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::supervisor::Supervisor;
 use crate::clients::{CHECKOUT_VARIABLE, Conversation, TurnEnd, WORKTREE_VARIABLE};
@@ -34,6 +34,10 @@ struct Attempt<'a, 'b> {
     resting_since: Option<Stamp>,
     fault: Option<anyhow::Error>,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("the client no longer has this conversation: run the task again")]
+pub(super) struct LostConversation;
 
 impl Supervisor<'_> {
     pub(super) fn attempt(&mut self, prompt: &str) -> Result<Conversation> {
@@ -155,6 +159,7 @@ impl Attempt<'_, '_> {
             match ending {
                 Ending::Exited(code @ 1..) if !conversation.has_reply => {
                     let words = conversation.last_words.as_deref().unwrap_or(complaints);
+                    ensure!(!run.context.client.launcher().has_lost_the_conversation(words), LostConversation);
                     bail!("the client exited {code} before it took the prompt: {}", plain(words))
                 }
                 _ if !facts.run_brings_hooks => {

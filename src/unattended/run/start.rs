@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use super::attempt::LostConversation;
 use super::contract::RunContract;
 use super::outcome::RunOutcome;
 use super::recovery::RecoveryLimits;
@@ -15,7 +16,7 @@ use crate::core::state::{Reason, State};
 use crate::platform::{WorkTree, born_at, inode};
 use crate::storage::config::StoredPath;
 use crate::storage::journal::{JournalReader, Key, Store, key_or_create};
-use crate::verify::binding::bind_to;
+use crate::verify::binding::{bind_to, hand_over};
 use crate::verify::judge::Trigger;
 use crate::verify::task::{BoundTask, ContractEdit, TaskFolder, timeout_mismatch};
 
@@ -57,39 +58,52 @@ impl RunRequest {
 
 /// Runs the task until its state is final. Returns None if an earlier start of the task is still going.
 pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -> Result<Option<RunOutcome>> {
+    let key = key_or_create(&context.reader.store)?;
+    let task = request.identity(&key, &request.folder)?;
+    start_task(&key, &task, None, request, command, context)
+}
+
+/// `task` is the digest by which the task's starts are known. With a `predecessor`, a new session takes its work over.
+fn start_task(
+    key: &Key,
+    task: &str,
+    predecessor: Option<SessionId>,
+    request: RunRequest,
+    command: ClientCommand,
+    context: RunContext,
+) -> Result<Option<RunOutcome>> {
     let (store, folder) = (&context.reader.store, request.folder.clone());
-    let key = key_or_create(store)?;
-    let task = request.identity(&key, &folder)?;
-    let earlier = if request.skips_complete { earlier_seed(store, &key, &task)? } else { None };
+    let earlier = if request.skips_complete && predecessor.is_none() { earlier_seed(store, key, task)? } else { None };
     let seed = earlier.clone().map_or_else(|| getrandom::u64().map(|it| it.to_string()), Ok)?;
-    let client_id = session_uuid(&key, &seed);
+    let client_id = session_uuid(key, &seed);
     let id = key.session(&client_id);
     let has_own_id = earlier.is_some() && !context.client.facts().takes_session_id;
     let own_id = if has_own_id { context.reader.client_id_of(id)? } else { None };
     let resumes = own_id.is_some() || (earlier.is_some() && context.client.sessions().can_resume(&client_id, &folder));
-    let launch = Launch { command, client_id, own_id, folder, resumes };
-    let labels = Run { name: request.name, batch: request.batch, ..Run::default() };
+    let launch = Launch { command: command.clone(), client_id, own_id, folder, resumes };
+    let labels = Run { name: request.name.clone(), batch: request.batch.clone(), ..Run::default() };
     let Some(mut run) = Supervisor::take_charge(context, id, launch, labels)? else { return Ok(None) };
 
+    predecessor.map(|from| hand_over(store, from, id)).transpose()?;
     let bound = run.read()?.session.binding().and_then(|binding| TaskFolder::of(store, id).task(binding));
-    let is_news = |it: &RunContract| {
+    let is_news = |it: &&RunContract| {
         bound.as_ref().is_none_or(|old| {
             !it.has_file
                 && (old.frozen.hash(), &old.arguments, old.waives_change)
                     != (it.contract.frozen.hash(), &it.arguments, request.waives_change)
         })
     };
-    if let Some(RunContract { contract, arguments, has_file }) = request.contract.filter(is_news) {
-        timeout_mismatch(&contract, &request.tree.root).inspect(|warning| context.progress.tell(warning));
-        bind_to(store, id, request.tree, &contract, |task| BoundTask {
-            arguments,
-            has_file,
+    if let Some(RunContract { contract, arguments, has_file }) = request.contract.as_ref().filter(is_news) {
+        timeout_mismatch(contract, &request.tree.root).inspect(|warning| context.progress.tell(warning));
+        bind_to(store, id, request.tree.clone(), contract, |task| BoundTask {
+            arguments: arguments.clone(),
+            has_file: *has_file,
             waives_change: request.waives_change,
-            shared_results: request.shared_results.map(StoredPath),
+            shared_results: request.shared_results.clone().map(StoredPath),
             ..task
         })?;
     }
-    store.starts().note_start(&task, &seed)?;
+    store.starts().note_start(task, &seed)?;
     if earlier.is_some() {
         // The checks always run again: a command may look at files that no digest covers.
         let view = run.await_final_state()?;
@@ -109,7 +123,13 @@ pub fn start(request: RunRequest, command: ClientCommand, context: RunContext) -
     if earlier.is_some() {
         run.intervene(Intervention::Restart)?;
     }
-    run.drive(request.prompt, request.limits).map(Some)
+    match run.drive(request.prompt.clone(), request.limits) {
+        // The client also refuses to begin again under the old id, so a new session takes the task over.
+        Err(error) if resumes && error.is::<LostConversation>() => {
+            start_task(key, task, Some(id), request, command, context)
+        }
+        outcome => outcome.map(Some),
+    }
 }
 
 /// Returns the session of the task's last start, or None if the task was never started.

@@ -40,7 +40,8 @@ fn has_an_unfinished_task(store: &Store, id: SessionId) -> bool {
     store.has_flag(id, Flag::Bound) && JournalReader::read(store, id).is_ok_and(|reader| is_unfinished(reader.session))
 }
 
-fn hand_over(store: &Store, from: SessionId, id: SessionId) -> Result<()> {
+/// Makes the session `id` continue the unfinished task of `from`, with its contract and its baseline.
+pub fn hand_over(store: &Store, from: SessionId, id: SessionId) -> Result<()> {
     // This record stops the checks of an interrupted turn, which would write to the folder that is copied below.
     store.append(from, Body::ContinuedIn(id))?;
     let patience = JournalReader::read(store, from)?.session.moved_to().map(|_| VERIFIER_EXIT);

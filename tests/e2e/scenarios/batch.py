@@ -15,7 +15,14 @@ NIGHT = """parallel = 3
 backoff = "200ms"
 client_args = ["--permission-mode", "acceptEdits"]
 """
-TASK = '[[task]]\nname = "{0}"\nprompt = "Do the job {0}."\ncheck = "grep {0} {1}"\nafter = {2}\n'
+# The client tells the model of recent commits, so a message must not hold another task's prompt.
+TASK = """[[task]]
+name = "{0}"
+prompt = "Do the job {0}."
+message = "Add {1}"
+check = "grep {0} {1}"
+after = {2}
+"""
 AFTER = {"export": ["dates"], "summary": ["export", "limited"], "orphan": ["hopeless"]}
 HELD = ["slow-1", "slow-2", "slow-3"]
 NAMES = ["dates", "limited", "left", "right", "hopeless", *HELD, *AFTER, "last"]
@@ -57,7 +64,8 @@ def batch_of_a_night(s: Session) -> None:
     s.release("seen")
     s.until("the batch to end", lambda: "exit 1" in terminal.screen(), timeout=120)
     s.attachments["screen.txt"] = terminal.screen().encode()
-    assert "10 of 12" in s.run("donewatch wait --batch night", 1).stdout
+    summary = s.run("donewatch wait --batch night", 1).stdout
+    assert "10 of 12" in summary, summary
     assert not left_over(), left_over()
 
     def files(name: str) -> list[str]:

@@ -90,3 +90,17 @@ fn a_folder_that_was_made_anew_starts_afresh() {
     sandbox.sh("cd .. && mv project old && cp -R old project");
     sandbox.run_job(SKIP).exits(1);
 }
+
+#[test]
+fn a_task_whose_conversation_was_lost_goes_on_in_a_new_session_from_its_first_baseline() {
+    let lost = "echo \"No conversation found with session ID: $id\" >&2; exit 1";
+    for (before_the_kill, exit) in [("echo work > out.txt", 0), ("true", 1)] {
+        let sandbox = stage(WRITTEN, &[&format!("begin; {before_the_kill}; hang"), lost, PRETENDS]);
+        let mut first = sandbox.start_job(SKIP);
+        sandbox.await_pid("hanging");
+        first.signal(Signal::KILL);
+        sandbox.run_job(SKIP).exits(exit);
+        assert!(sandbox.launch(3, "arguments").contains("--session-id"));
+        assert_eq!(sandbox.launch(3, "prompt"), sandbox.launch(1, "prompt"));
+    }
+}
