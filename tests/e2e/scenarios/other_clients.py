@@ -75,7 +75,9 @@ def at_the_desk(client: str, s: Session) -> None:
     desk.expect("working")
     s.release("export")
     desk.expect("complete/verified")
-    assert desk.status()["notes"] == ["donewatch sent a failed check back to the agent once"], desk.status()
+    assert desk.status()["notes"] == ["donewatch sent a failed check back to the agent once"], (
+        desk.status()
+    )
     assert desk.status()["project"] == "shop", desk.status()
 
     s.model(shell(client, "./job denied", asks=True))
