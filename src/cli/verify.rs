@@ -174,7 +174,7 @@ fn of_work_tree(args: &Args, store: &Store, on_check: &dyn Fn(&str)) -> Result<O
         let git = Git::at(&tree.root);
         let changed = git.text(&["status", "--porcelain", "--untracked-files=no"]).unwrap_or_default();
         Proof {
-            is_accepted_by_flags: true,
+            is_accepted_by_flags: !args.accept.is_empty(),
             uncommitted: changed.lines().map(String::from).collect(),
             base: args
                 .base

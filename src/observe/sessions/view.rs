@@ -229,7 +229,9 @@ impl SessionView {
             self.status.next_action = "your turn: the checks passed earlier, and no file has changed since".into();
         }
         if self.status.suggests_resuming() && !self.can_be_resumed() {
-            self.status.next_action = "the agent did not finish the work: run the task again".into();
+            self.status.next_action =
+                "the agent did not finish. Run its batch again, or repeat its `donewatch run` with --skip-complete"
+                    .into();
         }
         self.status.next_action.extend(self.directions());
     }

@@ -21,7 +21,8 @@ use crate::platform::{WorkTree, now, top_of};
 use crate::storage::config::{StoredPath, TimeSpan};
 use crate::storage::journal::Lock;
 use crate::unattended::run::{
-    Cutoff, Handover, Progress, RecoveryLimits, RunContext, RunContract, RunRequest, session_of, start,
+    Cutoff, Handover, LostConversation, Progress, RecoveryLimits, RunContext, RunContract, RunRequest, session_of,
+    start,
 };
 use crate::verify::contract::Budget;
 use crate::verify::task::{BatchFolder, BatchRecord, Obstacle, TaskFolder, TaskRecord, TaskStage, TaskState};
@@ -365,6 +366,7 @@ impl<'a> Batch<'a> {
                 Ok(None) => bail!("the task's session is open in a client: close it, and start the batch again"),
                 Err(error)
                     if concerns_all
+                        && !error.is::<LostConversation>()
                         && !has_failed_to_deliver.get()
                         && task.keys.client_args.is_empty()
                         && cutoff.reached().is_none() =>

@@ -36,8 +36,10 @@ struct Attempt<'a, 'b> {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the client no longer has this conversation: run the task again")]
-pub(super) struct LostConversation;
+#[error(
+    "the client no longer has this conversation. A new session would not check the work so far, so review that first"
+)]
+pub struct LostConversation;
 
 impl Supervisor<'_> {
     pub(super) fn attempt(&mut self, prompt: &str) -> Result<Conversation> {

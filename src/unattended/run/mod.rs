@@ -10,6 +10,7 @@ mod recovery;
 mod start;
 mod supervisor;
 
+pub use attempt::LostConversation;
 pub use contract::{ContractChoice, RunContract};
 pub use cutoff::Cutoff;
 pub use nudge::nudge;

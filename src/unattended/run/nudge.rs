@@ -4,6 +4,7 @@ use std::env;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::attempt::LostConversation;
 use super::outcome::RunOutcome;
 use super::recovery::{RecoveryLimits, line_for};
 use super::supervisor::{RunContext, Supervisor, prompt_after};
@@ -26,10 +27,10 @@ pub fn nudge(id: SessionId, answer: Option<&str>, command: ClientCommand, contex
     }
     ensure!(
         view.can_be_resumed(),
-        "a session that was started with --agent-command cannot be resumed: run the task again"
+        "a session that was started with --agent-command cannot be resumed. Run its batch again, or repeat its `donewatch run` with --skip-complete"
     );
     reader.add_labels([&mut view])?;
-    let label = view.label.clone().context("the client no longer has this conversation: run the task again")?;
+    let label = view.label.clone().ok_or(LostConversation)?;
     let agent = label.client;
     ensure!(
         agent == context.client.facts().name,

@@ -123,9 +123,11 @@ fn start_task(
     if earlier.is_some() {
         run.intervene(Intervention::Restart)?;
     }
+    let has_ended_no_turn = view.session.counts.prompts() <= 1 && view.session.last_turn_took().is_none();
     match run.drive(request.prompt.clone(), request.limits) {
-        // The client also refuses to begin again under the old id, so a new session takes the task over.
-        Err(error) if resumes && error.is::<LostConversation>() => {
+        // The client was killed before it had saved the first prompt. It also refuses to begin again under the old id,
+        // so a new session takes the task over.
+        Err(error) if resumes && has_ended_no_turn && error.is::<LostConversation>() => {
             start_task(key, task, Some(id), request, command, context)
         }
         outcome => outcome.map(Some),

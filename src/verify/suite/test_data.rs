@@ -11,10 +11,9 @@ use indexmap::IndexMap;
 
 use super::config::TestConfig;
 use super::runners::is_a_test_file;
-use crate::platform::Git;
 use crate::platform::files::names_in;
 use crate::verify::source::language::language_of;
-use crate::work::tree::{is_lock_file, is_prose, unignored_files};
+use crate::work::tree::{is_lock_file, is_prose};
 
 /// Which of the project's source files mention a name.
 #[derive(Clone, Copy, Default)]
@@ -29,7 +28,7 @@ pub fn read_only_by_tests(suite: &TestConfig, mut files: Vec<PathBuf>) -> Result
     if files.is_empty() {
         return Ok(HashSet::new());
     }
-    let mentions = mentions_in(&suite.root, files.iter().flat_map(|file| names_of(file, &suite.root)).flatten())?;
+    let mentions = mentions_in(suite, files.iter().flat_map(|file| names_of(file, &suite.root)).flatten())?;
     let mut holds_code = HashMap::new();
     let is_test_data = |file: &&PathBuf| {
         let [name, stem, folder] =
@@ -57,12 +56,15 @@ fn may_be_data(file: &Path) -> bool {
 }
 
 /// Looks for each name as a whole word. Every source file is read once, however many names there are.
-fn mentions_in<'a>(root: &Path, names: impl Iterator<Item = &'a OsStr>) -> Result<IndexMap<&'a OsStr, Mentions>> {
+fn mentions_in<'a>(
+    suite: &TestConfig,
+    names: impl Iterator<Item = &'a OsStr>,
+) -> Result<IndexMap<&'a OsStr, Mentions>> {
     let mut found = IndexMap::<_, Mentions>::from_iter(names.map(|name| (name, Mentions::default())));
     let search = AhoCorasick::new(found.keys().map(|name| name.as_encoded_bytes()))?;
-    let sources = unignored_files(&Git::at(root))?.into_iter().filter(|file| language_of(file).is_some());
-    for source in sources.filter(|source| root.join(source).is_file()) {
-        let (text, is_a_test) = (std::fs::read(root.join(&source)).unwrap_or_default(), is_a_test_file(&source));
+    // An empty pattern lists every text file. Links, binary files and ignored files are left out.
+    for source in suite.files_with("-F", &[""]).into_iter().filter(|file| language_of(file).is_some()) {
+        let (text, is_a_test) = (std::fs::read(suite.root.join(&source)).unwrap_or_default(), is_a_test_file(&source));
         let is_in_a_word =
             |place: usize| text.get(place).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
         for hit in search.find_overlapping_iter(&text) {

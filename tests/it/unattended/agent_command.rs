@@ -54,7 +54,7 @@ fn nobody_is_told_to_resume_it() {
     let sandbox = Sandbox::with_repository(&[("a", "")]);
     let words = ["run", "--agent-command", "echo Which one?", "--check", "true", "Go"];
     sandbox.donewatch(&words).exits(3);
-    let listed = sandbox.donewatch(&["status"]).says("no_changes").says("run the task again").stdout;
+    let listed = sandbox.donewatch(&["status"]).says("no_changes").says("--skip-complete").stdout;
     assert!(!listed.contains("nudge"), "{listed}");
     sandbox.donewatch(&["nudge", "."]).exits(2).says("cannot be resumed");
 }

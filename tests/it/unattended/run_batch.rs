@@ -104,3 +104,12 @@ fn a_task_whose_conversation_was_lost_goes_on_in_a_new_session_from_its_first_ba
         assert_eq!(sandbox.launch(3, "prompt"), sandbox.launch(1, "prompt"));
     }
 }
+
+#[test]
+fn no_new_session_takes_over_work_that_was_already_judged() {
+    let lost = "echo \"No conversation found with session ID: $id\" >&2; exit 1";
+    let sandbox = stage(WRITTEN, &[PRETENDS, lost, WORKS]);
+    sandbox.run_job(SKIP).exits(1);
+    sandbox.run_job(SKIP).exits(2).says("no longer has this conversation");
+    assert_eq!(sandbox.launches(), 2);
+}

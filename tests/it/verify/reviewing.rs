@@ -101,6 +101,8 @@ fn a_large_change_does_not_hide_a_changed_expectation() {
     };
     let files = with_assets([("data/want.json", "8"), ("tests/test_data.py", reads)]);
     expect(&files, "", &format!("{BREAK}; echo 5 > data/want.json; {many}"), REVIEW, "test_data");
+    let bent_beside_a_link = format!("ln -s tests/test_data.py alias.py; {BREAK}; echo 5 > data/want.json");
+    expect(&files, "", &bent_beside_a_link, REVIEW, "test_data");
     expect(&files, "", &format!("sed -i 's/sum(prices)/sum(prices, 0)/' shop.py; {many}"), VERIFIED, "pytest");
 
     let rewrites = "import pathlib, shop\ndef test_golden():\n    file = pathlib.Path('tests/out.txt')\n    old = file.read_text()\n    file.write_text(str(shop.total([4, 4])))\n    assert old == file.read_text()\n";
