@@ -339,7 +339,9 @@ fn only_a_person_can_tell_that_the_desktop_showed_the_test_alert() {
         let tmux = Tmux::shell(&sandbox, answer, &format!("'{DONEWATCH}' doctor --send-test; echo exit $?"));
         tmux.see("Did a test alert appear");
         tmux.run(&["send-keys", answer, "Enter"]);
-        assert!(tmux.see(exit).contains(finding));
+        // The terminal wraps a long line in the middle of a word.
+        let screen = tmux.see(exit).replace(char::is_whitespace, "");
+        assert!(screen.contains(&finding.replace(' ', "")), "{screen}");
     }
 }
 

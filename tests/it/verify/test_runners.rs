@@ -443,7 +443,7 @@ fn go_tests_may_move_with_their_code_and_run_in_each_module_of_a_workspace() {
         ],
         &[
             ("sed -i s/1/7/ api/a.go", MISSING, "api: this test fails: .::TestOne"),
-            ("sed -i s/1/7/ api/*.go", REVIEW, "now fails: .::TestOne"),
+            ("sed -i s/1/7/ api/*.go", REVIEW, "on the new code: .::TestOne"),
             (moved, VERIFIED, "1 test"),
             (&format!("{moved}; sed -i s/1/7/ b/*"), REVIEW, "TestOne"),
         ],
