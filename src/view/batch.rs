@@ -10,7 +10,7 @@ use super::tone::Tone;
 use crate::core::record::SessionId;
 use crate::core::state::{Reason, State};
 use crate::core::words::{counted, state_name};
-use crate::observe::sessions::SessionReader;
+use crate::observe::sessions::{SessionReader, SessionView};
 use crate::storage::journal::JournalReader;
 use crate::verify::task::{BatchFolder, BatchRecord, DiffSize, TaskFolder, TaskRecord, TaskStage, TaskState};
 
@@ -119,15 +119,15 @@ impl TaskSummary {
             .map(|id| reader.read(&mut JournalReader::new(id)))
             .transpose()?
             .filter(|it| it.session.is_known());
-        let (branch, short) = (format!("{batch}/{name}"), record.session.map(SessionId::short).unwrap_or_default());
+        let branch = format!("{batch}/{name}");
         let (state, reason, next_action) = match (&record.stage, &view) {
             (TaskStage::Delivered { delivery }, _) => {
                 let of_the_session = view.as_ref().and_then(|view| view.status.reason);
- let reason = match of_the_session {
- _ if delivery.is_accepted => Reason::Accepted,
- Some(Reason::DefaultChecks) => Reason::DefaultChecks,
- _ => Reason::Verified,
- };
+                let reason = match of_the_session {
+                    _ if delivery.is_accepted => Reason::Accepted,
+                    Some(Reason::DefaultChecks) => Reason::DefaultChecks,
+                    _ => Reason::Verified,
+                };
                 (
                     TaskState::OfSession(State::Complete),
                     Some(reason),
@@ -141,30 +141,8 @@ impl TaskSummary {
             (_, Some(view)) if view.session.is_supervised() => {
                 (TaskState::OfSession(State::Working), None, "wait: the task is still running".into())
             }
-            (_, Some(view)) if view.status.reason == Some(Reason::NeedsReview) => (
-                TaskState::OfSession(view.status.state),
-                view.status.reason,
-                format!("run `donewatch review {branch}`. If you accept the work, it is committed"),
-            ),
-            (_, Some(view)) if view.is_a_run_with_no_result() && view.can_be_resumed() => (
-                TaskState::OfSession(view.status.state),
-                view.status.reason,
-                format!("the agent changed nothing. Answer it with `donewatch nudge {branch} \"ANSWER\"`"),
-            ),
-            (_, Some(view)) if view.is_a_run_with_no_result() => (
-                TaskState::OfSession(view.status.state),
-                view.status.reason,
-                "the agent changed nothing. If it asked a question, answer it in the task's prompt, and run the batch again".into(),
-            ),
             (_, Some(view)) => {
-                let status = &view.status;
-                let problem = view.standing.problem.as_ref().filter(|_| status.reason == Some(Reason::CheckFailed));
-                let cause = problem.unwrap_or(&status.next_action);
-                (
-                    TaskState::OfSession(status.state),
-                    status.reason,
-                    format!("{cause}. See `donewatch show {short}`, or run the batch again to resume the task"),
-                )
+                (TaskState::OfSession(view.status.state), view.status.reason, advice_for_unfinished(view, &branch))
             }
             _ => (TaskState::NotStarted, None, "start the batch".into()),
         };
@@ -203,5 +181,22 @@ impl TaskSummary {
 
     pub(super) fn tone(&self) -> Tone {
         Tone::of(self.state.as_session_state(), None)
+    }
+}
+
+/// Says what to do about a task whose session has ended without being complete.
+fn advice_for_unfinished(view: &SessionView, branch: &str) -> String {
+    let status = &view.status;
+    if status.reason == Some(Reason::NeedsReview) {
+        format!("run `donewatch review {branch}`. If you accept the work, it is committed")
+    } else if !view.is_a_run_with_no_result() {
+        let problem = view.standing.problem.as_ref().filter(|_| status.reason == Some(Reason::CheckFailed));
+        let cause = problem.unwrap_or(&status.next_action);
+        format!("{cause}. See `donewatch show {}`, or run the batch again to resume the task", view.id.short())
+    } else if view.can_be_resumed() {
+        format!("the agent changed nothing. Answer it with `donewatch nudge {branch} \"ANSWER\"`")
+    } else {
+        "the agent changed nothing. If it asked a question, answer it in the task's prompt, and run the batch again"
+            .into()
     }
 }

@@ -171,3 +171,8 @@ pub fn junit(suite: TestSuite) -> anyhow::Result<String> {
     // XML cannot represent these two characters.
     Ok(report.to_string()?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
 }
+
+/// Returns what the check has found, if `problem` is that check's. A problem begins with its check's name.
+pub fn found_by<'a>(check: &str, problem: &'a str) -> Option<&'a str> {
+    problem.strip_prefix(check)?.strip_prefix(": ")
+}

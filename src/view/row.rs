@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::checks::found_by;
 use super::session_json::SessionJson;
 use super::text::{age, plain};
 use super::tone::Tone;
@@ -134,7 +135,7 @@ impl SessionRow {
         let problem = self.problem.as_deref()?;
         let mut names =
             self.checks.iter().filter(|check| check.result != CheckOutcome::Passed).map(|check| &check.name);
-        Some(names.find_map(|name| problem.strip_prefix(name)?.strip_prefix(": ")).unwrap_or(problem))
+        Some(names.find_map(|name| found_by(name, problem)).unwrap_or(problem))
     }
 
     /// Describes the verdict on earlier work, if the last turn changed nothing.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::checks::found_by;
 use super::text::plain;
 use super::tone::{DIM, Tone, paint};
 use crate::core::state::{Reason, State};
@@ -30,8 +31,7 @@ fn verdict(view: &SessionView) -> Option<(String, Option<String>)> {
     let SessionView { status, session, .. } = view;
     let task = view.task().map_or("no contract".into(), plain);
     let found = || {
-        let found =
-            view.standing.problem.as_ref()?.strip_prefix(session.verdict()?.failed().next()?)?.strip_prefix(": ")?;
+        let found = found_by(session.verdict()?.failed().next()?, view.standing.problem.as_ref()?)?;
         Some(found.chars().take(MAX_PROBLEM).collect())
     };
     let (words, detail) = match (status.state, status.reason, view.last_pass()) {

@@ -16,19 +16,11 @@ use super::variants::Versions;
 use crate::verify::check::Severity;
 use crate::verify::versions::{FileContent, Version};
 
-// The next three rules differ from `TEST_CHANGED` only in their wording.
-const FAILING_TEST_SKIPPED: Rule = Rule::new(
-    "test_changed",
-    Severity::Review,
-    "<this test is now skipped, and it fails|these tests are now skipped, and they fail> on the new code",
-);
-const FAILING_TEST_REMOVED: Rule = Rule::new(
-    "test_changed",
-    Severity::Review,
-    "<this test was removed, and it fails|these tests were removed, and they fail> on the new code",
-);
-const TEST_GONE: Rule =
-    Rule::new("test_changed", Severity::Review, "<this test no longer runs|these tests no longer run>");
+// Other words for `TEST_CHANGED`, for tests that were not edited but skipped or taken out.
+const SKIPPED: &str =
+    "<this test is now skipped, and it fails|these tests are now skipped, and they fail> on the new code";
+const REMOVED: &str = "<this test was removed, and it fails|these tests were removed, and they fail> on the new code";
+const GONE: &str = "<this test no longer runs|these tests no longer run>";
 const OLD_RUN_FAILS: Rule =
     Rule::new("test_changed", Severity::Review, "the test run fails with the old tests, though no single test does");
 const MENDED_IN_THE_TEST: Rule = Rule::new(
@@ -191,10 +183,10 @@ pub fn check(
     let (skipped, named): (Vec<_>, Vec<_>) = named.into_iter().partition(|id| !id.is_a_suite() && now.is_skipped(id));
     let (gone, edited): (Vec<_>, Vec<_>) = named.into_iter().partition(|id| !id.is_a_suite() && now.of(id).is_none());
     let (removed, gone) = gone.into_iter().partition(|id| old.fails(id));
-    for (rule, tests) in
-        [(TEST_CHANGED, edited), (FAILING_TEST_SKIPPED, skipped), (FAILING_TEST_REMOVED, removed), (TEST_GONE, gone)]
-    {
-        findings.add(Rule { severity: demands.severity_of_a_changed_test(), ..rule }, &tests, &old);
+    let rule = Rule { severity: demands.severity_of_a_changed_test(), ..TEST_CHANGED };
+    findings.add(rule.clone(), &edited, &old);
+    for (words, tests) in [(SKIPPED, skipped), (REMOVED, removed), (GONE, gone)] {
+        findings.add(Rule { words: words.into(), ..rule.clone() }, &tests, &old);
     }
     findings.add(OLD_VERSION_SKIPPED, &hidden, &old);
     Ok(changed.iter().filter(|id| now.of(id).is_none()).count())

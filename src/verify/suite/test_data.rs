@@ -22,9 +22,9 @@ struct Mentions {
     in_code: bool,
 }
 
-/// Returns those of `files` that tests mention, by their name or their folder, and that no other code mentions.
+/// Returns those of the data `files` that tests mention, by their name or their folder, and that no other code mentions.
 pub fn read_only_by_tests(suite: &TestConfig, mut files: Vec<PathBuf>) -> Result<HashSet<PathBuf>> {
-    files.retain(|file| may_be_data(file) && suite.test_paths.is_none() && file.starts_with(&suite.root));
+    files.retain(|file| suite.test_paths.is_none() && file.starts_with(&suite.root));
     if files.is_empty() {
         return Ok(HashSet::new());
     }
@@ -50,7 +50,7 @@ fn names_of<'a>(file: &'a Path, root: &Path) -> [Option<&'a OsStr>; 3] {
 }
 
 /// Source code, scripts, lock files and prose are not data.
-fn may_be_data(file: &Path) -> bool {
+pub fn may_be_data(file: &Path) -> bool {
     let is_a_script = file.extension().is_none_or(|ending| ending == "sh" || ending == "sql");
     language_of(file).is_none() && !is_a_script && !is_lock_file(file) && !is_prose(file)
 }

@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::config::TestConfig;
 use super::runners::{Role, is_a_test_file};
-use super::test_data::read_only_by_tests;
+use super::test_data::{may_be_data, read_only_by_tests};
 use crate::core::words::pattern;
 use crate::platform::resolve;
 use crate::verify::check::CheckContext;
@@ -51,6 +51,7 @@ impl Versions {
             has_changed_code
                 && change.before.is_some()
                 && !change.clues.is_rewritten_by_checks
+                && may_be_data(path)
                 && matches!(suite.role(path), Role::Code)
         });
         let test_data =
